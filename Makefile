@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo test lint bench papers
+
+demo: $(READY)
+	$(BIN)/haplopower run demo
+
+test: $(READY)
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	set -e; for script in benchmarks/bench_*.py; do $(BIN)/python $$script; done
+
+papers: $(READY)
+	$(BIN)/haplopower reproduce --out results/papers
+
+$(READY): pyproject.toml uv.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "haplopower needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet 'uv>=0.14,<0.15'
+	$(BIN)/uv sync --quiet --locked --inexact --python $(BIN)/python
+	touch $@

@@ -1,0 +1,20 @@
+"""Simulation and power studies for multi-SNP association methods. Each command is a function of the same name."""
+
+from importlib import import_module
+from typing import Any
+
+from haplopower.errors import InputError
+
+_COMMANDS = ("check", "list", "new", "report", "reproduce", "run", "simulate")
+__all__ = ["InputError", "check", "new", "report", "reproduce", "run", "simulate"]  # not list: it would hide Python's
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `haplopower --help` does not wait for Numba.
+    if name in _COMMANDS:
+        return getattr(import_module("haplopower.api"), "list_studies" if name == "list" else name)
+    raise AttributeError(f"module 'haplopower' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return ["InputError", *_COMMANDS]

@@ -1,0 +1,1 @@
+"""Reading and writing genotype files and tables."""

@@ -1,0 +1,1 @@
+"""The data types, haplotype pools, linkage disequilibrium and phasing."""

@@ -1,0 +1,99 @@
+"""Data sets as methods see them, simulated or real."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from haplopower.errors import InputError, suggestion
+from haplopower.numerics.arrays import Bytes, Floats
+
+MISSING = -1
+
+
+@dataclass(frozen=True)
+class Locus:
+    name: str
+    alleles: tuple[str, ...]
+    # How a file writes it. "counts" is 0, 1 or 2 copies of the second allele. "indicator" is a 0/1 column that is no
+    # genotype, such as "carries the variant"; it is stored as the alleles (0, value).
+    written: Literal["alleles", "counts", "indicator"] = "alleles"
+
+
+@dataclass(frozen=True)
+class Region:
+    """Loci that are analysed together: a haplotype block or a gene."""
+
+    name: str
+    loci: tuple[Locus, ...]
+
+    @property
+    def separator(self) -> str:
+        return "-" if any(len(allele) > 1 for locus in self.loci for allele in locus.alleles) else ""
+
+    def haplotype_name(self, alleles: Sequence[int] | Bytes) -> str:
+        return self.separator.join(locus.alleles[index] for locus, index in zip(self.loci, alleles, strict=True))
+
+    def haplotype_alleles(self, name: str) -> tuple[int, ...]:
+        """The allele numbers of a haplotype, given by name in any letter case."""
+        parts = name.strip().split("-") if self.separator or "-" in name else list(name.strip())
+        if len(parts) != len(self.loci):
+            example = self.haplotype_name([0] * len(self.loci))
+            raise InputError(f"it needs one allele for each of {len(self.loci)} SNPs, as in {example}.")
+        numbers = []
+        for locus, part in zip(self.loci, parts, strict=True):
+            folded = [allele.casefold() for allele in locus.alleles]
+            if part.casefold() not in folded:
+                raise InputError(f"{locus.name} has no allele {part}. {suggestion(part, locus.alleles)}")
+            numbers.append(locus.alleles.index(part) if part in locus.alleles else folded.index(part.casefold()))
+        return tuple(numbers)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What all the data sets of a scenario have in common."""
+
+    people: int
+    regions: tuple[Region, ...]
+    covariates: tuple[str, ...] = ()
+    binary: bool = True  # else the trait is continuous
+    phased: bool = False  # whether a person's first alleles lie on one chromosome
+
+    @property
+    def loci(self) -> tuple[Locus, ...]:
+        return tuple(locus for region in self.regions for locus in region.loci)
+
+    def span(self, region: int) -> slice:
+        """Where a region's loci stand among all loci."""
+        start = sum(len(earlier.loci) for earlier in self.regions[:region])
+        return slice(start, start + len(self.regions[region].loci))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Several data sets of one layout. People are the last axis throughout, so that loops over them vectorise."""
+
+    layout: Layout
+    alleles: Bytes  # [data set, locus, 2, person]: allele numbers, or MISSING twice; the smaller first unless phased
+    trait: Floats  # [data set, person]; 1 for a case and 0 for a control
+    covariates: Floats  # [data set, covariate, person]
+
+    @classmethod
+    def empty(cls, layout: Layout, count: int) -> "Batch":
+        return cls(
+            layout,
+            np.empty((count, len(layout.loci), 2, layout.people), np.int8),
+            np.empty((count, layout.people)),
+            np.empty((count, len(layout.covariates), layout.people)),
+        )
+
+    def __len__(self) -> int:
+        return len(self.trait)
+
+    @property
+    def nbytes(self) -> int:
+        return self.alleles.nbytes + self.trait.nbytes + self.covariates.nbytes
+
+    def region_alleles(self, region: int) -> Bytes:
+        return np.ascontiguousarray(self.alleles[:, self.layout.span(region)])

@@ -1,0 +1,33 @@
+"""What a method gives back, and what is true. Simulation and methods meet only through these types."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+from haplopower.numerics.arrays import Floats, Ints
+
+Scores = dict[tuple[str, str], Floats]
+
+
+@dataclass(frozen=True)
+class Fits:
+    """One method's results on a batch, as arrays with one entry per data set. NaN is "no result".
+
+    `targets` maps each test, parameter or choice to its fields: `statistic` and `p` for a test; `estimate`, `se`,
+    `lower` and `upper` for a parameter; `choice`, an array of strings, for what the method picked. One target may be
+    both a test and a parameter. `scores` maps (target, measure) to numbers that the summary averages.
+    """
+
+    status: Ints  # positions in the method's statuses
+    targets: dict[str, dict[str, NDArray[Any]]]
+    scores: Scores = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What holds in a scenario, by target name and on the scale that is fitted."""
+
+    values: dict[str, float] = field(default_factory=dict)
+    nulls: tuple[str, ...] = ()  # the tests whose null hypothesis is true
+    choices: dict[str, str] = field(default_factory=dict)  # what an option set to "true" stands for

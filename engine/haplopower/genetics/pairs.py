@@ -1,0 +1,199 @@
+"""Distinct genotype patterns, and the haplotype pairs that could explain each.
+
+A haplotype is one integer with a bit field per locus; locus l takes bits `shifts[l]` to `shifts[l + 1]`. A pattern
+is two such integers, of the smaller and the larger alleles. A missing call is stored as smaller 1, larger 0.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from haplopower.errors import InputError
+from haplopower.genetics.data import Region
+from haplopower.numerics.arrays import Bytes, Floats, Ints
+from haplopower.numerics.jit import inline, leaf, routine
+
+MOST_BITS = 62
+MOST_PAIRS = 20_000_000  # about 1 GB
+
+
+class Patterns(NamedTuple):
+    low: Ints
+    high: Ints
+    people: Floats  # how many have each pattern
+    of_person: Ints
+
+
+class Pairs(NamedTuple):
+    """Pattern g has the unordered pairs `start[g]` to `start[g + 1]`; `first` and `second` index `haplotypes`."""
+
+    start: Ints
+    first: Ints
+    second: Ints
+    haplotypes: Ints
+
+
+class Coding(NamedTuple):
+    shifts: Ints
+    allele_counts: Ints
+
+
+def coding_of(region: Region) -> Coding:
+    for locus in region.loci:
+        if locus.written == "indicator":
+            raise InputError(f"{locus.name} is a 0/1 indicator and not a genotype, so it has no haplotypes.")
+    counts = [len(locus.alleles) for locus in region.loci]
+    shifts = np.cumsum([0] + [max(1, (count - 1).bit_length()) for count in counts], dtype=np.int64)
+    if shifts[-1] > MOST_BITS:
+        raise InputError(
+            f"region {region.name} has {len(counts)} loci, too many to phase. The limit is {MOST_BITS} SNPs, where "
+            "a locus of 3 or 4 alleles counts twice, and one of 5 to 8 three times. Use fewer."
+        )
+    return Coding(shifts, np.array(counts, np.int64))
+
+
+def encode(alleles: tuple[int, ...], coding: Coding) -> int:
+    return sum(allele << int(shift) for allele, shift in zip(alleles, coding.shifts[:-1], strict=True))
+
+
+def decode(haplotypes: Ints, coding: Coding) -> Bytes:
+    """[haplotype, locus] allele numbers."""
+    return ((haplotypes[:, None] >> coding.shifts[:-1]) & ((1 << np.diff(coding.shifts)) - 1)).astype(np.int8)
+
+
+@inline
+def allele_at(haplotype: int, shifts: Ints, locus: int) -> int:
+    return (haplotype & ((1 << shifts[locus + 1]) - 1)) >> shifts[locus]
+
+
+@routine
+def _number_distinct(left: Ints, right: Ints, numbers: Ints) -> int:
+    """Number the distinct (left, right) in order of appearance, move them to the front, and return their count."""
+    width = 3
+    while 1 << width < 2 * len(left):
+        width += 1
+    table = np.zeros(1 << width, np.int32)
+    count = 0
+    for i in range(len(left)):
+        a, b = left[i], right[i]
+        slot = ((a * 0x2545F4914F6CDD1D + b) * 0x5851F42D4C957F2D >> (64 - width)) & (len(table) - 1)
+        while table[slot] and (left[table[slot] - 1] != a or right[table[slot] - 1] != b):
+            slot = (slot + 1) & (len(table) - 1)
+        if not table[slot]:
+            left[count], right[count] = a, b
+            count += 1
+            table[slot] = count
+        numbers[i] = table[slot] - 1
+    return count
+
+
+@routine
+def find_patterns(alleles: Bytes, shifts: Ints) -> Patterns:
+    """Group the people of one data set, `alleles[locus, 2, person]`, by genotype. Phase is ignored."""
+    n = alleles.shape[2]
+    low, high, of_person = np.zeros(n, np.int64), np.zeros(n, np.int64), np.empty(n, np.int64)
+    for locus in range(alleles.shape[0]):
+        shift = shifts[locus]
+        for i in range(n):
+            x, y = np.int64(alleles[locus, 0, i]), np.int64(alleles[locus, 1, i])
+            low[i] |= (1 if x < 0 else min(x, y)) << shift
+            high[i] |= (0 if x < 0 else max(x, y)) << shift
+    count = _number_distinct(low, high, of_person)
+    people = np.zeros(count)
+    for i in range(n):
+        people[of_person[i]] += 1.0
+    return Patterns(low[:count], high[:count], people, of_person)
+
+
+@routine
+def index_pairs(start: Ints, codes: Ints) -> Pairs:
+    """Number the haplotypes in `codes`, which holds each pair's two in turn."""
+    size = start[-1]
+    haplotypes, numbers = codes[: 2 * size].copy(), np.empty(2 * size, np.int64)
+    count = _number_distinct(haplotypes, haplotypes, numbers)
+    return Pairs(start, numbers[::2].copy(), numbers[1::2].copy(), haplotypes[:count])
+
+
+@leaf
+def extended_size(patterns: Patterns, start: Ints, coding: Coding, locus: int) -> int:
+    """An upper bound on the pairs that `extend` makes."""
+    size = 0
+    for g in range(len(patterns.low)):
+        x, y = allele_at(patterns.low[g], coding.shifts, locus), allele_at(patterns.high[g], coding.shifts, locus)
+        size += (start[g + 1] - start[g]) * (coding.allele_counts[locus] ** 2 if x > y else 1 + (x < y))
+    return size
+
+
+@routine
+def extend(patterns: Patterns, start: Ints, codes: Ints, coding: Coding, locus: int) -> tuple[Ints, Ints]:
+    """Lengthen every pair by one locus, in each way that its pattern allows."""
+    longer = np.empty(2 * extended_size(patterns, start, coding, locus), np.int64)
+    new_start = np.zeros(len(start), np.int64)
+    shift, size = coding.shifts[locus], 0
+    for g in range(len(patterns.low)):
+        low, high = allele_at(patterns.low[g], coding.shifts, locus), allele_at(patterns.high[g], coding.shifts, locus)
+        missing, count = low > high, coding.allele_counts[locus]
+        for j in range(start[g], start[g + 1]):
+            a, b = codes[2 * j], codes[2 * j + 1]
+            for way in range(count * count if missing else 1 + (low < high)):
+                x, y = (way // count, way % count) if missing else (high, low) if way else (low, high)
+                if a != b or x <= y:
+                    longer[2 * size], longer[2 * size + 1] = a | x << shift, b | y << shift
+                    size += 1
+        new_start[g + 1] = size
+    return new_start, longer
+
+
+@leaf
+def _typed_bits(low: int, high: int, shifts: Ints) -> tuple[int, int]:
+    """Masks of a pattern's typed loci, and of those among them that are homozygous."""
+    typed, homozygous = 0, 0
+    for locus in range(len(shifts) - 1):
+        field = (1 << shifts[locus + 1]) - (1 << shifts[locus])
+        typed |= field if low & field <= high & field else 0
+        homozygous |= field if low & field == high & field else 0
+    return typed, homozygous
+
+
+@leaf
+def _carries(low: int, high: int, typed: int, haplotype: int, shifts: Ints) -> bool:
+    for locus in range(len(shifts) - 1):
+        field = ((1 << shifts[locus + 1]) - (1 << shifts[locus])) & typed
+        if (haplotype ^ low) & field and (haplotype ^ high) & field:
+            return False
+    return True
+
+
+@routine
+def pairs_around(patterns: Patterns, known: Ints, shifts: Ints) -> tuple[Ints, Ints]:
+    """Every pair of two `known` haplotypes, and for one that has no known partner, the partner that it implies.
+
+    This brings back what was trimmed too early. Past MOST_PAIRS, `start` comes back empty.
+    """
+    start, codes = np.zeros(len(patterns.low) + 1, np.int64), np.empty(0, np.int64)
+    carried = np.empty(len(known), np.int64)
+    for filling in range(2):  # count, then fill
+        size = 0
+        for g in range(len(patterns.low)):
+            low, high = patterns.low[g], patterns.high[g]
+            typed, homozygous = _typed_bits(low, high, shifts)
+            count = 0
+            for haplotype in known:
+                if (haplotype ^ low) & homozygous == 0 and _carries(low, high, typed, haplotype, shifts):
+                    carried[count] = haplotype
+                    count += 1
+            for i in range(count):
+                partner, found = carried[i] ^ ((low ^ high) & typed), False
+                for j in range(count + 1):
+                    matches = j < count and (carried[j] ^ partner) & typed == 0
+                    found |= matches
+                    if (matches and j >= i) or (j == count and not found):
+                        if filling:
+                            codes[2 * size], codes[2 * size + 1] = carried[i], carried[j] if matches else partner
+                        size += 1
+            if size > MOST_PAIRS:
+                return start[:0], codes
+            start[g + 1] = size
+        if not filling:
+            codes = np.empty(2 * size, np.int64)
+    return start, codes

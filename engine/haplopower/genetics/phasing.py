@@ -1,0 +1,162 @@
+"""Maximum-likelihood haplotype frequencies and phase probabilities from unphased genotypes.
+
+A short region lists every haplotype pair. A long one grows a locus at a time, and improbable pairs are trimmed
+whenever the list gets long; at the end the list is rebuilt around the haplotypes found. The likelihood has local
+maxima and saddles, so the EM is restarted until that stops helping. The starts depend on the haplotypes alone, so
+the same genotypes always give the same answer.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from haplopower.genetics.em import climb, e_step
+from haplopower.genetics.pairs import (
+    MOST_PAIRS,
+    Coding,
+    Pairs,
+    Patterns,
+    extend,
+    extended_size,
+    find_patterns,
+    index_pairs,
+    pairs_around,
+)
+from haplopower.numerics.arrays import Bytes, Floats, Ints
+from haplopower.numerics.jit import leaf, routine
+from haplopower.numerics.random import scramble, to_unit
+
+ABSENT = 1e-10  # a haplotype this rare is taken to be absent
+_ROUGH, _FINE = 1e-6, 1e-11  # tolerances while exploring, and at the end
+_SAME_PEAK = 1e-3  # in log-likelihood
+_AGREEING_STARTS, _PATIENCE, _MOST_STARTS = 2, 12, 200
+
+
+class Phase(NamedTuple):
+    """A fitted region. If there were too many pairs to list, `loglik` is NaN and the rest means nothing."""
+
+    patterns: Patterns
+    pairs: Pairs
+    posterior: Floats  # of each pair, given its pattern
+    frequencies: Floats  # of pairs.haplotypes
+    loglik: float
+
+
+@leaf
+def _draw_start(haplotypes: Ints, attempt: int, best: Floats, start: Floats) -> None:
+    """Attempt 0 is all but uniform. The next come in opposite pairs, far from it; later ones stay near the best."""
+    spread = 1e-3 if attempt == 0 else 6.0 if attempt % 2 else -6.0
+    for h in range(len(haplotypes)):
+        noise = to_unit(scramble(scramble(np.uint64(haplotypes[h])) + np.uint64((attempt + 1) // 2)))
+        start[h] = math.exp(spread * (noise - 0.5))
+        if attempt > 4 and attempt % 3:
+            start[h] *= best[h] + 0.1 / len(haplotypes) ** 0.5 * 0.1
+
+
+@routine
+def _search(pairs: Pairs, people: Floats, best: Floats, posterior: Floats, peak: float) -> float:
+    """Improve on the frequencies `best`, whose log-likelihood is `peak`, and return the new peak."""
+    trial = np.empty(len(best))
+    patience, fruitless = _AGREEING_STARTS, 0
+    for attempt in range(_MOST_STARTS):
+        _draw_start(pairs.haplotypes, attempt, best, trial)
+        climb(pairs, people, trial, _ROUGH)
+        loglik = e_step(pairs, people, trial, posterior)
+        if abs(loglik - peak) > _SAME_PEAK and peak > -np.inf:
+            patience = _PATIENCE
+        fruitless = 0 if loglik > peak + _SAME_PEAK else fruitless + 1
+        if loglik > peak:
+            peak = loglik
+            for h in range(len(best)):
+                best[h] = trial[h]
+        if fruitless >= patience:
+            break
+    return peak
+
+
+@routine
+def _trim(patterns: Patterns, start: Ints, codes: Ints, room: int) -> Ints:
+    """Fit the loci so far, and keep at the front of `codes` about `room` of the likelier pairs. Return their starts."""
+    pairs = index_pairs(start, codes)
+    frequencies, posterior = np.empty(len(pairs.haplotypes)), np.empty(len(pairs.first))
+    _draw_start(pairs.haplotypes, 0, frequencies, frequencies)
+    climb(pairs, patterns.people, frequencies, 1e-4)
+    for h in range(len(frequencies)):
+        frequencies[h] += 0.05 / len(patterns.of_person)  # a tenth of a copy: a later locus may yet need it
+    e_step(pairs, patterns.people, frequencies, posterior)
+    for g in range(len(patterns.people)):
+        own = posterior[start[g] : start[g + 1]]
+        likeliest = own.max()
+        for j in range(len(own)):
+            own[j] = 1.0 if own[j] == likeliest else own[j] / likeliest
+    cut = 1e-4
+    while cut < 1.0 and (posterior >= cut).sum() > room:
+        cut = min(1.0, 2.0 * cut)
+    kept, size = np.zeros(len(start), np.int64), 0
+    for g in range(len(patterns.people)):
+        for j in range(start[g], start[g + 1]):
+            if posterior[j] >= cut:
+                codes[2 * size], codes[2 * size + 1] = codes[2 * j], codes[2 * j + 1]
+                size += 1
+        kept[g + 1] = size
+    return kept
+
+
+@routine
+def _list_pairs(patterns: Patterns, coding: Coding) -> tuple[Ints, Ints, bool]:
+    """The pairs of each pattern over all loci, and whether any were trimmed on the way."""
+    count = len(patterns.people)
+    start, codes = np.arange(count + 1), np.zeros(2 * count, np.int64)
+    room, trimmed = 1000 + 24 * count, False
+    for locus in range(len(coding.allele_counts)):
+        if extended_size(patterns, start, coding, locus) > room:
+            start, trimmed = _trim(patterns, start, codes, room // 3), True
+            if extended_size(patterns, start, coding, locus) > MOST_PAIRS:
+                return start[:0], codes, trimmed
+        start, codes = extend(patterns, start, codes, coding, locus)
+    return start, codes, trimmed
+
+
+@routine
+def _carry_over(known: Ints, frequencies: Floats, haplotypes: Ints) -> Floats:
+    """The frequencies of the `known` haplotypes, laid out for a new list; newcomers get enough to grow from."""
+    carried = np.full(len(haplotypes), 1e-7)
+    for h in range(len(haplotypes)):
+        for k in range(len(known)):
+            carried[h] += frequencies[k] if known[k] == haplotypes[h] else 0.0
+    return carried
+
+
+@routine
+def phase(alleles: Bytes, coding: Coding) -> Phase:
+    """Fit one data set's region, `alleles[locus, 2, person]`."""
+    patterns = find_patterns(alleles, coding.shifts)
+    people = patterns.people
+    start, codes, trimmed = _list_pairs(patterns, coding)
+    known, frequencies, peak = codes[:0], people[:0], -np.inf
+    while len(start):
+        pairs = index_pairs(start, codes)
+        posterior, before = np.empty(len(pairs.first)), peak
+        frequencies = _carry_over(known, frequencies, pairs.haplotypes)
+        if len(known):
+            climb(pairs, people, frequencies, _ROUGH)
+            peak = e_step(pairs, people, frequencies, posterior)
+        peak = _search(pairs, people, frequencies, posterior, peak)
+        if not trimmed or peak < before + _SAME_PEAK:
+            climb(pairs, people, frequencies, _FINE)
+            return Phase(patterns, pairs, posterior, frequencies, e_step(pairs, people, frequencies, posterior))
+        present = frequencies > ABSENT
+        known, frequencies = pairs.haplotypes[present], frequencies[present]
+        start, codes = pairs_around(patterns, known, coding.shifts)
+    return Phase(patterns, Pairs(start, start, start, start), people[:0], people[:0], np.nan)
+
+
+@leaf
+def copy_probabilities(fitted: Phase, haplotype: int, table: Floats) -> None:
+    """Fill `table[copies, pattern]` with the chance of 0, 1 and 2 copies of the haplotype with this index."""
+    pairs = fitted.pairs
+    for g in range(len(fitted.patterns.people)):
+        table[0, g] = table[1, g] = table[2, g] = 0.0
+        for j in range(pairs.start[g], pairs.start[g + 1]):
+            table[(pairs.first[j] == haplotype) + (pairs.second[j] == haplotype), g] += fitted.posterior[j]

@@ -1,0 +1,82 @@
+"""Maximum-likelihood LD between two loci, each taken as its first allele against the rest."""
+
+import math
+
+import numpy as np
+
+from haplopower.numerics.arrays import Bytes, Floats
+from haplopower.numerics.jit import leaf
+from haplopower.numerics.special import chi_square_tail
+
+PAIR_FIELDS = ("n", "D", "D_prime", "r2", "statistic", "p")
+
+
+@leaf
+def count_genotypes(first: Bytes, second: Bytes, table: Floats) -> None:
+    """Fill the 3 x 3 `table` by copies of the other alleles, from `[2, person]` arrays; skip missing calls."""
+    for a in range(3):
+        for b in range(3):
+            table[a, b] = 0.0
+    for i in range(first.shape[1]):
+        if first[0, i] >= 0 and second[0, i] >= 0:
+            table[(first[0, i] > 0) + (first[1, i] > 0), (second[0, i] > 0) + (second[1, i] > 0)] += 1.0
+
+
+@leaf
+def _times_log(count: float, probability: float) -> float:
+    return count * math.log(max(probability, 0.0)) if count else 0.0
+
+
+@leaf
+def certain_haplotypes(table: Floats) -> tuple[float, float, float, float]:
+    """Counts of 11, 12, 21 and 22 among all but the double heterozygotes."""
+    return (
+        2 * table[0, 0] + table[0, 1] + table[1, 0],
+        2 * table[0, 2] + table[0, 1] + table[1, 2],
+        2 * table[2, 0] + table[1, 0] + table[2, 1],
+        2 * table[2, 2] + table[2, 1] + table[1, 2],
+    )
+
+
+@leaf
+def pair_loglik(table: Floats, p: float, q: float, d: float) -> float:
+    """Up to a constant, at first-allele frequencies p and q and coefficient d."""
+    f11, f12, f21, f22 = p * q + d, p * (1 - q) - d, (1 - p) * q - d, (1 - p) * (1 - q) + d
+    n11, n12, n21, n22 = certain_haplotypes(table)
+    certain = _times_log(n11, f11) + _times_log(n12, f12) + _times_log(n21, f21) + _times_log(n22, f22)
+    return certain + _times_log(table[1, 1], f11 * f22 + f12 * f21)
+
+
+@leaf
+def fit_pair(table: Floats, out: Floats) -> None:
+    """Fill `out` with PAIR_FIELDS; the test is the BTN paper's LR2. If a locus is constant, D is 0, the rest NaN.
+
+    With x of the double heterozygotes in the phase 11/22, the EM's fixed points are the roots of a cubic in x. The
+    maxima are its smallest and largest roots, which Newton's method reaches monotonically from either end.
+    """
+    n11, n12, n21, n22 = certain_haplotypes(table)
+    m = table[1, 1]
+    total = n11 + n12 + n21 + n22 + 2 * m
+    p, q = (n11 + n12 + m) / total, (n11 + n21 + m) / total
+    out[0], out[1] = total / 2, 0.0 if total else np.nan
+    out[2] = out[3] = out[4] = out[5] = np.nan
+    if not (0.0 < p < 1.0 and 0.0 < q < 1.0):
+        return
+    null = pair_loglik(table, p, q, 0.0)
+    d, peak = 0.0, -np.inf
+    for x in (m, 0.0):
+        for _ in range(100):
+            cis, trans = (n11 + x) * (n22 + x), (n12 + m - x) * (n21 + m - x)
+            value = x * trans - (m - x) * cis
+            slope = trans + cis - x * (n12 + n21 + 2 * (m - x)) - (m - x) * (n11 + n22 + 2 * x)
+            if slope <= 0.0 or abs(value) <= 1e-13 * m * slope:
+                break
+            x = min(m, max(0.0, x - value / slope))
+        trial = (n11 + x) / total - p * q
+        loglik = pair_loglik(table, p, q, trial)
+        if loglik > peak:
+            d, peak = trial, loglik
+    most = min(p * (1 - q), (1 - p) * q) if d > 0 else min(p * q, (1 - p) * (1 - q))
+    out[1], out[2], out[3] = d, min(1.0, abs(d) / most), d * d / (p * (1 - p) * q * (1 - q))
+    out[4] = max(0.0, 2 * (peak - null))
+    out[5] = chi_square_tail(out[4], 1)

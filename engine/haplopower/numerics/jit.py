@@ -1,0 +1,82 @@
+"""The one place that sets how code is compiled.
+
+`kernel` is for what Python calls, `routine` for compiled code that allocates, `leaf` for compiled code that does
+not, and `inline` for scalar helpers inside loops that must vectorise.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import event
+
+from haplopower.sources import fingerprint
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Sums may be reordered, so that they vectorise, but NaN and infinity keep their meaning.
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def routine(function: F) -> F:
+    return cast(F, numba.njit(**_OPTIONS)(function))
+
+
+def leaf(function: F) -> F:
+    """Compile without reference counting, which otherwise costs two atomic operations per array and call.
+
+    The function, and all that it calls, must neither allocate nor return an array.
+    """
+    return cast(F, numba.njit(**_OPTIONS, _nrt=False)(function))
+
+
+def inline(function: F) -> F:
+    """A `leaf` that LLVM must inline."""
+    return cast(F, numba.njit(**_OPTIONS, _nrt=False, forceinline=True)(function))
+
+
+def kernel(function: F) -> F:
+    """Compile and keep on disk. Call it with one signature only: processes that add two at once corrupt the cache.
+
+    Numba does not notice when a callee in another file changes, nor when bounds checks are turned on, so the cache
+    folder is named after both.
+    """
+    compiled = numba.njit(**_OPTIONS)(function)
+    if numba.config.DISABLE_JIT:
+        return function
+    usual = numba.config.CACHE_DIR
+    name = fingerprint(function.__module__) + ("-checked" if numba.config.BOUNDSCHECK else "")
+    folder = Path(usual or platformdirs.user_cache_dir("haplopower")) / name
+    with suppress(OSError):  # with nowhere to write, compile on every run
+        folder.mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            numba.config.CACHE_DIR = str(folder)
+            compiled.enable_caching()
+    numba.config.CACHE_DIR = usual
+    return cast(F, compiled)
+
+
+@contextmanager
+def on_compile(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` once if anything is compiled inside."""
+    waiting = [notify]
+
+    class Listener(event.Listener):
+        def on_start(self, _: Any) -> None:
+            if waiting:
+                waiting.pop()()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

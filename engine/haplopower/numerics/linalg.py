@@ -1,0 +1,63 @@
+"""Small dense linear algebra as plain loops, which compile ten times faster than LAPACK bindings and do not allocate.
+
+Each function works on the leading `size` rows and columns of its arguments.
+"""
+
+import math
+
+from haplopower.numerics.arrays import Floats
+from haplopower.numerics.jit import inline, leaf
+
+
+@inline
+def dot(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@leaf
+def cholesky(matrix: Floats, size: int) -> bool:
+    """Overwrite the lower triangle with its Cholesky factor, and say whether the matrix was positive definite.
+
+    If it was not, bad pivots are made positive, so that a Newton step from the factor still points uphill.
+    """
+    definite = True
+    for j in range(size):
+        floor = 1e-11 * abs(matrix[j, j]) + 1e-300
+        for i in range(j, size):
+            value = matrix[i, j]
+            for k in range(j):
+                value -= matrix[i, k] * matrix[j, k]
+            if i > j:
+                matrix[i, j] = value / matrix[j, j]
+            else:
+                definite &= value > floor
+                matrix[j, j] = math.sqrt(max(abs(value), floor))
+    return definite
+
+
+@leaf
+def forward_solve(factor: Floats, vector: Floats, size: int) -> float:
+    """Overwrite v with L⁻¹v, and return its squared length, v'A⁻¹v."""
+    square = 0.0
+    for i in range(size):
+        value = vector[i]
+        for k in range(i):
+            value -= factor[i, k] * vector[k]
+        vector[i] = value / factor[i, i]
+        square += vector[i] * vector[i]
+    return square
+
+
+@leaf
+def cholesky_solve(factor: Floats, vector: Floats, size: int) -> float:
+    """Overwrite v with A⁻¹v, given the factor of A, and return v'A⁻¹v."""
+    square = forward_solve(factor, vector, size)
+    for i in range(size - 1, -1, -1):
+        value = vector[i]
+        for k in range(i + 1, size):
+            value -= factor[k, i] * vector[k]
+        vector[i] = value / factor[i, i]
+    return square

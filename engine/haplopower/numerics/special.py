@@ -1,0 +1,59 @@
+"""Special functions for kernels."""
+
+import math
+
+import numpy as np
+
+from haplopower.numerics.arrays import Floats
+from haplopower.numerics.jit import inline, leaf
+
+Z_95 = 1.959963984540054  # half-width of a 95% interval, in standard errors
+
+
+@inline
+def exp(x: float) -> float:
+    """exp(x) to 1e-13, with x held to ±300. Unlike libm's, this vectorises."""
+    x = x if x > -300.0 else -300.0
+    x = x if x < 300.0 else 300.0
+    power = np.floor(x * 1.4426950408889634 + 0.5)
+    r = x - power * 0.6931471805599453
+    r2 = r * r
+    r4 = r2 * r2
+    # Taylor's series in Estrin's order, whose short chains overlap.
+    low = (1.0 + r) + r2 * (1 / 2 + r * (1 / 6))
+    middle = (1 / 24 + r * (1 / 120)) + r2 * (1 / 720 + r * (1 / 5040))
+    high = (1 / 40320 + r * (1 / 362880)) + r2 * (1 / 3628800 + r * (1 / 39916800))
+    # Adding 2^52 leaves the biased exponent in the low bits, from where a shift makes it a power of two.
+    exponent = np.float64(power + 4503599627371519.0).view(np.int64) << 52
+    return (low + r4 * (middle + r4 * high)) * np.int64(exponent).view(np.float64)
+
+
+@leaf
+def sum_of_logs(probabilities: Floats) -> float:
+    """Σ log(p), with one logarithm for each product of 256 terms that does not underflow."""
+    total = 0.0
+    for start in range(0, len(probabilities), 256):
+        block = probabilities[start : start + 256]
+        product = 1.0
+        for i in range(len(block)):
+            product *= block[i]
+        if product > 1e-290:
+            total += math.log(product)
+        else:
+            for i in range(len(block)):
+                total += math.log(block[i])
+    return total
+
+
+@leaf
+def chi_square_tail(statistic: float, df: int) -> float:
+    """P(χ² > statistic), by the finite series that holds for whole degrees of freedom."""
+    if statistic <= 0.0:
+        return 1.0
+    half = 0.5 * statistic
+    tail = math.erfc(math.sqrt(half)) if df % 2 else 0.0
+    shape = 0.5 * (df % 2)
+    for _ in range(df // 2):
+        tail += math.exp(shape * math.log(half) - half - math.lgamma(shape + 1.0))
+        shape += 1.0
+    return min(tail, 1.0)
