@@ -1,0 +1,1 @@
+"""The association methods. None of them sees the truth."""

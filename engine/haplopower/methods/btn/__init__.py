@@ -1,0 +1,1 @@
+"""Binary trait nucleotides: one risk haplotype against the rest, in a mixture logistic model."""

@@ -1,0 +1,152 @@
+"""Newton-Raphson on the BTN likelihood under a hypothesis, which finds the parameters that have no finite maximum."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from haplopower.methods.btn.likelihood import CLASSES, Model, evaluate
+from haplopower.numerics.arrays import Flags, Floats
+from haplopower.numerics.jit import leaf, routine
+from haplopower.numerics.linalg import cholesky, cholesky_solve, forward_solve
+
+# Hypotheses. From 0 up: that covariate has no effect.
+FULL, NO_ASSOCIATION, NO_ADDITIVE, NO_DOMINANCE = -1, -2, -3, -4
+
+# Bounds on twice the gain that a step promises. The last step is taken on trust, so errors are far smaller.
+FOR_TESTS, FOR_ESTIMATES, _AT_THE_LIMIT = 1e-4, 1e-12, 1e-9
+_SMALL_STEP = 0.05
+_MOST_STEPS = 100
+
+
+class Solver(NamedTuple):
+    """The rows of `directions` span the values that theta may take."""
+
+    directions: Floats
+    factor: Floats  # Cholesky factor of the information in those directions
+    step: Floats
+    stride: Floats
+    base: Floats
+    diverged: Flags  # for each of theta
+
+
+@routine
+def empty_solver(size: int) -> Solver:
+    return Solver(
+        np.empty((size, size)), np.empty((size, size)), np.empty(size), np.empty(size), np.empty(size),
+        np.empty(size, np.bool_),
+    )  # fmt: skip
+
+
+@leaf
+def constrain(solver: Solver, hypothesis: int, occupied: Flags) -> int:
+    """Set the free directions, and return how many there are. An empty class has none."""
+    directions, size, free = solver.directions, len(solver.step), 0
+    for k in range(size):
+        for j in range(size):
+            directions[k, j] = 0.0
+    if hypothesis == NO_ASSOCIATION:
+        directions[0, 0] = directions[0, 1] = directions[0, 2] = 1.0
+        free = 1
+    elif hypothesis == NO_ADDITIVE:
+        directions[0, 0] = directions[0, 2] = directions[1, 1] = 1.0
+        free = 2
+    elif hypothesis == NO_DOMINANCE:
+        directions[0, 0] = directions[1, 2] = 1.0
+        directions[0, 1] = directions[1, 1] = 0.5
+        free = 2
+    for j in range(size):
+        if (hypothesis >= FULL and occupied[j]) if j < CLASSES else j - CLASSES != hypothesis:
+            directions[free, j] = 1.0
+            free += 1
+    return free
+
+
+@leaf
+def project(solver: Solver, free: int, vector: Floats) -> None:
+    """Put the components of `vector` in the free directions into `solver.step`."""
+    for a in range(free):
+        total = 0.0
+        for j in range(len(vector)):
+            total += solver.directions[a, j] * vector[j]
+        solver.step[a] = total
+
+
+@leaf
+def factorise(solver: Solver, free: int, information: Floats) -> bool:
+    """Factor the information in the free directions, and say whether it is positive definite."""
+    directions, factor = solver.directions, solver.factor
+    for a in range(free):
+        for b in range(a + 1):
+            factor[a, b] = 0.0
+        for j in range(len(information)):
+            if directions[a, j]:
+                project(solver, a + 1, information[j])
+                for b in range(a + 1):
+                    factor[a, b] += directions[a, j] * solver.step[b]
+    return cholesky(factor, free)
+
+
+@leaf
+def standard_error(solver: Solver, free: int, contrast: Floats) -> float:
+    project(solver, free, contrast)
+    return math.sqrt(forward_solve(solver.factor, solver.step, free))
+
+
+@leaf
+def move(solver: Solver, direction: int, distance: float, theta: Floats) -> None:
+    for j in range(len(theta)):
+        theta[j] += distance * solver.directions[direction, j]
+
+
+@leaf
+def copy(source: Floats, target: Floats) -> None:
+    for j in range(len(source)):
+        target[j] = source[j]
+
+
+@leaf
+def maximise(model: Model, solver: Solver, free: int, theta: Floats, tolerance: float) -> float:
+    """Climb from `theta` and return the maximum, or its limit under separation; NaN if the steps ran out.
+
+    Near a finite maximum both the step and its gain vanish. Under separation the gain vanishes but the step stays
+    near 1, which is how `solver.diverged` is found. Such a parameter's stride doubles with each step, so that the
+    limit takes 6 passes and not 20.
+    """
+    step, stride = solver.step, solver.stride
+    for a in range(free):
+        stride[a] = 0.0
+    loglik = evaluate(model, theta)
+    for _ in range(_MOST_STEPS):
+        factorise(solver, free, model.information)
+        project(solver, free, model.score)
+        gain, longest = cholesky_solve(solver.factor, step, free), 0.0
+        for a in range(free):
+            longest = max(longest, abs(step[a]))
+        if gain < (tolerance if longest < _SMALL_STEP else _AT_THE_LIMIT):
+            break
+        copy(theta, solver.base)
+        for a in range(free):
+            onward = abs(step[a]) > 0.7 and step[a] * stride[a] > 0.0 and gain < 2.0
+            stride[a] = math.copysign(min(8.0, 2.0 * abs(stride[a])) if onward else 1.0, step[a])
+            move(solver, a, stride[a] * min(abs(step[a]), 3.0 if abs(stride[a]) == 1.0 else 1.0), theta)
+        reached, length = evaluate(model, theta), min(1.0, 2.0 / longest)
+        while not reached >= loglik + 1e-13 * loglik:  # a plain step, halved until it climbs
+            if length * longest < 1e-12 or not math.isfinite(gain):
+                return np.nan
+            copy(solver.base, theta)
+            for a in range(free):
+                stride[a] = 0.0
+                move(solver, a, length * step[a], theta)
+            reached, length = evaluate(model, theta), 0.5 * length
+        loglik = reached
+    else:
+        return np.nan
+    for j in range(len(theta)):
+        solver.diverged[j] = False
+        for a in range(free):
+            solver.diverged[j] |= abs(step[a]) >= _SMALL_STEP and solver.directions[a, j] != 0.0
+    if longest < _SMALL_STEP:
+        for a in range(free):
+            move(solver, a, step[a], theta)
+    return loglik + 0.5 * gain

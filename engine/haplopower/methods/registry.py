@@ -1,0 +1,19 @@
+"""The methods by name. Each is imported when it is first asked for."""
+
+from pkgutil import resolve_name
+
+from haplopower.errors import InputError, suggestion
+from haplopower.methods.base import Method
+from haplopower.settings import shown
+
+METHODS = {
+    "btn": "haplopower.methods.btn.method:Btn",
+    "haplotype_em": "haplopower.methods.haplotype_em:HaplotypeEm",
+}
+
+
+def method_class(name: object) -> type[Method]:
+    folded = str(name).strip().casefold()
+    if folded not in METHODS:
+        raise InputError(f"{shown(name)} is not a method. {suggestion(folded, METHODS)}")
+    return resolve_name(METHODS[folded])

@@ -1,0 +1,1 @@
+"""Populations, traits and samples, composed into simulators."""
