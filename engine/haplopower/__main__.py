@@ -1,0 +1,3 @@
+from haplopower.cli.main import main
+
+main()

@@ -1,0 +1,109 @@
+"""The commands. Each imports what it needs when it runs, so that --help is quick."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import haplopower
+
+app = typer.Typer(
+    help="Simulation and power studies for multi-SNP association methods.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Study = Annotated[str, typer.Argument(metavar="STUDY", help="A study file, or the name of a bundled study.")]
+Replicates = Annotated[int | None, typer.Option(help="Replicates for each scenario, in place of the study's.")]
+Seed = Annotated[int | None, typer.Option(help="A seed in place of the study's.")]
+Jobs = Annotated[int | None, typer.Option(help="How many cores to use. [default: all]")]
+
+
+@app.command("list")
+def list_studies() -> None:
+    """List the bundled studies."""
+    from haplopower.cli import terminal
+
+    terminal.show_arrow("Bundled studies", haplopower.list())
+
+
+@app.command()
+def new(
+    name: Annotated[str, typer.Argument(help="The new study; its file is NAME.toml.")],
+    source: Annotated[str, typer.Option("--from", metavar="STUDY", help="The study to start from.")] = "demo",
+) -> None:
+    """Start a study file from a copy of another."""
+    path = haplopower.new(name, source)
+    print(f"Wrote {path}. Edit it, then try: haplopower check {path}")
+
+
+@app.command()
+def check(study: Study) -> None:
+    """Check a study, and show what its scenarios imply."""
+    from haplopower.cli import terminal
+    from haplopower.study.plan import plan_study
+
+    terminal.show_design(plan_study(study).record)
+
+
+@app.command()
+def run(
+    study: Study,
+    out: Annotated[Path | None, typer.Option(help="The results folder. [default: results/STUDY]")] = None,
+    replicates: Replicates = None,
+    seed: Seed = None,
+    jobs: Jobs = None,
+    report: Annotated[bool, typer.Option(help="Whether to draw the figures and write report.html.")] = True,
+) -> None:
+    """Run a study, going on from what its folder holds."""
+    from haplopower.cli import terminal
+
+    with terminal.ProgressBar() as bar:
+        summary = haplopower.run(study, out, replicates=replicates, seed=seed, jobs=jobs, report=report, progress=bar)
+    terminal.show_summary(summary)
+
+
+@app.command()
+def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]) -> None:
+    """Write the summary, figures and report of stored replicates."""
+    from haplopower.cli import terminal
+
+    terminal.show_summary(haplopower.report(folder))
+
+
+@app.command()
+def simulate(
+    study: Study,
+    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    scenario: Annotated[int, typer.Option(help="Its number, from 0.")] = 0,
+    replicate: Annotated[int, typer.Option(help="Its number, from 0.")] = 0,
+    seed: Seed = None,
+) -> None:
+    """Write one replicate's data set."""
+    print(f"Wrote {len(haplopower.simulate(study, scenario, replicate, out, seed=seed)):,} people to {out}")
+
+
+@app.command()
+def reproduce(
+    paper: Annotated[str | None, typer.Argument(help="btn, haba or latent. [default: all]")] = None,
+    out: Annotated[Path, typer.Option(help="Each paper gets a folder in this one.")] = Path("results/papers"),
+    replicates: Replicates = None,
+    jobs: Jobs = None,
+) -> None:
+    """Regenerate a paper's tables and figures, beside its printed values."""
+    from haplopower.cli import terminal
+
+    with terminal.ProgressBar() as bar:
+        compared = haplopower.reproduce(paper, out, replicates=replicates, jobs=jobs, progress=bar)
+    terminal.show_comparison(compared, out)
+
+
+def main() -> None:
+    try:
+        app()
+    except (haplopower.InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, haplopower.InputError) or error.filename else 1)

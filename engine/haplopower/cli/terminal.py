@@ -1,0 +1,117 @@
+"""Printing: results to stdout, progress to stderr."""
+
+import time
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+
+from haplopower.reporting import tables
+from haplopower.reporting.page import TextTable, as_text
+from haplopower.reporting.results import Results
+from haplopower.study.record import Record
+from haplopower.study.runner import Progress
+from haplopower.study.store import read_record
+
+_MOST_ROWS = 60
+_SECONDS_BETWEEN_LINES = 10  # of progress, where stderr is a file
+
+
+def _console(stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+class ProgressBar(Progress):
+    def __init__(self) -> None:
+        self._console = _console(stderr=True)
+        self._bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TaskProgressColumn(),
+            progress.TimeRemainingColumn(),
+            "left",
+            console=self._console,
+            transient=True,
+            disable=not self._console.is_terminal,
+        )
+        self._task = self._bar.add_task("", visible=False)
+        self._last_line = time.monotonic()
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._console.is_terminal:
+            self._bar.stop()
+
+    def start(self, name: str, total: float) -> None:
+        self._bar.reset(self._task, total=total, description=name, visible=True)
+
+    def compiling(self) -> None:
+        self._console.print("Compiling for this machine. Later runs skip this.")
+
+    def advance(self, work: float) -> None:
+        self._bar.advance(self._task, work)
+        task = self._bar.tasks[0]
+        if not self._console.is_terminal and time.monotonic() > self._last_line + _SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            left = "" if task.time_remaining is None else f", {task.time_remaining:.0f} s left"
+            self._console.print(f"{task.description}: {task.percentage:.0f}%{left}")
+
+
+def show(table: TextTable) -> None:
+    """Numbers are never cut or folded to fit: a table that is too wide runs past the edge."""
+    if not table.rows:
+        return
+    grid = Table(
+        box=box.SIMPLE_HEAD, show_header=any(table.header), show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
+    )
+    rows = table.rows[:_MOST_ROWS]
+    for column, name in enumerate(table.header):
+        widest = max(len(text) for text in [*name.split(), *(row[column] for row in rows)])
+        grid.add_column(name, width=min(widest, 64), overflow="fold")
+    for row in rows:
+        grid.add_row(*row)
+    console = _console()
+    console.width = max(console.width, sum((column.width or 0) + 2 for column in grid.columns))
+    console.print(table.title, style="bold")
+    console.print(grid)
+    more = [f"... and {len(table.rows) - _MOST_ROWS:,} more rows."] if len(table.rows) > _MOST_ROWS else []
+    print(*more, *table.notes, "", sep="\n")
+
+
+def show_arrow(title: str, table: pa.Table) -> None:
+    show(
+        TextTable(title, table.column_names, [[as_text(value) for value in row.values()] for row in table.to_pylist()])
+    )
+
+
+def show_design(record: Record) -> None:
+    for table in tables.design_tables(record):
+        show(table)
+    methods = ", ".join(method.label for method in record.scenarios[0].methods)
+    print(f"The study is valid: {len(record.scenarios):,} scenario(s) of {record.replicates:,} replicates; {methods}.")
+
+
+def show_summary(summary: pa.Table) -> None:
+    folder = Path(summary.schema.metadata[b"folder"].decode())
+    results = Results(read_record(folder), summary)
+    for name in tables.test_names(results)[:1]:
+        show(tables.test_table(results, name))
+    show(tables.score_table(results))
+    if summary.schema.metadata[b"complete"] != b"true":
+        print(tables.PARTIAL)
+    print(f"Summary: {folder / 'summary.csv'}")
+    if (folder / "report.html").exists():
+        print(f"Report:  {folder / 'report.html'}")
+
+
+def show_comparison(compared: pa.Table, out: Path) -> None:
+    counts = compared.group_by(["paper", "table"], use_threads=False).aggregate([([], "count_all"), ("differs", "sum")])
+    show_arrow("Printed values beside ours", counts.rename_columns(["paper", "table", "values", "differing"]))
+    for paper in compared["paper"].unique().to_pylist():
+        print(f"Report: {out / paper / 'report.html'}")

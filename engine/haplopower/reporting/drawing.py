@@ -1,0 +1,141 @@
+"""The look of every figure: panels of lines with intervals, in print quality and colour-blind safe."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from haplopower.files.tables import write_atomically
+from haplopower.study.summary import Row
+
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
+_MARKERS = "os^DvP*X"
+_STYLE: Any = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+    "text.parse_math": False,  # users' labels stay text
+}
+
+
+@dataclass
+class Panel:
+    title: str = ""
+    x_label: str = ""
+    y_label: str = ""
+    # By label, points (x, figure). Numbers as x are joined by a line; text as x names a category.
+    series: dict[str, list[tuple[Any, Row]]] = field(default_factory=dict)
+    reference: float | None = None
+    band: tuple[float, float] | None = None
+    is_rate: bool = False  # the y axis runs from 0 to 1
+    joined: bool = True
+
+
+@contextmanager
+def figure(path: Path, width: float, height: float) -> Iterator[Figure]:
+    """A figure of this size in inches, which is saved as `path`, a PNG, and as a PDF beside it."""
+    with matplotlib.rc_context(_STYLE):
+        canvas = Figure((width, height), dpi=300, layout="constrained")
+        yield canvas
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+            content = BytesIO()
+            canvas.savefig(content, format=kind, metadata=metadata)
+            canvas.set_layout_engine("none")  # laid out once for both
+            write_atomically(path.with_suffix(f".{kind}"), content.getvalue())
+
+
+def _wrapped(text: str, width: int) -> str:
+    return textwrap.fill(text, width, max_lines=3, placeholder="…")
+
+
+def _x_axis(axes: Axes, panel: Panel, levels: list[Any]) -> dict[Any, float]:
+    """Set the scale and ticks, and return the position of each level."""
+    if any(isinstance(level, str) for level in levels):
+        labels = [_wrapped(level, 14) for level in levels]
+        crowded = sum(max(map(len, label.split("\n"))) + 2 for label in labels) > 36
+        axes.set_xticks(range(len(levels)), labels, rotation=40 if crowded else 0, ha="right" if crowded else "center")
+        axes.set_xlim(-0.5, len(levels) - 0.5)
+        return {level: position for position, level in enumerate(levels)}
+    ticks = np.sort(levels)
+    logarithmic = panel.joined and len(ticks) > 2 and ticks[0] > 0 and ticks[-1] >= 20 * ticks[0]
+    if logarithmic:
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_locator(NullLocator())
+    spots = np.log(ticks) if logarithmic else ticks
+    kept = [0]
+    for i in range(1, len(ticks)):
+        if spots[i] - spots[kept[-1]] > 0.025 * (len(f"{ticks[i]:g}") + 1.5) * (spots[-1] - spots[0]):
+            kept.append(i)
+    axes.set_xticks(ticks[kept], [f"{tick:g}" for tick in ticks[kept]])
+    return {level: level for level in levels}
+
+
+def _draw(axes: Axes, panel: Panel, labels: list[str], handles: dict[str, Any]) -> None:
+    levels = list(dict.fromkeys(x for points in panel.series.values() for x, _ in points))
+    positions, categorical = _x_axis(axes, panel, levels), any(isinstance(level, str) for level in levels)
+    if panel.band:
+        axes.axhspan(*panel.band, color="0.9", linewidth=0)
+    if panel.reference is not None:
+        axes.axhline(panel.reference, color="0.45", linewidth=0.8, linestyle=(0, (4, 3)))
+    for label, points in panel.series.items():
+        number = labels.index(label)
+        table = np.array([(positions[x], row.value, row.lower, row.upper) for x, row in points], float)
+        x, y, lower, upper = table[np.argsort(table[:, 0])].T
+        if categorical:
+            x = x + (number - (len(labels) - 1) / 2) * min(0.15, 0.7 / len(labels))
+        handles[label] = axes.errorbar(
+            x,
+            y,
+            np.abs([y - lower, upper - y]),
+            color=COLOURS[number % len(COLOURS)],
+            marker=_MARKERS[number % len(_MARKERS)],
+            markersize=3.5 if len(x) < 60 else 1.5,
+            linewidth=1.1,
+            elinewidth=0.8,
+            linestyle="-" if panel.joined and not categorical else "none",
+        )
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.grid(axis="y", color="0.93", linewidth=0.6)
+    axes.set_axisbelow(True)
+    if panel.is_rate:
+        axes.set_ylim(-0.02, 1.02)
+    axes.set_title(_wrapped(panel.title, 34))
+    axes.set_xlabel(_wrapped(panel.x_label, 34))
+
+
+def draw_panels(path: Path, rows: Sequence[Sequence[Panel]]) -> None:
+    """Panels of a row share their y axis, and a series keeps its colour throughout."""
+    labels = list(dict.fromkeys(label for row in rows for panel in row for label in panel.series))
+    columns = max(map(len, rows))
+    width = max(4.8, 0.7 + 2.35 * columns)
+    per_line = max(1, int(width / (0.6 + 0.075 * min(40, max(map(len, labels))))))
+    height = (3.0 if columns == 1 else 2.3) * len(rows) + 0.25 * -(-len(labels) // per_line)
+    with figure(path, width, height) as canvas:
+        grid = canvas.subplots(len(rows), columns, sharey="row", squeeze=False)
+        handles: dict[str, Any] = dict.fromkeys(labels)
+        for row, line in zip(rows, grid, strict=True):
+            drawn = [(panel, axes) for panel, axes in zip(row, line, strict=False) if panel.series]
+            for axes in line:
+                axes.set_visible(any(axes is used for _, used in drawn))
+            for panel, axes in drawn:
+                _draw(axes, panel, labels, handles)
+            for panel, axes in drawn[:1]:
+                axes.set_ylabel(_wrapped(panel.y_label, 28))
+                axes.tick_params(labelleft=True)
+        if any(labels):
+            # A label that starts with _ would be left out.
+            texts = ["\u200b" * label.startswith("_") + _wrapped(label, 40) for label in labels]
+            canvas.legend(handles.values(), texts, loc="outside upper center", ncols=min(per_line, len(labels)))

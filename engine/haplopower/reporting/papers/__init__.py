@@ -1,0 +1,1 @@
+"""One module for each paper, which regenerates its tables and figures."""

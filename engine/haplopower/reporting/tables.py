@@ -1,0 +1,133 @@
+"""A study's results as tables of text."""
+
+import math
+from collections.abc import Iterable
+
+from haplopower.reporting.page import TextTable, as_text
+from haplopower.reporting.results import Entry, Results
+from haplopower.study.record import Record
+from haplopower.study.summary import Row
+
+PARTIAL = "Partial run: some replicates are missing. Run the study again into this folder to finish it."
+_RATE_NOTE = "± is one Monte Carlo standard error. A fit that failed counts as not rejecting."
+_NULL_NOTES = {
+    "twin": "Null from twin: the same scenario without any genetic effect on the trait.",
+    "scenario": "Null from scenario: the test's null is true in the scenario itself, so it has no power.",
+}
+
+
+def with_error(row: Row | None) -> str:
+    if row is None or row.value is None:
+        return ""
+    if row.mcse == 0 and row.lower is not None and row.upper is not None and row.lower < row.upper:
+        # A rate of 0 or 1 has no standard error, but has a 95% bound.
+        if row.value == 0:
+            return f"0 (< {row.upper:.2g})"
+        return f"1 (> {row.lower:.{1 - math.floor(math.log10(1 - row.lower))}f})"
+    if not row.mcse:
+        return f"{row.value:.4g}"
+    digits = max(3 if abs(row.value) < 10 else 1, -math.floor(math.log10(row.mcse)))
+    return f"{row.value:z.{digits}f} ± {row.mcse:.{digits}f}" if abs(row.value) < 1e6 else f"{row.value:.3g}"
+
+
+def _lead(entry: Entry) -> list[str]:
+    return [str(entry.number), *map(as_text, entry.scenario.values.values()), entry.method]
+
+
+def _table(results: Results, title: str, header: list[str], rows: list[list[str]], notes: Iterable[str]) -> TextTable:
+    """Columns that are empty throughout are left out."""
+    header = ["#", *results.record.varied, "method", *header]
+    kept = [column for column in range(len(header)) if any(row[column] for row in rows)]
+    return TextTable(
+        title, [header[c] for c in kept], [[row[c] for c in kept] for row in rows], [*dict.fromkeys(notes)]
+    )
+
+
+def _note(entry: Entry, row: Row) -> list[str]:
+    return [f"{entry.method}: {row.note}."] if row.note else []
+
+
+def test_names(results: Results) -> list[str]:
+    """The overall test comes first."""
+    names = dict.fromkeys(name for outputs in results.record.outputs for name in outputs.tests)
+    return sorted(names, key=lambda name: name != "association")
+
+
+def test_table(results: Results, name: str) -> TextTable:
+    rows, notes, alphas = [], [_RATE_NOTE], results.record.alpha
+    for entry in results.entries:
+        for alpha in alphas:
+            power, error = entry.get(name, "power", alpha), entry.get(name, "type1_error", alpha)
+            if own := power or error:
+                null = (error.null_from or "") if error else ""
+                level = f"{alpha:g}" if len(alphas) > 1 else ""
+                rows.append([*_lead(entry), level, with_error(power), with_error(error), null, str(own.failed)])
+                notes += ([_NULL_NOTES[null]] if null else []) + _note(entry, own)
+    title = f"Test of {name}" + (f" at alpha = {alphas[0]:g}" if len(alphas) == 1 else "")
+    return _table(results, title, ["alpha", "power", "type I error", "null from", "failed"], rows, notes)
+
+
+def parameter_names(results: Results) -> list[str]:
+    """Those that are plotted come first."""
+    items = [item for outputs in results.record.outputs for item in outputs.parameters.items()]
+    return list(dict.fromkeys(name for name, _ in sorted(items, key=lambda item: not item[1].plotted)))
+
+
+def parameter_table(results: Results, name: str) -> TextTable:
+    rows, notes = [], []
+    for entry in results.entries:
+        if mean := entry.get(name, "mean"):
+            figures = [entry.get(name, m) for m in ("mean", "bias", "median_bias", "rmse", "coverage", "ci_length")]
+            given = entry.outputs.parameters[name].given
+            recovery = entry.get(given, "recovery")
+            rows.append(
+                [*_lead(entry), as_text(mean.truth), *map(with_error, figures), str(mean.used), with_error(recovery)]
+            )
+            if recovery:
+                notes.append(f"The figures rest on the fits that picked the true {given}; recovery is their share.")
+            notes += _note(entry, mean)
+    header = ["true", "mean", "bias", "median bias", "RMSE", "coverage", "median CI length", "fits", "recovery"]
+    return _table(results, f"Estimates of {name}", header, rows, notes)
+
+
+def score_table(results: Results) -> TextTable:
+    names = list(dict.fromkeys((row.target, row.measure) for entry in results.entries for row in entry.scores()))
+    rows = [
+        [*_lead(entry), *(with_error(entry.get(*name)) for name in names)]
+        for entry in results.entries
+        if entry.scores()
+    ]
+    return _table(results, "What the methods found", [" ".join(name).replace("_", " ") for name in names], rows, [])
+
+
+def status_table(results: Results) -> TextTable:
+    names = list(dict.fromkeys(s for outputs in results.record.outputs for s in outputs.statuses + outputs.failures))
+    failures = {name for outputs in results.record.outputs for name in outputs.failures}
+    rows = []
+    for entry in results.entries:
+        shares = [entry.get("status", name) for name in names]
+        rows.append([*_lead(entry), *(str(round((s.value or 0) * s.replicates)) if s else "" for s in shares)])
+    header = [f"{name} (failed)" if name in failures else name for name in names]
+    return _table(results, "Replicates by the status of their fit", header, rows, [])
+
+
+def design_tables(record: Record) -> list[TextTable]:
+    """What all the scenarios imply, then what differs between them."""
+
+    def text(value: object) -> str:
+        if isinstance(value, dict):
+            return ", ".join(f"{key}: {text(item)}" for key, item in value.items())
+        return f"{value:.4g}" if isinstance(value, float) else as_text(value)
+
+    facts = [{name: text(value) for name, value in scenario.implications.items()} for scenario in record.scenarios]
+    names = list(dict.fromkeys(name for own in facts for name in own if name not in record.varied))
+    common = [name for name in names if all(own.get(name) == facts[0].get(name) for own in facts)]
+    differing = [name for name in names if name not in common]
+    rows = [
+        [str(number), *map(as_text, scenario.values.values()), *(own.get(name, "") for name in differing)]
+        for number, (scenario, own) in enumerate(zip(record.scenarios, facts, strict=True))
+    ]
+    return [
+        TextTable("Scenarios", ["#", *record.varied, *(name.replace("_", " ") for name in differing)], rows),
+        TextTable("In every scenario", ["", ""], [[name.replace("_", " "), facts[0][name]] for name in common]),
+    ]

@@ -1,0 +1,97 @@
+"""Performance measures and their Monte Carlo errors (Morris, White and Crowther, Stat Med 38:2074)."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from haplopower.numerics.arrays import Floats
+from haplopower.numerics.special import Z_95
+
+
+class Measured(NamedTuple):
+    """A figure, its standard error, its 95% interval, and how many replicates it rests on."""
+
+    value: float | None
+    mcse: float | None
+    lower: float | None
+    upper: float | None
+    used: int
+
+
+NOTHING = Measured(None, None, None, None, 0)
+
+
+def _around(value: float, mcse: float, used: int) -> Measured:
+    if not math.isfinite(value):
+        return NOTHING._replace(used=used)
+    if used < 2 or not math.isfinite(mcse):
+        return Measured(value, None, None, None, used)
+    return Measured(value, mcse, value - Z_95 * mcse, value + Z_95 * mcse, used)
+
+
+def rate(events: int, trials: int, extra_error: float = 0.0) -> Measured:
+    """With Wilson's interval, which still says something when there are no events."""
+    if trials == 0:
+        return NOTHING
+    value, pull = events / trials, Z_95**2 / trials
+    variance = value * (1 - value) / trials + extra_error**2
+    centre, half = (value + pull / 2) / (1 + pull), Z_95 * math.sqrt(variance + pull / (4 * trials)) / (1 + pull)
+    lower, upper = max(0.0, centre - half) if events else 0.0, min(1.0, centre + half) if events < trials else 1.0
+    return Measured(value, math.sqrt(variance), lower, upper, trials)
+
+
+def rejection(p: Floats, alpha: float, shared_null: int) -> Measured:
+    """A failed fit does not reject. A shared null of finite size moves the real level, and so the rate, at random."""
+    extra = 0.0
+    if shared_null:
+        shift = math.sqrt(alpha * (1 - alpha) / shared_null)
+        extra = np.count_nonzero((p > alpha - shift) & (p <= alpha + shift)) / (2 * len(p))
+    return rate(int(np.count_nonzero(p <= alpha)), len(p), float(extra))
+
+
+def mean(values: Floats) -> Measured:
+    if len(values) == 0:
+        return NOTHING
+    with np.errstate(over="ignore", invalid="ignore"):
+        return _around(float(values.mean()), float(values.std()) / math.sqrt(max(1, len(values) - 1)), len(values))
+
+
+def mean_or_rate(values: Floats) -> Measured:
+    ones = int(np.count_nonzero(values == 1))
+    return rate(ones, len(values)) if ones == np.count_nonzero(values) else mean(values)
+
+
+def median(values: Floats) -> Measured:
+    """Its error comes from the order statistics that bound a 95% interval."""
+    n = len(values)
+    if n == 0:
+        return NOTHING
+    ordered, low = np.sort(values), max(0, round((n - 1) / 2 - Z_95 * math.sqrt(n) / 2))
+    middle = (float(ordered[(n - 1) // 2]) + float(ordered[n // 2])) / 2
+    return _around(middle, (float(ordered[n - 1 - low]) - float(ordered[low])) / (2 * Z_95), n)
+
+
+def root_mean_square(errors: Floats) -> Measured:
+    with np.errstate(over="ignore"):
+        square = mean(errors**2)
+    if not square.value:
+        return square
+    root = math.sqrt(square.value)
+    return _around(root, math.nan if square.mcse is None else square.mcse / (2 * root), square.used)
+
+
+def of_estimates(fields: dict[str, Floats], truth: float | None) -> dict[str, Measured]:
+    """From the fits that count. Without a true value there is no bias or coverage."""
+    estimate = fields["estimate"]
+    measures = {"mean": mean(estimate)}
+    if truth is not None:
+        errors = estimate - truth
+        measures |= {"bias": mean(errors), "median_bias": median(errors), "rmse": root_mean_square(errors)}
+    if "lower" in fields:
+        given = ~(np.isnan(fields["lower"]) | np.isnan(fields["upper"]))
+        lower, upper = fields["lower"][given], fields["upper"][given]
+        if truth is not None:
+            measures["coverage"] = rate(int(np.count_nonzero((lower <= truth) & (truth <= upper))), len(lower))
+        measures["ci_length"] = median(upper - lower)
+    return measures

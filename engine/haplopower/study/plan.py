@@ -1,0 +1,157 @@
+"""A checked study: what to simulate and fit, under which keys. Nothing here runs a replicate."""
+
+import platform
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from haplopower.errors import InputError, located
+from haplopower.methods.base import Method, Outputs
+from haplopower.methods.registry import method_class
+from haplopower.numerics.random import stream_key
+from haplopower.settings import shown
+from haplopower.simulation.base import Simulator
+from haplopower.sources import fingerprint
+from haplopower.study.file import StudyLike, TopLevel, read_study
+from haplopower.study.record import FORMAT_VERSION, MethodRecord, Record, ScenarioRecord
+from haplopower.study.scenarios import Scenario, build_scenarios
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A method as it runs on one design."""
+
+    key: str
+    name: str
+    stream: int
+    method: Method
+    statuses: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Design:
+    """A scenario or a null twin, however many scenarios share it, with every method that meets its data."""
+
+    key: str
+    stream: int
+    simulator: Simulator
+    analyses: dict[str, Analysis] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Plan:
+    record: Record
+    designs: dict[str, Design]
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """One [[method]]."""
+
+    label: str
+    name: str
+    method: Method
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in ("haplopower", "numba", "numpy")}
+
+
+def _store_key(owner: object, *content: Any) -> str:
+    """Unlike a stream, a key in the store also depends on the code, so that another engine's results never mix in."""
+    return f"{stream_key(fingerprint(type(owner).__module__), *content):016x}"
+
+
+def _entries(top: TopLevel) -> list[_Entry]:
+    entries: list[_Entry] = []
+    for number, keys in enumerate(top.method, 1):
+        with located(f"[[method]] number {number}"):
+            options = dict(keys)
+            if "name" not in options:
+                raise InputError('name is missing; add one, such as name = "btn".')
+            name = str(options.pop("name")).strip().casefold()
+            label = options.pop("label", name)
+            if not isinstance(label, str) or not label.strip():
+                raise InputError(f"label = {shown(label)} should be some text in quotes.")
+            if any(entry.label == label for entry in entries):
+                raise InputError(f"an earlier method is also called {shown(label)}; give each its own label.")
+            entries.append(_Entry(label, name, method_class(name).parse(options)))
+    return entries
+
+
+def _with_truth(method: Method, simulator: Simulator) -> Method:
+    """Put the scenario's own value into each option that is set to "true"."""
+    asked = [option for option, value in method if isinstance(value, str) and value.casefold() == "true"]
+    for option in asked:
+        if option not in simulator.truth.choices:
+            raise InputError(f'{option} = "true", but the trait has no {option}. Give one in [trait].')
+    return method.model_copy(update={option: simulator.truth.choices[option] for option in asked})
+
+
+def _check_floors(outputs: Outputs, alpha: float) -> None:
+    for name, test in outputs.tests.items():
+        if alpha < test.floor:
+            raise InputError(
+                f"alpha = {alpha:g} is below {test.floor:.3g}, the smallest p-value that its {name} test can give. "
+                "Raise alpha, or the method's number of draws."
+            )
+
+
+class _Planner:
+    def __init__(self, top: TopLevel) -> None:
+        self.top = top
+        self.entries = _entries(top)
+        self.designs: dict[str, Design] = {}
+        self.outputs: list[Outputs] = []
+
+    def design(self, simulator: Simulator) -> Design:
+        stream = stream_key(self.top.seed, simulator.content)
+        key = _store_key(simulator, stream)
+        return self.designs.setdefault(key, Design(key, stream, simulator))
+
+    def add(self, scenario: Scenario) -> ScenarioRecord:
+        simulator = scenario.simulator
+        twin = simulator.null_twin() if self.top.check_null else None
+        designs = [self.design(each) for each in (simulator, twin) if each is not None]
+        methods = []
+        for entry in self.entries:
+            with located(f"method {shown(entry.label)} in {scenario.place}"):
+                method = _with_truth(entry.method, simulator)
+                outputs = method.outputs(simulator.layout)
+                _check_floors(outputs, min(self.top.alpha))
+            content = (entry.name, method.model_dump(exclude_defaults=True))
+            key, statuses = _store_key(method, content), outputs.statuses + outputs.failures
+            for design in designs:
+                design.analyses[key] = Analysis(key, entry.name, stream_key(design.stream, content), method, statuses)
+            if outputs not in self.outputs:
+                self.outputs.append(outputs)
+            methods.append(MethodRecord(entry.label, key, self.outputs.index(outputs)))
+        twin_key, twin_nulls = (designs[1].key, twin.truth.nulls) if twin else (None, ())
+        return ScenarioRecord(
+            scenario.values, simulator.implications(), designs[0].key, simulator.truth, twin_key, twin_nulls, methods
+        )
+
+
+def plan_study(study: StudyLike, **overrides: int | None) -> Plan:
+    """Read and check a study. `overrides` replace top-level keys, unless they are None."""
+    source = read_study(study)
+    keys = source.keys | {key: value for key, value in overrides.items() if value is not None}
+    with located(source.place):
+        top = TopLevel.parse(keys)
+        planner = _Planner(top)
+        scenarios = [planner.add(scenario) for scenario in build_scenarios(top, source.folder)]
+    record = Record(
+        format_version=FORMAT_VERSION,
+        versions=_versions(),
+        name=source.name,
+        title=top.title or source.name,
+        seed=top.seed,
+        replicates=top.replicates,
+        alpha=list(dict.fromkeys(top.alpha)),
+        study=keys,
+        outputs=planner.outputs,
+        scenarios=scenarios,
+    )
+    return Plan(record, planner.designs)

@@ -1,0 +1,56 @@
+"""The record of a study in its results folder: all that a summary or report needs besides the replicates."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from haplopower.genetics.outcomes import Truth
+from haplopower.methods.base import Outputs
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class MethodRecord:
+    label: str
+    key: str
+    outputs: int  # a position in Record.outputs
+
+
+@dataclass(frozen=True)
+class ScenarioRecord:
+    values: dict[str, Any]
+    implications: dict[str, Any]
+    key: str
+    truth: Truth
+    twin_key: str | None
+    twin_nulls: tuple[str, ...]
+    methods: list[MethodRecord]
+
+
+class Record(BaseModel):
+    format_version: int
+    versions: dict[str, str]
+    name: str
+    title: str
+    seed: int
+    replicates: int
+    alpha: list[float]
+    study: dict[str, Any]  # the study file's keys
+    outputs: list[Outputs]
+    scenarios: list[ScenarioRecord]
+
+    @property
+    def varied(self) -> list[str]:
+        return list(self.scenarios[0].values)
+
+    def cells(self) -> set[tuple[str, str]]:
+        """The (scenario key, method key) of all replicates that the study needs."""
+        return {
+            (key, method.key)
+            for scenario in self.scenarios
+            for key in (scenario.key, scenario.twin_key)
+            for method in scenario.methods
+            if key is not None
+        }

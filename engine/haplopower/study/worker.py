@@ -1,0 +1,57 @@
+"""What one worker does: simulate some replicates in batches, let each method fit them, and encode the results."""
+
+import time
+from dataclasses import dataclass, replace
+from functools import partial
+
+from haplopower.genetics.outcomes import Fits
+from haplopower.numerics.random import stream_key
+from haplopower.study.chunks import Chunk, encode
+from haplopower.study.plan import Analysis, Design
+
+SECONDS_PER_TASK = 0.8  # so that Ctrl-C answers, and loses little
+_BATCH_BYTES = 4_000_000  # stays in the cache, yet makes Python's share of the time small
+
+
+@dataclass(frozen=True)
+class Task:
+    design: Design  # with only the analyses that lack these replicates
+    replicates: range
+
+
+@dataclass(frozen=True)
+class Done:
+    task: Task
+    stop: int  # the first replicate not done: a task ends early when its time is up
+    files: dict[Chunk, bytes]
+    seconds: float
+
+
+def calibrate(design: Design, analysis: Analysis) -> Analysis:
+    draw = partial(design.simulator.draw, stream_key(design.stream, "calibration"))
+    return replace(analysis, method=analysis.method.calibrated(draw, stream_key(analysis.stream, "calibration")))
+
+
+def run_task(task: Task) -> Done:
+    design, started = task.design, time.perf_counter()
+    parts: dict[str, list[Fits]] = {key: [] for key in design.analyses}
+    fitting, simulating = dict.fromkeys(design.analyses, 0.0), 0.0
+    first, size = task.replicates.start, 1
+    while size > 0:
+        clock = time.thread_time()
+        batch = design.simulator.draw(design.stream, first, size)
+        simulating += time.thread_time() - clock
+        for key, analysis in design.analyses.items():
+            clock = time.thread_time()
+            fits = analysis.method.fit(batch, analysis.stream, first)
+            fitting[key] += time.thread_time() - clock
+            parts[key].append(replace(fits, scores=fits.scores | design.simulator.score(fits, design.stream, first)))
+        first += size
+        spent = time.perf_counter() - started
+        in_time = int((SECONDS_PER_TASK - spent) / spent * (first - task.replicates.start))
+        size = min(task.replicates.stop - first, in_time, 32 * size, max(1, _BATCH_BYTES * size // batch.nbytes))
+    files = {}
+    for key, analysis in design.analyses.items():
+        chunk = Chunk(design.key, key, task.replicates.start, first)
+        files[chunk] = encode(chunk, analysis.name, analysis.statuses, parts[key], (simulating, fitting[key]))
+    return Done(task, first, files, spent)

@@ -1,0 +1,67 @@
+"""Helpers that several test files share."""
+
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+
+from haplopower.genetics.data import Batch, Layout, Locus, Region
+from haplopower.study.file import BUNDLED
+from haplopower.study.plan import plan_study
+
+REFERENCE = Path(__file__).parent / "reference"
+PANEL = BUNDLED / "data" / "1000g_chr20_200snps.vcf.gz"
+TWO_SNPS = {"allele_frequencies": [0.7, 0.7], "ld": {"D12": 0.02}}
+THREE_SNPS = {"allele_frequencies": [0.7] * 3, "ld": {"D12": 0.04, "D13": 0.025, "D23": 0.025, "D123": 0.02}}
+FIVE_SNPS = {"panel": str(PANEL), "snps": ["rs6118654", "rs879012", "rs13041030", "rs35894546", "rs35322361"]}
+
+
+def reference_cases(folder):
+    return sorted(f"{folder}/{path.stem}" for path in (REFERENCE / folder).glob("*.json"))
+
+
+def read_reference(case):
+    """A case's columns, as text, and its expected values."""
+    with (REFERENCE / f"{case}.csv").open() as file:
+        header, *rows = csv.reader(file)
+    columns = dict(zip(header, zip(*rows, strict=True), strict=True))
+    return columns, json.loads((REFERENCE / f"{case}.json").read_text())
+
+
+def batch_of(columns):
+    """One data set from the columns y, z1... and snp1..., with genotypes as two letters or empty."""
+    loci, calls = [], []
+    for name, column in columns.items():
+        if name.startswith("snp"):
+            alleles = tuple(sorted(set("".join(column))))
+            loci.append(Locus(name, alleles))
+            calls.append([sorted(map(alleles.index, call)) or [-1, -1] for call in column])
+    covariates = tuple(name for name in columns if name.startswith("z"))
+    n = len(calls[0])
+    return Batch(
+        Layout(n, (Region("g1", tuple(loci)),), covariates),
+        np.ascontiguousarray(np.array([calls], np.int8).transpose(0, 1, 3, 2)),
+        np.array([columns.get("y", [0] * n)], float),
+        np.array([columns[name] for name in covariates], float).reshape(1, len(covariates), n),
+    )
+
+
+def btn_study(population=TWO_SNPS, n=200, methods=({"name": "btn"},), **trait):
+    """The BTN paper's design as a dict; a key set to None is left out."""
+    paper = {"model": "btn", "risk_haplotype": "11", "intercept": 0.5, "additive": 1.0, "covariate_effects": [1.5]}
+    return {"population": population, "trait": paper | trait, "sample": {"n": n}, "method": list(methods)}
+
+
+def simulator_of(study):
+    plan = plan_study(study)
+    return plan.designs[plan.record.scenarios[0].key].simulator
+
+
+def rows_of(summary, **values):
+    return [row for row in summary.to_pylist() if all(row[key] == value for key, value in values.items())]
+
+
+def row_of(summary, **values):
+    (row,) = rows_of(summary, **values)
+    return row
