@@ -20,6 +20,7 @@ def _text(value: Any) -> Any:
 
 Whole = Annotated[int, BeforeValidator(_whole)]  # 1e4 counts
 Name = Annotated[str, BeforeValidator(_text)]  # so does the haplotype 11 without its quotes
+OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 Proportion = Annotated[float, Field(gt=0, lt=1)]
 
 

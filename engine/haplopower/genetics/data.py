@@ -1,7 +1,7 @@
 """Data sets as methods see them, simulated or real."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -36,8 +36,9 @@ class Region:
         return self.separator.join(locus.alleles[index] for locus, index in zip(self.loci, alleles, strict=True))
 
     def haplotype_alleles(self, name: str) -> tuple[int, ...]:
-        """The allele numbers of a haplotype, given by name in any letter case."""
-        parts = name.strip().split("-") if self.separator or "-" in name else list(name.strip())
+        """The allele numbers of a haplotype, given by name in any letter case, with or without "region:"."""
+        name = name.strip().removeprefix(f"{self.name}:")
+        parts = name.split("-") if self.separator or "-" in name else list(name)
         if len(parts) != len(self.loci):
             example = self.haplotype_name([0] * len(self.loci))
             raise InputError(f"it needs one allele for each of {len(self.loci)} SNPs, as in {example}.")
@@ -94,6 +95,10 @@ class Batch:
     @property
     def nbytes(self) -> int:
         return self.alleles.nbytes + self.trait.nbytes + self.covariates.nbytes
+
+    def of_region(self, region: int) -> "Batch":
+        layout = replace(self.layout, regions=(self.layout.regions[region],))
+        return replace(self, layout=layout, alleles=self.region_alleles(region))
 
     def region_alleles(self, region: int) -> Bytes:
         return np.ascontiguousarray(self.alleles[:, self.layout.span(region)])

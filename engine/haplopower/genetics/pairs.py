@@ -61,6 +61,10 @@ def decode(haplotypes: Ints, coding: Coding) -> Bytes:
     return ((haplotypes[:, None] >> coding.shifts[:-1]) & ((1 << np.diff(coding.shifts)) - 1)).astype(np.int8)
 
 
+def haplotype_names(haplotypes: Ints, region: Region) -> list[str]:
+    return [region.haplotype_name(alleles) for alleles in decode(haplotypes, coding_of(region))]
+
+
 @inline
 def allele_at(haplotype: int, shifts: Ints, locus: int) -> int:
     return (haplotype & ((1 << shifts[locus + 1]) - 1)) >> shifts[locus]

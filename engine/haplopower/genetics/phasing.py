@@ -30,7 +30,7 @@ from haplopower.numerics.random import scramble, to_unit
 ABSENT = 1e-10  # a haplotype this rare is taken to be absent
 _ROUGH, _FINE = 1e-6, 1e-11  # tolerances while exploring, and at the end
 _SAME_PEAK = 1e-3  # in log-likelihood
-_AGREEING_STARTS, _PATIENCE, _MOST_STARTS = 2, 12, 200
+_AGREEING_STARTS, _PATIENCE, _MOST_STARTS = 2, 20, 200
 
 
 class Phase(NamedTuple):
@@ -51,7 +51,7 @@ def _draw_start(haplotypes: Ints, attempt: int, best: Floats, start: Floats) -> 
         noise = to_unit(scramble(scramble(np.uint64(haplotypes[h])) + np.uint64((attempt + 1) // 2)))
         start[h] = math.exp(spread * (noise - 0.5))
         if attempt > 4 and attempt % 3:
-            start[h] *= best[h] + 0.1 / len(haplotypes) ** 0.5 * 0.1
+            start[h] *= best[h] + 0.01 / math.sqrt(len(haplotypes))
 
 
 @routine

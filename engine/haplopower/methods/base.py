@@ -13,6 +13,7 @@ from haplopower.genetics.outcomes import Fits
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.special import Z_95
 from haplopower.settings import Settings
+from haplopower.sources import fingerprint
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,17 @@ class Test:
 
 @dataclass(frozen=True)
 class Parameter:
-    given: str = ""  # a choice: where the scenario scores its recovery, only fits that recovered it count
+    given: tuple[str, ...] = ()  # choices: where the scenario scores their recovery, only fits that got them count
     plotted: bool = True
     note: str = ""
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """What `fit` returns for a layout."""
+    """What `fit` returns for a layout.
+
+    It may also return targets that depend on the data, such as haplotypes. Those are summarised, but not plotted.
+    """
 
     statuses: tuple[str, ...]  # of fits that gave a result; the usual one first
     failures: tuple[str, ...]  # of fits that gave none; numbered on from `statuses`
@@ -43,6 +47,16 @@ class Outputs:
 
 class Method(Settings):
     """A method with its options, which are its fields. It must pickle, and be safe to use from several threads."""
+
+    @property
+    def takes_all_regions(self) -> bool:
+        """Whether one fit takes all the regions. If not, each region is fitted by itself."""
+        return False
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the code that fits."""
+        return fingerprint(type(self).__module__)
 
     @abstractmethod
     def outputs(self, layout: Layout) -> Outputs:

@@ -10,7 +10,7 @@ from haplopower.genetics.data import MISSING, Batch, Layout
 from haplopower.genetics.hardy_weinberg import exact_p
 from haplopower.genetics.ld import ld_name, reported_sets
 from haplopower.genetics.outcomes import Fits
-from haplopower.genetics.pairs import Coding, allele_at, coding_of, decode
+from haplopower.genetics.pairs import Coding, allele_at, coding_of, haplotype_names
 from haplopower.genetics.phasing import ABSENT, Phase, phase
 from haplopower.genetics.two_locus import PAIR_FIELDS, count_genotypes, fit_pair
 from haplopower.methods.base import Method, Outputs, Parameter, Test, require_one_region
@@ -77,9 +77,8 @@ def haplotype_frequencies(batch: Batch) -> dict[str, float]:
 
 def _phase_named(batch: Batch) -> tuple[Phase, list[str]]:
     region = batch.layout.regions[0]
-    coding = coding_of(region)
-    fitted = _phase_one(batch.alleles[0], coding)
-    return fitted, [region.haplotype_name(alleles) for alleles in decode(fitted.pairs.haplotypes, coding)]
+    fitted = _phase_one(batch.alleles[0], coding_of(region))
+    return fitted, haplotype_names(fitted.pairs.haplotypes, region)
 
 
 def _frequencies(fitted: Phase, names: list[str]) -> dict[str, float]:

@@ -9,6 +9,8 @@ from haplopower.settings import shown
 METHODS = {
     "btn": "haplopower.methods.btn.method:Btn",
     "haplotype_em": "haplopower.methods.haplotype_em:HaplotypeEm",
+    "haplotype_score": "haplopower.methods.haplotype_score:HaplotypeScore",
+    "single_snp": "haplopower.methods.single_snp:SingleSnp",
 }
 
 

@@ -5,7 +5,7 @@ not, and `inline` for scalar helpers inside loops that must vectorise.
 """
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from numba.core import event
+from numba.extending import overload
 
 from haplopower.sources import fingerprint
 
@@ -42,6 +43,20 @@ def leaf(function: F) -> F:
 def inline(function: F) -> F:
     """A `leaf` that LLVM must inline."""
     return cast(F, numba.njit(**_OPTIONS, _nrt=False, forceinline=True)(function))
+
+
+def by_type(choices: Mapping[type, Callable[..., float]]) -> Callable[..., float]:
+    """A `leaf` that is whichever of `choices` suits its first argument, a named tuple. Only that one is compiled."""
+
+    def call(first: Any, second: Any) -> float:
+        return choices[type(first)](first, second)
+
+    @overload(call, jit_options=_OPTIONS | {"_nrt": False}, strict=False)
+    def compiled(first: Any, second: Any) -> Any:
+        chosen = choices[first.instance_class]
+        return lambda first, second: chosen(first, second)
+
+    return call
 
 
 def kernel(function: F) -> F:

@@ -17,6 +17,12 @@ def dot(a: Floats, b: Floats) -> float:
     return total
 
 
+@inline
+def copy(source: Floats, target: Floats) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
 @leaf
 def cholesky(matrix: Floats, size: int) -> bool:
     """Overwrite the lower triangle with its Cholesky factor, and say whether the matrix was positive definite.
@@ -61,3 +67,30 @@ def cholesky_solve(factor: Floats, vector: Floats, size: int) -> float:
             value -= factor[k, i] * vector[k]
         vector[i] = value / factor[i, i]
     return square
+
+
+@leaf
+def diagonalise(matrix: Floats, vector: Floats, size: int) -> None:
+    """Rotate a symmetric matrix until its diagonal holds the eigenvalues (Jacobi), and rotate `vector` with it."""
+    scale = 0.0
+    for i in range(size):
+        scale = max(scale, abs(matrix[i, i]))
+    for _ in range(30):
+        settled = True
+        for i in range(size):
+            for j in range(i):
+                off, a, b = matrix[i, j], matrix[i, i], matrix[j, j]
+                if abs(off) > 1e-13 * scale:
+                    settled = False
+                    ratio = (b - a) / (2.0 * off)
+                    t = math.copysign(1.0, ratio) / (abs(ratio) + math.sqrt(ratio * ratio + 1.0))
+                    c = 1.0 / math.sqrt(t * t + 1.0)
+                    s = t * c
+                    for k in range(size):
+                        x, y = matrix[i, k], matrix[j, k]
+                        matrix[i, k] = matrix[k, i] = c * x - s * y
+                        matrix[j, k] = matrix[k, j] = s * x + c * y
+                    matrix[i, i], matrix[j, j], matrix[i, j], matrix[j, i] = a - t * off, b + t * off, 0.0, 0.0
+                    vector[i], vector[j] = c * vector[i] - s * vector[j], s * vector[i] + c * vector[j]
+        if settled:
+            return

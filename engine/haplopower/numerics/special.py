@@ -57,3 +57,13 @@ def chi_square_tail(statistic: float, df: int) -> float:
         tail += math.exp(shape * math.log(half) - half - math.lgamma(shape + 1.0))
         shape += 1.0
     return min(tail, 1.0)
+
+
+@leaf
+def novelty(statistic: float, correlation: float) -> float:
+    """Given that one normal's square exceeds `statistic`, about the chance that a correlated normal's does not.
+
+    This is Owen's T over the normal tail, to first order. It turns Šidák's bound into Hunter and Worsley's.
+    """
+    r = min(1.0, abs(correlation))
+    return math.erf(math.sqrt((0.5 * statistic + 1.0) * (1.0 - r) / (1.0 + r)))

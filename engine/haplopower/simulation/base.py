@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
+from haplopower.errors import InputError
 from haplopower.genetics.data import Batch, Layout
 from haplopower.genetics.outcomes import Fits, Scores, Truth
 from haplopower.settings import Settings
+from haplopower.sources import fingerprint
 
 
 class Simulator(ABC):
@@ -38,6 +40,11 @@ class Simulator(ABC):
     def implications(self) -> dict[str, Any]:
         """What the keys imply, for `check` and the report: text, numbers, or tables of them."""
 
+    @property
+    def fingerprint(self) -> str:
+        """Of the code that draws the data."""
+        return fingerprint(type(self).__module__)
+
     def score(self, fits: Fits, key: int, first: int) -> Scores:
         """Hold a method's choices on the replicates from `first` against the truth."""
         return {
@@ -45,3 +52,17 @@ class Simulator(ABC):
             for target, true in self.truth.choices.items()
             if "choice" in fits.targets.get(target, {})
         }
+
+
+def parse_groups(model: type[Simulator], sections: Mapping[str, Mapping[str, Any]]) -> list[Any]:
+    """Each of a model's groups of keys, in the order of its `sections`. All their mistakes are reported at once."""
+    groups, problems = [], []
+    for name, kinds in model.sections.items():
+        for kind in kinds:
+            try:
+                groups.append(kind.parse({key: v for key, v in sections[name].items() if key in kind.model_fields}))
+            except InputError as error:
+                problems.append(str(error))
+    if problems:
+        raise InputError("\n".join(problems))
+    return groups

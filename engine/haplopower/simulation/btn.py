@@ -1,158 +1,170 @@
-"""The BTN trait: the log odds of disease depend on the copies of one risk haplotype (the paper's equations 3 to 5)."""
+"""The BTN trait: the log odds of disease, or a mean, depend on copies of haplotypes (the paper's equations 3 to 5)."""
 
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import Field
 
-from haplopower.errors import InputError, located
+from haplopower.errors import InputError
 from haplopower.genetics.data import Batch, Layout
-from haplopower.genetics.ld import population_values
 from haplopower.genetics.outcomes import Fits, Scores, Truth
-from haplopower.numerics import random
-from haplopower.numerics.arrays import Bytes, Floats, Ints
-from haplopower.numerics.jit import kernel
-from haplopower.numerics.special import exp
-from haplopower.settings import Name, Proportion, Settings, Whole, shown
-from haplopower.simulation.base import Simulator
+from haplopower.numerics.arrays import Floats
+from haplopower.simulation.background import require_log_odds
+from haplopower.simulation.base import Simulator, parse_groups
+from haplopower.simulation.btn_effects import EFFECT_KEYS, Effects, Haplotype, TraitKeys
+from haplopower.simulation.cells import StructureKeys, build_cells, structure_implications
 from haplopower.simulation.population import Population, PopulationKeys, build_population
 from haplopower.simulation.risk import penetrances, solve_intercept
-
-LogOdds = Annotated[float, Field(ge=-50, le=50)]
-_DOMINANCE_RATIO = {"additive": 0.0, "dominant": 1.0, "recessive": -1.0}
+from haplopower.simulation.sampling import Predictor, SampleKeys, Sampler
 
 
-class TraitKeys(Settings):
-    risk_haplotype: Name | None = Field(None, description="the haplotype that carries the effect")
-    additive: LogOdds = Field(description="half the log odds ratio of two copies against none")
-    gene_action: Literal["additive", "dominant", "recessive"] | None = None
-    dominance: LogOdds | None = Field(None, description="the log odds of one copy, less the mean of none and two")
-    intercept: LogOdds | None = Field(None, description="the mean log odds of no copy and two copies")
-    case_proportion: Proportion | None = Field(None, description="the expected share of cases")
-    covariate_effects: list[LogOdds] = Field(
-        [], max_length=100, description="log odds per unit of each standard normal covariate"
-    )
-
-
-class SampleKeys(Settings):
-    n: Whole = Field(ge=2, le=10_000_000, description="the number of people")
+def _additive_and_dominance(classes: Floats, prefix: str = "") -> dict[str, float]:
+    none, one, two = classes.tolist()
+    return {f"{prefix}additive": (two - none) / 2, f"{prefix}dominance": one - (none + two) / 2}
 
 
 class BtnSimulator(Simulator):
-    sections: ClassVar = {"population": (PopulationKeys,), "trait": (TraitKeys,), "sample": (SampleKeys,)}
+    sections: ClassVar = {"population": (PopulationKeys, StructureKeys), "trait": (TraitKeys,), "sample": (SampleKeys,)}
 
     @classmethod
     def build(cls, sections: Mapping[str, Mapping[str, Any]], folder: Path) -> Simulator:
-        trait, sample = TraitKeys.parse(sections["trait"]), SampleKeys.parse(sections["sample"])
-        return cls(build_population(PopulationKeys.parse(sections["population"]), folder), trait, sample)
+        keys, structure, trait, sample = parse_groups(cls, sections)
+        return cls(build_population(keys, folder), structure, trait, sample.resolved())
 
-    def __init__(self, population: Population, trait: TraitKeys, sample: SampleKeys) -> None:
-        trait.at_most_one("gene_action", "dominance")
-        trait.exactly_one("intercept", "case_proportion")
-        self.population, self.trait, self.sample = population, trait, sample
-        pool = population.pool
-        additive = trait.additive + 0.0
-        dominance = (trait.dominance or additive * _DOMINANCE_RATIO[trait.gene_action or "additive"]) + 0.0
-        self.has_effect = bool(additive or dominance)
+    def __init__(self, population: Population, structure: StructureKeys, trait: TraitKeys, sample: SampleKeys) -> None:
+        self.population, self.structure, self.trait, self.sample = population, structure, trait, sample
+        binary = trait.outcome == "binary"
+        trait.check(structure, sample)
+        trait.check_effects()
+        if not binary and (sample.cases or sample.misclassification_rate):
+            raise InputError('outcome = "continuous" has no cases or status; give n, and nothing else, for the sample.')
+        self.effects = effects = Effects.of(trait, population)
+        if binary:
+            genetic = [*effects.classes, *(value for own in effects.others.values() for value in own)]
+            background = [*trait.covariates.values(), trait.stratum_effect, trait.intercept or 0.0]
+            require_log_odds(*genetic, *background, effects.interaction)
 
-        self.risk = -1
-        if trait.risk_haplotype is not None:
-            with located(f"risk_haplotype = {shown(trait.risk_haplotype)}"):
-                self.risk = pool.find(trait.risk_haplotype)
-        elif self.has_effect:
-            raise InputError("risk_haplotype is missing; name the haplotype that carries the effect.")
-        if self.has_effect and len(pool.frequencies) == 1:
-            raise InputError("the population has one haplotype only, so it can have no effect; add others.")
-        f = pool.frequencies[self.risk] if self.risk >= 0 else 0.0
-        self.shares = np.array([(1 - f) ** 2, 2 * f * (1 - f), f**2])
-        effects, spread = np.array([-additive, dominance, additive]), math.hypot(*trait.covariate_effects)
-        self.intercept = trait.intercept or 0.0
-        if trait.case_proportion is not None:
-            self.intercept = solve_intercept(trait.case_proportion, self.shares, effects, spread)
-        self.log_odds = self.intercept + effects
-        self.penetrances = penetrances(self.log_odds, spread)
-        self.case_proportion = trait.case_proportion or float(self.shares @ self.penetrances)
+        features = [population.carriers(haplotype) for haplotype in effects.causal]
+        self.cells = build_cells(population, structure, features, trait.binary_covariate_frequencies)
+        self.copies = np.zeros(len(self.cells.share), np.int64)
+        if effects.risk is not None and effects.of_risk_haplotype:
+            self.copies = self._copies(effects.risk)
+        predictor = self._other_terms()
+        self.levels = self._class_levels(predictor)  # the intercept of each class
+        self.predictor = predictor._replace(offsets=predictor.offsets + self.levels[self.copies])
 
-        covariates = {f"z{number}": effect for number, effect in enumerate(trait.covariate_effects, 1)}
-        self.layout = Layout(sample.n, (pool.region,), tuple(covariates))
-        tested = {"additive": additive, "dominance": dominance} | covariates
-        values = tested | population_values(pool.haplotypes, pool.frequencies)
-        nulls = [name for name, value in values.items() if value == 0] + ([] if self.has_effect else ["association"])
-        values["intercept"] = self.intercept
-        values |= {f"odds_ratio_{a}_vs_{b}": math.exp(effects[a] - effects[b]) for a, b in ((1, 0), (2, 0), (2, 1))}
-        choices = {"risk_haplotype": pool.name(self.risk)} if self.risk >= 0 else {}
-        self.truth = Truth(values, tuple(nulls), choices)
+        self.layout = Layout(sample.people, population.regions, tuple(trait.covariates), binary)
+        deviation = 0.0 if binary else math.sqrt(trait.residual_variance or 1.0)
+        self.sampler = Sampler(self.layout, population.haplotypes, self.cells, self.predictor, sample, deviation)
+        self.truth = self._truth()
         self.content = {
             "model": "btn",
-            "population": population.content,
-            "risk_haplotype": choices["risk_haplotype"] if self.has_effect else None,
-            "effects": tested,
-            "intercept": trait.intercept,
-            "case_proportion": trait.case_proportion,
-            "n": sample.n,
+            "population": population.content | structure.model_dump(exclude_defaults=True),
+            "trait": effects.content() | trait.content() | {"intercept": trait.intercept, "deviation": deviation},
+            "sample": sample.model_dump(exclude_defaults=True),
         }
+
+    def _copies(self, haplotype: Haplotype) -> Any:
+        return self.cells.copies(self.population.carriers(haplotype))
+
+    def _other_terms(self) -> Predictor:
+        """All but the risk haplotype's main effect and the intercept."""
+        effects, normal = self.effects, np.array(self.trait.covariate_effects, float)
+        offsets, product = self.trait.offsets(self.cells), effects.interaction * self.copies
+        for haplotype, effect in effects.others.items():
+            offsets += effect[self._copies(haplotype)]
+        if isinstance(effects.partner, tuple):
+            offsets += product * self._copies(effects.partner)
+        elif effects.partner is not None and effects.partner >= len(normal):
+            offsets += product * self.cells.exposures[:, effects.partner - len(normal)]
+        elif effects.partner is not None and effects.interaction:
+            return Predictor(offsets, normal, product, effects.partner)
+        return Predictor(offsets, normal, np.zeros(len(offsets)), -1)
+
+    def _class_levels(self, rest: Predictor) -> Floats:
+        risk, share, ratios = self.trait.risk, self.cells.share, self.effects.risk_ratios
+        if risk is None:
+            return (self.trait.intercept or 0.0) + self.effects.classes
+        if ratios is None:
+            offsets = rest.offsets + self.effects.classes[self.copies]
+            return solve_intercept(risk, share, offsets, rest.spreads()) + self.effects.classes
+        wanted = risk * ratios / (share @ ratios[self.copies])
+        if not (wanted.min() > 1e-15 and wanted.max() < 1 - 1e-12):
+            raise InputError(
+                f"relative_risk = {self.trait.relative_risk:g} at a prevalence of {risk:g} needs penetrances from "
+                f"{wanted.min():.3g} to {wanted.max():.3g}. Bring it nearer 1, or use odds_ratio."
+            )
+        # The covariates are independent of the class, so any class's level follows from all the cells.
+        return np.array([solve_intercept(own, share, rest.offsets, rest.spreads()) for own in wanted])
+
+    def _choices(self) -> dict[str, Haplotype]:
+        effects = self.effects
+        elsewhere = [haplotype for haplotype in effects.others if effects.risk and haplotype[0] != effects.risk[0]]
+        second = effects.partner if isinstance(effects.partner, tuple) else elsewhere[0] if len(elsewhere) == 1 else None
+        return {name: own for name, own in (("risk_haplotype", effects.risk), ("second_haplotype", second)) if own}
+
+    def _truth(self) -> Truth:
+        effects, population, choices = self.effects, self.population, self._choices()
+        causal, values = effects.causal, self.trait.covariates | {"interaction": effects.interaction}
+        # Other causal haplotypes of a region blur its three classes, which then have no true effects.
+        others = [haplotype for haplotype, effect in effects.others.items() if effect.any()]
+        if not any(effects.risk is None or haplotype[0] == effects.risk[0] for haplotype in others):
+            classes = effects.classes if effects.risk_ratios is None else self.levels
+            values |= _additive_and_dominance(classes)
+            if self.layout.binary:
+                values |= {f"odds_ratio_{a}_vs_{b}": math.exp(classes[a] - classes[b]) for a, b in ((1, 0), (2, 0), (2, 1))}
+            if not (self.sample.cases or self.trait.stratum_effect):
+                values["intercept"] = float(self.levels[0] + self.levels[2]) / 2
+        second = choices.get("second_haplotype")
+        if second and not any(haplotype[0] == second[0] and haplotype != second for haplotype in others):
+            values |= _additive_and_dominance(effects.others.get(second, np.zeros(3)), "second_")
+        if self.structure.subpopulation_frequencies is None and not (self.sample.cases and causal):
+            values |= population.ld_values
+
+        # With an interaction, "no additive effect" depends on whether the method fits it.
+        nulls = [name for name, value in values.items() if value == 0 and not (name == "additive" and effects.interaction)]
+        for number, region in enumerate(population.regions):
+            if not causal or (population.independent and all(haplotype[0] != number for haplotype in causal)):
+                nulls += [region.name, *(locus.name for locus in region.loci)]
+        named = {name: population.name(*haplotype) for name, haplotype in choices.items()}
+        return Truth(values, (*nulls, *["association"] * (not causal)), named)
+
+    def _risks(self) -> Floats:
+        return penetrances(self.predictor.offsets, self.predictor.spreads())
 
     def null_twin(self) -> Simulator:
-        if not self.has_effect:
+        if not self.effects.causal:
             return self
-        # Rounded, so that the twin's replicates do not hang on the last bits of an integral.
-        proportion = min(float(f"{self.case_proportion:.12g}"), 1 - 1e-12)
-        change = {"additive": 0.0, "dominance": None, "intercept": None, "case_proportion": proportion}
-        return BtnSimulator(self.population, self.trait.model_copy(update=change), self.sample)
+        trait = self.trait.model_copy(update=dict.fromkeys(EFFECT_KEYS) | {"additive": 0.0})
+        if self.layout.binary and trait.risk is None:
+            trait = trait.model_copy(update={"intercept": None}).at_risk(float(self.cells.share @ self._risks()))
+        return BtnSimulator(self.population, self.structure, trait, self.sample)
 
     def implications(self) -> dict[str, Any]:
-        copies = ("0 copies", "1 copy", "2 copies")
-        return self.population.implications() | {
-            "intercept": self.intercept,
-            "dominance": self.truth.values["dominance"],
-            "penetrances": dict(zip(copies, self.penetrances.tolist(), strict=True)),
-            "case_proportion": self.case_proportion,
+        facts = self.population.implications() | structure_implications(self.population, self.structure)
+        facts |= {"intercept": float(self.levels[0] + self.levels[2]) / 2}
+        facts |= {name: self.truth.values[name] for name in ("additive", "dominance") if name in self.truth.values}
+        share, offsets = self.cells.share, self.predictor.offsets
+        outcome = self._risks() if self.layout.binary else offsets
+        by_class = {
+            name: float(np.average(outcome, weights=share * (self.copies == copies)))
+            for copies, name in enumerate(("0 copies", "1 copy", "2 copies"))
+            if self.effects.of_risk_haplotype and (self.copies == copies).any()
         }
+        if not self.layout.binary:
+            spread = share @ ((offsets - share @ offsets) ** 2 + self.predictor.spreads() ** 2)
+            return facts | {"means": by_class, "trait_variance": float(spread) + (self.trait.residual_variance or 1.0)}
+        prevalence, wrong = float(share @ outcome), self.sample.misclassification_rate
+        facts |= {"penetrances": by_class}
+        if self.sample.cases:
+            return facts | {"prevalence": prevalence, "case_proportion": self.sample.cases / self.sample.people}
+        return facts | {"case_proportion": wrong + (1 - 2 * wrong) * prevalence}
 
     def score(self, fits: Fits, key: int, first: int) -> Scores:
-        return super().score(fits, key, first) if self.has_effect else {}
+        causal = [name for name, haplotype in self._choices().items() if haplotype in self.effects.causal]
+        return {block: values for block, values in super().score(fits, key, first).items() if block[0] in causal}
 
     def draw(self, key: int, first: int, count: int) -> Batch:
-        batch, pool = Batch.empty(self.layout, count), self.population.pool
-        effects = np.array(self.trait.covariate_effects, float)
-        model = (pool.haplotypes, *pool.sampler, self.risk, self.log_odds, effects)
-        _draw(key, first, *model, batch.alleles, batch.trait, batch.covariates)
-        return batch
-
-
-@kernel
-def _draw(
-    key: int,
-    first: int,
-    haplotypes: Bytes,
-    keep: Floats,
-    alias: Ints,
-    risk: int,
-    log_odds: Floats,
-    effects: Floats,
-    alleles: Bytes,
-    trait: Floats,
-    covariates: Floats,
-) -> None:
-    n = trait.shape[1]
-    state, chromosomes, eta = np.empty(4, np.uint64), np.empty((2, n), np.uint32), np.empty(n)
-    for r in range(len(trait)):
-        random.seed(state, key, first + r)
-        for i in range(n):
-            a, b = random.categorical(state, keep, alias), random.categorical(state, keep, alias)
-            chromosomes[0, i], chromosomes[1, i] = a, b
-            eta[i] = log_odds[(a == risk) + (b == risk)]
-            trait[r, i] = random.uniform(state)
-        for j in range(len(effects)):
-            for i in range(n):
-                covariates[r, j, i] = random.normal(state)
-                eta[i] += effects[j] * covariates[r, j, i]
-        for i in range(n):
-            trait[r, i] = trait[r, i] * (1.0 + exp(-eta[i])) < 1.0
-        for locus in range(haplotypes.shape[1]):
-            for i in range(n):
-                x, y = haplotypes[chromosomes[0, i], locus], haplotypes[chromosomes[1, i], locus]
-                alleles[r, locus, 0, i], alleles[r, locus, 1, i] = min(x, y), max(x, y)
+        return self.sampler.draw(key, first, count)

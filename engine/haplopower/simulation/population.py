@@ -1,21 +1,27 @@
-"""Populations of haplotypes: from allele frequencies and LD, from a table, or from a phased panel."""
+"""Populations of haplotypes: from allele frequencies and LD, from tables, or from a phased panel."""
 
 import hashlib
+import math
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from haplopower.errors import InputError, located
+from haplopower.errors import InputError, listing, located, suggestion
 from haplopower.files.panel import read_panel
 from haplopower.genetics.data import Locus, Region
-from haplopower.genetics.ld import Snps, haplotype_frequencies, ld_name, ld_snps
-from haplopower.genetics.pool import HaplotypePool
-from haplopower.settings import Name, Proportion, Settings, shown
+from haplopower.genetics.ld import Snps, haplotype_frequencies, ld_name, ld_snps, population_values
+from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
+from haplopower.settings import Name, OneOrMore, Proportion, Settings, shown
+
+MOST_HAPLOTYPES = 2**20
+_Table = Annotated[dict[Name, Annotated[float, Field(ge=0)]], Field(min_length=1)]
+_Snps = Annotated[list[Name], Field(min_length=1, max_length=1000)]
+_ByRegion = BeforeValidator(lambda v: [v] if isinstance(v, list) and not any(isinstance(x, list) for x in v) else v)
 
 
 class PopulationKeys(Settings):
@@ -23,23 +29,89 @@ class PopulationKeys(Settings):
         None, min_length=1, max_length=20, description="the frequency of allele 1 at each SNP"
     )
     ld: dict[str, float] | None = Field(None, description="LD coefficients, such as { D12 = 0.02 }")
-    haplotypes: dict[Name, Annotated[float, Field(ge=0)]] | None = Field(
-        None, min_length=1, description="each haplotype's frequency, such as { AC = 0.7, GT = 0.3 }"
+    haplotypes: Annotated[Annotated[list[_Table], Field(min_length=1)], OneOrMore] | None = Field(
+        None, description="frequencies, such as { AC = 0.7, GT = 0.3 }; or a list of such tables, one for each region"
     )
     panel: str | None = Field(None, description="the path of a phased VCF or BCF file")
-    snps: list[Name] | None = Field(None, min_length=1, description="the panel's SNPs, by ID or as 20:1009239")
+    snps: Annotated[list[_Snps], _ByRegion] | None = Field(
+        None, description="the panel's SNPs, by ID or as 20:1009239; or a list of such lists, one for each region"
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    pool: HaplotypePool
-    content: dict[str, Any]  # what decides the pool, for Simulator.content
+    """Chromosomes across all regions, with their frequencies."""
+
+    regions: tuple[Region, ...]
+    haplotypes: Bytes  # [chromosome, locus]: allele numbers, distinct and sorted
+    frequencies: Floats  # all positive
+    content: dict[str, Any]  # what decides the above, for Simulator.content
+    independent: bool = True  # whether the regions are
     note: str = ""
 
+    @cached_property
+    def by_region(self) -> list[tuple[Bytes, Ints]]:
+        """Each region's distinct haplotypes in sorted order, and which of them each chromosome has."""
+        edges = np.cumsum([len(region.loci) for region in self.regions])[:-1]
+        return [_distinct(part) for part in np.split(self.haplotypes, edges, axis=1)]
+
+    @cached_property
+    def ld_values(self) -> dict[str, float]:
+        one_short_region = len(self.regions) == 1 and self.haplotypes.shape[1] <= 62
+        return population_values(self.haplotypes, self.frequencies) if one_short_region else {}
+
+    def region_frequencies(self, region: int) -> Floats:
+        return np.bincount(self.by_region[region][1], self.frequencies)
+
+    def name(self, region: int, haplotype: int) -> str:
+        """With several regions it has the form g2:AC."""
+        prefix = f"{self.regions[region].name}:" * (len(self.regions) > 1)
+        return prefix + self.regions[region].haplotype_name(self.by_region[region][0][haplotype])
+
+    def commonest(self, region: int, most: int) -> dict[str, float]:
+        frequencies = self.region_frequencies(region)
+        return {self.name(region, h): float(frequencies[h]) for h in np.argsort(-frequencies, kind="stable")[:most]}
+
+    def find(self, name: str) -> tuple[int, int]:
+        """The region and number of a haplotype. A name without a region is in the first."""
+        names, (prefix, _, alleles) = [region.name for region in self.regions], name.strip().rpartition(":")
+        if prefix and prefix.lower() not in names:
+            raise InputError(f"there is no region {prefix}. {suggestion(prefix, names)}")
+        region = names.index(prefix.lower()) if prefix else 0
+        try:
+            wanted = self.regions[region].haplotype_alleles(alleles)
+            matches = np.flatnonzero((self.by_region[region][0] == wanted).all(axis=1))
+            if len(matches) == 0:
+                raise InputError("the population has no such haplotype.")
+        except InputError as error:
+            raise InputError(f"{error} The commonest haplotypes are {listing(self.commonest(region, 10))}.") from None
+        return region, int(matches[0])
+
+    def carriers(self, haplotype: tuple[int, int]) -> Flags:
+        """Which chromosomes have it."""
+        return self.by_region[haplotype[0]][1] == haplotype[1]
+
     def implications(self) -> dict[str, Any]:
-        count = len(self.pool.frequencies)
-        facts: dict[str, Any] = {"haplotypes": count, "haplotype_frequencies": self.pool.commonest(32)}
+        facts: dict[str, Any] = {}
+        for number, region in enumerate(self.regions[:20]):
+            prefix, count = f"{region.name}_" * (len(self.regions) > 1), len(self.by_region[number][0])
+            facts |= {f"{prefix}haplotype_count": count, f"{prefix}haplotype_frequencies": self.commonest(number, 32)}
         return facts | ({"panel_note": self.note} if self.note else {})
+
+
+def _distinct(rows: Bytes) -> tuple[Bytes, Ints]:
+    order = np.lexsort(rows.T[::-1])
+    ordered = rows[order]
+    new, numbers = np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)], np.empty(len(rows), np.int64)
+    numbers[order] = np.cumsum(new) - 1
+    return np.ascontiguousarray(ordered[new], np.int8), numbers
+
+
+def _merged(haplotypes: Bytes, weights: Floats) -> tuple[Bytes, Floats]:
+    """Merge repeats, drop what has no weight, and scale the rest to 1. The order given does not matter."""
+    distinct, numbers = _distinct(haplotypes[weights > 0])
+    totals = np.bincount(numbers, weights[weights > 0])
+    return distinct, totals / totals.sum()
 
 
 def build_population(keys: PopulationKeys, folder: Path) -> Population:
@@ -54,59 +126,77 @@ def build_population(keys: PopulationKeys, folder: Path) -> Population:
             raise InputError(f"ld = {shown(keys.ld)} names one set of SNPs twice; keep one.")
         return _from_ld(tuple(keys.allele_frequencies), tuple(item for item in sorted(ld.items()) if item[1]))
     if keys.haplotypes is not None:
-        return _from_table(tuple(keys.haplotypes.items()))
+        return _from_tables(tuple(tuple(table.items()) for table in keys.haplotypes))
     with located(f"panel = {shown(keys.panel)}"):
-        return _from_panel(folder / Path(keys.panel or "").expanduser(), tuple(keys.snps or ()))
-
-
-def _numbered_region(alleles: list[tuple[str, ...]]) -> Region:
-    return Region("g1", tuple(Locus(f"snp{number}", names) for number, names in enumerate(alleles, 1)))
+        return _from_panel(folder / Path(keys.panel or "").expanduser(), keys.snps or [])
 
 
 @lru_cache(maxsize=16)
 def _from_ld(frequencies: tuple[float, ...], ld: tuple[tuple[Snps, float], ...]) -> Population:
     count = len(frequencies)
-    table = haplotype_frequencies(frequencies, dict(ld))
+    region = Region("g1", tuple(Locus(f"snp{snp + 1}", ("1", "2")) for snp in range(count)))
     haplotypes = np.indices((2,) * count, np.int8).reshape(count, -1).T
     content = {"allele_frequencies": frequencies, "ld": {ld_name(snps): value for snps, value in ld}}
-    return Population(HaplotypePool.of(_numbered_region([("1", "2")] * count), haplotypes, table), content)
+    return Population((region,), *_merged(haplotypes, haplotype_frequencies(frequencies, dict(ld))), content)
+
+
+def _check_sum(weights: list[float]) -> None:
+    decimals = max(2, *(-int(Decimal(repr(weight)).as_tuple().exponent) for weight in weights))
+    if abs(sum(weights) - 1) > min(0.02, len(weights) * 0.5 * 10.0**-decimals) + 1e-9:
+        raise InputError(
+            f"the frequencies in haplotypes sum to {sum(weights):.6g}, further from 1 than rounding explains. "
+            "Correct them, or add the haplotypes that are left out."
+        )
+
+
+def _allele_rows(names: list[str]) -> list[tuple[str, ...]]:
+    rows: dict[tuple[str, ...], str] = {}
+    for name in names:
+        row = tuple(name.upper().split("-") if "-" in name else name.strip().upper())
+        if not row or len(row) != len(next(iter(rows), row)) or not all(allele.isalnum() for allele in row):
+            raise InputError(
+                f"haplotypes has {shown(name)}. Each name needs one letter or digit for each of the same SNPs; "
+                "put - between longer alleles."
+            )
+        if rows.setdefault(row, name) != name:
+            raise InputError(f"haplotypes has both {rows[row]} and {name}, which are the same; keep one.")
+    return list(rows)
 
 
 @lru_cache(maxsize=16)
-def _from_table(table: tuple[tuple[str, float], ...]) -> Population:
-    rows = [tuple(name.upper().split("-") if "-" in name else name.strip().upper()) for name, _ in table]
-    for (name, _), row in zip(table, rows, strict=True):
-        if len(row) != len(rows[0]) or not row or not all(allele.isalnum() for allele in row):
-            raise InputError(
-                f"haplotypes has {shown(name)}. Each name needs one letter or digit for each of the same SNPs, as in "
-                f"{shown(table[0][0])}; put - between longer alleles."
-            )
-    if len(set(rows)) < len(rows):
-        twice = next(row for row in rows if rows.count(row) > 1)
-        raise InputError(f"haplotypes lists {''.join(twice)} twice; keep one.")
-    weights = np.array([frequency for _, frequency in table])
-    decimals = max(2, *(-int(Decimal(repr(frequency)).as_tuple().exponent) for _, frequency in table))
-    if abs(weights.sum() - 1) > min(0.02, len(table) * 0.5 * 10.0**-decimals) + 1e-9:
-        raise InputError(
-            f"the frequencies in haplotypes sum to {weights.sum():.6g}, further from 1 than rounding explains. "
-            "Correct them, or add the haplotypes that are left out."
-        )
-    alleles = [tuple(sorted(set(column))) for column in zip(*rows, strict=True)]
-    if max(map(len, alleles)) > 100:
-        raise InputError("haplotypes has a locus with more than 100 alleles; merge the rare ones.")
-    haplotypes = np.array([[known.index(allele) for known, allele in zip(alleles, row, strict=True)] for row in rows])
-    content = {"haplotypes": {"-".join(row): weight for row, weight in zip(rows, weights, strict=True)}}
-    return Population(HaplotypePool.of(_numbered_region(alleles), haplotypes, weights), content)
+def _from_tables(tables: tuple[tuple[tuple[str, float], ...], ...]) -> Population:
+    """The regions are independent."""
+    if math.prod(map(len, tables)) > MOST_HAPLOTYPES:
+        raise InputError(f"haplotypes makes over {MOST_HAPLOTYPES:,} combinations. Use fewer regions, or a panel.")
+    regions: list[Region] = []
+    content, joint, weights = [], np.zeros((1, 0), np.int8), np.ones(1)
+    for table in tables:
+        rows, own = _allele_rows([name for name, _ in table]), [frequency for _, frequency in table]
+        _check_sum(own)
+        alleles = [tuple(sorted(set(column))) for column in zip(*rows, strict=True)]
+        if max(map(len, alleles)) > 100:
+            raise InputError("haplotypes has a locus with more than 100 alleles; merge the rare ones.")
+        loci = (Locus(f"snp{number}", names) for number, names in enumerate(alleles, joint.shape[1] + 1))
+        regions.append(Region(f"g{len(regions) + 1}", tuple(loci)))
+        numbers = np.array([list(map(tuple.index, alleles, row)) for row in rows], np.int8)
+        joint = np.hstack([joint.repeat(len(rows), axis=0), np.tile(numbers, (len(joint), 1))])
+        weights = np.outer(weights, own).ravel()
+        content.append({"-".join(row): weight for row, weight in zip(rows, own, strict=True)})
+    return Population(tuple(regions), *_merged(joint, weights), {"haplotypes": content})
 
 
-def _from_panel(path: Path, snps: tuple[str, ...]) -> Population:
-    panel = read_panel(path, snps)
+def _from_panel(path: Path, snps: list[list[str]]) -> Population:
+    """Whole chromosomes are drawn, so the LD between regions is kept."""
+    panel = read_panel(path, tuple(snp for region in snps for snp in region))
     complete = panel.haplotypes[(panel.haplotypes >= 0).all(axis=1)]
     if len(complete) == 0:
         raise InputError("no chromosome is called at all of snps. Leave out the SNPs with missing calls.")
-    pool = HaplotypePool.of(Region("g1", panel.loci), complete, np.ones(len(complete)))
+    loci = iter(panel.loci)
+    regions = tuple(Region(f"g{number}", tuple(next(loci) for _ in own)) for number, own in enumerate(snps, 1))
+    haplotypes, frequencies = _merged(complete, np.ones(len(complete)))
     note = f"{len(complete)} chromosomes"
     if len(complete) < len(panel.haplotypes):
         note += f"; {len(panel.haplotypes) - len(complete)} more have missing calls and are left out"
-    digest = hashlib.sha256(pool.haplotypes.tobytes() + pool.frequencies.tobytes()).hexdigest()
-    return Population(pool, {"panel": digest, "alleles": [locus.alleles for locus in panel.loci]}, note)
+    digest = hashlib.sha256(haplotypes.tobytes() + frequencies.tobytes()).hexdigest()
+    content = {"panel": digest, "loci": [[(locus.name, locus.alleles) for locus in own.loci] for own in regions]}
+    return Population(regions, haplotypes, frequencies, content, len(regions) == 1, note)

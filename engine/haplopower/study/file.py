@@ -7,10 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from haplopower.errors import InputError, suggestion
-from haplopower.settings import Proportion, Settings, Whole
+from haplopower.settings import OneOrMore, Proportion, Settings, Whole
 
 StudyLike = str | PathLike[str] | Mapping[str, Any]
 
@@ -18,21 +18,20 @@ _PACKAGE = Path(__file__).parent.parent
 # A wheel carries the studies inside the package; a checkout has them at its top.
 BUNDLED = _PACKAGE / "studies" if (_PACKAGE / "studies").is_dir() else _PACKAGE.parent.parent / "studies"
 
-_OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 
 
 class TopLevel(Settings):
     title: str = ""
     seed: Whole = Field(1, ge=0)
     replicates: Whole = Field(1000, ge=1, le=1_000_000_000, description="data sets for each scenario")
-    alpha: Annotated[list[Proportion], _OneOrMore] = Field([0.05], min_length=1, description="the level of the tests")
+    alpha: Annotated[list[Proportion], OneOrMore] = Field([0.05], min_length=1, description="the level of the tests")
     check_null: bool = Field(True, description="whether each scenario gets a null twin")
     population: dict[str, Any] = Field({})
     trait: dict[str, Any] = Field({})
     sample: dict[str, Any] = Field({})
     grid: dict[str, Any] = Field({})
-    scenario: Annotated[list[dict[str, Any]], _OneOrMore] = Field([{}], min_length=1)
-    method: Annotated[list[dict[str, Any]], _OneOrMore] = Field(min_length=1, description="a [[method]] section")
+    scenario: Annotated[list[dict[str, Any]], OneOrMore] = Field([{}], min_length=1)
+    method: Annotated[list[dict[str, Any]], OneOrMore] = Field(min_length=1, description="a [[method]] section")
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from typing import Any
 
 from haplopower.errors import InputError, located
 from haplopower.methods.base import Method, Outputs
+from haplopower.methods.each_region import over_regions
 from haplopower.methods.registry import method_class
 from haplopower.numerics.random import stream_key
 from haplopower.settings import shown
 from haplopower.simulation.base import Simulator
-from haplopower.sources import fingerprint
 from haplopower.study.file import StudyLike, TopLevel, read_study
 from haplopower.study.record import FORMAT_VERSION, MethodRecord, Record, ScenarioRecord
 from haplopower.study.scenarios import Scenario, build_scenarios
@@ -59,9 +59,9 @@ def _versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in ("haplopower", "numba", "numpy")}
 
 
-def _store_key(owner: object, *content: Any) -> str:
+def _store_key(owner: Simulator | Method, *content: Any) -> str:
     """Unlike a stream, a key in the store also depends on the code, so that another engine's results never mix in."""
-    return f"{stream_key(fingerprint(type(owner).__module__), *content):016x}"
+    return f"{stream_key(_versions()["haplopower"], owner.fingerprint, *content):016x}"
 
 
 def _entries(top: TopLevel) -> list[_Entry]:
@@ -119,9 +119,10 @@ class _Planner:
         for entry in self.entries:
             with located(f"method {shown(entry.label)} in {scenario.place}"):
                 method = _with_truth(entry.method, simulator)
+                content = (entry.name, method.model_dump(exclude_defaults=True))
+                method = over_regions(method, simulator.layout)
                 outputs = method.outputs(simulator.layout)
                 _check_floors(outputs, min(self.top.alpha))
-            content = (entry.name, method.model_dump(exclude_defaults=True))
             key, statuses = _store_key(method, content), outputs.statuses + outputs.failures
             for design in designs:
                 design.analyses[key] = Analysis(key, entry.name, stream_key(design.stream, content), method, statuses)

@@ -7,8 +7,11 @@ from itertools import product
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
+from pydantic.fields import FieldInfo
+
 from haplopower.errors import InputError, located, suggestion
-from haplopower.settings import shown
+from haplopower.settings import Settings, shown
+from haplopower.simulation.imperfect import GenotypingKeys, Imperfect
 from haplopower.simulation.base import Simulator
 from haplopower.simulation.registry import MODELS, simulator_class
 from haplopower.study.file import TopLevel
@@ -33,10 +36,18 @@ def _place(number: int, values: dict[str, Any]) -> str:
     return f"scenario {number}" + (f" ({given})" if given else "")
 
 
+def _groups(model: type[Simulator]) -> list[tuple[str, type[Settings]]]:
+    return [*((name, kind) for name, kinds in model.sections.items() for kind in kinds), ("sample", GenotypingKeys)]
+
+
 def _homes(model: type[Simulator]) -> dict[str, str]:
     """The section of each key."""
-    groups = model.sections.items()
-    return {"model": "trait"} | {key: name for name, kinds in groups for kind in kinds for key in kind.model_fields}
+    return {"model": "trait"} | {key: name for name, kind in _groups(model) for key in kind.model_fields}
+
+
+def fields_of(model: type[Simulator]) -> dict[str, FieldInfo]:
+    """Every key that a trait model takes."""
+    return {key: field for _, kind in _groups(model) for key, field in kind.model_fields.items()}
 
 
 def _takes_only_lists(annotation: Any) -> bool:
@@ -46,8 +57,7 @@ def _takes_only_lists(annotation: Any) -> bool:
 
 def _misplaced(top: TopLevel, listed: dict[str, Any], model: type[Simulator]) -> Iterator[str]:
     homes = _homes(model)
-    fields = [item for kinds in model.sections.values() for kind in kinds for item in kind.model_fields.items()]
-    list_valued = {key for key, field in fields if _takes_only_lists(field.annotation)}
+    list_valued = {key for key, field in fields_of(model).items() if _takes_only_lists(field.annotation)}
     places = {f"[{name}]": getattr(top, name) for name in SECTIONS} | {"[[scenario]]": listed, "[grid]": top.grid}
     for place, keys in places.items():
         for key, value in keys.items():
@@ -88,8 +98,7 @@ def build_scenarios(top: TopLevel, folder: Path) -> list[Scenario]:
         for point in product(*top.grid.values()):
             keys = base | listed | dict(zip(top.grid, point, strict=True))
             values = {key: keys.get(key) for key in varied}
-            del keys["model"]
             sections = {name: {key: keys[key] for key in keys if homes[key] == name} for name in SECTIONS}
             with located(_place(len(scenarios), values)):
-                scenarios.append(Scenario(len(scenarios), values, model.build(sections, folder)))
+                scenarios.append(Scenario(len(scenarios), values, Imperfect.build(sections, folder)))
     return scenarios

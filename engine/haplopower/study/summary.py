@@ -101,7 +101,8 @@ class _Summariser:
                 parameter, true = outputs.parameters[target], truth.values.get(target)
                 counts = ~np.isnan(fields["estimate"])
                 missing = cell.replicates - int(np.count_nonzero(counts))
-                counts &= recovered.get(parameter.given, True)
+                for choice in parameter.given:
+                    counts &= recovered.get(choice, True)
                 kept = {field: values[counts] for field, values in fields.items() if field != "p"}
                 for name, figure in measures.of_estimates(kept, true).items():
                     yield _row(target, name, figure, cell.replicates, missing, truth=true, note=parameter.note or None)

@@ -6,18 +6,19 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from haplopower.errors import InputError, located
-from haplopower.genetics.data import Batch, Layout
+from haplopower.errors import InputError, located, suggestion
+from haplopower.genetics.data import Batch, Layout, Region
 from haplopower.genetics.outcomes import Fits
-from haplopower.genetics.pairs import coding_of, decode, encode
+from haplopower.genetics.pairs import coding_of, encode, haplotype_names
 from haplopower.methods.base import Method, Outputs, Parameter, Test, log_wald_fields, require_one_region, wald_fields
-from haplopower.methods.btn import fit
+from haplopower.methods.btn.extended import fit_extended
+from haplopower.methods.btn.fit import fit_basic
+from haplopower.methods.btn.inference import FAILURES, STATUSES, Options, Results
+from haplopower.methods.btn.terms import NO_PARTNER, ODDS_RATIOS, SECOND_REGION, Terms, terms_of
 from haplopower.methods.haplotype_em import haplotype_frequencies
 from haplopower.settings import Name, shown
 
-_TESTS = ("association", "additive", "dominance")
-_EFFECTS = ("intercept", "additive", "dominance")
-_ODDS_RATIOS = ("odds_ratio_1_vs_0", "odds_ratio_2_vs_0", "odds_ratio_2_vs_1")
+_PLOTTED = ("association", "additive", "dominance", "interaction")
 _INTERVAL_NOTE = "estimates and intervals do not allow for the selection of the haplotype"
 _TEST_NOTE = "the test does not allow for the selection of the haplotype"
 
@@ -27,78 +28,111 @@ class Btn(Method):
     min_frequency: float = Field(0.005, ge=0, lt=1, description="the lowest frequency of a candidate haplotype")
     adjust: bool = Field(True, description="whether p-values allow for the selection of the haplotype")
     estimator: Literal["ml", "firth"] = "ml"
+    interaction: str | None = Field(None, description='a covariate that the haplotype interacts with, or "regions"')
+    second_haplotype: Name | None = Field(None, description="as risk_haplotype, in the second of two regions")
+
+    @property
+    def takes_all_regions(self) -> bool:
+        return (self.interaction or "").casefold() == "regions"
+
+    @property
+    def _choices(self) -> tuple[str, ...]:
+        return ("risk_haplotype", "second_haplotype") if self.takes_all_regions else ("risk_haplotype",)
+
+    @property
+    def _selects(self) -> bool:
+        return any(getattr(self, option) is None for option in self._choices)
 
     def outputs(self, layout: Layout) -> Outputs:
-        require_one_region(layout)
-        if not layout.binary:
-            raise InputError("it needs a binary trait.")
+        if not self.takes_all_regions:
+            require_one_region(layout)
+            if self.second_haplotype is not None:
+                raise InputError('second_haplotype needs interaction = "regions".')
+        elif len(layout.regions) != 2:
+            raise InputError(f'interaction = "regions" needs two regions, and these data have {len(layout.regions)}.')
+        if self.estimator == "firth" and not layout.binary:
+            raise InputError('estimator = "firth" is for a binary trait, and this one is continuous.')
         self._options(layout)
-        selects = self.risk_haplotype is None
-        tests = {name: Test(note=_TEST_NOTE if selects and not self.adjust else "") for name in _TESTS}
-        parameters = {
-            name: Parameter("risk_haplotype", name in _TESTS, _INTERVAL_NOTE if selects else "")
-            for name in (*_EFFECTS, *_ODDS_RATIOS, *layout.covariates)
-        }
+        _, tests, estimates = self._terms(layout)
+        test_note = _TEST_NOTE if self._selects and not self.adjust else ""
         return Outputs(
-            fit.STATUSES, fit.FAILURES, tests | dict.fromkeys(layout.covariates, Test(plotted=False)), parameters
+            STATUSES,
+            FAILURES,
+            {name: Test(note=test_note) if name in _PLOTTED else Test(plotted=False) for name in tests},
+            {name: Parameter(self._choices, name in _PLOTTED, _INTERVAL_NOTE * self._selects) for name in estimates},
         )
 
-    def _options(self, layout: Layout) -> fit.Options:
-        region, code = layout.regions[0], -1
-        coding = coding_of(region)
-        if self.risk_haplotype is not None:
-            with located(f"risk_haplotype = {shown(self.risk_haplotype)}"):
-                code = encode(region.haplotype_alleles(self.risk_haplotype), coding)
-        return fit.Options(code, self.min_frequency, self.adjust and code < 0, self.estimator == "firth")
+    def _terms(self, layout: Layout) -> tuple[Terms, list[str], list[str]]:
+        partner = SECOND_REGION if self.takes_all_regions else NO_PARTNER
+        if self.interaction is not None and not self.takes_all_regions:
+            if self.interaction not in layout.covariates:
+                advice = suggestion(self.interaction, [*layout.covariates, "regions"])
+                raise InputError(f"interaction = {shown(self.interaction)} is not a covariate. {advice}")
+            partner = layout.covariates.index(self.interaction)
+        return terms_of(layout.covariates, partner, layout.binary)
 
-    def _results(self, batch: Batch) -> fit.Results:
-        count, covariates = len(batch), len(batch.layout.covariates)
-        rows = (3, *[fit.GENETIC_TESTS + covariates] * 2, *[fit.GENETIC_ESTIMATES + covariates] * 2)
-        out = fit.Results(
-            np.empty(count, np.int64), np.full(count, -1), *(np.full((size, count), np.nan) for size in rows)
-        )
-        coding = coding_of(batch.layout.regions[0])
-        fit.fit_batch(batch.alleles, batch.trait, batch.covariates, coding, self._options(batch.layout), out)
+    def _code(self, option: str, region: Region) -> int:
+        coding, name = coding_of(region), getattr(self, option)
+        with located(f"{option} = {shown(name)}"):
+            return -1 if name is None else encode(region.haplotype_alleles(name), coding)
+
+    def _options(self, layout: Layout) -> Options:
+        codes = self._code("risk_haplotype", layout.regions[0]), self._code("second_haplotype", layout.regions[-1])
+        return Options(*codes, self.min_frequency, self.adjust and self._selects, self.estimator == "firth")
+
+    def _results(self, batch: Batch) -> Results:
+        layout, count = batch.layout, len(batch)
+        (terms, tests, estimates), options = self._terms(layout), self._options(layout)
+        numbers = (np.full((rows, count), np.nan) for rows in (3, *[len(tests)] * 2, *[len(estimates)] * 2))
+        out = Results(np.empty(count, np.int64), np.full((2, count), -1, np.int64), *numbers)
+        codings = coding_of(layout.regions[0]), coding_of(layout.regions[-1])
+        if layout.binary and terms.partner == NO_PARTNER and not options.firth:
+            fit_basic(batch.alleles, codings[0], batch.trait, batch.covariates, terms, options, out)
+        else:
+            alleles = batch.region_alleles(0), batch.region_alleles(len(layout.regions) - 1)
+            fit_extended(alleles, codings, batch.trait, layout.binary, batch.covariates, terms, options, out)
         return out
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
-        out, region, covariates = self._results(batch), batch.layout.regions[0], batch.layout.covariates
+        out, (_, tests, estimates) = self._results(batch), self._terms(batch.layout)
         targets: dict[str, dict[str, Any]] = {}
-        for name, statistic, p in zip((*_TESTS, *covariates), out.statistic, out.p, strict=True):
+        for name, statistic, p in zip(tests, out.statistic, out.p, strict=True):
             targets[name] = {"statistic": statistic, "p": p}
-        for name, estimate, se in zip((*_EFFECTS, *_ODDS_RATIOS, *covariates), out.estimate, out.se, strict=True):
-            fields = log_wald_fields if name in _ODDS_RATIOS else wald_fields
-            targets.setdefault(name, {}).update(fields(estimate, se))
-        codes, which = np.unique(out.haplotype, return_inverse=True)
-        names = np.array([region.haplotype_name(alleles) for alleles in decode(codes.clip(0), coding_of(region))])
-        targets["risk_haplotype"] = {"choice": np.where(codes < 0, "", names)[which]}
+        for name, estimate, se in zip(estimates, out.estimate, out.se, strict=True):
+            targets.setdefault(name, {}).update((log_wald_fields if name in ODDS_RATIOS else wald_fields)(estimate, se))
+        for option, region, codes in zip(self._choices, batch.layout.regions, out.haplotype, strict=False):
+            distinct, which = np.unique(codes, return_inverse=True)
+            names = [f"{region.name}:" * self.takes_all_regions + h for h in haplotype_names(distinct.clip(0), region)]
+            targets[option] = {"choice": np.where(distinct < 0, "", names)[which]}
         return Fits(out.status, targets)
 
     def details(self, batch: Batch, key: int) -> dict[str, Any]:
-        frequencies = haplotype_frequencies(batch)
-        chosen = str(self.fit(batch, key, 0).targets["risk_haplotype"]["choice"][0])
+        """With two regions, `candidates` are those of the first, beside the second's pick."""
+        targets = self.fit(batch, key, 0).targets
+        chosen = {option: str(targets[option]["choice"][0]) or None for option in self._choices}
+        frequencies = haplotype_frequencies(batch.of_region(0))
         names = [name for name, frequency in frequencies.items() if frequency >= self.min_frequency - 1e-10]
+        picked = chosen["risk_haplotype"]
         candidates = [
-            self._candidate(batch, name) | {"frequency": frequencies[name]}
-            for name in ((names if self.risk_haplotype is None else [chosen]) if chosen else [])
+            self.model_copy(update=chosen | {"risk_haplotype": name})._candidate(batch) | {"frequency": frequencies[name]}
+            for name in ([] if picked is None else names if self.risk_haplotype is None else [picked.rpartition(":")[2]])
         ]
-        return {
-            "haplotypes": frequencies,
-            "risk_haplotype": chosen or None,
-            "candidates": candidates,
-            "warnings": [f"The {_INTERVAL_NOTE}."] if len(candidates) > 1 else [],
-        }
+        warnings = [f"The {_INTERVAL_NOTE}."] if self._selects and picked else []
+        found = {"haplotypes": frequencies, **chosen, "candidates": candidates, "warnings": warnings}
+        if self.takes_all_regions:
+            found["second_haplotypes"] = haplotype_frequencies(batch.of_region(1))
+        return found
 
-    def _candidate(self, batch: Batch, name: str) -> dict[str, Any]:
+    def _candidate(self, batch: Batch) -> dict[str, Any]:
         """One row of the paper's Table 5. Its p-value is for that haplotype alone."""
-        out = self.model_copy(update={"risk_haplotype": name})._results(batch)
+        out, (terms, _, _) = self._results(batch), self._terms(batch.layout)
         null, loglik, penalised = out.loglik[:, 0].tolist()
         return {
-            "haplotype": name,
-            "status": (fit.STATUSES + fit.FAILURES)[out.status[0]],
+            "haplotype": self.risk_haplotype,
+            "status": (STATUSES + FAILURES)[out.status[0]],
             "loglik": loglik,
             "null_loglik": null,
-            "aic": -2 * loglik + 2 * (3 + len(batch.layout.covariates)),
+            "aic": -2 * loglik + 2 * int(terms.hypotheses[0].sum()),
             "statistic": float(out.statistic[0, 0]),
             "p": float(out.p[0, 0]),
         } | ({} if math.isnan(penalised) else {"penalised_loglik": penalised})

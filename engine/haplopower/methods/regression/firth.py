@@ -8,53 +8,40 @@ import math
 
 import numpy as np
 
-from haplopower.methods.btn.likelihood import CLASSES, Model, evaluate
-from haplopower.methods.btn.newton import Solver, copy, factorise, move, project
+from haplopower.methods.regression.mixture import Mixture, add_products, evaluate, linear_predictor
+from haplopower.methods.regression.newton import Solver, factorise, move, project
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import leaf, routine
-from haplopower.numerics.linalg import cholesky_solve, forward_solve
+from haplopower.numerics.linalg import cholesky_solve, copy, forward_solve
 
 
 @leaf
-def _design_row(model: Model, theta: Floats, person: int, copies: int, row: Floats) -> float:
-    """Fill in a person's predictors, were they in this class, and return their risk."""
-    eta = 0.0
-    for j in range(len(row)):
-        row[j] = 1.0 * (j == copies) if j < CLASSES else model.covariates[j - CLASSES, person]
-        eta += row[j] * theta[j]
-    return 1.0 / (1.0 + math.exp(-eta))
-
-
-@leaf
-def _penalised(model: Model, solver: Solver, free: int, theta: Floats, expected: Floats, row: Floats) -> float:
+def _penalised(model: Mixture, solver: Solver, free: int, theta: Floats, expected: Floats, row: Floats) -> float:
     """The penalised log-likelihood. The model's score gains the penalty's; `solver.factor` is of `expected`."""
-    value, size = evaluate(model, theta), len(theta)
-    for j in range(size):
-        for k in range(size):
+    value, risk, variance = evaluate(model, theta), model.scratch[0], model.scratch[1]
+    linear_predictor(model, theta, risk)
+    for i in range(len(risk)):
+        risk[i] = 1.0 / (1.0 + math.exp(-risk[i]))
+        variance[i] = model.prior[i] * risk[i] * (1.0 - risk[i])
+    for j in range(len(theta)):
+        for k in range(len(theta)):
             expected[j, k] = 0.0
-    for second_pass in range(2):  # the leverages need the whole information
-        for i in range(len(model.sign)):
-            for copies in range(CLASSES):
-                if model.weights[copies, i] > 0.0:
-                    risk = _design_row(model, theta, i, copies, row)
-                    variance = model.weights[copies, i] * risk * (1.0 - risk)
-                    if second_pass:
-                        project(solver, free, row)
-                        leverage = variance * forward_solve(solver.factor, solver.step, free)
-                        for j in range(size):
-                            model.score[j] += leverage * (0.5 - risk) * row[j]
-                    else:
-                        for j in range(size):
-                            for k in range(size):
-                                expected[j, k] += variance * row[j] * row[k]
-        factorise(solver, free, expected)
+    add_products(model.design, variance, 1.0, expected, model.scratch[2])
+    factorise(solver, free, expected)
+    for i in range(len(risk)):
+        for j in range(len(theta)):
+            row[j] = model.design[j, i]
+        project(solver, free, row)
+        leverage = variance[i] * forward_solve(solver.factor, solver.step, free)
+        for j in range(len(theta)):
+            model.score[j] += leverage * (0.5 - risk[i]) * row[j]
     for a in range(free):
         value += math.log(solver.factor[a, a])
     return value
 
 
 @routine
-def maximise_penalised(model: Model, solver: Solver, free: int, theta: Floats) -> float:
+def maximise_penalised(model: Mixture, solver: Solver, free: int, theta: Floats) -> float:
     """Climb from `theta` and return the penalised maximum, or NaN if none was found.
 
     The penalty's curvature is costly, and can outweigh the likelihood's in a small class, so this is BFGS from the

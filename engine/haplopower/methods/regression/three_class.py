@@ -1,53 +1,78 @@
-"""The mixture logistic likelihood (the paper's equations 9 and 10), with its score and observed information.
+"""The BTN likelihood for a binary trait (the paper's equations 9 and 10), tuned for speed.
 
 The parameters `theta` are one intercept for each composite diplotype (0, 1 and 2 copies of the haplotype), then
-the effects of the standardised covariates. The paper's additive and dominance effects are contrasts of the first
-three.
+the effects of the standardised covariates. mixture.py fits this model too, and wider ones, more slowly.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from haplopower.numerics.arrays import Floats
+from haplopower.methods.regression.people import People
+from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import leaf, routine
 from haplopower.numerics.special import exp, sum_of_logs
 
 CLASSES = 3
 
 
-class Model(NamedTuple):
-    """One data set and one candidate haplotype, with room for the sums."""
+class ThreeClass(NamedTuple):
+    """A unit is a person or, with no covariates, all the people of one genotype and status."""
 
-    sign: Floats  # [person]: 1 for a case, -1 for a control
-    covariates: Floats  # [covariate, person], standardised
-    weights: Floats  # [copies, person]: probabilities from the genotypes alone
+    units: Floats  # [_ROWS, unit]; one array, since each costs time to pass
+    covariates: Floats  # [covariate, unit]
+    pattern: Ints
     score: Floats
     information: Floats
-    scratch: Floats  # [6, person]
+
+
+_SIGN, _COUNT, _WEIGHTS, _SCRATCH, _ROWS = 0, 1, 2, 5, 11
 
 
 @routine
-def empty_model(covariates: int, n: int) -> Model:
-    size = CLASSES + covariates
-    return Model(
-        np.empty(n), np.empty((covariates, n)), np.empty((CLASSES, n)), np.empty(size), np.empty((size, size)),
-        np.empty((6, n)),
-    )  # fmt: skip
+def three_class(people: People, pattern: Ints, patterns: int) -> ThreeClass:
+    """The model of people with these genotype patterns, ready for `weigh`."""
+    size, count = CLASSES + len(people.covariates), len(pattern)
+    if size > CLASSES:
+        units = np.empty((_ROWS, count))
+        for i in range(count):
+            units[_SIGN, i], units[_COUNT, i] = people.response[i], 1.0
+    else:
+        tally = np.zeros(2 * patterns, np.int64)
+        for i in range(count):
+            tally[2 * pattern[i] + (people.response[i] > 0.0)] += 1
+        count = 0
+        for cell in range(len(tally)):
+            count += tally[cell] > 0
+        units, pattern, count = np.empty((_ROWS, count)), np.empty(count, np.int64), 0
+        for cell in range(len(tally)):
+            if tally[cell]:
+                units[_SIGN, count], units[_COUNT, count], pattern[count] = cell % 2 * 2 - 1, tally[cell], cell // 2
+                count += 1
+    return ThreeClass(units, people.covariates, pattern, np.empty(size), np.empty((size, size)))
 
 
 @leaf
-def evaluate(model: Model, theta: Floats) -> float:
+def weigh(model: ThreeClass, table: Floats) -> None:
+    """Give each unit its class probabilities, from `table[copies, pattern]`."""
+    for i in range(len(model.pattern)):
+        for copies in range(CLASSES):
+            model.units[_WEIGHTS + copies, i] = table[copies, np.uint64(model.pattern[i])]
+
+
+@leaf
+def evaluate(model: ThreeClass, theta: Floats) -> float:
     """Return the log-likelihood at `theta`, and fill in the model's score and observed information.
 
     The E-step and the sums of the M-step are one branch-free pass. With p the chance of a person's own status in
     a class, q = 1 - p and r the class's posterior weight (A1), the class's score is ±g with g = r q, and the
     information of two classes is g g', less g (q - p) on the diagonal.
     """
-    sign, z, info, score = model.sign, model.covariates, model.information, model.score
-    w0, w1, w2 = model.weights[0], model.weights[1], model.weights[2]
-    against, likelihood, residual = model.scratch[0], model.scratch[1], model.scratch[2]
-    cross0, cross1, cross2 = model.scratch[3], model.scratch[4], model.scratch[5]
+    units, z, info, score = model.units, model.covariates, model.information, model.score
+    sign, count, w0, w1, w2 = units[_SIGN], units[_COUNT], units[_WEIGHTS], units[_WEIGHTS + 1], units[_WEIGHTS + 2]
+    against, likelihood, residual = units[_SCRATCH], units[_SCRATCH + 1], units[_SCRATCH + 2]
+    cross0, cross1, cross2 = units[_SCRATCH + 3], units[_SCRATCH + 4], units[_SCRATCH + 5]
     n = len(sign)
 
     for i in range(n):
@@ -75,9 +100,10 @@ def evaluate(model: Model, theta: Floats) -> float:
         g0, g1, g2 = r0 * q0 * inverse, r1 * q1 * inverse, r2 * q2 * inverse
         h0, h1, h2 = p0 - q0, p1 - q1, p2 - q2
         g = g0 + g1 + g2
-        s0, s1, s2 = s0 + sign[i] * g0, s1 + sign[i] * g1, s2 + sign[i] * g2
-        i00, i11, i22 = i00 + g0 * (g0 + h0), i11 + g1 * (g1 + h1), i22 + g2 * (g2 + h2)
-        i10, i20, i21 = i10 + g1 * g0, i20 + g2 * g0, i21 + g2 * g1
+        m0, m1, m2 = count[i] * g0, count[i] * g1, count[i] * g2
+        s0, s1, s2 = s0 + sign[i] * m0, s1 + sign[i] * m1, s2 + sign[i] * m2
+        i00, i11, i22 = i00 + m0 * (g0 + h0), i11 + m1 * (g1 + h1), i22 + m2 * (g2 + h2)
+        i10, i20, i21 = i10 + m1 * g0, i20 + m2 * g0, i21 + m2 * g1
         likelihood[i], residual[i] = total, sign[i] * g
         cross0[i], cross1[i], cross2[i] = g0 * (g + h0), g1 * (g + h1), g2 * (g + h2)
     score[0], score[1], score[2] = s0, s1, s2
@@ -102,4 +128,9 @@ def evaluate(model: Model, theta: Floats) -> float:
             for i in range(n):
                 product += against[i] * other[i]
             info[row, CLASSES + k] = info[CLASSES + k, row] = product
-    return sum_of_logs(likelihood)
+    if len(z):
+        return sum_of_logs(likelihood)
+    loglik = 0.0
+    for i in range(n):
+        loglik += count[i] * math.log(likelihood[i])
+    return loglik

@@ -1,26 +1,26 @@
-"""Newton-Raphson on the BTN likelihood under a hypothesis, which finds the parameters that have no finite maximum."""
+"""Newton-Raphson under a linear hypothesis, which also finds the parameters that have no finite maximum."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from haplopower.methods.btn.likelihood import CLASSES, Model, evaluate
+from haplopower.methods.regression import mixture, three_class
 from haplopower.numerics.arrays import Flags, Floats
-from haplopower.numerics.jit import leaf, routine
-from haplopower.numerics.linalg import cholesky, cholesky_solve, forward_solve
+from haplopower.numerics.jit import by_type, inline, leaf, routine
+from haplopower.numerics.linalg import cholesky, cholesky_solve, copy, forward_solve
 
-# Hypotheses. From 0 up: that covariate has no effect.
-FULL, NO_ASSOCIATION, NO_ADDITIVE, NO_DOMINANCE = -1, -2, -3, -4
+Model = three_class.ThreeClass | mixture.Mixture
+evaluate = by_type({three_class.ThreeClass: three_class.evaluate, mixture.Mixture: mixture.evaluate})
 
 # Bounds on twice the gain that a step promises. The last step is taken on trust, so errors are far smaller.
-FOR_TESTS, FOR_ESTIMATES, _AT_THE_LIMIT = 1e-4, 1e-12, 1e-9
+FOR_TESTS, FOR_ESTIMATES, _AT_THE_LIMIT = 1e-4, 1e-11, 1e-9
 _SMALL_STEP = 0.05
 _MOST_STEPS = 100
 
 
 class Solver(NamedTuple):
-    """The rows of `directions` span the values that theta may take."""
+    """The first rows of `directions` span the values that theta may take."""
 
     directions: Floats
     factor: Floats  # Cholesky factor of the information in those directions
@@ -39,30 +39,19 @@ def empty_solver(size: int) -> Solver:
 
 
 @leaf
-def constrain(solver: Solver, hypothesis: int, occupied: Flags) -> int:
-    """Set the free directions, and return how many there are. An empty class has none."""
-    directions, size, free = solver.directions, len(solver.step), 0
-    for k in range(size):
-        for j in range(size):
-            directions[k, j] = 0.0
-    if hypothesis == NO_ASSOCIATION:
-        directions[0, 0] = directions[0, 1] = directions[0, 2] = 1.0
-        free = 1
-    elif hypothesis == NO_ADDITIVE:
-        directions[0, 0] = directions[0, 2] = directions[1, 1] = 1.0
-        free = 2
-    elif hypothesis == NO_DOMINANCE:
-        directions[0, 0] = directions[1, 2] = 1.0
-        directions[0, 1] = directions[1, 1] = 0.5
-        free = 2
-    for j in range(size):
-        if (hypothesis >= FULL and occupied[j]) if j < CLASSES else j - CLASSES != hypothesis:
-            directions[free, j] = 1.0
-            free += 1
+def constrain(solver: Solver, hypothesis: Floats, occupied: Flags) -> int:
+    """Free those rows of `hypothesis` that move a parameter with people behind it. Return how many there are."""
+    free = 0
+    for row in range(len(hypothesis)):
+        matters = False
+        for j in range(len(occupied)):
+            solver.directions[free, j] = hypothesis[row, j]
+            matters |= occupied[j] and hypothesis[row, j] != 0.0
+        free += matters
     return free
 
 
-@leaf
+@inline
 def project(solver: Solver, free: int, vector: Floats) -> None:
     """Put the components of `vector` in the free directions into `solver.step`."""
     for a in range(free):
@@ -89,6 +78,7 @@ def factorise(solver: Solver, free: int, information: Floats) -> bool:
 
 @leaf
 def standard_error(solver: Solver, free: int, contrast: Floats) -> float:
+    """Of contrast'theta, after `factorise`."""
     project(solver, free, contrast)
     return math.sqrt(forward_solve(solver.factor, solver.step, free))
 
@@ -100,39 +90,36 @@ def move(solver: Solver, direction: int, distance: float, theta: Floats) -> None
 
 
 @leaf
-def copy(source: Floats, target: Floats) -> None:
-    for j in range(len(source)):
-        target[j] = source[j]
-
-
-@leaf
-def maximise(model: Model, solver: Solver, free: int, theta: Floats, tolerance: float) -> float:
+def maximise(model: Model, solver: Solver, free: int, theta: Floats, tolerance: float, to_beat: float) -> float:
     """Climb from `theta` and return the maximum, or its limit under separation; NaN if the steps ran out.
 
     Near a finite maximum both the step and its gain vanish. Under separation the gain vanishes but the step stays
     near 1, which is how `solver.diverged` is found. Such a parameter's stride doubles with each step, so that the
-    limit takes 6 passes and not 20.
+    limit takes 6 passes and not 20. A climb gives up, with -inf, once six times the promised gain would still leave
+    it well short of `to_beat`.
     """
     step, stride = solver.step, solver.stride
     for a in range(free):
         stride[a] = 0.0
     loglik = evaluate(model, theta)
-    for _ in range(_MOST_STEPS):
-        factorise(solver, free, model.information)
+    for steps in range(_MOST_STEPS):
+        definite = factorise(solver, free, model.information)
         project(solver, free, model.score)
         gain, longest = cholesky_solve(solver.factor, step, free), 0.0
         for a in range(free):
             longest = max(longest, abs(step[a]))
         if gain < (tolerance if longest < _SMALL_STEP else _AT_THE_LIMIT):
             break
+        if definite and loglik + 3.0 * gain + (0.5 if steps else 3.0) < to_beat:
+            return -np.inf
         copy(theta, solver.base)
         for a in range(free):
             onward = abs(step[a]) > 0.7 and step[a] * stride[a] > 0.0 and gain < 2.0
             stride[a] = math.copysign(min(8.0, 2.0 * abs(stride[a])) if onward else 1.0, step[a])
-            move(solver, a, stride[a] * min(abs(step[a]), 3.0 if abs(stride[a]) == 1.0 else 1.0), theta)
+            move(solver, a, stride[a] * min(abs(step[a]), 1.0 if onward else 3.0), theta)
         reached, length = evaluate(model, theta), min(1.0, 2.0 / longest)
-        while not reached >= loglik + 1e-13 * loglik:  # a plain step, halved until it climbs
-            if length * longest < 1e-12 or not math.isfinite(gain):
+        while not reached >= loglik - 1e-13 * abs(loglik):  # a plain step, halved until it climbs
+            if not length * longest > 1e-12 or not math.isfinite(gain):
                 return np.nan
             copy(solver.base, theta)
             for a in range(free):
@@ -150,3 +137,9 @@ def maximise(model: Model, solver: Solver, free: int, theta: Floats, tolerance: 
         for a in range(free):
             move(solver, a, step[a], theta)
     return loglik + 0.5 * gain
+
+
+@leaf
+def small_sample_factor(n: int, parameters: int, df: int) -> float:
+    """Bartlett's factor for a likelihood ratio of linear models; `parameters` counts the residual deviation."""
+    return max(0.0, n - parameters + 0.5 * df) / n

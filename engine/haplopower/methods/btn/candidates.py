@@ -1,0 +1,87 @@
+"""The haplotypes that may carry the risk, and p-values that allow for having picked the best of them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from haplopower.genetics.phasing import ABSENT, Phase, copy_probabilities
+from haplopower.methods.btn.terms import ALL_CLASSES, OVERALL
+from haplopower.numerics.arrays import Flags, Floats, Ints
+from haplopower.numerics.jit import leaf, routine
+from haplopower.numerics.linalg import dot
+from haplopower.numerics.special import chi_square_tail, novelty
+
+_EMPTY = 1e-6  # expected people in a class
+
+
+class Candidates(NamedTuple):
+    """Commonest first."""
+
+    haplotypes: Ints  # positions in the Phase
+    frequencies: Floats
+    sizes: Floats  # [candidate, copies]: expected people, filled by `tabulate`
+    table: Floats  # [copies, pattern]: class probabilities of the candidate last tabulated
+
+
+@routine
+def find_candidates(fitted: Phase, fixed: int, min_frequency: float) -> Candidates:
+    """The haplotype with the code `fixed` or, if that is -1, all that are common enough."""
+    haplotypes, frequencies, count = np.empty(len(fitted.frequencies), np.int64), np.empty(len(fitted.frequencies)), 0
+    for h in range(len(haplotypes)):
+        frequency = fitted.frequencies[h]
+        wanted = frequency >= min_frequency - ABSENT if fixed < 0 else fitted.pairs.haplotypes[h] == fixed
+        if wanted and ABSENT < frequency < 1.0 - ABSENT:
+            slot = count
+            while slot and frequencies[slot - 1] < frequency:
+                haplotypes[slot], frequencies[slot] = haplotypes[slot - 1], frequencies[slot - 1]
+                slot -= 1
+            haplotypes[slot], frequencies[slot] = h, frequency
+            count += 1
+    table = np.empty((3, len(fitted.patterns.people)))
+    return Candidates(haplotypes[:count], frequencies[:count], np.empty((count, 3)), table)
+
+
+@leaf
+def tabulate(candidates: Candidates, fitted: Phase, candidate: int, occupied: Flags) -> None:
+    """Fill in one candidate's table and sizes, and flag the classes that have people."""
+    copy_probabilities(fitted, candidates.haplotypes[candidate], candidates.table)
+    for copies in range(3):
+        row = candidates.table[copies]
+        candidates.sizes[candidate, copies] = size = dot(fitted.patterns.people, row)
+        occupied[copies] = size > _EMPTY
+        for g in range(0 if occupied[copies] else len(row)):
+            row[g] = 0.0
+
+
+@leaf
+def distinct_candidates(candidates: Candidates) -> int:
+    """Two haplotypes that are each other's only alternative are one model."""
+    f = candidates.frequencies
+    return 1 if len(f) == 2 and f[0] + f[1] > 1.0 - 1e-6 else len(f)
+
+
+@leaf
+def selection_p(candidates: Candidates, statistic: float, df: int, kind: int, variance: float) -> float:
+    """The null chance that any candidate's statistic is as large, as derived in docs/btn.md.
+
+    `variance` is the mean of p (1 - p) under the null, for Williams's correction; 1 turns that off.
+    """
+    sizes, f, inflation = candidates.sizes, candidates.frequencies, 0.0
+    for c in range(len(f)):
+        for copies in range(3):
+            information = sizes[c, copies] * variance
+            inflation += (1.0 - variance) / 6.0 * information / (information + 1.0) ** 2 / (df * len(f))
+    corrected = statistic / (1.0 + inflation)
+    full, reduced = chi_square_tail(corrected, df), chi_square_tail(corrected, df - 1) if kind == OVERALL else 0.0
+    log_none = 0.0
+    for c in range(len(f)):
+        a, b, d = min(1.0, sizes[c, 0]), min(1.0, sizes[c, 1]), min(1.0, sizes[c, 2])
+        tail = full
+        if kind == OVERALL or kind == ALL_CLASSES:  # noqa: SIM109
+            tail = a * b * d * full + (a * b + a * d + b * d - 3.0 * a * b * d) * reduced
+        if c:
+            # The copies of two haplotypes correlate by -√x and their dominance terms by x; take the middle.
+            tail *= novelty(corrected, (f[c] * f[0] / ((1.0 - f[c]) * (1.0 - f[0]))) ** 0.75)
+        log_none += math.log1p(-min(tail, 1.0))
+    return max(full, -math.expm1(log_none))

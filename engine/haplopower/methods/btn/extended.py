@@ -1,0 +1,138 @@
+"""BTN beyond the paper's model: a continuous trait, an interaction with a covariate or a second region, and Firth."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from haplopower.genetics.pairs import Coding
+from haplopower.genetics.phasing import Phase, phase
+from haplopower.methods.btn import inference
+from haplopower.methods.btn.candidates import Candidates, distinct_candidates, find_candidates, tabulate
+from haplopower.methods.btn.inference import NULL, PEAK, PENALISED, Options, Results, Work
+from haplopower.methods.btn.terms import SECOND_REGION, Terms
+from haplopower.methods.regression.firth import maximise_penalised
+from haplopower.methods.regression.mixture import Mixture, empty_mixture
+from haplopower.methods.regression.people import FINE, People, empty_people, load_people
+from haplopower.numerics.arrays import Bytes, Flags, Floats
+from haplopower.numerics.jit import kernel, routine
+
+_NEGLIGIBLE = 1e-10  # a class this improbable for a person gets no row
+
+
+class Block(NamedTuple):
+    fitted: Phase
+    candidates: Candidates
+
+
+@routine
+def _model(sample: People, partner: int, first: Block, second: Block, pair: tuple[int, int], occupied: Flags) -> Mixture:
+    """The rows for a pair of candidates. With one region, everyone has no copies in the second."""
+    n, count, two = len(sample.response), len(sample.covariates), partner == SECOND_REGION
+    tabulate(first.candidates, first.fitted, pair[0], occupied)
+    if two:
+        tabulate(second.candidates, second.fitted, pair[1], occupied[3 + count :])
+    table, pattern = first.candidates.table, first.fitted.patterns.of_person
+    other_table, other_pattern = second.candidates.table, second.fitted.patterns.of_person
+
+    possible, certain, uncertain = np.zeros(n, np.int64), 0, 0
+    for i in range(n):
+        for k in range(9 if two else 3):
+            possible[i] += table[k % 3, pattern[i]] * (other_table[k // 3, other_pattern[i]] if two else 1.0) > _NEGLIGIBLE
+        certain += possible[i] == 1
+    starts, rows = np.empty(n - certain + 1, np.int64), possible.sum()
+    starts[0], certain = certain, 0
+    model = empty_mixture(sample.binary, False, len(occupied) - (not sample.binary), rows, starts)
+    for i in range(n):
+        row = certain if possible[i] == 1 else starts[uncertain]
+        for k in range(9 if two else 3):
+            copies, other_copies = k % 3, k // 3
+            chance = table[copies, pattern[i]] * (other_table[other_copies, other_pattern[i]] if two else 1.0)
+            if chance > _NEGLIGIBLE:
+                model.response[row], model.prior[row] = sample.response[i], chance if possible[i] > 1 else 1.0
+                model.design[copies, row] = 1.0
+                for j in range(count):
+                    model.design[3 + j, row] = sample.covariates[j, i]
+                if two:
+                    model.design[3 + count + other_copies, row], model.design[-1, row] = 1.0, copies * other_copies
+                elif partner >= 0:  # not centred, so that the other effects are those at a covariate of 0
+                    value = sample.covariates[partner, i] + sample.centre[partner] / sample.scale[partner]
+                    model.design[-1, row] = copies * value
+                row += 1
+        if possible[i] == 1:
+            certain = row
+        else:
+            uncertain += 1
+            starts[uncertain] = row
+    return model
+
+
+@routine
+def _fit_one(
+    first: Block, second: Block, sample: People, work: Work, terms: Terms, options: Options, out: Results, r: int
+) -> int:
+    two = terms.partner == SECOND_REGION
+    if len(first.candidates.haplotypes) == 0 or len(second.candidates.haplotypes) == 0:
+        failed = math.isnan(first.fitted.loglik + second.fitted.loglik)
+        return inference.TOO_MANY_PAIRS if failed else inference.NO_CANDIDATE
+    chosen, peak, null, variance = (0, 0), -np.inf, 0.0, 0.0
+    for a in range(len(first.candidates.haplotypes)):
+        for b in range(len(second.candidates.haplotypes) if two else 1):
+            model = _model(sample, terms.partner, first, second, (a, b), work.occupied)
+            if a + b == 0:
+                null, variance = inference.fit_null(model, work, sample, terms)
+            peak, leads = inference.challenge(model, work, terms, peak)
+            if math.isnan(peak + null):
+                return inference.NOT_CONVERGED
+            chosen = (a, b) if leads else chosen
+
+    model = _model(sample, terms.partner, first, second, chosen, work.occupied)
+    out.status[r], free, peak, definite = inference.polish(model, work, terms)
+    if math.isnan(peak):
+        return out.status[r]
+    out.haplotype[0, r] = first.fitted.pairs.haplotypes[first.candidates.haplotypes[chosen[0]]]
+    out.haplotype[1, r] = second.fitted.pairs.haplotypes[second.candidates.haplotypes[chosen[1]]]
+    out.loglik[NULL, r], out.loglik[PEAK, r] = null, peak
+    if options.firth:
+        for j in range(len(work.trial)):
+            work.trial[j] = work.best[j] if out.status[r] == inference.REGULAR else 0.0
+        out.loglik[PENALISED, r] = maximise_penalised(model, work.solver, free, work.trial)
+        definite = not math.isnan(out.loglik[PENALISED, r])
+    if definite:
+        inference.estimate(work, free, work.trial if options.firth else work.best, sample, terms, out, r)
+    inference.likelihood_ratios(model, work, terms, out, r)
+    others = distinct_candidates(second.candidates) if two else 1
+    inference.p_values(sample, terms, first.candidates, others * options.adjust, variance, out, r)
+    for row in (NULL, PEAK):
+        out.loglik[row, r] -= len(sample.response) * math.log(sample.scale[-1])
+    return out.status[r]
+
+
+@routine
+def _block(alleles: Bytes, coding: Coding, fixed: int, min_frequency: float) -> Block:
+    fitted = phase(alleles, coding)
+    return Block(fitted, find_candidates(fitted, fixed, min_frequency))
+
+
+@kernel
+def fit_extended(
+    alleles: tuple[Bytes, Bytes],
+    codings: tuple[Coding, Coding],
+    trait: Floats,
+    binary: bool,
+    covariates: Floats,
+    terms: Terms,
+    options: Options,
+    out: Results,
+) -> None:
+    """With one region, the second of `alleles` and `codings` is not used."""
+    sample = empty_people(covariates.shape[1], covariates.shape[2], binary)
+    work = inference.empty_work(terms.contrasts.shape[1])
+    for r in range(len(trait)):
+        failure = load_people(sample, trait[r], covariates[r])
+        out.status[r] = inference.FIRST_OF_PEOPLE + failure
+        if failure == FINE:
+            first = second = _block(alleles[0][r], codings[0], options.haplotype, options.min_frequency)
+            if terms.partner == SECOND_REGION:
+                second = _block(alleles[1][r], codings[1], options.second_haplotype, options.min_frequency)
+            out.status[r] = _fit_one(first, second, sample, work, terms, options, out, r)

@@ -1,0 +1,170 @@
+"""Comparing candidates' fits, then testing and estimating the best, for either form of the likelihood."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from haplopower.methods.btn.candidates import Candidates, selection_p
+from haplopower.methods.btn.terms import INTERACTION, OVERALL, PLAIN, Terms
+from haplopower.methods.regression import newton, people
+from haplopower.methods.regression.newton import FOR_ESTIMATES, FOR_TESTS, Model, Solver, constrain, maximise
+from haplopower.methods.regression.people import People
+from haplopower.numerics.arrays import Flags, Floats, Ints
+from haplopower.numerics.jit import leaf, routine
+from haplopower.numerics.linalg import cholesky_solve, copy, dot
+from haplopower.numerics.special import chi_square_tail
+
+STATUSES = ("regular", "empty_class", "no_finite_maximum")
+FAILURES = ("too_many_pairs", "no_candidate", *people.FAILURES)
+REGULAR, EMPTY_CLASS, NO_FINITE_MAXIMUM, TOO_MANY_PAIRS, NO_CANDIDATE, FIRST_OF_PEOPLE = range(6)
+NOT_CONVERGED = FIRST_OF_PEOPLE + people.NOT_CONVERGED
+NULL, PEAK, PENALISED = range(3)  # rows of Results.loglik
+_TIE = 1e-6  # in log-likelihood
+
+
+class Options(NamedTuple):
+    haplotype: int  # the code of one fixed in advance, or -1
+    second_haplotype: int
+    min_frequency: float
+    adjust: bool
+    firth: bool
+
+
+class Results(NamedTuple):
+    """Data sets are the last axis. Every number comes as NaN."""
+
+    status: Ints
+    haplotype: Ints  # [region, data set]
+    loglik: Floats
+    statistic: Floats
+    p: Floats
+    estimate: Floats
+    se: Floats
+
+
+class Work(NamedTuple):
+    solver: Solver
+    occupied: Flags  # for each of theta, whether any person bears on it
+    null: Floats  # theta without association
+    best: Floats
+    trial: Floats
+    information: Floats  # at best
+
+
+@routine
+def empty_work(size: int) -> Work:
+    return Work(
+        newton.empty_solver(size), np.ones(size, np.bool_), np.empty(size), np.zeros(size), np.empty(size),
+        np.empty((size, size)),
+    )  # fmt: skip
+
+
+@leaf
+def fit_null(model: Model, work: Work, sample: People, terms: Terms) -> tuple[float, float]:
+    """Fit `work.null`, with any candidate loaded. Return the log-likelihood, and the variance for `selection_p`."""
+    count = len(sample.covariates)
+    for j in range(len(work.null)):
+        work.null[j] = sample.start[count] if j < 3 else sample.start[j - 3] if j < 3 + count else 0.0
+    if not sample.binary:
+        work.null[-1] = sample.start[-1]
+    free = constrain(work.solver, terms.hypotheses[1], work.occupied)
+    loglik = maximise(model, work.solver, free, work.null, FOR_TESTS, -np.inf)
+    return loglik, work.solver.factor[0, 0] ** 2 / len(sample.response) if sample.binary else 1.0
+
+
+@leaf
+def challenge(model: Model, work: Work, terms: Terms, peak: float) -> tuple[float, bool]:
+    """Fit the loaded candidate. Return the best log-likelihood so far (NaN on failure), and whether it is this one's."""
+    copy(work.null, work.trial)
+    free = constrain(work.solver, terms.hypotheses[0], work.occupied)
+    loglik = maximise(model, work.solver, free, work.trial, FOR_TESTS, peak)
+    # Two haplotypes that are each other's only alternative tie; the one that raises the risk is named.
+    raises = work.trial[2] - work.trial[0] > work.best[2] - work.best[0] + 1e-3
+    if loglik < peak - _TIE or (loglik <= peak + _TIE and not raises):
+        return peak, False
+    copy(work.trial, work.best)
+    return loglik, True
+
+
+@leaf
+def polish(model: Model, work: Work, terms: Terms) -> tuple[int, int, float, bool]:
+    """Finish the winner's fit. Return its status, free parameters, log-likelihood and whether it has errors."""
+    free = constrain(work.solver, terms.hypotheses[0], work.occupied)
+    peak = maximise(model, work.solver, free, work.best, FOR_ESTIMATES, -np.inf)
+    definite = newton.factorise(work.solver, free, model.information)
+    status = REGULAR if definite else NO_FINITE_MAXIMUM
+    for j in range(len(work.best)):
+        copy(model.information[j], work.information[j])
+        if status != EMPTY_CLASS and (work.solver.diverged[j] or not work.occupied[j]):
+            status = NO_FINITE_MAXIMUM if work.occupied[j] else EMPTY_CLASS
+    return NOT_CONVERGED if math.isnan(peak) else status, free, peak, definite
+
+
+@leaf
+def estimate(work: Work, free: int, theta: Floats, sample: People, terms: Terms, out: Results, r: int) -> None:
+    """Fill in each contrast that rests on finite parameters only, in the data's own units."""
+    contrast, count = work.solver.base, len(sample.covariates)
+    for row in range(len(terms.contrasts)):
+        copy(terms.contrasts[row], contrast)
+        level = contrast[0] + contrast[1] + contrast[2]  # 1 for the intercept, else 0
+        for j in range(count):
+            contrast[3 + j] = (contrast[3 + j] - level * sample.centre[j]) / sample.scale[j]
+        if terms.partner >= 0:
+            contrast[3 + count] /= sample.scale[terms.partner]
+        finite = True
+        for j in range(len(theta)):
+            finite &= contrast[j] == 0.0 or (work.occupied[j] and not work.solver.diverged[j])
+        if finite:
+            out.estimate[row, r] = dot(contrast, theta) * sample.scale[count] + level * sample.centre[count]
+            out.se[row, r] = newton.standard_error(work.solver, free, contrast) * sample.scale[count]
+
+
+@leaf
+def _fit_reduced(model: Model, work: Work, hypothesis: Floats, regular: bool) -> float:
+    """The log-likelihood under a hypothesis, from where the full fit's quadratic puts its maximum."""
+    solver, theta = work.solver, work.trial
+    free = constrain(solver, hypothesis, work.occupied)
+    for j in range(len(theta)):
+        solver.base[j], theta[j] = dot(work.information[j], work.best), 0.0
+    if regular:
+        newton.factorise(solver, free, work.information)
+        newton.project(solver, free, solver.base)
+        cholesky_solve(solver.factor, solver.step, free)
+        for a in range(free):
+            newton.move(solver, a, solver.step[a], theta)
+    else:  # a diverged start can be too flat to climb from
+        for j in range(len(theta)):
+            for a in range(free):
+                if solver.directions[a, j]:
+                    theta[j] = work.null[j]
+    return maximise(model, solver, free, theta, FOR_TESTS, -np.inf)
+
+
+@leaf
+def likelihood_ratios(model: Model, work: Work, terms: Terms, out: Results, r: int) -> None:
+    for test in range(len(terms.df)):
+        reduced = out.loglik[NULL, r]
+        if test:
+            reduced = _fit_reduced(model, work, terms.hypotheses[1 + test], out.status[r] == REGULAR)
+        statistic = 2.0 * (out.loglik[PEAK, r] - reduced)
+        out.statistic[test, r] = 0.0 if statistic < 1e-8 else statistic
+
+
+@leaf
+def p_values(
+    sample: People, terms: Terms, picked_from: Candidates, others: int, variance: float, out: Results, r: int
+) -> None:
+    """`picked_from` and `others` (of a second region) are the candidates to allow for; 0 others means no adjustment."""
+    for test in range(len(terms.df)):
+        statistic, df, kind = out.statistic[test, r], terms.df[test], terms.kinds[test]
+        if not sample.binary:
+            statistic *= newton.small_sample_factor(len(sample.response), terms.df[0] + len(sample.start), df)
+        if math.isnan(statistic):
+            continue
+        if kind == PLAIN or others == 0:
+            out.p[test, r] = chi_square_tail(statistic, df)
+        else:
+            p = selection_p(picked_from, statistic, df, kind, variance)
+            both = kind == OVERALL or kind == INTERACTION  # noqa: SIM109
+            out.p[test, r] = -math.expm1(others * math.log1p(-p)) if both and others > 1 and p < 1.0 else p

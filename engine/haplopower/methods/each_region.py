@@ -1,0 +1,72 @@
+"""A method for one region, made to search several."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from haplopower.errors import InputError, located, suggestion
+from haplopower.genetics.data import Batch, Layout
+from haplopower.genetics.outcomes import Fits
+from haplopower.methods.base import Method, Outputs, Test
+
+
+def over_regions(method: Method, layout: Layout) -> Method:
+    """`method` as it can take these data. An option such as "g2:AC" keeps it to that region."""
+    if method.takes_all_regions or len(layout.regions) == 1:
+        return method
+    names = [region.name for region in layout.regions]
+    for option, value in method:
+        if option.endswith("haplotype") and value is not None:
+            name = value.partition(":")[0] if ":" in value else names[0]
+            if name not in names:
+                raise InputError(f"{option} names the region {name}. {suggestion(name, names)}")
+            return EachRegion(method=method, regions=(names.index(name),))
+    return EachRegion(method=method, regions=tuple(range(len(names))))
+
+
+class EachRegion(Method):
+    """Fits each region, and reports the one with the smallest overall p-value.
+
+    Its declared tests are multiplied by the number of regions (Bonferroni). Each region's own overall test stands under
+    the region's name, and a haplotype is named with its region, as in "g2:AC".
+    """
+
+    method: Method
+    regions: tuple[int, ...]
+
+    @property
+    def fingerprint(self) -> str:
+        return super().fingerprint + self.method.fingerprint
+
+    def outputs(self, layout: Layout) -> Outputs:
+        for number in self.regions:
+            with located(f"region {layout.regions[number].name}"):
+                outputs = self.method.outputs(replace(layout, regions=(layout.regions[number],)))
+        if "association" not in outputs.tests:
+            raise InputError(f"it analyses one region at a time, and these data have {len(layout.regions)}.")
+        own = {layout.regions[number].name: Test(plotted=False) for number in self.regions}
+        return replace(outputs, tests=outputs.tests | own)
+
+    def fit(self, batch: Batch, key: int, first: int) -> Fits:
+        regions = [batch.layout.regions[number] for number in self.regions]
+        parts = [self.method.fit(batch.of_region(number), key, first) for number in self.regions]
+        outputs = self.method.outputs(replace(batch.layout, regions=(regions[0],)))
+        p = np.array([part.targets["association"]["p"] for part in parts])
+        best = np.nan_to_num(p, nan=2.0).argmin(axis=0), np.arange(len(batch))
+
+        targets: dict[str, dict[str, Any]] = {}
+        for target, fields in parts[0].targets.items():
+            if "choice" in fields:
+                picks = [(region.name, part.targets[target]["choice"]) for region, part in zip(regions, parts, strict=True)]
+                named = [np.where(pick == "", "", np.char.add(f"{name}:", pick)) for name, pick in picks]
+                targets[target] = {"choice": np.array(named)[best]}
+            elif target in outputs.tests or target in outputs.parameters:
+                targets[target] = {f: np.array([part.targets[target][f] for part in parts])[best] for f in fields}
+                if "p" in fields and target not in batch.layout.covariates:
+                    targets[target]["p"] = np.minimum(1.0, len(parts) * targets[target]["p"])
+        declared = set(targets)
+        for region, part in zip(regions, parts, strict=True):
+            targets[region.name] = part.targets["association"]
+            targets |= {f"{region.name}:{name}": own for name, own in part.targets.items() if name not in declared}
+        return Fits(np.array([part.status for part in parts])[best], targets)
