@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from haplopower.genetics.data import Batch, Layout, Locus, Region
-from haplopower.study.file import BUNDLED
+from haplopower.study.file import BUNDLED, read_study
 from haplopower.study.plan import plan_study
 
 REFERENCE = Path(__file__).parent / "reference"
@@ -48,13 +48,14 @@ def batch_of(columns):
 
 
 def btn_study(population=TWO_SNPS, n=200, methods=({"name": "btn"},), **trait):
-    """The BTN paper's design as a dict; a key set to None is left out."""
+    """The BTN paper's design as a dict; a key set to None is left out. `n` may be a whole [sample]."""
     paper = {"model": "btn", "risk_haplotype": "11", "intercept": 0.5, "additive": 1.0, "covariate_effects": [1.5]}
-    return {"population": population, "trait": paper | trait, "sample": {"n": n}, "method": list(methods)}
+    sample = n if isinstance(n, dict) else {"n": n}
+    return {"population": population, "trait": paper | trait, "sample": sample, "method": list(methods)}
 
 
 def simulator_of(study):
-    plan = plan_study(study)
+    plan = plan_study(read_study(study))
     return plan.designs[plan.record.scenarios[0].key].simulator
 
 
@@ -65,3 +66,17 @@ def rows_of(summary, **values):
 def row_of(summary, **values):
     (row,) = rows_of(summary, **values)
     return row
+
+
+def by_alleles(frequencies, region):
+    return {region.haplotype_alleles(name): frequency for name, frequency in frequencies.items()}
+
+
+def first_of(fits):
+    """The targets of a batch's first data set."""
+    return {target: {name: values[0] for name, values in fields.items()} for target, fields in fits.targets.items()}
+
+
+def close_to_rate(events, rate, errors=4):
+    """Whether the share of `events` is within this many Monte Carlo errors of `rate`."""
+    return abs(np.mean(events) - rate) <= errors * np.sqrt(rate * (1 - rate) / np.size(events))

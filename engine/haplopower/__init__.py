@@ -5,8 +5,17 @@ from typing import Any
 
 from haplopower.errors import InputError
 
-_COMMANDS = ("check", "list", "new", "report", "reproduce", "run", "simulate")
-__all__ = ["InputError", "check", "new", "report", "reproduce", "run", "simulate"]  # not list: it would hide Python's
+_COMMANDS = ("check", "list", "new", "report", "reproduce", "run", "simulate", "solve")
+__all__ = [
+    "InputError",
+    "check",
+    "new",
+    "report",
+    "reproduce",
+    "run",
+    "simulate",
+    "solve",
+]  # not list: it would hide Python's
 
 
 def __getattr__(name: str) -> Any:

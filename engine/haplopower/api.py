@@ -4,26 +4,31 @@ A study is the path of a study file, the name of a bundled study, or a dict with
 `InputError` before any work starts.
 """
 
-import shutil
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
-import joblib
 import pyarrow as pa
 
 from haplopower.errors import InputError, suggestion
 from haplopower.files.export import people_table
 from haplopower.files.tables import write_csv
+from haplopower.methods.plugin import PluginLike, load_plugins
 from haplopower.reporting.papers.comparison import PAPERS, reproduce_paper
 from haplopower.reporting.results import Results
+from haplopower.reporting.solution import write_solution
 from haplopower.study.file import StudyLike, bundled_studies, read_study
+from haplopower.study.listener import Listener
 from haplopower.study.new import copy_study
 from haplopower.study.plan import plan_study
-from haplopower.study.runner import Progress, run_designs
-from haplopower.study.store import Store, open_store, prepare_store, read_record
+from haplopower.study.precision import run_to_precision
+from haplopower.study.runner import open_runner
+from haplopower.study.solve import MARK, Solver
+from haplopower.study.store import Store, locked, open_store, prepare_store, require_own_or_empty
 from haplopower.study.summary import scenario_columns, summarise, value_column
 
 FilePath = str | PathLike[str]
+_SILENT = Listener()
 
 
 def list_studies() -> pa.Table:
@@ -39,16 +44,16 @@ def new(name: FilePath, source: FilePath = "demo") -> Path:
     return path
 
 
-def check(study: StudyLike) -> pa.Table:
+def check(study: StudyLike, *, plugins: Iterable[PluginLike] = ()) -> pa.Table:
     """Check a study without running it. Return a row for each scenario, with its varied keys and what they imply."""
-    record = plan_study(study).record
+    record = plan_study(read_study(study), load_plugins(plugins)).record
     columns = scenario_columns(record, range(len(record.scenarios)))
     for name in dict.fromkeys(name for scenario in record.scenarios for name in scenario.implications):
         columns.setdefault(name, value_column([scenario.implications.get(name) for scenario in record.scenarios]))
     return pa.table(columns)
 
 
-def _summarise_and_report(store: Store, figures: bool) -> pa.Table:
+def _summarise_and_report(store: Store, figures: bool, listener: Listener) -> pa.Table:
     summary = summarise(store)
     if figures or (store.folder / "figures").exists():
         from haplopower.reporting.figures import clear_figures  # matplotlib is slow to import
@@ -56,8 +61,11 @@ def _summarise_and_report(store: Store, figures: bool) -> pa.Table:
 
         clear_figures(store.folder / "figures")
         if figures:
-            write_report(Results(store.record, summary), store.folder, store.complete)
-    return summary.replace_schema_metadata({"folder": str(store.folder), "complete": str(store.complete).lower()})
+            write_report(Results(summary), store.folder)
+    listener.summarised(summary, store.folder)
+    return summary.table.replace_schema_metadata(
+        {"folder": str(store.folder), "complete": str(summary.complete).lower()}
+    )
 
 
 def run(
@@ -67,33 +75,79 @@ def run(
     replicates: int | None = None,
     seed: int | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
+    plugins: Iterable[PluginLike] = (),
     report: bool = True,
-    progress: Progress | None = None,
+    listener: Listener = _SILENT,
 ) -> pa.Table:
     """Run a study into the folder `out` (by default results/<study>), and return its summary.
 
-    Replicates that the folder already holds are not run again. `jobs` defaults to all cores, and never changes a
-    result. `report=False` leaves out the figures and report.html. The table's metadata has the `folder`.
+    Replicates that the folder already holds are not run again. `jobs` defaults to all cores; `scheduler` is the address
+    of a Dask cluster to use instead. Neither changes a result. `plugins` are functions of one data set, or files of
+    them. `report=False` leaves out the figures and report.html. The table's metadata has the `folder`.
     """
-    if jobs is not None and not 1 <= jobs <= 1024:
-        raise InputError(f"jobs = {jobs}: give a number from 1 to 1024, or leave it out to use all cores.")
-    plan = plan_study(study, replicates=replicates, seed=seed)
-    with prepare_store(Path("results", plan.record.name) if out is None else Path(out), plan.record) as store:
-        run_designs(plan.designs.values(), store, jobs or joblib.cpu_count(), progress or Progress())
-        return _summarise_and_report(store, report)
+    plan = plan_study(read_study(study).overridden(replicates, seed), load_plugins(plugins))
+    folder = Path("results", plan.record.name) if out is None else Path(out)
+    with open_runner(plan, jobs, scheduler, listener) as runner, prepare_store(folder, plan.record) as store:
+        if store.damaged:
+            listener.say(f"{len(store.damaged)} stored chunk(s) were damaged, and are run again.")
+        if plan.precision is None:
+            runner.fill(plan, store)
+        else:
+            run_to_precision(plan, store, runner, plan.precision)
+        return _summarise_and_report(store, report, listener)
 
 
-def report(folder: FilePath) -> pa.Table:
+def report(folder: FilePath, *, listener: Listener = _SILENT) -> pa.Table:
     """Write a results folder's summary, figures and report.html again from its replicates. Return the summary."""
     with open_store(Path(folder)) as store:
-        return _summarise_and_report(store, figures=True)
+        return _summarise_and_report(store, True, listener)
+
+
+def solve(
+    study: StudyLike,
+    key: str,
+    power: float = 0.8,
+    out: FilePath | None = None,
+    *,
+    test: str = "association",
+    replicates: int | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    plugins: Iterable[PluginLike] = (),
+    listener: Listener = _SILENT,
+) -> pa.Table:
+    """Find the value of `key`, a sample size or an effect, at which `test` has this power in each scenario and method.
+
+    Write solution.csv, a figure and report.html into `out` (by default results/<study>-<key>), and return the table.
+    The other arguments are those of `run`.
+    """
+    source = read_study(study).overridden(replicates, seed)
+    solver = Solver(source, key.strip().lower(), power, test, load_plugins(plugins))
+    folder = Path("results", f"{source.name}-{solver.key}") if out is None else Path(out)
+    require_own_or_empty(folder, own=(folder / MARK).exists())
+    with open_runner(solver.start, jobs, scheduler, listener) as runner:
+        folder.mkdir(parents=True, exist_ok=True)
+        with locked(folder):
+            (folder / MARK).touch()
+            for stale in ("solution.csv", "report.html", "figures/solution.png", "figures/solution.pdf"):
+                (folder / stale).unlink(missing_ok=True)
+            table = write_solution(solver, solver.solve(runner, folder), folder)
+    return table.replace_schema_metadata({"folder": str(folder)})
 
 
 def simulate(
-    study: StudyLike, scenario: int = 0, replicate: int = 0, out: FilePath | None = None, *, seed: int | None = None
+    study: StudyLike,
+    scenario: int = 0,
+    replicate: int = 0,
+    out: FilePath | None = None,
+    *,
+    seed: int | None = None,
+    plugins: Iterable[PluginLike] = (),
 ) -> pa.Table:
     """The very data set that a run fits as this replicate of this scenario. With `out`, also write it as CSV."""
-    plan = plan_study(study, seed=seed)
+    plan = plan_study(read_study(study).overridden(seed=seed), load_plugins(plugins))
     if not 0 <= scenario < len(plan.record.scenarios):
         raise InputError(f"there is no scenario {scenario}: they count from 0 to {len(plan.record.scenarios) - 1}.")
     if not 0 <= replicate < 2**62:
@@ -114,7 +168,7 @@ def reproduce(
     *,
     replicates: int | None = None,
     jobs: int | None = None,
-    progress: Progress | None = None,
+    listener: Listener = _SILENT,
 ) -> pa.Table:
     """Regenerate a paper's tables and figures, or every paper's, into `out`/<paper>.
 
@@ -125,15 +179,17 @@ def reproduce(
 
     def compared(name: str) -> pa.Table:
         folder = Path(out, name)
-        if any(folder.glob("[!.]*")) and not any((folder / own).is_dir() for own in ("runs", "summaries")):
-            raise InputError(f"{folder} holds files that reproduce did not write. Use another folder.")
+        require_own_or_empty(folder, own=any((folder / own).is_dir() for own in ("runs", "summaries")))
 
         def run_bundled(study: str) -> Results:
-            runs, path = folder / "runs" / study, bundled_studies()[study]
-            summary = run(path, runs, replicates=replicates, jobs=jobs, report=False, progress=progress)
+            plan = plan_study(read_study(bundled_studies()[study]).overridden(replicates))
+            runs = folder / "runs" / study
+            with open_runner(plan, jobs, None, listener) as runner, prepare_store(runs, plan.record) as store:
+                runner.fill(plan, store)
+                summary = summarise(store)
             (folder / "summaries").mkdir(exist_ok=True)
-            shutil.copyfile(runs / "summary.csv", folder / "summaries" / f"{study}.csv")
-            return Results(read_record(runs), summary)
+            write_csv(folder / "summaries" / f"{study}.csv", summary.table)
+            return Results(summary)
 
         return reproduce_paper(name, run_bundled, folder)
 

@@ -27,3 +27,10 @@ def fingerprint(module: str) -> str:
                 waiting.append(parent.decode())
                 waiting += [f"{parent.decode()}.{child}" for child in re.findall(r"\w+", names.decode())]
     return hashlib.sha256(b"".join(_source(name) for name in sorted(seen))).hexdigest()[:16]
+
+
+@cache
+def engine_fingerprint() -> str:
+    """A hash of the whole package, by which a cluster's workers are known to run the same code."""
+    modules = (path.relative_to(_ROOT).with_suffix("").parts for path in (_ROOT / "haplopower").rglob("*.py"))
+    return hashlib.sha256(b"".join(_source(".".join(parts)) for parts in sorted(modules))).hexdigest()[:16]

@@ -1,8 +1,9 @@
 """The commands. Each imports what it needs when it runs, so that --help is quick."""
 
+import errno
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,6 +21,8 @@ Study = Annotated[str, typer.Argument(metavar="STUDY", help="A study file, or th
 Replicates = Annotated[int | None, typer.Option(help="Replicates for each scenario, in place of the study's.")]
 Seed = Annotated[int | None, typer.Option(help="A seed in place of the study's.")]
 Jobs = Annotated[int | None, typer.Option(help="How many cores to use. [default: all]")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")]
+Plugins = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A Python file with methods of your own.")]
 
 
 @app.command("list")
@@ -41,12 +44,14 @@ def new(
 
 
 @app.command()
-def check(study: Study) -> None:
+def check(study: Study, plugin: Plugins = None) -> None:
     """Check a study, and show what its scenarios imply."""
     from haplopower.cli import terminal
+    from haplopower.methods.plugin import load_plugins
+    from haplopower.study.file import read_study
     from haplopower.study.plan import plan_study
 
-    terminal.show_design(plan_study(study).record)
+    terminal.show_design(plan_study(read_study(study), load_plugins(plugin or ())).record)
 
 
 @app.command()
@@ -56,14 +61,38 @@ def run(
     replicates: Replicates = None,
     seed: Seed = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    plugin: Plugins = None,
     report: Annotated[bool, typer.Option(help="Whether to draw the figures and write report.html.")] = True,
 ) -> None:
     """Run a study, going on from what its folder holds."""
     from haplopower.cli import terminal
 
-    with terminal.ProgressBar() as bar:
-        summary = haplopower.run(study, out, replicates=replicates, seed=seed, jobs=jobs, report=report, progress=bar)
-    terminal.show_summary(summary)
+    with terminal.Screen() as screen:
+        where: Any = {"jobs": jobs, "scheduler": scheduler, "plugins": plugin or (), "listener": screen}
+        haplopower.run(study, out, replicates=replicates, seed=seed, report=report, **where)
+
+
+@app.command()
+def solve(
+    study: Study,
+    key: Annotated[str, typer.Option("--for", metavar="KEY", help="n, cases, or an effect such as odds_ratio.")],
+    power: Annotated[float, typer.Option(help="The power to reach.")] = 0.8,
+    out: Annotated[Path | None, typer.Option(help="The results folder. [default: results/STUDY-KEY]")] = None,
+    test: Annotated[str, typer.Option(help="The test whose power it is.")] = "association",
+    replicates: Replicates = None,
+    seed: Seed = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    plugin: Plugins = None,
+) -> None:
+    """Find the sample size or effect that reaches a power."""
+    from haplopower.cli import terminal
+
+    with terminal.Screen() as screen:
+        where: Any = {"jobs": jobs, "scheduler": scheduler, "plugins": plugin or (), "listener": screen}
+        solution = haplopower.solve(study, key, power, out, test=test, replicates=replicates, seed=seed, **where)
+    terminal.show_solution(solution)
 
 
 @app.command()
@@ -71,7 +100,7 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results
     """Write the summary, figures and report of stored replicates."""
     from haplopower.cli import terminal
 
-    terminal.show_summary(haplopower.report(folder))
+    haplopower.report(folder, listener=terminal.Screen())
 
 
 @app.command()
@@ -81,9 +110,12 @@ def simulate(
     scenario: Annotated[int, typer.Option(help="Its number, from 0.")] = 0,
     replicate: Annotated[int, typer.Option(help="Its number, from 0.")] = 0,
     seed: Seed = None,
+    plugin: Plugins = None,
 ) -> None:
     """Write one replicate's data set."""
-    print(f"Wrote {len(haplopower.simulate(study, scenario, replicate, out, seed=seed)):,} people to {out}")
+    print(
+        f"Wrote {len(haplopower.simulate(study, scenario, replicate, out, seed=seed, plugins=plugin or ())):,} people to {out}"
+    )
 
 
 @app.command()
@@ -96,8 +128,8 @@ def reproduce(
     """Regenerate a paper's tables and figures, beside its printed values."""
     from haplopower.cli import terminal
 
-    with terminal.ProgressBar() as bar:
-        compared = haplopower.reproduce(paper, out, replicates=replicates, jobs=jobs, progress=bar)
+    with terminal.Screen() as screen:
+        compared = haplopower.reproduce(paper, out, replicates=replicates, jobs=jobs, listener=screen)
     terminal.show_comparison(compared, out)
 
 
@@ -106,4 +138,7 @@ def main() -> None:
         app()
     except (haplopower.InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, haplopower.InputError) or error.filename else 1)
+        full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        if full:
+            print("Nothing that was stored is lost. Make room, then give the same command to go on.", file=sys.stderr)
+        sys.exit(1 if full else 2)

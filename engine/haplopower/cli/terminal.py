@@ -12,9 +12,10 @@ from rich.table import Table
 from haplopower.reporting import tables
 from haplopower.reporting.page import TextTable, as_text
 from haplopower.reporting.results import Results
+from haplopower.reporting.solution import solution_text
+from haplopower.study.listener import Listener
 from haplopower.study.record import Record
-from haplopower.study.runner import Progress
-from haplopower.study.store import read_record
+from haplopower.study.summary import Summary
 
 _MOST_ROWS = 60
 _SECONDS_BETWEEN_LINES = 10  # of progress, where stderr is a file
@@ -24,7 +25,7 @@ def _console(stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-class ProgressBar(Progress):
+class Screen(Listener):
     def __init__(self) -> None:
         self._console = _console(stderr=True)
         self._bar = progress.Progress(
@@ -51,8 +52,12 @@ class ProgressBar(Progress):
     def start(self, name: str, total: float) -> None:
         self._bar.reset(self._task, total=total, description=name, visible=True)
 
-    def compiling(self) -> None:
-        self._console.print("Compiling for this machine. Later runs skip this.")
+    def say(self, message: str) -> None:
+        self._console.print(message)
+
+    def summarised(self, summary: Summary, folder: Path) -> None:
+        self.__exit__()
+        _show_summary(Results(summary), folder)
 
     def advance(self, work: float) -> None:
         self._bar.advance(self._task, work)
@@ -97,17 +102,21 @@ def show_design(record: Record) -> None:
     print(f"The study is valid: {len(record.scenarios):,} scenario(s) of {record.replicates:,} replicates; {methods}.")
 
 
-def show_summary(summary: pa.Table) -> None:
-    folder = Path(summary.schema.metadata[b"folder"].decode())
-    results = Results(read_record(folder), summary)
+def _show_summary(results: Results, folder: Path) -> None:
     for name in tables.test_names(results)[:1]:
         show(tables.test_table(results, name))
     show(tables.score_table(results))
-    if summary.schema.metadata[b"complete"] != b"true":
-        print(tables.PARTIAL)
+    for warning in tables.failure_warnings(results) + [tables.PARTIAL] * (not results.summary.complete):
+        print(warning)
     print(f"Summary: {folder / 'summary.csv'}")
     if (folder / "report.html").exists():
         print(f"Report:  {folder / 'report.html'}")
+
+
+def show_solution(solution: pa.Table) -> None:
+    folder = Path(solution.schema.metadata[b"folder"].decode())
+    show(solution_text(solution))
+    print(f"Table:  {folder / 'solution.csv'}\nReport: {folder / 'report.html'}")
 
 
 def show_comparison(compared: pa.Table, out: Path) -> None:

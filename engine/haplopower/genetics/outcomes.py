@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from haplopower.numerics.arrays import Floats, Ints
 
 Scores = dict[tuple[str, str], Floats]
+ERROR = "error"  # a target whose `choice` is the message of an exception
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,11 @@ class Fits:
     status: Ints  # positions in the method's statuses
     targets: dict[str, dict[str, NDArray[Any]]]
     scores: Scores = field(default_factory=dict)
+
+
+def on_scale(target: str, scale: str) -> str:
+    """The name in `Truth.values` of a target on a scale other than its usual one, such as a probit slope."""
+    return f"{target} ({scale})" if scale else target
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ class Parameter:
     given: tuple[str, ...] = ()  # choices: where the scenario scores their recovery, only fits that got them count
     plotted: bool = True
     note: str = ""
+    scale: str = ""  # where a name has several: it is held against a true value on this scale only
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,15 @@ class Method(Settings):
     def takes_all_regions(self) -> bool:
         """Whether one fit takes all the regions. If not, each region is fitted by itself."""
         return False
+
+    @property
+    def holds_the_interpreter(self) -> bool:
+        """Whether it runs Python for each data set, and so needs processes to run in parallel."""
+        return False
+
+    @property
+    def shares_work(self) -> bool:
+        return type(self).calibrated is not Method.calibrated
 
     @property
     def fingerprint(self) -> str:

@@ -58,7 +58,9 @@ class EachRegion(Method):
         targets: dict[str, dict[str, Any]] = {}
         for target, fields in parts[0].targets.items():
             if "choice" in fields:
-                picks = [(region.name, part.targets[target]["choice"]) for region, part in zip(regions, parts, strict=True)]
+                picks = [
+                    (region.name, part.targets[target]["choice"]) for region, part in zip(regions, parts, strict=True)
+                ]
                 named = [np.where(pick == "", "", np.char.add(f"{name}:", pick)) for name, pick in picks]
                 targets[target] = {"choice": np.array(named)[best]}
             elif target in outputs.tests or target in outputs.parameters:

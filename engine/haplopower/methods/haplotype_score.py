@@ -75,9 +75,8 @@ def _score_and_variance(fitted: Phase, slots: Ints, size: int, model: Mixture, s
     residual, variance = model.scratch[RESIDUAL], model.scratch[VARIANCE]
     sums = np.zeros((len(fitted.patterns.people), 2 + nuisance))  # of u, u², then v x; the last x is 1
     for i in range(len(pattern)):
-        g = np.uint64(pattern[i])
-        sums[g, 0] += residual[i]
-        sums[g, 1] += residual[i] * residual[i]
+        sums[np.uint64(pattern[i]), 0] += residual[i]
+        sums[np.uint64(pattern[i]), 1] += residual[i] * residual[i]
     for j in range(nuisance):
         for i in range(len(pattern)):
             sums[np.uint64(pattern[i]), 2 + j] += variance[i] * model.design[j, i]

@@ -55,7 +55,9 @@ class SingleSnp(Method):
         layout = batch.layout
         by_snp, overall = np.full((len(layout.loci), 7, len(batch)), np.nan), np.full((2, len(batch)), np.nan)
         covariates = batch.covariates if self._is_regression else np.empty((len(batch), 0, layout.people))
-        counts = np.array([1 if locus.written == "indicator" else len(locus.alleles) for locus in layout.loci], np.int64)
+        counts = np.array(
+            [1 if locus.written == "indicator" else len(locus.alleles) for locus in layout.loci], np.int64
+        )
         data = (batch.alleles, counts, batch.trait, layout.binary, covariates)
         return _fit(*data, _TESTS.index(self.test), by_snp, overall), by_snp, overall
 

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from haplopower.files.tables import write_atomically
-from haplopower.study.summary import Row
+from haplopower.study.rows import Row
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
 _MARKERS = "os^DvP*X"
@@ -39,6 +39,7 @@ class Panel:
     series: dict[str, list[tuple[Any, Row]]] = field(default_factory=dict)
     reference: float | None = None
     band: tuple[float, float] | None = None
+    spans: dict[str, tuple[float, float]] = field(default_factory=dict)  # by label, a stretch of x to shade
     is_rate: bool = False  # the y axis runs from 0 to 1
     joined: bool = True
 
@@ -70,10 +71,13 @@ def _x_axis(axes: Axes, panel: Panel, levels: list[Any]) -> dict[Any, float]:
         axes.set_xlim(-0.5, len(levels) - 0.5)
         return {level: position for position, level in enumerate(levels)}
     ticks = np.sort(levels)
-    logarithmic = panel.joined and len(ticks) > 2 and ticks[0] > 0 and ticks[-1] >= 20 * ticks[0]
+    logarithmic = (panel.joined or panel.spans) and len(ticks) > 2 and ticks[0] > 0 and ticks[-1] >= 20 * ticks[0]
     if logarithmic:
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
+    elif len(ticks) > 9 or panel.spans:
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=ticks.dtype.kind == "i"))
+        return {level: level for level in levels}
     spots = np.log(ticks) if logarithmic else ticks
     kept = [0]
     for i in range(1, len(ticks)):
@@ -96,6 +100,8 @@ def _draw(axes: Axes, panel: Panel, labels: list[str], handles: dict[str, Any]) 
         x, y, lower, upper = table[np.argsort(table[:, 0])].T
         if categorical:
             x = x + (number - (len(labels) - 1) / 2) * min(0.15, 0.7 / len(labels))
+        if label in panel.spans:
+            axes.axvspan(*panel.spans[label], color=COLOURS[number % len(COLOURS)], alpha=0.25, linewidth=0)
         handles[label] = axes.errorbar(
             x,
             y,

@@ -97,7 +97,7 @@ def _panels(results: Results, arrangement: _Arrangement, quantity: Quantity) -> 
 
 def _figures(results: Results) -> Iterator[tuple[str, list[Quantity], str]]:
     """Each figure's name, rows and caption."""
-    outputs, alphas = results.record.outputs, results.record.alpha
+    outputs, alphas = results.outputs, results.record.alpha
     tests = list(dict.fromkeys(name for own in outputs for name, test in own.tests.items() if test.plotted))
     tests.sort(key=lambda name: name != "association")
     band = "The grey band holds 95% of the estimates for a test whose level is exactly alpha."
@@ -112,7 +112,11 @@ def _figures(results: Results) -> Iterator[tuple[str, list[Quantity], str]]:
 
     parameters = [(name, p) for own in outputs for name, p in own.parameters.items() if p.plotted]
     names = list(dict.fromkeys(name for name, _ in parameters))[: _MOST_ROWS - 1]
-    given = [recoveries[target] for target in dict.fromkeys(p.given for _, p in parameters) if target in recoveries]
+    given = [
+        recoveries[target]
+        for target in dict.fromkeys(c for _, p in parameters for c in p.given)
+        if target in recoveries
+    ]
     remark = "These rest on the fits that picked the true one, whose share is in the last row. " * bool(given)
     for entry in results.entries[: len(results.record.scenarios[0].methods)]:
         for note in dict.fromkeys(p.note for p in entry.outputs.parameters.values() if p.note and p.plotted):

@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import pyarrow as pa
-
-from haplopower.methods.base import Outputs
-from haplopower.study.record import Record, ScenarioRecord
-from haplopower.study.summary import Row
+from haplopower.methods.base import Outputs, Parameter, Test
+from haplopower.study.record import ScenarioRecord
+from haplopower.study.rows import Row
+from haplopower.study.summary import Summary
 
 
 @dataclass(frozen=True)
@@ -31,20 +30,32 @@ class Entry:
         return [row for row in self.rows.values() if row.target not in declared]
 
 
+def _with_found(outputs: Outputs, rows: dict[Any, Row]) -> Outputs:
+    """Add the targets that depend on the data, such as those of a user's method."""
+    tests, parameters = dict(outputs.tests), dict(outputs.parameters)
+    for row in rows.values():
+        if row.alpha is not None and row.target not in tests:
+            tests[row.target] = Test(plotted=not outputs.tests)
+        if row.measure == "mean" and row.target not in parameters:
+            parameters[row.target] = Parameter(plotted=row.truth is not None and not outputs.tests)
+    return replace(outputs, tests=tests, parameters=parameters)
+
+
 class Results:
-    def __init__(self, record: Record, summary: pa.Table) -> None:
-        self.record, self.summary = record, summary
+    def __init__(self, summary: Summary) -> None:
+        self.record, self.summary = summary.record, summary
         rows: dict[tuple[int, str], dict[Any, Row]] = defaultdict(dict)
-        columns = [summary[name].to_pylist() for name in ("scenario", "method", *Row._fields)]
+        columns = [summary.table[name].to_pylist() for name in ("scenario", "method", *Row._fields)]
         for number, method, *values in zip(*columns, strict=True):
             row = Row(*values)
             rows[number, method][row.target, row.measure, row.alpha] = row
         self.entries = [
-            Entry(number, scenario, method.label, record.outputs[method.outputs], rows[number, method.label])
-            for number, scenario in enumerate(record.scenarios)
+            Entry(number, scenario, method.label, _with_found(self.record.outputs[method.outputs], own), own)
+            for number, scenario in enumerate(self.record.scenarios)
             for method in scenario.methods
-            if (number, method.label) in rows
+            if (own := rows.get((number, method.label)))
         ]
+        self.outputs = [entry.outputs for entry in self.entries]
 
     def where(self, method: str, **values: Any) -> Iterator[Entry]:
         """The entries of a method whose varied keys have these values."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from haplopower.reporting.page import TextTable, as_text
 from haplopower.reporting.results import Entry, Results
 from haplopower.study.record import Record
-from haplopower.study.summary import Row
+from haplopower.study.rows import Row
 
 PARTIAL = "Partial run: some replicates are missing. Run the study again into this folder to finish it."
 _RATE_NOTE = "± is one Monte Carlo standard error. A fit that failed counts as not rejecting."
@@ -49,7 +49,7 @@ def _note(entry: Entry, row: Row) -> list[str]:
 
 def test_names(results: Results) -> list[str]:
     """The overall test comes first."""
-    names = dict.fromkeys(name for outputs in results.record.outputs for name in outputs.tests)
+    names = dict.fromkeys(name for outputs in results.outputs for name in outputs.tests)
     return sorted(names, key=lambda name: name != "association")
 
 
@@ -69,7 +69,7 @@ def test_table(results: Results, name: str) -> TextTable:
 
 def parameter_names(results: Results) -> list[str]:
     """Those that are plotted come first."""
-    items = [item for outputs in results.record.outputs for item in outputs.parameters.items()]
+    items = [item for outputs in results.outputs for item in outputs.parameters.items()]
     return list(dict.fromkeys(name for name, _ in sorted(items, key=lambda item: not item[1].plotted)))
 
 
@@ -78,13 +78,12 @@ def parameter_table(results: Results, name: str) -> TextTable:
     for entry in results.entries:
         if mean := entry.get(name, "mean"):
             figures = [entry.get(name, m) for m in ("mean", "bias", "median_bias", "rmse", "coverage", "ci_length")]
-            given = entry.outputs.parameters[name].given
-            recovery = entry.get(given, "recovery")
-            rows.append(
-                [*_lead(entry), as_text(mean.truth), *map(with_error, figures), str(mean.used), with_error(recovery)]
-            )
-            if recovery:
-                notes.append(f"The figures rest on the fits that picked the true {given}; recovery is their share.")
+            given = [row for own in entry.outputs.parameters[name].given if (row := entry.get(own, "recovery"))]
+            recovery = ", ".join(map(with_error, given))
+            rows.append([*_lead(entry), as_text(mean.truth), *map(with_error, figures), str(mean.used), recovery])
+            if given:
+                picks = " and ".join(row.target for row in given)
+                notes.append(f"The figures rest on the fits that picked the true {picks}; recovery is their share.")
             notes += _note(entry, mean)
     header = ["true", "mean", "bias", "median bias", "RMSE", "coverage", "median CI length", "fits", "recovery"]
     return _table(results, f"Estimates of {name}", header, rows, notes)
@@ -101,14 +100,51 @@ def score_table(results: Results) -> TextTable:
 
 
 def status_table(results: Results) -> TextTable:
-    names = list(dict.fromkeys(s for outputs in results.record.outputs for s in outputs.statuses + outputs.failures))
-    failures = {name for outputs in results.record.outputs for name in outputs.failures}
+    names = list(dict.fromkeys(s for outputs in results.outputs for s in outputs.statuses + outputs.failures))
+    failures = {name for outputs in results.outputs for name in outputs.failures}
     rows = []
     for entry in results.entries:
         shares = [entry.get("status", name) for name in names]
         rows.append([*_lead(entry), *(str(round((s.value or 0) * s.replicates)) if s else "" for s in shares)])
     header = [f"{name} (failed)" if name in failures else name for name in names]
     return _table(results, "Replicates by the status of their fit", header, rows, [])
+
+
+def failure_warnings(results: Results) -> list[str]:
+    """For each method that often gave no result, where it did so most, and why; then what users' methods raised."""
+    worst: dict[str, tuple[Row, Entry]] = {}
+    for entry in results.entries:
+        rows = [row for reason in entry.outputs.failures if (row := entry.get("status", reason))]
+        row = max(rows, key=lambda row: row.value or 0.0, default=None)
+        if row and row.failed > 0.05 * row.replicates:
+            worst[entry.method] = max(
+                worst.get(entry.method, (row, entry)), (row, entry), key=lambda own: own[0].failed
+            )
+    warnings = [
+        f"{method} gave no result in {row.failed / row.replicates:.0%} of scenario {entry.number}, mostly {row.measure}."
+        for method, (row, entry) in worst.items()
+    ]
+    raised = ((entry.method, entry.get("status", "exception")) for entry in results.entries)
+    return warnings + list(dict.fromkeys(f"{method} raised {row.note}" for method, row in raised if row))[:5]
+
+
+def difference_table(results: Results) -> TextTable:
+    rows = [
+        [as_text(row[name]) for name in ("scenario", *results.record.varied, "method", "versus", "alpha", "measure")]
+        + [f"{row['value']:+z.3f} ± {row['mcse']:.3f}"]
+        for row in results.summary.differences.to_pylist()
+    ]
+    note = "The first method's rate less the second's. Both fit the same data sets, so the standard error is paired."
+    return _table(results, "Differences between methods", ["versus", "alpha", "measure", "difference"], rows, [note])
+
+
+def timing_table(results: Results) -> TextTable:
+    rows = [
+        [as_text(row[name]) for name in ("scenario", *results.record.varied, "method")]
+        + [f"{row[name]:,.1f}" for name in ("simulate_microseconds", "fit_microseconds")]
+        for row in results.summary.timings.to_pylist()
+    ]
+    return _table(results, "CPU time for one replicate", ["simulate (µs)", "fit (µs)"], rows, [])
 
 
 def design_tables(record: Record) -> list[TextTable]:

@@ -72,7 +72,7 @@ class BtnSimulator(Simulator):
     def _other_terms(self) -> Predictor:
         """All but the risk haplotype's main effect and the intercept."""
         effects, normal = self.effects, np.array(self.trait.covariate_effects, float)
-        offsets, product = self.trait.offsets(self.cells), effects.interaction * self.copies
+        offsets, product = self.trait.offsets(self.cells), effects.interaction * self.copies.astype(float)
         for haplotype, effect in effects.others.items():
             offsets += effect[self._copies(haplotype)]
         if isinstance(effects.partner, tuple):
@@ -102,7 +102,9 @@ class BtnSimulator(Simulator):
     def _choices(self) -> dict[str, Haplotype]:
         effects = self.effects
         elsewhere = [haplotype for haplotype in effects.others if effects.risk and haplotype[0] != effects.risk[0]]
-        second = effects.partner if isinstance(effects.partner, tuple) else elsewhere[0] if len(elsewhere) == 1 else None
+        second = (
+            effects.partner if isinstance(effects.partner, tuple) else elsewhere[0] if len(elsewhere) == 1 else None
+        )
         return {name: own for name, own in (("risk_haplotype", effects.risk), ("second_haplotype", second)) if own}
 
     def _truth(self) -> Truth:
@@ -114,7 +116,9 @@ class BtnSimulator(Simulator):
             classes = effects.classes if effects.risk_ratios is None else self.levels
             values |= _additive_and_dominance(classes)
             if self.layout.binary:
-                values |= {f"odds_ratio_{a}_vs_{b}": math.exp(classes[a] - classes[b]) for a, b in ((1, 0), (2, 0), (2, 1))}
+                values |= {
+                    f"odds_ratio_{a}_vs_{b}": math.exp(classes[a] - classes[b]) for a, b in ((1, 0), (2, 0), (2, 1))
+                }
             if not (self.sample.cases or self.trait.stratum_effect):
                 values["intercept"] = float(self.levels[0] + self.levels[2]) / 2
         second = choices.get("second_haplotype")
@@ -124,7 +128,9 @@ class BtnSimulator(Simulator):
             values |= population.ld_values
 
         # With an interaction, "no additive effect" depends on whether the method fits it.
-        nulls = [name for name, value in values.items() if value == 0 and not (name == "additive" and effects.interaction)]
+        nulls = [
+            name for name, value in values.items() if value == 0 and not (name == "additive" and effects.interaction)
+        ]
         for number, region in enumerate(population.regions):
             if not causal or (population.independent and all(haplotype[0] != number for haplotype in causal)):
                 nulls += [region.name, *(locus.name for locus in region.loci)]

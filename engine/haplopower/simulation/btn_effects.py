@@ -33,7 +33,9 @@ class TraitKeys(BackgroundKeys):
         None, description="log odds ratios of further haplotypes, by gene_action, such as { 22 = -0.3 }"
     )
     interaction: Effect | None = Field(None, description="log odds per copy and per unit of interaction_with")
-    interaction_with: Name | None = Field(None, description='a covariate, such as "z1", or a haplotype, such as "g2:AC"')
+    interaction_with: Name | None = Field(
+        None, description='a covariate, such as "z1", or a haplotype, such as "g2:AC"'
+    )
     residual_variance: float | None = Field(None, ge=1e-12, le=1e12, description="of a continuous trait; 1 if not set")
 
     def check_effects(self) -> None:

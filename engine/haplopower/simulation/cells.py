@@ -110,7 +110,9 @@ def build_cells(population: Population, keys: StructureKeys, features: list[Flag
     chances = np.where(exposures, exposed, 1 - np.array(exposed)).prod(axis=1)
     group_of = group_of.repeat(len(chances), axis=0)
     keep, alias = (np.concatenate(column) for column in zip(*tables, strict=True))
-    members = Members(np.r_[0, np.tile(sizes, len(strata)).cumsum()], np.tile(order, len(strata)), keep, alias, group_of)
+    members = Members(
+        np.r_[0, np.tile(sizes, len(strata)).cumsum()], np.tile(order, len(strata)), keep, alias, group_of
+    )
     return Cells(
         np.outer(share_of, chances).ravel(),
         group_of[:, 0] // count,

@@ -33,7 +33,7 @@ class Imperfect(Simulator):
         trait, sample = dict(sections["trait"]), dict(sections["sample"])
         keys = GenotypingKeys.parse({key: sample.pop(key) for key in GenotypingKeys.model_fields if key in sample})
         inner = simulator_class(trait.pop("model")).build({**sections, "trait": trait, "sample": sample}, folder)
-        return inner if keys == GenotypingKeys() else cls(inner, keys)
+        return cls(inner, keys) if keys.model_dump(exclude_defaults=True) else inner
 
     def __init__(self, inner: Simulator, keys: GenotypingKeys) -> None:
         self.inner, self.keys = inner, keys
@@ -55,7 +55,7 @@ class Imperfect(Simulator):
     def _typed_truth(self) -> Truth:
         """The typed SNPs only tag the causal ones, so genetic effects have no true value unless there are none."""
         truth, full = self.inner.truth, self.inner.layout
-        genes = {"association", "interaction", *(own.name for own in (*full.regions, *full.loci))}
+        genes = {"association", "interaction", *(own.name for own in full.regions), *(own.name for own in full.loci)}
         kept = {*full.covariates, *genes, *(("additive", "dominance") if "association" in truth.nulls else ())}
 
         def typed_part(haplotype: str) -> str:

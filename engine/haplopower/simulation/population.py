@@ -61,7 +61,7 @@ class Population:
         return population_values(self.haplotypes, self.frequencies) if one_short_region else {}
 
     def region_frequencies(self, region: int) -> Floats:
-        return np.bincount(self.by_region[region][1], self.frequencies)
+        return np.bincount(self.by_region[region][1], self.frequencies).astype(float)
 
     def name(self, region: int, haplotype: int) -> str:
         """With several regions it has the form g2:AC."""

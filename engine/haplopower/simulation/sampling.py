@@ -1,7 +1,7 @@
 """Drawing people from cells: at random, or as fixed numbers of cases and controls."""
 
 import math
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -103,7 +103,7 @@ class Sampler:
 
     def draw(self, key: int, first: int, count: int) -> Batch:
         batch = Batch.empty(self.layout, count)
-        model: Any = (self.design, self.predictor, self.members, self.exposures, self.alleles)
+        model = (self.design, self.predictor, self.members, self.exposures, self.alleles)
         _draw(key, first, *model, batch.alleles, batch.trait, batch.covariates)
         return batch
 
@@ -144,7 +144,9 @@ def _draw_chromosomes(state: Words, members: Members, cells: Ints, chromosomes: 
 
 
 @leaf
-def _add_trait(state: Words, design: _Design, predictor: Predictor, cells: Ints, z: Floats, y: Floats, u: Floats) -> None:
+def _add_trait(
+    state: Words, design: _Design, predictor: Predictor, cells: Ints, z: Floats, y: Floats, u: Floats
+) -> None:
     """For a random sample. `u` is scratch."""
     for i in range(len(y)):
         y[i] = predictor.offsets[np.uint64(cells[i])]

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from haplopower.genetics.outcomes import ERROR
 from haplopower.numerics.arrays import Floats
-from haplopower.study.chunks import Block, read_header, read_into, read_statuses, summarised_fields
+from haplopower.study.chunks import SUMMARISED, Block, ChunkReader
 from haplopower.study.store import Store
 
 _MOST_VALUES = 20_000_000  # held at once; a larger cell is read in several passes
@@ -16,21 +17,26 @@ class Cell:
     """Arrays are in replicate order whatever the chunks were, so sums over them are the same to the bit."""
 
     def __init__(self, store: Store, scenario_key: str, method_key: str) -> None:
-        chunks = store.chunks(scenario_key, method_key)
-        self._paths = [store.path(chunk) for chunk in chunks]
-        self._counts = [min(chunk.stop, store.record.replicates) - chunk.first for chunk in chunks]
-        self._headers = [read_header(path) for path in self._paths]
-        self.blocks = list(self._headers[0].blocks) if chunks else []
-        self.replicates = sum(self._counts)
-        self.timed = sum(chunk.stop - chunk.first for chunk in chunks)
-        self.simulate_seconds = sum(header.simulate_seconds for header in self._headers)
-        self.fit_seconds = sum(header.fit_seconds for header in self._headers)
+        chunks, wanted = store.chunks(scenario_key, method_key), store.record.count(scenario_key, method_key)
+        self._readers = [ChunkReader(path, min(chunk.stop, wanted) - chunk.first) for chunk, path in chunks]
+        self.replicates = sum(reader.count for reader in self._readers)
+        self.has_gaps = bool(chunks) and min(chunks[-1][0].stop, wanted) > self.replicates
+        self.fields: dict[Block, set[str]] = {}  # a target that depends on the data may be missing from some chunks
+        for reader in self._readers:
+            for block, fields in reader.blocks.items():
+                self.fields.setdefault(block, set()).update(fields)
+        self.blocks = list(self.fields)
+        self.timed = sum(chunk.stop - chunk.first for chunk, _ in chunks)
+        self.simulate_seconds = sum(reader.simulate_seconds for reader in self._readers)
+        self.fit_seconds = sum(reader.fit_seconds for reader in self._readers)
 
     def statuses(self) -> Counter[str]:
-        counts: Counter[str] = Counter()
-        for path, count in zip(self._paths, self._counts, strict=True):
-            counts.update(read_statuses(path, count))
-        return counts
+        return sum((reader.tally("status", next(iter(reader.blocks))) for reader in self._readers), Counter())
+
+    def commonest_error(self) -> str | None:
+        readers = [reader for reader in self._readers if (ERROR, None) in reader.blocks]
+        messages = sum((reader.tally("choice", (ERROR, None)) for reader in readers), Counter[str]())
+        return min(messages, key=lambda message: (-messages[message], message), default=None)
 
     def read(self, blocks: Sequence[Block], only: str | None = None) -> Iterator[tuple[Block, dict[str, Floats]]]:
         """Each block's fields in turn; with `only`, just that field."""
@@ -38,16 +44,16 @@ class Cell:
         for start in range(0, len(blocks), together):
             group = {
                 block: {
-                    field: np.empty(self.replicates)
-                    for field in ([only] if only else summarised_fields(self._headers[0], block))
+                    field: np.full(self.replicates, np.nan)
+                    for field in SUMMARISED
+                    if field in self.fields[block] and only in (None, field)
                 }
                 for block in blocks[start : start + together]
             }
             offset = 0
-            for path, header, count in zip(self._paths, self._headers, self._counts, strict=True):
-                part = slice(offset, offset + count)
-                read_into(path, header, {b: {f: v[part] for f, v in fields.items()} for b, fields in group.items()})
-                offset += count
+            for reader in self._readers:
+                reader.read_into(group, offset)
+                offset += reader.count
             while group:
                 block = next(iter(group))
                 yield block, group.pop(block)

@@ -5,6 +5,7 @@ blocks: all replicates of one target (or one score), then those of the next.
 """
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +21,7 @@ from haplopower.numerics.arrays import Floats
 
 Block = tuple[str, str | None]  # a target, and for a score its measure
 _NUMBERS = ("statistic", "p", "estimate", "se", "lower", "upper", "value")
-_SUMMARISED = ("p", "estimate", "lower", "upper", "value")
+SUMMARISED = ("p", "estimate", "lower", "upper", "value")
 
 
 @dataclass(frozen=True)
@@ -29,19 +30,6 @@ class Chunk:
     method_key: str
     first: int
     stop: int
-
-    @property
-    def file_name(self) -> str:
-        return f"{self.scenario_key}-{self.method_key}-{self.first:010}-{self.stop:010}.parquet"
-
-
-@dataclass(frozen=True)
-class Header:
-    """What a chunk says of itself, in the file's metadata."""
-
-    blocks: dict[Block, list[str]]  # in order, with the fields that each has
-    simulate_seconds: float  # CPU time
-    fit_seconds: float
 
 
 def _labels(names: Sequence[str | None], indices: NDArray[Any]) -> pa.Array:
@@ -58,8 +46,11 @@ def _blocks(fits: Fits) -> dict[Block, dict[str, NDArray[Any]]]:
 
 def encode(chunk: Chunk, method: str, statuses: Sequence[str], parts: list[Fits], seconds: Sequence[float]) -> bytes:
     """`parts` are the fits of the chunk's batches in order; `seconds` are those spent simulating and fitting."""
-    by_part = [_blocks(part) for part in parts]
-    blocks, count = by_part[0], chunk.stop - chunk.first
+    by_part, count = [_blocks(part) for part in parts], chunk.stop - chunk.first
+    blocks: dict[Block, dict[str, None]] = {}  # with their fields; not every batch need have every one
+    for part in by_part:
+        for block, own in part.items():
+            blocks.setdefault(block, {}).update(dict.fromkeys(own))
     which = np.repeat(np.arange(len(blocks), dtype=np.int32), count)
     same = np.zeros(len(which), np.int32)
 
@@ -67,7 +58,13 @@ def encode(chunk: Chunk, method: str, statuses: Sequence[str], parts: list[Fits]
         pieces = []
         for block, fields in blocks.items():
             if field in fields:
-                values = np.concatenate([part[block][field] for part in by_part])
+                blank = "" if field == "choice" else np.nan
+                values = np.concatenate(
+                    [
+                        own[block][field] if field in own.get(block, ()) else np.full(len(part.status), blank)
+                        for own, part in zip(by_part, parts, strict=True)
+                    ]
+                )
                 pieces.append(pa.array(values, kind, mask=values == "" if field == "choice" else np.isnan(values)))
             else:
                 pieces.append(pa.nulls(count, kind))
@@ -94,37 +91,37 @@ def encode(chunk: Chunk, method: str, statuses: Sequence[str], parts: list[Fits]
         column_encoding={"replicate": "DELTA_BINARY_PACKED"},
         compression="none",  # estimates do not compress
         write_statistics=False,
-        write_page_checksum=True,
         row_group_size=len(table),
     )
     return sink.getvalue().to_pybytes()
 
 
-def read_header(path: Path) -> Header:
-    header = json.loads(pq.read_metadata(path).metadata[b"haplopower"])
-    return Header({(target, measure): fields for target, measure, fields in header["blocks"]}, *header["seconds"])
+class ChunkReader:
+    """The first `count` replicates of a stored chunk."""
 
+    def __init__(self, path: Path, count: int) -> None:
+        self.path, self.count = path, count
+        metadata = pq.read_metadata(path)
+        header = json.loads(metadata.metadata[b"haplopower"])
+        self.blocks: dict[Block, list[str]] = {(target, measure): own for target, measure, own in header["blocks"]}
+        self.simulate_seconds, self.fit_seconds = header["seconds"]  # CPU time
+        self._starts = {block: k * metadata.num_rows // len(self.blocks) for k, block in enumerate(self.blocks)}
 
-def _read(path: Path, columns: list[str]) -> pa.Table:
-    with pq.ParquetFile(path, page_checksum_verification=True) as file:
-        return file.read(columns, use_threads=False)
+    def _read(self, columns: list[str]) -> pa.Table:
+        with pq.ParquetFile(self.path) as file:
+            return file.read(columns, use_threads=False)
 
+    def tally(self, column: str, block: Block) -> Counter[str]:
+        """How often each text occurs in a block."""
+        counts = self._read([column])[column].slice(self._starts[block], self.count).value_counts()
+        return Counter({row["values"]: row["counts"] for row in counts.to_pylist() if row["values"] is not None})
 
-def read_statuses(path: Path, count: int) -> dict[str, int]:
-    """How many of the chunk's first `count` replicates have each status."""
-    status = _read(path, ["status"])["status"].slice(0, count).combine_chunks()
-    counts = np.bincount(status.indices.to_numpy(), minlength=len(status.dictionary))
-    return dict(zip(status.dictionary.to_pylist(), counts.tolist(), strict=True))
-
-
-def summarised_fields(header: Header, block: Block) -> list[str]:
-    return [field for field in header.blocks[block] if field in _SUMMARISED]
-
-
-def read_into(path: Path, header: Header, wanted: dict[Block, dict[str, Floats]]) -> None:
-    """Fill the arrays in `wanted` from the chunk's first replicates, with NaN for no result."""
-    table = _read(path, sorted({field for fields in wanted.values() for field in fields}))
-    rows = len(table) // len(header.blocks)
-    for position, block in enumerate(header.blocks):
-        for field, values in wanted.get(block, {}).items():
-            values[:] = table[field].slice(position * rows, len(values)).to_numpy()
+    def read_into(self, wanted: dict[Block, dict[str, Floats]], offset: int) -> None:
+        """Fill the arrays in `wanted` from `offset` on, with NaN for no result."""
+        present = [
+            (block, field) for block, own in wanted.items() for field in own if field in self.blocks.get(block, ())
+        ]
+        table = self._read(sorted({field for _, field in present}))
+        for block, field in present:
+            values = table[field].slice(self._starts[block], self.count)
+            wanted[block][field][offset : offset + self.count] = values.to_numpy()

@@ -1,8 +1,9 @@
 """Finding and reading study files."""
 
+import math
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from haplopower.errors import InputError, suggestion
+from haplopower.numerics.special import Z_95
 from haplopower.settings import OneOrMore, Proportion, Settings, Whole
 
 StudyLike = str | PathLike[str] | Mapping[str, Any]
@@ -19,11 +21,11 @@ _PACKAGE = Path(__file__).parent.parent
 BUNDLED = _PACKAGE / "studies" if (_PACKAGE / "studies").is_dir() else _PACKAGE.parent.parent / "studies"
 
 
-
 class TopLevel(Settings):
     title: str = ""
     seed: Whole = Field(1, ge=0)
-    replicates: Whole = Field(1000, ge=1, le=1_000_000_000, description="data sets for each scenario")
+    replicates: Whole | None = Field(None, ge=1, le=100_000_000, description="data sets for each scenario")
+    precision: float | None = Field(None, ge=1e-4, lt=0.5, description="the half-width wanted for each power")
     alpha: Annotated[list[Proportion], OneOrMore] = Field([0.05], min_length=1, description="the level of the tests")
     check_null: bool = Field(True, description="whether each scenario gets a null twin")
     population: dict[str, Any] = Field({})
@@ -31,7 +33,15 @@ class TopLevel(Settings):
     sample: dict[str, Any] = Field({})
     grid: dict[str, Any] = Field({})
     scenario: Annotated[list[dict[str, Any]], OneOrMore] = Field([{}], min_length=1)
-    method: Annotated[list[dict[str, Any]], OneOrMore] = Field(min_length=1, description="a [[method]] section")
+    method: Annotated[list[dict[str, Any]], OneOrMore] = Field([])
+
+    @property
+    def count(self) -> int:
+        """The replicates to run; with a precision, the most that it can need."""
+        self.at_most_one("replicates", "precision")
+        if self.precision is None:
+            return self.replicates or 1000
+        return max(1, math.ceil((Z_95 / (2 * self.precision)) ** 2 - Z_95**2))
 
 
 @dataclass(frozen=True)
@@ -40,6 +50,11 @@ class StudyFile:
     place: str  # how messages refer to it
     folder: Path  # what its paths are relative to
     keys: dict[str, Any]
+
+    def overridden(self, replicates: int | None = None, seed: int | None = None) -> "StudyFile":
+        """A number of replicates also replaces a precision."""
+        keys = {key: value for key, value in self.keys.items() if key != "precision" or replicates is None}
+        return replace(self, keys=keys | _plain({"replicates": replicates, "seed": seed}))
 
 
 def bundled_studies() -> dict[str, Path]:
@@ -70,6 +85,8 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, PathLike):
         return str(value)
+    if callable(value):
+        raise InputError("a study holds no code. Pass a function of your own as plugins=[function].")
     return value.tolist() if hasattr(value, "tolist") else value
 
 

@@ -41,13 +41,17 @@ def rate(events: int, trials: int, extra_error: float = 0.0) -> Measured:
     return Measured(value, math.sqrt(variance), lower, upper, trials)
 
 
+def shared_null_error(p: Floats, alpha: float, shared_null: int) -> float:
+    """A shared null of finite size moves the real level, and so the rate of rejection, at random."""
+    if not shared_null:
+        return 0.0
+    shift = math.sqrt(alpha * (1 - alpha) / shared_null)
+    return int(np.count_nonzero((p > alpha - shift) & (p <= alpha + shift))) / (2 * len(p))
+
+
 def rejection(p: Floats, alpha: float, shared_null: int) -> Measured:
-    """A failed fit does not reject. A shared null of finite size moves the real level, and so the rate, at random."""
-    extra = 0.0
-    if shared_null:
-        shift = math.sqrt(alpha * (1 - alpha) / shared_null)
-        extra = np.count_nonzero((p > alpha - shift) & (p <= alpha + shift)) / (2 * len(p))
-    return rate(int(np.count_nonzero(p <= alpha)), len(p), float(extra))
+    """A failed fit does not reject."""
+    return rate(int(np.count_nonzero(p <= alpha)), len(p), shared_null_error(p, alpha, shared_null))
 
 
 def mean(values: Floats) -> Measured:
@@ -88,7 +92,7 @@ def of_estimates(fields: dict[str, Floats], truth: float | None) -> dict[str, Me
     if truth is not None:
         errors = estimate - truth
         measures |= {"bias": mean(errors), "median_bias": median(errors), "rmse": root_mean_square(errors)}
-    if "lower" in fields:
+    if "lower" in fields and "upper" in fields:
         given = ~(np.isnan(fields["lower"]) | np.isnan(fields["upper"]))
         lower, upper = fields["lower"][given], fields["upper"][given]
         if truth is not None:

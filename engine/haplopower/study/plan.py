@@ -1,6 +1,7 @@
 """A checked study: what to simulate and fit, under which keys. Nothing here runs a replicate."""
 
 import platform
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
@@ -9,11 +10,12 @@ from typing import Any
 from haplopower.errors import InputError, located
 from haplopower.methods.base import Method, Outputs
 from haplopower.methods.each_region import over_regions
-from haplopower.methods.registry import method_class
+from haplopower.methods.plugin import Plugin
 from haplopower.numerics.random import stream_key
 from haplopower.settings import shown
 from haplopower.simulation.base import Simulator
-from haplopower.study.file import StudyLike, TopLevel, read_study
+from haplopower.study.entries import Entry, method_entries
+from haplopower.study.file import StudyFile, TopLevel
 from haplopower.study.record import FORMAT_VERSION, MethodRecord, Record, ScenarioRecord
 from haplopower.study.scenarios import Scenario, build_scenarios
 
@@ -43,15 +45,7 @@ class Design:
 class Plan:
     record: Record
     designs: dict[str, Design]
-
-
-@dataclass(frozen=True)
-class _Entry:
-    """One [[method]]."""
-
-    label: str
-    name: str
-    method: Method
+    precision: float | None
 
 
 @cache
@@ -61,24 +55,7 @@ def _versions() -> dict[str, str]:
 
 def _store_key(owner: Simulator | Method, *content: Any) -> str:
     """Unlike a stream, a key in the store also depends on the code, so that another engine's results never mix in."""
-    return f"{stream_key(_versions()["haplopower"], owner.fingerprint, *content):016x}"
-
-
-def _entries(top: TopLevel) -> list[_Entry]:
-    entries: list[_Entry] = []
-    for number, keys in enumerate(top.method, 1):
-        with located(f"[[method]] number {number}"):
-            options = dict(keys)
-            if "name" not in options:
-                raise InputError('name is missing; add one, such as name = "btn".')
-            name = str(options.pop("name")).strip().casefold()
-            label = options.pop("label", name)
-            if not isinstance(label, str) or not label.strip():
-                raise InputError(f"label = {shown(label)} should be some text in quotes.")
-            if any(entry.label == label for entry in entries):
-                raise InputError(f"an earlier method is also called {shown(label)}; give each its own label.")
-            entries.append(_Entry(label, name, method_class(name).parse(options)))
-    return entries
+    return f"{stream_key(_versions()['haplopower'], owner.fingerprint, *content):016x}"
 
 
 def _with_truth(method: Method, simulator: Simulator) -> Method:
@@ -100,9 +77,8 @@ def _check_floors(outputs: Outputs, alpha: float) -> None:
 
 
 class _Planner:
-    def __init__(self, top: TopLevel) -> None:
-        self.top = top
-        self.entries = _entries(top)
+    def __init__(self, top: TopLevel, entries: list[Entry]) -> None:
+        self.top, self.entries = top, entries
         self.designs: dict[str, Design] = {}
         self.outputs: list[Outputs] = []
 
@@ -131,17 +107,21 @@ class _Planner:
             methods.append(MethodRecord(entry.label, key, self.outputs.index(outputs)))
         twin_key, twin_nulls = (designs[1].key, twin.truth.nulls) if twin else (None, ())
         return ScenarioRecord(
-            scenario.values, simulator.implications(), designs[0].key, simulator.truth, twin_key, twin_nulls, methods
+            values=scenario.values,
+            implications=simulator.implications(),
+            key=designs[0].key,
+            truth=simulator.truth,
+            covariates=simulator.layout.covariates,
+            twin_key=twin_key,
+            twin_nulls=twin_nulls,
+            methods=methods,
         )
 
 
-def plan_study(study: StudyLike, **overrides: int | None) -> Plan:
-    """Read and check a study. `overrides` replace top-level keys, unless they are None."""
-    source = read_study(study)
-    keys = source.keys | {key: value for key, value in overrides.items() if value is not None}
+def plan_study(source: StudyFile, plugins: Sequence[dict[str, Plugin]] = ()) -> Plan:
     with located(source.place):
-        top = TopLevel.parse(keys)
-        planner = _Planner(top)
+        top = TopLevel.parse(source.keys)
+        replicates, planner = top.count, _Planner(top, method_entries(top.method, plugins))
         scenarios = [planner.add(scenario) for scenario in build_scenarios(top, source.folder)]
     record = Record(
         format_version=FORMAT_VERSION,
@@ -149,10 +129,11 @@ def plan_study(study: StudyLike, **overrides: int | None) -> Plan:
         name=source.name,
         title=top.title or source.name,
         seed=top.seed,
-        replicates=top.replicates,
+        replicates=replicates,
+        counts={},
         alpha=list(dict.fromkeys(top.alpha)),
-        study=keys,
+        study=source.keys,
         outputs=planner.outputs,
         scenarios=scenarios,
     )
-    return Plan(record, planner.designs)
+    return Plan(record, planner.designs, top.precision)

@@ -24,6 +24,7 @@ class ScenarioRecord:
     implications: dict[str, Any]
     key: str
     truth: Truth
+    covariates: tuple[str, ...]
     twin_key: str | None
     twin_nulls: tuple[str, ...]
     methods: list[MethodRecord]
@@ -35,7 +36,8 @@ class Record(BaseModel):
     name: str
     title: str
     seed: int
-    replicates: int
+    replicates: int  # the most that any scenario and method has
+    counts: dict[str, int]  # where one has fewer, by "scenario key-method key"
     alpha: list[float]
     study: dict[str, Any]  # the study file's keys
     outputs: list[Outputs]
@@ -45,10 +47,13 @@ class Record(BaseModel):
     def varied(self) -> list[str]:
         return list(self.scenarios[0].values)
 
-    def cells(self) -> set[tuple[str, str]]:
-        """The (scenario key, method key) of all replicates that the study needs."""
+    def count(self, scenario_key: str, method_key: str) -> int:
+        return self.counts.get(f"{scenario_key}-{method_key}", self.replicates)
+
+    def cells(self) -> dict[tuple[str, str], Outputs]:
+        """By (scenario key, method key), for all the replicates that the study needs."""
         return {
-            (key, method.key)
+            (key, method.key): self.outputs[method.outputs]
             for scenario in self.scenarios
             for key in (scenario.key, scenario.twin_key)
             for method in scenario.methods

@@ -1,35 +1,23 @@
 """Computing the replicates that a store lacks, in parallel."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import pairwise
 
 from joblib import Parallel, delayed
 
+from haplopower.methods.base import Method
 from haplopower.numerics.jit import on_compile
-from haplopower.study.plan import Design
+from haplopower.sources import engine_fingerprint
+from haplopower.study.listener import Listener
+from haplopower.study.plan import Analysis, Design, Plan
 from haplopower.study.store import Store
 from haplopower.study.worker import SECONDS_PER_TASK, Task, calibrate, run_task
+from haplopower.study.workers import workers
 
 _MOST_PER_TASK = 50_000  # replicates; bounds a worker's memory
-
-
-class Progress:
-    """Hears how a run is going. This one says nothing."""
-
-    def start(self, name: str, total: float) -> None:
-        pass
-
-    def compiling(self) -> None:
-        pass
-
-    def advance(self, work: float) -> None:
-        pass
-
-
-def _work(design: Design, replicates: int) -> int:
-    return replicates * design.simulator.layout.people * len(design.analyses)
 
 
 def _lacking(design: Design, store: Store) -> Iterator[Task]:
@@ -38,54 +26,65 @@ def _lacking(design: Design, store: Store) -> Iterator[Task]:
     for first, stop in pairwise(sorted({edge for own in gaps.values() for g in own for edge in (g.start, g.stop)})):
         analyses = {key: design.analyses[key] for key, own in gaps.items() if any(first in gap for gap in own)}
         if analyses:
-            yield Task(replace(design, analyses=analyses), range(first, stop))
+            yield Task(replace(design, analyses=analyses), range(first, stop), engine_fingerprint())
 
 
-def _calibrated(task: Task) -> Task:
-    analyses = {key: calibrate(task.design, analysis) for key, analysis in task.design.analyses.items()}
-    return replace(task, design=replace(task.design, analyses=analyses))
-
-
-def _compile(tasks: list[Task]) -> None:
-    """Fit one data set with each kind of method, so that compiling is not timed as fitting."""
-    seen = set()
-    for design in (task.design for task in tasks):
-        for analysis in design.analyses.values():
-            if (kind := (type(design.simulator), analysis.key)) not in seen:
-                seen.add(kind)
-                analysis.method.fit(design.simulator.draw(design.stream, 0, 1), analysis.stream, 0)
-
-
-def _split(task: Task, size: int) -> list[Task]:
-    """Into equal parts of at most `size` replicates."""
+def _split(task: Task, size: float) -> list[Task]:
+    """Into equal parts of at most about `size` replicates."""
     whole = task.replicates
-    size = math.ceil(len(whole) / math.ceil(len(whole) / size))
-    return [replace(task, replicates=whole[start : start + size]) for start in range(0, len(whole), size)]
+    length = math.ceil(len(whole) / math.ceil(len(whole) / min(size, _MOST_PER_TASK)))
+    return [replace(task, replicates=whole[start : start + length]) for start in range(0, len(whole), length)]
 
 
-def run_designs(designs: Iterable[Design], store: Store, jobs: int, progress: Progress) -> None:
-    """Work in rounds. A task returns what it did in its time; the rest is cut to fit, by the speed that it showed."""
-    tasks = [task for design in designs for task in _lacking(design, store)]
-    if not tasks:
-        return
-    progress.start(store.record.name, sum(_work(task.design, len(task.replicates)) for task in tasks))
-    parallel = Parallel(jobs, prefer="threads", return_as="generator_unordered", batch_size=1)
-    with on_compile(progress.compiling), parallel:
-        tasks = list(parallel(delayed(_calibrated)(task) for task in tasks))
-        _compile(tasks)
-        shares = math.ceil(jobs / len(tasks))
-        tasks = [
-            part
+class Runner:
+    def __init__(self, parallel: Parallel, jobs: int, listener: Listener) -> None:
+        self.parallel, self.jobs, self.listener = parallel, jobs, listener
+        self._calibrated: dict[tuple[str, str], Analysis] = {}
+
+    def _ready(self, design: Design, methods: tuple[str, ...]) -> Design:
+        own = {key: self._calibrated.get((design.key, key), design.analyses[key]) for key in methods}
+        return replace(design, analyses=own)
+
+    def _calibrate(self, tasks: list[Task]) -> list[Task]:
+        waiting = {
+            (task.design.key, key): delayed(calibrate)(task.design, analysis, task.engine)
             for task in tasks
-            for part in _split(task, min(_MOST_PER_TASK, math.ceil(len(task.replicates) / shares)))
-        ]
+            for key, analysis in task.design.analyses.items()
+            if analysis.method.shares_work and (task.design.key, key) not in self._calibrated
+        }
+        for design, analysis in self.parallel(waiting.values()) if waiting else ():
+            self._calibrated[design, analysis.key] = analysis
+        return [replace(task, design=self._ready(task.design, tuple(task.design.analyses))) for task in tasks]
+
+    def fill(self, plan: Plan, store: Store) -> None:
+        """Work in rounds. A task returns what it did in its time; the rest is cut to fit, by its speed."""
+        tasks = [task for design in plan.designs.values() for task in _lacking(design, store)]
+        if not tasks:
+            return
+        sizes = (len(t.replicates) * t.design.simulator.layout.people * len(t.design.analyses) for t in tasks)
+        self.listener.start(plan.record.name, sum(sizes))
+        shares = math.ceil(self.jobs / len(tasks))
+        tasks = [part for task in self._calibrate(tasks) for part in _split(task, len(task.replicates) / shares)]
         while tasks:
             waiting, tasks = tasks, []
-            for done in parallel(delayed(run_task)(task) for task in waiting):
+            for done in self.parallel(delayed(run_task)(task) for task in waiting):
                 for chunk, content in done.files.items():
                     store.add(chunk, content)
-                count = done.stop - done.task.replicates.start
-                progress.advance(_work(done.task.design, count))
-                if rest := done.task.replicates[count:]:
-                    size = math.ceil(0.8 * SECONDS_PER_TASK * count / done.seconds)
-                    tasks += _split(replace(done.task, replicates=rest), size)
+                design = plan.designs[done.design]
+                self.listener.advance(len(done.replicates) * design.simulator.layout.people * len(done.methods))
+                if done.rest:
+                    rest = Task(self._ready(design, done.methods), done.rest, engine_fingerprint())
+                    tasks += _split(rest, max(1, 0.8 * SECONDS_PER_TASK * len(done.replicates) / done.seconds))
+
+
+@contextmanager
+def open_runner(plan: Plan, jobs: int | None, scheduler: str | None, listener: Listener) -> Iterator[Runner]:
+    """For `plan`, and for others with the same methods."""
+    methods: list[Method] = [each.method for design in plan.designs.values() for each in design.analyses.values()]
+    if scheduler is not None:
+        listener.say(f"Looking for workers at {scheduler}.")
+    with (
+        workers(jobs, scheduler, any(method.holds_the_interpreter for method in methods)) as (parallel, count),
+        on_compile(lambda: listener.say("Compiling for this machine. Later runs skip this.")),
+    ):
+        yield Runner(parallel, count, listener)

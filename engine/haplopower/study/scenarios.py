@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -10,14 +11,16 @@ from typing import Any, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from haplopower.errors import InputError, located, suggestion
+from haplopower.genetics.data import Layout
 from haplopower.settings import Settings, shown
-from haplopower.simulation.imperfect import GenotypingKeys, Imperfect
 from haplopower.simulation.base import Simulator
+from haplopower.simulation.imperfect import GenotypingKeys, Imperfect
 from haplopower.simulation.registry import MODELS, simulator_class
 from haplopower.study.file import TopLevel
 
 SECTIONS = ("population", "trait", "sample")
 MOST_SCENARIOS = 100_000
+_MOST_BYTES = 500_000_000  # of one data set; fitting it takes several times as much
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ def _groups(model: type[Simulator]) -> list[tuple[str, type[Settings]]]:
     return [*((name, kind) for name, kinds in model.sections.items() for kind in kinds), ("sample", GenotypingKeys)]
 
 
+@cache
 def _homes(model: type[Simulator]) -> dict[str, str]:
     """The section of each key."""
     return {"model": "trait"} | {key: name for name, kind in _groups(model) for key in kind.model_fields}
@@ -75,30 +79,40 @@ def _misplaced(top: TopLevel, listed: dict[str, Any], model: type[Simulator]) ->
                 yield f"[grid] has {key} = {shown(value)}; each value is itself a list, so give a list of lists."
 
 
-def build_scenarios(top: TopLevel, folder: Path) -> list[Scenario]:
-    """Listed scenarios vary slowest, then the grid's keys, the last fastest. Their values replace the sections'."""
-    base = top.population | top.sample | top.trait
+def scenario_keys(top: TopLevel) -> Iterator[dict[str, Any]]:
+    """What each scenario sets. Listed scenarios vary slowest, then the grid's keys, the last fastest."""
     if "model" in top.grid:
         raise InputError("[grid] has model. Models take different keys, so give each its own [[scenario]].")
-    models = []
     for listed in top.scenario:
-        if "model" not in base | listed:
+        if "model" not in top.trait | listed:
             raise InputError(f"[trait] needs a model. {suggestion('', MODELS)}")
-        models.append(simulator_class((base | listed)["model"]))
-        if problems := list(_misplaced(top, listed, models[-1])):
+        if problems := list(_misplaced(top, listed, simulator_class((top.trait | listed)["model"]))):
             raise InputError("\n".join(problems))
     count = len(top.scenario) * math.prod(map(len, top.grid.values()))
     if count > MOST_SCENARIOS:
         raise InputError(f"[grid] makes {count:,} scenarios, and the limit is {MOST_SCENARIOS:,}. Use fewer values.")
-
-    varied = [*dict.fromkeys(key for listed in top.scenario for key in listed), *top.grid]
-    scenarios: list[Scenario] = []
-    for listed, model in zip(top.scenario, models, strict=True):
-        homes = _homes(model)
+    for listed in top.scenario:
         for point in product(*top.grid.values()):
-            keys = base | listed | dict(zip(top.grid, point, strict=True))
-            values = {key: keys.get(key) for key in varied}
+            yield listed | dict(zip(top.grid, point, strict=True))
+
+
+def build_scenarios(top: TopLevel, folder: Path) -> Iterator[Scenario]:
+    """A scenario's own values replace the sections'."""
+    varied = [*dict.fromkeys(key for listed in top.scenario for key in listed), *top.grid]
+    for number, own in enumerate(scenario_keys(top)):
+        keys = top.population | top.sample | top.trait | own
+        values, homes = {key: keys.get(key) for key in varied}, _homes(simulator_class(keys["model"]))
+        with located(_place(number, values)):
             sections = {name: {key: keys[key] for key in keys if homes[key] == name} for name in SECTIONS}
-            with located(_place(len(scenarios), values)):
-                scenarios.append(Scenario(len(scenarios), values, Imperfect.build(sections, folder)))
-    return scenarios
+            simulator = Imperfect.build(sections, folder)
+            _require_room(simulator.layout)
+        yield Scenario(number, values, simulator)
+
+
+def _require_room(layout: Layout) -> None:
+    size = layout.people * (2 * len(layout.loci) + 8 * len(layout.covariates) + 8)
+    if size > _MOST_BYTES:
+        raise InputError(
+            f"one data set would take {size / 1e9:.1f} GB, and the limit is {_MOST_BYTES / 1e9:g}. "
+            "Use fewer people, SNPs or covariates."
+        )

@@ -1,114 +1,39 @@
-"""The long summary table of a results folder, and its timings."""
+"""The tables of a results folder: the long summary, differences between methods, and timings."""
 
 import json
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, get_args, get_type_hints
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from haplopower.files.tables import write_atomically, write_csv
-from haplopower.methods.base import Outputs, Test
-from haplopower.numerics.arrays import Flags, Floats
-from haplopower.study import measures
 from haplopower.study.cell import Cell
-from haplopower.study.record import MethodRecord, Record, ScenarioRecord
+from haplopower.study.differences import Difference, differences
+from haplopower.study.record import Record
+from haplopower.study.rows import Row, Summariser
 from haplopower.study.store import Store
 
+_ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64()}
 
-class Row(NamedTuple):
-    """The columns after `method`."""
 
-    target: str
-    alpha: float | None
-    measure: str
-    value: float | None
-    mcse: float | None
+class Timing(NamedTuple):
+    """CPU time for one replicate. All of a scenario's methods share its simulation."""
+
+    method: str
     replicates: int
-    failed: int
-    used: int
-    lower: float | None
-    upper: float | None
-    truth: float | None = None
-    null_from: str | None = None  # for a type I error: "scenario" or "twin"
-    note: str | None = None
+    simulate_microseconds: float
+    fit_microseconds: float
 
 
-_TYPES = {"target": "string", "measure": "string", "null_from": "string", "note": "string"}
-_TYPES |= dict.fromkeys(("replicates", "failed", "used"), "int64")
-
-
-def _row(target: str, measure: str, figure: measures.Measured, replicates: int, failed: int, **rest: Any) -> Row:
-    return Row(
-        target, rest.pop("alpha", None), measure, replicates=replicates, failed=failed, **figure._asdict(), **rest
-    )
-
-
-def _count_missing(values: Floats) -> int:
-    return int(np.count_nonzero(np.isnan(values)))
-
-
-class _Summariser:
-    def __init__(self, store: Store) -> None:
-        self.store, self.record = store, store.record
-        self._twins: dict[tuple[str, str], dict[str, list[Row]]] = {}
-
-    def rejections(self, target: str, test: Test, p: Floats, null_from: str | None) -> list[Row]:
-        measure, failed = "type1_error" if null_from else "power", _count_missing(p)
-        rest = {"null_from": null_from, "note": test.note or None}
-        return [
-            _row(target, measure, measures.rejection(p, alpha, test.shared_null), len(p), failed, alpha=alpha, **rest)
-            for alpha in self.record.alpha
-        ]
-
-    def twin_rows(self, scenario: ScenarioRecord, method: MethodRecord, outputs: Outputs) -> dict[str, list[Row]]:
-        if scenario.twin_key is None or scenario.twin_key == scenario.key:
-            return {}
-        keys = (scenario.twin_key, method.key)
-        if keys not in self._twins:
-            cell = Cell(self.store, *keys)
-            nulls = [(t, m) for t, m in cell.blocks if m is None and t in outputs.tests and t in scenario.twin_nulls]
-            rows = {t: self.rejections(t, outputs.tests[t], f["p"], "twin") for (t, _), f in cell.read(nulls, "p")}
-            rates = [(target, measure) for target, measure in cell.blocks if measure in outputs.null_rates]
-            for (target, measure), fields in cell.read(rates):
-                row = self.score(target, f"null_{measure}", fields["value"])
-                rows.setdefault(f"{target} {measure}", []).append(row._replace(null_from="twin"))
-            self._twins[keys] = rows
-        return self._twins[keys]
-
-    def score(self, target: str, measure: str, values: Floats) -> Row:
-        figure = measures.mean_or_rate(values[~np.isnan(values)])
-        return _row(target, measure, figure, len(values), _count_missing(values))
-
-    def rows(self, scenario: ScenarioRecord, method: MethodRecord, cell: Cell) -> Iterator[Row]:
-        outputs, truth = self.record.outputs[method.outputs], scenario.truth
-        twin, statuses = self.twin_rows(scenario, method, outputs), cell.statuses()
-        failed = sum(statuses[reason] for reason in outputs.failures)
-        recoveries = [block for block in cell.blocks if block[1] == "recovery"]
-        recovered: dict[str, Flags] = {target: fields["value"] == 1 for (target, _), fields in cell.read(recoveries)}
-        for (target, measure), fields in cell.read(cell.blocks):
-            if measure is not None:
-                row = self.score(target, measure, fields["value"])
-                yield row._replace(failed=max(failed, row.failed))
-                yield from twin.get(f"{target} {measure}", ())
-                continue
-            if target in outputs.tests:
-                is_null = target in truth.nulls
-                yield from self.rejections(target, outputs.tests[target], fields["p"], "scenario" if is_null else None)
-                yield from () if is_null else twin.get(target, ())
-            if target in outputs.parameters:
-                parameter, true = outputs.parameters[target], truth.values.get(target)
-                counts = ~np.isnan(fields["estimate"])
-                missing = cell.replicates - int(np.count_nonzero(counts))
-                for choice in parameter.given:
-                    counts &= recovered.get(choice, True)
-                kept = {field: values[counts] for field, values in fields.items() if field != "p"}
-                for name, figure in measures.of_estimates(kept, true).items():
-                    yield _row(target, name, figure, cell.replicates, missing, truth=true, note=parameter.note or None)
-        for status in (*outputs.statuses, *outputs.failures):
-            if statuses[status]:
-                yield _row("status", status, measures.rate(statuses[status], cell.replicates), cell.replicates, failed)
+@dataclass(frozen=True)
+class Summary:
+    record: Record
+    table: pa.Table
+    differences: pa.Table
+    timings: pa.Table
+    complete: bool
 
 
 def value_column(values: Sequence[Any]) -> pa.Array:
@@ -125,29 +50,38 @@ def scenario_columns(record: Record, numbers: Sequence[int]) -> dict[str, pa.Arr
     return {"scenario": index} | {key: column.take(index) for key, column in varied.items()}
 
 
-def summarise(store: Store) -> pa.Table:
-    """Write summary.parquet, summary.csv and timings.csv, and return the summary."""
-    record, summariser = store.record, _Summariser(store)
-    rows: list[tuple[int, str, Row]] = []
-    timed: list[tuple[int, str, int, float, float]] = []
+def typed_columns(kind: type, rows: Sequence[tuple[Any, ...]]) -> dict[str, pa.Array]:
+    """From named tuples, with the types that their class declares."""
+    return {
+        name: pa.array([row[position] for row in rows], _ARROW_TYPES[(get_args(hint) or (hint,))[0]])
+        for position, (name, hint) in enumerate(get_type_hints(kind).items())
+    }
+
+
+def _table(record: Record, kind: type, rows: Sequence[tuple[int, Any]], **more: pa.Array) -> pa.Table:
+    numbers = [number for number, _ in rows]
+    return pa.table(scenario_columns(record, numbers) | more | typed_columns(kind, [row for _, row in rows]))
+
+
+def summarise(store: Store) -> Summary:
+    """Write summary.parquet, summary.csv, differences.csv and timings.csv."""
+    record, summariser = store.record, Summariser(store)
+    rows, labels, paired, timed = [], [], [], []
     for number, scenario in enumerate(record.scenarios):
-        for method in scenario.methods:
-            cell = Cell(store, scenario.key, method.key)
+        cells = [Cell(store, scenario.key, method.key) for method in scenario.methods]
+        for method, cell in zip(scenario.methods, cells, strict=True):
             if cell.replicates:
-                rows += [(number, method.label, row) for row in summariser.rows(scenario, method, cell)]
+                own = [(number, row) for row in summariser.rows(scenario, method, cell)]
+                rows += own
+                labels += [method.label] * len(own)
                 costs = (1e6 * cell.simulate_seconds / cell.timed, 1e6 * cell.fit_seconds / cell.timed)
-                timed.append((number, method.label, cell.timed, *costs))
+                timed.append((number, Timing(method.label, cell.timed, *costs)))
+        paired += [(number, difference) for difference in differences(record, scenario, cells)]
 
-    columns = scenario_columns(record, [number for number, _, _ in rows])
-    columns["method"] = pa.array([label for _, label, _ in rows], pa.string())
-    for position, name in enumerate(Row._fields):
-        columns[name] = pa.array([row[position] for _, _, row in rows], _TYPES.get(name, "float64"))
-    summary, sink = pa.table(columns), pa.BufferOutputStream()
-    pq.write_table(summary, sink)
+    table, sink = _table(record, Row, rows, method=pa.array(labels, pa.string())), pa.BufferOutputStream()
+    summary = Summary(record, table, _table(record, Difference, paired), _table(record, Timing, timed), store.complete)
+    pq.write_table(table, sink)
     write_atomically(store.folder / "summary.parquet", sink.getvalue().to_pybytes())
-    write_csv(store.folder / "summary.csv", summary)
-
-    names = ("method", "replicates", "simulate_microseconds", "fit_microseconds")
-    timings = {name: [row[position] for row in timed] for position, name in enumerate(names, 1)}
-    write_csv(store.folder / "timings.csv", pa.table(scenario_columns(record, [row[0] for row in timed]) | timings))
+    for name, own_table in (("summary", table), ("differences", summary.differences), ("timings", summary.timings)):
+        write_csv(store.folder / f"{name}.csv", own_table)
     return summary

@@ -4,35 +4,58 @@ import time
 from dataclasses import dataclass, replace
 from functools import partial
 
+from haplopower.errors import InputError
 from haplopower.genetics.outcomes import Fits
 from haplopower.numerics.random import stream_key
+from haplopower.sources import engine_fingerprint
 from haplopower.study.chunks import Chunk, encode
 from haplopower.study.plan import Analysis, Design
 
 SECONDS_PER_TASK = 0.8  # so that Ctrl-C answers, and loses little
-_BATCH_BYTES = 4_000_000  # stays in the cache, yet makes Python's share of the time small
+_BATCH_BYTES = 2_000_000  # stays in the cache, yet makes Python's share of the time small
+_compiled: set[tuple[str, str]] = set()  # the kinds of simulator and method that this process has run
 
 
 @dataclass(frozen=True)
 class Task:
     design: Design  # with only the analyses that lack these replicates
     replicates: range
+    engine: str  # the fingerprint of the code that asks
 
 
 @dataclass(frozen=True)
 class Done:
-    task: Task
-    stop: int  # the first replicate not done: a task ends early when its time is up
+    design: str
+    methods: tuple[str, ...]
+    replicates: range
+    rest: range  # what was asked for and not done: a task ends early when its time is up
     files: dict[Chunk, bytes]
     seconds: float
 
 
-def calibrate(design: Design, analysis: Analysis) -> Analysis:
+def require_engine(engine: str) -> None:
+    if engine != engine_fingerprint():
+        raise InputError("a worker has another version of haplopower than this machine. Install the same on all.")
+
+
+def calibrate(design: Design, analysis: Analysis, engine: str) -> tuple[str, Analysis]:
+    require_engine(engine)
     draw = partial(design.simulator.draw, stream_key(design.stream, "calibration"))
-    return replace(analysis, method=analysis.method.calibrated(draw, stream_key(analysis.stream, "calibration")))
+    method = analysis.method.calibrated(draw, stream_key(analysis.stream, "calibration"))
+    return design.key, replace(analysis, method=method)
+
+
+def _compile(design: Design) -> None:
+    """Fit one data set with any method that is new here, so that compiling is not timed as fitting."""
+    for analysis in design.analyses.values():
+        if (kind := (design.simulator.fingerprint, analysis.key)) not in _compiled:
+            analysis.method.fit(design.simulator.draw(design.stream, 0, 1), analysis.stream, 0)
+            _compiled.add(kind)
 
 
 def run_task(task: Task) -> Done:
+    require_engine(task.engine)
+    _compile(task.design)
     design, started = task.design, time.perf_counter()
     parts: dict[str, list[Fits]] = {key: [] for key in design.analyses}
     fitting, simulating = dict.fromkeys(design.analyses, 0.0), 0.0
@@ -54,4 +77,5 @@ def run_task(task: Task) -> Done:
     for key, analysis in design.analyses.items():
         chunk = Chunk(design.key, key, task.replicates.start, first)
         files[chunk] = encode(chunk, analysis.name, analysis.statuses, parts[key], (simulating, fitting[key]))
-    return Done(task, first, files, spent)
+    done, rest = range(task.replicates.start, first), range(first, task.replicates.stop)
+    return Done(design.key, tuple(design.analyses), done, rest, files, spent)

@@ -78,7 +78,7 @@ def selection_p(candidates: Candidates, statistic: float, df: int, kind: int, va
     for c in range(len(f)):
         a, b, d = min(1.0, sizes[c, 0]), min(1.0, sizes[c, 1]), min(1.0, sizes[c, 2])
         tail = full
-        if kind == OVERALL or kind == ALL_CLASSES:  # noqa: SIM109
+        if kind == OVERALL or kind == ALL_CLASSES:
             tail = a * b * d * full + (a * b + a * d + b * d - 3.0 * a * b * d) * reduced
         if c:
             # The copies of two haplotypes correlate by -√x and their dominance terms by x; take the middle.

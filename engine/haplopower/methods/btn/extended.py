@@ -26,7 +26,9 @@ class Block(NamedTuple):
 
 
 @routine
-def _model(sample: People, partner: int, first: Block, second: Block, pair: tuple[int, int], occupied: Flags) -> Mixture:
+def _model(
+    sample: People, partner: int, first: Block, second: Block, pair: tuple[int, int], occupied: Flags
+) -> Mixture:
     """The rows for a pair of candidates. With one region, everyone has no copies in the second."""
     n, count, two = len(sample.response), len(sample.covariates), partner == SECOND_REGION
     tabulate(first.candidates, first.fitted, pair[0], occupied)
@@ -38,7 +40,9 @@ def _model(sample: People, partner: int, first: Block, second: Block, pair: tupl
     possible, certain, uncertain = np.zeros(n, np.int64), 0, 0
     for i in range(n):
         for k in range(9 if two else 3):
-            possible[i] += table[k % 3, pattern[i]] * (other_table[k // 3, other_pattern[i]] if two else 1.0) > _NEGLIGIBLE
+            possible[i] += (
+                table[k % 3, pattern[i]] * (other_table[k // 3, other_pattern[i]] if two else 1.0) > _NEGLIGIBLE
+            )
         certain += possible[i] == 1
     starts, rows = np.empty(n - certain + 1, np.int64), possible.sum()
     starts[0], certain = certain, 0
@@ -96,7 +100,10 @@ def _fit_one(
     if options.firth:
         for j in range(len(work.trial)):
             work.trial[j] = work.best[j] if out.status[r] == inference.REGULAR else 0.0
-        out.loglik[PENALISED, r] = maximise_penalised(model, work.solver, free, work.trial)
+        # The determinant is that of the paper's coding, with the covariates in their own units.
+        out.loglik[PENALISED, r] = maximise_penalised(model, work.solver, free, work.trial) + math.log(2.0)
+        for scale in sample.scale:
+            out.loglik[PENALISED, r] += math.log(scale)
         definite = not math.isnan(out.loglik[PENALISED, r])
     if definite:
         inference.estimate(work, free, work.trial if options.firth else work.best, sample, terms, out, r)

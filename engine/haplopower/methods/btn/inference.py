@@ -75,7 +75,7 @@ def fit_null(model: Model, work: Work, sample: People, terms: Terms) -> tuple[fl
 
 @leaf
 def challenge(model: Model, work: Work, terms: Terms, peak: float) -> tuple[float, bool]:
-    """Fit the loaded candidate. Return the best log-likelihood so far (NaN on failure), and whether it is this one's."""
+    """Fit the loaded candidate. Return the best log-likelihood so far (NaN on failure), and whether it leads."""
     copy(work.null, work.trial)
     free = constrain(work.solver, terms.hypotheses[0], work.occupied)
     loglik = maximise(model, work.solver, free, work.trial, FOR_TESTS, peak)
@@ -166,5 +166,5 @@ def p_values(
             out.p[test, r] = chi_square_tail(statistic, df)
         else:
             p = selection_p(picked_from, statistic, df, kind, variance)
-            both = kind == OVERALL or kind == INTERACTION  # noqa: SIM109
+            both = kind == OVERALL or kind == INTERACTION
             out.p[test, r] = -math.expm1(others * math.log1p(-p)) if both and others > 1 and p < 1.0 else p

@@ -114,8 +114,11 @@ class Btn(Method):
         names = [name for name, frequency in frequencies.items() if frequency >= self.min_frequency - 1e-10]
         picked = chosen["risk_haplotype"]
         candidates = [
-            self.model_copy(update=chosen | {"risk_haplotype": name})._candidate(batch) | {"frequency": frequencies[name]}
-            for name in ([] if picked is None else names if self.risk_haplotype is None else [picked.rpartition(":")[2]])
+            self.model_copy(update=chosen | {"risk_haplotype": name})._candidate(batch)
+            | {"frequency": frequencies[name]}
+            for name in (
+                [] if picked is None else names if self.risk_haplotype is None else [picked.rpartition(":")[2]]
+            )
         ]
         warnings = [f"The {_INTERVAL_NOTE}."] if self._selects and picked else []
         found = {"haplotypes": frequencies, **chosen, "candidates": candidates, "warnings": warnings}

@@ -65,7 +65,7 @@ def add_products(columns: Floats, weights: Floats, factor: float, matrix: Floats
 
 @leaf
 def _e_step(model: Mixture, fit: Floats, weight: Floats) -> float:
-    """From each row's chance of its status, or its log density, find its posterior weight. Return the log-likelihood."""
+    """Turn each row's chance of its status, or log density, into a posterior weight. Return the log-likelihood."""
     certain, loglik = model.starts[0], 0.0
     for i in range(len(weight)):
         weight[i] = model.prior[i]

@@ -17,6 +17,7 @@ evaluate = by_type({three_class.ThreeClass: three_class.evaluate, mixture.Mixtur
 FOR_TESTS, FOR_ESTIMATES, _AT_THE_LIMIT = 1e-4, 1e-11, 1e-9
 _SMALL_STEP = 0.05
 _MOST_STEPS = 100
+_SATURATED, _OUT_OF_RANGE = 20.0, 200.0  # sizes of a parameter
 
 
 class Solver(NamedTuple):
@@ -101,42 +102,44 @@ def maximise(model: Model, solver: Solver, free: int, theta: Floats, tolerance: 
     step, stride = solver.step, solver.stride
     for a in range(free):
         stride[a] = 0.0
-    loglik = evaluate(model, theta)
+    loglik, size = evaluate(model, theta), 0.0
     for steps in range(_MOST_STEPS):
         definite = factorise(solver, free, model.information)
         project(solver, free, model.score)
-        gain, longest = cholesky_solve(solver.factor, step, free), 0.0
-        for a in range(free):
-            longest = max(longest, abs(step[a]))
+        gain, longest, size = cholesky_solve(solver.factor, step, free), 0.0, 0.0
+        for a in range(len(theta)):
+            longest, size = max(longest, abs(step[a]) if a < free else 0.0), max(size, abs(theta[a]))
         if gain < (tolerance if longest < _SMALL_STEP else _AT_THE_LIMIT):
-            break
+            for j in range(len(theta)):
+                solver.diverged[j] = False
+                for a in range(free):
+                    solver.diverged[j] |= abs(step[a]) >= _SMALL_STEP and solver.directions[a, j] != 0.0
+            for a in range(free if longest < _SMALL_STEP else 0):
+                move(solver, a, step[a], theta)
+            return loglik + 0.5 * gain
         if definite and loglik + 3.0 * gain + (0.5 if steps else 3.0) < to_beat:
             return -np.inf
+        if size > _OUT_OF_RANGE or not math.isfinite(gain):
+            break
+
         copy(theta, solver.base)
+        reach = max(3.0, 0.4 * size)
         for a in range(free):
-            onward = abs(step[a]) > 0.7 and step[a] * stride[a] > 0.0 and gain < 2.0
+            onward = 0.7 < abs(step[a]) < 1.5 and step[a] * stride[a] > 0.0 and gain < 2.0
             stride[a] = math.copysign(min(8.0, 2.0 * abs(stride[a])) if onward else 1.0, step[a])
-            move(solver, a, stride[a] * min(abs(step[a]), 1.0 if onward else 3.0), theta)
-        reached, length = evaluate(model, theta), min(1.0, 2.0 / longest)
-        while not reached >= loglik - 1e-13 * abs(loglik):  # a plain step, halved until it climbs
-            if not length * longest > 1e-12 or not math.isfinite(gain):
-                return np.nan
+            move(solver, a, stride[a] * min(abs(step[a]), reach), theta)
+        reached, length = evaluate(model, theta), min(1.0, reach / longest)
+        while not reached >= loglik - 1e-13 * abs(loglik) and length * longest > 1e-12:  # halve a plain step
             copy(solver.base, theta)
             for a in range(free):
                 stride[a] = 0.0
                 move(solver, a, length * step[a], theta)
             reached, length = evaluate(model, theta), 0.5 * length
         loglik = reached
-    else:
-        return np.nan
+    # Where covariates and classes together separate the data, the limit can lie beyond the range of exp.
     for j in range(len(theta)):
-        solver.diverged[j] = False
-        for a in range(free):
-            solver.diverged[j] |= abs(step[a]) >= _SMALL_STEP and solver.directions[a, j] != 0.0
-    if longest < _SMALL_STEP:
-        for a in range(free):
-            move(solver, a, step[a], theta)
-    return loglik + 0.5 * gain
+        solver.diverged[j] = True
+    return loglik if size > _SATURATED else np.nan
 
 
 @leaf

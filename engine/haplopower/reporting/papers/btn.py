@@ -9,7 +9,7 @@ from haplopower.reporting.page import Picture, Section
 from haplopower.reporting.papers.comparison import Compared, Reproduction, Runner, compare, printed_values, side_by_side
 from haplopower.reporting.results import Entry, Results
 from haplopower.reporting.tables import test_table
-from haplopower.study.summary import Row
+from haplopower.study.rows import Row
 
 _ALPHA, _THEIR_REPLICATES = 0.05, 1000
 _KNOWN = "known haplotype"

@@ -14,7 +14,7 @@ from haplopower.numerics.special import Z_95
 from haplopower.reporting.page import Section, TextTable, write_page
 from haplopower.reporting.results import Results
 from haplopower.study.file import BUNDLED
-from haplopower.study.summary import Row
+from haplopower.study.rows import Row
 
 # Each takes a function that runs a bundled study by name, and a folder for figures, and returns a Reproduction.
 PAPERS = {

@@ -1,0 +1,108 @@
+"""The search for the distance along an axis at which a test has a given power.
+
+Cheap trials close in on it. Most replicates then go to one point on each side, and the answer is read off the line
+between their probits. The interval rests on those two points alone, so the trials do not bias it.
+"""
+
+import math
+from collections.abc import Callable, Generator
+from statistics import NormalDist
+from typing import NamedTuple
+
+from haplopower.numerics.special import Z_95
+
+_NORMAL = NormalDist()
+_HALF_GAP = 0.25  # in probits, from the answer to each final point
+_MOST_TRIALS, _MOST_FINALS = 40, 6
+
+
+class Trial(NamedTuple):
+    distance: float
+    power: float
+    mcse: float
+    replicates: int
+
+    def probit(self) -> tuple[float, float]:
+        """With its standard error."""
+        edge = 0.5 / self.replicates
+        power = min(max(self.power, edge), 1 - edge)
+        z = _NORMAL.inv_cdf(power)
+        return z, max(self.mcse, math.sqrt(power * (1 - power) / self.replicates)) / _NORMAL.pdf(z)
+
+
+class Answer(NamedTuple):
+    """Distances. Without one, `status` says why."""
+
+    status: str
+    distance: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+
+
+Search = Generator[list[tuple[float, int]], list[Trial], Answer]  # yields (distance, replicates) to try
+
+
+def _read_off(low: Trial, high: Trial, goal: float) -> tuple[float, float, float] | None:
+    """As a share of the way from `low` to `high`, with Fieller's interval; None unless the power clearly rises."""
+    (a, error_a), (b, error_b) = low.probit(), high.probit()
+    a, b, va, vb = a - goal, b - goal, (Z_95 * error_a) ** 2, (Z_95 * error_b) ** 2
+    curve, middle = (b - a) ** 2 - va - vb, -a * (b - a) - va
+    if b <= a or curve <= 0:
+        return None
+    reach = math.sqrt(max(0.0, middle**2 - curve * (a * a - va)))
+    return a / (a - b), (middle - reach) / curve, (middle + reach) / curve
+
+
+def search(
+    start: float,
+    limits: tuple[float, float],
+    snap: Callable[[float], float],
+    power: float,
+    alpha: float,
+    replicates: int,
+) -> Search:
+    """`snap` moves a distance to the nearest that the key can take."""
+    goal, base, (least, most) = _NORMAL.inv_cdf(power), _NORMAL.inv_cdf(alpha / 2), limits
+
+    def allowed(distance: float) -> float:
+        return snap(min(max(distance, least), most))
+
+    def towards_goal(trial: Trial) -> float:
+        return trial.distance * min(max((goal - base) / max(trial.probit()[0] - base, 1e-9), 0.5), 2.0)
+
+    least, most, here = snap(least), snap(most), allowed(start)
+    below, above = 0.0, math.inf  # distances known to lie on either side
+    sizes = [max(100, replicates // share) for share in (50, 16, 8)]
+    for _ in range(_MOST_TRIALS):
+        (trial,) = yield [(here, sizes[0])]
+        z, error = trial.probit()
+        below, above = (here if z + 3 * error < goal else below), (here if z - 3 * error > goal else above)
+        if below >= most or above <= least:
+            return Answer("not reached" if below >= most else "always reached")
+        last, here = here, allowed(towards_goal(trial))
+        if not below < here < above:
+            here = allowed(math.sqrt(max(below, least) * min(above, most)))
+        if abs(z - goal) < _HALF_GAP + 2 * error or here in (last, below, above):
+            sizes.pop(0)
+        if not sizes:
+            break
+
+    spread = min(0.5, _HALF_GAP / (goal - base) * max(1.0, math.sqrt(1000 / replicates)))
+    for _ in range(_MOST_FINALS):
+        while allowed(here / (1 + spread)) == allowed(here * (1 + spread)) and spread < 1:
+            spread *= 1.5
+        low, high = yield [(allowed(here / (1 + spread)), replicates), (allowed(here * (1 + spread)), replicates)]
+        if high.distance >= most and high.power < power:
+            return Answer("not reached")
+        if low.distance <= least and low.power >= power:
+            return Answer("always reached")
+        shares = _read_off(low, high, goal)
+        if shares is None:
+            here = high.distance if high.power < power else low.distance if low.power > power else here
+            spread = min(2.5 * spread, 3.0)
+            continue
+        here, lower, upper = (low.distance + share * (high.distance - low.distance) for share in shares)
+        if -0.25 <= shares[0] <= 1.25:
+            return Answer("found", min(max(here, least), most), max(lower, least), min(upper, most))
+        here = allowed(min(max(here, low.distance / 2), 2 * high.distance))
+    return Answer("too flat")
