@@ -36,6 +36,7 @@ def test_no_naive_start_finds_a_higher_peak(counts, n, seed):
     rng = np.random.default_rng(seed)
     alleles = np.sort([rng.integers(count, size=(2, n)) for count in counts], axis=1).astype(np.int8)
     alleles[np.broadcast_to(rng.random((len(counts), 1, n)) < 0.1, alleles.shape)] = -1
+    alleles[:, :, 0] = alleles[:, :, 0].clip(0)  # every locus has a call
     region = Region("g1", tuple(Locus(f"snp{k}", tuple("ACG"[:count])) for k, count in enumerate(counts)))
     batch = Batch(Layout(n, (region,)), alleles[None], np.zeros((1, n)), np.zeros((1, 0, n)))
     found = HaplotypeEm().details(batch, 0)

@@ -26,7 +26,7 @@ def listing(names: Iterable[str], most: int = 20) -> str:
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest of `known`, or lists them if none is near."""
     by_folded = {name.casefold(): name for name in known}
-    near = get_close_matches(str(word).casefold(), by_folded, n=1, cutoff=0.7)
+    near = get_close_matches(str(word).casefold(), by_folded, n=1, cutoff=0.65)
     if near:
         return f"Did you mean {by_folded[near[0]]}?"
     return f"Choose from: {listing(by_folded.values())}." if by_folded else "Remove it."

@@ -113,9 +113,8 @@ def simulate(
     plugin: Plugins = None,
 ) -> None:
     """Write one replicate's data set."""
-    print(
-        f"Wrote {len(haplopower.simulate(study, scenario, replicate, out, seed=seed, plugins=plugin or ())):,} people to {out}"
-    )
+    people = haplopower.simulate(study, scenario, replicate, out, seed=seed, plugins=plugin or ())
+    print(f"Wrote {len(people):,} people to {out}")
 
 
 @app.command()

@@ -17,6 +17,7 @@ from haplopower.genetics.pairs import (
     Coding,
     Pairs,
     Patterns,
+    allele_at,
     extend,
     extended_size,
     find_patterns,
@@ -34,7 +35,7 @@ _AGREEING_STARTS, _PATIENCE, _MOST_STARTS = 2, 20, 200
 
 
 class Phase(NamedTuple):
-    """A fitted region. If there were too many pairs to list, `loglik` is NaN and the rest means nothing."""
+    """A fitted region. If a locus has no call, or the pairs are too many, `loglik` is NaN and the rest is empty."""
 
     patterns: Patterns
     pairs: Pairs
@@ -105,11 +106,18 @@ def _trim(patterns: Patterns, start: Ints, codes: Ints, room: int) -> Ints:
 
 @routine
 def _list_pairs(patterns: Patterns, coding: Coding) -> tuple[Ints, Ints, bool]:
-    """The pairs of each pattern over all loci, and whether any were trimmed on the way."""
+    """The pairs of each pattern over all loci, and whether any were trimmed; no starts on failure."""
     count = len(patterns.people)
     start, codes = np.arange(count + 1), np.zeros(2 * count, np.int64)
     room, trimmed = 1000 + 24 * count, False
     for locus in range(len(coding.allele_counts)):
+        typed = False
+        for g in range(count):
+            typed |= allele_at(patterns.low[g], coding.shifts, locus) <= allele_at(
+                patterns.high[g], coding.shifts, locus
+            )
+        if not typed:
+            return start[:0], codes, trimmed
         if extended_size(patterns, start, coding, locus) > room:
             start, trimmed = _trim(patterns, start, codes, room // 3), True
             if extended_size(patterns, start, coding, locus) > MOST_PAIRS:

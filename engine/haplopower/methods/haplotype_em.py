@@ -25,7 +25,7 @@ class HaplotypeEm(Method):
         count = len(layout.loci)
         tests = {ld_name(pair): Test(plotted=count <= 3) for pair in combinations(range(count), 2)}
         parameters = {name: Parameter(plotted=name in tests and count <= 3) for name in _moment_sets(count)}
-        return Outputs(("regular",), ("too_many_pairs",), tests, parameters)
+        return Outputs(("regular",), ("not_phased",), tests, parameters)
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         sets = _moment_sets(len(batch.layout.loci))

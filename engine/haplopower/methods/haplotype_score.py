@@ -20,8 +20,8 @@ from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import copy, diagonalise, forward_solve
 from haplopower.numerics.special import chi_square_tail
 
-_FAILURES = ("too_many_pairs", "no_common_haplotypes", *people.FAILURES)
-_REGULAR, _TOO_MANY_PAIRS, _NO_COMMON_HAPLOTYPES, _FIRST_OF_PEOPLE = range(4)
+_FAILURES = ("not_phased", "no_common_haplotypes", *people.FAILURES)
+_REGULAR, _NOT_PHASED, _NO_COMMON_HAPLOTYPES, _FIRST_OF_PEOPLE = range(4)
 _SINGULAR = 1e-5  # an eigenvalue this small beside the largest counts as 0, as in haplo.score
 
 
@@ -154,7 +154,7 @@ def _fit(
         for h in range(len(slots)):
             if lowest <= fitted.frequencies[h] < 1.0 - ABSENT:
                 slots[h], kept = kept, kept + 1
-        status[r] = _TOO_MANY_PAIRS if math.isnan(fitted.loglik) else _NO_COMMON_HAPLOTYPES
+        status[r] = _NOT_PHASED if math.isnan(fitted.loglik) else _NO_COMMON_HAPLOTYPES
         if kept == 0:
             continue
         score, matrix = _score_and_variance(fitted, slots, kept, model, solver)

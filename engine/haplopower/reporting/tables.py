@@ -121,7 +121,7 @@ def failure_warnings(results: Results) -> list[str]:
                 worst.get(entry.method, (row, entry)), (row, entry), key=lambda own: own[0].failed
             )
     warnings = [
-        f"{method} gave no result in {row.failed / row.replicates:.0%} of scenario {entry.number}, mostly {row.measure}."
+        f"{method} failed in {row.failed / row.replicates:.0%} of scenario {entry.number}, mostly {row.measure}."
         for method, (row, entry) in worst.items()
     ]
     raised = ((entry.method, entry.get("status", "exception")) for entry in results.entries)

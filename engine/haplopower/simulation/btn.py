@@ -61,8 +61,12 @@ class BtnSimulator(Simulator):
         self.truth = self._truth()
         self.content = {
             "model": "btn",
-            "population": population.content | structure.model_dump(exclude_defaults=True),
-            "trait": effects.content() | trait.content() | {"intercept": trait.intercept, "deviation": deviation},
+            "population": population.content,
+            "structure": structure.model_dump(exclude_defaults=True),
+            "effects": effects.content(),
+            "background": trait.content(),
+            "intercept": trait.intercept,
+            "deviation": deviation,
             "sample": sample.model_dump(exclude_defaults=True),
         }
 

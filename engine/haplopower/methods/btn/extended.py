@@ -78,7 +78,7 @@ def _fit_one(
     two = terms.partner == SECOND_REGION
     if len(first.candidates.haplotypes) == 0 or len(second.candidates.haplotypes) == 0:
         failed = math.isnan(first.fitted.loglik + second.fitted.loglik)
-        return inference.TOO_MANY_PAIRS if failed else inference.NO_CANDIDATE
+        return inference.NOT_PHASED if failed else inference.NO_CANDIDATE
     chosen, peak, null, variance = (0, 0), -np.inf, 0.0, 0.0
     for a in range(len(first.candidates.haplotypes)):
         for b in range(len(second.candidates.haplotypes) if two else 1):

@@ -20,7 +20,7 @@ from haplopower.numerics.jit import kernel, routine
 def _fit_one(fitted: Phase, sample: People, work: Work, terms: Terms, options: Options, out: Results, r: int) -> int:
     candidates = find_candidates(fitted, options.haplotype, options.min_frequency)
     if len(candidates.haplotypes) == 0:
-        return inference.TOO_MANY_PAIRS if math.isnan(fitted.loglik) else inference.NO_CANDIDATE
+        return inference.NOT_PHASED if math.isnan(fitted.loglik) else inference.NO_CANDIDATE
     model = three_class(sample, fitted.patterns.of_person, len(fitted.patterns.people))
     chosen, peak, null, variance = 0, -np.inf, 0.0, 0.0
     for candidate in range(len(candidates.haplotypes)):

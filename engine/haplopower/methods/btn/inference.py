@@ -16,8 +16,8 @@ from haplopower.numerics.linalg import cholesky_solve, copy, dot
 from haplopower.numerics.special import chi_square_tail
 
 STATUSES = ("regular", "empty_class", "no_finite_maximum")
-FAILURES = ("too_many_pairs", "no_candidate", *people.FAILURES)
-REGULAR, EMPTY_CLASS, NO_FINITE_MAXIMUM, TOO_MANY_PAIRS, NO_CANDIDATE, FIRST_OF_PEOPLE = range(6)
+FAILURES = ("not_phased", "no_candidate", *people.FAILURES)
+REGULAR, EMPTY_CLASS, NO_FINITE_MAXIMUM, NOT_PHASED, NO_CANDIDATE, FIRST_OF_PEOPLE = range(6)
 NOT_CONVERGED = FIRST_OF_PEOPLE + people.NOT_CONVERGED
 NULL, PEAK, PENALISED = range(3)  # rows of Results.loglik
 _TIE = 1e-6  # in log-likelihood
