@@ -15,6 +15,7 @@ import platformdirs
 from numba.core import event
 from numba.extending import overload
 
+from haplopower.numerics.linking import INNER, KERNEL
 from haplopower.sources import fingerprint
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -29,7 +30,7 @@ _OPTIONS = {
 
 
 def routine(function: F) -> F:
-    return cast(F, numba.njit(**_OPTIONS)(function))
+    return cast(F, numba.njit(**_OPTIONS, pipeline_class=INNER)(function))
 
 
 def leaf(function: F) -> F:
@@ -37,21 +38,21 @@ def leaf(function: F) -> F:
 
     The function, and all that it calls, must neither allocate nor return an array.
     """
-    return cast(F, numba.njit(**_OPTIONS, _nrt=False)(function))
+    return cast(F, numba.njit(**_OPTIONS, _nrt=False, pipeline_class=INNER)(function))
 
 
 def inline(function: F) -> F:
     """A `leaf` that LLVM must inline."""
-    return cast(F, numba.njit(**_OPTIONS, _nrt=False, forceinline=True)(function))
+    return cast(F, numba.njit(**_OPTIONS, _nrt=False, forceinline=True, pipeline_class=KERNEL)(function))
 
 
 def by_type(choices: Mapping[type, Callable[..., float]]) -> Callable[..., float]:
-    """A `leaf` that is whichever of `choices` suits its first argument, a named tuple. Only that one is compiled."""
+    """A function that is whichever of `choices` suits its first argument, a named tuple. Only that one is compiled."""
 
     def call(first: Any, second: Any) -> float:
         return choices[type(first)](first, second)
 
-    @overload(call, jit_options=_OPTIONS | {"_nrt": False}, strict=False)
+    @overload(call, inline="always", strict=False)
     def compiled(first: Any, second: Any) -> Any:
         chosen = choices[first.instance_class]
         return lambda first, second: chosen(first, second)
@@ -65,7 +66,7 @@ def kernel(function: F) -> F:
     Numba does not notice when a callee in another file changes, nor when bounds checks are turned on, so the cache
     folder is named after both.
     """
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS, pipeline_class=KERNEL)(function)
     if numba.config.DISABLE_JIT:
         return function
     usual = numba.config.CACHE_DIR

@@ -82,17 +82,19 @@ def encode(chunk: Chunk, method: str, statuses: Sequence[str], parts: list[Fits]
     numbers = {field: column(field, pa.float64()) for field in _NUMBERS}
     header = {"blocks": [[*block, list(fields)] for block, fields in blocks.items()], "seconds": seconds}
     replicate = np.tile(np.arange(chunk.first, chunk.stop), len(blocks))
-    table = pa.table({"replicate": replicate} | text | numbers, metadata={"haplopower": json.dumps(header)})
+    table = pa.table({"replicate": replicate} | text | numbers)
     sink = pa.BufferOutputStream()
-    pq.write_table(
-        table,
+    with pq.ParquetWriter(
         sink,
+        table.schema,
         use_dictionary=list(text),
         column_encoding={"replicate": "DELTA_BINARY_PACKED"},
         compression="none",  # estimates do not compress
         write_statistics=False,
-        row_group_size=len(table),
-    )
+        store_schema=False,  # so that labels read back as plain text
+    ) as writer:
+        writer.write_table(table, row_group_size=len(table))
+        writer.add_key_value_metadata({"haplopower": json.dumps(header)})
     return sink.getvalue().to_pybytes()
 
 
@@ -108,7 +110,7 @@ class ChunkReader:
         self._starts = {block: k * metadata.num_rows // len(self.blocks) for k, block in enumerate(self.blocks)}
 
     def _read(self, columns: list[str]) -> pa.Table:
-        with pq.ParquetFile(self.path) as file:
+        with pq.ParquetFile(self.path, read_dictionary=["status"]) as file:
             return file.read(columns, use_threads=False)
 
     def tally(self, column: str, block: Block) -> Counter[str]:
