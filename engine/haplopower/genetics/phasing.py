@@ -167,4 +167,4 @@ def copy_probabilities(fitted: Phase, haplotype: int, table: Floats) -> None:
     for g in range(len(fitted.patterns.people)):
         table[0, g] = table[1, g] = table[2, g] = 0.0
         for j in range(pairs.start[g], pairs.start[g + 1]):
-            table[(pairs.first[j] == haplotype) + (pairs.second[j] == haplotype), g] += fitted.posterior[j]
+            table[1 * (pairs.first[j] == haplotype) + (pairs.second[j] == haplotype), g] += fitted.posterior[j]
