@@ -5,16 +5,17 @@ deep is compiled five times. Here inner functions call each other by symbol, and
 its cache file and inlining need. That nearly halves the wait on a first run.
 """
 
+import re
 from typing import Any
 
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 
-class _InnerLibrary(JITCodeLibrary):
+class _Library(JITCodeLibrary):
     def __init__(self, codegen: Any, name: str) -> None:
         super().__init__(codegen, name)
-        self.callees: dict[_InnerLibrary, None] = {}  # direct or not
+        self.callees: dict[_InnerLibrary, None] = {}  # direct or not; each comes before its callers
 
     def add_linking_library(self, library: Any) -> None:
         if isinstance(library, _InnerLibrary):
@@ -23,14 +24,19 @@ class _InnerLibrary(JITCodeLibrary):
         else:
             super().add_linking_library(library)
 
-    def _verify_declare_only_symbols(self) -> None:
-        """The callees are declared only, on purpose."""
+
+class _InnerLibrary(_Library):
+    pass
 
 
-class _KernelLibrary(JITCodeLibrary):
-    def add_linking_library(self, library: Any) -> None:
-        for each in (library, *getattr(library, "callees", ())):
-            super().add_linking_library(each)
+class _KernelLibrary(_Library):
+    def finalize(self) -> None:
+        for library in reversed(self.callees):  # LLVM leaves out a function that nothing linked so far calls
+            JITCodeLibrary.add_linking_library(self, library)
+        super().finalize()
+        # A symbol left open would work now, and crash the next process that loads the cache file.
+        if left := re.search(r"^declare .*@\"?_ZN10haplopower\w*", self.get_llvm_str(), re.MULTILINE):
+            raise RuntimeError(f"{self.name} was not fully linked: {left[0]}")
 
 
 def _compiler(kind: type) -> type:
@@ -40,8 +46,7 @@ def _compiler(kind: type) -> type:
             self.state.library.enable_object_caching()
             return super().compile_extra(function)
 
-    # Should Numba rename the one private method that is replaced above, compile in its usual way.
-    return WithLibrary if hasattr(JITCodeLibrary, "_verify_declare_only_symbols") else Compiler
+    return WithLibrary
 
 
 INNER, KERNEL = _compiler(_InnerLibrary), _compiler(_KernelLibrary)
