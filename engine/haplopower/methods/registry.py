@@ -8,6 +8,7 @@ from haplopower.settings import shown
 
 METHODS = {
     "btn": "haplopower.methods.btn.method:Btn",
+    "haba": "haplopower.methods.haba.method:Haba",
     "haplotype_em": "haplopower.methods.haplotype_em:HaplotypeEm",
 }
 

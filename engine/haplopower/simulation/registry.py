@@ -8,6 +8,7 @@ from haplopower.simulation.base import Simulator
 
 MODELS = {
     "btn": "haplopower.simulation.btn:BtnSimulator",
+    "boolean": "haplopower.simulation.boolean:BooleanSimulator",
 }
 
 
