@@ -1,0 +1,1 @@
+"""HABA: Boolean rules over haplotype markers that tell cases from controls."""

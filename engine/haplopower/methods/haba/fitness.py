@@ -1,0 +1,184 @@
+"""A data set as bitsets, and the score of a rule on it.
+
+Cases fill the first words of a bitset and controls the rest. A *tally* holds a count of cases in its upper half and
+one of controls in its lower, so that one addition adds both.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from haplopower.genetics.rule_codes import COMPLEMENT, MASK, REGION_SHIFT, ends_term, size_of
+from haplopower.numerics.arrays import Bytes, Floats, Ints, Words
+from haplopower.numerics.bits import popcount
+from haplopower.numerics.jit import inline, leaf, routine
+
+U = np.uint64
+CASE, CONTROL, LEFT_OUT = 1, 0, -1
+TIE = 1e-6  # scores this close are equal
+
+
+class Criterion(NamedTuple):
+    penalised: bool
+    shape_cost: Floats  # [markers, complements]
+    margin: float  # what each marker of the chosen rule must add to the score
+    x_log_x: Floats  # of 0, 1, 2, ... people
+
+
+class Sample(NamedTuple):
+    carriers: Words  # [start[region] + mask, word]: who has a haplotype of the mask; so the full mask is who is typed
+    start: Ints
+    mask_cost: Floats  # by region
+    everyone: Words
+    case_words: int
+    total: int  # the tally of everyone
+    complete: bool  # nobody is missing anywhere
+
+
+@routine
+def pack(haplotypes: Bytes, counts: Ints, labels: Bytes, penalised: bool) -> Sample:
+    """From `haplotypes[region, 2, person]`, each region's number of them, and CASE, CONTROL or LEFT_OUT for each."""
+    cases = controls = 0
+    for label in labels:
+        cases, controls = cases + (label == CASE), controls + (label == CONTROL)
+    case_words = (cases + 63) // 64
+    words = case_words + (controls + 63) // 64
+    people, everyone = np.empty(64 * words, np.uint32), np.zeros(words, np.uint64)
+    next_case, next_control = 0, 64 * case_words
+    for i in range(len(labels)):
+        if labels[i] != LEFT_OUT:
+            place = next_case if labels[i] == CASE else next_control
+            next_case, next_control = next_case + (labels[i] == CASE), next_control + (labels[i] == CONTROL)
+            people[place] = i
+            everyone[place >> 6] |= U(1) << U(place & 63)
+    start, mask_cost = np.zeros(len(counts) + 1, np.int64), np.zeros(len(counts))
+    for region in range(len(counts)):
+        start[region + 1] = start[region] + (1 << counts[region])
+        mask_cost[region] = math.log(max(1, (1 << counts[region]) - 2)) if penalised else 0.0
+    carriers, complete = np.zeros((start[-1], words), np.uint64), True
+    for region in range(len(counts)):
+        own = carriers[start[region] : start[region + 1]]
+        _fill_region(haplotypes[region], people, everyone, own)
+        for w in range(words):
+            complete &= own[-1, w] == everyone[w]
+    return Sample(carriers, start, mask_cost, everyone, case_words, cases << 32 | controls, complete)
+
+
+@leaf
+def _fill_region(haplotypes: Bytes, people: Ints, everyone: Words, carriers: Words) -> None:
+    for w in range(len(everyone)):
+        for bit in range(popcount(everyone[w])):
+            i = people[U(64 * w + bit)]
+            a, b = haplotypes[0, i], haplotypes[1, i]
+            if a >= 0:
+                carriers[U(1) << U(a), U(w)] |= U(1) << U(bit)
+                carriers[U(1) << U(b), U(w)] |= U(1) << U(bit)
+    for mask in range(3, len(carriers)):
+        rest = mask & (mask - 1)
+        if rest:
+            for w in range(len(everyone)):
+                carriers[mask, w] = carriers[rest, w] | carriers[mask ^ rest, w]
+
+
+@inline
+def full_mask(sample: Sample, region: int) -> int:
+    return sample.start[region + 1] - sample.start[region] - 1
+
+
+@inline
+def tally(first: Words, second: Words, case_words: int) -> int:
+    """Of the people in both sets."""
+    cases = controls = 0
+    for w in range(U(case_words)):
+        cases += popcount(first[w] & second[w])
+    for w in range(U(case_words), U(len(first))):
+        controls += popcount(first[w] & second[w])
+    return cases << 32 | controls
+
+
+@inline
+def classify(sample: Sample, rule: Ints, true: Words, typed: Words, term: Words) -> None:
+    """Fill `true` with who satisfies the rule, and `typed` with who counts. An empty mask leaves nobody out."""
+    for w in range(len(true)):
+        true[w], typed[w], term[w] = 0, sample.everyone[w], ~U(0)
+    for j in range(size_of(rule)):
+        region, mask = rule[j] >> REGION_SHIFT, rule[j] & MASK
+        carriers, flip = sample.carriers[sample.start[region] + mask], ~U(0) if rule[j] & COMPLEMENT else U(0)
+        if ends_term(rule, j):
+            for w in range(len(true)):
+                true[w] |= term[w] & (carriers[w] ^ flip)
+                term[w] = ~U(0)
+        else:
+            for w in range(len(true)):
+                term[w] &= carriers[w] ^ flip
+        if mask and not sample.complete:
+            present = sample.carriers[sample.start[region + 1] - 1]
+            for w in range(len(true)):
+                typed[w] &= present[w]
+
+
+@leaf
+def tally_rule(sample: Sample, rule: Ints, work: Words) -> tuple[int, int]:
+    """The tallies of who satisfies the rule and of who counts. `work` has room for three bitsets."""
+    true, typed = work[0], work[1]
+    classify(sample, rule, true, typed, work[2])
+    counted = sample.total if sample.complete else tally(typed, typed, sample.case_words)
+    return tally(true, typed, sample.case_words), counted
+
+
+@inline
+def case_excess(true: int, typed: int) -> int:
+    """Sensitivity + specificity - 1 of a rule that predicts cases, times the cases and the controls: a whole number."""
+    return (true >> 32) * (typed & MASK) - (true & MASK) * (typed >> 32)
+
+
+@inline
+def missing_scale(typed: int, total: int) -> float:
+    """Gives `case_excess` the variance that it has by chance with everyone typed, so that no rule gains by gaps."""
+    if typed == total:
+        return 1.0
+    cases, controls, all_cases, all_controls = typed >> 32, typed & MASK, float(total >> 32), float(total & MASK)
+    own = max(1.0, float(cases) * controls * (cases + controls))
+    return math.sqrt(all_cases * all_controls * (all_cases + all_controls) / own)
+
+
+@inline
+def _loglik(group: int, x_log_x: Floats) -> float:
+    cases, controls = U(group >> 32), U(group & MASK)
+    return x_log_x[cases] + x_log_x[controls] - x_log_x[cases + controls]
+
+
+@inline
+def evidence(criterion: Criterion, true: int, typed: int, total: int) -> float:
+    """The log likelihood ratio of the 2 x 2 table, or else the paper's fitness on the scale of `case_excess`.
+
+    Both are the same for a rule and its negation, so the search need not know which group a rule predicts.
+    """
+    if not criterion.penalised:
+        return abs(case_excess(true, typed)) * missing_scale(typed, total)
+    table = criterion.x_log_x
+    return _loglik(true, table) + _loglik(typed - true, table) - _loglik(typed, table)
+
+
+@inline
+def cost(sample: Sample, criterion: Criterion, rule: Ints) -> float:
+    """The rule's description length. An empty mask costs nothing."""
+    size, complements, masks = size_of(rule), 0, 0.0
+    for j in range(size):
+        complements += rule[j] & COMPLEMENT != 0
+        masks += sample.mask_cost[rule[j] >> REGION_SHIFT] if rule[j] & MASK else 0.0
+    return masks + criterion.shape_cost[size, complements]
+
+
+@inline
+def signature(true: int, typed: int) -> int:
+    """The same for rules that split the people alike."""
+    return min(true, typed - true)
+
+
+@leaf
+def score_rule(sample: Sample, criterion: Criterion, rule: Ints, work: Words) -> tuple[float, int]:
+    """The rule's score and signature."""
+    true, typed = tally_rule(sample, rule, work)
+    return evidence(criterion, true, typed, sample.total) - cost(sample, criterion, rule), signature(true, typed)

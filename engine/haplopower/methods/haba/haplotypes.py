@@ -1,0 +1,173 @@
+"""Each person's haplotypes in each region, numbered for the search. The trait plays no part in this."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from haplopower.genetics.data import MISSING, Batch, Layout
+from haplopower.genetics.pairs import Coding, Pairs, coding_of, decode, index_pairs
+from haplopower.genetics.phasing import phase
+from haplopower.genetics.rules import OTHER
+from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
+from haplopower.numerics.jit import kernel, leaf, routine
+
+
+@dataclass(frozen=True)
+class Calls:
+    """A region's *haplotypes* are the alleles of its one locus, or else its common haplotypes and then OTHER.
+
+    The search sees *classes*: the haplotypes that someone has, with the rare ones pooled.
+    """
+
+    layout: Layout
+    classes: Bytes  # [data set, region, 2, person], or MISSING twice
+    counts: Ints  # [data set, region]: the number of classes
+    class_of: Ints  # [data set, region, haplotype]; -1 if nobody has it
+    codes: dict[int, Ints]  # for regions of several loci, [data set, haplotype]; -1 after the common ones
+    unphased: Flags  # [data set, region]: there were too many pairs for the EM, so everyone is missing
+
+    def haplotype_classes(self, data_set: int, region: int) -> list[int]:
+        """Up to the last haplotype that someone has."""
+        classes: list[int] = self.class_of[data_set, region].tolist()
+        while classes and classes[-1] < 0:
+            classes.pop()
+        return classes
+
+    def names(self, data_set: int, region: int) -> list[str]:
+        own = self.layout.regions[region]
+        if region not in self.codes:
+            return list(own.loci[0].alleles)
+        codes = self.codes[region][data_set]
+        return [*map(own.haplotype_name, decode(codes[codes >= 0], coding_of(own))), OTHER]
+
+
+@leaf
+def _pool_rare(frequencies: Floats, most: int, lowest: float, class_of: Ints) -> int:
+    """Give the common haplotypes a class each, in order, and the rest one more. Return how many are common.
+
+    If there are too many for `most` classes, the commonest count as common.
+    """
+    present, common = 0, 0
+    for frequency in frequencies:
+        present += frequency > 0
+    for h in range(len(frequencies)):
+        rank = 0
+        if frequencies[h] > 0 and frequencies[h] >= lowest:
+            for other in range(len(frequencies)):
+                rank += frequencies[other] > frequencies[h] or (frequencies[other] == frequencies[h] and other < h)
+            own = rank < most - (present > most)
+        else:
+            own = False
+        class_of[h] = common if own else -1
+        common += own
+    for h in range(len(frequencies)):
+        if class_of[h] < 0 and frequencies[h] > 0:
+            class_of[h] = common
+    return common
+
+
+@kernel
+def _number_classes(haplotypes: Bytes, most: int, lowest: float, class_of: Ints, counts: Ints) -> None:
+    """Replace each haplotype's number with that of its class."""
+    frequencies = np.empty(class_of.shape[2])
+    for r in range(haplotypes.shape[0]):
+        for region in range(haplotypes.shape[1]):
+            own, classes = haplotypes[r, region], class_of[r, region]
+            copies = np.zeros((2, len(frequencies) + 1), np.int64)  # the first column counts the missing
+            for i in range(own.shape[1]):
+                copies[0, np.uint8(own[0, i] + 1)] += 1
+                copies[1, np.uint8(own[1, i] + 1)] += 1
+            for h in range(len(frequencies)):
+                frequencies[h] = copies[0, h + 1] + copies[1, h + 1]
+            _pool_rare(frequencies, most, lowest * 2 * (own.shape[1] - copies[0, 0]), classes)
+            counts[r, region], changed = 0, False
+            for h in range(len(classes)):
+                counts[r, region] = max(counts[r, region], classes[h] + 1)
+                changed |= classes[h] >= 0 and classes[h] != h
+            for i in range(own.shape[1] if changed else 0):
+                if own[0, i] != MISSING:
+                    own[0, i], own[1, i] = classes[own[0, i]], classes[own[1, i]]
+
+
+@routine
+def _likeliest(
+    pairs: Pairs, posterior: Floats, frequencies: Floats, lowest: float, sure: float, codes: Ints
+) -> tuple[Ints, Ints]:
+    """Each pattern's likeliest pair once the rare haplotypes are pooled, or MISSING if it is less likely than `sure`."""
+    most, class_of = len(codes), np.empty(len(frequencies), np.int64)
+    common = _pool_rare(frequencies, most, lowest, class_of)
+    for h in range(len(class_of)):
+        if 0 <= class_of[h] < common:
+            codes[class_of[h]] = pairs.haplotypes[h]
+    first, second = np.full(len(pairs.start) - 1, MISSING), np.full(len(pairs.start) - 1, MISSING)
+    for g in range(len(first)):
+        chances, best = np.zeros((most, most)), sure
+        for j in range(pairs.start[g], pairs.start[g + 1]):
+            x, y = class_of[pairs.first[j]], class_of[pairs.second[j]]
+            a, b = min(x, y), max(x, y)
+            if a >= 0:
+                chances[a, b] += posterior[j]
+                if chances[a, b] > best + 1e-9:
+                    best, first[g], second[g] = chances[a, b], a, b
+    return first, second
+
+
+@kernel
+def _infer_phase(
+    alleles: Bytes, coding: Coding, lowest: float, sure: float, haplotypes: Bytes, codes: Ints, failed: Flags
+) -> None:
+    for r in range(len(alleles)):
+        fitted = phase(alleles[r], coding)
+        failed[r] = np.isnan(fitted.loglik)
+        if not failed[r]:
+            first, second = _likeliest(fitted.pairs, fitted.posterior, fitted.frequencies, lowest, sure, codes[r])
+            for i in range(alleles.shape[3]):
+                g, called = fitted.patterns.of_person[i], False
+                for locus in range(alleles.shape[1]):
+                    called |= alleles[r, locus, 0, i] != MISSING
+                if called:
+                    haplotypes[r, 0, i], haplotypes[r, 1, i] = first[g], second[g]
+
+
+@kernel
+def _read_phase(alleles: Bytes, coding: Coding, lowest: float, haplotypes: Bytes, codes: Ints) -> None:
+    """Where phase is known, a person with a missing call is missing."""
+    n = alleles.shape[3]
+    for r in range(len(alleles)):
+        people, chromosomes, size = np.empty(n, np.int64), np.empty(2 * n, np.int64), 0
+        for i in range(n):
+            a, b, whole = 0, 0, True
+            for locus in range(alleles.shape[1]):
+                whole &= alleles[r, locus, 0, i] != MISSING
+                a |= int(alleles[r, locus, 0, i]) << coding.shifts[locus]
+                b |= int(alleles[r, locus, 1, i]) << coding.shifts[locus]
+            people[size], chromosomes[2 * size], chromosomes[2 * size + 1] = i, a, b
+            size += whole
+        pairs = index_pairs(np.arange(size + 1), chromosomes)
+        copies = np.zeros(len(pairs.haplotypes))
+        for j in range(size):
+            copies[pairs.first[j]] += 1.0
+            copies[pairs.second[j]] += 1.0
+        first, second = _likeliest(pairs, np.ones(size), copies, lowest * 2 * size, 0.0, codes[r])
+        for j in range(size):
+            haplotypes[r, 0, people[j]], haplotypes[r, 1, people[j]] = first[j], second[j]
+
+
+def call_haplotypes(batch: Batch, most: int, min_frequency: float, min_posterior: float) -> Calls:
+    layout, count = batch.layout, len(batch)
+    starts = np.cumsum([0] + [len(region.loci) for region in layout.regions])
+    classes = np.take(batch.alleles, starts[:-1], axis=1)
+    codes, unphased = {}, np.zeros((len(layout.regions), count), bool)
+    for number, region in enumerate(layout.regions):
+        if len(region.loci) > 1:
+            alleles, coding = batch.region_alleles(number), coding_of(region)
+            own, codes[number] = np.full((count, 2, layout.people), MISSING, np.int8), np.full((count, most), -1)
+            if layout.phased:
+                _read_phase(alleles, coding, min_frequency, own, codes[number])
+            else:
+                _infer_phase(alleles, coding, min_frequency, min_posterior, own, codes[number], unphased[number])
+            classes[:, number] = own
+    widest = max(most, *(len(locus.alleles) for locus in layout.loci))
+    class_of, counts = np.empty((*classes.shape[:2], widest), np.int64), np.empty(classes.shape[:2], np.int64)
+    _number_classes(classes, most, min_frequency, class_of, counts)
+    return Calls(layout, classes, counts, class_of, codes, unphased.T)

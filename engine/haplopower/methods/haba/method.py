@@ -1,0 +1,156 @@
+"""The `haba` method: its options, its test, and its results by name."""
+
+from collections.abc import Callable
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, PrivateAttr
+
+from haplopower.errors import InputError
+from haplopower.genetics.data import Batch, Layout
+from haplopower.genetics.outcomes import Fits
+from haplopower.genetics.pairs import coding_of
+from haplopower.genetics.rules import MOST_MARKERS, MOST_REGIONS
+from haplopower.methods.base import Method, Outputs, Test
+from haplopower.methods.haba.description import describe
+from haplopower.methods.haba.fitness import CASE, CONTROL
+from haplopower.methods.haba.haplotypes import Calls, call_haplotypes
+from haplopower.methods.haba.ranking import Found
+from haplopower.methods.haba.search import Search, accuracy, count_matching, labels_of, readable_rule
+from haplopower.numerics.arrays import Bytes, Floats
+from haplopower.numerics.random import stream_key
+from haplopower.settings import Whole
+
+_STATUSES, _FAILURES = ("ok", "region_unphased"), ("one_group", "no_variation")
+_MOST_PEOPLE, _MOST_BYTES = 2_000_000, 1_000_000_000
+_FOLDS = 10  # for one data set
+_NULL_GENOTYPES = 1_000_000  # simulated at a time for a shared null
+
+
+class Haba(Method):
+    search: Literal["beam", "ga"] = Field("beam", description='"ga" is the genetic algorithm of the paper')
+    penalty: Literal["mdl", "none"] = Field("mdl", description='"none" ranks rules by the fitness of the paper')
+    halt_after: Whole | None = Field(None, ge=1, le=1_000_000, description="iterations without a gain that end the GA")
+    max_markers: Whole = Field(8, ge=1, le=MOST_MARKERS, description="the size of the longest rule")
+    permutations: Whole | None = Field(None, ge=0, le=1_000_000, description="the size of the null; 0 for no test")
+    folds: Whole | None = Field(None, ge=2, le=100, description="for held-out sensitivity and specificity")
+    max_haplotypes: Whole = Field(8, ge=2, le=10, description="per region; beyond it the rarest are pooled")
+    min_frequency: float = Field(0.01, ge=0, le=0.5, description="rarer haplotypes are pooled")
+    min_posterior: float = Field(0.5, ge=0, lt=1, description="a pair of haplotypes must be likelier, or is missing")
+
+    _null: Floats | None = PrivateAttr(None)  # sorted; shared by the replicates of a scenario
+
+    def outputs(self, layout: Layout) -> Outputs:
+        self._check(layout)
+        size = self._permutations(layout)
+        note = "the test does not adjust for the covariates" if layout.covariates else ""
+        tests = {"association": Test(1 / (size + 1), size, note=note)} if size else {}
+        return Outputs(_STATUSES, _FAILURES, tests)
+
+    def _check(self, layout: Layout) -> None:
+        if self.halt_after is not None and self.search != "ga":
+            raise InputError(f'halt_after = {self.halt_after} goes with search = "ga" only. Add that, or remove it.')
+        if not layout.binary:
+            raise InputError("it needs a binary trait.")
+        if not 1 <= len(layout.regions) <= MOST_REGIONS:
+            raise InputError(f"it takes 1 to {MOST_REGIONS:,} regions, and these data have {len(layout.regions):,}.")
+        if layout.people > _MOST_PEOPLE:
+            raise InputError(f"it takes up to {_MOST_PEOPLE:,} people, and these data have {layout.people:,}.")
+        possible = [coding_of(region).allele_counts.prod(dtype=float) for region in layout.regions]
+        size = sum(2 ** min(count, self.max_haplotypes) for count in possible) * layout.people / 8
+        if size > _MOST_BYTES:
+            raise InputError(
+                f"{len(layout.regions):,} regions of {layout.people:,} people may need {size / 1e9:.1f} GB, and the "
+                f"limit is {_MOST_BYTES / 1e9:g}. Use fewer regions, or lower max_haplotypes = {self.max_haplotypes}."
+            )
+
+    def _permutations(self, layout: Layout) -> int:
+        """By default, fewer as a search costs more."""
+        if self.permutations is not None:
+            return self.permutations
+        if self.search == "ga":
+            return 199
+        work = len(layout.regions) * max(1.0, layout.people / 2000) ** 0.5
+        return 4999 if work <= 12 else 999 if work <= 50 else 499 if work <= 150 else 99
+
+    @property
+    def _search(self) -> Search:
+        return Search(
+            self.penalty == "mdl", self.max_markers, (self.halt_after or 300) if self.search == "ga" else None
+        )
+
+    def _prepare(self, batch: Batch) -> tuple[Calls, Bytes]:
+        calls = call_haplotypes(batch, self.max_haplotypes, self.min_frequency, self.min_posterior)
+        return calls, labels_of(batch.trait)
+
+    def calibrated(self, draw: Callable[[int, int], Batch], key: int) -> Self:
+        """The shared null is of the scenario's own data sets, each permuted once."""
+        layout = draw(0, 1).layout
+        size, step = self._permutations(layout), max(1, _NULL_GENOTYPES // (layout.people * len(layout.loci)))
+        null = np.empty(size)
+        for first in range(0, size, step):
+            calls, labels = self._prepare(draw(first, min(step, size - first)))
+            null[first : first + step] = self._search.permuted(calls, np.arange(len(labels)), labels, key, first)[1]
+        ready = self.model_copy()
+        ready._null = np.sort(null[np.isfinite(null)])  # as for the replicates, only data that can be searched count
+        return ready
+
+    def permuted_accuracy(self, batch: Batch, key: int, count: int) -> tuple[Floats, Floats]:
+        """The sensitivity and specificity of the rules found on `count` permutations of a batch of one."""
+        calls, labels = self._prepare(batch)
+        found, _ = self._search.permuted(calls, np.zeros(count, np.int64), labels, key, 0)
+        return accuracy(found.tallies[:, 0])[1:]
+
+    def _run(self, calls: Calls, labels: Bytes, key: int, first: int) -> tuple[Found, Floats]:
+        """What was found, and its statistics; NaN where there is none."""
+        which = np.arange(len(labels))
+        found = self._search.run(calls, which, labels, key, first + which)
+        usable = np.isfinite(found.scores) & ~np.isnan(sum(accuracy(found.tallies)[1:]))
+        return found, np.where(usable, self._search.statistics(found, labels), np.nan)
+
+    def _own_test(self, calls: Calls, r: int, labels: Bytes, observed: float, key: int) -> tuple[float, int]:
+        most = self._permutations(calls.layout)
+        if np.isnan(observed) or most == 0:
+            return np.nan, 0
+        return self._search.permutation_test(calls, r, labels, observed, most, key)
+
+    def fit(self, batch: Batch, key: int, first: int) -> Fits:
+        calls, labels = self._prepare(batch)
+        found, statistics = self._run(calls, labels, key, first)
+        statistic, rows = statistics[:, 0], range(len(batch))
+        failed = np.isnan(statistic)
+        both_groups = (labels == CASE).any(axis=1) & (labels == CONTROL).any(axis=1)
+        status = np.where(failed, len(_STATUSES) + both_groups, calls.unphased.any(axis=1))
+        for_cases, sensitivity, specificity = accuracy(found.tallies[:, 0])
+        texts, groups, sizes = [""] * len(batch), [""] * len(batch), np.zeros(len(batch))
+        for r in np.flatnonzero(~failed).tolist():
+            rule, case = readable_rule(calls, r, found.rules[r, 0], bool(for_cases[r]))
+            texts[r] = rule.text({region: calls.names(r, region) for region in rule.regions if region in calls.codes})
+            groups[r], sizes[r] = "case" if case else "control", len(rule.markers)
+
+        targets: dict[str, dict[str, Any]] = {}
+        if self._permutations(batch.layout):
+            if self._null is None:
+                p = np.array(
+                    [self._own_test(calls, r, labels, statistic[r], stream_key(key, first + r))[0] for r in rows]
+                )
+            else:
+                p = np.where(failed, np.nan, (count_matching(self._null, statistic) + 1) / (len(self._null) + 1))
+            targets["association"] = {"statistic": statistic, "p": p}
+        targets |= {"rule": {"choice": np.array(texts)}, "predicts": {"choice": np.array(groups)}}
+        scores = {"markers": sizes, "sensitivity": sensitivity, "specificity": specificity}
+        if self.folds:
+            held = [self._search.held_out(calls, r, labels, self.folds, stream_key(key, first + r))[0] for r in rows]
+            scores["held_out_sensitivity"], scores["held_out_specificity"] = np.array(held).T
+        if self.search == "ga":
+            scores["iterations"] = found.iterations.astype(float)
+        return Fits(status, targets, {("rule", name): np.where(failed, np.nan, v) for name, v in scores.items()})
+
+    def details(self, batch: Batch, key: int) -> dict[str, Any]:
+        calls, labels = self._prepare(batch)
+        found, statistics = self._run(calls, labels, key, 0)
+        folds, own_key = self.folds or _FOLDS, stream_key(key, 0)
+        held_out = self._search.held_out(calls, 0, labels, folds, own_key)
+        p, done = self._own_test(calls, 0, labels, statistics[0, 0], own_key)
+        facts = describe(calls, found, statistics[0], held_out, p, done, self.penalty == "mdl")
+        return facts | {"folds": folds} | ({"iterations": int(found.iterations[0])} if self.search == "ga" else {})
