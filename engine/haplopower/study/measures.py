@@ -53,6 +53,8 @@ def rejection(p: Floats, alpha: float, shared_null: int) -> Measured:
 def mean(values: Floats) -> Measured:
     if len(values) == 0:
         return NOTHING
+    if (values == values[0]).all():  # summing would leave a rounding error, and show it as Monte Carlo error
+        return _around(float(values[0]), 0.0, len(values))
     with np.errstate(over="ignore", invalid="ignore"):
         return _around(float(values.mean()), float(values.std()) / math.sqrt(max(1, len(values) - 1)), len(values))
 
