@@ -22,7 +22,6 @@ from haplopower.simulation.rule_scores import score_rules
 
 _NO_EFFECT = 0.5
 _MOST_GENOTYPES = 200_000_000  # in one data set: 400 MB
-_PAPER_REPLICATES = 50  # its error count is out of these
 
 _Count = Annotated[Whole, Field(ge=2, le=MASK_BITS)]
 _AsRange = BeforeValidator(lambda value: tuple(value) if isinstance(value, list) else (value, value))
@@ -176,7 +175,7 @@ class BooleanSimulator(Simulator):
             return _equal_frequencies({region: int(counts[r, region]) for region in regions})
 
         scores = score_rules(fits, rules, self.trait.predicts, frequencies)
-        scores["rule", f"errors_in_{_PAPER_REPLICATES}"] = _PAPER_REPLICATES * (1 - scores["rule", "recovery"])
+        scores["rule", "error_rate"] = 1 - scores["rule", "recovery"]  # the paper's error count, per replicate
         measured = [fits.scores.get(("rule", name), np.full(count, np.nan)) for name in ("sensitivity", "specificity")]
         scores["rule", "error_sum"] = np.abs(np.array(measured) - self.trait.penetrance).sum(axis=0)
         largest = {rule: max(penetrance for _, penetrance in self.marginals(rule).values()) for rule in set(rules)}

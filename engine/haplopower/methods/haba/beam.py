@@ -46,14 +46,15 @@ def _grow(sample: Sample, criterion: Criterion, rule: Ints, ranking: Ranking, sp
     base, trial, size = space.rules[0], space.rules[1], size_of(rule)
     copy_rule(rule, base)
     for dual in range(2):
-        if dual and (size < 2 or not _to_dual(base)):
+        if dual and (size == 0 or not _to_dual(base)):
             return
         for j in range(size + 1):
             if j == size or ends_term(base, j):
                 place = min(j + 1, size)
                 copy_rule(base, trial)
                 insert_marker(trial, place, PRESENT | NEW_TERM * (j == size))
-                fill_place(sample, criterion, trial, place, ranking, space, False)
+                alone = place < 0  # never; but a constant would compile fill_place a second time
+                fill_place(sample, criterion, trial, place, ranking, space, alone)
 
 
 @leaf
@@ -66,7 +67,8 @@ def _exchange(sample: Sample, criterion: Criterion, ranking: Ranking, space: Spa
         for j in range(size_of(leader)):
             copy_rule(leader, shorter)
             remove_marker(shorter, j)
-            keep_if_best(found, search, shorter, score_rule(sample, criterion, shorter, space.bitsets)[0])
+            if size_of(shorter) > 2:
+                keep_if_best(found, search, shorter, score_rule(sample, criterion, shorter, space.bitsets)[0])
             _grow(sample, criterion, shorter, ranking, space)
 
 
@@ -125,14 +127,14 @@ def _search(sample: Sample, criterion: Criterion, counts: Ints, space: Space, fo
     scores, beam = found.scores[search], new_ranking(1)  # it starts with the empty rule
     for size in range(1, len(scores)):
         grown, ahead = new_ranking(_BEAM), found.rules[search, size]
-        if ahead[0]:
+        if size > 2 and ahead[0]:
             offer(grown, ahead, *score_rule(sample, criterion, ahead, space.bitsets))
-        for place in range(len(beam.scores)):
-            if size_of(beam.rules[place]) == size - 1:
-                _grow(sample, criterion, beam.rules[place], grown, space)
         if size == 2:
             all_pairs(sample, criterion, grown, space.rules[0], space.table)
-        elif size > 2:
+        for rule in beam.rules:
+            if size != 2 and size_of(rule) == size - 1:
+                _grow(sample, criterion, rule, grown, space)
+        if size > 2:
             _exchange(sample, criterion, grown, space, found, search)
         keep_if_best(found, search, grown.rules[0], grown.scores[0])
         beam = grown
@@ -140,7 +142,8 @@ def _search(sample: Sample, criterion: Criterion, counts: Ints, space: Space, fo
             for longer in range(size + 1, len(scores)):
                 scores[longer] = -np.inf  # only glimpsed
             break
-        _add_term(sample, criterion, grown.rules[0], space, found, search)
+        if grown.rules[0, 0]:
+            _add_term(sample, criterion, grown.rules[0], space, found, search)
     for size in range(1, len(scores)):
         _settle_ties(sample, criterion, counts, found.rules[search, size], space.bitsets)
     conclude(found, search, sample, criterion, space.bitsets)

@@ -19,8 +19,8 @@ def _number(value: float) -> float | None:
 
 
 def _rule_facts(calls: Calls, found: Found, size: int, statistic: float, held_out: Floats) -> dict[str, Any]:
-    for_cases, sensitivity, specificity = (value.item() for value in accuracy(found.tallies[0, size]))
-    rule, for_cases = readable_rule(calls, 0, found.rules[0, size], for_cases)
+    leaning, sensitivity, specificity = map(float, accuracy(found.tallies[0, size]))
+    rule, for_cases = readable_rule(calls, 0, found.rules[0, size], bool(leaning))
     regions = [region.name for region in calls.layout.regions]
     names = {region: calls.names(0, region)[: len(calls.haplotype_classes(0, region))] for region in rule.regions}
     words, dual_words = rule.words(for_cases, regions, names)

@@ -2,6 +2,7 @@
 
 A person has two haplotypes, so the carriers of a mask of three or more follow from those of smaller masks by
 inclusion and exclusion. Bits are counted only for the masks of one or two: 28 of the 126 masks of 7 haplotypes.
+A marker that changes nobody's outcome is never offered, since that would be a shorter rule in disguise.
 """
 
 import math
@@ -90,6 +91,8 @@ def fill_place(
         aside, lean = (sure, float(case_excess(sure, counted))) if alone else (0, 0.0)
         best, best_marker, best_true = -np.inf, 0, 0
         for mask in range(1, full):
+            if tallies[mask] == 0 or tallies[mask] == tallies[full]:
+                continue
             for complement in range(2):
                 true = sure + (tallies[full] - tallies[mask] if complement else tallies[mask])
                 score = evidence(criterion, true - aside, counted - aside, sample.total - aside)
@@ -115,69 +118,90 @@ def _tally_pair(sample: Sample, first: int, second: int, table: Ints) -> None:
                 table[mask, other] = table[mask ^ a, other] + table[mask ^ b, other] - table[mask ^ a ^ b, other] - both
 
 
-@inline
-def _screen(criterion: Criterion, needed: float, typed: int, total: int) -> tuple[np.float32, np.float32]:
-    """(a, b): a group of m of the n typed, with e more cases than chance, has `needed` only if e² >= a + b m (n - m).
+class _Screen(NamedTuple):
+    """A group of m people, with e more cases than chance, passes if e² >= constant + slope m (people - m)."""
 
-    The likelihood ratio is at most a multiple of Pearson's statistic, since KL(q, p) / (q - p)² is convex in q. A
-    little is given away for rounding in single precision.
+    people: np.float32
+    case_share: np.float32
+    constant: np.float32
+    slope: np.float32
+
+
+@inline
+def _screen(criterion: Criterion, needed: float, typed: int, total: int) -> _Screen:
+    """One that passes every group whose evidence reaches `needed`, with a little to spare for single precision.
+
+    The likelihood ratio is at most a multiple of Pearson's statistic, since KL(q, p) / (q - p)² is convex in q.
     """
     cases, controls = float(typed >> 32), float(typed & MASK)
-    n, needed = cases + controls, 0.99 * max(needed, 0.0)
-    if not criterion.penalised:
-        return F((needed / (n * missing_scale(typed, total))) ** 2 - 1.0), F(0.0)
-    rarer = min(cases, controls) / n
-    return F(-1.0), F(needed * (1.0 - rarer) ** 2 / (-math.log(rarer) * n))
+    n, needed, constant, slope = cases + controls, 0.99 * max(needed, 0.0), 0.0, 0.0
+    if criterion.penalised:
+        rarer = min(cases, controls) / n
+        slope = needed * rarer**2 / (-math.log1p(-rarer) * n)
+        constant = 0.001 * slope * n  # out of the spare, so that empty groups do not pass
+    else:
+        constant = (needed / (n * missing_scale(typed, total))) ** 2
+    return _Screen(F(n), F(cases / n), F(constant), F(slope))
 
 
 @inline
-def _passes(true: int, n: np.float32, case_share: np.float32, a: np.float32, b: np.float32) -> bool:
-    cases = F(np.int32(true >> 32))
-    size = cases + F(np.int32(true & MASK))
-    excess = cases - case_share * size
-    return bool(excess * excess >= a + b * size * (n - size))
+def _size_and_excess(group: int, case_share: np.float32) -> tuple[np.float32, np.float32]:
+    cases = F(np.int32(group >> 32))
+    size = cases + F(np.int32(group))
+    return size, cases - case_share * size
+
+
+@inline
+def _passes(size: np.float32, excess: np.float32, screen: _Screen) -> bool:
+    return bool(excess * excess >= screen.constant + screen.slope * size * (screen.people - size))
+
+
+@leaf
+def _any_passes(row: Ints, margin: Ints, screen: _Screen) -> bool:
+    """Of the four ANDs of a row's marker with each column's. Without logarithms or branches, so that it vectorises."""
+    row_size, row_excess = _size_and_excess(row[-1], screen.case_share)
+    passing = 0
+    for other in range(len(row)):
+        size, excess = _size_and_excess(row[other], screen.case_share)
+        rest_size, rest_excess = _size_and_excess(margin[other] - row[other], screen.case_share)
+        passing += (
+            _passes(size, excess, screen)
+            | _passes(row_size - size, row_excess - excess, screen)
+            | _passes(rest_size, rest_excess, screen)
+            | _passes(row_size + rest_size, row_excess + rest_excess, screen)
+        )
+    return passing > 0
 
 
 @leaf
 def _offer_pair(
     sample: Sample, criterion: Criterion, first: int, second: int, table: Ints, rule: Ints, ranking: Ranking
 ) -> None:
-    """Offer the best AND of a marker from each region. Every OR is the negation of such an AND.
-
-    A screen without logarithms, which vectorises, rules out nearly every row of the table.
-    """
+    """Offer the best AND of a marker from each region. Every OR is the negation of such an AND."""
     rows, columns = full_mask(sample, first), full_mask(sample, second)
-    margin = table[rows]
-    typed = margin[columns]
-    n = F((typed >> 32) + (typed & MASK))
-    case_share, costs = F(typed >> 32) / n, criterion.shape_cost[2]
-    mask_cost, cheapest = sample.mask_cost[first] + sample.mask_cost[second], min(costs[0], costs[1], costs[2])
-    best, best_true = ranking.scores[-1], -1
+    margin, typed, costs = table[rows], table[rows, columns], criterion.shape_cost[2]
     if typed >> 32 == 0 or typed & MASK == 0:
         return
-    a, b = _screen(criterion, best + mask_cost + cheapest, typed, sample.total)
+    mask_cost = sample.mask_cost[first] + sample.mask_cost[second]
+    best, best_true, least_cost = ranking.scores[-1], -1, mask_cost + min(costs[0], costs[1], costs[2])
+    screen = _screen(criterion, best + least_cost, typed, sample.total)
     for mask in range(1, rows):
-        row, own, hopeful = table[mask], table[mask, columns], False
-        for other in range(U(columns + 1)):
-            both, second_only = row[other], margin[other] - row[other]
-            hopeful |= _passes(both, n, case_share, a, b) | _passes(own - both, n, case_share, a, b)
-            hopeful |= _passes(second_only, n, case_share, a, b) | _passes(
-                typed - own - second_only, n, case_share, a, b
-            )
-        if not hopeful:
+        row, own = table[mask, : columns + 1], table[mask, columns]
+        if not _any_passes(row, margin, screen):
             continue
         for other in range(1, columns):
             for signs in range(4):
+                one, two = typed - own if signs & 1 else own, typed - margin[other] if signs & 2 else margin[other]
                 true = margin[other] - row[other] if signs & 1 else row[other]
-                if signs & 2:
-                    true = (typed - own if signs & 1 else own) - true
-                if _passes(true, n, case_share, a, b):
+                true = one - true if signs & 2 else true
+                size, excess = _size_and_excess(true, screen.case_share)
+                if _passes(size, excess, screen) and true != one and true != two:
                     score = evidence(criterion, true, typed, sample.total) - mask_cost - costs[(signs + 1) >> 1]
                     if score > best + TIE:
                         best, best_true = score, true
                         rule[0] = marker_code(first, mask, COMPLEMENT * (signs & 1))
                         rule[1] = marker_code(second, other, COMPLEMENT * (signs >> 1))
-        a, b = _screen(criterion, best + mask_cost + cheapest, typed, sample.total)
+        screen = _screen(criterion, best + least_cost, typed, sample.total)
     if best_true >= 0:
         offer(ranking, rule, best, signature(best_true, typed))
 

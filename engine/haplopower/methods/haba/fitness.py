@@ -44,7 +44,7 @@ def pack(haplotypes: Bytes, counts: Ints, labels: Bytes, penalised: bool) -> Sam
         cases, controls = cases + (label == CASE), controls + (label == CONTROL)
     case_words = (cases + 63) // 64
     words = case_words + (controls + 63) // 64
-    people, everyone = np.empty(64 * words, np.uint32), np.zeros(words, np.uint64)
+    people, everyone = np.empty(64 * words, np.int64), np.zeros(words, np.uint64)
     next_case, next_control = 0, 64 * case_words
     for i in range(len(labels)):
         if labels[i] != LEFT_OUT:
@@ -69,7 +69,7 @@ def pack(haplotypes: Bytes, counts: Ints, labels: Bytes, penalised: bool) -> Sam
 def _fill_region(haplotypes: Bytes, people: Ints, everyone: Words, carriers: Words) -> None:
     for w in range(len(everyone)):
         for bit in range(popcount(everyone[w])):
-            i = people[U(64 * w + bit)]
+            i = U(people[U(64 * w + bit)])
             a, b = haplotypes[0, i], haplotypes[1, i]
             if a >= 0:
                 carriers[U(1) << U(a), U(w)] |= U(1) << U(bit)

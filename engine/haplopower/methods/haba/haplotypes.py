@@ -93,7 +93,7 @@ def _number_classes(haplotypes: Bytes, most: int, lowest: float, class_of: Ints,
 def _likeliest(
     pairs: Pairs, posterior: Floats, frequencies: Floats, lowest: float, sure: float, codes: Ints
 ) -> tuple[Ints, Ints]:
-    """Each pattern's likeliest pair once the rare haplotypes are pooled, or MISSING if it is less likely than `sure`."""
+    """Each pattern's likeliest pair once rare haplotypes are pooled, or MISSING if its chance is not above `sure`."""
     most, class_of = len(codes), np.empty(len(frequencies), np.int64)
     common = _pool_rare(frequencies, most, lowest, class_of)
     for h in range(len(class_of)):

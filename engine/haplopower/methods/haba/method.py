@@ -1,5 +1,6 @@
 """The `haba` method: its options, its test, and its results by name."""
 
+import hashlib
 from collections.abc import Callable
 from typing import Any, Literal, Self
 
@@ -39,6 +40,7 @@ class Haba(Method):
     min_posterior: float = Field(0.5, ge=0, lt=1, description="a pair of haplotypes must be likelier, or is missing")
 
     _null: Floats | None = PrivateAttr(None)  # sorted; shared by the replicates of a scenario
+    _last_test: tuple[object, tuple[float, int]] | None = PrivateAttr(None)  # `fit` and `details` ask for the same one
 
     def outputs(self, layout: Layout) -> Outputs:
         self._check(layout)
@@ -112,7 +114,11 @@ class Haba(Method):
         most = self._permutations(calls.layout)
         if np.isnan(observed) or most == 0:
             return np.nan, 0
-        return self._search.permutation_test(calls, r, labels, observed, most, key)
+        data = hashlib.sha256(calls.classes[r].tobytes() + labels[r].tobytes()).digest()
+        question = (self._search, data, observed, most, key)
+        if (last := self._last_test) is None or last[0] != question:
+            last = self._last_test = (question, self._search.permutation_test(calls, r, labels, observed, most, key))
+        return last[1]
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         calls, labels = self._prepare(batch)

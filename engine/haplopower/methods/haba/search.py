@@ -16,7 +16,7 @@ from haplopower.methods.haba.ranking import Found
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.numerics.random import stream_key
 
-_MARGIN = math.log(20)  # the odds by which each marker must earn its place
+_ODDS = 10  # by which each marker of the chosen rule must earn its place
 _MIXED = 4  # the odds against a rule that has both plain markers and complements
 _ENOUGH = 20  # permutations that match the observed statistic; after these, more would not change the verdict
 _SAME = 1e-9  # statistics this close are equal
@@ -24,14 +24,18 @@ _SAME = 1e-9  # statistics this close are equal
 
 @lru_cache(maxsize=4)
 def criterion_of(penalised: bool, regions: int, people: int) -> Criterion:
-    """A marker costs the logarithm of the regions times the ways to split its region's haplotypes in two."""
-    shape_cost = np.zeros((WIDTH, WIDTH))
+    """A marker costs the logarithm of the regions times the masks that it could have had.
+
+    Among few regions, those already in the rule leave fewer to choose from, so the count is lowered by three, though
+    never below half. The margin takes that back, for a marker judged on its own.
+    """
+    choices, shape_cost = max(regions - 3, regions / 2), np.zeros((WIDTH, WIDTH))
     for size in range(1, WIDTH if penalised else 0):
         for complements in range(size + 1):
             mixtures = _MIXED * math.comb(size, complements) if 0 < complements < size else 1
-            shape_cost[size, complements] = size * math.log(regions / 2) + math.log(mixtures)
-    numbers = np.arange(people + 1.0)
-    return Criterion(penalised, shape_cost, _MARGIN * penalised, numbers * np.log(np.maximum(numbers, 1.0)))
+            shape_cost[size, complements] = size * math.log(choices) + math.log(mixtures)
+    margin, numbers = math.log(_ODDS * regions / choices) if penalised else 0.0, np.arange(people + 1.0)
+    return Criterion(penalised, shape_cost, margin, numbers * np.log(np.maximum(numbers, 1.0)))
 
 
 def labels_of(trait: Floats) -> Bytes:
@@ -58,7 +62,7 @@ class Search:
     def run(self, calls: Calls, which: Ints, labels: Bytes, key: int, counters: Ints) -> Found:
         """Search data set `which[i]` with `labels[i]`. Without both groups or any variation, nothing is found."""
         usable = (labels == CASE).any(axis=1) & (labels == CONTROL).any(axis=1) & (calls.counts[which] > 1).any(axis=1)
-        part, whole = self._nothing(np.count_nonzero(usable)), self._nothing(len(which))
+        part, whole = self._nothing(int(usable.sum())), self._nothing(len(which))
         criterion = criterion_of(self.penalised, *calls.classes.shape[1::2])
         problem = (calls.classes, calls.counts, which[usable], labels[usable], criterion, part)
         if self.halt_after is None:
