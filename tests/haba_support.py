@@ -67,7 +67,7 @@ def naive_evidence(true, typed, is_case, penalised):
     table = np.array([[np.sum(typed & (true == t) & (is_case == c)) for c in (1, 0)] for t in (1, 0)], float)
     groups, everyone = table.sum(axis=0), np.array([is_case.sum(), (~is_case).sum()])
     if not groups.all():
-        return 0.0
+        return -math.inf
     if penalised:
         expected = np.outer(table.sum(axis=1), groups) / table.sum()
         return sum(o * math.log(o / e) for o, e in zip(table.flat, expected.flat, strict=True) if o)

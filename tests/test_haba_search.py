@@ -65,8 +65,7 @@ def test_the_search_of_one_and_two_markers_is_brute_force(seed, counts, missing,
         counted, parts = typed[[m.region for m in chosen]].all(axis=0), np.array([true[m] for m in chosen])
         shorter = parts if len(chosen) == 2 else [True, False]
         for outcome in (parts.all(axis=0), parts.any(axis=0)):
-            idle = any((outcome == other)[counted].all() for other in shorter)
-            if not idle and (len(chosen) == 1 or len(set(is_case[counted])) == 2):
+            if not any((outcome == other)[counted].all() for other in shorter):
                 score = naive_evidence(outcome, counted, is_case, penalised) - penalised * naive_cost(chosen, counts)
                 best[len(chosen)] = max(best[len(chosen)], score)
     calls = call_haplotypes(batch_from(people[None], is_case[None]), 8, 0.0, 0.5)

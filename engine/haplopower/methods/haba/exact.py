@@ -20,6 +20,7 @@ from haplopower.methods.haba.fitness import (
     cost,
     evidence,
     full_mask,
+    has_both,
     missing_scale,
     signature,
     tally,
@@ -87,6 +88,8 @@ def fill_place(
                 tally(settled, carriers[full], sample.case_words),
                 tally(typed, carriers[full], sample.case_words),
             )
+        if not has_both(counted):
+            continue
         _tally_masks(open_, carriers, sample.case_words, tallies)
         aside, lean = (sure, float(case_excess(sure, counted))) if alone else (0, 0.0)
         best, best_marker, best_true = -np.inf, 0, 0
@@ -180,7 +183,7 @@ def _offer_pair(
     """Offer the best AND of a marker from each region. Every OR is the negation of such an AND."""
     rows, columns = full_mask(sample, first), full_mask(sample, second)
     margin, typed, costs = table[rows], table[rows, columns], criterion.shape_cost[2]
-    if typed >> 32 == 0 or typed & MASK == 0:
+    if not has_both(typed):
         return
     mask_cost = sample.mask_cost[first] + sample.mask_cost[second]
     best, best_true, least_cost = ranking.scores[-1], -1, mask_cost + min(costs[0], costs[1], costs[2])

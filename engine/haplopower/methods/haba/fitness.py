@@ -128,6 +128,11 @@ def tally_rule(sample: Sample, rule: Ints, work: Words) -> tuple[int, int]:
 
 
 @inline
+def has_both(group: int) -> bool:
+    return group >> 32 > 0 and group & MASK > 0
+
+
+@inline
 def case_excess(true: int, typed: int) -> int:
     """Sensitivity + specificity - 1 of a rule that predicts cases, times the cases and the controls: a whole number."""
     return (true >> 32) * (typed & MASK) - (true & MASK) * (typed >> 32)
@@ -179,6 +184,7 @@ def signature(true: int, typed: int) -> int:
 
 @leaf
 def score_rule(sample: Sample, criterion: Criterion, rule: Ints, work: Words) -> tuple[float, int]:
-    """The rule's score and signature."""
+    """The rule's score, which is -inf if it leaves out every case or every control, and its signature."""
     true, typed = tally_rule(sample, rule, work)
-    return evidence(criterion, true, typed, sample.total) - cost(sample, criterion, rule), signature(true, typed)
+    score = evidence(criterion, true, typed, sample.total) - cost(sample, criterion, rule)
+    return score if has_both(typed) else -np.inf, signature(true, typed)

@@ -42,6 +42,10 @@ class Haba(Method):
     _null: Floats | None = PrivateAttr(None)  # sorted; shared by the replicates of a scenario
     _last_test: tuple[object, tuple[float, int]] | None = PrivateAttr(None)  # `fit` and `details` ask for the same one
 
+    @property
+    def takes_all_regions(self) -> bool:
+        return True
+
     def outputs(self, layout: Layout) -> Outputs:
         self._check(layout)
         size = self._permutations(layout)
@@ -107,8 +111,7 @@ class Haba(Method):
         """What was found, and its statistics; NaN where there is none."""
         which = np.arange(len(labels))
         found = self._search.run(calls, which, labels, key, first + which)
-        usable = np.isfinite(found.scores) & ~np.isnan(sum(accuracy(found.tallies)[1:]))
-        return found, np.where(usable, self._search.statistics(found, labels), np.nan)
+        return found, np.where(np.isfinite(found.scores), self._search.statistics(found, labels), np.nan)
 
     def _own_test(self, calls: Calls, r: int, labels: Bytes, observed: float, key: int) -> tuple[float, int]:
         most = self._permutations(calls.layout)
