@@ -98,29 +98,58 @@ def tally(first: Words, second: Words, case_words: int) -> int:
 
 
 @inline
+def _operands(sample: Sample, rule: Ints, j: int) -> tuple[np.uint64, np.uint64, np.uint64]:
+    """A marker's row of carriers, and words of all ones if it is a complement and if it ends its term."""
+    row = U(sample.start[U(rule[j] >> REGION_SHIFT)] + (rule[j] & MASK))
+    return row, ~U(0) if rule[j] & COMPLEMENT else U(0), ~U(0) if ends_term(rule, j) else U(0)
+
+
+@inline
 def classify(sample: Sample, rule: Ints, true: Words, typed: Words, term: Words) -> None:
     """Fill `true` with who satisfies the rule, and `typed` with who counts. An empty mask leaves nobody out."""
     for w in range(len(true)):
         true[w], typed[w], term[w] = 0, sample.everyone[w], ~U(0)
     for j in range(size_of(rule)):
-        region, mask = rule[j] >> REGION_SHIFT, rule[j] & MASK
-        carriers, flip = sample.carriers[sample.start[region] + mask], ~U(0) if rule[j] & COMPLEMENT else U(0)
-        if ends_term(rule, j):
+        row, flip, ends = _operands(sample, rule, j)
+        if ends:
             for w in range(len(true)):
-                true[w] |= term[w] & (carriers[w] ^ flip)
+                true[w] |= term[w] & (sample.carriers[row, w] ^ flip)
                 term[w] = ~U(0)
         else:
             for w in range(len(true)):
-                term[w] &= carriers[w] ^ flip
-        if mask and not sample.complete:
-            present = sample.carriers[sample.start[region + 1] - 1]
+                term[w] &= sample.carriers[row, w] ^ flip
+        if rule[j] & MASK and not sample.complete:
+            present = sample.carriers[sample.start[(rule[j] >> REGION_SHIFT) + 1] - 1]
             for w in range(len(true)):
                 typed[w] &= present[w]
 
 
-@leaf
+@inline
+def _count_short(sample: Sample, rule: Ints, start: int, stop: int) -> int:
+    """Who satisfies a rule of up to four markers, in one pass without stores: twice as fast as `classify`.
+
+    The zeros after a shorter rule read as markers that nobody carries, so they add nobody.
+    """
+    a, not_a, a_ends = _operands(sample, rule, 0)
+    b, not_b, b_ends = _operands(sample, rule, 1)
+    c, not_c, c_ends = _operands(sample, rule, 2)
+    d, not_d, _ = _operands(sample, rule, 3)
+    carriers, count = sample.carriers, 0
+    for w in range(U(start), U(stop)):
+        first = carriers[a, w] ^ not_a
+        second = (first | a_ends) & (carriers[b, w] ^ not_b)
+        third = (second | b_ends) & (carriers[c, w] ^ not_c)
+        fourth = (third | c_ends) & (carriers[d, w] ^ not_d)
+        count += popcount((first & a_ends | second & b_ends | third & c_ends | fourth) & sample.everyone[w])
+    return count
+
+
+@inline
 def tally_rule(sample: Sample, rule: Ints, work: Words) -> tuple[int, int]:
     """The tallies of who satisfies the rule and of who counts. `work` has room for three bitsets."""
+    if sample.complete and rule[4] == 0:
+        cases = _count_short(sample, rule, 0, sample.case_words)
+        return cases << 32 | _count_short(sample, rule, sample.case_words, len(sample.everyone)), sample.total
     true, typed = work[0], work[1]
     classify(sample, rule, true, typed, work[2])
     counted = sample.total if sample.complete else tally(typed, typed, sample.case_words)
