@@ -5,6 +5,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -52,34 +53,35 @@ def bitset_fitness(sample: Sample, criterion: Criterion, rules: Ints) -> Floats:
     return scores
 
 
-def numpy_fitness(people: Bytes, rules: list[Rule]) -> dict[str, Callable[[], Ints]]:
-    """Two ways to evaluate all the rules on all the people at once, with what can be prepared beforehand prepared."""
+def numpy_by_haplotype(people: Bytes, rules: list[Rule]) -> Callable[[], Ints]:
+    """The plain way: for each marker, look up everyone's two haplotypes in its flags."""
+    numbers = people.astype(np.intp)
+    prepared = [[[(np.array(m.flags), *numbers[m.region]) for m in term] for term in rule.terms] for rule in rules]
+
+    def fitness(terms: list) -> int:
+        true = reduce(np.logical_or, (reduce(np.logical_and, (f[a] | f[b] for f, a, b in term)) for term in terms))
+        return abs(np.count_nonzero(true[:CASES]) * CONTROLS - np.count_nonzero(true[CASES:]) * CASES)
+
+    return lambda: np.array([fitness(terms) for terms in prepared])
+
+
+def numpy_by_bits(people: Bytes, rules: list[Rule]) -> Callable[[], Ints]:
+    """A tuned way: all the rules at once, on a byte for each person with a bit for each haplotype carried."""
     regions = np.array([[marker.region for marker in rule.markers] for rule in rules])
     flags = np.array([[marker.flags for marker in rule.markers] for rule in rules])
     masks = (flags << np.arange(flags.shape[2])).sum(axis=2).astype(np.uint8)
     ends = np.array([[j == len(term) - 1 for term in rule.terms for j in range(len(term))] for rule in rules])
-    first, second = people.astype(np.intp).transpose(1, 0, 2)
-    carried = (1 << first | 1 << second).astype(np.uint8)
+    carried = (1 << people[:, 0] | 1 << people[:, 1]).astype(np.uint8)
 
-    def looked_up(j: int) -> np.ndarray:
-        own = regions[:, j]
-        return np.take_along_axis(flags[:, j], first[own], 1) | np.take_along_axis(flags[:, j], second[own], 1)
-
-    def masked(j: int) -> np.ndarray:
-        return carried[regions[:, j]] & masks[:, j, None] != 0
-
-    def fitness(marker: Callable[[int], np.ndarray]) -> Ints:
+    def fitness() -> Ints:
         true, term = np.zeros((len(rules), CASES + CONTROLS), bool), np.ones((len(rules), CASES + CONTROLS), bool)
         for j in range(regions.shape[1]):
-            term &= marker(j)
+            term &= carried[regions[:, j]] & masks[:, j, None] != 0
             true[ends[:, j]] |= term[ends[:, j]]
             term[ends[:, j]] = True
         return np.abs(true[:, :CASES].sum(axis=1) * CONTROLS - true[:, CASES:].sum(axis=1) * CASES)
 
-    return {
-        "looking haplotypes up": lambda: fitness(looked_up),
-        "with a byte of bits per person": lambda: fitness(masked),
-    }
+    return fitness
 
 
 def bench_fitness() -> None:
@@ -87,7 +89,8 @@ def bench_fitness() -> None:
     batch, rules = design.draw(1, 0, 1), design.true_rules(2, 0, 300)
     sample = pack(batch.alleles[0], np.full(100, 7), labels_of(batch.trait[0]), False)
     arguments = (sample, criterion_of(False, 100, CASES + CONTROLS), np.array([encode_rule(rule) for rule in rules]))
-    for name, theirs in numpy_fitness(batch.alleles[0], rules).items():
+    for name, prepare in (("by looking haplotypes up", numpy_by_haplotype), ("tuned, on bits", numpy_by_bits)):
+        theirs = prepare(batch.alleles[0], rules)
         assert (bitset_fitness(*arguments) == theirs()).all()
         rounds = [(timed(lambda: bitset_fitness(*arguments), 2000), timed(theirs, 20)) for _ in range(ROUNDS)]
         own, other = (statistics.median(costs) / len(rules) for costs in zip(*rounds, strict=True))
