@@ -11,6 +11,7 @@ METHODS = {
     "haplotype_em": "haplopower.methods.haplotype_em:HaplotypeEm",
     "haplotype_score": "haplopower.methods.haplotype_score:HaplotypeScore",
     "single_snp": "haplopower.methods.single_snp:SingleSnp",
+    "haplotype_glm": "haplopower.methods.haplotype_glm.method:HaplotypeGlm",
 }
 
 
