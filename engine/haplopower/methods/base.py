@@ -50,6 +50,10 @@ class Method(Settings):
     """A method with its options, which are its fields. It must pickle, and be safe to use from several threads."""
 
     @property
+    def needs_trait(self) -> bool:
+        return True
+
+    @property
     def takes_all_regions(self) -> bool:
         """Whether one fit takes all the regions. If not, each region is fitted by itself."""
         return False
@@ -77,7 +81,11 @@ class Method(Settings):
         """Fit each data set. A method that needs random numbers seeds data set r with (key, first + r)."""
 
     def details(self, batch: Batch, key: int) -> dict[str, Any]:
-        """For a batch of one, what is particular to the method beyond `fit`, as JSON; `warnings` lists sentences."""
+        """For a batch of one, what is particular to the method beyond `fit`, as JSON; `warnings` lists sentences.
+
+        `tests` and `estimates` add to those of `fit`, for names that depend on the data. `n` is the number of people
+        used, if the method left some out.
+        """
         return {}
 
     def calibrated(self, draw: Callable[[int, int], Batch], key: int) -> Self:

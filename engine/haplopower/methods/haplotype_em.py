@@ -19,6 +19,10 @@ from haplopower.numerics.jit import kernel
 
 
 class HaplotypeEm(Method):
+    @property
+    def needs_trait(self) -> bool:
+        return False
+
     def outputs(self, layout: Layout) -> Outputs:
         require_one_region(layout)
         coding_of(layout.regions[0])
