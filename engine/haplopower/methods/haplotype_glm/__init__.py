@@ -1,0 +1,1 @@
+"""Regression of a trait on all common haplotypes at once."""

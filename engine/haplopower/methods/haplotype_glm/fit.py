@@ -1,0 +1,240 @@
+"""Maximum likelihood for the haplotype regression: Newton steps for the coefficients, EM steps for the rest."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from haplopower.genetics.pairs import Coding, Pairs
+from haplopower.genetics.phasing import ABSENT, Phase, phase
+from haplopower.methods.haplotype_glm.likelihood import Model, Sums, empty_sums, evaluate
+from haplopower.numerics.arrays import Bytes, Floats, Ints
+from haplopower.numerics.jit import kernel, leaf, routine
+from haplopower.numerics.linalg import cholesky, cholesky_solve, forward_solve
+
+STATUSES = ("regular", "no_finite_maximum")
+FAILURES = ("constant_trait", "collinear_covariates", "too_many_pairs", "no_haplotype_to_compare", "not_converged")
+REGULAR, NO_FINITE_MAXIMUM, CONSTANT_TRAIT, COLLINEAR, TOO_MANY_PAIRS, NOTHING_TO_COMPARE, NOT_CONVERGED = range(7)
+
+_NEGLIGIBLE = 0.001  # rare haplotypes get no term below this total, and such a frequency is held fixed in the errors
+_IMPROBABLE = 1e-9  # a pair's probability, given the genotype alone
+_RIDGE = 1e-8  # keeps the information invertible where a coefficient runs off to infinity
+_UNBOUNDED = 100.0  # such a coefficient's standard error is near 1 / sqrt(_RIDGE), and any other's is below 10
+_MOST_STEPS = 2000
+
+
+class Options(NamedTuple):
+    binary: bool
+    min_frequency: float
+    baseline: int  # a haplotype's code, or -1 for the commonest
+    named: int  # the code of one that gets its own term however rare it is, or -1
+
+
+class Regression(NamedTuple):
+    """Coefficients are on the data's own scales, and NaN where the likelihood has no finite maximum."""
+
+    status: int
+    null_loglik: float  # with the covariates, and no haplotype terms
+    loglik: float
+    estimate: Floats
+    se: Floats
+    haplotypes: Ints
+    frequencies: Floats
+    term: Ints  # each haplotype's coefficient, or -1
+    baseline: int  # its place in `haplotypes`
+
+
+@leaf
+def _factorise(sums: Sums, factor: Floats, size: int, share_lost: float) -> bool:
+    for a in range(size):
+        for b in range(a + 1):
+            factor[a, b] = sums.complete[a, b] - share_lost * sums.lost[a, b]
+        factor[a, a] += _RIDGE
+    return cholesky(factor, size)
+
+
+@routine
+def _maximise(model: Model, beta: Floats, frequencies: Floats, variance: float) -> tuple[float, float]:
+    """Climb from the given values, in place. Return the log-likelihood, NaN on failure, and the residual variance."""
+    size, n = len(beta), len(model.trait)
+    factor, step, peak = np.empty((size, size)), np.zeros(size), -np.inf
+    for _ in range(_MOST_STEPS):
+        sums = empty_sums(size, len(frequencies))
+        loglik = evaluate(model, beta, variance, frequencies, sums)
+        if not loglik > peak - 1e-12 * abs(peak) - 1e-9:
+            for k in range(size):
+                step[k] *= 0.5
+                beta[k] -= step[k]
+            continue
+        if not _factorise(sums, factor, size, 1.0):
+            _factorise(sums, factor, size, 0.0)
+        step, longest = sums.score, 2.0
+        gain = cholesky_solve(factor, step, size)
+        if gain < 1e-9 and loglik < peak + 1e-9 + 1e-13 * abs(loglik):
+            return loglik, variance
+        for k in range(size):
+            longest = max(longest, abs(step[k]))
+        for k in range(size):
+            step[k] *= 2.0 / longest
+            beta[k] += step[k]
+        for h in range(len(frequencies)):
+            frequencies[h] = sums.copies[h] / (2 * n)
+        peak, variance = loglik, 1.0 if model.binary else sums.squares[0] / n
+        if variance < 1e-14:  # an exact fit, whose likelihood has no bound
+            break
+    return np.nan, variance
+
+
+@routine
+def _probable_pairs(fitted: Phase) -> Pairs:
+    pairs, size = fitted.pairs, 0
+    start, first, second = pairs.start.copy(), pairs.first.copy(), pairs.second.copy()
+    for g in range(len(start) - 1):
+        for j in range(pairs.start[g], pairs.start[g + 1]):
+            if fitted.posterior[j] > _IMPROBABLE:
+                first[size], second[size] = first[j], second[j]
+                size += 1
+        start[g + 1] = size
+    return Pairs(start, first[:size], second[:size], pairs.haplotypes)
+
+
+@leaf
+def _assign_terms(fitted: Phase, options: Options, fixed: int, term: Ints) -> tuple[int, int]:
+    """Give each common haplotype a coefficient, and the rare ones one between them. Return baseline and size."""
+    codes, frequencies, baseline = fitted.pairs.haplotypes, fitted.frequencies, -1
+    for h in range(len(codes)):
+        if frequencies[h] > ABSENT and codes[h] != options.named and options.baseline in (-1, codes[h]):
+            lead = 1.0 if baseline < 0 else frequencies[h] - frequencies[baseline]
+            if lead > 1e-9 or (lead > -1e-9 and codes[h] < codes[baseline]):
+                baseline = h
+    size, rare = fixed, 0.0
+    for h in range(len(codes)):
+        term[h] = -1
+        if h != baseline and frequencies[h] > ABSENT:
+            if frequencies[h] > options.min_frequency + ABSENT or codes[h] == options.named:
+                term[h] = size
+                size += 1
+            else:
+                term[h], rare = -2, rare + frequencies[h]
+    for h in range(len(codes)):
+        if term[h] == -2:
+            term[h] = size if rare > _NEGLIGIBLE else -1
+    return baseline, size + (rare > _NEGLIGIBLE)
+
+
+@leaf
+def _standardise(values: Floats, out: Floats) -> tuple[float, float]:
+    n, centre, square = len(values), 0.0, 0.0
+    for i in range(n):
+        centre += values[i] - values[0]  # so that a constant is centred to exactly 0
+    centre = values[0] + centre / n
+    for i in range(n):
+        square += (values[i] - centre) ** 2
+    scale = math.sqrt(square / n)
+    for i in range(n):
+        out[i] = (values[i] - centre) / scale if scale else 0.0
+    return centre, scale
+
+
+@routine
+def _estimate(
+    model: Model, beta: Floats, frequencies: Floats, variance: float, centre: Floats, scale: Floats
+) -> tuple[Floats, Floats]:
+    """Undo the covariates' standardisation. The errors allow for the estimated frequencies."""
+    count, size = len(beta), len(beta) + 1
+    for h in range(len(frequencies)):
+        if frequencies[h] >= _NEGLIGIBLE:
+            model.place[h] = size
+            size += 1
+    sums, factor = empty_sums(size, len(frequencies)), np.empty((size, size))
+    evaluate(model, beta, variance, frequencies, sums)
+    for k in range(count + 1, size):
+        sums.complete[k, k] *= 1.0 + 1e-6  # the genotypes may not tell two haplotypes' frequencies apart
+    estimate, se, row = np.full(count, np.nan), np.full(count, np.nan), np.empty(size)
+    if not _factorise(sums, factor, size, 1.0):
+        return estimate, se
+    for k in range(count):
+        for j in range(size):
+            row[j] = 1.0 * (j == k)
+        error, unit = math.sqrt(forward_solve(factor, row, size)), scale[k] if k < len(scale) else 1.0
+        if error < _UNBOUNDED:
+            estimate[k], se[k] = beta[k] / unit, error / unit
+    for j in range(size):
+        row[j] = -centre[j] / scale[j] if 0 < j < len(scale) else 1.0 * (j == 0)
+    for j in range(1, len(scale)):
+        estimate[0] -= estimate[j] * centre[j]
+    se[0] = np.nan if math.isnan(estimate[0]) else math.sqrt(forward_solve(factor, row, size))
+    return estimate, se
+
+
+@routine
+def _failed(status: int) -> Regression:
+    numbers, places = np.empty(0), np.empty(0, np.int64)
+    return Regression(status, np.nan, np.nan, numbers, numbers, places, numbers, places, -1)
+
+
+@routine
+def _regress(alleles: Bytes, trait: Floats, covariates: Floats, coding: Coding, options: Options) -> Regression:
+    n, fixed = len(trait), len(covariates) + 1
+    y, z, design = np.empty(n), np.empty(n), np.ones((n, fixed))
+    centre, scale, products = np.zeros(fixed), np.ones(fixed), np.zeros((fixed, fixed))
+    mean, unit = _standardise(trait, y)
+    if unit == 0.0:
+        return _failed(CONSTANT_TRAIT)
+    products[0, 0] = 1.0
+    for k in range(1, fixed):
+        centre[k], scale[k] = _standardise(covariates[k - 1], z)
+        for i in range(n):
+            design[i, k] = z[i]
+            for j in range(1, k + 1):
+                products[k, j] += z[i] * design[i, j]
+    if not cholesky(products, fixed):
+        return _failed(COLLINEAR)
+    fitted = phase(alleles, coding)
+    if math.isnan(fitted.loglik):
+        return _failed(TOO_MANY_PAIRS)
+    frequencies, pairs = fitted.frequencies, _probable_pairs(fitted)
+    term, none = np.full(len(frequencies), -1), np.full(len(frequencies), -1)
+    baseline, size = _assign_terms(fitted, options, fixed, term)
+    if baseline < 0 or size == fixed:
+        return _failed(NOTHING_TO_COMPARE)
+
+    beta = np.zeros(size)
+    if options.binary:
+        y, beta[0], mean, unit = trait, math.log(mean / (1.0 - mean)), 0.0, 1.0
+    model = Model(y, design, options.binary, fitted.patterns.of_person, pairs, none, none)
+    null, variance = _maximise(model, beta[:fixed], frequencies, 1.0)
+    model = Model(y, design, options.binary, model.pattern, pairs, term, none)
+    loglik, variance = _maximise(model, beta, frequencies, variance)
+    if math.isnan(null + loglik) or size >= n:
+        return _failed(NOT_CONVERGED)
+    estimate, se = _estimate(model, beta, frequencies, variance, centre, scale)
+    status, shift = REGULAR, n * math.log(unit)
+    for k in range(size):
+        estimate[k] = estimate[k] * unit + (k == 0) * mean
+        se[k] *= 1.0 if options.binary else unit * math.sqrt(n / (n - size))
+        status = NO_FINITE_MAXIMUM if math.isnan(estimate[k]) else status
+    return Regression(status, null - shift, loglik - shift, estimate, se, pairs.haplotypes, frequencies, term, baseline)
+
+
+@kernel
+def fit_batch(
+    alleles: Bytes, trait: Floats, covariates: Floats, coding: Coding, options: Options, status: Ints, out: Floats
+) -> Regression:
+    """Fill in `status` and `out`, which comes as NaN, and return the last data set's whole fit.
+
+    `out[0, :, r]` is the likelihood ratio and the number of coefficients. Each later row is an estimate and its
+    error: the named haplotype's, then the covariates'.
+    """
+    result = _failed(NOT_CONVERGED)
+    for r in range(len(trait)):
+        result = _regress(alleles[r], trait[r], covariates[r], coding, options)
+        status[r] = result.status
+        if result.status <= NO_FINITE_MAXIMUM:
+            out[0, 0, r], out[0, 1, r] = max(0.0, 2.0 * (result.loglik - result.null_loglik)), len(result.estimate)
+            for h in range(len(result.term)):
+                if result.haplotypes[h] == options.named and result.term[h] >= 0:
+                    out[1, 0, r], out[1, 1, r] = result.estimate[result.term[h]], result.se[result.term[h]]
+            for k in range(1, covariates.shape[1] + 1):
+                out[k + 1, 0, r], out[k + 1, 1, r] = result.estimate[k], result.se[k]
+    return result
