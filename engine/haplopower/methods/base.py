@@ -88,6 +88,10 @@ class Method(Settings):
         """
         return {}
 
+    def examine(self, batch: Batch, key: int) -> tuple[Fits, dict[str, Any]]:
+        """`fit` and `details` of a batch of one, as `analyze` asks for them. Override it to share their work."""
+        return self.fit(batch, key, 0), self.details(batch, key)
+
     def calibrated(self, draw: Callable[[int, int], Batch], key: int) -> Self:
         """The method ready for one scenario, with whatever its replicates share, such as a null distribution.
 
