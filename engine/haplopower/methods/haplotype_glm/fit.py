@@ -17,7 +17,7 @@ FAILURES = ("constant_trait", "collinear_covariates", "too_many_pairs", "no_hapl
 REGULAR, NO_FINITE_MAXIMUM, CONSTANT_TRAIT, COLLINEAR, TOO_MANY_PAIRS, NOTHING_TO_COMPARE, NOT_CONVERGED = range(7)
 
 _NEGLIGIBLE = 0.001  # rare haplotypes get no term below this total, and such a frequency is held fixed in the errors
-_IMPROBABLE = 1e-9  # a pair's probability, given the genotype alone
+_IMPROBABLE = 1e-10  # a pair's probability, given the genotype alone
 _RIDGE = 1e-8  # keeps the information invertible where a coefficient runs off to infinity
 _UNBOUNDED = 100.0  # such a coefficient's standard error is near 1 / sqrt(_RIDGE), and any other's is below 10
 _MOST_STEPS = 2000
@@ -56,7 +56,7 @@ def _factorise(sums: Sums, factor: Floats, size: int, share_lost: float) -> bool
 @routine
 def _maximise(model: Model, beta: Floats, frequencies: Floats, variance: float) -> tuple[float, float]:
     """Climb from the given values, in place. Return the log-likelihood, NaN on failure, and the residual variance."""
-    size, n = len(beta), len(model.trait)
+    size, n = len(beta), model.people.sum()
     factor, step, peak = np.empty((size, size)), np.zeros(size), -np.inf
     for _ in range(_MOST_STEPS):
         sums = empty_sums(size, len(frequencies))
@@ -70,7 +70,7 @@ def _maximise(model: Model, beta: Floats, frequencies: Floats, variance: float) 
             _factorise(sums, factor, size, 0.0)
         step, longest = sums.score, 2.0
         gain = cholesky_solve(factor, step, size)
-        if gain < 1e-9 and loglik < peak + 1e-9 + 1e-13 * abs(loglik):
+        if gain < 1e-9 and loglik < peak + 1e-8 + 1e-13 * abs(loglik):
             return loglik, variance
         for k in range(size):
             longest = max(longest, abs(step[k]))
@@ -96,6 +96,20 @@ def _probable_pairs(fitted: Phase) -> Pairs:
                 size += 1
         start[g + 1] = size
     return Pairs(start, first[:size], second[:size], pairs.haplotypes)
+
+
+@routine
+def _collapse(status: Floats, pattern: Ints, patterns: int) -> tuple[Floats, Floats, Ints]:
+    """With no covariates, people of one status and genotype share a row. Return the rows' sizes, status and pattern."""
+    people, its_status, its_pattern = np.zeros(2 * patterns), np.empty(2 * patterns), np.empty(2 * patterns, np.int64)
+    for i in range(len(status)):
+        people[2 * pattern[i] + int(status[i])] += 1.0
+    size = 0
+    for cell in range(2 * patterns):
+        if people[cell]:
+            people[size], its_status[size], its_pattern[size] = people[cell], cell % 2, cell // 2
+            size += 1
+    return people[:size], its_status[:size], its_pattern[:size]
 
 
 @leaf
@@ -168,9 +182,10 @@ def _estimate(
 
 
 @routine
-def _failed(status: int) -> Regression:
+def _failed(status: np.int64) -> Regression:
+    """Given a plain constant, Numba would compile this once for each value."""
     numbers, places = np.empty(0), np.empty(0, np.int64)
-    return Regression(status, np.nan, np.nan, numbers, numbers, places, numbers, places, -1)
+    return Regression(int(status), np.nan, np.nan, numbers, numbers, places, numbers, places, -1)
 
 
 @routine
@@ -180,7 +195,7 @@ def _regress(alleles: Bytes, trait: Floats, covariates: Floats, coding: Coding, 
     centre, scale, products = np.zeros(fixed), np.ones(fixed), np.zeros((fixed, fixed))
     mean, unit = _standardise(trait, y)
     if unit == 0.0:
-        return _failed(CONSTANT_TRAIT)
+        return _failed(np.int64(CONSTANT_TRAIT))
     products[0, 0] = 1.0
     for k in range(1, fixed):
         centre[k], scale[k] = _standardise(covariates[k - 1], z)
@@ -189,25 +204,32 @@ def _regress(alleles: Bytes, trait: Floats, covariates: Floats, coding: Coding, 
             for j in range(1, k + 1):
                 products[k, j] += z[i] * design[i, j]
     if not cholesky(products, fixed):
-        return _failed(COLLINEAR)
+        return _failed(np.int64(COLLINEAR))
     fitted = phase(alleles, coding)
     if math.isnan(fitted.loglik):
-        return _failed(TOO_MANY_PAIRS)
+        return _failed(np.int64(TOO_MANY_PAIRS))
     frequencies, pairs = fitted.frequencies, _probable_pairs(fitted)
     term, none = np.full(len(frequencies), -1), np.full(len(frequencies), -1)
     baseline, size = _assign_terms(fitted, options, fixed, term)
     if baseline < 0 or size == fixed:
-        return _failed(NOTHING_TO_COMPARE)
+        return _failed(np.int64(NOTHING_TO_COMPARE))
 
     beta = np.zeros(size)
     if options.binary:
         y, beta[0], mean, unit = trait, math.log(mean / (1.0 - mean)), 0.0, 1.0
-    model = Model(y, design, options.binary, fitted.patterns.of_person, pairs, none, none)
-    null, variance = _maximise(model, beta[:fixed], frequencies, 1.0)
-    model = Model(y, design, options.binary, model.pattern, pairs, term, none)
+    people, pattern = np.ones(n), fitted.patterns.of_person
+    if options.binary and fixed == 1:
+        people, y, pattern = _collapse(trait, pattern, len(fitted.patterns.people))
+    # Without haplotype terms the trait's likelihood is apart from the genotypes', as if there were one haplotype.
+    zeros, ends = np.zeros(len(y), np.int64), np.ones(2, np.int64)
+    ends[0] = 0
+    model = Model(people, y, design, options.binary, zeros, Pairs(ends, zeros[:1], zeros[:1], zeros[:1]), none, none)
+    null, variance = _maximise(model, beta[:fixed], np.ones(1), 1.0)
+    null += fitted.loglik
+    model = Model(people, y, design, options.binary, pattern, pairs, term, none)
     loglik, variance = _maximise(model, beta, frequencies, variance)
     if math.isnan(null + loglik) or size >= n:
-        return _failed(NOT_CONVERGED)
+        return _failed(np.int64(NOT_CONVERGED))
     estimate, se = _estimate(model, beta, frequencies, variance, centre, scale)
     status, shift = REGULAR, n * math.log(unit)
     for k in range(size):
@@ -226,7 +248,7 @@ def fit_batch(
     `out[0, :, r]` is the likelihood ratio and the number of coefficients. Each later row is an estimate and its
     error: the named haplotype's, then the covariates'.
     """
-    result = _failed(NOT_CONVERGED)
+    result = _failed(np.int64(NOT_CONVERGED))
     for r in range(len(trait)):
         result = _regress(alleles[r], trait[r], covariates[r], coding, options)
         status[r] = result.status

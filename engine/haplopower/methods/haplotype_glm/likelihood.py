@@ -18,10 +18,11 @@ _UNLIKELY = 1e-12  # a pair with less of a person's posterior adds nothing to th
 
 
 class Model(NamedTuple):
+    people: Floats  # how many each row stands for
     trait: Floats  # standardised if continuous
-    design: Floats  # [person, intercept and standardised covariates]
+    design: Floats  # [row, intercept and standardised covariates]
     binary: bool
-    pattern: Ints  # of each person
+    pattern: Ints  # of each row
     pairs: Pairs
     term: Ints  # each haplotype's place among the parameters, or -1 if it counts as the baseline
     place: Ints  # the same for its frequency, or -1 if that is held fixed
@@ -44,9 +45,11 @@ def empty_sums(size: int, haplotypes: int) -> Sums:
 def _add_outer(matrix: Floats, weight: float, where: Ints, values: Floats, count: int) -> None:
     """Add weight v v' to the lower triangle, for a sparse v whose places may repeat."""
     for a in range(count):
-        for b in range(count):
-            if where[a] >= where[b]:
-                matrix[where[a], where[b]] += weight * values[a] * values[b]
+        row, scaled = np.uint64(where[a]), weight * values[a]
+        matrix[row, row] += scaled * values[a]
+        for b in range(a):
+            column = np.uint64(where[b])
+            matrix[max(row, column), min(row, column)] += (1 + (row == column)) * scaled * values[b]
 
 
 @leaf
@@ -87,16 +90,16 @@ def evaluate(model: Model, beta: Floats, variance: float, frequencies: Floats, s
     """
     pairs, fixed, size, spread = model.pairs, model.design.shape[1], len(sums.score), len(beta)
     weight, residual = np.empty(len(pairs.first)), np.empty(len(pairs.first))
-    where, values, own = np.arange(fixed + 5), np.empty(fixed + 5), np.zeros(size)
+    where, values, own = np.empty(fixed + 5, np.int64), np.empty(fixed + 5), np.zeros(size)
     loglik = 0.0
     for i in range(len(model.trait)):
-        loglik += _weigh_pairs(model, i, beta, variance, frequencies, weight, residual)
+        loglik += model.people[i] * _weigh_pairs(model, i, beta, variance, frequencies, weight, residual)
         for j in range(pairs.start[model.pattern[i]], pairs.start[model.pattern[i] + 1]):
-            w, r, count = weight[j], residual[j], fixed
+            w, r, count = model.people[i] * weight[j], residual[j], fixed
             if w < _UNLIKELY:
                 continue
             for k in range(fixed):
-                values[k] = model.design[i, k]
+                where[k], values[k] = k, model.design[i, k]
             for h in (pairs.first[j], pairs.second[j]):
                 sums.copies[h] += w
                 if model.term[h] >= 0:
@@ -126,6 +129,6 @@ def evaluate(model: Model, beta: Floats, variance: float, frequencies: Floats, s
         for a in range(size - 1, -1, -1):
             if own[a]:
                 for b in range(a + 1):
-                    sums.lost[a, b] -= own[a] * own[b]
+                    sums.lost[a, b] -= own[a] * own[b] / model.people[i]
                 own[a] = 0.0
     return loglik

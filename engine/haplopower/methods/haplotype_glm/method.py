@@ -16,7 +16,7 @@ from haplopower.genetics.outcomes import Fits
 from haplopower.genetics.pairs import coding_of, decode, encode
 from haplopower.genetics.phasing import ABSENT
 from haplopower.methods.base import Method, Outputs, Parameter, Test, require_one_region, wald_fields
-from haplopower.methods.haplotype_glm import fit
+from haplopower.methods.haplotype_glm.fit import FAILURES, STATUSES, Options, Regression, fit_batch
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.settings import Name, shown
 
@@ -47,9 +47,9 @@ class HaplotypeGlm(Method):
             tests["additive"], parameters["additive"] = Test(note=_NOTE), Parameter(note=_NOTE)
         tests |= dict.fromkeys(layout.covariates, Test(plotted=False))
         parameters |= dict.fromkeys(layout.covariates, Parameter(plotted=False))
-        return Outputs(fit.STATUSES, fit.FAILURES, tests, parameters)
+        return Outputs(STATUSES, FAILURES, tests, parameters)
 
-    def _options(self, layout: Layout) -> fit.Options:
+    def _options(self, layout: Layout) -> Options:
         region, codes = layout.regions[0], []
         coding = coding_of(region)
         for option, name in (("baseline", self.baseline), ("risk_haplotype", self.risk_haplotype)):
@@ -57,17 +57,26 @@ class HaplotypeGlm(Method):
                 codes.append(-1 if name is None else encode(region.haplotype_alleles(name), coding))
         if codes[0] == codes[1] >= 0:
             raise InputError(f"baseline and risk_haplotype are both {self.baseline}; choose another baseline.")
-        return fit.Options(layout.binary, self.min_frequency, codes[0], codes[1])
+        return Options(layout.binary, self.min_frequency, codes[0], codes[1])
 
-    def _results(self, batch: Batch) -> tuple[Ints, Floats, fit.Regression]:
+    def _results(self, batch: Batch) -> tuple[Ints, Floats, Regression]:
         layout = batch.layout
         status, out = np.empty(len(batch), np.int64), np.full((2 + len(layout.covariates), 2, len(batch)), np.nan)
         coding, options = coding_of(layout.regions[0]), self._options(layout)
-        return status, out, fit.fit_batch(batch.alleles, batch.trait, batch.covariates, coding, options, status, out)
+        return status, out, fit_batch(batch.alleles, batch.trait, batch.covariates, coding, options, status, out)
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
-        layout = batch.layout
-        status, ((statistic, size), *rows), _ = self._results(batch)
+        return self._fits(batch.layout, *self._results(batch)[:2])
+
+    def details(self, batch: Batch, key: int) -> dict[str, Any]:
+        return self.examine(batch, key)[1]
+
+    def examine(self, batch: Batch, key: int) -> tuple[Fits, dict[str, Any]]:
+        status, out, result = self._results(batch)
+        return self._fits(batch.layout, status, out), self._details(batch.layout, result)
+
+    def _fits(self, layout: Layout, status: Ints, out: Floats) -> Fits:
+        (statistic, size), *rows = out
         df, residual_df = size - 1 - len(layout.covariates), None if layout.binary else layout.people - size
         if residual_df is None:
             p = special.chdtrc(df, statistic)
@@ -80,9 +89,9 @@ class HaplotypeGlm(Method):
             targets[name] = _wald(estimate, se, residual_df)
         return Fits(status, targets)
 
-    def details(self, batch: Batch, key: int) -> dict[str, Any]:
-        layout, region, result = batch.layout, batch.layout.regions[0], self._results(batch)[2]
-        if result.status >= len(fit.STATUSES):
+    def _details(self, layout: Layout, result: Regression) -> dict[str, Any]:
+        region = layout.regions[0]
+        if result.status >= len(STATUSES):
             return {}
         names = [region.haplotype_name(alleles) for alleles in decode(result.haplotypes, coding_of(region))]
         order = sorted(range(len(names)), key=lambda h: (-result.frequencies[h], names[h]))
@@ -90,7 +99,7 @@ class HaplotypeGlm(Method):
         sharing = np.bincount(result.term[result.term >= 0])
         pooled = [h for h in order if result.term[h] >= 0 and sharing[result.term[h]] > 1]
         terms = {names[h]: result.term[h] for h in order if result.term[h] >= 0 and h not in pooled}
-        terms |= {"rare": result.term[h] for h in pooled[:1]}
+        terms |= {"rare": result.term[pooled[0]]} if pooled else {}
         residual_df = None if layout.binary else np.array(layout.people - len(result.estimate), float)
         fields = _wald(result.estimate, result.se, residual_df)
 
