@@ -1,0 +1,127 @@
+"""Genotypes as people type them: AG, A/G, a g, 31/32, or a count of copies. What is neither a call nor a known
+missing code is refused, so that a code never becomes an allele.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from haplopower.errors import InputError, listing
+from haplopower.files.markers import MOST_ALLELES, Marker, make_marker
+from haplopower.files.sheet import MISSING_WORDS
+from haplopower.genetics.data import MISSING, Locus
+
+_NO_CALL = MISSING_WORDS | {
+    *("N", "X", "*", "-9", "-1", "---", "UU", "UND", "UNDET", "UNDETERMINED", "UNKNOWN", "NONE", "INVALID"),
+    *("NOCALL", "NO CALL", "NO_CALL", "NOAMP", "NO AMP", "FAIL", "FAILED", "UNCALLED", "UNCALLABLE"),
+}
+_COUNT = re.compile(r"([012])([.,]0+)?")
+_APART = re.compile(r"([^/|:\s]*)\s*[/|:]\s*([^/|:\s]*)|(\S+)\s+(\S+)|(\w+)[-,_;](\w+)|(\d+[A-Z])(\d+[A-Z])")
+_TOGETHER = re.compile(r"[A-Z0?.*-]{2}|[0-4]{2}")
+_ALLELE = re.compile(r"[A-Z0-9]+(\.[0-9]+)?")
+_BASES = re.compile(r"[ACGT]+|[ID]|INS|DEL")
+_REMEDY = "Write calls as AG, A/G, 31/32 or 0, 1 and 2; if this stands for a missing call, name it with --missing."
+
+Call = tuple[str, ...]  # two alleles, "" where missing; or one count
+
+
+@lru_cache(maxsize=4096)
+def _split(text: str, missing: frozenset[str]) -> Call | None:
+    text = text.upper()
+    if text in _NO_CALL or (text in missing and text != "0"):
+        return "", ""
+    if count := _COUNT.fullmatch(text):
+        return (count[1],)
+    if apart := _APART.fullmatch(text):
+        parts = [part for part in apart.groups() if part is not None]
+    elif _TOGETHER.fullmatch(text):
+        parts = list(text)
+    else:
+        return None
+    call = tuple("" if part in _NO_CALL or part in missing else part for part in parts)
+    return call if all(_ALLELE.fullmatch(allele) for allele in call if allele) else None
+
+
+@dataclass(frozen=True)
+class Notation:
+    """What one column cannot tell by itself, and the others can."""
+
+    missing: frozenset[str]  # the user's own codes, in capitals
+    zero_is_allele: bool = False  # as in VCF's 0/1; otherwise 0 is missing, as in PLINK's 0/0
+    counts: bool = False  # whether a column of 0 and 1 alone counts copies
+
+    @classmethod
+    def of(cls, columns: Iterable[Collection[str]], missing: frozenset[str], counts: bool) -> "Notation":
+        """From the distinct cells of each column."""
+        zero_is_allele = False
+        for cells in columns:
+            calls = {call for cell in cells if (call := _split(cell, missing))}
+            alleles = {allele for call in calls if len(call) == 2 for allele in call} - {""}
+            zero_is_allele |= alleles == {"0", "1"} and bool(calls & {("0", "1"), ("1", "0")})
+            counts |= ("2",) in calls
+        return cls(missing, zero_is_allele, counts)
+
+
+def written_as(cells: Collection[str], missing: frozenset[str]) -> str | None:
+    """Whether a column's distinct cells look like "alleles" or "counts", even if a few are mistyped."""
+    calls = [call for cell in cells if (call := _split(cell, missing)) != ("", "")]
+    if 2 * sum(call is not None and len(call) == 2 for call in calls) > len(calls):
+        return "alleles" if len({allele for call in calls for allele in call or () if allele}) <= 4 else None
+    return "counts" if 2 * sum(call is not None for call in calls) > len(calls) else None
+
+
+def _stranger(alleles: Counter[str]) -> str | None:
+    """An allele of another kind than the rest, such as ZZ among bases. Any two letters may stand together."""
+    kinds = {allele: "bases" if _BASES.fullmatch(allele) else allele[0].isdigit() for allele in alleles}
+    if len(set(kinds.values())) == 1 or (len(alleles) == 2 and all(len(a) == 1 and a.isalpha() for a in alleles)):
+        return None
+    usual = kinds[alleles.most_common(1)[0][0]]
+    return next(allele for allele in alleles if kinds[allele] != usual)
+
+
+def parse_marker(name: str, cells: Sequence[str], notation: Notation, place: Callable[[int], str]) -> Marker:
+    """`place` words where a person's cell stands."""
+
+    def refuse(cell: str, why: str) -> InputError:
+        return InputError(f'{place(cells.index(cell))}: "{cell}" {why}')
+
+    times, calls = Counter(cells), dict[str, Call]()
+    for cell in times:
+        if (call := _split(cell, notation.missing)) is None:
+            raise refuse(cell, f"is not a genotype. {_REMEDY}")
+        calls[cell] = call
+    counts = [cell for cell, call in calls.items() if len(call) == 1]
+    if counts and not any(all(call) for call in calls.values() if len(call) == 2):
+        zero = (MISSING, MISSING) if "0" in notation.missing else (0, 0)
+        copies: dict[Call, tuple[int, int]] = {("0",): zero, ("1",): (0, 1), ("2",): (1, 1)}
+        numbered = {cell: copies.get(call, (MISSING, MISSING)) for cell, call in calls.items()}
+        locus = Locus(name, ("0", "1"), "counts" if notation.counts else "indicator")
+        return Marker(locus, np.array([numbered[cell] for cell in cells], np.int8).T)
+    for cell in counts:
+        if calls[cell] != ("0",) or notation.zero_is_allele:
+            raise refuse(cell, f"is one allele or a count, among calls of two alleles. {_REMEDY}")
+        calls[cell] = ("", "")
+    if not notation.zero_is_allele:
+        for cell, call in calls.items():
+            if sorted(call)[0] == "0" and sorted(call)[1] in ("1", "2"):
+                raise refuse(cell, "may be a half call, or have an allele 0. Give --missing 0, or rename the alleles.")
+        calls = {cell: tuple("" if allele == "0" else allele for allele in call) for cell, call in calls.items()}
+    alleles = Counter[str]()
+    for cell, call in calls.items():
+        for allele in call if all(call) else ():
+            alleles[allele] += times[cell]
+    if alleles and (odd := _stranger(alleles)):
+        cell = next(cell for cell, call in calls.items() if odd in call)
+        raise refuse(
+            cell, f"is unlike the column's other alleles, {listing(a for a in alleles if a != odd)}. {_REMEDY}"
+        )
+    known = sorted({allele for call in calls.values() for allele in call if allele})
+    if len(known) > MOST_ALLELES:
+        raise InputError(f"{place(0)}: {name} has more than {MOST_ALLELES} alleles. Merge the rare ones.")
+    pairs = {cell: [known.index(allele) if allele else MISSING for allele in call] for cell, call in calls.items()}
+    phased = all("|" in cell for cell, call in calls.items() if all(call) and call[0] != call[1])
+    return make_marker(name, known, np.array([pairs[cell] for cell in cells], np.int8).T, phased)

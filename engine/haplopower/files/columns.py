@@ -1,0 +1,83 @@
+"""The markers among a table's columns, one or two columns to each."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from haplopower.errors import InputError, suggestion
+from haplopower.files.calls import Notation, parse_marker, written_as
+from haplopower.files.markers import Genotypes, Marker
+from haplopower.files.sheet import Sheet
+
+_FIRST_ALLELE = re.compile(r"(.+?)((?:[ _.-]+(?:allele[ _.-]?|a)?|allele)1|[ _.-]*a)", re.IGNORECASE)
+
+
+def _stem(header: Sequence[str], number: int) -> str | None:
+    """The marker's name, if this column and the next are named like its two alleles."""
+    first, second, third = [*(name.casefold() for name in header[number : number + 3]), "\n", "\n"][:3]
+    if first and second in ("", first, f"{first}.1", f"{first}_1"):
+        return header[number]
+    if match := _FIRST_ALLELE.fullmatch(header[number]):
+        following = [first[:-1] + chr(ord(first[-1]) + step) for step in (1, 2)]
+        return match[1] if second == following[0] and third != following[1] else None
+    return None
+
+
+def _cells(sheet: Sheet, numbers: Sequence[int]) -> Sequence[str]:
+    if len(numbers) == 1:
+        return sheet.columns[numbers[0]]
+    first, second = ([cell.replace("/", "").replace(" ", "") for cell in sheet.columns[n]] for n in numbers)
+    return [f"{a}/{b}" for a, b in zip(first, second, strict=True)]
+
+
+def _holds_single_alleles(sheet: Sheet, number: int, missing: frozenset[str]) -> bool:
+    """Two columns of whole genotypes, of counts, or one of them empty, are not one marker's two alleles."""
+    first, second = set(sheet.columns[number]), set(sheet.columns[number + 1])
+    whole = written_as({cell for cell in first if not cell.isdigit()}, missing) == "alleles"
+    counts = {"0", "1"} <= first and "0" not in missing and written_as(first, missing) == "counts"
+    paired_zeros = all((a == "0") == (b == "0") for a, b in zip(*sheet.columns[number : number + 2], strict=True))
+    return any(second) and not whole and (not counts or paired_zeros)
+
+
+def _layout(sheet: Sheet, missing: frozenset[str], wanted: Collection[str]) -> list[tuple[str, tuple[int, ...]]]:
+    """Each column, or pair of columns, under its name."""
+    found: list[tuple[str, tuple[int, ...]]] = []
+    number = 0
+    while number < len(sheet.header):
+        name, stem = sheet.header[number], _stem(sheet.header, number)
+        asked = stem != name and name.casefold() not in wanted and (stem or "").casefold() in wanted
+        if stem is not None and (asked or _holds_single_alleles(sheet, number, missing)):
+            found.append((stem, (number, number + 1)))
+        else:
+            found.append((name, (number,)))
+        number += len(found[-1][1])
+    return found
+
+
+def table_genotypes(
+    sheet: Sheet, wanted: Sequence[str] | None, others: Collection[str], missing: frozenset[str], counts: bool
+) -> Genotypes:
+    """The `wanted` markers; for None, every column that looks like genotypes and is not among `others`."""
+    folded, notes = {name.casefold() for name in wanted or ()}, []
+    layout = _layout(sheet, missing, folded)
+    if wanted is None:
+        taken = {number for name in (*others, "FID", "sex", "gender") for number in sheet.matches(name)}
+        layout = [(name, numbers) for name, numbers in layout if name and numbers[0] not in {*taken, sheet.id_number()}]
+        kinds = [written_as(set(_cells(sheet, numbers)), missing) for _, numbers in layout]
+        kind = "alleles" if kinds.count("alleles") >= kinds.count("counts") else "counts"
+        layout = [entry for entry, its_kind in zip(layout, kinds, strict=True) if its_kind == kind]
+        if not layout:
+            raise InputError(f"{sheet.name} has no columns of genotypes, such as AG, A/G or 0, 1 and 2.")
+        notes.append(f"{len(layout):,} columns were taken as SNPs, from {layout[0][0]} to {layout[-1][0]}.")
+    else:
+        known = {name.casefold(): name for name, _ in layout if name}
+        for name in wanted:
+            if name.casefold() not in known:
+                raise InputError(f"{sheet.name} has no SNP {name}. {suggestion(name, known.values())}")
+        layout = [(name, numbers) for name, numbers in layout if name.casefold() in folded]
+    notation = Notation.of((set(_cells(sheet, numbers)) for _, numbers in layout), missing, counts)
+
+    def read(number: int) -> Marker:
+        name, numbers = layout[number]
+        return parse_marker(name, _cells(sheet, numbers), notation, lambda row: sheet.place(row, name))
+
+    return Genotypes(sheet, [name for name, _ in layout], read, notes=notes)

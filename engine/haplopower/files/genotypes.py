@@ -1,0 +1,49 @@
+"""Opening a genotype file by its ending."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from haplopower.errors import InputError
+from haplopower.files.columns import table_genotypes
+from haplopower.files.markers import Genotypes
+from haplopower.files.plink import read_bed, read_map, read_ped
+from haplopower.files.sheet import read_sheet
+from haplopower.files.vcf import read_vcf
+
+_VCF = (".vcf", ".vcf.gz", ".vcf.bgz", ".bcf")
+_MAIN_FILE = {".bim": ".bed", ".fam": ".bed", ".map": ".ped"}
+
+
+def open_genotypes(
+    path: Path,
+    wanted: Sequence[str] | None,
+    *,
+    others: Collection[str] = (),
+    missing: frozenset[str] = frozenset(),
+    counts: bool = False,
+    sheet: str | None = None,
+) -> Genotypes:
+    """At least the `wanted` markers, or all for None. In a table, the columns in `others` are not markers."""
+    suffix = path.suffix.lower()
+    if path.name.lower().endswith(_VCF):
+        return read_vcf(path, wanted)
+    if suffix == ".bed":
+        return read_bed(path)
+    if suffix == ".ped":
+        return read_ped(path, missing)
+    if suffix in _MAIN_FILE:
+        raise InputError(f"{path.name} holds no genotypes. Give {path.with_suffix(_MAIN_FILE[suffix]).name}.")
+    if suffix in (".pgen", ".bgen"):
+        raise InputError(f"{suffix} files are not read. Convert {path.name} with plink2 --make-bed.")
+    return table_genotypes(read_sheet(path, sheet), wanted, others, missing, counts)
+
+
+def with_map(genotypes: Genotypes, path: Path) -> Genotypes:
+    """The same markers, placed by a PLINK .map or .bim file."""
+    names, places = read_map(path)
+    known = {name.casefold(): place for name, place in zip(names, places, strict=True)}
+    for name in genotypes.names:
+        if name.casefold() not in known:
+            raise InputError(f"{path.name} has no position for {name}. Add it, or take that SNP out of the data.")
+    return replace(genotypes, places=[known[name.casefold()] for name in genotypes.names])

@@ -1,0 +1,117 @@
+"""PLINK 1 file sets: .bed with .bim and .fam, and .ped with .map."""
+
+import io
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from haplopower.errors import InputError
+from haplopower.files.calls import Notation, parse_marker
+from haplopower.files.markers import Genotypes, Marker, make_marker
+from haplopower.files.sheet import Row, Sheet, read_text, require_file
+from haplopower.genetics.data import MISSING
+from haplopower.numerics.arrays import Bytes
+
+PHENOTYPE = "phenotype"
+PEDIGREE = ["FID", "IID", "father", "mother", "sex", PHENOTYPE]
+_STRETCH = 64  # SNPs read at once, since each call to the reader has a fixed cost
+_BED_START = b"\x6c\x1b\x01"
+_ALLELES_OF_COPIES = np.array([[1, 0, 0, MISSING], [1, 1, 0, MISSING]], np.int8)  # of the .bim's first allele
+
+
+def _companion(path: Path, suffix: str) -> Path:
+    other = path.with_suffix(suffix.upper() if path.suffix.isupper() else suffix)
+    if not other.is_file():
+        raise InputError(f"{path.name} needs {other.name} beside it, and there is none.")
+    return other
+
+
+def _rows(path: Path, widths: Sequence[int], why: str = "") -> Iterator[Row]:
+    empty = True
+    for line, text in enumerate(io.StringIO(read_text(path), newline=None), 1):
+        if (row := text.split()) and not row[0].startswith("#"):
+            if len(row) not in widths:
+                raise InputError(f"{path.name}, line {line} has {len(row)} fields, not {widths[0]}{why}. Is it whole?")
+            empty = False
+            yield line, row
+    if empty:
+        raise InputError(f"{path.name} is empty. Copy it again.")
+
+
+def _place(path: Path, line: int, chromosome: str, position: str) -> tuple[str, int]:
+    if not position.removeprefix("-").isdecimal() or len(position) > 12:
+        raise InputError(f'{path.name}, line {line}: the position "{position}" should be a whole number of base pairs.')
+    return chromosome, int(position)
+
+
+def read_map(path: Path) -> tuple[list[str], list[tuple[str, int]]]:
+    """Each marker's name, and its chromosome and position."""
+    rows = list(_rows(path, (4, 3, 6)))
+    return [row[1] for _, row in rows], [_place(path, line, row[0], row[:4][-1]) for line, row in rows]
+
+
+def _people(path: Path, rows: Sequence[Row]) -> tuple[Sheet, list[str]]:
+    sheet = Sheet(path.name, PEDIGREE, list(zip(*(row for _, row in rows), strict=True)), [n for n, _ in rows], True)
+    children = sum(row[2] != "0" or row[3] != "0" for _, row in rows)
+    note = f"{children:,} people have a parent in {path.name}, but every method takes people to be unrelated."
+    return sheet, [note] if children else []
+
+
+def read_bed(path: Path) -> Genotypes:
+    from bed_reader import open_bed
+
+    require_file(path)
+    bim, fam = _companion(path, ".bim"), _companion(path, ".fam")
+    markers = list(_rows(bim, (6,)))
+    people, notes = _people(fam, list(_rows(fam, (6,))))
+    with path.open("rb") as file:
+        if file.read(3) != _BED_START:
+            raise InputError(f"{path.name} is not a PLINK .bed file in SNP-major order. Remake it with --make-bed.")
+    size, expected = path.stat().st_size, 3 + len(markers) * -(-len(people.lines) // 4)
+    if size != expected:
+        raise InputError(
+            f"{path.name} has {size:,} bytes, but the {len(people.lines):,} people of {fam.name} and {len(markers):,} "
+            f"SNPs of {bim.name} need {expected:,}. It is cut off, or they belong to another file."
+        )
+    bed = open_bed(path, len(people.lines), len(markers), num_threads=1)
+
+    @lru_cache(maxsize=2)
+    def stretch(index: int) -> Bytes:
+        return bed.read(np.s_[:, index * _STRETCH : (index + 1) * _STRETCH], "int8")
+
+    def read(number: int) -> Marker:
+        row = markers[number][1]
+        copies = stretch(number // _STRETCH)[:, number % _STRETCH]
+        calls = _ALLELES_OF_COPIES.take(np.minimum(copies.view(np.uint8), 3), axis=1)  # missing is -127
+        for allele in (0, 1):
+            if row[4 + allele] in ("0", "."):  # PLINK's name for one that it never saw
+                calls[calls == allele] = MISSING
+        return make_marker(row[1], row[4:], calls)
+
+    places = [_place(bim, line, row[0], row[3]) for line, row in markers]
+    return Genotypes(people, [row[1] for _, row in markers], read, places, notes)
+
+
+def read_ped(path: Path, missing: frozenset[str]) -> Genotypes:
+    require_file(path)
+    map_path = _companion(path, ".map")
+    names, places = read_map(map_path)
+    rows, calls, shared = [], [], dict[str, str]()
+    why = f": six, and two for each SNP of {map_path.name}"
+    for line, row in _rows(path, (6 + 2 * len(names), 6 + len(names)), why):
+        cells = row[6:] if len(row) == 6 + len(names) else map(" ".join, zip(row[6::2], row[7::2], strict=True))
+        rows.append((line, row[:6]))
+        calls.append([shared.setdefault(cell, cell) for cell in cells])
+    people, notes = _people(path, rows)
+    notation = Notation(missing | {"0"})
+
+    def read(number: int) -> Marker:
+        cells = [row[number] for row in calls]
+        marker = parse_marker(names[number], cells, notation, lambda row: people.place(row, names[number]))
+        if marker.locus.written != "alleles":
+            raise InputError(f"{people.place(0, names[number])}: a .ped file needs two alleles for each SNP.")
+        return marker
+
+    return Genotypes(people, names, read, places, notes)

@@ -1,0 +1,186 @@
+"""A table of people from CSV, a spreadsheet or Parquet. Every cell stays text, so that 007 is not 7."""
+
+import csv
+import gzip
+import io
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import chardet
+
+from haplopower.errors import InputError, listing, suggestion
+
+MISSING_WORDS = frozenset(("", "NA", "N/A", "#N/A", "N.A.", "<NA>", "NAN", "NULL", "MISSING", ".", "?", "-", "--"))
+SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+_ID = re.compile(r"#?(i?id|(sample|subject|person|patient|individual|participant|ind)[ _.-]?(id|name|no|number)?)")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+_MOST_TITLE_ROWS = 50
+
+Row = tuple[int, list[str]]  # with its line number
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str  # of the file, for messages
+    header: list[str]
+    columns: list[Sequence[str]]
+    lines: Sequence[int]  # where each person stands in the file
+    plink: bool = False  # whether PLINK's missing codes apply
+
+    def place(self, row: int, column: str = "") -> str:
+        return f"{self.name}, line {self.lines[row]}" + (f", column {column}" if column else "")
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[int]]:
+        numbers = defaultdict(list)
+        for number, name in enumerate(self.header):
+            numbers[name.casefold()].append(number)
+        return numbers
+
+    def matches(self, name: str) -> list[int]:
+        """The columns of this name; in any letter case, if there is none in this one."""
+        folded = self._by_folded_name.get(name.strip().casefold(), [])
+        return [number for number in folded if self.header[number] == name] or folded
+
+    def number(self, name: str) -> int:
+        found = self.matches(name)
+        if not found:
+            raise InputError(f"{self.name} has no column {name}. {suggestion(name, filter(None, self.header))}")
+        if len(found) > 1:
+            raise InputError(f"{self.name}: columns {listing(str(n + 1) for n in found)} are all {name}; rename some.")
+        return found[0]
+
+    def id_number(self, name: str | None = None) -> int | None:
+        """The column of ids: the one of this name, else the first that is named like one."""
+        if name is not None and self.matches(name):
+            return self.number(name)
+        return next((number for number, title in enumerate(self.header) if _ID.fullmatch(title.casefold())), None)
+
+    @property
+    def families(self) -> Sequence[str] | None:
+        return next((self.columns[number] for name in ("FID", "#FID") for number in self.matches(name)), None)
+
+
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"there is no file {path}. Check its name and folder.")
+
+
+def read_text(path: Path) -> str:
+    require_file(path)
+    try:
+        content = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
+        found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)
+        return content.decode(found["encoding"] or "utf-8")
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise InputError(f"{path.name} is cut off, or is not a gzip file. Copy it again.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path.name} is not text. Save it as CSV in UTF-8, or give it the right ending.") from None
+
+
+def _text_rows(path: Path) -> Iterator[Row]:
+    from clevercsv import Detector
+
+    lines = io.StringIO(read_text(path), newline=None).readlines()
+    sample = [line[:2000].rstrip("\n") for line in lines[: 2 * _MOST_TITLE_ROWS] if line.strip()]
+    sample = sample[len(sample) // 2 :]  # below any title
+    # Only what splits the header as well: commas that are decimal, and spaces inside genotypes, do not.
+    above = [line[:2000] for line in lines[:_MOST_TITLE_ROWS] if not re.search(r"\d,\d", line[:2000])]
+    marks = [mark for mark in ",;\t" if sum(mark in line for line in sample) > len(sample) / 2]
+    marks = [mark for mark in marks if any(mark in line for line in above)] or marks
+    dialect = Detector().detect("\n".join(sample), delimiters=marks) if len(marks) > 1 else None
+    delimiter = dialect.delimiter if dialect and dialect.delimiter else marks[-1] if marks else " "
+    if delimiter == " ":
+        lines = [line.strip() + "\n" for line in lines]
+    reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1
+    try:
+        for row in reader:
+            yield start, row
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path.name}, line {start}: {error}. Is a quote left open?") from None
+
+
+def _cell_text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value)
+
+
+def _spreadsheet_rows(path: Path, sheet: str | None) -> Iterator[Row]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_path(path)
+        filled = {name: page for name in book.sheet_names if (page := book.get_sheet_by_name(name)).height > 1}
+    except CalamineError as error:
+        raise InputError(f"{path.name} cannot be read as a spreadsheet ({error}). Is it whole?") from None
+    chosen = [name for name in filled if len(filled) == 1 or name.casefold() == (sheet or "").casefold()]
+    if filled and not chosen:
+        raise InputError(f"{path.name} has the sheets {listing(filled)}. Name one with --sheet.")
+    for name in chosen:
+        for line, row in enumerate(filled[name].to_python(skip_empty_area=False), 1):
+            yield line, [_cell_text(value) for value in row]
+
+
+def _read_parquet(path: Path) -> Sheet:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        table = pq.ParquetFile(path).read()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path.name} cannot be read as Parquet ({error}). Is it whole?") from None
+    columns: list[Sequence[str]] = [[_cell_text(cell).strip() for cell in each.to_pylist()] for each in table.columns]
+    return Sheet(path.name, [name.strip() for name in table.column_names], columns, range(1, len(table) + 1))
+
+
+def _header_index(rows: list[Row]) -> int:
+    """A title fills few cells. Of the rows that fill most, the header is the first with an id, else the first."""
+    filled = [sum(map(bool, row)) for _, row in rows]
+    wide = [index for index, count in enumerate(filled) if 2 * count > max(filled)]
+    return next((index for index in wide if any(_ID.fullmatch(cell.casefold()) for cell in rows[index][1])), wide[0])
+
+
+def _sheet_of(name: str, cells: Iterable[Row]) -> Sheet:
+    shared: dict[str, str] = {}  # so that a million AGs take the room of one
+    tidy = ((line, [shared.setdefault(cell, cell.strip()) for cell in row]) for line, row in cells)
+    rows = ((line, row) for line, row in tidy if any(row))
+    top = list(islice(rows, _MOST_TITLE_ROWS))
+    if not top:
+        raise InputError(f"{name} is empty. It needs a header, then a row for each person.")
+    index = _header_index(top)
+    header_line, header = top[index]
+    named = max(number for number, title in enumerate(header, 1) if title)
+    lines, body = [], []
+    for line, row in chain(top[index + 1 :], rows):
+        if len(row) < named and row[0].startswith("#"):
+            continue
+        if len(row) < named or any(row[len(header) :]):
+            cause = "Is the file cut off, or is this a note?" if len(row) < named else "Quote text with a separator."
+            raise InputError(
+                f"{name}, line {line} has {len(row)} cells, but the header on line {header_line} has {len(header)}. "
+                + cause
+            )
+        lines.append(line)
+        body.append(row[: len(header)] + [""] * (len(header) - len(row)))
+    if not body:
+        raise InputError(f"{name} has no people below its header, on line {header_line}.")
+    plink = header[0].upper() in ("FID", "#FID", "#IID")
+    return Sheet(name, header, list(zip(*body, strict=True)), lines, plink)
+
+
+def read_sheet(path: Path, sheet: str | None = None) -> Sheet:
+    """`sheet` chooses among those of a workbook that has several."""
+    require_file(path)
+    if path.suffix.lower() in (".parquet", ".pq"):
+        return _read_parquet(path)
+    rows = _spreadsheet_rows(path, sheet) if path.suffix.lower() in SPREADSHEETS else _text_rows(path)
+    return _sheet_of(path.name, rows)

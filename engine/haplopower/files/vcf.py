@@ -1,0 +1,102 @@
+"""VCF and BCF files, through htslib."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from haplopower.errors import InputError, suggestion
+from haplopower.files.markers import MOST_ALLELES, Genotypes, Marker, folded_name, make_marker
+from haplopower.files.sheet import Sheet, require_file
+from haplopower.genetics.data import MISSING
+
+ALLELE_NAMES = "ALLELE_NAMES"  # an INFO field, where a simulated locus has alleles that are not bases
+_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+_MOST_NAMES_KEPT = 20_000  # for suggestions
+
+
+def _require_whole(path: Path) -> None:
+    """htslib reads on without complaint from a compressed file that was cut between two blocks."""
+    with path.open("rb") as file:
+        start = file.read(16)
+        file.seek(max(0, path.stat().st_size - len(_BGZF_END)))
+        if start[:4] == _BGZF_END[:4] and start[12:] == _BGZF_END[12:16] and file.read() != _BGZF_END:
+            raise InputError(f"{path.name} cannot be read: it is cut off before its end-of-file mark. Is it whole?")
+
+
+def open_vcf(path: Path, wanted: Sequence[str] | None) -> tuple[list[str], Iterator[Any]]:
+    """The samples, and the records: all, or those `wanted` by ID or as chromosome:position."""
+    try:
+        import cyvcf2
+    except ImportError:
+        raise InputError("reading VCF or BCF needs cyvcf2, which has no Windows build; use WSL.") from None
+    cyvcf2.cyvcf2.set_htslib_log_level(0)
+    _require_whole(path)
+    try:
+        reader = cyvcf2.VCF(str(path.resolve()))
+    except Exception:  # cyvcf2 raises the bare class
+        raise InputError(
+            f"{path.name} cannot be read as VCF or BCF at or after its header. Is it whole, and each sample named once?"
+        ) from None
+    if not reader.samples:
+        raise InputError(f"{path.name} has no samples. It needs people's genotypes.")
+
+    def records() -> Iterator[Any]:
+        folded, seen, names, last = set(map(folded_name, wanted or ())), set(), list[str](), "its header"
+        try:
+            for record in reader:
+                last = f"{record.CHROM}:{record.POS}"
+                own = folded.intersection(map(folded_name, [last, *(record.ID or "").split(";")]))
+                seen |= own
+                if len(names) < _MOST_NAMES_KEPT:
+                    names.append(record.ID or last)
+                if own or wanted is None:
+                    yield record
+        except Exception:
+            raise InputError(f"{path.name} cannot be read as VCF or BCF at or after {last}. Is it whole?") from None
+        for snp in wanted or ():
+            if folded_name(snp) not in seen:
+                raise InputError(f"{path.name} has no SNP {snp}. {suggestion(snp, names)}")
+
+    return reader.samples, records()
+
+
+def genotype_table(record: Any, name: str, path: Path) -> Any:
+    """[person, a column for each chromosome, then whether the call is phased]."""
+    if "GT" not in record.FORMAT:
+        raise InputError(f"{name} has no genotypes (GT) in {path.name}.")
+    table = record.genotype.array()
+    if table.shape[1] > 3 or len(record.ALT) > MOST_ALLELES:
+        raise InputError(f"{name} has calls of more than two alleles, or more than 100 alleles; leave it out.")
+    if table[:, :-1].max() > len(record.ALT):
+        raise InputError(f"{name} has a call of allele {table.max()} in {path.name}, which its ALT does not list.")
+    return table
+
+
+def read_vcf(path: Path, wanted: Sequence[str] | None) -> Genotypes:
+    require_file(path)
+    samples, records = open_vcf(path, wanted)
+    names, places, stored, filtered = [], [], [], 0
+    for record in records:
+        name = record.ID or f"{record.CHROM}:{record.POS}"
+        table, calls = genotype_table(record, name, path), np.full((2, len(samples)), MISSING, np.int8)
+        calls[: table.shape[1] - 1] = table[:, :-1].T
+        heterozygous = (calls[0] != calls[1]) & (calls >= 0).all(axis=0)
+        phased = bool(table[heterozygous, -1].all()) and "PS" not in record.FORMAT  # phase sets are not followed
+        alleles = str(record.INFO.get(ALLELE_NAMES) or ",".join([record.REF, *record.ALT])).split(",")
+        names.append(name)
+        places.append((record.CHROM, record.POS))
+        stored.append((alleles, zlib.compress(calls.tobytes(), 1), phased))  # a tenth of the room, for a scan
+        filtered += record.FILTER is not None
+
+    def read(number: int) -> Marker:
+        alleles, packed, phased = stored[number]
+        return make_marker(
+            names[number], alleles, np.frombuffer(zlib.decompress(packed), np.int8).reshape(2, -1), phased
+        )
+
+    notes = [f"{filtered:,} of the SNPs read did not pass the file's FILTER. They are kept."] if filtered else []
+    people = Sheet(path.name, ["id"], [samples], [1] * len(samples))
+    return Genotypes(people, names, read, places, notes)
