@@ -1,4 +1,4 @@
-"""Starting a study file from another."""
+"""Starting a study file from another, or from the analysis of a pilot."""
 
 import json
 import re
@@ -9,15 +9,21 @@ from pathlib import Path
 
 from haplopower.errors import InputError
 from haplopower.study.file import BUNDLED, find_study, read_study, read_text
+from haplopower.study.pilot import is_pilot, study_from_pilot
 
 _PANEL = re.compile(r"""^[^#\n]*?\bpanel\s*=\s*(\[[^\]]*\]|"[^"\n]*"|'[^'\n]*')""", re.MULTILINE)
 _STRING = re.compile(r""""[^"\n]*"|'[^'\n]*'""")
 
 
 def copy_study(source: str | PathLike[str], path: Path) -> None:
-    """Copy a study file with its comments, keeping its panels within reach."""
+    """Copy a study file with its comments, keeping its panels within reach; or write one from a pilot."""
     if path.exists():
         raise InputError(f"{path} exists already. Choose another name.")
+    if is_pilot(Path(source)):
+        text = study_from_pilot(Path(source))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        return
     read_study(source)
     original = find_study(source)
     path.parent.mkdir(parents=True, exist_ok=True)
