@@ -1,0 +1,1 @@
+"""The methods applied to a real data set."""

@@ -1,0 +1,88 @@
+"""One method on one data set, as the object that `analyze --json` prints. It knows methods only through `Method`."""
+
+import math
+from collections.abc import Sequence
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from haplopower.genetics.data import Batch
+from haplopower.genetics.outcomes import Fits
+from haplopower.methods.base import Method, Outputs
+from haplopower.numerics.random import stream_key
+
+Fit = dict[str, Any]
+ESTIMATE_FIELDS = ("estimate", "se", "lower", "upper")
+# Functions of (method, batch, fit) that add to a fit what only real data need.
+EXTRAS = {"btn": "haplopower.analysis.btn:add_extras"}
+
+_CAUSES = {
+    "constant_trait": "the trait is constant among the people with calls here",
+    "collinear_covariates": "the covariates are constant or collinear among the people with calls here",
+    "too_many_pairs": "there are too many possible haplotype pairs; use fewer SNPs, or SNPs with fewer missing calls",
+    "no_candidate": "no haplotype is a candidate: the SNPs do not vary, or the one asked for does not occur",
+    "no_haplotype_to_compare": "the SNPs do not vary, or the baseline asked for does not occur",
+}
+
+
+def strict(value: Any) -> Any:
+    """As strict JSON holds it: Python's own types, with None for what is not a finite number."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {str(key): strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [strict(item) for item in value]
+    return strict(value.tolist()) if isinstance(value, np.ndarray | np.generic) else value
+
+
+def _fields(fits: Fits, name: str, wanted: Sequence[str]) -> dict[str, Any]:
+    fields = fits.targets.get(name, {})
+    return {field: strict(fields[field][0]) if field in fields else None for field in wanted}
+
+
+def estimates_of(fits: Fits, outputs: Outputs) -> dict[str, dict[str, Any]]:
+    return {name: _fields(fits, name, ESTIMATE_FIELDS) for name in outputs.parameters}
+
+
+def fit_data_set(name: str, method: Method, batch: Batch) -> Fit:
+    layout, key = batch.layout, stream_key("analyze", name)
+    outputs, (fits, details) = method.outputs(layout), method.examine(batch, key)
+    status = (outputs.statuses + outputs.failures)[fits.status[0]]
+    fit: Fit = {
+        "method": name,
+        "regions": [region.name for region in layout.regions],
+        "n": layout.people,
+        "status": status,
+        "options": strict(method.model_dump()),
+        "tests": {test: _fields(fits, test, ("statistic", "p")) for test in outputs.tests},
+        "estimates": estimates_of(fits, outputs),
+        "warnings": [],
+    }
+    for target, fields in fits.targets.items():
+        if "choice" in fields:
+            fit[target] = str(fields["choice"][0]) or None
+    for field, value in strict(details).items():
+        fit[field] = fit[field] | value if field in ("tests", "estimates") else value
+    warnings = len(fit["warnings"])
+    if status in outputs.failures:
+        fit["warnings"].append(f"There is no result: {_CAUSES.get(status, status.replace('_', ' '))}.")
+    elif name in EXTRAS:
+        resolve_name(EXTRAS[name])(method, batch, fit)
+    if status != outputs.statuses[0] and len(fit["warnings"]) == warnings:
+        lacking = ", ".join(name for name, fields in fit["estimates"].items() if fields["estimate"] is None)
+        consequence = f" There is no estimate of {lacking}." if lacking else ""
+        fit["warnings"].append(f"The fit is not regular: {status.replace('_', ' ')}.{consequence}")
+    fit["warnings"] += dict.fromkeys(f"{test}: {kind.note}." for test, kind in outputs.tests.items() if kind.note)
+    return fit
+
+
+def add_false_discovery_rates(fits: Sequence[Fit]) -> None:
+    """Give each overall test its q-value by Benjamini and Hochberg, among the fits that have a p-value."""
+    tests = [fit["tests"]["association"] for fit in fits if "association" in fit["tests"]]
+    ranked, q = sorted((test for test in tests if test["p"] is not None), key=lambda test: test["p"]), 1.0
+    for test in tests:
+        test["q"] = None
+    for rank in range(len(ranked), 0, -1):
+        ranked[rank - 1]["q"] = q = min(q, ranked[rank - 1]["p"] * len(ranked) / rank)

@@ -1,0 +1,200 @@
+"""Who is analysed: ids, the join with a file of traits, and the reasons for leaving people out."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from haplopower.analysis.request import Request, as_names
+from haplopower.analysis.variables import Column, Trait, numbers, read_groups, read_trait
+from haplopower.errors import InputError, listing
+from haplopower.files.plink import PEDIGREE, PHENOTYPE
+from haplopower.files.sheet import Sheet, read_sheet
+from haplopower.numerics.arrays import Flags, Floats, Ints
+
+_PHENOTYPE_NAMES = ("pheno", "pheno1", "status", "trait", "y")  # PLINK's sixth column has no name of its own
+
+
+@dataclass(frozen=True)
+class Covariate:
+    name: str
+    values: Floats  # or group numbers
+    groups: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class People:
+    """Everyone in the genotype file, in its order."""
+
+    sheet: Sheet
+    ids: list[str]
+    usable: Flags  # with a trait and all covariates
+    left_out: dict[str, list[str]]  # the others' ids, and those without genotypes, by reason
+    trait_name: str | None
+    trait: Trait
+    covariates: list[Covariate]
+    notes: list[str]
+
+    @property
+    def binary(self) -> bool:
+        return self.trait_name is None or self.trait.case is not None
+
+    def design(self, chosen: Ints) -> dict[str, Floats]:
+        """The covariates of these people. Each group among them but the first gets a 0/1 column."""
+        columns = {}
+        for covariate in self.covariates:
+            values = covariate.values[chosen]
+            if covariate.groups is None:
+                columns[covariate.name] = values
+            for group in np.unique(values)[1:] if covariate.groups else ():
+                columns[f"{covariate.name}={(covariate.groups or [])[int(group)]}"] = 1.0 * (values == group)
+        return columns
+
+
+def _ids(sheet: Sheet, name: str | None, needed: bool) -> Sequence[str]:
+    number = sheet.id_number(name)
+    if number is None and needed:
+        raise InputError(
+            f"{sheet.name} has no column of ids, such as id or IID, and files are never joined by the order of their "
+            f"rows. Name the column with --id; its first columns are {listing(sheet.header, 5)}."
+        )
+    return [f"line {line}" for line in sheet.lines] if number is None else sheet.columns[number]
+
+
+def _with_families(sheet: Sheet, ids: Sequence[str]) -> list[str]:
+    return [f"{family} {own}" for family, own in zip(sheet.families or (), ids, strict=True)]
+
+
+def _repeats(ids: Sequence[str]) -> dict[str, list[int]]:
+    rows = defaultdict(list)
+    for row, person in enumerate(ids):
+        rows[person].append(row)
+    return {person: its_rows for person, its_rows in rows.items() if person and len(its_rows) > 1}
+
+
+def _duplicate(sheet: Sheet, person: str, rows: Sequence[int]) -> str:
+    return f"{sheet.name}: the id {person} is on lines {' and '.join(str(sheet.lines[row]) for row in rows[:5])}."
+
+
+def _join(own: Sheet, own_ids: Sequence[str], other: Sheet, other_ids: Sequence[str]) -> list[int]:
+    """Each genotyped person's row in `other`, or -1. Letter case is ignored unless it tells ids apart."""
+    if all(len({each.casefold() for each in ids}) == len(set(ids)) for ids in (own_ids, other_ids)):
+        keys, other_keys = ([each.casefold() for each in ids] for ids in (own_ids, other_ids))
+    else:
+        keys, other_keys = list(own_ids), list(other_ids)
+    shared = set(keys) & set(other_keys) - {""}
+    for sheet, ids, its_keys in ((own, own_ids, keys), (other, other_ids, other_keys)):
+        for key, rows in _repeats(its_keys).items():
+            if key in shared:
+                raise InputError(f"{_duplicate(sheet, ids[rows[0]], rows)} Keep one, or give each its own id.")
+    unmatched = {key.lstrip("0"): row for row, key in enumerate(other_keys) if key and key not in shared}
+    for key, person in zip(keys, own_ids, strict=True):
+        if key and key not in shared and (row := unmatched.get(key.lstrip("0"))) is not None:
+            raise InputError(
+                f"{other.place(row)}: the id {other_ids[row]} differs from {person} in {own.name} only by leading "
+                "zeros, which spreadsheets drop. Write them alike."
+            )
+    if not shared:
+        raise InputError(
+            f"no id in {other.name} ({listing(other_ids, 3)}) is in {own.name} ({listing(own_ids, 3)}). "
+            "Write them alike, or name their column with --id."
+        )
+    row_of = {key: row for row, key in enumerate(other_keys) if key in shared}
+    return [row_of.get(key, -1) for key in keys]
+
+
+def _column(name: str, sources: Sequence[tuple[Sheet, Sequence[int]]], codes: frozenset[str]) -> Column:
+    """From the first source that has it."""
+    sheet, rows = next((source for source in sources if source[0].matches(name)), sources[0])
+    if sheet.header == ["id"]:
+        raise InputError(f"{sheet.name} holds no traits or covariates. Give a file with {name} as --phenotypes.")
+    if sheet.header == PEDIGREE and name.casefold() in (*_PHENOTYPE_NAMES, "sex"):
+        codes |= {"0"} if name.casefold() == "sex" else set()
+        name = "sex" if name.casefold() == "sex" else PHENOTYPE
+    return Column.of(sheet, sheet.number(name), rows, codes)
+
+
+def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
+    joined = None if request.phenotypes is None else read_sheet(Path(request.phenotypes), request.sheet)
+    if request.id is not None and not sheet.matches(request.id):
+        (joined or sheet).number(request.id)
+    ids = list(_ids(sheet, request.id, joined is not None))
+    by_family = bool(sheet.families and _repeats(ids) and (joined is None or joined.families))
+    ids = _with_families(sheet, ids) if by_family else ids
+    sources: list[tuple[Sheet, Sequence[int]]] = [(sheet, range(len(ids)))]
+    usable, left_out, notes = np.ones(len(ids), np.bool_), {}, []
+
+    def leave_out(who: Flags, reason: str) -> None:
+        if (who & usable).any():
+            left_out[reason] = [ids[row] for row in np.flatnonzero(who & usable)]
+        usable[who] = False
+
+    if joined is not None:
+        other_ids = _ids(joined, request.id, True)
+        other_ids = _with_families(joined, other_ids) if by_family else other_ids
+        rows = _join(sheet, ids, joined, other_ids)
+        sources.insert(0, (joined, rows))
+        leave_out(np.array(rows) < 0, f"not in {joined.name}")
+        if others := sorted(set(range(len(other_ids))) - set(rows)):
+            left_out[f"not in {sheet.name}"] = [other_ids[row] for row in others]
+
+    name, trait = request.trait, Trait(np.zeros(len(ids)))
+    if name is None and needs_trait:
+        if joined is not None or sheet.header != PEDIGREE:
+            raise InputError(f"{request.method} needs a trait. Name its column with --trait.")
+        name = PHENOTYPE
+    if name is not None:
+        column = _column(name, sources, request.missing_codes)
+        name, trait = column.name, read_trait(column, request.case, request.continuous)
+        notes += [trait.note] if trait.note else []
+        if needs_trait:
+            leave_out(np.isnan(trait.values), f"no {name}")
+    covariates, categorical = [], {name.casefold() for name in as_names(request.categorical)}
+    for wanted in as_names(request.covariates):
+        column = _column(wanted, sources, request.missing_codes)
+        if column.is_numeric and wanted.casefold() not in categorical:
+            covariates.append(Covariate(column.name, numbers(column)))
+        else:
+            covariates.append(Covariate(column.name, *read_groups(column)))
+        leave_out(np.isnan(covariates[-1].values), f"no {column.name}")
+    people = People(sheet, ids, usable, left_out, name, trait, covariates, notes)
+    _check_variation(people, needs_trait)
+    return people
+
+
+def _check_variation(people: People, needs_trait: bool) -> None:
+    chosen = np.flatnonzero(people.usable)
+    if len(chosen) < 2:
+        reasons = "".join(f"; {len(ids):,}: {reason}" for reason, ids in people.left_out.items())
+        raise InputError(f"there are too few people to analyse: {len(chosen)} left{reasons}. Check those columns.")
+    among = f"among the {len(chosen):,} people who can be analysed"
+    if needs_trait and np.ptp(people.trait.values[chosen]) == 0:
+        raise InputError(f"the trait {people.trait_name} is constant {among}. Check its column and its coding.")
+    for covariate in people.covariates:
+        if np.ptp(covariate.values[chosen]) == 0:
+            raise InputError(f"the covariate {covariate.name} is constant {among}. Leave it out.")
+    design = people.design(chosen)
+    if len(design) + 2 > len(chosen):
+        raise InputError(f"{len(design)} covariate terms are too many {among}. Leave some out.")
+    if design:
+        names, centred = list(design), np.array([(values - values.mean()) / values.std() for values in design.values()])
+        triangle = np.linalg.qr(centred.T / np.sqrt(len(chosen))).R
+        for k in np.flatnonzero(np.abs(np.diag(triangle)) < 1e-5)[:1]:
+            weights = np.linalg.solve(triangle[:k, :k], triangle[:k, k])
+            partners = listing(name for name, weight in zip(names, weights, strict=False) if abs(weight) > 1e-4)
+            raise InputError(
+                f"the covariates are collinear: {names[k]} follows from {partners}. Leave one of them out."
+            )
+
+
+def check_duplicates(people: People, called: Callable[[], Flags]) -> list[str]:
+    """Refuse an id on several rows if more than one would be analysed; `called` says who has any call. Else note it."""
+    repeats = _repeats(people.ids)
+    analysed = people.usable & called() if repeats else people.usable
+    for person, rows in repeats.items():
+        if np.count_nonzero(analysed[rows]) > 1:
+            raise InputError(f"{_duplicate(people.sheet, person, rows)} Keep one, or give each its own id.")
+    notes = [_duplicate(people.sheet, person, rows) for person, rows in repeats.items()]
+    return [f"{note} No more than one of those rows has the data to be analysed." for note in notes[:5]]

@@ -1,0 +1,46 @@
+"""What is checked before any test: call rates, allele frequencies, Hardy-Weinberg proportions and pairwise LD."""
+
+from typing import Any
+
+import numpy as np
+
+from haplopower.files.markers import Marker
+from haplopower.genetics.hardy_weinberg import exact_p
+from haplopower.genetics.two_locus import PAIR_FIELDS, count_genotypes, fit_pair
+from haplopower.numerics.arrays import Bytes, Floats, Ints
+from haplopower.numerics.jit import kernel
+
+
+def _hardy_weinberg(calls: Bytes, allele: int) -> float | None:
+    """Of this allele against all others."""
+    typed, one, two = np.count_nonzero(calls[0] >= 0), calls[0] == allele, calls[1] == allele
+    both, single = np.count_nonzero(one & two), np.count_nonzero(one != two)
+    return exact_p(int(both), int(single), int(typed - both - single)) if typed else None
+
+
+def describe_marker(marker: Marker, chosen: Ints, controls: Ints | None) -> dict[str, Any]:
+    locus, calls = marker.locus, marker.calls.take(chosen, axis=1)
+    copies = [int(np.count_nonzero(calls == allele)) for allele in range(len(locus.alleles))]
+    total, major = sum(copies), int(np.argmax(copies)) if copies else 0
+    row: dict[str, Any] = {"snp": locus.name, "written": locus.written, "n": total // 2}
+    row |= {"call_rate": total / calls.size, "half_calls": marker.half_calls}
+    if locus.written == "indicator":
+        return row | {"frequencies": {"1": 2 * copies[1] / total} if total else {}}
+    row["frequencies"] = {allele: count / total for allele, count in zip(locus.alleles, copies, strict=True) if count}
+    row["hardy_weinberg_p"] = _hardy_weinberg(calls, major)
+    if controls is not None:
+        row["hardy_weinberg_p_controls"] = _hardy_weinberg(marker.calls.take(controls, axis=1), major)
+    return row
+
+
+@kernel
+def pairwise_ld(alleles: Bytes) -> Floats:
+    """[pair, PAIR_FIELDS] from `[locus, 2, person]`, with the pairs in the order of np.triu_indices."""
+    loci, table, pair = len(alleles), np.empty((3, 3)), 0
+    out = np.empty((loci * (loci - 1) // 2, len(PAIR_FIELDS)))
+    for a in range(loci):
+        for b in range(a + 1, loci):
+            count_genotypes(alleles[a], alleles[b], table)
+            fit_pair(table, out[pair])
+            pair += 1
+    return out

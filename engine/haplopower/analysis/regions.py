@@ -1,0 +1,98 @@
+"""The regions of an analysis: those that the user named, or Gabriel's blocks."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from haplopower.analysis.request import as_names
+from haplopower.errors import InputError, listing, located
+from haplopower.files.markers import Genotypes, folded_name
+from haplopower.genetics import blocks
+from haplopower.genetics.pairs import MOST_BITS
+from haplopower.numerics.arrays import Ints
+from haplopower.study.runner import Progress
+
+Regions = dict[str, list[int]]  # the numbers of each one's markers
+_NOT_DIPLOID = ("x", "y", "m", "mt", "23", "24", "26")  # in everyone; the numbers are PLINK's
+
+
+def named_regions(genotypes: Genotypes, named: Mapping[str, str | Sequence[str]]) -> tuple[Regions, list[str]]:
+    """With notes for the user."""
+    regions, notes = {}, []
+    for name, snps in named.items():
+        with located(f"region {name}"):
+            regions[name] = numbers = [genotypes.number(snp) for snp in as_names(snps)]
+            for number, times in Counter(numbers).items():
+                if times > 1:
+                    raise InputError(f"{genotypes.names[number]} is listed {times} times; list it once.")
+                if not genotypes.read(number).locus.alleles:
+                    raise InputError(f"{genotypes.names[number]} has no calls at all; leave it out.")
+        chromosomes = sorted({genotypes.places[number][0] for number in numbers}) if genotypes.places else []
+        if len(chromosomes) > 1:
+            notes.append(f"Region {name} has SNPs of chromosomes {listing(chromosomes)}.")
+        if any(folded_name(chromosome) in _NOT_DIPLOID for chromosome in chromosomes):
+            notes.append(
+                f"Region {name} is not on an autosome. A haploid call counts as missing, and one written as "
+                "homozygous as two chromosomes, so analyse women alone."
+            )
+    return regions, notes
+
+
+def chromosomes_of(genotypes: Genotypes) -> dict[str, list[int]]:
+    """Each chromosome's markers by position. Without positions, the file's order stands for one chromosome."""
+    if not (places := genotypes.places) or not any(position > 0 for _, position in places):
+        return {"": list(range(len(genotypes.names)))}
+    chromosomes = defaultdict(list)
+    for number, (chromosome, position) in enumerate(places):
+        if position > 0:
+            chromosomes[chromosome].append(number)
+    return {name: sorted(numbers, key=lambda number: places[number][1]) for name, numbers in chromosomes.items()}
+
+
+def block_regions(genotypes: Genotypes, chosen: Ints, progress: Progress) -> tuple[Regions, list[str]]:
+    """The blocks among the `chosen` people, with notes for the user."""
+    regions: Regions = {}
+    chromosomes, passed, count, split = chromosomes_of(genotypes), Counter[str](), 0, []
+    passed["without a position"] = len(genotypes.names) - sum(map(len, chromosomes.values()))
+    progress.start("finding blocks", len(genotypes.names))
+    for chromosome, numbers in chromosomes.items():
+        if folded_name(chromosome) in _NOT_DIPLOID:
+            passed["not on an autosome"] += len(numbers)
+            continue
+        bits, common = np.empty((len(numbers), 3, -(-len(chosen) // 64)), np.uint64), list[int]()
+        for number in numbers:
+            marker = genotypes.read(number)
+            calls = marker.calls.take(chosen, axis=1)
+            first, second = np.count_nonzero(calls == 0), np.count_nonzero(calls == 1)
+            if marker.locus.written == "indicator":
+                raise InputError("the SNP columns hold only 0 and 1. If they count copies of an allele, give --counts.")
+            if len(marker.locus.alleles) > 2:
+                passed["with more than two alleles"] += 1
+            elif min(first, second) < max(1.0, blocks.MIN_FREQUENCY * (first + second) - 1e-9):
+                passed[f"with a minor allele rarer than {blocks.MIN_FREQUENCY}"] += 1
+            else:
+                bits[len(common)] = blocks.genotype_bits(calls)
+                common.append(number)
+            progress.advance(1)
+        places = genotypes.places if chromosome else None
+        positions = np.array([places[number][1] for number in common], np.int64) if places else None
+        for block in blocks.find_blocks(bits[: len(common)], positions):
+            count += 1
+            parts = np.array_split(common[block.start : block.stop], -(-len(block) // MOST_BITS))
+            split += [f"block{count}"] * (len(parts) > 1)
+            for index, part in enumerate(parts, 1):
+                regions[f"block{count}" + (f".{index}" if len(parts) > 1 else "")] = part.tolist()
+    over = "; ".join(f"{times:,} {reason}" for reason, times in passed.items() if times)
+    notes = [f"{count:,} block(s) hold {sum(map(len, regions.values())):,} of the {len(genotypes.names):,} SNPs."]
+    notes += [f"SNPs passed over: {over}."] if over else []
+    if not regions:
+        raise InputError(f"{' '.join(notes)} Name the SNPs to analyse with --region.")
+    if "" in chromosomes:
+        notes.append(
+            "The SNPs have no positions, so the file's order stood for theirs, and no limit in kb was put on a block. "
+            "Give --map for PLINK's limits."
+        )
+    if split:
+        notes.append(f"Cut into equal parts, since at most {MOST_BITS} SNPs are phased together: {listing(split)}.")
+    return regions, notes

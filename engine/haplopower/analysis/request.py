@@ -1,0 +1,84 @@
+"""What a user asks of `analyze`."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from haplopower.errors import InputError, located
+from haplopower.methods.base import Method
+from haplopower.methods.registry import method_class
+from haplopower.study.file import BUNDLED
+
+EXAMPLE = BUNDLED / "data" / "simulated_example.csv"
+
+
+def as_names(names: str | Sequence[str]) -> list[str]:
+    """A list, or text with commas between the names."""
+    return [name.strip() for name in (names.split(",") if isinstance(names, str) else names) if name.strip()]
+
+
+@dataclass(frozen=True)
+class Request:
+    file: str | PathLike[str]  # or "example"
+    method: str
+    trait: str | None = None
+    covariates: str | Sequence[str] = ()
+    phenotypes: str | PathLike[str] | None = None
+    regions: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    blocks: bool = False
+    options: Mapping[str, Any] = field(default_factory=dict)  # the method's
+    id: str | None = None  # the column of ids
+    case: str | None = None  # the trait's value for a case
+    continuous: bool = False  # whether to take the trait as a number, though it looks like a status
+    categorical: str | Sequence[str] = ()  # covariates whose numbers name groups
+    missing: str | Sequence[str] = ()  # further codes for a missing value
+    counts: bool = False  # whether columns of 0 and 1 alone count copies of an allele
+    sheet: str | None = None
+    map: str | PathLike[str] | None = None  # positions for a table's SNPs
+
+    @property
+    def path(self) -> Path:
+        return EXAMPLE if self.file == "example" and not Path(self.file).is_file() else Path(self.file)
+
+    @property
+    def missing_codes(self) -> frozenset[str]:
+        return frozenset(code.upper() for code in as_names(self.missing))
+
+    def checked_method(self) -> Method:
+        """The method with its options, once all that can be checked without the files is in order."""
+        if bool(self.regions) == self.blocks:
+            raise InputError("give either --region NAME=snp1,snp2 (once for each region) or --blocks.")
+        for name, snps in self.regions.items():
+            if not name.strip() or not as_names(snps):
+                raise InputError(f'region "{name}" needs a name and SNPs, as in --region gene=snp1,snp2.')
+        if self.case is not None and self.continuous:
+            raise InputError("--case and --continuous contradict each other; keep one of them.")
+        columns = [name.casefold() for name in (*as_names(self.covariates), self.trait or "")]
+        for name in as_names(self.covariates):
+            if columns.count(name.casefold()) > 1:
+                raise InputError(f"{name} is named twice among the trait and the covariates; name it once.")
+        for name in as_names(self.categorical):
+            if name.casefold() not in columns[:-1]:
+                raise InputError(f"--categorical names {name}, which is not among --covariates. Add it there.")
+        kind, options = method_class(self.method), dict(self.options)
+        for key, value in options.items():
+            if isinstance(value, str):
+                options[key] = _typed(kind, key, value)
+        with located("--set"):
+            return kind.parse(options)
+
+
+def _typed(kind: type[Method], key: str, text: str) -> Any:
+    """A value from the command line as its option wants it: the haplotype 011 is text, and 0.01 a number."""
+    with suppress(InputError):
+        kind.parse({key: text})
+        return text
+    with suppress(tomllib.TOMLDecodeError):
+        return tomllib.loads(f"value = {text.lower()}")["value"]
+    with suppress(ValueError):
+        return float(text)
+    return text

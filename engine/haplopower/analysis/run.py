@@ -1,0 +1,180 @@
+"""From files to fits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from haplopower.analysis.fitting import Fit, add_false_discovery_rates, fit_data_set
+from haplopower.analysis.people import People, check_duplicates, gather_people
+from haplopower.analysis.quality import describe_marker, pairwise_ld
+from haplopower.analysis.regions import Regions, block_regions, named_regions
+from haplopower.analysis.request import EXAMPLE, Request, as_names
+from haplopower.errors import InputError, listing, located
+from haplopower.files.genotypes import open_genotypes, with_map
+from haplopower.files.markers import Genotypes, Marker
+from haplopower.genetics.data import MISSING, Batch, Layout, Locus, Region
+from haplopower.methods.base import Method
+from haplopower.numerics.arrays import Flags, Floats, Ints
+from haplopower.numerics.jit import on_compile
+from haplopower.study.runner import Progress
+
+NO_CALLS = "no call at any of the SNPs"
+_IDS_SHOWN = 20
+_MOST_POSTERIORS = 500_000  # people times regions
+_SIMULATED = "These data are simulated, from the estimates in the BTN paper's Table 5. They are not its patients."
+
+
+@dataclass(frozen=True)
+class Analysis:
+    request: Request
+    genotypes: Genotypes
+    people: People
+    regions: Regions
+    notes: list[str]  # about the data as a whole
+    fits: list[Fit] = field(default_factory=list)
+    ld: dict[str, tuple[tuple[Locus, ...], Floats]] = field(default_factory=dict)  # by region, from `pairwise_ld`
+    uncalled: list[Ints] = field(default_factory=list)  # for each fit, the people left out for having no call
+
+    def describe(self, markers: list[Marker]) -> list[dict[str, Any]]:
+        people, controls = self.people, None
+        if people.trait.case is not None:
+            controls = np.flatnonzero(people.usable & (people.trait.values == 0))
+        chosen = np.flatnonzero(people.usable)
+        return [describe_marker(marker, chosen, controls) for marker in markers]
+
+
+def _batch(people: People, markers: dict[str, list[Marker]]) -> tuple[Batch, Ints]:
+    """The people with a call at any of these markers, and their rows in the file."""
+    every = [marker for own in markers.values() for marker in own]
+    calls = np.stack([marker.calls for marker in every])
+    chosen = np.flatnonzero(people.usable & (calls[:, 0] != MISSING).any(axis=0))
+    if len(chosen) < 2:
+        raise InputError(f"region {listing(markers)}: fewer than two people have both calls and traits. Leave it out.")
+    calls, phased = calls.take(chosen, axis=2), all(marker.phased for marker in every)
+    if not phased:
+        calls = np.stack([calls.min(axis=1), calls.max(axis=1)], axis=1)
+    design = people.design(chosen)
+    regions = tuple(Region(name, tuple(marker.locus for marker in own)) for name, own in markers.items())
+    layout = Layout(len(chosen), regions, tuple(design), people.binary, phased)
+    covariates = np.array(list(design.values())).reshape(1, len(design), len(chosen))
+    return Batch(layout, np.ascontiguousarray(calls[None]), people.trait.values[chosen][None], covariates), chosen
+
+
+def _data_sets(analysis: Analysis, method: Method) -> Iterator[tuple[list[Marker], Batch, Ints]]:
+    for names in [list(analysis.regions)] if method.takes_all_regions else ([name] for name in analysis.regions):
+        markers = {name: [analysis.genotypes.read(number) for number in analysis.regions[name]] for name in names}
+        yield [marker for own in markers.values() for marker in own], *_batch(analysis.people, markers)
+
+
+def _check_layout(analysis: Analysis, method: Method, layout: Layout) -> None:
+    with located(f"{analysis.request.method} cannot analyse {listing((region.name for region in layout.regions), 5)}"):
+        try:
+            bare = method.outputs(replace(layout, covariates=()))
+            method.outputs(layout)
+        except InputError as error:
+            if "binary" in str(error) and not layout.binary:
+                hint = f"{analysis.people.trait_name} is continuous; haplotype_glm takes either kind."
+            elif any(locus.written == "indicator" for locus in layout.loci):
+                hint = "If 0 and 1 are counts of an allele, give --counts."
+            else:
+                raise
+            raise InputError(f"{error} {hint}") from None
+        for name in {*bare.tests, *bare.parameters, "intercept", "rare"}.intersection(layout.covariates):
+            raise InputError(f"the covariate {name} has the name of one of its results. Rename the column.")
+
+
+def _has_calls(analysis: Analysis) -> Flags:
+    called = np.zeros(len(analysis.people.ids), np.bool_)
+    for numbers in analysis.regions.values():
+        for number in numbers:
+            called |= analysis.genotypes.read(number).calls[0] != MISSING
+    return called
+
+
+def _prepare(request: Request, method: Method, progress: Progress) -> Analysis:
+    wanted = None if request.blocks else [snp for snps in request.regions.values() for snp in as_names(snps)]
+    others = [name for name in (request.trait, request.id, *as_names(request.covariates)) if name]
+    genotypes = open_genotypes(
+        request.path, wanted, others=others, missing=request.missing_codes, counts=request.counts, sheet=request.sheet
+    )
+    if request.map is not None:
+        genotypes = with_map(genotypes, Path(request.map))
+    people = gather_people(genotypes.people, request, method.needs_trait)
+    if request.blocks:
+        regions, notes = block_regions(genotypes, np.flatnonzero(people.usable), progress)
+    else:
+        regions, notes = named_regions(genotypes, request.regions)
+    notes = [*[_SIMULATED] * (request.path == EXAMPLE), *genotypes.notes, *people.notes, *notes]
+    analysis = Analysis(request, genotypes, people, regions, notes)
+    notes += check_duplicates(people, lambda: _has_calls(analysis))
+    for _, batch, _ in () if request.blocks else _data_sets(analysis, method):
+        _check_layout(analysis, method, batch.layout)
+    return analysis
+
+
+def _about_people(analysis: Analysis, batch: Batch, uncalled: Ints) -> dict[str, Any]:
+    people, values, trait = analysis.people, batch.trait[0], None
+    if people.trait.case is not None:
+        counts = {"cases": int((values == 1).sum()), "controls": int((values == 0).sum())}
+        trait = {"name": people.trait_name, "case": people.trait.case, "control": people.trait.control} | counts
+    elif people.trait_name is not None:
+        trait = {"name": people.trait_name}
+    left_out = people.left_out | ({NO_CALLS: [people.ids[row] for row in uncalled]} if len(uncalled) else {})
+    spreads = dict(zip(batch.layout.covariates, batch.covariates[0].std(axis=1).tolist(), strict=True))
+    return {
+        "trait": trait,
+        "covariate_sd": spreads,
+        "left_out": [{"reason": why, "count": len(ids), "ids": ids[:_IDS_SHOWN]} for why, ids in left_out.items()],
+    }
+
+
+def _marker_warnings(snps: list[dict[str, Any]]) -> Iterator[str]:
+    def hardy_weinberg(snp: dict[str, Any]) -> float:
+        p = snp.get("hardy_weinberg_p_controls", snp.get("hardy_weinberg_p"))
+        return 1.0 if p is None else p
+
+    for text, which in {
+        "Calls of one allele only count as missing": [snp["half_calls"] > 0 for snp in snps],
+        "More than a tenth of the calls are missing": [snp["call_rate"] < 0.9 for snp in snps],
+        "Hardy-Weinberg proportions, which phasing assumes, fail (p < 0.001)": [hardy_weinberg(s) < 1e-3 for s in snps],
+    }.items():
+        if any(which):
+            yield f"{text} at {listing((snp['snp'] for snp, holds in zip(snps, which, strict=True) if holds), 10)}."
+
+
+def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: Batch, chosen: Ints) -> None:
+    people = analysis.people
+    _check_layout(analysis, method, batch.layout)
+    fit = fit_data_set(analysis.request.method.strip().casefold(), method, batch)
+    uncalled = np.setdiff1d(np.flatnonzero(people.usable), chosen, assume_unique=True)
+    fit |= _about_people(analysis, batch, uncalled)
+    names = (region.name for region in batch.layout.regions for _ in region.loci)
+    fit["snps"] = [{"region": name} | row for name, row in zip(names, analysis.describe(markers), strict=True)]
+    fit["warnings"] += _marker_warnings(fit["snps"])
+    if len(chosen) * len(analysis.regions) > _MOST_POSTERIORS and analysis.request.blocks and "posteriors" in fit:
+        del fit["posteriors"]
+        fit["warnings"].append("A scan of this size leaves out people's posteriors. Name a region to get them.")
+    for row in fit.get("posteriors", ()):
+        row["id"] = people.ids[chosen[row["person"]]]
+    for number, region in enumerate(batch.layout.regions):
+        if all(locus.written != "indicator" for locus in region.loci):
+            analysis.ld[region.name] = region.loci, pairwise_ld(batch.region_alleles(number)[0])
+    analysis.fits.append(fit)
+    analysis.uncalled.append(uncalled)
+
+
+def run_analysis(request: Request, progress: Progress) -> Analysis:
+    method = request.checked_method()
+    with on_compile(progress.compiling):
+        analysis = _prepare(request, method, progress)
+        progress.start("fitting", len(analysis.regions))
+        for markers, batch, chosen in _data_sets(analysis, method):
+            _add_fit(analysis, method, markers, batch, chosen)
+            progress.advance(len(batch.layout.regions))
+    add_false_discovery_rates(analysis.fits)
+    for fit in analysis.fits:
+        fit["notes"] = analysis.notes
+    return analysis

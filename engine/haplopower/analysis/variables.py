@@ -1,0 +1,168 @@
+"""A column of text as a status, a number or groups. Where it could be read in two ways, the user is asked."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from haplopower.errors import InputError, listing
+from haplopower.files.plink import PEDIGREE
+from haplopower.files.sheet import MISSING_WORDS, Sheet
+from haplopower.numerics.arrays import Floats
+
+_CASES = {"CASE", "CASES", "YES", "Y", "TRUE", "T", "AFFECTED", "POSITIVE"}
+_CONTROLS = {"CONTROL", "CONTROLS", "CTRL", "NO", "N", "FALSE", "F", "UNAFFECTED", "NEGATIVE"}
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(E[+-]?\d+)?")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_USUAL_CODES = ("-9", "-99", "-999", "-9999", "999", "9999")
+_MOST_GROUPS = 50
+
+
+@dataclass(frozen=True)
+class Column:
+    """One value for each person who is in play, in capitals, and "" where it is missing."""
+
+    name: str
+    values: list[str]
+    sheet: Sheet
+    number: int
+    rows: Sequence[int]  # of the sheet; -1 for a person who is not in it
+    codes: frozenset[str]  # the user's own, for a missing value
+
+    @classmethod
+    def of(cls, sheet: Sheet, number: int, rows: Sequence[int], codes: frozenset[str]) -> "Column":
+        missing = MISSING_WORDS | codes | ({"-9", "-9.0"} if sheet.plink else set())
+        cells = [sheet.columns[number][row].upper().replace("−", "-") if row >= 0 else "" for row in rows]
+        values = ["" if cell in missing else cell for cell in cells]
+        return cls(sheet.header[number], values, sheet, number, rows, codes)
+
+    @property
+    def times(self) -> Counter[str]:
+        return Counter(filter(None, self.values))
+
+    def as_typed(self, value: str) -> str:
+        return self.sheet.columns[self.number][self.rows[self.values.index(value)]]
+
+    def refuse(self, value: str, why: str) -> InputError:
+        place = self.sheet.place(self.rows[self.values.index(value)], self.name)
+        return InputError(f'{place}: "{self.as_typed(value)}" {why}')
+
+    @property
+    def is_numeric(self) -> bool:
+        times = self.times
+        return 2 * sum(count for value, count in times.items() if _NUMBER.fullmatch(value)) >= times.total() or any(
+            map(_THOUSANDS.fullmatch, times)
+        )
+
+
+def _plain(value: str) -> str:
+    return re.sub(r"^(-?\d+)[.,]0*$", r"\1", value)
+
+
+def numbers(column: Column) -> Floats:
+    """NaN where missing."""
+    distinct = list(column.times)
+    commas = [value for value in distinct if "," in value]
+    points = any("." in value for value in distinct)
+    grouped = all(map(_THOUSANDS.fullmatch, commas))
+    if commas and grouped and not points:
+        raise column.refuse(
+            commas[0], "may have a decimal comma or a thousands mark. Save it with a point, or neither."
+        )
+    parsed = {"": np.nan}
+    for value in distinct:
+        text = value.replace(",", "" if grouped else ".")
+        if not _NUMBER.fullmatch(text) or not abs(float(text)) < 1e100:
+            raise column.refuse(value, "is not a number. Correct it or, if it means missing, name it with --missing.")
+        if points and not grouped and re.fullmatch(r"[+-]?[1-9]\d{0,2}\.\d{3}", value):
+            raise column.refuse(value, f"may have a thousands mark, since {commas[0]} has a comma. Use one notation.")
+        parsed[value] = float(text)
+    values = np.array([parsed[value] for value in column.values])
+    for code in (value for value in distinct if value in _USUAL_CODES and not column.codes):
+        rest = values[~np.isnan(values) & (values != parsed[code])]
+        if len(rest) and (parsed[code] < 0 <= rest.min() or abs(parsed[code] - rest.mean()) > 5 * rest.std()):
+            raise column.refuse(
+                code, f"looks like a code for missing. Give --missing={code} if it is, or --missing=NA if it is not."
+            )
+    return values
+
+
+@dataclass(frozen=True)
+class Trait:
+    values: Floats  # NaN where missing
+    case: str | None = None  # as the file has it; None for a continuous trait
+    control: str | None = None
+    note: str = ""
+
+
+def _status_codes(column: Column, times: Counter[str], case: str | None) -> tuple[set[str], set[str]] | None:
+    """The values that mean a case and a control; any other means missing. None for a continuous trait."""
+    seen = set(times) - {"-9"}
+    if case is not None:
+        case = _plain(case.strip().upper())
+        controls = seen - {case} - ({"0"} if seen == {"0", "1", "2"} and case != "0" else set())
+        if case not in seen or len(controls) > 1:
+            raise InputError(
+                f"--case {case} needs {column.name} to have that value and one other, but it has "
+                f"{listing(sorted(seen))}. Name any that mean missing with --missing."
+            )
+        return {case}, controls
+    if seen == {"0", "1"} and column.sheet.header == PEDIGREE:
+        raise column.refuse("0", "means missing to PLINK, which leaves no cases. If 1 is a case, give --case 1.")
+    if seen <= {"0", "1"}:
+        return {"1"}, {"0"}
+    if seen <= {"0", "1", "2"}:
+        few_zeros = times["0"] < min(times["1"], times["2"], 0.1 * times.total())
+        if "0" in seen and not (few_zeros or column.sheet.plink or "-9" in times):
+            raise column.refuse(
+                min(seen, key=times.__getitem__),
+                "makes the coding ambiguous: the column has 0, 1 and 2. Give --case 2 for PLINK's coding, in which 0 "
+                "is missing, or --continuous for a score.",
+            )
+        return {"2"}, {"1"}
+    if column.is_numeric and len(seen) > 2:
+        stray = seen - {"0", "1"} if times["0"] > times["2"] else seen - {"0", "1", "2"}
+        if len(stray) == 1 and times[(odd := stray.pop())] < 0.05 * times.total():
+            raise column.refuse(
+                odd, "is odd in what looks like a status. Correct it, or give --missing or --continuous."
+            )
+        return None
+    if seen <= _CASES | _CONTROLS or len(seen) == 1:
+        return seen - _CONTROLS, seen & _CONTROLS
+    if len(seen) == 2:
+        raise InputError(
+            f"{column.sheet.name}, column {column.name} has the values {' and '.join(sorted(seen))}. "
+            "Say with --case which is a case" + (", or give --continuous." if column.is_numeric else ".")
+        )
+    raise column.refuse(
+        min(sorted(seen - _CASES - _CONTROLS), key=times.__getitem__),
+        "is neither a number nor a status such as case or control. Correct it, or name it with --missing.",
+    )
+
+
+def read_trait(column: Column, case: str | None, continuous: bool) -> Trait:
+    plain = [_plain(value) for value in column.values]
+    column_of_codes = replace(column, values=plain)
+    times = column_of_codes.times
+    if not times:
+        raise InputError(f"{column.sheet.name}, column {column.name} has no values. Is it the right column?")
+    codes = None if continuous else _status_codes(column_of_codes, times, case)
+    if codes is None:
+        return Trait(numbers(column))
+    cases, controls = codes
+    values = np.array([1.0 if value in cases else 0.0 if value in controls else np.nan for value in plain])
+    case, control = (" or ".join(map(column_of_codes.as_typed, sorted(each & set(times)))) for each in codes)
+    others = " and ".join(sorted(set(times) - cases - controls))
+    note = f"In {column.name}, {others} was taken as missing, as in PLINK's coding." if others else ""
+    return Trait(values, case, control, note)
+
+
+def read_groups(column: Column) -> tuple[Floats, list[str]]:
+    """Each person's group number, NaN where missing, and the groups' names in sorted order."""
+    groups = sorted(column.times, key=lambda value: (len(value) if value.isdigit() else 0, value))
+    if len(groups) > _MOST_GROUPS:
+        raise column.refuse(groups[0], f"is one of {len(groups):,} different texts, too many for groups. Merge some.")
+    number = {group: float(index) for index, group in enumerate(groups)}
+    return np.array([number.get(value, np.nan) for value in column.values]), [column.as_typed(g) for g in groups]

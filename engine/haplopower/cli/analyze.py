@@ -1,0 +1,91 @@
+"""The `analyze` command."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from haplopower.errors import InputError
+
+if TYPE_CHECKING:
+    from haplopower.analysis.run import Analysis
+
+_MOST_IN_FULL = 4  # of more fits than this, only the best is shown in full
+_MOST_LISTED = 20
+
+
+def _assignments(flag: str, given: list[str] | None, example: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for item in given or ():
+        name, equals, value = (part.strip() for part in item.partition("="))
+        if not equals:
+            raise InputError(f"{flag} {item} has no = sign. Write it as in {flag} {example}.")
+        if name in pairs:
+            raise InputError(f"{flag} {name} is given twice; keep one, or rename it.")
+        pairs[name] = value
+    return pairs
+
+
+def _show(analysis: "Analysis") -> None:
+    from haplopower.cli.terminal import show
+    from haplopower.reporting.analysis import sections
+    from haplopower.reporting.page import Section
+
+    fits = analysis.fits
+    shown = fits if len(fits) <= _MOST_IN_FULL else sections.by_evidence(fits)[:1]
+    parts = [sections.data_section(analysis), *(sections.fit_section(analysis, fit) for fit in shown)]
+    if len(fits) > 1:
+        table = sections.regions_table(analysis)
+        del table.rows[_MOST_LISTED:]
+        said = f"{len(fits):,} regions were fitted." + " --out and --json have all in full." * (len(shown) < len(fits))
+        parts.append(Section("Overview", [said], [], [table]))
+    for part in parts:
+        print(f"== {part.title} ==", *part.paragraphs, "", sep="\n")
+        for table in part.tables:
+            show(table)
+
+
+def analyze(
+    file: Annotated[
+        str, typer.Argument(help='VCF, BCF, PLINK .bed or .ped, CSV, TSV, xlsx or Parquet; or "example", simulated.')
+    ],
+    method: Annotated[str, typer.Option(metavar="NAME", help="Such as btn, haplotype_glm or haplotype_em.")],
+    trait: Annotated[str | None, typer.Option(metavar="COLUMN", help="The status or measurement.")] = None,
+    covariates: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Columns of numbers or groups.")] = None,
+    phenotypes: Annotated[Path | None, typer.Option(metavar="FILE", help="A table of traits, joined by id.")] = None,
+    region: Annotated[list[str] | None, typer.Option(metavar="NAME=SNP,SNP", help="Give it for each region.")] = None,
+    blocks: Annotated[bool, typer.Option("--blocks", help="Take Gabriel's haplotype blocks as the regions.")] = False,
+    options: Annotated[list[str] | None, typer.Option("--set", metavar="OPTION=VALUE", help="The method's.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")] = False,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder for tidy tables and a report.")] = None,
+    id: Annotated[str | None, typer.Option(metavar="COLUMN", help="The ids, if not id, IID or the like.")] = None,
+    case: Annotated[str | None, typer.Option(metavar="VALUE", help="The trait's value for a case.")] = None,
+    continuous: Annotated[bool, typer.Option("--continuous", help="Take the trait as a number, not a status.")] = False,
+    categorical: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Covariates of numbered groups.")] = None,
+    missing: Annotated[list[str] | None, typer.Option(metavar="A,B", help="More codes for a missing value.")] = None,
+    counts: Annotated[bool, typer.Option("--counts", help="Columns of 0 and 1 alone count an allele.")] = False,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook with several.")] = None,
+    map: Annotated[Path | None, typer.Option(metavar="FILE", help="A PLINK .map to place a table's SNPs.")] = None,
+) -> None:
+    """Apply a method to real genotypes."""
+    from haplopower.analysis.request import Request
+    from haplopower.cli.terminal import ProgressBar
+    from haplopower.reporting.analysis.folder import analyze_into
+
+    request = Request(
+        file, method, trait, ",".join(covariates or ()), phenotypes, _assignments("--region", region, "gene=snp1,snp2"),
+        blocks, _assignments("--set", options, "min_frequency=0.01"), id, case, continuous,
+        ",".join(categorical or ()), ",".join(missing or ()), counts, sheet, map,
+    )  # fmt: skip
+    with ProgressBar() as bar:
+        analysis = analyze_into(request, out, bar)
+    if as_json:  # a fit to a line, so that a scan is never held twice
+        for number, fit in enumerate(analysis.fits):
+            print("," if number else "[", json.dumps(fit, allow_nan=False))
+        print("]")
+    else:
+        _show(analysis)
+    if out is not None:
+        print(f"Report: {out / 'report.html'}", file=sys.stderr if as_json else sys.stdout)

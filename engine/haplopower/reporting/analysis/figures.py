@@ -1,0 +1,109 @@
+"""Figures of a real data set: the triangle of LD, estimates with their intervals, and p-values across regions."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.collections import PolyCollection
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from haplopower.genetics.two_locus import PAIR_FIELDS
+from haplopower.numerics.arrays import Floats
+from haplopower.reporting.drawing import COLOURS, figure
+from haplopower.reporting.page import Picture
+
+_MOST_NUMBERED, _MOST_NAMED = 25, 70  # SNPs
+_DIAMOND = np.array([[-0.5, 0], [0, 0.5], [0.5, 0], [0, -0.5]])
+
+
+def _short(label: str, most: int = 32) -> str:
+    return label if len(label) <= most else f"{label[: most // 2 - 1]}…{label[-most // 2 :]}"
+
+
+def draw_ld(path: Path, snps: Sequence[str], ld: Floats, regions: Mapping[str, tuple[int, int]]) -> Picture:
+    """`ld` comes from `pairwise_ld`; `regions` has each one's first and last SNP."""
+    count, (first, second) = len(snps), np.triu_indices(len(snps), 1)
+    d_prime, lod = ld[:, PAIR_FIELDS.index("D_prime")], ld[:, PAIR_FIELDS.index("statistic")] / (2 * np.log(10))
+    centres = np.column_stack([(first + second) / 2, (first - second) / 2])
+    colours = np.ones((len(ld), 3))
+    colours[lod >= 2] = 1 - d_prime[lod >= 2, None] ** 2 * np.array([0.1, 0.72, 0.75])
+    colours[(lod < 2) & (d_prime > 0.995)] = (0.72, 0.78, 0.95)
+    colours[np.isnan(d_prime)] = 0.8
+    named, width = count <= _MOST_NAMED, min(9.0, max(3.2, 0.55 * count))
+    size = min(8.0, 50 * width / count)
+    room = 0.012 * size * max(len(_short(snp)) for snp in snps) * 0.8 if named else 0
+    with figure(path, width, width / 2 + room + 0.5) as canvas:
+        axes = canvas.subplots()
+        edges = 0.4 if named else 0.0
+        axes.add_collection(
+            PolyCollection(centres[:, None] + _DIAMOND, facecolors=colours, edgecolors="0.75", linewidths=edges)
+        )
+        for (x, y), value in zip(centres, d_prime, strict=True) if count <= _MOST_NUMBERED else ():
+            if not np.isnan(value):
+                axes.text(x, y, f"{100 * value:.0f}", ha="center", va="center", fontsize=min(9, 21 * width / count))
+        for name, (start, end) in regions.items():
+            corners = [start - 0.5, end + 0.5, (start + end) / 2, start - 0.5], [0.5, 0.5, (start - end) / 2, 0.5]
+            axes.plot(corners[0], np.array(corners[1]) - 0.5, color="black", linewidth=1.2, clip_on=False)
+            space = (end - start + 1) / count * width * 72
+            if space > 4.5 * len(_short(name, 20)):
+                axes.annotate(
+                    _short(name, 20), ((start + end) / 2, 0), (0, 3), textcoords="offset points", ha="center", size=7.5
+                )
+        axes.set(xlim=(-0.6, count - 0.4), ylim=(-count / 2 - 0.1, 0.05), aspect="equal", yticks=[])
+        axes.spines[:].set_visible(False)
+        axes.xaxis.tick_top()
+        shown = range(0, count, 1 if named else -(-count // 12))
+        axes.set_xticks(shown, [_short(snps[snp]) for snp in shown], rotation=90, fontsize=size if named else 7)
+        axes.tick_params(length=0, pad=16)
+    return Picture(
+        path,
+        "Lewontin's D′ for each pair of SNPs"
+        + (", times 100" if count <= _MOST_NUMBERED else "")
+        + ". Red deepens with D′ where the LOD score is 2 or more. Below that, blue is D′ = 1 and white is less; grey "
+        "has no estimate. Black triangles outline the regions.",
+    )
+
+
+def draw_intervals(
+    stem: Path, estimates: Mapping[str, Mapping[str, Any]], label: str, caption: str, ratios: bool
+) -> list[Picture]:
+    """A row for each estimate that exists; no figure if none does."""
+    rows = {name: row for name, row in estimates.items() if None not in (row["estimate"], row["lower"], row["upper"])}
+    if not rows:
+        return []
+    value, lower, upper = (np.array([row[field] for row in rows.values()]) for field in ("estimate", "lower", "upper"))
+    path = stem.with_name(f"{stem.name}_effects.png")
+    with figure(path, 5.5, 0.8 + 0.26 * len(rows)) as canvas:
+        axes = canvas.subplots()
+        axes.axvline(float(ratios), color="0.45", linewidth=0.8, linestyle=(0, (4, 3)))
+        axes.errorbar(value, range(len(rows)), xerr=[value - lower, upper - value], fmt="o", ms=4, color=COLOURS[0])
+        axes.set_yticks(range(len(rows)), [_short(name) for name in rows])
+        axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=_short(label, 60))
+        if ratios:
+            axes.set_xscale("log")
+            span = max(1.0, upper.max()) / max(1e-300, min(1.0, lower.min()))
+            steps = LogLocator(subs=(1, 2, 5) if span < 500 else (1,))
+            axes.xaxis.set_major_locator(MaxNLocator(6) if span < 5 else steps)
+            axes.xaxis.set_major_formatter(FuncFormatter(lambda tick, _: f"{tick:g}"))
+            axes.xaxis.set_minor_locator(NullLocator())
+    return [Picture(path, caption)]
+
+
+def draw_scan(path: Path, p: Floats, q: Floats) -> Picture:
+    """NaN where a region has no result."""
+    height, found = -np.log10(np.maximum(p, 1e-300)), q <= 0.05
+    ranked = np.sort(height[~np.isnan(height)])[::-1]
+    expected = -np.log10((np.arange(len(ranked)) + 0.5) / len(ranked))
+    with figure(path, 8, 2.8) as canvas:
+        along, quantiles = canvas.subplots(1, 2, sharey=True, width_ratios=(2.4, 1))
+        for which, colour, marker in ((~found, COLOURS[0], "o"), (found, COLOURS[1], "D")):
+            along.plot(np.flatnonzero(which) + 1, height[which], marker, ms=3 if len(p) < 500 else 1.5, color=colour)
+        along.set(xlabel="region, in order", ylabel="−log10 p", ylim=(0, 1.05 * max(ranked[0], expected[0])))
+        along.xaxis.set_major_locator(MaxNLocator(integer=True))
+        quantiles.axline((0, 0), slope=1, color="0.45", linewidth=0.8, linestyle=(0, (4, 3)))
+        quantiles.plot(expected, ranked, "o", ms=2.5, color=COLOURS[0])
+        quantiles.set_xlabel("expected with no association")
+    return Picture(
+        path, "The overall test in each region. Orange diamonds have a false discovery rate of 0.05 or less."
+    )

@@ -1,0 +1,48 @@
+"""The fits of `haplotype_em` and `haplotype_glm`."""
+
+from pathlib import Path
+
+from haplopower.analysis.fitting import Fit
+from haplopower.reporting.analysis.view import View, interval, result_table, text
+from haplopower.reporting.page import Picture, TextTable
+
+
+class HaplotypeEmView(View):
+    def tables(self, fit: Fit) -> list[TextTable]:
+        rows = [[name, f"{frequency:.4f}"] for name, frequency in fit["haplotypes"].items()]
+        return [TextTable("Haplotypes", ["haplotype", "frequency"], rows, [f"Log-likelihood {text(fit['loglik'])}."])]
+
+    def finding(self, fit: Fit) -> str:
+        return f"{sum(frequency >= 0.01 for frequency in fit['haplotypes'].values())} haplotypes of 1% or more"
+
+
+def _terms(fit: Fit) -> list[str]:
+    return [name for name in [*fit["haplotypes"], "rare"] if name in fit["estimates"]]
+
+
+class HaplotypeGlmView(View):
+    def tables(self, fit: Fit) -> list[TextTable]:
+        if "baseline" not in fit:
+            return []
+        binary, effects = "odds_ratios" in fit, fit.get("odds_ratios") or fit["estimates"]
+        frequencies = fit["haplotypes"] | {"rare": sum(fit["haplotypes"][name] for name in fit["pooled_as_rare"])}
+        rows = [[fit["baseline"], f"{frequencies[fit['baseline']]:.4f}", "baseline", ""]]
+        rows += [[n, f"{frequencies[n]:.4f}", text(effects[n]["estimate"]), interval(effects[n])] for n in _terms(fit)]
+        header = ["haplotype", "frequency", "odds ratio" if binary else "difference", "95% interval"]
+        pooled = [f"rare pools {len(fit['pooled_as_rare'])} haplotypes."] if fit["pooled_as_rare"] else []
+        table = result_table(fit, "Regression" + " on the log odds" * binary)
+        table.notes.append(
+            f"association is the likelihood ratio of all {fit['df']} haplotype terms. The other statistics are squared "
+            "Wald ratios, whose p-values do not allow for their number."
+        )
+        return [TextTable(f"Each copy of a haplotype in place of {fit['baseline']}", header, rows, pooled), table]
+
+    def pictures(self, fit: Fit, stem: Path) -> list[Picture]:
+        from haplopower.reporting.analysis.figures import draw_intervals
+
+        if "baseline" not in fit:
+            return []
+        binary, effects = "odds_ratios" in fit, fit.get("odds_ratios") or fit["estimates"]
+        label = "odds ratio" if binary else f"difference in {fit['trait']['name']}"
+        caption = f"Each copy of a haplotype in place of {fit['baseline']}, with 95% intervals."
+        return draw_intervals(stem, {name: effects[name] for name in _terms(fit)}, label, caption, ratios=binary)

@@ -1,0 +1,108 @@
+"""An analysis as long tables, one row for each thing measured."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from haplopower.analysis.fitting import ESTIMATE_FIELDS, Fit
+from haplopower.analysis.run import NO_CALLS, Analysis
+from haplopower.genetics.two_locus import PAIR_FIELDS
+from haplopower.reporting.analysis.view import as_rows, particulars, targets
+
+_RESULTS = pa.schema(
+    {"method": pa.string(), "region": pa.string(), "n": pa.int64(), "status": pa.string(), "target": pa.string()}
+    | dict.fromkeys((*ESTIMATE_FIELDS, "statistic", "p", "q"), pa.float64())
+)
+
+
+def _region(fit: Fit) -> str:
+    """A fit of several regions is of all of them."""
+    return fit["regions"][0] if len(fit["regions"]) == 1 else "all"
+
+
+def results_table(fits: list[Fit]) -> pa.Table:
+    """A row for each fit and each of its tests and estimates."""
+    rows = [
+        {"method": fit["method"], "region": _region(fit), "n": fit["n"], "status": fit["status"], "target": name}
+        | fit["estimates"].get(name, {})
+        | fit["tests"].get(name, {})
+        for fit in fits
+        for name in targets(fit)
+    ]
+    return pa.Table.from_pylist(rows, _RESULTS)
+
+
+def _table(rows: list[dict[str, Any]]) -> pa.Table:
+    """A column that is not all numbers is text, with what is nested as JSON."""
+    columns = {}
+    for name in dict.fromkeys(name for row in rows for name in row):
+        values = [row.get(name) for row in rows]
+        if not all(value is None or type(value) in (int, float) for value in values):
+            values = [value if value is None or isinstance(value, str) else json.dumps(value) for value in values]
+        columns[name] = values
+    return pa.table(columns)
+
+
+def _snp_tables(analysis: Analysis) -> Iterator[tuple[str, pa.Table]]:
+    """A search for blocks also describes the SNPs that are in none."""
+    genotypes, numbers = analysis.genotypes, [number for own in analysis.regions.values() for number in own]
+    described = list(zip(numbers, (snp for fit in analysis.fits for snp in fit["snps"]), strict=True))
+    if analysis.request.blocks:
+        for number in set(range(len(genotypes.names))) - set(numbers):
+            described.append((number, {"region": None} | analysis.describe([genotypes.read(number)])[0]))
+        described.sort(key=lambda item: item[0])
+    snps, alleles = [], []
+    for number, snp in described:
+        place = dict(zip(("chromosome", "position"), genotypes.places[number], strict=True)) if genotypes.places else {}
+        snps.append({key: value for key, value in snp.items() if key != "frequencies"} | place)
+        for allele, frequency in snp["frequencies"].items():
+            alleles.append({"region": snp["region"], "snp": snp["snp"], "allele": allele, "frequency": frequency})
+    yield "snps", _table(snps)
+    yield "alleles", _table(alleles)
+
+
+def _ld_table(analysis: Analysis) -> pa.Table:
+    parts = []
+    for region, (loci, ld) in analysis.ld.items():
+        names, alleles = pa.array([locus.name for locus in loci]), pa.array([locus.alleles[0] for locus in loci])
+        columns = {"region": pa.repeat(region, len(ld))}
+        for side, which in zip("ab", np.triu_indices(len(loci), 1), strict=True):
+            columns |= {f"snp_{side}": names.take(which), f"allele_{side}": alleles.take(which)}
+        columns |= {name: pa.array(ld[:, k], from_pandas=True) for k, name in enumerate(PAIR_FIELDS)}
+        parts.append(pa.table(columns | {"n": columns["n"].cast(pa.int64())}))
+    return pa.concat_tables(parts)
+
+
+def _left_out_table(analysis: Analysis) -> pa.Table:
+    people = analysis.people
+    rows = [(person, None, reason) for reason, ids in people.left_out.items() for person in ids]
+    uncalled = zip(map(_region, analysis.fits), analysis.uncalled, strict=True)
+    every = [*rows, *((people.ids[row], region, NO_CALLS) for region, its_rows in uncalled for row in its_rows)]
+    names = ("id", "region", "reason")
+    return pa.table({name: pa.array([row[k] for row in every], pa.string()) for k, name in enumerate(names)})
+
+
+def tidy_tables(analysis: Analysis) -> Iterator[tuple[str, pa.Table]]:
+    """By file name: the common tables, then one for each of the method's details that has rows."""
+    yield "results", results_table(analysis.fits)
+    yield from _snp_tables(analysis)
+    yield "left_out", _left_out_table(analysis)
+    if analysis.ld:
+        yield "ld", _ld_table(analysis)
+    details: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    singles = []
+    for fit in analysis.fits:
+        singles.append({"region": _region(fit), "n": fit["n"], "status": fit["status"]})
+        for key, value in particulars(fit).items():
+            nested = isinstance(value, dict) and "p" in value  # a test, whose fields belong in one row
+            if nested or not isinstance(value, dict | list):
+                singles[-1] |= {f"{key}_{field}": item for field, item in value.items()} if nested else {key: value}
+            elif key not in ("ld", "hardy_weinberg"):
+                details[key] += [{"region": _region(fit)} | row for row in as_rows(value)]
+        singles[-1]["warnings"] = " ".join(fit["warnings"])
+    yield "fits", _table(singles)
+    yield from ((key, _table(rows)) for key, rows in details.items() if rows)
