@@ -5,9 +5,10 @@ from typing import Any
 
 from haplopower.errors import InputError
 
-_COMMANDS = ("check", "list", "new", "report", "reproduce", "run", "simulate", "solve")
+_COMMANDS = ("analyze", "check", "list", "new", "report", "reproduce", "run", "simulate", "solve")
 __all__ = [
     "InputError",
+    "analyze",
     "check",
     "new",
     "report",

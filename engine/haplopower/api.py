@@ -4,16 +4,21 @@ A study is the path of a study file, the name of a bundled study, or a dict with
 `InputError` before any work starts.
 """
 
+import json
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
+from haplopower.analysis.request import Request
 from haplopower.errors import InputError, suggestion
-from haplopower.files.export import people_table
+from haplopower.files.export import people_table, write_data_set
 from haplopower.files.tables import write_csv
 from haplopower.methods.plugin import PluginLike, load_plugins
+from haplopower.reporting.analysis.folder import analyze_into
+from haplopower.reporting.analysis.tidy import results_table
 from haplopower.reporting.papers.comparison import PAPERS, reproduce_paper
 from haplopower.reporting.results import Results
 from haplopower.reporting.solution import write_solution
@@ -38,7 +43,7 @@ def list_studies() -> pa.Table:
 
 
 def new(name: FilePath, source: FilePath = "demo") -> Path:
-    """Write `name`.toml as a copy of the study `source`, and return its path. No file is overwritten."""
+    """Write `name`.toml from `source`, a study or the folder of an analysis, and return its path. Never overwrite."""
     path = Path(name if str(name).lower().endswith(".toml") else f"{name}.toml")
     copy_study(source, path)
     return path
@@ -146,20 +151,29 @@ def simulate(
     seed: int | None = None,
     plugins: Iterable[PluginLike] = (),
 ) -> pa.Table:
-    """The very data set that a run fits as this replicate of this scenario. With `out`, also write it as CSV."""
+    """The very data set that a run fits as this replicate of this scenario. With `out`, also write it there."""
     plan = plan_study(read_study(study).overridden(seed=seed), load_plugins(plugins))
     if not 0 <= scenario < len(plan.record.scenarios):
         raise InputError(f"there is no scenario {scenario}: they count from 0 to {len(plan.record.scenarios) - 1}.")
     if not 0 <= replicate < 2**62:
         raise InputError(f"there is no replicate {replicate}: they count from 0.")
-    if out is not None and Path(out).suffix.lower() != ".csv":
-        raise InputError(f"{out}: the data set is written as CSV, so give a name that ends in .csv.")
     design = plan.designs[plan.record.scenarios[scenario].key]
-    table = people_table(design.simulator.draw(design.stream, replicate, 1))
+    batch = design.simulator.draw(design.stream, replicate, 1)
     if out is not None:
-        Path(out).parent.mkdir(parents=True, exist_ok=True)
-        write_csv(Path(out), table)
-    return table
+        write_data_set(batch, Path(out))
+    return people_table(batch)
+
+
+def analyze(
+    file: FilePath, method: str, trait: str | None = None, *, out: FilePath | None = None, **keys: Any
+) -> pa.Table:
+    """Apply a method to a genotype file. Return a row for each region and each of its tests and estimates.
+
+    `keys` are the fields of `Request`, such as `regions={"gene": ["rs1", "rs2"]}`, `covariates` and `options`. The
+    table's metadata has the whole `fits`, as JSON.
+    """
+    fits = analyze_into(Request(file, method, trait, **keys), None if out is None else Path(out), _SILENT).fits
+    return results_table(fits).replace_schema_metadata({"fits": json.dumps(fits)})
 
 
 def reproduce(

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import haplopower
+from haplopower.cli.analyze import analyze
 
 app = typer.Typer(
     help="Simulation and power studies for multi-SNP association methods.",
@@ -36,10 +37,14 @@ def list_studies() -> None:
 @app.command()
 def new(
     name: Annotated[str, typer.Argument(help="The new study; its file is NAME.toml.")],
-    source: Annotated[str, typer.Option("--from", metavar="STUDY", help="The study to start from.")] = "demo",
+    source: Annotated[str, typer.Option("--from", metavar="STUDY", help="A study, or analyze's folder.")] = "demo",
 ) -> None:
-    """Start a study file from a copy of another."""
+    """Start a study file from a copy of another, or from the analysis of a pilot."""
+    from haplopower.study.pilot import OVERESTIMATE, is_pilot
+
     path = haplopower.new(name, source)
+    if is_pilot(Path(source)):
+        print(f"Warning: {OVERESTIMATE}", file=sys.stderr)
     print(f"Wrote {path}. Edit it, then try: haplopower check {path}")
 
 
@@ -106,7 +111,7 @@ def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results
 @app.command()
 def simulate(
     study: Study,
-    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    out: Annotated[Path, typer.Option(help="The file to write: .csv, .vcf, .ped or .bed.")],
     scenario: Annotated[int, typer.Option(help="Its number, from 0.")] = 0,
     replicate: Annotated[int, typer.Option(help="Its number, from 0.")] = 0,
     seed: Seed = None,
@@ -131,6 +136,9 @@ def reproduce(
     with terminal.Screen() as screen:
         compared = haplopower.reproduce(paper, out, replicates=replicates, jobs=jobs, listener=screen)
     terminal.show_comparison(compared, out)
+
+
+app.command()(analyze)
 
 
 def main() -> None:
