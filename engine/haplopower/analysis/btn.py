@@ -59,19 +59,20 @@ def _goodness_of_fit(batch: Batch, fit: Fit) -> dict[str, Any] | None:
 
 
 def add_extras(method: Method, batch: Batch, fit: Fit) -> None:
-    haplotype = fit.get("risk_haplotype")
-    if not isinstance(haplotype, str) or len(batch.layout.regions) > 1:
+    haplotype, options = fit["risk_haplotype"], fit["options"]
+    if not batch.layout.binary:
         return
     regular = fit["status"] == "regular" and fit["estimates"]["intercept"]["estimate"] is not None
-    fit["goodness_of_fit"] = _goodness_of_fit(batch, fit) if regular else None
-    if fit["status"] == "empty_class":
+    fit["goodness_of_fit"] = _goodness_of_fit(batch, fit) if regular and options["interaction"] is None else None
+    if fit["status"] == "empty_class" and len(batch.layout.regions) == 1:
         fit["warnings"].append(
             f"One of the three diplotypes of {haplotype} never occurs, so the additive and dominance effects cannot be "
             "told apart. Only the odds ratio between the other two can be estimated."
         )
     known = [name for name, fields in fit["estimates"].items() if fields["estimate"] is not None]
-    if fit["status"] != "regular" and fit["options"]["estimator"] == "ml":
-        penalised = method.model_copy(update={"risk_haplotype": haplotype, "estimator": "firth"})
+    if fit["status"] != "regular" and options["estimator"] == "ml":
+        chosen = {"risk_haplotype": haplotype, "second_haplotype": fit.get("second_haplotype")}
+        penalised = method.model_copy(update=chosen | {"estimator": "firth"})
         firth = estimates_of(penalised.fit(batch, 0, 0), penalised.outputs(batch.layout))
         if any(fields["estimate"] is not None and name not in known for name, fields in firth.items()):
             fit["firth"] = firth

@@ -63,6 +63,10 @@ def fit_data_set(name: str, method: Method, batch: Batch) -> Fit:
     for target, fields in fits.targets.items():
         if "choice" in fields:
             fit[target] = str(fields["choice"][0]) or None
+        if "p" in fields:
+            fit["tests"].setdefault(target, _fields(fits, target, ("statistic", "p")))
+        if "estimate" in fields:
+            fit["estimates"].setdefault(target, _fields(fits, target, ESTIMATE_FIELDS))
     for field, value in strict(details).items():
         fit[field] = fit[field] | value if field in ("tests", "estimates") else value
     warnings = len(fit["warnings"])
@@ -74,7 +78,8 @@ def fit_data_set(name: str, method: Method, batch: Batch) -> Fit:
         lacking = ", ".join(name for name, fields in fit["estimates"].items() if fields["estimate"] is None)
         consequence = f" There is no estimate of {lacking}." if lacking else ""
         fit["warnings"].append(f"The fit is not regular: {status.replace('_', ' ')}.{consequence}")
-    fit["warnings"] += dict.fromkeys(f"{test}: {kind.note}." for test, kind in outputs.tests.items() if kind.note)
+    notes = dict.fromkeys(test.note for test in outputs.tests.values())
+    fit["warnings"] += [f"{note[0].upper()}{note[1:]}." for note in notes if note]
     return fit
 
 

@@ -1,13 +1,13 @@
 """From files to fits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from haplopower.analysis.fitting import Fit, add_false_discovery_rates, fit_data_set
+from haplopower.analysis.fitting import Fit, add_false_discovery_rates, fit_data_set, strict
 from haplopower.analysis.people import People, check_duplicates, gather_people
 from haplopower.analysis.quality import describe_marker, pairwise_ld
 from haplopower.analysis.regions import Regions, block_regions, named_regions
@@ -22,6 +22,7 @@ from haplopower.numerics.jit import on_compile
 from haplopower.study.runner import Progress
 
 NO_CALLS = "no call at any of the SNPs"
+_RESULT_NAMES = {"association", "intercept", "additive", "dominance", "interaction", "rare", "residual_variance"}
 _IDS_SHOWN = 20
 _MOST_POSTERIORS = 500_000  # people times regions
 _SIMULATED = "These data are simulated, from the estimates in the BTN paper's Table 5. They are not its patients."
@@ -72,18 +73,13 @@ def _data_sets(analysis: Analysis, method: Method) -> Iterator[tuple[list[Marker
 def _check_layout(analysis: Analysis, method: Method, layout: Layout) -> None:
     with located(f"{analysis.request.method} cannot analyse {listing((region.name for region in layout.regions), 5)}"):
         try:
-            bare = method.outputs(replace(layout, covariates=()))
             method.outputs(layout)
         except InputError as error:
-            if "binary" in str(error) and not layout.binary:
-                hint = f"{analysis.people.trait_name} is continuous; haplotype_glm takes either kind."
-            elif any(locus.written == "indicator" for locus in layout.loci):
-                hint = "If 0 and 1 are counts of an allele, give --counts."
-            else:
-                raise
-            raise InputError(f"{error} {hint}") from None
-        for name in {*bare.tests, *bare.parameters, "intercept", "rare"}.intersection(layout.covariates):
-            raise InputError(f"the covariate {name} has the name of one of its results. Rename the column.")
+            hint = " If 0 and 1 are counts of an allele, give --counts." * ("indicator" in str(error))
+            raise InputError(f"{error}{hint}") from None
+        names = [*layout.covariates, *(region.name for region in layout.regions if len(layout.regions) > 1)]
+        for name in _RESULT_NAMES.intersection(names):
+            raise InputError(f"{name} is also the name of one of its results. Rename that column or region.")
 
 
 def _has_calls(analysis: Analysis) -> Flags:
@@ -100,8 +96,9 @@ def _prepare(request: Request, method: Method, progress: Progress) -> Analysis:
     genotypes = open_genotypes(
         request.path, wanted, others=others, missing=request.missing_codes, counts=request.counts, sheet=request.sheet
     )
-    if request.map is not None:
-        genotypes = with_map(genotypes, Path(request.map))
+    beside = request.path.with_suffix(".map")
+    if request.map is not None or (request.blocks and not genotypes.places and beside.is_file()):
+        genotypes = with_map(genotypes, Path(request.map or beside))
     people = gather_people(genotypes.people, request, method.needs_trait)
     if request.blocks:
         regions, notes = block_regions(genotypes, np.flatnonzero(people.usable), progress)
@@ -121,7 +118,7 @@ def _about_people(analysis: Analysis, batch: Batch, uncalled: Ints) -> dict[str,
         counts = {"cases": int((values == 1).sum()), "controls": int((values == 0).sum())}
         trait = {"name": people.trait_name, "case": people.trait.case, "control": people.trait.control} | counts
     elif people.trait_name is not None:
-        trait = {"name": people.trait_name}
+        trait = {"name": people.trait_name, "variance": strict(values.var())}
     left_out = people.left_out | ({NO_CALLS: [people.ids[row] for row in uncalled]} if len(uncalled) else {})
     spreads = dict(zip(batch.layout.covariates, batch.covariates[0].std(axis=1).tolist(), strict=True))
     return {
@@ -152,8 +149,8 @@ def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: B
     uncalled = np.setdiff1d(np.flatnonzero(people.usable), chosen, assume_unique=True)
     fit |= _about_people(analysis, batch, uncalled)
     names = (region.name for region in batch.layout.regions for _ in region.loci)
-    fit["snps"] = [{"region": name} | row for name, row in zip(names, analysis.describe(markers), strict=True)]
-    fit["warnings"] += _marker_warnings(fit["snps"])
+    fit["snp_quality"] = [{"region": name} | row for name, row in zip(names, analysis.describe(markers), strict=True)]
+    fit["warnings"] += _marker_warnings(fit["snp_quality"])
     if len(chosen) * len(analysis.regions) > _MOST_POSTERIORS and analysis.request.blocks and "posteriors" in fit:
         del fit["posteriors"]
         fit["warnings"].append("A scan of this size leaves out people's posteriors. Name a region to get them.")

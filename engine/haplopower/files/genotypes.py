@@ -46,4 +46,5 @@ def with_map(genotypes: Genotypes, path: Path) -> Genotypes:
     for name in genotypes.names:
         if name.casefold() not in known:
             raise InputError(f"{path.name} has no position for {name}. Add it, or take that SNP out of the data.")
-    return replace(genotypes, places=[known[name.casefold()] for name in genotypes.names])
+    places = [known[name.casefold()] for name in genotypes.names]
+    return replace(genotypes, places=places, notes=[*genotypes.notes, f"The SNPs' positions are from {path.name}."])

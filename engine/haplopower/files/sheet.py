@@ -118,7 +118,7 @@ def _spreadsheet_rows(path: Path, sheet: str | None) -> Iterator[Row]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_path(path)
+        book = CalamineWorkbook.from_path(path, load_merged_cells=False)
         filled = {name: page for name in book.sheet_names if (page := book.get_sheet_by_name(name)).height > 1}
     except CalamineError as error:
         raise InputError(f"{path.name} cannot be read as a spreadsheet ({error}). Is it whole?") from None

@@ -34,9 +34,9 @@ def read_analysis(folder: Path) -> dict[str, Any]:
 
 
 def _effect(fit: dict[str, Any]) -> tuple[str, float, float] | None:
-    """The pilot's haplotype with its additive and dominance effects, if it has them for a binary trait."""
+    """The pilot's haplotype with its additive and dominance effects, if it has them."""
     estimates = {name: fields["estimate"] for name, fields in fit.get("firth", fit["estimates"]).items()}
-    if fit.get("odds_ratios"):
+    if "baseline" in fit:
         tested = [name for name in fit["haplotypes"] if estimates.get(name) is not None]
         best = min(tested, key=lambda name: fit["tests"][name]["p"], default=None)
         return None if best is None else (best, estimates[best], 0.0)
@@ -53,33 +53,44 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
+def _outcome(trait: dict[str, Any]) -> list[str]:
+    if trait.get("variance"):
+        variance = f"residual_variance = {trait['variance']:.6g}  # the pilot's whole variance, to be cautious"
+        return ['outcome = "continuous"', variance]
+    share = trait["cases"] / (trait["cases"] + trait["controls"]) if trait.get("cases") and trait["controls"] else 0.5
+    return [f"case_proportion = {share:.6g}"]
+
+
 def study_from_pilot(folder: Path) -> str:
     """The text of a study of the pilot's best region."""
-    fits = [fit for fit in read_analysis(folder)["fits"] if len(fit.get("haplotypes", ())) > 1]
+    fits = [fit for fit in read_analysis(folder)["fits"] if len(fit.get("haplotypes", ())) > 1 == len(fit["regions"])]
     if not fits:
-        raise InputError(f"{folder} has no haplotype frequencies. Analyse with btn, haplotype_glm or haplotype_em.")
+        raise InputError(
+            f"{folder} has no haplotype frequencies of a single region. Use btn, haplotype_glm or haplotype_em."
+        )
     fit = min(fits, key=lambda fit: 2.0 if (p := fit["tests"].get("association", {}).get("p")) is None else p)
     effect, trait = _effect(fit), fit["trait"] or {}
-    haplotype, additive, dominance = effect or (list(fit["haplotypes"])[1], _PLACEHOLDER, 0.0)
+    placeholder = _PLACEHOLDER * math.sqrt(trait.get("variance") or 1.0)
+    haplotype, additive, dominance = effect or (list(fit["haplotypes"])[1], placeholder, 0.0)
     kept = {name: value for name, value in fit["haplotypes"].items() if value >= _RAREST or name == haplotype}
     estimates = fit.get("firth", fit["estimates"])
-    covariates = {n: (estimates[n]["estimate"] or 0.0) * sd for n, sd in fit["covariate_sd"].items()} if effect else {}
-    share = trait["cases"] / (trait["cases"] + trait["controls"]) if trait.get("cases") else 0.5
-    origin = "the pilot's estimate" if effect else "a placeholder: the pilot gave no odds ratio"
+    spreads = fit["covariate_sd"] if effect and "cases" in trait else {}
+    covariates = {name: (estimates[name]["estimate"] or 0.0) * sd for name, sd in spreads.items()}
+    origin = "the pilot's estimate" if effect else "a placeholder: the pilot estimated no effect"
     lines = [
         *(f"# {sentence.rstrip('.')}." for sentence in OVERESTIMATE.split(". ")),
         "title = " + _quoted(f"Power for region {fit['regions'][0]}, from a pilot of {fit['n']:,} people"),
         "seed = 1",
         "replicates = 2000",
         "",
-        f"[population.haplotypes]  # estimated at {_quoted(', '.join(snp['snp'] for snp in fit['snps']))}",
+        f"[population.haplotypes]  # estimated at {_quoted(', '.join(snp['snp'] for snp in fit['snp_quality']))}",
         *(["# These are of cases and controls together, which inflates a risk haplotype's."] * ("cases" in trait)),
         *(f"{_quoted(name)} = {value / sum(kept.values()):.6f}" for name, value in kept.items()),
         "",
         "[trait]",
         'model = "btn"',
         f"risk_haplotype = {_quoted(haplotype)}",
-        f"case_proportion = {min(max(share, 1e-4), 1 - 1e-4):.4f}",
+        *_outcome(trait),
     ]
     if covariates:
         lines.append(
@@ -87,8 +98,8 @@ def study_from_pilot(folder: Path) -> str:
         )
         lines.append(f"covariate_effects = [{', '.join(f'{value:.4f}' for value in covariates.values())}]")
     for scale, remark in ((1.0, origin), (0.5, "half of that")):
-        lines += ["", f"[[scenario]]  # {remark}", f"additive = {scale * additive:.4f}"]
-        lines.append(f"dominance = {scale * dominance:.4f}")
+        lines += ["", f"[[scenario]]  # {remark}", f"additive = {scale * additive:.4g}"]
+        lines.append(f"dominance = {scale * dominance:.4g}")
     lines += ["", "[grid]", f"n = {[fit['n'] * times for times in (1, 2, 4)]}", "", "[[method]]", 'name = "btn"', ""]
     text = "\n".join(lines)
     with located(f"{folder} gives no valid study"):

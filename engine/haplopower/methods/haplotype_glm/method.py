@@ -13,14 +13,14 @@ from scipy import special
 from haplopower.errors import InputError, located
 from haplopower.genetics.data import Batch, Layout
 from haplopower.genetics.outcomes import Fits
-from haplopower.genetics.pairs import coding_of, decode, encode
+from haplopower.genetics.pairs import coding_of, encode, haplotype_names
 from haplopower.genetics.phasing import ABSENT
 from haplopower.methods.base import Method, Outputs, Parameter, Test, require_one_region, wald_fields
 from haplopower.methods.haplotype_glm.fit import FAILURES, STATUSES, Options, Regression, fit_batch
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.settings import Name, shown
 
-_NOTE = "per copy of the risk haplotype against the baseline haplotype, in a model with no dominance"
+_NOTE = "additive is per copy of the risk haplotype against the baseline haplotype, in a model with no dominance"
 
 
 def _wald(estimate: Floats, se: Floats, residual_df: Floats | None) -> dict[str, Floats]:
@@ -93,9 +93,9 @@ class HaplotypeGlm(Method):
         region = layout.regions[0]
         if result.status >= len(STATUSES):
             return {}
-        names = [region.haplotype_name(alleles) for alleles in decode(result.haplotypes, coding_of(region))]
-        order = sorted(range(len(names)), key=lambda h: (-result.frequencies[h], names[h]))
-        order = [h for h in order if result.frequencies[h] > ABSENT]
+        present = np.flatnonzero(result.frequencies > ABSENT)
+        names = dict(zip(present.tolist(), haplotype_names(result.haplotypes[present], region), strict=True))
+        order = sorted(names, key=lambda h: (-result.frequencies[h], names[h]))
         sharing = np.bincount(result.term[result.term >= 0])
         pooled = [h for h in order if result.term[h] >= 0 and sharing[result.term[h]] > 1]
         terms = {names[h]: result.term[h] for h in order if result.term[h] >= 0 and h not in pooled}

@@ -19,7 +19,9 @@ def _candidates(fit: Fit) -> TextTable:
     for name, frequency in fit["haplotypes"].items():
         cells = [NO_VALUE, NO_VALUE, NO_VALUE, "not tried"]
         if row := tried.get(name):
-            remarks = ["chosen"] * (name == fit["risk_haplotype"]) + [row["status"]] * (row["status"] != "regular")
+            remarks = ["chosen"] * (name == fit["risk_haplotype"].rpartition(":")[2]) + [row["status"]] * (
+                row["status"] != "regular"
+            )
             cells = [text(row["aic"]), text(row["statistic"]), p_text(row["p"]), ", ".join(remarks).replace("_", " ")]
         rows.append([name, f"{frequency:.4f}", *cells])
     note = "Each p here is for that haplotype alone, as if it had been named in advance."
@@ -28,11 +30,12 @@ def _candidates(fit: Fit) -> TextTable:
 
 def _parameters(fit: Fit) -> TextTable:
     haplotype, firth = fit["risk_haplotype"], fit["options"]["estimator"] == "firth"
+    scale = "log odds" if "case" in fit["trait"] else "mean"
     effects = {name: fields for name, fields in fit["estimates"].items() if name not in _ODDS_RATIOS}
-    table = result_table(fit | {"estimates": effects}, f"Effects of {haplotype} on the log odds" + ", by Firth" * firth)
+    table = result_table(fit | {"estimates": effects}, f"Effects of {haplotype} on the {scale}" + ", by Firth" * firth)
     table.notes.append(
-        f"The log odds with 0, 1 and 2 copies of {haplotype} are the intercept minus additive, plus dominance and plus "
-        "additive. The statistics are likelihood ratios."
+        f"0, 1 and 2 copies of {haplotype} add -additive, dominance and +additive to the intercept. "
+        "The statistics are likelihood ratios."
     )
     if fit["options"]["risk_haplotype"] is None and fit["options"]["adjust"]:
         table.notes.append("The p-values of association, additive and dominance allow for the choice of haplotype.")
@@ -46,28 +49,30 @@ def _parameters(fit: Fit) -> TextTable:
 def _odds_ratios(fit: Fit) -> dict[str, dict[str, Any]]:
     """By label. Where one has no maximum-likelihood estimate, all are Firth's."""
     source, mark = (fit["firth"], " (Firth)") if "firth" in fit else (fit["estimates"], "")
-    return {label + mark: source[name] for name, label in _ODDS_RATIOS.items()}
+    return {label + mark: source[name] for name, label in _ODDS_RATIOS.items() if name in source}
 
 
 class BtnView(View):
     def tables(self, fit: Fit) -> list[TextTable]:
-        if not fit.get("risk_haplotype") or len(fit["regions"]) > 1:
-            return super().tables(fit)
+        if not fit["risk_haplotype"]:
+            return []
         effects = {name: fields for name, fields in fit.get("firth", {}).items() if name not in _ODDS_RATIOS}
         firth = [[name, text(row["estimate"]), text(row["se"]), interval(row)] for name, row in effects.items()]
         ratios = [[label, text(row["estimate"]), interval(row)] for label, row in _odds_ratios(fit).items()]
+        second = [[name, f"{frequency:.4f}"] for name, frequency in fit.get("second_haplotypes", {}).items()]
         return [
             _candidates(fit),
+            TextTable(f"Second region, with {fit.get('second_haplotype')} chosen", ["haplotype", "frequency"], second),
             _parameters(fit),
             TextTable("Firth's estimates", ["", "estimate", "SE", "95% interval"], firth),
-            TextTable(f"Odds ratios between diplotypes of {fit['risk_haplotype']}", ["", "", "95% interval"], ratios),
+            TextTable(
+                f"Odds ratios between diplotypes of {fit['risk_haplotype']}", ["", "odds ratio", "95% interval"], ratios
+            ),
         ]
 
     def pictures(self, fit: Fit, stem: Path) -> list[Picture]:
         from haplopower.reporting.analysis.figures import draw_intervals
 
-        if not fit.get("risk_haplotype") or len(fit["regions"]) > 1:
-            return []
         caption = f"Odds ratios between diplotypes of {fit['risk_haplotype']}, with 95% intervals."
         return draw_intervals(stem, _odds_ratios(fit), "odds ratio", caption, ratios=True)
 

@@ -41,7 +41,7 @@ def regions_table(analysis: Analysis) -> TextTable:
     view, rows = view_of(analysis.fits[0]["method"]), []
     tested = "association" in analysis.fits[0]["tests"]
     for fit in by_evidence(analysis.fits):
-        snps = [snp["snp"] for snp in fit["snps"]]
+        snps = [snp["snp"] for snp in fit["snp_quality"]]
         test = [text(overall(fit, "statistic")), p_text(overall(fit, "p")), p_text(overall(fit, "q"))] * tested
         remark = ", ".join(filter(None, [view.finding(fit), fit["status"].replace("_", " ").removeprefix("regular")]))
         rows.append([fit["regions"][0], str(len(snps)), snps[0], snps[-1], f"{fit['n']:,}", *test, remark])
@@ -52,17 +52,17 @@ def regions_table(analysis: Analysis) -> TextTable:
 def _snp_table(fit: Fit) -> TextTable:
     several = len(fit["regions"]) > 1
     tests = {"hardy_weinberg_p": "Hardy-Weinberg p", "hardy_weinberg_p_controls": "in controls"}
-    tests = {key: title for key, title in tests.items() if any(key in snp for snp in fit["snps"])}
+    tests = {key: title for key, title in tests.items() if any(key in snp for snp in fit["snp_quality"])}
     rows = [
         [snp["region"]] * several
         + [snp["snp"], f"{snp['call_rate']:.3f}", text(snp["frequencies"]), *(p_text(snp.get(key)) for key in tests)]
-        for snp in fit["snps"]
+        for snp in fit["snp_quality"]
     ]
     notes = {
         "counts": "In a column of counts, allele 1 is the one that the file counts, and 0 is the other.",
         "indicator": "A column of 0 and 1 is taken as it stands; its frequency is the share of people with 1.",
     }
-    written = {snp["written"] for snp in fit["snps"]}
+    written = {snp["written"] for snp in fit["snp_quality"]}
     header = [*["region"] * several, "SNP", "call rate", "allele frequencies", *tests.values()]
     return TextTable("SNPs", header, rows, [note for kind, note in notes.items() if kind in written])
 

@@ -50,7 +50,7 @@ def _table(rows: list[dict[str, Any]]) -> pa.Table:
 def _snp_tables(analysis: Analysis) -> Iterator[tuple[str, pa.Table]]:
     """A search for blocks also describes the SNPs that are in none."""
     genotypes, numbers = analysis.genotypes, [number for own in analysis.regions.values() for number in own]
-    described = list(zip(numbers, (snp for fit in analysis.fits for snp in fit["snps"]), strict=True))
+    described = list(zip(numbers, (snp for fit in analysis.fits for snp in fit["snp_quality"]), strict=True))
     if analysis.request.blocks:
         for number in set(range(len(genotypes.names))) - set(numbers):
             described.append((number, {"region": None} | analysis.describe([genotypes.read(number)])[0]))
@@ -61,7 +61,7 @@ def _snp_tables(analysis: Analysis) -> Iterator[tuple[str, pa.Table]]:
         snps.append({key: value for key, value in snp.items() if key != "frequencies"} | place)
         for allele, frequency in snp["frequencies"].items():
             alleles.append({"region": snp["region"], "snp": snp["snp"], "allele": allele, "frequency": frequency})
-    yield "snps", _table(snps)
+    yield "snp_quality", _table(snps)
     yield "alleles", _table(alleles)
 
 

@@ -14,7 +14,7 @@ VIEWS = {
 }
 _COMMON = (
     *("method", "regions", "n", "status", "options", "tests", "estimates", "warnings"),
-    *("trait", "covariate_sd", "left_out", "snps", "notes"),
+    *("trait", "covariate_sd", "left_out", "snp_quality", "notes"),
 )
 NO_VALUE = "-"
 
