@@ -1,0 +1,118 @@
+"""What `analyze` refuses, and how it says so."""
+
+import shutil
+
+import pytest
+
+from commands import analyze, command, refusal
+from support import PANEL, REFERENCE
+
+TABLE = {
+    "id": "a b c d e f g h",
+    "y": "0 1 0 1 0 1 1 0",
+    "z": "1 4 2 8 5 7 3 6",
+    "s1": "AA AG GG AG AA AG GG AA",
+    "s2": "CC CT TT CC CT CT CC TT",
+}
+USUAL = ["--trait", "y", "--region", "g=s1,s2"]
+
+
+def write(path, **changes):
+    columns = {name: cells.split() for name, cells in (TABLE | changes).items() if cells}
+    path.write_text("\n".join(map(";".join, [columns, *zip(*columns.values(), strict=True)])) + "\n")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("changes", "arguments", "message"),
+    [
+        ({"id": "a b c d e f g b"}, [], "the id b is on lines 3 and 9"),
+        ({"y": "1 1 1 1 1 1 1 1"}, [], "the trait y is constant"),
+        ({"y": "0 1 2 0 1 2 0 1"}, [], 'line 4, column y: "2" makes the coding ambiguous'),
+        ({"y": "a b a b a b a b"}, [], "Say with --case"),
+        ({"y": "yes no yes no yes no yes maybe"}, [], 'line 9, column y: "maybe"'),
+        ({"y": "1.5 2.5 3 4 5 -9 6 7"}, [], 'line 7, column y: "-9" looks like a code for missing'),
+        ({}, ["--case", "3"], "but it has 0, 1"),
+        ({"z": "1 2 3 <0.1 4 5 6 7"}, ["--covariates", "z"], 'line 5, column z: "<0.1" is not a number'),
+        ({"z": "1,250 2,500 3 4 5 6 7 8"}, ["--covariates", "z"], "decimal comma or a thousands mark"),
+        ({"z": "2 2 2 2 2 2 2 2"}, ["--covariates", "z"], "the covariate z is constant"),
+        ({"w": "3 9 5 17 11 15 7 13"}, ["--covariates", "z,w"], "w follows from z"),
+        ({"additive": TABLE["z"]}, ["--covariates", "additive"], "Rename that column"),
+        ({}, ["--covariates", "y"], "named twice"),
+        ({"s1": "AA AG GG ZZ AA AG GG AA"}, [], 'line 5, column s1: "ZZ" is unlike'),
+        ({"s1": "AA AG GG A AA AG GG AA"}, [], 'line 5, column s1: "A" is not a genotype'),
+        ({"s1": "AA AG GG 1 AA AG GG AA"}, [], "one allele or a count"),
+        ({"s1": "0 1 2 9 0 1 2 0"}, [], '"9" is not a genotype'),
+        ({"s1": "1/1 1/2 2/2 0/2 1/1 1/2 1/1 1/1"}, [], "may be a half call"),
+        ({"s1": "NA NA NA NA NA NA NA NA"}, [], "s1 has no calls"),
+        ({"s1": "0 1 0 1 0 1 1 1", "s2": "0 0 1 1 0 0 1 1"}, [], "give --counts"),
+        ({}, ["--region", "h=s1,s22"], "no SNP s22. Did you mean s2?"),
+        ({}, ["--region", "h=s1,S1"], "listed 2 times"),
+        ({}, ["--region", "g=s1"], "given twice"),
+        ({}, ["--blocks"], "either --region"),
+        ({}, ["--set", "baseline=AX"], "s2 has no allele X"),
+        ({}, ["--set", "min_frequency=2"], "min_frequency = 2"),
+    ],
+)
+def test_refusals(changes, arguments, message, tmp_path):
+    path = write(tmp_path / "data.csv", **changes)
+    assert message in refusal("analyze", path, "--method", "haplotype_glm", *USUAL, *arguments)
+
+
+@pytest.mark.parametrize(
+    ("ids", "message"),
+    [
+        ("1 2 3 4 5 6 7 7", "the id 7 is on lines 8 and 9"),
+        ("1 2 3 4 5 6 007 8", "only by leading zeros"),
+        ("a b c d e f g h", "no id in traits.csv"),
+        ("", "never joined by the order"),
+    ],
+)
+def test_joins_that_are_refused(ids, message, tmp_path):
+    data, traits = write(tmp_path / "data.csv", id="1 2 3 4 5 6 7 8"), write(tmp_path / "traits.csv", id=ids)
+    assert message in refusal("analyze", data, "--method", "haplotype_glm", *USUAL, "--phenotypes", traits)
+
+
+def test_the_remedies_work(tmp_path):
+    path = write(tmp_path / "data.csv", y="0 1 2 0 1 2 2 1", z="1 2 3 1 2 3 1 2", s1="0 1 2 9 0 1 2 0")
+    (status,) = analyze(path, "haplotype_glm", *USUAL, "--case", "2", "--missing", "9")
+    assert status["trait"] == {"name": "y", "case": "2", "control": "1", "cases": 3, "controls": 3}
+    groups = ["--covariates", "z", "--categorical", "z"]
+    (score,) = analyze(path, "haplotype_glm", *USUAL, "--continuous", "--missing", "9", *groups)
+    assert (score["n"], list(score["covariate_sd"]), score["snp_quality"][0]["n"]) == (8, ["z=2", "z=3"], 7)
+
+
+def test_zero_is_an_allele_in_a_table_of_vcf_calls(tmp_path):
+    path = write(tmp_path / "data.csv", s1="0/0 0/1 1/1 0/0 0/0 0/0 ./. 0/1", s2="0/0 0/0 0/0 0/0 0/0 0/0 1/1 1/1")
+    (fit,) = analyze(path, "haplotype_glm", *USUAL)
+    assert [snp["frequencies"]["0"] for snp in fit["snp_quality"]] == [10 / 14, 12 / 16]
+
+
+def test_a_repeated_id_without_data_is_only_noted(tmp_path):
+    (fit,) = analyze(write(tmp_path / "data.csv", id="a b c d e f g b", y="0 1 0 1 0 1 1 NA"), "haplotype_glm", *USUAL)
+    assert fit["n"] == 7
+    assert "the id b is on lines 3 and 9" in fit["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("data.csv", "line 9 has 4 cells"),
+        ("data.ped", "line 250 has"),
+        ("data.bed", "cut off"),
+        ("data.vcf.gz", "cut off"),
+    ],
+)
+def test_a_file_that_is_cut_off(name, message, tmp_path):
+    path = tmp_path / name
+    if name == "data.csv":
+        write(path)
+    elif name == "data.ped":
+        for suffix in (".ped", ".map"):
+            shutil.copy(REFERENCE / f"blocks/snp40_n250{suffix}", path.with_suffix(suffix))
+    elif name == "data.bed":
+        command("simulate", "demo", "--out", path)
+    else:
+        shutil.copyfile(PANEL, path)
+    path.write_bytes(path.read_bytes()[: -28 if name.endswith(".gz") else -5])
+    assert message in refusal("analyze", path, "--method", "haplotype_em", "--blocks")

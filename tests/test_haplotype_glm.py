@@ -1,0 +1,106 @@
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+from scipy.optimize import minimize_scalar
+
+import haplopower
+from haplopower.methods.haplotype_glm.method import HaplotypeGlm
+from support import batch_of, btn_study, read_reference, row_of
+
+
+def data(case, continuous=False, covariates=True):
+    columns = read_reference(f"btn/{case}")[0]
+    batch = batch_of({name: cells for name, cells in columns.items() if covariates or name[0] != "z"})
+    if continuous:
+        trait = 50 + 10 * batch.trait + np.random.default_rng(1).normal(0, 5, batch.trait.shape)
+        batch = replace(batch, trait=trait, layout=replace(batch.layout, binary=False))
+    return batch
+
+
+def naive_loglik(batch, names, terms):
+    """As a function of the coefficients, the frequencies but the first, and for a continuous trait the deviation."""
+    region, y = batch.layout.regions[0], batch.trait[0]
+    alleles = np.array([region.haplotype_alleles(name) for name in names])
+
+    def loglik(theta):
+        fixed = 1 + len(batch.layout.covariates)
+        shared, effects = (
+            theta[0] + theta[1:fixed] @ batch.covariates[0],
+            np.r_[theta[fixed : fixed + max(terms) + 1], 0],
+        )
+        others = theta[fixed + max(terms) + 1 :][: len(names) - 1]
+        frequencies, total = np.r_[1 - others.sum(), others], 0.0
+        for a, b in product(range(len(names)), repeat=2):
+            pair = np.sort([alleles[a], alleles[b]], axis=0).T[:, :, None]
+            fits = ((batch.alleles[0] == pair) | (batch.alleles[0] < 0)).all(axis=(0, 1))
+            eta = shared + effects[terms[a]] + effects[terms[b]]
+            if batch.layout.binary:
+                density = 1 / (1 + np.exp((1 - 2 * y) * eta))
+            else:
+                density = np.exp(-0.5 * ((y - eta) / theta[-1]) ** 2) / (theta[-1] * np.sqrt(2 * np.pi))
+            total += fits * frequencies[a] * frequencies[b] * density
+        return np.log(total).sum()
+
+    return loglik
+
+
+@pytest.mark.parametrize(
+    ("continuous", "covariates", "min_frequency"), [(True, True, 0.01), (False, False, 0.01), (False, True, 0.18)]
+)
+def test_against_a_naive_likelihood(continuous, covariates, min_frequency):
+    batch = data("snp2_n200", continuous, covariates)
+    fits, details = HaplotypeGlm(min_frequency=min_frequency).examine(batch, 0)
+    assert details["pooled_as_rare"] == (["AT", "GT"] if min_frequency > 0.1 else [])
+    names, own = list(details["haplotypes"]), list(details["tests"])
+    terms = [-1, *(own.index("rare" if name in details["pooled_as_rare"] else name) for name in names[1:])]
+    rows = [details["estimates"]["intercept"], *(fits.targets[name] for name in batch.layout.covariates)]
+    rows += [details["estimates"][name] for name in own]
+    theta = np.hstack([*(row["estimate"] for row in rows), list(details["haplotypes"].values())[1:]])
+    loglik = naive_loglik(batch, names, terms)
+    if continuous:
+        theta = np.r_[theta, minimize_scalar(lambda deviation: -loglik(np.r_[theta, deviation]), (5, 6)).x]
+    assert loglik(theta) == approx(details["loglik"], abs=1e-6)
+    steps = 1e-4 * np.eye(len(theta))
+    score = np.array([loglik(theta + a) - loglik(theta - a) for a in steps]) / 2e-4
+    bends = [
+        [sum(s * t * loglik(theta + s * a + t * b) for s in (1, -1) for t in (1, -1)) for a in steps] for b in steps
+    ]
+    covariance = np.linalg.inv(-np.array(bends) / 4e-8)
+    assert score @ covariance @ score < 1e-6
+    errors = np.sqrt(np.diag(covariance)[: len(rows)] * (200 / (200 - len(rows)) if continuous else 1))
+    assert np.hstack([row["se"] for row in rows]) == approx(errors, rel=1e-3)
+
+
+def test_with_known_phase_a_continuous_trait_is_least_squares():
+    batch = data("phase_known_n300", continuous=True, covariates=False)
+    region = replace(batch.layout.regions[0], loci=batch.layout.loci[:1])
+    batch = replace(batch, layout=replace(batch.layout, regions=(region,)), alleles=batch.alleles[:, :1].copy())
+    line = stats.linregress(batch.alleles[0, 0].sum(axis=0), batch.trait[0])
+    fits, details = HaplotypeGlm(baseline="A").examine(batch, 0)
+    assert [details["estimates"]["G"][field] for field in ("estimate", "se")] == approx([line.slope, line.stderr])
+    assert [fits.targets["association"]["p"][0], details["tests"]["G"]["p"]] == approx(
+        [line.pvalue] * 2, rel=1e-5, abs=0
+    )
+
+
+@pytest.mark.parametrize("baseline", ["AC", "GT"])
+def test_an_effect_that_diverges_has_no_estimate(baseline):
+    batch = data("phase_known_n300")
+    carries = (batch.alleles[0, :, 1] == 1).all(axis=0)
+    fits, details = HaplotypeGlm(baseline=baseline).examine(replace(batch, trait=np.maximum(batch.trait, carries)), 0)
+    finite = {name for name, fields in details["estimates"].items() if np.isfinite(fields["estimate"])}
+    assert finite == ({"intercept", "AT", "GC"} if baseline == "AC" else set())
+    assert fits.status[0] == 1 and fits.targets["association"]["p"][0] < 1e-6 and fits.targets["z1"]["se"][0] < 1
+
+
+def test_in_a_study(tmp_path):
+    study = btn_study(n=300, methods=[{"name": "haplotype_glm", "risk_haplotype": "true"}], additive=0.5)
+    summary = haplopower.run(study, tmp_path, replicates=600, jobs=1, report=False)
+    assert row_of(summary, target="association", measure="type1_error")["value"] == approx(0.05, abs=0.025)
+    assert row_of(summary, target="association", measure="power")["value"] > 0.4
+    for target in ("additive", "z1"):
+        assert row_of(summary, target=target, measure="coverage")["value"] == approx(0.95, abs=0.025)
