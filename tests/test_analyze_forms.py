@@ -35,8 +35,8 @@ def text_of(data, delimiter=",", **dialect):
     return text.getvalue()
 
 
-def changed(names, change, data=None):
-    data = data or clean()
+def changed(names, change):
+    data = clean()
     return data | {name: [change(cell) for cell in data[name]] for name in names}
 
 
@@ -59,7 +59,8 @@ def two_columns(first, second, missing=""):
 def counts():
     data = clean()
     for snp in SNPS:
-        data = changed([snp], lambda call, last=max("".join(data[snp])): str(call.count(last)) if call else "NA", data)
+        last = max("".join(data[snp]))
+        data[snp] = [str(call.count(last)) if call else "NA" for call in data[snp]]
     return data
 
 
@@ -142,6 +143,8 @@ def test_xlsx(tmp_path, expected):
     book, data = openpyxl.Workbook(), typed()
     for row in [["A title"], [], list(data), *zip(*data.values(), strict=True)]:
         book.active.append(row)
+    notes = book.create_sheet("notes", 0)
+    notes["A1"], notes["A2"] = "Typed in May", "by the lab"
     book.save(tmp_path / "data.xlsx")
     assert result(tmp_path / "data.xlsx") == expected
 
@@ -172,6 +175,8 @@ def test_vcf(suffix, tmp_path, phenotypes, expected):
         ]
         lines.append("\t".join(["1", str(position), snp, *alleles, ".", ".", ".", "GT", *cells]))
     (tmp_path / "plain.vcf").write_text("\n".join(lines) + "\n")
+    (tmp_path / "blank.vcf").write_text("\n".join(lines) + "\n\n")
+    assert result(tmp_path / "blank.vcf", *phenotypes) == expected
     reader = cyvcf2.VCF(tmp_path / "plain.vcf")
     writer = cyvcf2.Writer(tmp_path / f"data{suffix}", reader)
     for record in reader:

@@ -32,6 +32,7 @@ def write(path, **changes):
         ({"y": "a b a b a b a b"}, [], "Say with --case"),
         ({"y": "yes no yes no yes no yes maybe"}, [], 'line 9, column y: "maybe"'),
         ({"y": "1.5 2.5 3 4 5 -9 6 7"}, [], 'line 7, column y: "-9" looks like a code for missing'),
+        ({"y": "1.5 2.5 3 4 -9 -999.0 6 7"}, ["--missing=-9"], "Give --missing=-999 if"),
         ({}, ["--case", "3"], "but it has 0, 1"),
         ({"z": "1 2 3 <0.1 4 5 6 7"}, ["--covariates", "z"], 'line 5, column z: "<0.1" is not a number'),
         ({"z": "1,250 2,500 3 4 5 6 7 8"}, ["--covariates", "z"], "decimal comma or a thousands mark"),
@@ -75,10 +76,10 @@ def test_joins_that_are_refused(ids, message, tmp_path):
 
 def test_the_remedies_work(tmp_path):
     path = write(tmp_path / "data.csv", y="0 1 2 0 1 2 2 1", z="1 2 3 1 2 3 1 2", s1="0 1 2 9 0 1 2 0")
-    (status,) = analyze(path, "haplotype_glm", *USUAL, "--case", "2", "--missing", "9")
+    (status,) = analyze(path, "haplotype_glm", *USUAL, "--case", "2", "--missing-calls", "9")
     assert status["trait"] == {"name": "y", "case": "2", "control": "1", "cases": 3, "controls": 3}
     groups = ["--covariates", "z", "--categorical", "z"]
-    (score,) = analyze(path, "haplotype_glm", *USUAL, "--continuous", "--missing", "9", *groups)
+    (score,) = analyze(path, "haplotype_glm", *USUAL, "--continuous", "--missing-calls", "9", *groups)
     assert (score["n"], list(score["covariate_sd"]), score["snp_quality"][0]["n"]) == (8, ["z=2", "z=3"], 7)
 
 

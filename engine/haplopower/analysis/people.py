@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from haplopower.analysis.request import Request, as_names
+from haplopower.analysis.request import Request, as_codes, as_names
 from haplopower.analysis.variables import Column, Trait, numbers, read_groups, read_trait
 from haplopower.errors import InputError, listing
 from haplopower.files.plink import PEDIGREE, PHENOTYPE
@@ -146,14 +146,14 @@ def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
             raise InputError(f"{request.method} needs a trait. Name its column with --trait.")
         name = PHENOTYPE
     if name is not None:
-        column = _column(name, sources, request.missing_codes)
+        column = _column(name, sources, as_codes(request.missing))
         name, trait = column.name, read_trait(column, request.case, request.continuous)
         notes += [trait.note] if trait.note else []
         if needs_trait:
             leave_out(np.isnan(trait.values), f"no {name}")
     covariates, categorical = [], {name.casefold() for name in as_names(request.categorical)}
     for wanted in as_names(request.covariates):
-        column = _column(wanted, sources, request.missing_codes)
+        column = _column(wanted, sources, as_codes(request.missing))
         if column.is_numeric and wanted.casefold() not in categorical:
             covariates.append(Covariate(column.name, numbers(column)))
         else:

@@ -21,6 +21,10 @@ def as_names(names: str | Sequence[str]) -> list[str]:
     return [name.strip() for name in (names.split(",") if isinstance(names, str) else names) if name.strip()]
 
 
+def as_codes(codes: str | Sequence[str]) -> frozenset[str]:
+    return frozenset(code.upper() for code in as_names(codes))
+
+
 @dataclass(frozen=True)
 class Request:
     file: str | PathLike[str]  # or "example"
@@ -35,7 +39,8 @@ class Request:
     case: str | None = None  # the trait's value for a case
     continuous: bool = False  # whether to take the trait as a number, though it looks like a status
     categorical: str | Sequence[str] = ()  # covariates whose numbers name groups
-    missing: str | Sequence[str] = ()  # further codes for a missing value
+    missing: str | Sequence[str] = ()  # further codes for a missing trait or covariate
+    missing_calls: str | Sequence[str] = ()  # and for a missing genotype or allele
     counts: bool = False  # whether columns of 0 and 1 alone count copies of an allele
     sheet: str | None = None
     map: str | PathLike[str] | None = None  # positions for a table's SNPs
@@ -43,10 +48,6 @@ class Request:
     @property
     def path(self) -> Path:
         return EXAMPLE if self.file == "example" and not Path(self.file).is_file() else Path(self.file)
-
-    @property
-    def missing_codes(self) -> frozenset[str]:
-        return frozenset(code.upper() for code in as_names(self.missing))
 
     def checked_method(self) -> Method:
         """The method with its options, once all that can be checked without the files is in order."""

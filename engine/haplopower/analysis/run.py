@@ -11,7 +11,7 @@ from haplopower.analysis.fitting import Fit, add_false_discovery_rates, fit_data
 from haplopower.analysis.people import People, check_duplicates, gather_people
 from haplopower.analysis.quality import describe_marker, pairwise_ld
 from haplopower.analysis.regions import Regions, block_regions, named_regions
-from haplopower.analysis.request import EXAMPLE, Request, as_names
+from haplopower.analysis.request import EXAMPLE, Request, as_codes, as_names
 from haplopower.errors import InputError, listing, located
 from haplopower.files.genotypes import open_genotypes, with_map
 from haplopower.files.markers import Genotypes, Marker
@@ -93,8 +93,9 @@ def _has_calls(analysis: Analysis) -> Flags:
 def _prepare(request: Request, method: Method, progress: Progress) -> Analysis:
     wanted = None if request.blocks else [snp for snps in request.regions.values() for snp in as_names(snps)]
     others = [name for name in (request.trait, request.id, *as_names(request.covariates)) if name]
+    missing = as_codes(request.missing_calls)
     genotypes = open_genotypes(
-        request.path, wanted, others=others, missing=request.missing_codes, counts=request.counts, sheet=request.sheet
+        request.path, wanted, others=others, missing=missing, counts=request.counts, sheet=request.sheet
     )
     beside = request.path.with_suffix(".map")
     if request.map is not None or (request.blocks and not genotypes.places and beside.is_file()):

@@ -33,9 +33,9 @@ class Column:
 
     @classmethod
     def of(cls, sheet: Sheet, number: int, rows: Sequence[int], codes: frozenset[str]) -> "Column":
-        missing = MISSING_WORDS | codes | ({"-9", "-9.0"} if sheet.plink else set())
+        missing = MISSING_WORDS | codes | ({"-9"} if sheet.plink else set())
         cells = [sheet.columns[number][row].upper().replace("−", "-") if row >= 0 else "" for row in rows]
-        values = ["" if cell in missing else cell for cell in cells]
+        values = ["" if cell in missing or _plain(cell) in missing else cell for cell in cells]
         return cls(sheet.header[number], values, sheet, number, rows, codes)
 
     @property
@@ -80,11 +80,12 @@ def numbers(column: Column) -> Floats:
             raise column.refuse(value, f"may have a thousands mark, since {commas[0]} has a comma. Use one notation.")
         parsed[value] = float(text)
     values = np.array([parsed[value] for value in column.values])
-    for code in (value for value in distinct if value in _USUAL_CODES and not column.codes):
+    for code in (value for value in distinct if _plain(value) in _USUAL_CODES and "NA" not in column.codes):
         rest = values[~np.isnan(values) & (values != parsed[code])]
         if len(rest) and (parsed[code] < 0 <= rest.min() or abs(parsed[code] - rest.mean()) > 5 * rest.std()):
             raise column.refuse(
-                code, f"looks like a code for missing. Give --missing={code} if it is, or --missing=NA if it is not."
+                code,
+                f"looks like a code for missing. Give --missing={_plain(code)} if it is, or --missing=NA if it is not.",
             )
     return values
 

@@ -65,6 +65,7 @@ def analyze(
     continuous: Annotated[bool, typer.Option("--continuous", help="Take the trait as a number, not a status.")] = False,
     categorical: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Covariates of numbered groups.")] = None,
     missing: Annotated[list[str] | None, typer.Option(metavar="A,B", help="More codes for a missing value.")] = None,
+    missing_calls: Annotated[list[str] | None, typer.Option(metavar="A,B", help="The same for genotypes.")] = None,
     counts: Annotated[bool, typer.Option("--counts", help="Columns of 0 and 1 alone count an allele.")] = False,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook with several.")] = None,
     map: Annotated[Path | None, typer.Option(metavar="FILE", help="A PLINK .map to place a table's SNPs.")] = None,
@@ -77,7 +78,7 @@ def analyze(
     request = Request(
         file, method, trait, ",".join(covariates or ()), phenotypes, _assignments("--region", region, "gene=snp1,snp2"),
         blocks, _assignments("--set", options, "min_frequency=0.01"), id, case, continuous,
-        ",".join(categorical or ()), ",".join(missing or ()), counts, sheet, map,
+        ",".join(categorical or ()), ",".join(missing or ()), ",".join(missing_calls or ()), counts, sheet, map,
     )  # fmt: skip
     with ProgressBar() as bar:
         analysis = analyze_into(request, out, bar)

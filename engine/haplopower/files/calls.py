@@ -24,7 +24,7 @@ _APART = re.compile(r"([^/|:\s]*)\s*[/|:]\s*([^/|:\s]*)|(\S+)\s+(\S+)|(\w+)[-,_;
 _TOGETHER = re.compile(r"[A-Z0?.*-]{2}|[0-4]{2}")
 _ALLELE = re.compile(r"[A-Z0-9]+(\.[0-9]+)?")
 _BASES = re.compile(r"[ACGT]+|[ID]|INS|DEL")
-_REMEDY = "Write calls as AG, A/G, 31/32 or 0, 1 and 2; if this stands for a missing call, name it with --missing."
+_REMEDY = "Write calls as AG, A/G, 31/32 or 0, 1 and 2; if this stands for a missing call, give --missing-calls."
 
 Call = tuple[str, ...]  # two alleles, "" where missing; or one count
 
@@ -108,7 +108,9 @@ def parse_marker(name: str, cells: Sequence[str], notation: Notation, place: Cal
     if not notation.zero_is_allele:
         for cell, call in calls.items():
             if sorted(call)[0] == "0" and sorted(call)[1] in ("1", "2"):
-                raise refuse(cell, "may be a half call, or have an allele 0. Give --missing 0, or rename the alleles.")
+                raise refuse(
+                    cell, "may be a half call, or have an allele 0. Give --missing-calls 0, or rename the alleles."
+                )
         calls = {cell: tuple("" if allele == "0" else allele for allele in call) for cell, call in calls.items()}
     alleles = Counter[str]()
     for cell, call in calls.items():

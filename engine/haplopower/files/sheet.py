@@ -114,16 +114,24 @@ def _cell_text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+def _has_id(row: Iterable[Any]) -> bool:
+    return any(_ID.fullmatch(str(cell).strip().casefold()) for cell in row)
+
+
 def _spreadsheet_rows(path: Path, sheet: str | None) -> Iterator[Row]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_path(path, load_merged_cells=False)
-        filled = {name: page for name in book.sheet_names if (page := book.get_sheet_by_name(name)).height > 1}
+        book = CalamineWorkbook.from_path(path)
+        pages = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
+        filled = {name: page for name, page in pages.items() if page.height > 1}
     except CalamineError as error:
         raise InputError(f"{path.name} cannot be read as a spreadsheet ({error}). Is it whole?") from None
     chosen = [name for name in filled if len(filled) == 1 or name.casefold() == (sheet or "").casefold()]
-    if filled and not chosen:
+    if sheet is None and not chosen:  # a sheet of notes has no column of ids
+        tops = {name: page.to_python(nrows=_MOST_TITLE_ROWS) for name, page in filled.items()}
+        chosen = [name for name, rows in tops.items() if any(map(_has_id, rows))]
+    if filled and len(chosen) != 1:
         raise InputError(f"{path.name} has the sheets {listing(filled)}. Name one with --sheet.")
     for name in chosen:
         for line, row in enumerate(filled[name].to_python(skip_empty_area=False), 1):
@@ -146,7 +154,7 @@ def _header_index(rows: list[Row]) -> int:
     """A title fills few cells. Of the rows that fill most, the header is the first with an id, else the first."""
     filled = [sum(map(bool, row)) for _, row in rows]
     wide = [index for index, count in enumerate(filled) if 2 * count > max(filled)]
-    return next((index for index in wide if any(_ID.fullmatch(cell.casefold()) for cell in rows[index][1])), wide[0])
+    return next((index for index in wide if _has_id(rows[index][1])), wide[0])
 
 
 def _sheet_of(name: str, cells: Iterable[Row]) -> Sheet:

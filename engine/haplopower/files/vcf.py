@@ -47,6 +47,8 @@ def open_vcf(path: Path, wanted: Sequence[str] | None) -> tuple[list[str], Itera
         folded, seen, names, last = set(map(folded_name, wanted or ())), set(), list[str](), "its header"
         try:
             for record in reader:
+                if not record.CHROM:  # an empty line, whose other fields would crash htslib's wrapper
+                    continue
                 last = f"{record.CHROM}:{record.POS}"
                 own = folded.intersection(map(folded_name, [last, *(record.ID or "").split(";")]))
                 seen |= own
@@ -55,7 +57,10 @@ def open_vcf(path: Path, wanted: Sequence[str] | None) -> tuple[list[str], Itera
                 if own or wanted is None:
                     yield record
         except Exception:
-            raise InputError(f"{path.name} cannot be read as VCF or BCF at or after {last}. Is it whole?") from None
+            raise InputError(
+                f"{path.name} cannot be read as VCF or BCF at or after {last}. Is it whole, with no stray spaces "
+                "or empty lines?"
+            ) from None
         for snp in wanted or ():
             if folded_name(snp) not in seen:
                 raise InputError(f"{path.name} has no SNP {snp}. {suggestion(snp, names)}")

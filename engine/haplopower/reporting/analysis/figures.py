@@ -32,9 +32,11 @@ def draw_ld(path: Path, snps: Sequence[str], ld: Floats, regions: Mapping[str, t
     colours[np.isnan(d_prime)] = 0.8
     named, width = count <= _MOST_NAMED, min(9.0, max(3.2, 0.55 * count))
     size = min(8.0, 50 * width / count)
-    room = 0.012 * size * max(len(_short(snp)) for snp in snps) * 0.8 if named else 0
-    with figure(path, width, width / 2 + room + 0.5) as canvas:
-        axes = canvas.subplots()
+    room = 0.009 * (size if named else 7) * max(len(_short(snp)) for snp in snps)
+    height = 0.48 * width + room + 0.4
+    with figure(path, width, height) as canvas:
+        canvas.set_layout_engine("none")  # which cannot place labels above axes of a fixed shape
+        axes = canvas.add_axes((0.02, 0.05 / height, 0.96, 0.48 * width / height))
         edges = 0.4 if named else 0.0
         axes.add_collection(
             PolyCollection(centres[:, None] + _DIAMOND, facecolors=colours, edgecolors="0.75", linewidths=edges)
@@ -73,12 +75,13 @@ def draw_intervals(
     if not rows:
         return []
     value, lower, upper = (np.array([row[field] for row in rows.values()]) for field in ("estimate", "lower", "upper"))
+    labels = [name if name == _short(name) else f"{_short(name)} ({k})" for k, name in enumerate(rows, 1)]
     path = stem.with_name(f"{stem.name}_effects.png")
     with figure(path, 5.5, 0.8 + 0.26 * len(rows)) as canvas:
         axes = canvas.subplots()
         axes.axvline(float(ratios), color="0.45", linewidth=0.8, linestyle=(0, (4, 3)))
         axes.errorbar(value, range(len(rows)), xerr=[value - lower, upper - value], fmt="o", ms=4, color=COLOURS[0])
-        axes.set_yticks(range(len(rows)), [_short(name) for name in rows])
+        axes.set_yticks(range(len(rows)), labels)
         axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=_short(label, 60))
         if ratios:
             axes.set_xscale("log")
