@@ -69,12 +69,12 @@ def fit_data_set(name: str, method: Method, batch: Batch) -> Fit:
             fit["estimates"].setdefault(target, _fields(fits, target, ESTIMATE_FIELDS))
     for field, value in strict(details).items():
         fit[field] = fit[field] | value if field in ("tests", "estimates") else value
-    warnings = len(fit["warnings"])
-    if status in outputs.failures:
+    warnings, explained = len(fit["warnings"]), "status" in details
+    if status in outputs.failures and not explained:
         fit["warnings"].append(f"There is no result: {_CAUSES.get(status, status.replace('_', ' '))}.")
-    elif name in EXTRAS:
+    elif status in outputs.statuses and name in EXTRAS:
         resolve_name(EXTRAS[name])(method, batch, fit)
-    if status != outputs.statuses[0] and len(fit["warnings"]) == warnings:
+    if status != outputs.statuses[0] and not explained and len(fit["warnings"]) == warnings:
         lacking = ", ".join(name for name, fields in fit["estimates"].items() if fields["estimate"] is None)
         consequence = f" There is no estimate of {lacking}." if lacking else ""
         fit["warnings"].append(f"The fit is not regular: {status.replace('_', ' ')}.{consequence}")

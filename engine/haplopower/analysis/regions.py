@@ -11,7 +11,7 @@ from haplopower.files.markers import Genotypes, folded_name
 from haplopower.genetics import blocks
 from haplopower.genetics.pairs import MOST_BITS
 from haplopower.numerics.arrays import Ints
-from haplopower.study.runner import Progress
+from haplopower.study.listener import Listener
 
 Regions = dict[str, list[int]]  # the numbers of each one's markers
 _NOT_DIPLOID = ("x", "y", "m", "mt", "23", "24", "26")  # in everyone; the numbers are PLINK's
@@ -50,12 +50,12 @@ def chromosomes_of(genotypes: Genotypes) -> dict[str, list[int]]:
     return {name: sorted(numbers, key=lambda number: places[number][1]) for name, numbers in chromosomes.items()}
 
 
-def block_regions(genotypes: Genotypes, chosen: Ints, progress: Progress) -> tuple[Regions, list[str]]:
+def block_regions(genotypes: Genotypes, chosen: Ints, listener: Listener) -> tuple[Regions, list[str]]:
     """The blocks among the `chosen` people, with notes for the user."""
     regions: Regions = {}
     chromosomes, passed, count, split = chromosomes_of(genotypes), Counter[str](), 0, []
     passed["without a position"] = len(genotypes.names) - sum(map(len, chromosomes.values()))
-    progress.start("finding blocks", len(genotypes.names))
+    listener.start("finding blocks", len(genotypes.names))
     for chromosome, numbers in chromosomes.items():
         if folded_name(chromosome) in _NOT_DIPLOID:
             passed["not on an autosome"] += len(numbers)
@@ -74,7 +74,7 @@ def block_regions(genotypes: Genotypes, chosen: Ints, progress: Progress) -> tup
             else:
                 bits[len(common)] = blocks.genotype_bits(calls)
                 common.append(number)
-            progress.advance(1)
+            listener.advance(1)
         places = genotypes.places if chromosome else None
         positions = np.array([places[number][1] for number in common], np.int64) if places else None
         for block in blocks.find_blocks(bits[: len(common)], positions):

@@ -19,7 +19,7 @@ from haplopower.genetics.data import MISSING, Batch, Layout, Locus, Region
 from haplopower.methods.base import Method
 from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import on_compile
-from haplopower.study.runner import Progress
+from haplopower.study.listener import Listener
 
 NO_CALLS = "no call at any of the SNPs"
 _RESULT_NAMES = {"association", "intercept", "additive", "dominance", "interaction", "rare", "residual_variance"}
@@ -90,7 +90,7 @@ def _has_calls(analysis: Analysis) -> Flags:
     return called
 
 
-def _prepare(request: Request, method: Method, progress: Progress) -> Analysis:
+def _prepare(request: Request, method: Method, listener: Listener) -> Analysis:
     wanted = None if request.blocks else [snp for snps in request.regions.values() for snp in as_names(snps)]
     others = [name for name in (request.trait, request.id, *as_names(request.covariates)) if name]
     missing = as_codes(request.missing_calls)
@@ -102,7 +102,7 @@ def _prepare(request: Request, method: Method, progress: Progress) -> Analysis:
         genotypes = with_map(genotypes, Path(request.map or beside))
     people = gather_people(genotypes.people, request, method.needs_trait)
     if request.blocks:
-        regions, notes = block_regions(genotypes, np.flatnonzero(people.usable), progress)
+        regions, notes = block_regions(genotypes, np.flatnonzero(people.usable), listener)
     else:
         regions, notes = named_regions(genotypes, request.regions)
     notes = [*[_SIMULATED] * (request.path == EXAMPLE), *genotypes.notes, *people.notes, *notes]
@@ -164,14 +164,14 @@ def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: B
     analysis.uncalled.append(uncalled)
 
 
-def run_analysis(request: Request, progress: Progress) -> Analysis:
+def run_analysis(request: Request, listener: Listener) -> Analysis:
     method = request.checked_method()
-    with on_compile(progress.compiling):
-        analysis = _prepare(request, method, progress)
-        progress.start("fitting", len(analysis.regions))
+    with on_compile(lambda: listener.say("Compiling for this machine. Later runs skip this.")):
+        analysis = _prepare(request, method, listener)
+        listener.start("fitting", len(analysis.regions))
         for markers, batch, chosen in _data_sets(analysis, method):
             _add_fit(analysis, method, markers, batch, chosen)
-            progress.advance(len(batch.layout.regions))
+            listener.advance(len(batch.layout.regions))
     add_false_discovery_rates(analysis.fits)
     for fit in analysis.fits:
         fit["notes"] = analysis.notes

@@ -72,7 +72,7 @@ def analyze(
 ) -> None:
     """Apply a method to real genotypes."""
     from haplopower.analysis.request import Request
-    from haplopower.cli.terminal import ProgressBar
+    from haplopower.cli.terminal import Screen
     from haplopower.reporting.analysis.folder import analyze_into
 
     request = Request(
@@ -80,8 +80,8 @@ def analyze(
         blocks, _assignments("--set", options, "min_frequency=0.01"), id, case, continuous,
         ",".join(categorical or ()), ",".join(missing or ()), ",".join(missing_calls or ()), counts, sheet, map,
     )  # fmt: skip
-    with ProgressBar() as bar:
-        analysis = analyze_into(request, out, bar)
+    with Screen() as screen:
+        analysis = analyze_into(request, out, screen)
     if as_json:  # a fit to a line, so that a scan is never held twice
         for number, fit in enumerate(analysis.fits):
             print("," if number else "[", json.dumps(fit, allow_nan=False))

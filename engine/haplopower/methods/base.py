@@ -84,7 +84,7 @@ class Method(Settings):
         """For a batch of one, what is particular to the method beyond `fit`, as JSON; `warnings` lists sentences.
 
         `tests` and `estimates` add to those of `fit`, for names that depend on the data. `n` is the number of people
-        used, if the method left some out.
+        used, if the method left some out. A method that gives `status` explains an unusual one in its own warnings.
         """
         return {}
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from haplopower.errors import InputError, located
+from haplopower.study.file import read_study
 from haplopower.study.plan import plan_study
 
 ANALYSIS, ANALYSIS_FORMAT = "analysis.json", 1
@@ -103,5 +104,5 @@ def study_from_pilot(folder: Path) -> str:
     lines += ["", "[grid]", f"n = {[fit['n'] * times for times in (1, 2, 4)]}", "", "[[method]]", 'name = "btn"', ""]
     text = "\n".join(lines)
     with located(f"{folder} gives no valid study"):
-        plan_study(tomllib.loads(text))
+        plan_study(read_study(tomllib.loads(text)))
     return text

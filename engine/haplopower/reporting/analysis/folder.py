@@ -18,8 +18,8 @@ from haplopower.reporting.analysis import sections
 from haplopower.reporting.analysis.tidy import tidy_tables
 from haplopower.reporting.analysis.view import view_of
 from haplopower.reporting.page import Picture, Section, write_page
+from haplopower.study.listener import Listener
 from haplopower.study.pilot import ANALYSIS, ANALYSIS_FORMAT, read_analysis
-from haplopower.study.runner import Progress
 
 _MOST_IN_FULL = 20  # regions with a section of their own
 _MOST_IN_TRIANGLE = 250  # SNPs
@@ -97,11 +97,11 @@ def _write(analysis: Analysis, folder: Path) -> None:
         write_atomically(folder / ANALYSIS, json.dumps(record | {"fits": analysis.fits}, allow_nan=False).encode())
 
 
-def analyze_into(request: Request, folder: Path | None, progress: Progress) -> Analysis:
+def analyze_into(request: Request, folder: Path | None, listener: Listener) -> Analysis:
     """Run the analysis and, given a folder, write it there."""
     if folder is not None:
         _earlier_files(folder)
-    analysis = run_analysis(request, progress)
+    analysis = run_analysis(request, listener)
     if folder is not None:
         _write(analysis, folder)
     return analysis
