@@ -1,16 +1,12 @@
 """Helpers that several test files share."""
 
 import csv
-import io
 import json
-from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 
 import haplopower
-from haplopower.cli.main import main
 from haplopower.genetics.data import Batch, Layout, Locus, Region
 from haplopower.study.file import BUNDLED, read_study
 from haplopower.study.plan import plan_study
@@ -89,13 +85,3 @@ def close_to_rate(events, rate, errors=4):
 
 def run(study, folder, replicates=200, **options):
     return haplopower.run(study, folder, replicates=replicates, **{"jobs": 1, "report": False} | options)
-
-
-def command(*arguments):
-    """Run the command line in this process. Return its exit status, stdout and stderr."""
-    out, err = io.StringIO(), io.StringIO()
-    with patch("sys.argv", ["haplopower", *map(str, arguments)]), redirect_stdout(out), redirect_stderr(err):
-        try:
-            main()
-        except SystemExit as end:
-            return end.code or 0, out.getvalue(), err.getvalue()

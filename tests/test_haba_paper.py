@@ -4,15 +4,17 @@ import haplopower
 from haplopower.reporting.papers import haba
 from haplopower.reporting.results import Results
 from haplopower.study.file import read_study
-from haplopower.study.store import read_record
+from haplopower.study.store import open_store
+from haplopower.study.summary import summarise
 
 
 def test_every_table_figure_and_claim_comes_from_the_runs(tmp_path, monkeypatch):
     def run(name):
         study = read_study(name).keys | {"sample": {"cases": 100, "controls": 100}, "replicates": 1}
         study["method"][0]["halt_after"] = 15
-        summary = haplopower.run(study, tmp_path / name, jobs=1, report=False)
-        return Results(read_record(tmp_path / name), summary)
+        haplopower.run(study, tmp_path / name, jobs=1, report=False)
+        with open_store(tmp_path / name) as store:
+            return Results(summarise(store))
 
     monkeypatch.setattr(haba, "_PERMUTATIONS", 10)
     reproduction = haba.reproduce(run, tmp_path)

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from commands import command
 from haplopower import InputError
 from haplopower.study.file import BUNDLED
-from support import btn_study, command, row_of, rows_of, run
+from support import btn_study, row_of, rows_of, run
 
 PLUGIN = """
 import math

@@ -16,7 +16,7 @@ import distributed
 import pytest
 
 import haplopower
-from support import command
+from commands import command
 
 PACKAGE = Path(haplopower.__file__).parent
 STUDY = """

@@ -8,10 +8,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import haplopower
+from commands import command
 from haplopower.methods.btn.method import Btn
 from haplopower.study import measures, worker
 from haplopower.study.precision import checkpoints, half_width
-from support import batch_of, btn_study, command, row_of, rows_of, run
+from support import batch_of, btn_study, row_of, rows_of, run
 
 KNOWN = {"name": "btn", "label": "known", "risk_haplotype": "true"}
 METHODS = [{"name": "btn"}, KNOWN, {"name": "haplotype_score"}]

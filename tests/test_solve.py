@@ -3,9 +3,10 @@ import pytest
 from scipy import optimize, stats
 
 import haplopower
+from commands import command
 from haplopower.study.file import read_study
 from haplopower.study.search import Trial, search
-from support import btn_study, close_to_rate, command, rows_of
+from support import btn_study, close_to_rate, rows_of
 
 
 def drive(power_at, start, rng, replicates=2000):

@@ -8,11 +8,12 @@ import pyarrow.parquet as pq
 import pytest
 
 import haplopower
+from commands import command
 from haplopower import InputError
 from haplopower.simulation.btn import BtnSimulator
 from haplopower.study.listener import Listener
 from haplopower.study.store import locked
-from support import btn_study, command, row_of, run
+from support import btn_study, row_of, run
 
 STORED = Path(__file__).parent / "stored"
 STUDY = btn_study(n=40, methods=[{"name": "single_snp"}]) | {"grid": {"additive": [0.5, 1.0]}}

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import haplopower
+from commands import command
 from haplopower import InputError
 from haplopower.study.file import BUNDLED, bundled_studies
-from support import FIVE_SNPS, PANEL, THREE_SNPS, btn_study, command, simulator_of
+from support import FIVE_SNPS, PANEL, THREE_SNPS, btn_study, simulator_of
 
 CASES = {"cases": 50, "controls": 50}
 TWO_REGIONS = {"haplotypes": [{"A": 0.5, "G": 0.5}, {"C": 0.5, "T": 0.5}]}

@@ -20,7 +20,7 @@ EXTRAS = {"btn": "haplopower.analysis.btn:add_extras"}
 _CAUSES = {
     "constant_trait": "the trait is constant among the people with calls here",
     "collinear_covariates": "the covariates are constant or collinear among the people with calls here",
-    "too_many_pairs": "there are too many possible haplotype pairs; use fewer SNPs, or SNPs with fewer missing calls",
+    "not_phased": "there are too many possible haplotype pairs; use fewer SNPs, or SNPs with fewer missing calls",
     "no_candidate": "no haplotype is a candidate: the SNPs do not vary, or the one asked for does not occur",
     "no_haplotype_to_compare": "the SNPs do not vary, or the baseline asked for does not occur",
 }

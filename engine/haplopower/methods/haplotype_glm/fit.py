@@ -13,8 +13,8 @@ from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve, forward_solve
 
 STATUSES = ("regular", "no_finite_maximum")
-FAILURES = ("constant_trait", "collinear_covariates", "too_many_pairs", "no_haplotype_to_compare", "not_converged")
-REGULAR, NO_FINITE_MAXIMUM, CONSTANT_TRAIT, COLLINEAR, TOO_MANY_PAIRS, NOTHING_TO_COMPARE, NOT_CONVERGED = range(7)
+FAILURES = ("constant_trait", "collinear_covariates", "not_phased", "no_haplotype_to_compare", "not_converged")
+REGULAR, NO_FINITE_MAXIMUM, CONSTANT_TRAIT, COLLINEAR, NOT_PHASED, NOTHING_TO_COMPARE, NOT_CONVERGED = range(7)
 
 _NEGLIGIBLE = 0.001  # rare haplotypes get no term below this total, and such a frequency is held fixed in the errors
 _IMPROBABLE = 1e-10  # a pair's probability, given the genotype alone
@@ -207,7 +207,7 @@ def _regress(alleles: Bytes, trait: Floats, covariates: Floats, coding: Coding, 
         return _failed(np.int64(COLLINEAR))
     fitted = phase(alleles, coding)
     if math.isnan(fitted.loglik):
-        return _failed(np.int64(TOO_MANY_PAIRS))
+        return _failed(np.int64(NOT_PHASED))
     frequencies, pairs = fitted.frequencies, _probable_pairs(fitted)
     term, none = np.full(len(frequencies), -1), np.full(len(frequencies), -1)
     baseline, size = _assign_terms(fitted, options, fixed, term)

@@ -18,8 +18,9 @@ from haplopower.reporting.results import Entry, Results
 from haplopower.reporting.tables import with_error
 from haplopower.simulation.boolean import BooleanSimulator
 from haplopower.study import measures
+from haplopower.study.file import read_study
 from haplopower.study.plan import plan_study
-from haplopower.study.summary import Row
+from haplopower.study.rows import Row
 
 _GA, _DEFAULT = "paper GA", "default"
 _SIZES, _PENETRANCES = (1, 2, 3, 4), (0.6, 0.7, 0.8, 0.9, 1.0)
@@ -43,7 +44,7 @@ class _Example(NamedTuple):
 
 
 def _example(results: Results, label: str, **values: Any) -> _Example:
-    plan = plan_study(results.record.study)
+    plan = plan_study(read_study(results.record.study))
     scenario = plan.record.scenarios[next(results.where(label, **values)).number]
     design = plan.designs[scenario.key]
     analysis = design.analyses[next(method.key for method in scenario.methods if method.label == label)]
