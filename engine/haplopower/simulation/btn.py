@@ -10,7 +10,7 @@ import numpy as np
 from haplopower.errors import InputError
 from haplopower.genetics.data import Batch, Layout
 from haplopower.genetics.outcomes import Fits, Scores, Truth
-from haplopower.numerics.arrays import Floats
+from haplopower.numerics.arrays import Floats, Ints
 from haplopower.simulation.background import require_log_odds
 from haplopower.simulation.base import Simulator, parse_groups
 from haplopower.simulation.btn_effects import EFFECT_KEYS, Effects, Haplotype, TraitKeys
@@ -70,7 +70,7 @@ class BtnSimulator(Simulator):
             "sample": sample.model_dump(exclude_defaults=True),
         }
 
-    def _copies(self, haplotype: Haplotype) -> Any:
+    def _copies(self, haplotype: Haplotype) -> Ints:
         return self.cells.copies(self.population.carriers(haplotype))
 
     def _other_terms(self) -> Predictor:
@@ -135,9 +135,7 @@ class BtnSimulator(Simulator):
         nulls = [
             name for name, value in values.items() if value == 0 and not (name == "additive" and effects.interaction)
         ]
-        for number, region in enumerate(population.regions):
-            if not causal or (population.independent and all(haplotype[0] != number for haplotype in causal)):
-                nulls += [region.name, *(locus.name for locus in region.loci)]
+        nulls += population.unlinked({region for region, _ in causal})
         named = {name: population.name(*haplotype) for name, haplotype in choices.items()}
         return Truth(values, (*nulls, *["association"] * (not causal)), named)
 
@@ -166,11 +164,7 @@ class BtnSimulator(Simulator):
         if not self.layout.binary:
             spread = share @ ((offsets - share @ offsets) ** 2 + self.predictor.spreads() ** 2)
             return facts | {"means": by_class, "trait_variance": float(spread) + (self.trait.residual_variance or 1.0)}
-        prevalence, wrong = float(share @ outcome), self.sample.misclassification_rate
-        facts |= {"penetrances": by_class}
-        if self.sample.cases:
-            return facts | {"prevalence": prevalence, "case_proportion": self.sample.cases / self.sample.people}
-        return facts | {"case_proportion": wrong + (1 - 2 * wrong) * prevalence}
+        return facts | {"penetrances": by_class} | self.sample.implications(float(share @ outcome))
 
     def score(self, fits: Fits, key: int, first: int) -> Scores:
         causal = [name for name, haplotype in self._choices().items() if haplotype in self.effects.causal]

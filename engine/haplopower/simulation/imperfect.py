@@ -32,7 +32,9 @@ class Imperfect(Simulator):
         """The trait's own simulator, wrapped only if the genotyping is imperfect."""
         trait, sample = dict(sections["trait"]), dict(sections["sample"])
         keys = GenotypingKeys.parse({key: sample.pop(key) for key in GenotypingKeys.model_fields if key in sample})
-        inner = simulator_class(trait.pop("model")).build({**sections, "trait": trait, "sample": sample}, folder)
+        inner = simulator_class(trait.pop("model"), sections["population"]).build(
+            {**sections, "trait": trait, "sample": sample}, folder
+        )
         return cls(inner, keys) if keys.model_dump(exclude_defaults=True) else inner
 
     def __init__(self, inner: Simulator, keys: GenotypingKeys) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, lru_cache
@@ -90,6 +91,11 @@ class Population:
     def carriers(self, haplotype: tuple[int, int]) -> Flags:
         """Which chromosomes have it."""
         return self.by_region[haplotype[0]][1] == haplotype[1]
+
+    def unlinked(self, causal: Collection[int]) -> list[str]:
+        """The names of the regions, and of their loci, that are independent of the regions in `causal`."""
+        free = [own for k, own in enumerate(self.regions) if not causal or (self.independent and k not in causal)]
+        return [name for region in free for name in (region.name, *(locus.name for locus in region.loci))]
 
     def implications(self) -> dict[str, Any]:
         facts: dict[str, Any] = {}

@@ -1,5 +1,6 @@
 """The trait models by name. Each is imported when a study first asks for it."""
 
+from collections.abc import Collection
 from pkgutil import resolve_name
 
 from haplopower.errors import InputError, suggestion
@@ -10,10 +11,17 @@ MODELS = {
     "btn": "haplopower.simulation.btn:BtnSimulator",
     "boolean": "haplopower.simulation.boolean:BooleanSimulator",
 }
+# Models that have a population of their own, in the form that they take on a population of haplotypes.
+ON_HAPLOTYPES = {
+    "boolean": "haplopower.simulation.boolean_haplotypes:BooleanOnHaplotypes",
+}
+HAPLOTYPE_KEYS = ("allele_frequencies", "haplotypes", "panel")
 
 
-def simulator_class(model: object) -> type[Simulator]:
+def simulator_class(model: object, keys: Collection[str]) -> type[Simulator]:
+    """For a scenario that has these keys."""
     name = str(model).strip().casefold()
     if name not in MODELS:
         raise InputError(f"model = {shown(model)} is not a trait model. {suggestion(name, MODELS)}")
-    return resolve_name(MODELS[name])
+    on_haplotypes = name in ON_HAPLOTYPES and any(key in keys for key in HAPLOTYPE_KEYS)
+    return resolve_name((ON_HAPLOTYPES if on_haplotypes else MODELS)[name])

@@ -51,6 +51,11 @@ class SampleKeys(Settings):
     def people(self) -> int:
         return self.n or (self.cases or 0) + (self.controls or 0)
 
+    def implications(self, prevalence: float) -> dict[str, float]:
+        if self.cases:
+            return {"prevalence": prevalence, "case_proportion": self.cases / self.people}
+        return {"case_proportion": self.misclassification_rate + (1 - 2 * self.misclassification_rate) * prevalence}
+
 
 class Predictor(NamedTuple):
     """A person's log odds, or mean: the cell's offset, plus effects × normal covariates, plus tilt × one of them."""

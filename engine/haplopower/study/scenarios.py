@@ -15,7 +15,7 @@ from haplopower.genetics.data import Layout
 from haplopower.settings import Settings, shown
 from haplopower.simulation.base import Simulator
 from haplopower.simulation.imperfect import GenotypingKeys, Imperfect
-from haplopower.simulation.registry import MODELS, simulator_class
+from haplopower.simulation.registry import HAPLOTYPE_KEYS, MODELS, simulator_class
 from haplopower.study.file import TopLevel
 
 SECTIONS = ("population", "trait", "sample")
@@ -59,7 +59,10 @@ def _takes_only_lists(annotation: Any) -> bool:
     return bool(members) and all(get_origin(member) is list or member is type(None) for member in members)
 
 
-def _misplaced(top: TopLevel, listed: dict[str, Any], model: type[Simulator]) -> Iterator[str]:
+def _misplaced(top: TopLevel, listed: dict[str, Any]) -> Iterator[str]:
+    name = (top.trait | listed)["model"]
+    model = simulator_class(name, top.population | top.trait | top.sample | top.grid | listed)
+    own, on_haplotypes = (_homes(simulator_class(name, keys)) for keys in ((), HAPLOTYPE_KEYS))
     homes = _homes(model)
     list_valued = {key for key, field in fields_of(model).items() if _takes_only_lists(field.annotation)}
     places = {f"[{name}]": getattr(top, name) for name in SECTIONS} | {"[[scenario]]": listed, "[grid]": top.grid}
@@ -67,6 +70,9 @@ def _misplaced(top: TopLevel, listed: dict[str, Any], model: type[Simulator]) ->
         for key, value in keys.items():
             if key in TopLevel.model_fields:
                 yield f"{place} has {key}, which belongs at the top of the file, before the first section."
+            elif key not in homes and key in own | on_haplotypes:
+                verb = "does not go with" if key in own else "needs"
+                yield f"{place} has {key}, which in this model {verb} a population of haplotypes or a panel."
             elif key not in homes:
                 yield f"{place} has the unknown key {key}. {suggestion(key, homes)}"
             elif place.strip("[]") in SECTIONS and place != f"[{homes[key]}]":
@@ -86,7 +92,7 @@ def scenario_keys(top: TopLevel) -> Iterator[dict[str, Any]]:
     for listed in top.scenario:
         if "model" not in top.trait | listed:
             raise InputError(f"[trait] needs a model. {suggestion('', MODELS)}")
-        if problems := list(_misplaced(top, listed, simulator_class((top.trait | listed)["model"]))):
+        if problems := list(_misplaced(top, listed)):
             raise InputError("\n".join(problems))
     count = len(top.scenario) * math.prod(map(len, top.grid.values()))
     if count > MOST_SCENARIOS:
@@ -101,7 +107,7 @@ def build_scenarios(top: TopLevel, folder: Path) -> Iterator[Scenario]:
     varied = [*dict.fromkeys(key for listed in top.scenario for key in listed), *top.grid]
     for number, own in enumerate(scenario_keys(top)):
         keys = top.population | top.sample | top.trait | own
-        values, homes = {key: keys.get(key) for key in varied}, _homes(simulator_class(keys["model"]))
+        values, homes = {key: keys.get(key) for key in varied}, _homes(simulator_class(keys["model"], keys))
         with located(_place(number, values)):
             sections = {name: {key: keys[key] for key in keys if homes[key] == name} for name in SECTIONS}
             simulator = Imperfect.build(sections, folder)
