@@ -8,6 +8,9 @@ from haplopower.settings import shown
 
 METHODS = {
     "btn": "haplopower.methods.btn.method:Btn",
+    "sem": "haplopower.methods.sem.method:Sem",
+    "mem": "haplopower.methods.mem.method:Mem",
+    "cart_bn": "haplopower.methods.cart_bn.method:CartBn",
     "haplotype_em": "haplopower.methods.haplotype_em:HaplotypeEm",
 }
 

@@ -8,6 +8,8 @@ from haplopower.simulation.base import Simulator
 
 MODELS = {
     "btn": "haplopower.simulation.btn:BtnSimulator",
+    "latent": "haplopower.simulation.latent:LatentSimulator",
+    "genotype_groups": "haplopower.simulation.genotype_groups:GenotypeGroupsSimulator",
 }
 
 

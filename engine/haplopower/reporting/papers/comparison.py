@@ -19,6 +19,7 @@ from haplopower.study.summary import Row
 # Each takes a function that runs a bundled study by name, and a folder for figures, and returns a Reproduction.
 PAPERS = {
     "btn": "haplopower.reporting.papers.btn:reproduce",
+    "latent": "haplopower.reporting.papers.latent:reproduce",
 }
 Runner = Callable[[str], Results]
 
