@@ -24,6 +24,11 @@ class Fits:
     scores: Scores = field(default_factory=dict)
 
 
+def on_scale(target: str, scale: str) -> str:
+    """The name in `Truth.values` of a target on a scale other than its usual one, such as a probit slope."""
+    return f"{target} ({scale})" if scale else target
+
+
 @dataclass(frozen=True)
 class Truth:
     """What holds in a scenario, by target name and on the scale that is fitted."""

@@ -28,6 +28,7 @@ class Parameter:
     given: str = ""  # a choice: where the scenario scores its recovery, only fits that recovered it count
     plotted: bool = True
     note: str = ""
+    scale: str = ""  # where a name has several: it is held against a true value on this scale only
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from haplopower.files.tables import write_atomically, write_csv
+from haplopower.genetics.outcomes import on_scale
 from haplopower.methods.base import Outputs, Test
 from haplopower.numerics.arrays import Flags, Floats
 from haplopower.study import measures
@@ -98,7 +99,8 @@ class _Summariser:
                 yield from self.rejections(target, outputs.tests[target], fields["p"], "scenario" if is_null else None)
                 yield from () if is_null else twin.get(target, ())
             if target in outputs.parameters:
-                parameter, true = outputs.parameters[target], truth.values.get(target)
+                parameter = outputs.parameters[target]
+                true = truth.values.get(on_scale(target, parameter.scale))
                 counts = ~np.isnan(fields["estimate"])
                 missing = cell.replicates - int(np.count_nonzero(counts))
                 counts &= recovered.get(parameter.given, True)
