@@ -1,0 +1,163 @@
+"""What sem, mem and cart_bn share: coded SNPs in genes, and the people who have all their data."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from haplopower.errors import InputError, listing
+from haplopower.genetics.coding import Coding, code_snps
+from haplopower.genetics.data import Batch, Layout
+from haplopower.methods.base import Method
+from haplopower.numerics.arrays import Bytes, Floats
+from haplopower.numerics.jit import kernel
+from haplopower.numerics.linalg import cholesky, cholesky_solve, dot
+from haplopower.numerics.special import chi_square_tail
+
+# Each method's failures start with these, and say what `details` tells the user.
+DATA_FAILURES = {
+    "too_few_people": "too few people have complete data",
+    "constant_trait": "the trait is constant, or the covariates give it exactly",
+    "collinear_covariates": "a covariate is constant, or a combination of the others",
+    "no_variation": "a gene has no genotype that varies",
+}
+USABLE = -1
+TOO_FEW_PEOPLE, CONSTANT_TRAIT, COLLINEAR_COVARIATES, NO_VARIATION = range(4)
+
+
+class Sample(NamedTuple):
+    """The people of one data set who have every call, the trait and every covariate."""
+
+    failure: int  # USABLE, or a position in DATA_FAILURES
+    codes: Bytes  # [locus, person]
+    columns: Floats  # [covariate and then the trait, person], centred
+    means: Floats
+    products: Floats  # of the columns
+    slopes: Floats  # of the trait on the covariates, by least squares
+
+
+@kernel
+def complete_cases(codes: Bytes, trait: Floats, covariates: Floats) -> Sample:
+    people, q = len(trait), len(covariates)
+    gaps = np.zeros(people, np.bool_)
+    for locus in range(len(codes)):
+        for i in range(people):
+            gaps[i] |= codes[locus, i] < 0
+    for j in range(q + 1):
+        values = covariates[j] if j < q else trait
+        for i in range(people):
+            gaps[i] |= not abs(values[i]) < math.inf
+    n = people
+    for i in range(people):
+        n -= gaps[i]
+
+    columns, means = np.empty((q + 1, n)), np.zeros(q + 1)
+    kept = codes if n == people else np.empty((len(codes), n), np.int8)
+    if n < people:
+        row = 0
+        for i in range(people):
+            if not gaps[i]:
+                for locus in range(len(codes)):
+                    kept[locus, row] = codes[locus, i]
+                for j in range(q + 1):
+                    columns[j, row] = covariates[j, i] if j < q else trait[i]
+                row += 1
+    products, factor, slopes = np.zeros((q + 1, q + 1)), np.zeros((q + 1, q + 1)), np.zeros(q)
+    if n < q + 3:
+        return Sample(TOO_FEW_PEOPLE, kept, columns, means, products, slopes)
+
+    constant = False
+    for j in range(q + 1):
+        values = columns[j] if n < people else covariates[j] if j < q else trait
+        total, differing = 0.0, 0
+        for i in range(n):
+            total += values[i]
+            differing += values[i] != values[0]
+        constant = differing == 0
+        means[j] = values[0] if constant else total / n
+        centred, mean = columns[j], means[j]
+        for i in range(n):
+            centred[i] = values[i] - mean
+        for k in range(j + 1):
+            products[j, k] = products[k, j] = dot(columns[j], columns[k])
+    failure = USABLE
+    for size in (q + 1, q):  # the second, without the trait, has the last word
+        for j in range(size):
+            for k in range(size):
+                factor[j, k] = products[j, k]
+        if not cholesky(factor, size):
+            failure = CONSTANT_TRAIT if size > q or constant else COLLINEAR_COVARIATES
+    for j in range(q):
+        slopes[j] = products[q, j]
+    cholesky_solve(factor, slopes, q)
+    return Sample(failure, kept, columns, means, products, slopes)
+
+
+@kernel
+def trait_residuals(sample: Sample) -> Floats:
+    residuals = sample.columns[-1].copy()
+    for j in range(len(sample.slopes)):
+        values, slope = sample.columns[j], sample.slopes[j]
+        for i in range(len(residuals)):
+            residuals[i] -= slope * values[i]
+    return residuals
+
+
+@kernel
+def chi_square_tails(statistics: Floats, df: int) -> Floats:
+    p = np.empty(len(statistics))
+    for i in range(len(p)):
+        p[i] = chi_square_tail(statistics[i], df) if statistics[i] < math.inf else math.nan
+    return p
+
+
+def number(value: Any) -> float | None:
+    """For JSON, which has no NaN."""
+    return float(value) if math.isfinite(value) else None
+
+
+def require_distinct(names: Iterable[str]) -> None:
+    names = list(names)
+    if twice := [name for name in dict.fromkeys(names) if names.count(name) > 1]:
+        raise InputError(f"two of its results would be called {twice[0]}; rename that gene or covariate.")
+
+
+def require_genes(layout: Layout, most_snps: int) -> None:
+    if not layout.regions or not all(region.loci for region in layout.regions):
+        raise InputError("it needs at least one gene, and a SNP in each.")
+    if len(layout.loci) > most_snps:
+        raise InputError(f"it takes at most {most_snps} SNPs in one model, and these data have {len(layout.loci)}.")
+
+
+class GeneMethod(Method):
+    coding: Coding = Field("carrier", description="a SNP as carrying the minor allele, or as its number of copies")
+
+    def sample(self, batch: Batch, position: int = 0) -> Sample:
+        codes = code_snps(batch, self.coding).codes
+        return complete_cases(codes[position], batch.trait[position], batch.covariates[position])
+
+    def data_details(self, batch: Batch) -> dict[str, Any]:
+        """Who was analysed and what was counted. `left_out` has positions among the people, from 0."""
+        coded, loci = code_snps(batch, self.coding), batch.layout.loci
+        uncalled = coded.codes[0] < 0
+        gaps = uncalled.any(axis=0) | ~np.isfinite(batch.trait[0]) | ~np.isfinite(batch.covariates[0]).all(axis=0)
+        warnings = []
+        if gaps.any():
+            counts = [f"{x.name} ({count})" for x, count in zip(loci, uncalled.sum(axis=1), strict=True) if count]
+            where = f" Calls are missing at {listing(counts)}." if counts else ""
+            warnings.append(f"{gaps.sum()} of {len(gaps)} people are left out for missing data.{where}")
+        if pooled := [locus.name for locus in loci if len(locus.alleles) > 2]:
+            warnings.append(f"All alleles but the commonest are counted as one at {listing(pooled)}.")
+        counted = {
+            locus.name: [allele for index, allele in enumerate(locus.alleles) if index != base]
+            for locus, base in zip(loci, coded.baseline[0], strict=True)
+        }
+        return {
+            "n": int((~gaps).sum()),
+            "left_out": np.flatnonzero(gaps).tolist(),
+            "coding": self.coding,
+            "counted_alleles": counted,
+            "warnings": warnings,
+        }

@@ -1,0 +1,138 @@
+"""Fitting the mixed model to a batch: estimates, their errors, and each gene's likelihood ratio."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from haplopower.methods.genes import DATA_FAILURES, NO_VARIATION, TOO_FEW_PEOPLE, USABLE, Sample, complete_cases
+from haplopower.methods.mem.reml import LARGEST_RATIO, Model, evaluate, maximise, starting_ratio, summarise, unit_ratio
+from haplopower.numerics.arrays import Bytes, Floats, Ints
+from haplopower.numerics.jit import kernel, routine
+from haplopower.numerics.linalg import cholesky, cholesky_solve, forward_solve
+from haplopower.numerics.special import Z_95
+
+STATUSES = ("interior", "boundary")
+FAILURES = DATA_FAILURES | {
+    "no_replication": "nearly everyone has a genotype of their own; use fewer SNPs",
+    "not_converged": "the likelihood has no maximum, as when the groups explain the trait exactly",
+    "not_identified": "the genes' variances cannot be told apart, as when two genes make the same groups",
+}
+_NO_REPLICATION, _NOT_CONVERGED, _NOT_IDENTIFIED = range(len(DATA_FAILURES), len(FAILURES))
+_FIRST_FAILURE = len(STATUSES)
+
+
+class Results(NamedTuple):
+    """The first axis is the data set."""
+
+    status: Ints
+    deviance: Floats
+    statistic: Floats  # [gene]: the likelihood ratio against the model without it
+    variance: Floats  # [gene, then the residual]
+    log_se: Floats  # of each variance; NaN at the boundary
+    upper: Floats  # [gene]: the profile likelihood's upper limit, where its lower one is 0; else NaN
+    estimate: Floats  # [intercept, then covariate]
+    se: Floats
+
+
+@routine
+def _upper_limit(model: Model, estimate: Floats, gene: int, lowest: float) -> float:
+    """The gene's variance where its profile deviance has risen by 3.84; by Newton's steps on the root of the rise."""
+    ratios, unit = estimate.copy(), unit_ratio(model, gene)
+    low, high = math.log(estimate[gene] + unit), math.log(LARGEST_RATIO)
+    position = low + Z_95 * math.sqrt(1.0 / (model.starts[gene + 1] - model.starts[gene] - 1))
+    for _ in range(60):
+        ratios[gene] = math.exp(position) - unit
+        root = math.sqrt(max(maximise(model, ratios, gene) - lowest, 0.0))
+        step = (Z_95 - root) * 2.0 * root / (model.gradient[gene] * (ratios[gene] + unit))
+        if abs(root - Z_95) < 1e-3:
+            change = (ratios[gene] + unit) * math.expm1(step)
+            return (ratios[gene] + change) * (1.0 - model.pull[gene] * change) * model.projected[-1, -1] / model.df
+        low, high = (position, high) if root < Z_95 else (low, position)
+        inside = low < position + step < min(high, position + 3.0)
+        position = position + step if inside else min(0.5 * (low + high), low + 3.0)
+    return math.nan
+
+
+@routine
+def _variances(model: Model, ratios: Floats, variance: Floats, log_se: Floats) -> bool:
+    """Errors from the observed information, with the variances that are 0 held there. Say whether it is regular."""
+    genes, residual = len(ratios), model.projected[-1, -1] / model.df
+    factor, direction = np.empty((genes, genes)), np.empty(genes)
+    for g in range(genes):
+        for h in range(genes):
+            factor[g, h] = model.hessian[g, h] if ratios[g] > 0.0 and ratios[h] > 0.0 else 1.0 * (g == h)
+    regular = cholesky(factor, genes)
+    for g in range(genes):
+        regular &= ratios[g] == 0.0 or factor[g, g] ** 2 > 1e-7 * model.hessian[g, g]
+    for k in range(genes + 1):
+        variance[k] = residual * (ratios[k] if k < genes else 1.0)
+        if variance[k] > 0.0:
+            for g in range(genes):
+                direction[g] = (g == k) / ratios[g] - model.pull[g] if ratios[g] > 0.0 else 0.0
+            log_se[k] = math.sqrt(2.0 / model.df + 2.0 * forward_solve(factor, direction, genes))
+    return regular
+
+
+@routine
+def _fixed_effects(model: Model, means: Floats, estimate: Floats, se: Floats) -> None:
+    """The model is of centred columns, so the intercept is moved back to covariates of 0."""
+    count, factor, direction = len(estimate), model.fixed, model.row
+    for j in range(count):
+        estimate[j] = factor[count, j]
+    cholesky(factor, count)
+    cholesky_solve(factor, estimate, count)
+    estimate[0] += means[-1]
+    for j in range(count):
+        estimate[0] -= estimate[j] * means[j - 1] if j else 0.0
+        for k in range(count):
+            direction[k] = -means[k - 1] if j == 0 and k > 0 else 1.0 * (k == j)
+        se[j] = math.sqrt(forward_solve(factor, direction, count) * model.projected[-1, -1] / model.df)
+
+
+@routine
+def _fit(sample: Sample, snp_starts: Ints, out: Results, r: int) -> int:
+    """Return the status."""
+    model, genes = summarise(sample, snp_starts), len(snp_starts) - 1
+    ratios = np.zeros(genes)
+    without_genes = evaluate(model, ratios)
+    for gene in range(genes):
+        groups = model.starts[gene + 1] - model.starts[gene]
+        if model.gradient[gene] + model.df * model.pull[gene] < 1e-7:  # the groups add nothing to the fixed effects
+            return _FIRST_FAILURE + NO_VARIATION
+        if groups > model.df:
+            return _FIRST_FAILURE + (_NO_REPLICATION if model.df > 2 else TOO_FEW_PEOPLE)
+        ratios[gene] = starting_ratio(model, gene)
+
+    deviance, gene = maximise(model, ratios, genes), 0
+    while gene < genes:
+        reduced, without = ratios.copy(), deviance
+        if ratios[gene] > 0.0:
+            reduced[gene] = 0.0
+            without = maximise(model, reduced, gene) if genes > 1 else without_genes
+        if math.isnan(deviance + without):
+            return _FIRST_FAILURE + _NOT_CONVERGED
+        out.statistic[r, gene] = max(0.0, without - deviance)
+        gene += 1
+        if without < deviance - 1e-6:  # that was a local maximum: start again from the better point
+            ratios, gene = reduced, 0
+            deviance = maximise(model, ratios, genes)
+
+    at_boundary = 0
+    for gene in range(genes):
+        at_boundary |= ratios[gene] == 0.0
+        if out.statistic[r, gene] < Z_95**2:
+            out.upper[r, gene] = _upper_limit(model, ratios, gene, deviance)
+    out.deviance[r] = evaluate(model, ratios)
+    if not _variances(model, ratios, out.variance[r], out.log_se[r]):
+        return _FIRST_FAILURE + _NOT_IDENTIFIED
+    _fixed_effects(model, sample.means, out.estimate[r], out.se[r])
+    return at_boundary
+
+
+@kernel
+def fit_batch(codes: Bytes, trait: Floats, covariates: Floats, snp_starts: Ints, out: Results) -> None:
+    for r in range(len(trait)):
+        sample = complete_cases(codes[r], trait[r], covariates[r])
+        usable = sample.failure == USABLE
+        out.status[r] = _fit(sample, snp_starts, out, r) if usable else _FIRST_FAILURE + sample.failure

@@ -1,0 +1,154 @@
+"""The `mem` method: its options, and its results by name."""
+
+from collections.abc import Callable
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, PrivateAttr
+
+from haplopower.errors import InputError, listing
+from haplopower.genetics.coding import code_snps, gene_starts, group_people
+from haplopower.genetics.data import Batch, Layout
+from haplopower.genetics.outcomes import Fits
+from haplopower.methods.base import Outputs, Parameter, Test, log_wald_fields, wald_fields
+from haplopower.methods.genes import GeneMethod, chi_square_tails, complete_cases, require_distinct, require_genes
+from haplopower.methods.mem import fit
+from haplopower.methods.mem.null import null_statistics, tail_share
+from haplopower.methods.mem.reml import Model, evaluate, summarise
+from haplopower.numerics.arrays import Bytes, Floats
+from haplopower.numerics.random import stream_key
+from haplopower.numerics.special import Z_95
+from haplopower.settings import Whole
+
+_MOST_SNPS, _MOST_GROUPS = 1000, 5000
+_DESIGNS = 200  # data sets whose genotypes and covariates a shared null averages over
+_BINARY_NOTE = "a binary trait is fitted as 0 and 1 on the linear scale, so the null distribution is approximate"
+
+
+class Mem(GeneMethod):
+    null: Literal["exact", "mixture"] = Field("exact", description="the null distribution of a likelihood ratio")
+    draws: Whole = Field(200_000, ge=100, le=100_000_000, description="the number of draws from the exact null")
+    share_null: bool = Field(True, description="whether a scenario's replicates share one table of the exact null")
+
+    _tables: tuple[Floats, ...] = PrivateAttr(())  # for each gene, ordered draws
+
+    def outputs(self, layout: Layout) -> Outputs:
+        require_genes(layout, _MOST_SNPS)
+        genes = [region.name for region in layout.regions]
+        levels = [
+            [2 + (self.coding == "genotype" and x.written != "indicator") for x in r.loci] for r in layout.regions
+        ]
+        if (groups := sum(min(layout.people, np.prod(own, dtype=object)) for own in levels)) > _MOST_GROUPS:
+            raise InputError(f"there may be {groups:,} genotype groups, and it takes {_MOST_GROUPS:,}; use fewer SNPs.")
+        variances = [*(f"variance_{gene}" for gene in genes), "residual_variance"]
+        require_distinct(["association", *genes, *variances, "intercept", *layout.covariates])
+
+        exact, scale = self.null == "exact", "probability" if layout.binary else ""
+        floor, shared = exact / (self.draws + 1), self.draws * (exact and self.share_null)
+        note = _BINARY_NOTE if layout.binary else ""
+        tests = {"association": Test(len(genes) * floor, shared, note=note)}
+        tests |= dict.fromkeys(genes, Test(floor, shared, len(genes) > 1, note))
+        parameters = dict.fromkeys(variances, Parameter(scale=scale))
+        parameters |= dict.fromkeys(("intercept", *layout.covariates), Parameter(plotted=False, scale=scale))
+        return Outputs(fit.STATUSES, tuple(fit.FAILURES), tests, parameters)
+
+    def _results(self, batch: Batch, codes: Bytes) -> fit.Results:
+        count, genes, fixed = len(batch), len(batch.layout.regions), 1 + len(batch.layout.covariates)
+        columns = (np.full((count, size), np.nan) for size in (genes, genes + 1, genes + 1, genes, fixed, fixed))
+        out = fit.Results(np.empty(count, np.int64), np.full(count, np.nan), *columns)
+        fit.fit_batch(codes, batch.trait, batch.covariates, gene_starts(batch.layout), out)
+        for values in out[1:]:
+            values[out.status >= len(fit.STATUSES)] = np.nan
+        return out
+
+    def _model(self, batch: Batch, codes: Bytes, r: int) -> Model:
+        return summarise(complete_cases(codes[r], batch.trait[r], batch.covariates[r]), gene_starts(batch.layout))
+
+    def calibrated(self, draw: Callable[[int, int], Batch], key: int) -> Self:
+        """Pool the exact nulls of many of the scenario's data sets. If none can be fitted, each replicate has its own."""
+        if self.null != "exact" or not self.share_null:
+            return self
+        layout = draw(0, 1).layout
+        size = max(1, min(_DESIGNS, 4_000_000 // (layout.people * len(layout.loci))))
+        # A design that gives no fit gives no draws, so go on until there are enough, or it is hopeless.
+        each, parts = -(-self.draws // _DESIGNS), list[list[Floats]]()
+        for first in range(0, 20 * _DESIGNS, size):
+            batch = draw(first, size)
+            codes = code_snps(batch, self.coding).codes
+            for r in np.flatnonzero(self._results(batch, codes).status < len(fit.STATUSES))[: _DESIGNS - len(parts)]:
+                model, genes = self._model(batch, codes, r), len(layout.regions)
+                parts.append([null_statistics(model, g, each, key, len(parts) * genes + g) for g in range(genes)])
+            if len(parts) == _DESIGNS:
+                ready = self.model_copy()
+                ready._tables = tuple(np.sort(np.concatenate(own)[: self.draws]) for own in zip(*parts, strict=True))
+                return ready
+        return self
+
+    def _p_values(self, batch: Batch, codes: Bytes, statistics: Floats, key: int, first: int) -> Floats:
+        if self.null == "mixture":
+            return chi_square_tails(statistics.ravel(), 1).reshape(statistics.shape) / 2
+        if self._tables:
+            return np.stack([tail_share(*pair) for pair in zip(self._tables, statistics.T, strict=True)], axis=1)
+        p = np.where(np.isnan(statistics), np.nan, 1.0)
+        for r, gene in np.argwhere(statistics > 0).tolist():
+            null = null_statistics(self._model(batch, codes, r), gene, self.draws, stream_key(key, gene), first + r)
+            p[r, gene] = (np.count_nonzero(null >= statistics[r, gene]) + 1) / (self.draws + 1)
+        return p
+
+    def fit(self, batch: Batch, key: int, first: int) -> Fits:
+        codes, genes = code_snps(batch, self.coding).codes, [region.name for region in batch.layout.regions]
+        out = self._results(batch, codes)
+        p = self._p_values(batch, codes, out.statistic, key, first)
+        overall = np.minimum(1.0, len(genes) * p.min(axis=1))  # Bonferroni's, which holds however the genes correlate
+        targets = {"association": {"statistic": out.statistic.max(axis=1), "p": overall}}
+        targets |= {gene: {"statistic": out.statistic[:, g], "p": p[:, g]} for g, gene in enumerate(genes)}
+        for g, name in enumerate([*(f"variance_{gene}" for gene in genes), "residual_variance"]):
+            with np.errstate(divide="ignore"):
+                fields = log_wald_fields(np.log(out.variance[:, g]), out.log_se[:, g])
+            if g < len(genes):
+                reaches_zero = out.statistic[:, g] < Z_95**2
+                fields["lower"] = np.where(reaches_zero, 0.0, fields["lower"])
+                fields["upper"] = np.where(reaches_zero, out.upper[:, g], fields["upper"])
+            targets[name] = fields
+        for j, name in enumerate(("intercept", *batch.layout.covariates)):
+            targets[name] = wald_fields(out.estimate[:, j], out.se[:, j])
+        return Fits(out.status, targets)
+
+    def details(self, batch: Batch, key: int) -> dict[str, Any]:
+        codes, facts = code_snps(batch, self.coding).codes, self.data_details(batch)
+        out, genes = self._results(batch, codes), [region.name for region in batch.layout.regions]
+        facts |= {"status": (status := (*fit.STATUSES, *fit.FAILURES)[out.status[0]]), "null": self.null}
+        if status in fit.FAILURES:
+            facts["warnings"].append(f"There is no fit: {fit.FAILURES[status]}.")
+            return facts | {"group_effects": {}}
+        if zero := [gene for gene, variance in zip(genes, out.variance[0], strict=False) if variance == 0]:
+            facts["warnings"].append(
+                f"The variance of {listing(zero)} is estimated as 0, and so is each group's effect."
+            )
+        if batch.layout.binary:
+            facts["warnings"].append(f"{_BINARY_NOTE.capitalize()}.")
+        model, deviance = self._model(batch, codes, 0), float(out.deviance[0])
+        return facts | {
+            "loglik": -deviance / 2,
+            "null_loglik": -evaluate(model, np.zeros(len(genes))) / 2,
+            "reduced_loglik": dict(zip(genes, (-(deviance + out.statistic[0]) / 2).tolist(), strict=True)),
+            "p_mixture": dict(zip(genes, (chi_square_tails(out.statistic[0], 1) / 2).tolist(), strict=True)),
+            "draws": self.draws if self.null == "exact" else None,
+            "group_effects": self._group_effects(batch, model, out.variance[0]),
+        }
+
+    def _group_effects(self, batch: Batch, model: Model, variances: Floats) -> dict[str, list[dict[str, Any]]]:
+        """`conditional_sd` takes the fixed effects as known; `se` and the prediction interval do not."""
+        ratios, codes = variances[:-1] / variances[-1], self.sample(batch).codes
+        evaluate(model, ratios)
+        effects: dict[str, list[dict[str, Any]]] = {}
+        for gene, region in enumerate(batch.layout.regions):
+            own, ratio = codes[batch.layout.span(gene)], ratios[gene]
+            effects[region.name] = []
+            for j, member in enumerate(group_people(own)[1], model.starts[gene]):
+                estimate = ratio * model.projected[-1, j] + 0.0
+                known, se = np.sqrt(variances[gene] * (1 - ratio * np.array([model.own[j], model.projected[j, j]])))
+                numbers = wald_fields(estimate, se) | {"conditional_sd": known}
+                group = {"group": "".join(map(str, own[:, member])), "n": int(model.products[j, j])}
+                effects[region.name].append(group | {name: float(value) for name, value in numbers.items()})
+        return effects

@@ -1,0 +1,203 @@
+"""The restricted likelihood of crossed random intercepts, from sums over groups, and its maximum.
+
+It is a function of each gene's ratio of group variance to residual variance; the rest is profiled out.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from haplopower.genetics.coding import group_people
+from haplopower.methods.genes import Sample
+from haplopower.numerics.arrays import Floats, Ints
+from haplopower.numerics.jit import kernel, leaf, routine
+from haplopower.numerics.linalg import cholesky, cholesky_solve
+
+LARGEST_RATIO = 1e7  # beyond it the residual variance is lost in rounding
+
+
+class Model(NamedTuple):
+    """Matrices have a row for each group, then the intercept, the covariates and the trait."""
+
+    products: Floats  # of those columns, over people
+    starts: Ints  # of each gene's groups, and the end of the last
+    df: int  # people less fixed effects
+    # The rest is as `evaluate` left it. V is the trait's covariance over the residual variance, and P is V⁻¹ with the
+    # fixed effects projected out.
+    projected: Floats  # the products through P
+    fixed: Floats  # those of the fixed effects and the trait through V⁻¹
+    own: Floats  # each group's with itself through V⁻¹
+    gradient: Floats  # of the deviance in the ratios
+    hessian: Floats
+    pull: Floats  # the gradient of minus the log of the residual variance
+    row: Floats  # scratch
+
+
+@kernel
+def summarise(sample: Sample, snp_starts: Ints) -> Model:
+    genes, (columns, n) = len(snp_starts) - 1, sample.columns.shape
+    labels, starts = np.empty((genes, n), np.uint32), np.zeros(genes + 1, np.int64)
+    for gene in range(genes):
+        own, members = group_people(sample.codes[snp_starts[gene] : snp_starts[gene + 1]])
+        offset = np.uint32(starts[gene])
+        for i in range(n):
+            labels[gene, i] = own[i] + offset
+        starts[gene + 1] = starts[gene] + len(members)
+    groups = starts[genes]
+    size = groups + 1 + columns
+    products = np.zeros((size, size))
+    for gene in range(genes):
+        own, counts = labels[gene], products[groups]
+        for i in range(n):
+            counts[own[i]] += 1.0
+        for j in range(columns):
+            sums, values = products[groups + 1 + j], sample.columns[j]
+            for i in range(n):
+                sums[own[i]] += values[i]
+        for earlier in range(gene):
+            for i in range(n):
+                products[own[i], labels[earlier, i]] += 1.0
+    products[groups, groups] = n
+    for j in range(columns):
+        for k in range(columns):
+            products[groups + 1 + j, groups + 1 + k] = sample.products[j, k]
+    for j in range(groups):
+        products[j, j] = products[groups, j]
+        for k in range(j + 1, size):
+            products[j, k] = products[k, j]
+    work = (np.empty((size, size)), np.empty((columns + 1, columns + 1)), np.empty(groups))
+    slopes = (np.empty(genes), np.empty((genes, genes)), np.empty(genes), np.empty(size))
+    return Model(products, starts, n - columns, *work, *slopes)
+
+
+@leaf
+def _absorb(matrix: Floats, pivot: int, weight: float, row: Floats) -> None:
+    """Sherman and Morrison's update. A gene's groups are disjoint, so for the first gene most rows are skipped."""
+    for j in range(len(row)):
+        row[j] = matrix[pivot, j]
+    for i in range(len(row)):
+        if row[i] != 0.0:
+            target, share = matrix[i], weight * row[i]
+            for j in range(len(row)):
+                target[j] -= share * row[j]
+
+
+@leaf
+def _derivatives(model: Model) -> None:
+    matrix, starts = model.projected, model.starts
+    sums, residual = matrix[-1], matrix[-1, -1]
+    for g in range(len(starts) - 1):
+        trace = square = 0.0
+        for j in range(starts[g], starts[g + 1]):
+            trace += matrix[j, j]
+            square += sums[j] * sums[j]
+        model.pull[g] = square / residual
+        model.gradient[g] = trace - model.df * model.pull[g]
+        for h in range(g + 1):
+            total, weight = 0.0, 2.0 * model.df / residual
+            others = sums[starts[h] : starts[h + 1]]
+            for j in range(starts[g], starts[g + 1]):
+                block = matrix[j, starts[h] : starts[h + 1]]
+                for k in range(len(block)):
+                    total += block[k] * (weight * sums[j] * others[k] - block[k])
+            model.hessian[g, h] = model.hessian[h, g] = total - model.df * model.pull[g] * model.pull[h]
+
+
+@kernel
+def evaluate(model: Model, ratios: Floats) -> float:
+    """The deviance, -2 log-likelihood. Groups are absorbed one at a time, which needs no care at a ratio of 0."""
+    matrix, size, groups = model.projected, len(model.row), model.starts[-1]
+    for i in range(size):
+        for j in range(size):
+            matrix[i, j] = model.products[i, j]
+    log_determinant = 0.0
+    for gene in range(len(ratios)):
+        for j in range(model.starts[gene], model.starts[gene + 1] if ratios[gene] > 0.0 else 0):
+            inflation = 1.0 + ratios[gene] * matrix[j, j]
+            log_determinant += math.log(inflation)
+            _absorb(matrix, j, ratios[gene] / inflation, model.row)
+    for j in range(groups):
+        model.own[j] = matrix[j, j]
+    for j in range(size - groups):
+        for k in range(size - groups):
+            model.fixed[j, k] = matrix[groups + j, groups + k]
+    for j in range(groups, size - 1):
+        log_determinant += math.log(matrix[j, j])
+        _absorb(matrix, j, 1.0 / matrix[j, j], model.row)
+    _derivatives(model)
+    return log_determinant + model.df * (1.0 + math.log(2.0 * math.pi * matrix[-1, -1] / model.df))
+
+
+@leaf
+def unit_ratio(model: Model, gene: int) -> float:
+    """The ratio at which an average group's effect is as large as the noise in its mean."""
+    return (model.starts[gene + 1] - model.starts[gene]) / model.products[model.starts[-1], model.starts[-1]]
+
+
+@leaf
+def starting_ratio(model: Model, gene: int) -> float:
+    """The best of a grid for this gene alone, on the residuals of a model last evaluated at ratios of 0.
+
+    With unequal groups the likelihood can have a peak at 0 and a higher one inside.
+    """
+    best, lowest, ratio = 0.0, math.inf, 0.0
+    for _ in range(18):
+        log_determinant = weights = total = explained = 0.0
+        for j in range(model.starts[gene], model.starts[gene + 1]):
+            count, value = model.products[j, j], model.projected[-1, j]
+            kept = 1.0 / (1.0 + ratio * count)
+            log_determinant -= math.log(kept)
+            weights += count * kept
+            total += value * kept
+            explained += ratio * value * value * kept
+        residual = model.projected[-1, -1] - explained - total * total / weights
+        deviance = log_determinant + math.log(weights) + model.df * math.log(residual)
+        if deviance < lowest:
+            best, lowest = ratio, deviance
+        elif deviance > lowest + 20.0:
+            break
+        ratio = 2.0 * ratio + 0.25 * unit_ratio(model, gene)
+    return best
+
+
+@routine
+def maximise(model: Model, ratios: Floats, held: int) -> float:
+    """Move all ratios but `held` to the maximum. Return the deviance there, or NaN if none is found.
+
+    Newton's steps are in log(ratio + unit), where the deviance is nearly quadratic and the boundary is in reach.
+    """
+    genes = len(ratios)
+    factor, step, scale, old = np.empty((genes, genes)), np.empty(genes), np.empty(genes), np.empty(genes)
+    deviance = evaluate(model, ratios)
+    for _ in range(100):
+        for g in range(genes):
+            free = g != held and (ratios[g] > 0.0 or model.gradient[g] < 0.0)
+            old[g], scale[g] = ratios[g], (ratios[g] + unit_ratio(model, g)) * free
+            step[g] = -model.gradient[g] * scale[g]
+            for h in range(g + 1):
+                factor[g, h] = model.hessian[g, h] * scale[g] * scale[h]
+            factor[g, g] += -step[g] if free else 1.0
+        cholesky(factor, genes)
+        gain = cholesky_solve(factor, step, genes)
+        if gain < 1e-14:
+            return deviance
+        length = 1.0
+        for g in range(genes):
+            length = min(length, 2.0 / abs(step[g]))
+        trial = math.nan
+        for _ in range(40):
+            for g in range(genes):
+                ratios[g] = max(0.0, old[g] + scale[g] * math.expm1(length * step[g]))
+                if g != held and ratios[g] > LARGEST_RATIO:
+                    return math.nan
+            trial = evaluate(model, ratios)
+            if trial < deviance or gain < 1e-7:
+                break
+            length *= 0.5
+        if gain < 1e-7:  # the next would be about its square
+            return trial
+        if not trial < deviance:
+            break
+        deviance = trial
+    return math.nan
