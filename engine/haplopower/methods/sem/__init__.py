@@ -1,0 +1,1 @@
+"""The structural equation model: a latent variable for each gene, fitted by weighted least squares."""

@@ -1,0 +1,139 @@
+"""The `sem` method: its options, and its results by name."""
+
+import math
+from itertools import combinations
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from haplopower.errors import InputError, suggestion
+from haplopower.genetics.coding import code_snps
+from haplopower.genetics.data import Batch, Layout
+from haplopower.genetics.outcomes import Fits
+from haplopower.methods.base import Outputs, Parameter, Test, wald_fields
+from haplopower.methods.genes import (
+    DATA_FAILURES,
+    USABLE,
+    GeneMethod,
+    chi_square_tails,
+    require_distinct,
+    require_genes,
+)
+from haplopower.methods.sem import fit
+from haplopower.methods.sem.details import describe_fit, describe_snps
+from haplopower.methods.sem.margins import SLOPES
+from haplopower.methods.sem.scales import Reported, report
+from haplopower.methods.sem.statistics import NO_MARGIN, sample_statistics
+from haplopower.numerics.arrays import Floats
+from haplopower.settings import Name, shown
+
+_MOST_SNPS, _MOST_CELLS = 100, 250_000_000
+_WALD_NOTE = "this Wald test depends on which SNP of a gene comes first"
+_TWO_SNP_NOTE = "a lone gene of two SNPs is identified only through its effect, so without one many fits fail"
+_INADMISSIBLE = (
+    "The solution is inadmissible: a variance is negative, or a correlation is beyond ±1. SNPs in tight LD often cause "
+    "this. The loadings cannot be read as a model, and what has no value on the theta scale is left out."
+)
+
+
+def _wald(values: Floats, covariance: Floats) -> Floats:
+    """NaN where the covariance is not positive definite."""
+    errors = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
+    correlation, z = covariance / (errors[:, :, None] * errors[:, None, :]), values / errors
+    eigenvalues, axes = np.linalg.eigh(np.where(np.isfinite(correlation), correlation, 0.0))
+    statistic = ((axes * z[:, :, None]).sum(axis=1) ** 2 / eigenvalues).sum(axis=1)
+    return np.where(eigenvalues[:, 0] > 1e-12, statistic, np.nan)
+
+
+class Sem(GeneMethod):
+    scale: Literal["delta", "theta"] = Field("delta", description="whether a liability or its residual has variance 1")
+    test: Literal["standardised", "wald"] = Field(
+        "standardised", description="test the effect per standard deviation of a gene, or on its first SNP's scale"
+    )
+    covariates_on_snps: bool | list[Name] = Field(False, description="the covariates that act on the SNPs too")
+
+    def _on_snps(self, layout: Layout) -> list[str]:
+        if isinstance(self.covariates_on_snps, bool):
+            return list(layout.covariates) if self.covariates_on_snps else []
+        for name in self.covariates_on_snps:
+            if name not in layout.covariates:
+                hint = suggestion(name, layout.covariates)
+                raise InputError(f"covariates_on_snps has {shown(name)}, which is not a covariate. {hint}")
+        return self.covariates_on_snps
+
+    def _parameters(self, layout: Layout) -> list[tuple[str, tuple[str, ...], Parameter]]:
+        """Each one's name, its key in `scales`, and its declaration."""
+        genes, latent = [region.name for region in layout.regions], "theta" if self.scale == "theta" else ""
+        slopes = f"{latent} probit".strip() if layout.binary else latent
+        keys: list[tuple[tuple[str, ...], Parameter]] = [(("effect", g), Parameter(scale=slopes)) for g in genes]
+        keys += [(("latent_variance", gene), Parameter(scale=latent)) for gene in genes]
+        keys += [(("latent_covariance", *pair), Parameter(scale=latent)) for pair in combinations(genes, 2)]
+        keys += [] if layout.binary else [(("residual_variance",), Parameter())]
+        slope = Parameter(plotted=False, scale=slopes if layout.binary else "")
+        return [("_".join(key), key, own) for key, own in keys] + [(z, ("slope", z), slope) for z in layout.covariates]
+
+    def outputs(self, layout: Layout) -> Outputs:
+        require_genes(layout, _MOST_SNPS)
+        if math.comb(len(layout.loci) + 1, 2) * layout.people > _MOST_CELLS:
+            raise InputError(f"{len(layout.loci)} SNPs in {layout.people:,} people need over 2 GB; use fewer SNPs.")
+        self._on_snps(layout)
+        genes, parameters = [region.name for region in layout.regions], self._parameters(layout)
+        require_distinct(["association", *genes, *(name for name, _, _ in parameters)])
+        notes = [_WALD_NOTE] * (self.test == "wald") + [_TWO_SNP_NOTE] * (len(genes) == 1 and len(layout.loci) == 2)
+        note = "; ".join(notes)
+        tests = {"association": Test(note=note)} | dict.fromkeys(genes, Test(plotted=len(genes) > 1, note=note))
+        return Outputs(fit.STATUSES, tuple(fit.FAILURES), tests, {name: own for name, _, own in parameters})
+
+    def _targets(self, layout: Layout, reported: Reported) -> dict[str, dict[str, Floats]]:
+        genes = [region.name for region in layout.regions]
+        kind = "effect" if self.test == "wald" else "standardised_effect"
+        targets = {}
+        for name, tested in {"association": genes, **{gene: [gene] for gene in genes}}.items():
+            keys: list[tuple[str, ...]] = [(kind, gene) for gene in tested]
+            statistic = _wald(np.stack([reported.values[key] for key in keys], axis=1), reported.covariance(keys))
+            targets[name] = {"statistic": statistic, "p": chi_square_tails(statistic, len(keys))}
+        for name, key, _ in self._parameters(layout):
+            targets[name] = wald_fields(reported.values[key], reported.se(key))
+        return targets
+
+    def fit(self, batch: Batch, key: int, first: int) -> Fits:
+        layout, count, structure = batch.layout, len(batch), fit.structure_of(batch.layout)
+        size = structure.size + SLOPES + len(layout.covariates)
+        flags = (np.zeros((count, len(layout.loci)), bool), np.zeros(count, bool))
+        out = fit.Results(np.empty(count, np.int64), np.zeros((count, size)), np.zeros((count, size, size)), *flags)
+        fit.fit_batch(code_snps(batch, self.coding).codes, batch.trait, batch.covariates, layout.binary, structure, out)
+
+        failed = out.status >= len(fit.STATUSES)
+        out.estimate[failed] = np.arange(size) <= len(layout.loci)  # anything harmless
+        with np.errstate(all="ignore"):
+            reported = report(layout, structure, self.scale == "theta", out.estimate, out.covariance, out.used)
+            targets = self._targets(layout, reported)
+        for name, fields in targets.items():
+            for values in fields.values():
+                values[failed | (out.unstable & (name in layout.covariates))] = np.nan
+        return Fits(out.status, targets)
+
+    def details(self, batch: Batch, key: int) -> dict[str, Any]:
+        layout, sample, structure = batch.layout, self.sample(batch), fit.structure_of(batch.layout)
+        facts = self.data_details(batch) | {"scale": self.scale, "test": self.test, "set_aside": {}, "loadings": {}}
+        if sample.failure != USABLE:
+            status = list(DATA_FAILURES)[sample.failure]
+        else:
+            statistics, size = sample_statistics(sample, layout.binary), structure.size + SLOPES + len(sample.slopes)
+            estimate, influence = np.zeros(size), np.zeros((size, facts["n"]))
+            status = (*fit.STATUSES, *fit.FAILURES)[fit.fit_model(structure, statistics, estimate, influence)]
+            if statistics.outcome != NO_MARGIN:
+                facts["set_aside"], warnings = describe_snps(layout, statistics)
+                facts["warnings"] += warnings
+        if status in fit.FAILURES:
+            facts["warnings"].append(f"There is no fit: {fit.FAILURES[status]}.")
+            return facts | {"status": status}
+        with np.errstate(all="ignore"):
+            theta = self.scale == "theta"
+            facts |= describe_fit(layout, structure, statistics, estimate, influence, theta, self._on_snps(layout))
+        for gene, loadings in facts["loadings"].items():
+            if len(loadings) == 1:
+                facts["warnings"].append(f"{gene} has one usable SNP, so its latent variable is that SNP's liability.")
+        facts["warnings"] += [_INADMISSIBLE] * (status == "inadmissible")
+        return facts | {"status": status, "admissible": status != "inadmissible"}

@@ -1,0 +1,131 @@
+"""The sample statistics that the model is fitted to, and each person's influence on them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from haplopower.methods.genes import Sample, trait_residuals
+from haplopower.methods.sem.correlations import Pair, correlation, cross_table, one_way, pair_influence
+from haplopower.methods.sem.margins import (
+    FAILED,
+    REGULAR,
+    SLOPES,
+    UNSTABLE,
+    Margins,
+    add_multiple,
+    fill,
+    fit_linear,
+    fit_probit,
+    to_influence,
+)
+from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
+from haplopower.numerics.jit import kernel, leaf
+
+USED, CONSTANT = -1, -2
+COMPLETE, NO_MARGIN, NO_CORRELATION = range(3)
+
+
+class Statistics(NamedTuple):
+    """Variables are the SNPs, then the trait. Each has SLOPES + covariates statistics; then each pair has one."""
+
+    outcome: int
+    values: Floats
+    influence: Floats  # [statistic, person]: its outer products are the statistics' covariance; 0 if there is none
+    cuts: Ints  # [variable]: its number of thresholds
+    role: Ints  # [variable]: USED, CONSTANT, or the earlier SNP that it is in perfect LD with
+    unstable: Flags  # [variable]: whether a slope has no finite estimate or no standard error
+    corrected: Flags  # [pair]: whether its table ran one way only
+
+
+@leaf
+def _rank(codes: Bytes, level: Bytes) -> int:
+    """Number the values that occur from 0. Return the number of thresholds."""
+    zeros = ones = 0
+    for i in range(len(codes)):
+        zeros += codes[i] == 0
+        ones += codes[i] == 1
+    for i in range(len(codes)):
+        level[i] = ((codes[i] > 0) & (zeros > 0)) + ((codes[i] > 1) & (ones > 0))
+    return (zeros > 0) + (ones > 0) + (zeros + ones < len(codes)) - 1
+
+
+@leaf
+def _duplicate_of(margins: Margins, v: int, role: Ints) -> int:
+    """The earlier SNP with the same levels, or the same reversed; else USED."""
+    own, cuts = margins.level[v], margins.cuts[v]
+    for earlier in range(v):
+        if role[earlier] == USED and margins.cuts[earlier] == cuts:
+            theirs, unequal, unreversed = margins.level[earlier], False, False
+            for i in range(len(own)):
+                unequal |= own[i] != theirs[i]
+                unreversed |= np.int8(own[i] + theirs[i]) != np.int8(cuts)
+            if not (unequal and unreversed):
+                return earlier
+    return USED
+
+
+@kernel
+def sample_statistics(sample: Sample, binary: bool) -> Statistics:
+    (snps, n), covariates = sample.codes.shape, sample.columns[:-1]
+    count, width = snps + 1, SLOPES + len(covariates)
+    pairs = count * snps // 2
+    values, influence = np.zeros(count * width + pairs), np.zeros((count * width + pairs, n))
+    cuts, role = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    unstable, corrected = np.zeros(count, np.bool_), np.zeros(pairs, np.bool_)
+    by_cut, by_person = np.empty((3, count, 2, n)), np.empty((3, count, n))
+    level = np.empty((count, n), np.int8)
+    margins = Margins(cuts, level, by_person[0], by_cut[0], by_cut[1], by_cut[2], by_person[1], by_person[2])
+
+    for v in range(count):
+        estimate, scores, state = values[v * width : (v + 1) * width], influence[v * width : (v + 1) * width], REGULAR
+        if v < snps:
+            cuts[v] = _rank(sample.codes[v], level[v])
+            role[v] = _duplicate_of(margins, v, role) if cuts[v] else CONSTANT
+        else:
+            cuts[v], role[v] = binary, USED
+            for i in range(n):
+                level[v, i] = sample.columns[-1, i] > 0.0
+        if role[v] != USED:
+            continue
+        if cuts[v]:
+            state = fit_probit(margins, v, covariates, estimate, scores)
+        else:
+            fill(margins.residual[v], 0.0)
+            add_multiple(margins.residual[v], 1.0, trait_residuals(sample))
+            fill(margins.probability[v], 1.0)
+            fit_linear(margins.residual[v], covariates, estimate, scores)
+            estimate[0] = -sample.means[-1]
+            add_multiple(estimate[SLOPES:], 1.0, sample.slopes)
+        if state == FAILED:
+            return Statistics(NO_MARGIN, values, influence, cuts, role, unstable, corrected)
+        unstable[v] = not to_influence(scores) or state == UNSTABLE
+
+    work, table, index = np.empty((5, n)), np.empty((3, 3), np.int64), -1
+    pair = Pair(np.empty((2, 2, n)), work[0], work[1], work[2], work[3], work[4])
+    spread = 1.0 if binary else math.sqrt(values[snps * width + 1])
+    for a in range(count):
+        for b in range(a + 1, count):
+            index += 1
+            if role[a] != USED or role[b] != USED:
+                continue
+            if cuts[b]:
+                cross_table(margins, a, b, table)
+                corrected[index] = one_way(table) != 0
+            rho, out = correlation(margins, a, b, table, pair), influence[count * width + index]
+            if (
+                math.isnan(rho)
+                or not pair_influence(margins, a, b, rho, spread, covariates, pair, influence, out) > 1e-6
+            ):
+                return Statistics(NO_CORRELATION, values, influence, cuts, role, unstable, corrected)
+            values[count * width + index] = rho if cuts[b] else rho * spread
+            if not cuts[b]:  # a covariance, not a correlation
+                for i in range(n):
+                    out[i] = spread * out[i] + rho / (2.0 * spread) * influence[b * width + 1, i]
+
+    for v in range(count):  # from centred covariates to covariates of 0
+        for cut in range(max(1, cuts[v])):
+            for j in range(len(covariates)):
+                values[v * width + cut] += sample.means[j] * values[v * width + SLOPES + j]
+                add_multiple(influence[v * width + cut], sample.means[j], influence[v * width + SLOPES + j])
+    return Statistics(COMPLETE, values, influence, cuts, role, unstable, corrected)
