@@ -72,7 +72,8 @@ def test_normal_areas():
     total, old = special.ndtr(a) * special.ndtr(b), 0.0
     for rho in (0.5, 0.503, 0.999, -0.2, -0.999, 0.9):
         add_quadrant_change(a, b, np.ones(300), old, rho, total)
-        assert total == approx(quadrant(a, b, old := rho), abs=2e-9)
+        assert total == approx(quadrant(a, b, rho), abs=2e-9)
+        old = rho
 
 
 @pytest.mark.parametrize("binary", [False, True])

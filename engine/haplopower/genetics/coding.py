@@ -64,7 +64,7 @@ def renumber(labels: Labels, size: int) -> int:
         table[labels[i]] = 1
     count = 0
     for label in range(size):
-        seen = np.int64(table[label])
+        seen = 1 if table[label] else 0
         table[label] = count
         count += seen
     for i in range(len(labels)):
@@ -84,7 +84,7 @@ def group_people(codes: Bytes) -> tuple[Labels, Ints]:
         digits, top = codes[row], np.int8(0)
         for i in range(n):
             top = max(top, digits[i])
-        base = np.int64(top) + 1
+        base = int(top) + 1
         if size * base > 4 * n:
             size = renumber(labels, size)
         for i in range(n):

@@ -11,8 +11,8 @@ from pydantic import Field
 from haplopower.errors import InputError
 from haplopower.genetics.data import Batch, Layout, Locus, Region
 from haplopower.numerics import random
-from haplopower.numerics.arrays import Floats
-from haplopower.numerics.jit import kernel
+from haplopower.numerics.arrays import Floats, Words
+from haplopower.numerics.jit import kernel, leaf
 from haplopower.settings import Proportion, Settings, Whole, shown
 from haplopower.simulation.population import PopulationKeys
 
@@ -96,6 +96,15 @@ def refuse_haplotypes(population: Mapping[str, Any], reason: str) -> None:
     for key in PopulationKeys.model_fields:
         if key in population:
             raise InputError(f"{key} = {shown(population[key])}: {reason} Remove it, and give snps_per_gene.")
+
+
+@leaf
+def fill_uniform(state: Words, draws: Floats) -> None:
+    """Two numbers in (0, 1) from each word, since 32 bits are enough to call a SNP. `draws` has an even length."""
+    for i in range(len(draws) // 2):
+        word = random.bits(state)
+        draws[2 * i] = (np.int64(word >> np.uint64(32)) + 0.5) * 2.0**-32
+        draws[2 * i + 1] = (np.int64(np.uint32(word)) + 0.5) * 2.0**-32
 
 
 @kernel

@@ -16,7 +16,7 @@ from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel
 from haplopower.simulation.base import Simulator
 from haplopower.simulation.btn import SampleKeys
-from haplopower.simulation.genes import GeneKeys, LinearKeys, refuse_haplotypes, require_one_per_gene
+from haplopower.simulation.genes import GeneKeys, LinearKeys, fill_uniform, refuse_haplotypes, require_one_per_gene
 from haplopower.simulation.population import PopulationKeys
 
 
@@ -106,10 +106,10 @@ def _set_effects(key: int, first: int, codes: Bytes, starts: Ints, spreads: Floa
             labels, members = group_people(codes[r, starts[gene] : starts[gene + 1]])
             effects = np.empty(len(members))
             for group in range(len(members)):
-                word = np.uint64(key + gene)
+                word = random.scramble(np.uint64(key + gene))
                 for snp in range(starts[gene], starts[gene + 1]):
-                    word = random.scramble(word) + np.uint64(codes[r, snp, members[group]])
-                random.seed(state, np.int64(word), first + r)
+                    word = random.scramble(word + np.uint64(codes[r, snp, members[group]]))
+                random.seed(state, int(word >> np.uint64(1)), first + r)
                 effects[group] = spreads[gene] * random.normal(state)
             for i in range(len(values)):
                 values[i] += effects[labels[i]]
@@ -119,14 +119,13 @@ def _set_effects(key: int, first: int, codes: Bytes, starts: Ints, spreads: Floa
 def _draw_chains(key: int, first: int, transitions: Floats, diploid: bool, alleles: Bytes) -> None:
     """An indicator is one chain, and a count the sum of two."""
     n = alleles.shape[3]
-    state, chains, draws = np.empty(4, np.uint64), np.zeros((2, n), np.int8), np.empty(n)
+    state, chains, draws = np.empty(4, np.uint64), np.zeros((2, n), np.int8), np.empty(n + n % 2)
     for r in range(len(alleles)):
         random.seed(state, key, first + r)
         for snp in range(len(transitions)):
             after_0, after_1 = transitions[snp, 0], transitions[snp, 1]
             for chain in range(1 + diploid):
-                for i in range(n):
-                    draws[i] = random.uniform(state)
+                fill_uniform(state, draws)
                 for i in range(n):
                     chains[chain, i] = draws[i] < (after_1 if chains[chain, i] else after_0)
             for i in range(n):

@@ -17,10 +17,18 @@ from haplopower.genetics.outcomes import Truth, on_scale
 from haplopower.numerics import random
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel
+from haplopower.numerics.normal import area_below, density
 from haplopower.settings import Proportion, shown
 from haplopower.simulation.base import Simulator
 from haplopower.simulation.btn import SampleKeys
-from haplopower.simulation.genes import Effect, GeneKeys, LinearKeys, refuse_haplotypes, require_one_per_gene
+from haplopower.simulation.genes import (
+    Effect,
+    GeneKeys,
+    LinearKeys,
+    fill_uniform,
+    refuse_haplotypes,
+    require_one_per_gene,
+)
 from haplopower.simulation.population import PopulationKeys
 
 
@@ -101,7 +109,7 @@ class LatentSimulator(Simulator):
 
     def _sem_values(self, names: list[str]) -> dict[str, float]:
         """On the delta scale a liability has variance 1 given the covariates; on the theta scale its residual has."""
-        trait, values = self.trait, {}
+        trait, values = self.trait, dict[str, float]()
         if min(self.genes.snps_per_gene) == 1:  # one SNP cannot tell a gene from its error
             return {}
         for scale in ("", "theta"):
@@ -152,9 +160,10 @@ def _draw_genes(
     alleles: Bytes,
     trait: Floats,
 ) -> None:
-    """Normals are drawn a row at a time, so that the loops that use them vectorise."""
+    """Each SNP is a uniform against its chance given the gene: cheaper than a normal error, and shared by like SNPs."""
     n = trait.shape[1]
-    state, sources, latent, errors = np.empty(4, np.uint64), np.empty((len(effects), n)), np.empty(n), np.empty(n)
+    state, sources, latent = np.empty(4, np.uint64), np.empty((len(effects), n)), np.empty(n)
+    draws, chances = np.empty(n + n % 2), np.zeros((2, n))
     for r in range(len(trait)):
         random.seed(state, key, first + r)
         for gene in range(len(effects)):
@@ -168,9 +177,12 @@ def _draw_genes(
             for i in range(n):
                 trait[r, i] = (trait[r, i] if gene else 0.0) + effect * latent[i]
             for snp in range(starts[gene], starts[gene + 1]):
+                for cut in range(2):
+                    threshold, row = thresholds[snp, cut], chances[cut]
+                    if snp == starts[gene] or threshold != thresholds[snp - 1, cut]:
+                        for i in range(n if threshold < math.inf else 0):
+                            x = (latent[i] - threshold) / spread
+                            row[i] = area_below(x, density(x))
+                fill_uniform(state, draws)
                 for i in range(n):
-                    errors[i] = random.normal(state)
-                one, two = thresholds[snp, 0], thresholds[snp, 1]
-                for i in range(n):
-                    liability = latent[i] + spread * errors[i]
-                    alleles[r, snp, 0, i], alleles[r, snp, 1, i] = liability > two, liability > one
+                    alleles[r, snp, 0, i], alleles[r, snp, 1, i] = draws[i] < chances[1, i], draws[i] < chances[0, i]

@@ -24,8 +24,8 @@ from haplopower.settings import Whole
 _MOST_SNPS = 60  # a set of nodes is one word
 _MOST_LISTED = 4  # nodes, for every network to be listed: 543 at most
 _NO_TEST = (
-    "A link is no test: the trees were grown on this same trait, and the rate of false links is not controlled. A study "
-    "of this design reports that rate."
+    "A link is no test: the trees were grown on this same trait, and the rate of false links is not controlled. "
+    "A study of this design reports that rate."
 )
 
 
@@ -133,7 +133,8 @@ class CartBn(GeneMethod):
         ignored = () if self.use_covariates else batch.layout.covariates
         batch = self._as_analysed(batch)
         layout, sample = batch.layout, self.sample(batch)
-        facts = self.data_details(batch) | {"binary": layout.binary, "trees": {}, "network": None, "score": None}
+        facts = self.data_details(batch)
+        facts.update(binary=layout.binary, trees={}, network=None, score=None)
         if ignored:
             remedy = "" if layout.binary else " Set use_covariates to analyse the trait's residuals on them."
             facts["warnings"].append(f"The covariates are not used: {listing(ignored)}.{remedy}")

@@ -37,13 +37,19 @@ class Results(NamedTuple):
 
 @routine
 def _upper_limit(model: Model, estimate: Floats, gene: int, lowest: float) -> float:
-    """The gene's variance where its profile deviance has risen by 3.84; by Newton's steps on the root of the rise."""
+    """The gene's variance where its ratio's profile deviance has risen by 3.84; infinite if it never does.
+
+    Newton's steps are on the root of the rise, which is nearly straight.
+    """
     ratios, unit = estimate.copy(), unit_ratio(model, gene)
     low, high = math.log(estimate[gene] + unit), math.log(LARGEST_RATIO)
     position = low + Z_95 * math.sqrt(1.0 / (model.starts[gene + 1] - model.starts[gene] - 1))
     for _ in range(60):
         ratios[gene] = math.exp(position) - unit
-        root = math.sqrt(max(maximise(model, ratios, gene) - lowest, 0.0))
+        deviance = maximise(model, ratios, gene)
+        if math.isnan(deviance):
+            break
+        root = math.sqrt(max(deviance - lowest, 0.0))
         step = (Z_95 - root) * 2.0 * root / (model.gradient[gene] * (ratios[gene] + unit))
         if abs(root - Z_95) < 1e-3:
             change = (ratios[gene] + unit) * math.expm1(step)
@@ -51,7 +57,7 @@ def _upper_limit(model: Model, estimate: Floats, gene: int, lowest: float) -> fl
         low, high = (position, high) if root < Z_95 else (low, position)
         inside = low < position + step < min(high, position + 3.0)
         position = position + step if inside else min(0.5 * (low + high), low + 3.0)
-    return math.nan
+    return math.inf
 
 
 @routine

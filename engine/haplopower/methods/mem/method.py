@@ -65,7 +65,7 @@ class Mem(GeneMethod):
         return summarise(complete_cases(codes[r], batch.trait[r], batch.covariates[r]), gene_starts(batch.layout))
 
     def calibrated(self, draw: Callable[[int, int], Batch], key: int) -> Self:
-        """Pool the exact nulls of many of the scenario's data sets. If none can be fitted, each replicate has its own."""
+        """Pool the exact nulls of many of the scenario's data sets. If few can be fitted, each keeps its own."""
         if self.null != "exact" or not self.share_null:
             return self
         layout = draw(0, 1).layout

@@ -131,7 +131,8 @@ def describe_fit(
     of_snps, n = slice(len(layout.loci) * (SLOPES + len(layout.covariates))), influence.shape[1]
     rows, used = np.vstack([influence, statistics.influence[of_snps]]), statistics.role[:-1] == USED
     everything = np.concatenate([estimate, statistics.values[of_snps]])
-    reported = report(layout, structure, theta, everything[None], (rows @ rows.T)[None] * n / (n - 1), used[None])
+    covariance, no_shares = rows @ rows.T * n / (n - 1), np.zeros((1, len(used)))
+    reported = report(layout, structure, theta, everything[None], covariance[None], no_shares, used[None])
 
     def fields(*key: str, unstable: bool = False) -> dict[str, float | None]:
         return _fields(math.nan if unstable else reported.values[key][0], math.nan if unstable else reported.se(key)[0])

@@ -14,29 +14,33 @@ import numpy as np
 from haplopower.genetics.coding import gene_starts
 from haplopower.genetics.data import Layout
 from haplopower.methods.genes import DATA_FAILURES, NO_VARIATION, USABLE, complete_cases
-from haplopower.methods.sem.margins import SLOPES, add_multiple, cross_products
+from haplopower.methods.sem.margins import add_multiple, cross_products
 from haplopower.methods.sem.statistics import COMPLETE, NO_MARGIN, USED, Statistics, sample_statistics
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve, dot
 
 # A fit has the last of these that holds.
-STATUSES = ("converged", "snps_set_aside", "covariate_not_estimable", "inadmissible")
+STATUSES = ("converged", "snps_set_aside", "covariate_not_estimable", "no_scale", "inadmissible")
 FAILURES = DATA_FAILURES | {
     "separated": "the covariates give a SNP, or a binary trait, exactly",
     "no_correlation": "a correlation between two variables has no estimate",
     "not_converged": "the fit did not converge, as when a gene's SNPs do not share one factor",
     "not_identified": "the data do not determine every loading",
 }
-_FIRST_FAILURE = len(STATUSES)
+_CONVERGED, _SET_ASIDE, _NOT_ESTIMABLE, _NO_SCALE, _INADMISSIBLE, _FIRST_FAILURE = range(len(STATUSES) + 1)
 _SEPARATED, _NO_CORRELATION, _NOT_CONVERGED, _NOT_IDENTIFIED = range(
     _FIRST_FAILURE + len(DATA_FAILURES), _FIRST_FAILURE + len(FAILURES)
 )
 _LARGEST_LOADING = 20.0  # an admissible one is at most 1
+SMALLEST_MARKER = 1e-6  # a first SNP with a smaller loading cannot give its gene a scale
 
 
 class Structure(NamedTuple):
-    """The parameters are each variable's loading, and then the covariance of each pair of factors."""
+    """The parameters are each variable's loading, and then the covariance of each pair of factors.
+
+    In a vector of estimates they are followed by each gene's composite, and then by the trait's margin.
+    """
 
     starts: Ints  # of each gene's SNPs, and the end of the last, which is the trait's place
     links: Ints  # [factor, factor]: the place of their covariance; on the diagonal that of the trait's loading, 1
@@ -45,6 +49,10 @@ class Structure(NamedTuple):
     @property
     def size(self) -> int:
         return int(self.links.max()) + 1
+
+    @property
+    def trait_margin(self) -> int:
+        return self.size + len(self.starts) - 1
 
 
 def structure_of(layout: Layout) -> Structure:
@@ -170,8 +178,12 @@ def _admissible(structure: Structure, estimate: Floats, variance: float) -> bool
 
 
 @kernel
-def fit_model(structure: Structure, statistics: Statistics, estimate: Floats, influence: Floats) -> int:
-    """Return the status. Fill `estimate` and `influence`, zeros at first: the parameters, then the trait's margin."""
+def fit_model(structure: Structure, statistics: Statistics, estimate: Floats, influence: Floats, shares: Floats) -> int:
+    """Return the status. Fill `estimate`, `influence` and `shares`, which are zeros at first.
+
+    A gene's composite is the sum of its SNPs' covariances with the trait, each times its share. The shares follow the
+    starting loadings, which the trait has no part in, so that they cannot bend towards its noise.
+    """
     terms, role, starts = structure.terms, statistics.role, structure.starts
     set_aside = 0
     for gene in range(len(starts) - 1 if statistics.outcome != NO_MARGIN else 0):
@@ -186,12 +198,22 @@ def fit_model(structure: Structure, statistics: Statistics, estimate: Floats, in
 
     margins = len(statistics.values) - len(terms)
     width = margins // len(role)
-    size, observed, weights = len(estimate) - width, statistics.values[margins:], np.zeros(len(terms))
+    size, observed, weights = (
+        len(estimate) - width - (len(starts) - 1),
+        statistics.values[margins:],
+        np.zeros(len(terms)),
+    )
     for pair in range(len(terms)):
         variance = dot(statistics.influence[margins + pair], statistics.influence[margins + pair])
         weights[pair] = 1.0 / variance if variance > 0.0 else 0.0
     own, free = estimate[:size], np.zeros(size, np.bool_)
     _start(structure, role, observed, weights, own, free)
+    for gene in range(len(starts) - 1):
+        for pair in range(len(terms)):
+            if terms[pair, 2] == structure.links[gene, -1]:
+                share = shares[terms[pair, 0]] = weights[pair] * own[terms[pair, 0]]
+                estimate[size + gene] += share * observed[pair]
+                add_multiple(influence[size + gene], share, statistics.influence[margins + pair])
     if not _minimise(terms, observed, weights, own, free, len(role)):
         return _NOT_CONVERGED
 
@@ -210,12 +232,18 @@ def fit_model(structure: Structure, statistics: Statistics, estimate: Floats, in
             if column[j] != 0.0:
                 add_multiple(influence[j], column[j], statistics.influence[margins + pair])
     for j in range(width):
-        estimate[size + j] = statistics.values[margins - width + j]
-        add_multiple(influence[size + j], 1.0, statistics.influence[margins - width + j])
+        estimate[j - width] = statistics.values[margins - width + j]
+        add_multiple(influence[j - width], 1.0, statistics.influence[margins - width + j])
 
-    if not _admissible(structure, own, 1.0 if statistics.cuts[-1] else estimate[size + SLOPES - 1]):
-        return 3
-    return 2 if statistics.unstable[-1] else min(set_aside, 1)
+    if not _admissible(structure, own, 1.0 if statistics.cuts[-1] else estimate[1 - width]):
+        return _INADMISSIBLE
+    for gene in range(len(starts) - 1):
+        marker = starts[gene]
+        while role[marker] != USED:
+            marker += 1
+        if abs(own[marker]) < SMALLEST_MARKER:
+            return _NO_SCALE
+    return _NOT_ESTIMABLE if statistics.unstable[-1] else _SET_ASIDE if set_aside else _CONVERGED
 
 
 class Results(NamedTuple):
@@ -224,6 +252,7 @@ class Results(NamedTuple):
     status: Ints
     estimate: Floats  # [parameter], as `fit_model` gives them
     covariance: Floats
+    shares: Floats  # [SNP]
     used: Flags  # [SNP]
     unstable: Flags  # whether the trait's slopes are
 
@@ -239,7 +268,7 @@ def fit_batch(
         if sample.failure == USABLE:
             n = sample.columns.shape[1]
             statistics, influence = sample_statistics(sample, binary), np.zeros((size, n))
-            out.status[r] = fit_model(structure, statistics, out.estimate[r], influence)
+            out.status[r] = fit_model(structure, statistics, out.estimate[r], influence, out.shares[r])
             cross_products(influence, out.covariance[r])
             for j in range(size):
                 for k in range(size):

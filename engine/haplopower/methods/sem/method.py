@@ -31,10 +31,11 @@ from haplopower.settings import Name, shown
 _MOST_SNPS, _MOST_CELLS = 100, 250_000_000
 _WALD_NOTE = "this Wald test depends on which SNP of a gene comes first"
 _TWO_SNP_NOTE = "a lone gene of two SNPs is identified only through its effect, so without one many fits fail"
-_INADMISSIBLE = (
-    "The solution is inadmissible: a variance is negative, or a correlation is beyond ±1. SNPs in tight LD often cause "
-    "this. The loadings cannot be read as a model, and what has no value on the theta scale is left out."
-)
+_WARNINGS = {
+    "no_scale": "A gene's first SNP has a loading of 0, so it cannot set that gene's scale. Put another SNP first.",
+    "inadmissible": "The solution is inadmissible: a variance is negative, or a correlation is beyond ±1. SNPs in "
+    "tight LD often cause this. The loadings cannot be read as a model, and some have no value on the theta scale.",
+}
 
 
 def _wald(values: Floats, covariance: Floats) -> Floats:
@@ -48,9 +49,7 @@ def _wald(values: Floats, covariance: Floats) -> Floats:
 
 class Sem(GeneMethod):
     scale: Literal["delta", "theta"] = Field("delta", description="whether a liability or its residual has variance 1")
-    test: Literal["standardised", "wald"] = Field(
-        "standardised", description="test the effect per standard deviation of a gene, or on its first SNP's scale"
-    )
+    test: Literal["score", "wald"] = Field("score", description="wald is the paper's, on the first SNP's scale")
     covariates_on_snps: bool | list[Name] = Field(False, description="the covariates that act on the SNPs too")
 
     def _on_snps(self, layout: Layout) -> list[str]:
@@ -87,9 +86,9 @@ class Sem(GeneMethod):
 
     def _targets(self, layout: Layout, reported: Reported) -> dict[str, dict[str, Floats]]:
         genes = [region.name for region in layout.regions]
-        kind = "effect" if self.test == "wald" else "standardised_effect"
         targets = {}
         for name, tested in {"association": genes, **{gene: [gene] for gene in genes}}.items():
+            kind = "effect" if self.test == "wald" else "composite" if name == "association" else "score"
             keys: list[tuple[str, ...]] = [(kind, gene) for gene in tested]
             statistic = _wald(np.stack([reported.values[key] for key in keys], axis=1), reported.covariance(keys))
             targets[name] = {"statistic": statistic, "p": chi_square_tails(statistic, len(keys))}
@@ -99,15 +98,17 @@ class Sem(GeneMethod):
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         layout, count, structure = batch.layout, len(batch), fit.structure_of(batch.layout)
-        size = structure.size + SLOPES + len(layout.covariates)
-        flags = (np.zeros((count, len(layout.loci)), bool), np.zeros(count, bool))
-        out = fit.Results(np.empty(count, np.int64), np.zeros((count, size)), np.zeros((count, size, size)), *flags)
+        size = structure.trait_margin + SLOPES + len(layout.covariates)
+        rest = (np.zeros((count, len(layout.loci))), np.zeros((count, len(layout.loci)), bool), np.zeros(count, bool))
+        out = fit.Results(np.empty(count, np.int64), np.zeros((count, size)), np.zeros((count, size, size)), *rest)
         fit.fit_batch(code_snps(batch, self.coding).codes, batch.trait, batch.covariates, layout.binary, structure, out)
 
         failed = out.status >= len(fit.STATUSES)
         out.estimate[failed] = np.arange(size) <= len(layout.loci)  # anything harmless
         with np.errstate(all="ignore"):
-            reported = report(layout, structure, self.scale == "theta", out.estimate, out.covariance, out.used)
+            reported = report(
+                layout, structure, self.scale == "theta", out.estimate, out.covariance, out.shares, out.used
+            )
             targets = self._targets(layout, reported)
         for name, fields in targets.items():
             for values in fields.values():
@@ -116,13 +117,18 @@ class Sem(GeneMethod):
 
     def details(self, batch: Batch, key: int) -> dict[str, Any]:
         layout, sample, structure = batch.layout, self.sample(batch), fit.structure_of(batch.layout)
-        facts = self.data_details(batch) | {"scale": self.scale, "test": self.test, "set_aside": {}, "loadings": {}}
+        facts = self.data_details(batch)
+        facts.update(scale=self.scale, test=self.test, set_aside={}, loadings={})
         if sample.failure != USABLE:
             status = list(DATA_FAILURES)[sample.failure]
         else:
-            statistics, size = sample_statistics(sample, layout.binary), structure.size + SLOPES + len(sample.slopes)
+            statistics, size = (
+                sample_statistics(sample, layout.binary),
+                structure.trait_margin + SLOPES + len(sample.slopes),
+            )
             estimate, influence = np.zeros(size), np.zeros((size, facts["n"]))
-            status = (*fit.STATUSES, *fit.FAILURES)[fit.fit_model(structure, statistics, estimate, influence)]
+            outcome = fit.fit_model(structure, statistics, estimate, influence, np.zeros(len(layout.loci)))
+            status = (*fit.STATUSES, *fit.FAILURES)[outcome]
             if statistics.outcome != NO_MARGIN:
                 facts["set_aside"], warnings = describe_snps(layout, statistics)
                 facts["warnings"] += warnings
@@ -135,5 +141,5 @@ class Sem(GeneMethod):
         for gene, loadings in facts["loadings"].items():
             if len(loadings) == 1:
                 facts["warnings"].append(f"{gene} has one usable SNP, so its latent variable is that SNP's liability.")
-        facts["warnings"] += [_INADMISSIBLE] * (status == "inadmissible")
+        facts["warnings"] += [_WARNINGS[status]] if status in _WARNINGS else []
         return facts | {"status": status, "admissible": status != "inadmissible"}

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haplopower.genetics.data import Layout
-from haplopower.methods.sem.fit import Structure
+from haplopower.methods.sem.fit import SMALLEST_MARKER, Structure
 from haplopower.methods.sem.margins import SLOPES
 from haplopower.numerics.arrays import Flags, Floats
 
@@ -44,7 +44,7 @@ def _parameters(
 ) -> dict[tuple[str, ...], Values]:
     """`fitted` is [data set, step, parameter]. If the SNPs' margins follow the trait's, theirs are reported too."""
     genes, width = [region.name for region in layout.regions], SLOPES + len(layout.covariates)
-    loadings, margins = fitted[..., : len(layout.loci)], fitted[..., structure.size :]
+    loadings, margins = fitted[..., : len(layout.loci)], fitted[..., structure.trait_margin :]
     correlations, with_trait = fitted[..., structure.links[:-1, :-1]], fitted[..., structure.links[:-1, -1]]
     effects = np.linalg.solve(correlations, with_trait[..., None])[..., 0]
     residual = (1.0 if layout.binary else margins[..., 1]) - (effects * with_trait).sum(axis=-1)
@@ -54,10 +54,10 @@ def _parameters(
     loadings = loadings / units
     first = np.stack([span.start + used[:, span].argmax(axis=1) for span in map(layout.span, range(len(genes)))], 1)
     markers = np.take_along_axis(loadings, first[:, None, :], axis=-1)
+    markers = np.where(np.abs(markers.real) < SMALLEST_MARKER, np.nan, markers)
 
     out: dict[tuple[str, ...], Values] = {}
     for g, gene in enumerate(genes):
-        out["standardised_effect", gene] = effects[..., g]
         out["effect", gene] = effects[..., g] / (markers[..., g] * trait_unit)
         out["latent_variance", gene] = markers[..., g] * markers[..., g]
     for g, h in combinations(range(len(genes)), 2):
@@ -75,9 +75,26 @@ def _parameters(
     return out
 
 
+def _scores(layout: Layout, structure: Structure, fitted: Values, shares: Floats) -> dict[tuple[str, ...], Values]:
+    """Each gene's composite, which is 0 if no gene has an effect, and its score, which is 0 if this one has none.
+
+    The score is the composite less what the gene's correlation with the others accounts for.
+    """
+    out: dict[tuple[str, ...], Values] = {}
+    for g, region in enumerate(layout.regions):
+        others, span = np.delete(np.arange(len(layout.regions)), g), layout.span(g)
+        links = structure.links[others]
+        effects = np.linalg.solve(fitted[..., links[:, others]], fitted[..., links[:, -1:]])[..., 0]
+        borrowed = (fitted[..., links[:, g]] * effects).sum(axis=-1)
+        composite = out["composite", region.name] = fitted[..., structure.size + g]
+        out["score", region.name] = composite - borrowed * (shares[:, None, span] * fitted[..., span]).sum(axis=-1)
+    return out
+
+
 def report(
-    layout: Layout, structure: Structure, theta: bool, estimate: Floats, covariance: Floats, used: Flags
+    layout: Layout, structure: Structure, theta: bool, estimate: Floats, covariance: Floats, shares: Floats, used: Flags
 ) -> Reported:
-    stepped = _parameters(layout, structure, theta, estimate[:, None] + _STEP * np.eye(estimate.shape[1]), used)
+    fitted = estimate[:, None] + _STEP * np.eye(estimate.shape[1])
+    stepped = _parameters(layout, structure, theta, fitted, used) | _scores(layout, structure, fitted, shares)
     values = {key: own[:, 0].real.copy() for key, own in stepped.items()}
     return Reported(values, {key: own.imag / _STEP.imag for key, own in stepped.items()}, covariance)
