@@ -6,7 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from haplopower.methods.genes import DATA_FAILURES, NO_VARIATION, TOO_FEW_PEOPLE, USABLE, Sample, complete_cases
-from haplopower.methods.mem.reml import LARGEST_RATIO, Model, evaluate, maximise, starting_ratio, summarise, unit_ratio
+from haplopower.methods.mem.reml import (
+    LARGEST_RATIO,
+    MOST_GROUPS,
+    Model,
+    evaluate,
+    maximise,
+    starting_ratio,
+    summarise,
+    unit_ratio,
+)
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve, forward_solve
@@ -14,11 +23,12 @@ from haplopower.numerics.special import Z_95
 
 STATUSES = ("interior", "boundary")
 FAILURES = DATA_FAILURES | {
+    "too_many_groups": f"there are over {MOST_GROUPS:,} genotype groups; use fewer SNPs",
     "no_replication": "nearly everyone has a genotype of their own; use fewer SNPs",
     "not_converged": "the likelihood has no maximum, as when the groups explain the trait exactly",
     "not_identified": "the genes' variances cannot be told apart, as when two genes make the same groups",
 }
-_NO_REPLICATION, _NOT_CONVERGED, _NOT_IDENTIFIED = range(len(DATA_FAILURES), len(FAILURES))
+_TOO_MANY_GROUPS, _NO_REPLICATION, _NOT_CONVERGED, _NOT_IDENTIFIED = range(len(DATA_FAILURES), len(FAILURES))
 _FIRST_FAILURE = len(STATUSES)
 
 
@@ -100,6 +110,8 @@ def _fixed_effects(model: Model, means: Floats, estimate: Floats, se: Floats) ->
 def _fit(sample: Sample, snp_starts: Ints, out: Results, r: int) -> int:
     """Return the status."""
     model, genes = summarise(sample, snp_starts), len(snp_starts) - 1
+    if model.starts[genes] > MOST_GROUPS:
+        return _FIRST_FAILURE + _TOO_MANY_GROUPS
     ratios = np.zeros(genes)
     without_genes = evaluate(model, ratios)
     for gene in range(genes):

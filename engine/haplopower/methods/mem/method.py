@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, PrivateAttr
 
-from haplopower.errors import InputError, listing
+from haplopower.errors import listing
 from haplopower.genetics.coding import code_snps, gene_starts, group_people
 from haplopower.genetics.data import Batch, Layout
 from haplopower.genetics.outcomes import Fits
@@ -20,9 +20,10 @@ from haplopower.numerics.random import stream_key
 from haplopower.numerics.special import Z_95
 from haplopower.settings import Whole
 
-_MOST_SNPS, _MOST_GROUPS = 1000, 5000
+_MOST_SNPS = 1000
 _DESIGNS = 200  # data sets whose genotypes and covariates a shared null averages over
 _BINARY_NOTE = "a binary trait is fitted as 0 and 1 on the linear scale, so the null distribution is approximate"
+_LD_NOTE = "a gene's test also picks up any effect of a correlated gene that that gene's own groups miss"
 
 
 class Mem(GeneMethod):
@@ -35,19 +36,15 @@ class Mem(GeneMethod):
     def outputs(self, layout: Layout) -> Outputs:
         require_genes(layout, _MOST_SNPS)
         genes = [region.name for region in layout.regions]
-        levels = [
-            [2 + (self.coding == "genotype" and x.written != "indicator") for x in r.loci] for r in layout.regions
-        ]
-        if (groups := sum(min(layout.people, np.prod(own, dtype=object)) for own in levels)) > _MOST_GROUPS:
-            raise InputError(f"there may be {groups:,} genotype groups, and it takes {_MOST_GROUPS:,}; use fewer SNPs.")
         variances = [*(f"variance_{gene}" for gene in genes), "residual_variance"]
         require_distinct(["association", *genes, *variances, "intercept", *layout.covariates])
 
         exact, scale = self.null == "exact", "probability" if layout.binary else ""
         floor, shared = exact / (self.draws + 1), self.draws * (exact and self.share_null)
         note = _BINARY_NOTE if layout.binary else ""
+        own_notes = [_BINARY_NOTE] * layout.binary + [_LD_NOTE] * (len(genes) > 1)
         tests = {"association": Test(len(genes) * floor, shared, note=note)}
-        tests |= dict.fromkeys(genes, Test(floor, shared, len(genes) > 1, note))
+        tests |= dict.fromkeys(genes, Test(floor, shared, len(genes) > 1, "; ".join(own_notes)))
         parameters = dict.fromkeys(variances, Parameter(scale=scale))
         parameters |= dict.fromkeys(("intercept", *layout.covariates), Parameter(plotted=False, scale=scale))
         return Outputs(fit.STATUSES, tuple(fit.FAILURES), tests, parameters)

@@ -15,6 +15,7 @@ from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve
 
 LARGEST_RATIO = 1e7  # beyond it the residual variance is lost in rounding
+MOST_GROUPS = 2000  # of all genes; time grows with their cube
 
 
 class Model(NamedTuple):
@@ -36,6 +37,7 @@ class Model(NamedTuple):
 
 @kernel
 def summarise(sample: Sample, snp_starts: Ints) -> Model:
+    """With more than MOST_GROUPS groups, the matrices are left empty."""
     genes, (columns, n) = len(snp_starts) - 1, sample.columns.shape
     labels, starts = np.empty((genes, n), np.uint32), np.zeros(genes + 1, np.int64)
     for gene in range(genes):
@@ -45,8 +47,13 @@ def summarise(sample: Sample, snp_starts: Ints) -> Model:
             labels[gene, i] = own[i] + offset
         starts[gene + 1] = starts[gene] + len(members)
     groups = starts[genes]
-    size = groups + 1 + columns
+    size = groups + 1 + columns if groups <= MOST_GROUPS else 0
     products = np.zeros((size, size))
+    work = (np.empty((size, size)), np.empty((columns + 1, columns + 1)), np.empty(groups))
+    slopes = (np.empty(genes), np.empty((genes, genes)), np.empty(genes), np.empty(size))
+    model = Model(products, starts, n - columns, *work, *slopes)
+    if size == 0:
+        return model
     for gene in range(genes):
         own, counts = labels[gene], products[groups]
         for i in range(n):
@@ -66,9 +73,7 @@ def summarise(sample: Sample, snp_starts: Ints) -> Model:
         products[j, j] = products[groups, j]
         for k in range(j + 1, size):
             products[j, k] = products[k, j]
-    work = (np.empty((size, size)), np.empty((columns + 1, columns + 1)), np.empty(groups))
-    slopes = (np.empty(genes), np.empty((genes, genes)), np.empty(genes), np.empty(size))
-    return Model(products, starts, n - columns, *work, *slopes)
+    return model
 
 
 @leaf
