@@ -23,7 +23,7 @@ from haplopower.numerics.linalg import cholesky, cholesky_solve, dot
 # A fit has the last of these that holds.
 STATUSES = ("converged", "snps_set_aside", "covariate_not_estimable", "no_scale", "inadmissible")
 FAILURES = DATA_FAILURES | {
-    "separated": "the covariates give a SNP, or a binary trait, exactly",
+    "separated": "the covariates give a SNP or a binary trait exactly, or a SNP gives the trait",
     "no_correlation": "a correlation between two variables has no estimate",
     "not_converged": "the fit did not converge, as when a gene's SNPs do not share one factor",
     "not_identified": "the data do not determine every loading",

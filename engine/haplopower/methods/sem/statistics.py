@@ -97,7 +97,7 @@ def sample_statistics(sample: Sample, binary: bool) -> Statistics:
             fit_linear(margins.residual[v], covariates, estimate, scores)
             estimate[0] = -sample.means[-1]
             add_multiple(estimate[SLOPES:], 1.0, sample.slopes)
-        if state == FAILED:
+        if state == FAILED or (v == snps and _duplicate_of(margins, v, role) != USED):
             return Statistics(NO_MARGIN, values, influence, cuts, role, unstable, corrected)
         unstable[v] = not to_influence(scores) or state == UNSTABLE
 
