@@ -192,3 +192,9 @@ def test_level_and_coverage_on_both_scales(trait, tmp_path):
         assert row_of(summary, method="sem", target=target, measure="type1_error")["value"] == approx(0.05, abs=margin)
     coverages = [row["value"] for row in rows_of(summary, measure="coverage")]
     assert coverages == approx([0.95] * (12 if "case_proportion" in trait else 14), abs=margin)
+
+
+def test_the_level_holds_in_a_small_sample_with_weak_loadings():
+    study = latent_study(n=100, latent_variance=[0.3], gene_effects=[0.0], case_proportion=0.5)
+    p = Sem().fit(drawn(study, 4000), 1, 0).targets["association"]["p"]
+    assert np.mean(p <= 0.05) == approx(0.05, abs=4 * math.sqrt(0.05 * 0.95 / 4000))

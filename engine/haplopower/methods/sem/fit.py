@@ -39,7 +39,7 @@ SMALLEST_MARKER = 1e-6  # a first SNP with a smaller loading cannot give its gen
 class Structure(NamedTuple):
     """The parameters are each variable's loading, and then the covariance of each pair of factors.
 
-    In a vector of estimates they are followed by each gene's composite, and then by the trait's margin.
+    In a vector of estimates they are followed by each gene's composite, each one's null score, and the trait's margin.
     """
 
     starts: Ints  # of each gene's SNPs, and the end of the last, which is the trait's place
@@ -52,7 +52,7 @@ class Structure(NamedTuple):
 
     @property
     def trait_margin(self) -> int:
-        return self.size + len(self.starts) - 1
+        return self.size + 2 * (len(self.starts) - 1)
 
 
 def structure_of(layout: Layout) -> Structure:
@@ -182,7 +182,8 @@ def fit_model(structure: Structure, statistics: Statistics, estimate: Floats, in
     """Return the status. Fill `estimate`, `influence` and `shares`, which are zeros at first.
 
     A gene's composite is the sum of its SNPs' covariances with the trait, each times its share. The shares follow the
-    starting loadings, which the trait has no part in, so that they cannot bend towards its noise.
+    starting loadings, which the trait has no part in, so that they cannot bend towards its noise. Its null score is the
+    like sum of the scores for correlations of 0, whose variance does not shrink as the estimates stray from 0.
     """
     terms, role, starts = structure.terms, statistics.role, structure.starts
     set_aside = 0
@@ -199,7 +200,7 @@ def fit_model(structure: Structure, statistics: Statistics, estimate: Floats, in
     margins = len(statistics.values) - len(terms)
     width = margins // len(role)
     size, observed, weights = (
-        len(estimate) - width - (len(starts) - 1),
+        len(estimate) - width - 2 * (len(starts) - 1),
         statistics.values[margins:],
         np.zeros(len(terms)),
     )
@@ -208,12 +209,18 @@ def fit_model(structure: Structure, statistics: Statistics, estimate: Floats, in
         weights[pair] = 1.0 / variance if variance > 0.0 else 0.0
     own, free = estimate[:size], np.zeros(size, np.bool_)
     _start(structure, role, observed, weights, own, free)
-    for gene in range(len(starts) - 1):
+    genes = len(starts) - 1
+    for gene in range(genes):
         for pair in range(len(terms)):
             if terms[pair, 2] == structure.links[gene, -1]:
                 share = shares[terms[pair, 0]] = weights[pair] * own[terms[pair, 0]]
                 estimate[size + gene] += share * observed[pair]
                 add_multiple(influence[size + gene], share, statistics.influence[margins + pair])
+                add_multiple(influence[size + genes + gene], own[terms[pair, 0]], statistics.residuals[terms[pair, 0]])
+        scores = influence[size + genes + gene]
+        estimate[size + genes + gene] = dot(scores, statistics.residuals[-1])
+        for i in range(len(scores)):
+            scores[i] *= statistics.residuals[-1, i]
     if not _minimise(terms, observed, weights, own, free, len(role)):
         return _NOT_CONVERGED
 

@@ -88,7 +88,7 @@ class Sem(GeneMethod):
         genes = [region.name for region in layout.regions]
         targets = {}
         for name, tested in {"association": genes, **{gene: [gene] for gene in genes}}.items():
-            kind = "effect" if self.test == "wald" else "composite" if name == "association" else "score"
+            kind = "effect" if self.test == "wald" else "null_score" if tested == genes else "score"
             keys: list[tuple[str, ...]] = [(kind, gene) for gene in tested]
             statistic = _wald(np.stack([reported.values[key] for key in keys], axis=1), reported.covariance(keys))
             targets[name] = {"statistic": statistic, "p": chi_square_tails(statistic, len(keys))}

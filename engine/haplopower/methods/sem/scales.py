@@ -76,7 +76,7 @@ def _parameters(
 
 
 def _scores(layout: Layout, structure: Structure, fitted: Values, shares: Floats) -> dict[tuple[str, ...], Values]:
-    """Each gene's composite, which is 0 if no gene has an effect, and its score, which is 0 if this one has none.
+    """Each gene's null score, which is 0 if no gene has an effect, and its score, which is 0 if this one has none.
 
     The score is the composite less what the gene's correlation with the others accounts for.
     """
@@ -86,7 +86,8 @@ def _scores(layout: Layout, structure: Structure, fitted: Values, shares: Floats
         links = structure.links[others]
         effects = np.linalg.solve(fitted[..., links[:, others]], fitted[..., links[:, -1:]])[..., 0]
         borrowed = (fitted[..., links[:, g]] * effects).sum(axis=-1)
-        composite = out["composite", region.name] = fitted[..., structure.size + g]
+        composite = fitted[..., structure.size + g]
+        out["null_score", region.name] = fitted[..., structure.size + len(layout.regions) + g]
         out["score", region.name] = composite - borrowed * (shares[:, None, span] * fitted[..., span]).sum(axis=-1)
     return out
 

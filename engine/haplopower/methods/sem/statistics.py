@@ -36,6 +36,7 @@ class Statistics(NamedTuple):
     role: Ints  # [variable]: USED, CONSTANT, or the earlier SNP that it is in perfect LD with
     unstable: Flags  # [variable]: whether a slope has no finite estimate or no standard error
     corrected: Flags  # [pair]: whether its table ran one way only
+    residuals: Floats  # [variable, person]: as in Margins
 
 
 @leaf
@@ -98,7 +99,7 @@ def sample_statistics(sample: Sample, binary: bool) -> Statistics:
             estimate[0] = -sample.means[-1]
             add_multiple(estimate[SLOPES:], 1.0, sample.slopes)
         if state == FAILED or (v == snps and _duplicate_of(margins, v, role) != USED):
-            return Statistics(NO_MARGIN, values, influence, cuts, role, unstable, corrected)
+            return Statistics(NO_MARGIN, values, influence, cuts, role, unstable, corrected, margins.residual)
         unstable[v] = not to_influence(scores) or state == UNSTABLE
 
     work, table, index = np.empty((5, n)), np.empty((3, 3), np.int64), -1
@@ -117,7 +118,7 @@ def sample_statistics(sample: Sample, binary: bool) -> Statistics:
                 math.isnan(rho)
                 or not pair_influence(margins, a, b, rho, spread, covariates, pair, influence, out) > 1e-6
             ):
-                return Statistics(NO_CORRELATION, values, influence, cuts, role, unstable, corrected)
+                return Statistics(NO_CORRELATION, values, influence, cuts, role, unstable, corrected, margins.residual)
             values[count * width + index] = rho if cuts[b] else rho * spread
             if not cuts[b]:  # a covariance, not a correlation
                 for i in range(n):
@@ -128,4 +129,4 @@ def sample_statistics(sample: Sample, binary: bool) -> Statistics:
             for j in range(len(covariates)):
                 values[v * width + cut] += sample.means[j] * values[v * width + SLOPES + j]
                 add_multiple(influence[v * width + cut], sample.means[j], influence[v * width + SLOPES + j])
-    return Statistics(COMPLETE, values, influence, cuts, role, unstable, corrected)
+    return Statistics(COMPLETE, values, influence, cuts, role, unstable, corrected, margins.residual)
