@@ -9,6 +9,9 @@ from haplopower.settings import shown
 METHODS = {
     "btn": "haplopower.methods.btn.method:Btn",
     "haba": "haplopower.methods.haba.method:Haba",
+    "sem": "haplopower.methods.sem.method:Sem",
+    "mem": "haplopower.methods.mem.method:Mem",
+    "cart_bn": "haplopower.methods.cart_bn.method:CartBn",
     "haplotype_em": "haplopower.methods.haplotype_em:HaplotypeEm",
     "haplotype_score": "haplopower.methods.haplotype_score:HaplotypeScore",
     "single_snp": "haplopower.methods.single_snp:SingleSnp",

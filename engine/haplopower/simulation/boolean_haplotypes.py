@@ -88,7 +88,7 @@ class BooleanOnHaplotypes(Simulator):
         self.sampler = Sampler(self.layout, population.haplotypes, cells, self.predictor, sample, 0.0)
         nulls = [name for name, value in trait.covariates.items() if value == 0]
         nulls += population.unlinked({marker.region for marker in markers})
-        nulls += [] if trait.has_effect else ["association", "additive", "dominance", "interaction"]
+        nulls += [] if trait.has_effect else ["association"]
         self.truth = Truth(trait.covariates, tuple(nulls))
         self.content = {
             "model": "boolean",

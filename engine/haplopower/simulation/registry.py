@@ -10,10 +10,13 @@ from haplopower.simulation.base import Simulator
 MODELS = {
     "btn": "haplopower.simulation.btn:BtnSimulator",
     "boolean": "haplopower.simulation.boolean:BooleanSimulator",
+    "latent": "haplopower.simulation.latent:LatentSimulator",
+    "genotype_groups": "haplopower.simulation.genotype_groups:GenotypeGroupsSimulator",
 }
 # Models that have a population of their own, in the form that they take on a population of haplotypes.
 ON_HAPLOTYPES = {
     "boolean": "haplopower.simulation.boolean_haplotypes:BooleanOnHaplotypes",
+    "genotype_groups": "haplopower.simulation.genotype_groups:GenotypeGroupsOnHaplotypes",
 }
 HAPLOTYPE_KEYS = ("allele_frequencies", "haplotypes", "panel")
 
