@@ -11,6 +11,7 @@ from haplopower.reporting.papers.comparison import Compared, Reproduction, Runne
 from haplopower.reporting.results import Entry, Results
 from haplopower.reporting.tables import with_error
 from haplopower.study import measures
+from haplopower.study.file import read_study
 from haplopower.study.plan import plan_study
 from haplopower.study.rows import Row
 
@@ -124,7 +125,7 @@ def _links(runs: dict[str, Results]) -> TextTable:
 def _figure_5(runs: dict[str, Results], folder: Path) -> Picture:
     rows = []
     for letter, (table, results) in zip("ABCDE", runs.items(), strict=True):
-        plan = plan_study(results.record.study)
+        plan = plan_study(read_study(results.record.study))
         designs = [plan.designs[scenario.key] for scenario in plan.record.scenarios]
         batches = [design.simulator.draw(design.stream, 0, 1) for design in designs]
         rows.append(
