@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint bench papers
+.PHONY: demo test test-bounds lint bench papers
 
 demo: $(READY)
 	$(BIN)/haplopower run demo
 
+# Without glibc's cache of small blocks, tests/conftest.py can poison those too.
+test test-bounds: export GLIBC_TUNABLES = glibc.malloc.tcache_count=0
+
 test: $(READY)
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+test-bounds: $(READY)
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2 --dist loadfile -m hypothesis
 
 lint: $(READY)
 	$(BIN)/ruff check .

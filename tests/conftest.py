@@ -1,4 +1,11 @@
+import ctypes
+import platform
+
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+if platform.libc_ver()[0] == "glibc":
+    # M_PERTURB: fresh memory reads as NaN and -1, so a kernel that uses what it never set fails every time.
+    ctypes.CDLL(None).mallopt(-6, 256)

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -198,3 +199,14 @@ def test_the_level_holds_in_a_small_sample_with_weak_loadings():
     study = latent_study(n=100, latent_variance=[0.3], gene_effects=[0.0], case_proportion=0.5)
     p = Sem().fit(drawn(study, 4000), 1, 0).targets["association"]["p"]
     assert np.mean(p <= 0.05) == approx(0.05, abs=4 * math.sqrt(0.05 * 0.95 / 4000))
+
+
+def test_a_snp_that_is_set_aside_leaves_the_default_test_as_it_was():
+    batch = drawn(latent_study(n=300))
+    loci = batch.layout.loci
+    region = replace(batch.layout.regions[0], loci=(*loci, replace(loci[0], name="copy")))
+    doubled = replace(
+        batch, layout=replace(batch.layout, regions=(region,)), alleles=batch.alleles[:, [0, 1, 2, 3, 0]].copy()
+    )
+    plain, aside = (Sem().fit(own, 0, 0).targets["association"]["p"][0] for own in (batch, doubled))
+    assert aside == pytest.approx(plain)

@@ -74,7 +74,7 @@ def sample_statistics(sample: Sample, binary: bool) -> Statistics:
     values, influence = np.zeros(count * width + pairs), np.zeros((count * width + pairs, n))
     cuts, role = np.zeros(count, np.int64), np.zeros(count, np.int64)
     unstable, corrected = np.zeros(count, np.bool_), np.zeros(pairs, np.bool_)
-    by_cut, by_person = np.empty((3, count, 2, n)), np.empty((3, count, n))
+    by_cut, by_person = np.empty((3, count, 2, n)), np.zeros((3, count, n))  # a SNP set aside keeps its zeros
     level = np.empty((count, n), np.int8)
     margins = Margins(cuts, level, by_person[0], by_cut[0], by_cut[1], by_cut[2], by_person[1], by_person[2])
 

@@ -1,0 +1,67 @@
+"""The manual against the code: its keys, its links, and its commands and snippets."""
+
+import re
+import shlex
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import haplopower
+from commands import command
+from haplopower.methods.registry import METHODS, method_class
+from haplopower.simulation.registry import HAPLOTYPE_KEYS, MODELS, simulator_class
+from haplopower.study.file import TopLevel
+from haplopower.study.scenarios import fields_of
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def first_cells(*names):
+    """The keys that head the rows of these pages' tables."""
+    rows = [line for name in names for line in (ROOT / "docs" / name).read_text().splitlines() if line.startswith("|")]
+    return {key for row in rows for key in re.findall(r"`(\w+)`", "".join(row.split("|")[1:3]))}
+
+
+def test_every_key_and_option_is_documented():
+    keys = {
+        key for model in MODELS for given in ((), HAPLOTYPE_KEYS) for key in fields_of(simulator_class(model, given))
+    }
+    assert keys | set(TopLevel.model_fields) <= first_cells("study-file.md", "haba.md", "latent.md")
+    options = {option for name in METHODS for option in method_class(name).model_fields}
+    assert options <= first_cells("btn.md", "rivals.md", "haba.md", "latent.md", "analyze.md")
+
+    text = (ROOT / "docs/study-file.md").read_text().partition("## Methods")[0]
+    listed = {key for cell in re.findall(r"^\| (`.*?) \|", text, re.MULTILINE) for key in re.findall(r"`(\w+)`", cell)}
+    assert listed <= keys | set(TopLevel.model_fields)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text())):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
+def test_commands_and_snippets_run(page, tmp_path, monkeypatch):
+    """A block with a file's name is written to that file. Runs are cut short; `text` blocks are not run."""
+    monkeypatch.chdir(tmp_path)
+    for language, file, content in BLOCK.findall(page.read_text()):
+        if file:
+            Path(file).write_text(content)
+        elif language == "toml":
+            assert len(haplopower.check(tomllib.loads(content))) > 0
+        elif language == "python":
+            exec(content, {})
+        elif language == "sh":
+            for line in filter(None, content.replace("\\\n", " ").splitlines()):
+                program, *arguments = shlex.split(line, comments=True)
+                short = {"run": ["--replicates", 20, "--no-report"], "solve": ["--replicates", 200]}
+                status, _, err = command(*arguments, *short.get(arguments[0], ()))
+                assert (program, status) == ("haplopower", 0), err
