@@ -20,9 +20,14 @@ BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def first_cells(*names):
-    """The keys that head the rows of these pages' tables."""
-    rows = [line for name in names for line in (ROOT / "docs" / name).read_text().splitlines() if line.startswith("|")]
-    return {key for row in rows for key in re.findall(r"`(\w+)`", "".join(row.split("|")[1:3]))}
+    """The keys that head the rows of these pages' tables and lists."""
+    rows = [
+        line
+        for name in names
+        for line in (ROOT / "docs" / name).read_text().splitlines()
+        if line.startswith(("|", "- `"))
+    ]
+    return {key for row in rows for key in re.findall(r"`(\w+)`", "".join(row.split("|")[:3]))}
 
 
 def test_every_key_and_option_is_documented():

@@ -1,3 +1,5 @@
+import importlib
+
 import numpy as np
 import pytest
 
@@ -51,7 +53,24 @@ def test_exceptions_are_counted_and_estimates_are_held_against_the_truth(tmp_pat
 )
 def test_what_is_no_p_value_is_no_result(result, status, tmp_path):
     summary = run(btn_study(n=20, methods=[]), tmp_path, 5, plugins=[lambda data: result], report=True)
-    assert summary["measure"].to_pylist() == [status]
+    assert [(row["measure"], row["value"], row["failed"]) for row in summary.to_pylist()] == [
+        ("power", 0, 5),
+        (status, 1, 5),
+    ]
+
+
+def test_an_edited_module_counts_as_changed_only_once_it_is_loaded(tmp_path, monkeypatch):
+    def power():
+        summary = run(btn_study(n=20, methods=[]), tmp_path / "out", 5, plugins=[module.test], jobs=2)
+        return row_of(summary, measure="power")["value"]
+
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "edited.py").write_text("LEVEL = 0.01\ndef test(data):\n    return LEVEL\n")
+    module = importlib.import_module("edited")
+    (tmp_path / "edited.py").write_text("LEVEL = 0.9\ndef test(data):\n    return LEVEL\n")
+    assert power() == 1
+    importlib.reload(module)
+    assert power() == 0
 
 
 def test_bad_plugins_are_refused(tmp_path):

@@ -9,9 +9,9 @@ from haplopower.study.search import Trial, search
 from support import btn_study, close_to_rate, rows_of
 
 
-def drive(power_at, start, rng, replicates=2000):
+def drive(power_at, start, rng, replicates=2000, power=0.8):
     """Search on a known curve. Return the answer and the replicates spent."""
-    steps, spent, trials = search(start, (2.0, 1000.0), lambda d: round(d * d) ** 0.5, 0.8, 0.05, replicates), 0, None
+    steps, spent, trials = search(start, (2.0, 1000.0), lambda d: round(d * d) ** 0.5, power, 0.05, replicates), 0, None
     while True:
         try:
             asked = steps.send(trials)
@@ -21,15 +21,15 @@ def drive(power_at, start, rng, replicates=2000):
         spent += sum(count for _, count in asked)
 
 
-@pytest.mark.parametrize("start", [5, 22, 300])
-def test_the_interval_covers_at_its_stated_rate_and_the_search_is_cheap(start):
+@pytest.mark.parametrize(("start", "power"), [(5, 0.8), (22, 0.8), (300, 0.8), (22, 0.99), (22, 0.2)])
+def test_the_interval_covers_at_its_stated_rate_and_the_search_is_cheap(start, power):
     def power_at(n):
         return stats.ncx2.sf(stats.chi2.isf(0.05, 5), 5, n / 50)
 
-    true, rng = optimize.brentq(lambda n: power_at(n) - 0.8, 10, 1e4) ** 0.5, np.random.default_rng(start)
-    answers, spent = zip(*(drive(power_at, start, rng) for _ in range(500)), strict=True)
+    true, rng = optimize.brentq(lambda n: power_at(n) - power, 10, 1e4) ** 0.5, np.random.default_rng(start)
+    answers, spent = zip(*(drive(power_at, start, rng, 4000, power) for _ in range(500)), strict=True)
     assert close_to_rate([answer.lower <= true <= answer.upper for answer in answers], 0.95)
-    assert np.mean(spent) < 3 * 2000
+    assert np.mean(spent) < (3 if power < 0.9 else 5) * 4000
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,8 @@ def test_bad_questions_are_refused(tmp_path):
     for arguments, message in (
         (["--for", "case"], "Did you mean cases?"),
         (["--for", "cases", "--power", "80"], "between alpha and 1"),
-        (["--for", "n"], "contradict"),
+        (["--for", "n"], "Use --for cases"),
+        (["--for", "cases", "--power", "0.999"], "use 40,000 or more"),
         (["--for", "cases", "--test", "interaction"], "no method of the study has the test"),
     ):
         status, _, err = command("solve", "grant", "--out", tmp_path / "out", *arguments)

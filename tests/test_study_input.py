@@ -27,6 +27,10 @@ TWO_REGIONS = {"haplotypes": [{"A": 0.5, "G": 0.5}, {"C": 0.5, "T": 0.5}]}
         (btn_study(methods=[{"name": "btn", "ajust": False}]), "Did you mean adjust?"),
         (btn_study(methods=[{"name": "btn"}] * 2), "give each its own label"),
         (btn_study(methods=[{"name": "btn", "risk_haplotype": "13"}]), "snp2 has no allele 3"),
+        (
+            btn_study(FIVE_SNPS, risk_haplotype="ACAGT", methods=[{"name": "btn", "risk_haplotype": "CCAGT"}]),
+            "no such haplotype",
+        ),
         (btn_study(methods=[]), "there is no method"),
         (btn_study({"haplotypes": {"11": 0.5, "12": 0.3, "22": 0.1}}), "sum to 0.9"),
         (btn_study({"haplotypes": {"11": 0.5, "122": 0.5}}), 'haplotypes has "122"'),

@@ -1,6 +1,6 @@
 """What a method gives back, and what is true. Simulation and methods meet only through these types."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from haplopower.numerics.arrays import Floats, Ints
 
 Scores = dict[tuple[str, str], Floats]
 ERROR = "error"  # a target whose `choice` is the message of an exception
+ALONE = "alone"  # the scale of a region's test that does not condition on the other regions
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Fits:
 
 
 def on_scale(target: str, scale: str) -> str:
-    """The name in `Truth.values` of a target on a scale other than its usual one, such as a probit slope."""
+    """The name in a `Truth` of a target on a scale other than its usual one, such as a probit slope."""
     return f"{target} ({scale})" if scale else target
 
 
@@ -37,3 +38,11 @@ class Truth:
     values: dict[str, float] = field(default_factory=dict)
     nulls: tuple[str, ...] = ()  # the tests whose null hypothesis is true
     choices: dict[str, str] = field(default_factory=dict)  # what an option set to "true" stands for
+    interaction: str = ""  # the covariate, or "regions", that a haplotype interacts with
+
+    def as_fitted(self, interaction: str) -> "Truth":
+        """For a method that fits this interaction, or none. Without the true one, its effects have no true values."""
+        if self.interaction in ("", interaction):
+            return self
+        blurred = {"additive", "dominance", "interaction", self.interaction}
+        return replace(self, values={}, nulls=tuple(name for name in self.nulls if name not in blurred))

@@ -22,6 +22,7 @@ class Test:
     shared_null: int = 0  # the size of a null distribution that all of a scenario's replicates share
     plotted: bool = True
     note: str = ""  # stands beside its figures
+    scale: str = ""  # where a name has several nulls: which one it tests
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Outputs:
     tests: dict[str, Test] = field(default_factory=dict)  # "association", the overall one, first
     parameters: dict[str, Parameter] = field(default_factory=dict)
     null_rates: tuple[str, ...] = ()  # measures among its scores to report on the null twin too, as null_<measure>
+    interaction: str | None = ""  # as in Truth: the one that it fits; None if that is not known
 
 
 class Method(Settings):

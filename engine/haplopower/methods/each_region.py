@@ -7,7 +7,7 @@ import numpy as np
 
 from haplopower.errors import InputError, located, suggestion
 from haplopower.genetics.data import Batch, Layout
-from haplopower.genetics.outcomes import Fits
+from haplopower.genetics.outcomes import ALONE, Fits
 from haplopower.methods.base import Method, Outputs, Test
 
 
@@ -45,7 +45,7 @@ class EachRegion(Method):
                 outputs = self.method.outputs(replace(layout, regions=(layout.regions[number],)))
         if "association" not in outputs.tests:
             raise InputError(f"it analyses one region at a time, and these data have {len(layout.regions)}.")
-        own = {layout.regions[number].name: Test(plotted=False) for number in self.regions}
+        own = {layout.regions[number].name: Test(plotted=False, scale=ALONE) for number in self.regions}
         return replace(outputs, tests=outputs.tests | own)
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:

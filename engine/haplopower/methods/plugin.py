@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import json
 import math
 import runpy
 from collections.abc import Callable, Iterable, Mapping
@@ -78,6 +79,7 @@ class Plugin(Method):
     def with_options(self, options: dict[str, Any]) -> "Plugin":
         try:
             inspect.signature(self.function).bind(None, **options)
+            json.dumps(options)
         except TypeError as error:
             raise InputError(f"the function cannot take a data set with these options: {error}.") from None
         return self.model_copy(update={"options": options})
@@ -95,7 +97,7 @@ class Plugin(Method):
         return super().fingerprint + self.source
 
     def outputs(self, layout: Layout) -> Outputs:
-        return Outputs(("regular",), ("no_result", "exception"))
+        return Outputs(("regular",), ("no_result", "exception"), interaction=None)
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         layout, count = batch.layout, len(batch)
@@ -121,16 +123,19 @@ class Plugin(Method):
 
 
 def _from_function(function: Function) -> Plugin:
-    """The pickle holds a notebook's function with the values that it uses; of a module's it holds only the name."""
+    """Pickled by value, so that the hash and the workers get the code that is loaded, not what its file now says."""
+    module = inspect.getmodule(getattr(function, "func", function))
+    by_name = module is not None and module.__name__ not in ("__main__", *cloudpickle.list_registry_pickle_by_value())
     try:
+        if by_name:
+            cloudpickle.register_pickle_by_value(module)
         code = cloudpickle.dumps(function)
     except Exception as error:
         raise InputError(f"the function {function!r} cannot be sent to a worker: {error}.") from None
-    module = inspect.getmodule(getattr(function, "func", function))
-    file = None if module is None or module.__name__ == "__main__" else getattr(module, "__file__", None)
-    return Plugin(
-        function=function, source=hashlib.sha256(code + (Path(file).read_bytes() if file else b"")).hexdigest()
-    )
+    finally:
+        if by_name:
+            cloudpickle.unregister_pickle_by_value(module)
+    return Plugin(function=cloudpickle.loads(code), source=hashlib.sha256(code).hexdigest())
 
 
 def _from_file(path: Path) -> dict[str, Plugin]:

@@ -20,6 +20,7 @@ class Simulator(ABC):
 
     layout: Layout
     truth: Truth
+    population: Any = None  # a Population, where the people are drawn from one
     # All that decides the data, and nothing else, as JSON. It seeds the replicates and names them in the store.
     content: dict[str, Any]
 
@@ -44,6 +45,11 @@ class Simulator(ABC):
     def fingerprint(self) -> str:
         """Of the code that draws the data."""
         return fingerprint(type(self).__module__)
+
+    def require_haplotype(self, name: str) -> None:
+        """Raise InputError if no data set can show it."""
+        if self.population is not None:
+            self.population.find(name)
 
     def score(self, fits: Fits, key: int, first: int) -> Scores:
         """Hold a method's choices on the replicates from `first` against the truth."""

@@ -87,13 +87,13 @@ class BooleanOnHaplotypes(Simulator):
         self.layout = Layout(sample.people, population.regions, tuple(trait.covariates))
         self.sampler = Sampler(self.layout, population.haplotypes, cells, self.predictor, sample, 0.0)
         nulls = [name for name, value in trait.covariates.items() if value == 0]
-        nulls += population.unlinked({marker.region for marker in markers})
+        nulls += population.unlinked({marker.region for marker in markers}, structure.inbreeding > 0)
         nulls += [] if trait.has_effect else ["association"]
         self.truth = Truth(trait.covariates, tuple(nulls))
         self.content = {
             "model": "boolean",
             "population": population.content,
-            "structure": structure.model_dump(exclude_defaults=True),
+            "structure": structure.content(),
             "rule": self.rule.text() if trait.has_effect else None,
             "risks": [trait.risk_with_rule, trait.risk_without_rule, trait.odds_ratio],
             "background": trait.content(),

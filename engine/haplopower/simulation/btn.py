@@ -9,7 +9,7 @@ import numpy as np
 
 from haplopower.errors import InputError
 from haplopower.genetics.data import Batch, Layout
-from haplopower.genetics.outcomes import Fits, Scores, Truth
+from haplopower.genetics.outcomes import Fits, Scores, Truth, on_scale
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.simulation.background import require_log_odds
 from haplopower.simulation.base import Simulator, parse_groups
@@ -62,8 +62,9 @@ class BtnSimulator(Simulator):
         self.content = {
             "model": "btn",
             "population": population.content,
-            "structure": structure.model_dump(exclude_defaults=True),
+            "structure": structure.content(),
             "effects": effects.content(),
+            "scored": self._scored(),
             "background": trait.content(),
             "intercept": trait.intercept,
             "deviation": deviation,
@@ -111,33 +112,40 @@ class BtnSimulator(Simulator):
         )
         return {name: own for name, own in (("risk_haplotype", effects.risk), ("second_haplotype", second)) if own}
 
-    def _truth(self) -> Truth:
-        effects, population, choices = self.effects, self.population, self._choices()
-        causal, values = effects.causal, self.trait.covariates | {"interaction": effects.interaction}
-        # Other causal haplotypes of a region blur its three classes, which then have no true effects.
+    def _scored(self) -> dict[str, Haplotype]:
+        """The choices that have an effect, and so can be recovered."""
+        return {name: haplotype for name, haplotype in self._choices().items() if haplotype in self.effects.causal}
+
+    def _genetic_values(self) -> dict[str, float]:
+        """Other causal haplotypes blur a region's three classes, which then have no true effects."""
+        effects, values = self.effects, {"interaction": self.effects.interaction}
         others = [haplotype for haplotype, effect in effects.others.items() if effect.any()]
-        if not any(effects.risk is None or haplotype[0] == effects.risk[0] for haplotype in others):
+        if not any(not effects.of_risk_haplotype or (effects.risk and own[0] == effects.risk[0]) for own in others):
             classes = effects.classes if effects.risk_ratios is None else self.levels
             values |= _additive_and_dominance(classes)
-            if self.layout.binary:
-                values |= {
-                    f"odds_ratio_{a}_vs_{b}": math.exp(classes[a] - classes[b]) for a, b in ((1, 0), (2, 0), (2, 1))
-                }
+            if values["dominance"] == 0:
+                values[on_scale("additive", "per copy")] = values["additive"]
+            for a, b in ((1, 0), (2, 0), (2, 1)) if self.layout.binary else ():
+                values[f"odds_ratio_{a}_vs_{b}"] = math.exp(classes[a] - classes[b])
             if not (self.sample.cases or self.trait.stratum_effect):
                 values["intercept"] = float(self.levels[0] + self.levels[2]) / 2
-        second = choices.get("second_haplotype")
+        second = self._choices().get("second_haplotype")
         if second and not any(haplotype[0] == second[0] and haplotype != second for haplotype in others):
             values |= _additive_and_dominance(effects.others.get(second, np.zeros(3)), "second_")
+        return values
+
+    def _truth(self) -> Truth:
+        effects, population, causal = self.effects, self.population, self.effects.causal
+        values = self.trait.covariates | self._genetic_values()
         if self.structure.subpopulation_frequencies is None and not (self.sample.cases and causal):
             values |= population.ld_values
-
-        # With an interaction, "no additive effect" depends on whether the method fits it.
-        nulls = [
-            name for name, value in values.items() if value == 0 and not (name == "additive" and effects.interaction)
-        ]
-        nulls += population.unlinked({region for region, _ in causal})
-        named = {name: population.name(*haplotype) for name, haplotype in choices.items()}
-        return Truth(values, (*nulls, *["association"] * (not causal)), named)
+        # A method may pick any causal haplotype, so an effect is null only if none of them has it.
+        elsewhere = {name for own in effects.others.values() for name, x in _additive_and_dominance(own).items() if x}
+        nulls = [name for name, value in values.items() if value == 0 and name not in elsewhere]
+        nulls += population.unlinked({region for region, _ in causal}, self.structure.inbreeding > 0)
+        named = {name: population.name(*haplotype) for name, haplotype in self._choices().items()}
+        partner = f"z{effects.partner + 1}" if isinstance(effects.partner, int) else "regions"
+        return Truth(values, (*nulls, *["association"] * (not causal)), named, partner * bool(effects.interaction))
 
     def _risks(self) -> Floats:
         return penetrances(self.predictor.offsets, self.predictor.spreads())
@@ -167,8 +175,8 @@ class BtnSimulator(Simulator):
         return facts | {"penetrances": by_class} | self.sample.implications(float(share @ outcome))
 
     def score(self, fits: Fits, key: int, first: int) -> Scores:
-        causal = [name for name, haplotype in self._choices().items() if haplotype in self.effects.causal]
-        return {block: values for block, values in super().score(fits, key, first).items() if block[0] in causal}
+        scores = super().score(fits, key, first)
+        return {block: values for block, values in scores.items() if block[0] in self._scored()}
 
     def draw(self, key: int, first: int, count: int) -> Batch:
         return self.sampler.draw(key, first, count)

@@ -23,9 +23,14 @@ _FEW = 16  # with so few chromosomes each is its own type, which saves two draws
 class StructureKeys(Settings):
     inbreeding: float = Field(0.0, ge=0, le=1, description="Wright's F, the excess of homozygotes over Hardy-Weinberg")
     subpopulation_frequencies: dict[Name, Annotated[float, Field(ge=0, le=1)]] | None = Field(
-        None, description="frequencies of some haplotypes in a second subpopulation; the others are scaled to fit"
+        None,
+        min_length=1,
+        description="frequencies of some haplotypes in a second subpopulation; the others are scaled to fit",
     )
     subpopulation_share: Proportion | None = Field(None, description="the second subpopulation's share; 0.5 if not set")
+
+    def content(self) -> dict[str, Any]:
+        return self.model_dump() | {"subpopulation_share": self.subpopulation_share or 0.5}
 
 
 class Members(NamedTuple):

@@ -23,7 +23,7 @@ from haplopower.simulation.genes import (
     fill_coarse_uniform,
     require_one_per_gene,
 )
-from haplopower.simulation.population import Population, PopulationKeys, build_population
+from haplopower.simulation.population import Population, PopulationKeys, build_population, null_names
 from haplopower.simulation.sampling import Predictor, RandomSampleKeys, SampleKeys, Sampler
 
 
@@ -99,8 +99,7 @@ class GenotypeGroupsSimulator(_Groups):
         super().__init__(genes.regions(), genes.content(), trait, sample)
 
     def _unlinked(self) -> list[str]:
-        free = [region for number, region in enumerate(self.layout.regions) if number not in self.causal]
-        return [name for region in free for name in (region.name, *(locus.name for locus in region.loci))]
+        return null_names(region for number, region in enumerate(self.layout.regions) if number not in self.causal)
 
     def null_twin(self) -> Simulator:
         return GenotypeGroupsSimulator(self.genes, self._without_effects(), self.sample) if self.causal else self

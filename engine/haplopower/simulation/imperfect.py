@@ -66,8 +66,9 @@ class Imperfect(Simulator):
             return f"{region.name}:" * (len(full.regions) > 1) + region.haplotype_name(alleles)
 
         values = {name: value for name, value in truth.values.items() if name in full.covariates}
-        nulls = tuple(name for name in truth.nulls if name in genes or name in full.covariates)
-        return Truth(values, nulls, {name: typed_part(haplotype) for name, haplotype in truth.choices.items()})
+        nulls = tuple(name for name in truth.nulls if name.partition(" ")[0] in genes or name in full.covariates)
+        choices = {name: typed_part(haplotype) for name, haplotype in truth.choices.items()}
+        return Truth(values, nulls, choices, truth.interaction)
 
     @property
     def fingerprint(self) -> str:
@@ -78,6 +79,10 @@ class Imperfect(Simulator):
 
     def implications(self) -> dict[str, Any]:
         return self.inner.implications()
+
+    def require_haplotype(self, name: str) -> None:
+        if self.typed.all() and not self.keys.genotyping_error:
+            self.inner.require_haplotype(name)
 
     def score(self, fits: Fits, key: int, first: int) -> Scores:
         if self.typed.all():

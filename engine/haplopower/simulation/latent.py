@@ -28,7 +28,7 @@ from haplopower.simulation.genes import (
     refuse_haplotypes,
     require_one_per_gene,
 )
-from haplopower.simulation.population import PopulationKeys
+from haplopower.simulation.population import PopulationKeys, null_names
 from haplopower.simulation.sampling import RandomSampleKeys
 
 
@@ -88,6 +88,8 @@ class LatentSimulator(Simulator):
         names = [region.name for region in self.layout.regions]
         nulls = [name for name, effect in zip(names, self.effects, strict=True) if effect == 0]
         nulls += ["association"] * (len(nulls) == len(names))
+        unlinked = np.abs(self.covariance) @ np.abs(self.effects) == 0
+        nulls += null_names(region for region, free in zip(self.layout.regions, unlinked, strict=True) if free)
         nulls += [name for name, effect in trait.covariates().items() if effect == 0]
         self.truth = Truth(trait.linear_values() | self._sem_values(names), tuple(nulls))
         self.content = {

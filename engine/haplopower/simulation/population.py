@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, lru_cache
@@ -16,6 +16,7 @@ from haplopower.errors import InputError, listing, located, suggestion
 from haplopower.files.panel import read_panel
 from haplopower.genetics.data import Locus, Region
 from haplopower.genetics.ld import Snps, haplotype_frequencies, ld_name, ld_snps, population_values
+from haplopower.genetics.outcomes import ALONE, on_scale
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.settings import Name, OneOrMore, Proportion, Settings, shown
 
@@ -92,10 +93,10 @@ class Population:
         """Which chromosomes have it."""
         return self.by_region[haplotype[0]][1] == haplotype[1]
 
-    def unlinked(self, causal: Collection[int]) -> list[str]:
-        """The names of the regions, and of their loci, that are independent of the regions in `causal`."""
-        free = [own for k, own in enumerate(self.regions) if not causal or (self.independent and k not in causal)]
-        return [name for region in free for name in (region.name, *(locus.name for locus in region.loci))]
+    def unlinked(self, causal: Collection[int], inbred: bool = False) -> list[str]:
+        """The true nulls among the regions and their loci. Inbreeding ties regions together, as LD does."""
+        apart = self.independent and not inbred
+        return null_names(own for k, own in enumerate(self.regions) if not causal or (apart and k not in causal))
 
     def implications(self) -> dict[str, Any]:
         facts: dict[str, Any] = {}
@@ -103,6 +104,11 @@ class Population:
             prefix, count = f"{region.name}_" * (len(self.regions) > 1), len(self.by_region[number][0])
             facts |= {f"{prefix}haplotype_count": count, f"{prefix}haplotype_frequencies": self.commonest(number, 32)}
         return facts | ({"panel_note": self.note} if self.note else {})
+
+
+def null_names(regions: Iterable[Region]) -> list[str]:
+    """The tests that are null for regions that are independent of the trait."""
+    return [name for own in regions for name in (own.name, on_scale(own.name, ALONE), *(x.name for x in own.loci))]
 
 
 def _distinct(rows: Bytes) -> tuple[Bytes, Ints]:

@@ -45,7 +45,8 @@ class SampleKeys(Settings):
         controls = self.controls or max(1, round(self.cases * (self.controls_per_case or 1)))
         if self.cases + controls > MOST_PEOPLE:
             raise InputError(f"the sample has {self.cases + controls:,} people, and the limit is {MOST_PEOPLE:,}.")
-        return self.model_copy(update={"controls": controls, "controls_per_case": None})
+        affected = None if self.affected_controls == self.misclassification_rate else self.affected_controls
+        return self.model_copy(update={"controls": controls, "controls_per_case": None, "affected_controls": affected})
 
     @property
     def people(self) -> int:

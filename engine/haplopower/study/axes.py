@@ -31,6 +31,12 @@ _SCALES = {
     **dict.fromkeys(("group_variance", "latent_variance"), _VARIANCE),
     "penetrance": _Scale(lambda value: value - 0.5, lambda distance: distance + 0.5, 0.7, 0.501, 1.0),
 }
+_RIVALS = (
+    ("n", "cases"),
+    ("n", "controls"),
+    ("controls", "controls_per_case"),
+    ("additive", "odds_ratio", "relative_risk"),
+)
 
 
 def require_solvable(key: str) -> None:
@@ -51,12 +57,18 @@ class Axis:
     shape: list[float] | None
 
     @classmethod
-    def of(cls, key: str, given: Any) -> "Axis":
+    def of(cls, key: str, keys: dict[str, Any]) -> "Axis":
+        """`keys` are all the scenario's."""
+        for rival in (other for group in _RIVALS if key in group for other in group if other != key and other in keys):
+            advice = f"Use --for {rival}, or" if rival in _SCALES else "To solve for it,"
+            raise InputError(f"cannot solve for {key} while the study gives {rival}. {advice} remove {rival}.")
+        given = keys.get(key)
         scale, values = _SCALES[key], given if isinstance(given, list) else [] if given is None else [given]
         try:
             value = max(values, key=abs, default=0) or scale.start
             distance = scale.to_distance(value) or scale.to_distance(scale.start)
-        except (TypeError, ValueError):
+            scale.to_value(int(distance))  # refuses NaN and infinity
+        except (TypeError, ValueError, OverflowError):
             raise InputError(f"{key} = {shown(given)} is no value to start from.") from None
         shape = [own / value if any(values) else 1.0 for own in values] if isinstance(given, list) else None
         return cls(scale, abs(distance), math.copysign(1, distance), shape)

@@ -43,6 +43,7 @@ def differences(record: Record, scenario: ScenarioRecord, cells: list[Cell]) -> 
             value = (int(np.count_nonzero(a)) - int(np.count_nonzero(b))) / count
             variance = (int(np.count_nonzero(a != b)) / count - value**2) / count
             mcse = math.sqrt(max(0.0, variance) + own_error[level] ** 2 + other_error[level] ** 2)
-            yield Difference(
-                label, versus, alpha, measure, value, mcse, value - Z_95 * mcse, value + Z_95 * mcse, count
-            )
+            # Agresti and Min's interval adds half a count to each cell, so it has width even if the two always agree.
+            centre, apart = value * count / (count + 2), (int(np.count_nonzero(a != b)) + 1) / (count + 2)
+            half = Z_95 * math.sqrt((apart - centre**2) / (count + 2) + own_error[level] ** 2 + other_error[level] ** 2)
+            yield Difference(label, versus, alpha, measure, value, mcse, centre - half, centre + half, count)

@@ -67,6 +67,13 @@ def _with_truth(method: Method, simulator: Simulator) -> Method:
     return method.model_copy(update={option: simulator.truth.choices[option] for option in asked})
 
 
+def _check_haplotypes(method: Method, simulator: Simulator) -> None:
+    for option, name in method:
+        if option.endswith("haplotype") and name is not None:
+            with located(f"{option} = {shown(name)}"):
+                simulator.require_haplotype("g2:" * (option.startswith("second") and ":" not in name) + name)
+
+
 def _check_floors(outputs: Outputs, alpha: float) -> None:
     for name, test in outputs.tests.items():
         if alpha < test.floor:
@@ -96,8 +103,9 @@ class _Planner:
             with located(f"method {shown(entry.label)} in {scenario.place}"):
                 method = _with_truth(entry.method, simulator)
                 content = (entry.name, method.model_dump(exclude_defaults=True))
-                method = over_regions(method, simulator.layout)
+                own, method = method, over_regions(method, simulator.layout)
                 outputs = method.outputs(simulator.layout)
+                _check_haplotypes(own, simulator)
                 _check_floors(outputs, min(self.top.alpha))
             key, statuses = _store_key(method, content), outputs.statuses + outputs.failures
             for design in designs:

@@ -69,7 +69,8 @@ def _is_null(target: str, nulls: tuple[str, ...], scenario: ScenarioRecord, outp
     """Without association, a method of association has only true nulls, but for those that the scenario declares."""
     of_association = "association" in outputs.tests or not outputs.tests
     declared = target in scenario.truth.values or target in scenario.covariates
-    return target in nulls or (of_association and not declared and "association" in nulls)
+    scale = outputs.tests.get(target, Test()).scale
+    return on_scale(target, scale) in nulls or (of_association and not declared and "association" in nulls)
 
 
 class Summariser:
@@ -105,6 +106,7 @@ class Summariser:
 
     def rows(self, scenario: ScenarioRecord, method: MethodRecord, cell: Cell) -> Iterator[Row]:
         outputs, truth, count = self.record.outputs[method.outputs], scenario.truth, cell.replicates
+        truth = truth if outputs.interaction is None else truth.as_fitted(outputs.interaction)
         twin, statuses = self._twin_rows(scenario, method, outputs), cell.statuses()
         failed = sum(statuses[reason] for reason in outputs.failures)
         recoveries = [block for block in cell.blocks if block[1] == "recovery"]
@@ -127,6 +129,9 @@ class Summariser:
                     fields[field] = fields[field][counts]
                 for name, figure in measures.of_estimates(fields, true).items():
                     yield _row(target, name, figure, count, missing, truth=true, note=parameter.note or None)
+        if failed == count and outputs.interaction is None:  # a user's method that never said what it tests
+            null_from = "scenario" if "association" in truth.nulls else None
+            yield from self._rejections("association", outputs, np.full(count, np.nan), null_from)
         for status in (*outputs.statuses, *outputs.failures):
             if statuses[status]:
                 note = cell.commonest_error() if status == "exception" else None

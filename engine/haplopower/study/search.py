@@ -42,6 +42,11 @@ class Answer(NamedTuple):
 Search = Generator[list[tuple[float, int]], list[Trial], Answer]  # yields (distance, replicates) to try
 
 
+def fewest_replicates(power: float) -> int:
+    """With fewer, a rate near the target is too often 0 or 1, and its probit says nothing."""
+    return max(200, round(40 / min(power, 1 - power)))
+
+
 def _read_off(low: Trial, high: Trial, goal: float) -> tuple[float, float, float] | None:
     """As a share of the way from `low` to `high`, with Fieller's interval; None unless the power clearly rises."""
     (a, error_a), (b, error_b) = low.probit(), high.probit()
@@ -72,7 +77,7 @@ def search(
 
     least, most, here = snap(least), snap(most), allowed(start)
     below, above = 0.0, math.inf  # distances known to lie on either side
-    sizes = [max(100, replicates // share) for share in (50, 16, 8)]
+    sizes = [max(100, fewest_replicates(power) // 4, replicates // share) for share in (50, 16, 8)]
     for _ in range(_MOST_TRIALS):
         (trial,) = yield [(here, sizes[0])]
         z, error = trial.probit()
@@ -96,6 +101,9 @@ def search(
             return Answer("not reached")
         if low.distance <= least and low.power >= power:
             return Answer("always reached")
+        if high.power == 1 and low.power > 0:  # saturated: close in on the other point
+            here, spread = low.distance if low.power > power else here / (1 + spread / 3), spread / 1.5
+            continue
         shares = _read_off(low, high, goal)
         if shares is None:
             here = high.distance if high.power < power else low.distance if low.power > power else here

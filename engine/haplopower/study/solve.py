@@ -17,7 +17,7 @@ from haplopower.study.plan import Plan, plan_study
 from haplopower.study.rows import Row, Summariser
 from haplopower.study.runner import Runner
 from haplopower.study.scenarios import scenario_keys
-from haplopower.study.search import Answer, Search, Trial, search
+from haplopower.study.search import Answer, Search, Trial, fewest_replicates, search
 from haplopower.study.store import prepare_store
 
 STEPS, MARK = "steps", ".solve"  # the mark tells its folders from others
@@ -63,17 +63,19 @@ class Solver:
             listed = list(scenario_keys(top))
         if not max(top.alpha) < power < 1:
             raise InputError(f"power = {power:g}: give a number between alpha and 1, such as 0.8.")
-        if top.count < 200:
-            raise InputError(f"replicates = {top.count} is too few to solve with; use 200 or more.")
+        if top.count < (fewest := fewest_replicates(power)):
+            raise InputError(f"replicates = {top.count} is too few for a power of {power:g}; use {fewest:,} or more.")
         self.bases: list[dict[str, Any]] = []  # the scenarios without the key
         self.axes: list[Axis] = []
         seen: set[int] = set()
         for own in listed:
             base = {name: value for name, value in own.items() if name != key}
-            if (identity := stream_key(base)) not in seen:
+            keys = top.population | top.sample | top.trait | own
+            axis = Axis.of(key, keys)
+            if (identity := stream_key(str(sorted(base.items())), axis.sign, axis.shape)) not in seen:
                 seen.add(identity)
                 self.bases.append(base)
-                self.axes.append(Axis.of(key, (top.population | top.sample | top.trait | own).get(key)))
+                self.axes.append(axis)
         self.top = top
         self.start = self._plan([(number, axis.value(axis.start)) for number, axis in enumerate(self.axes)], top.seed)
         record = self.start.record

@@ -60,6 +60,7 @@ class Btn(Method):
             FAILURES,
             {name: Test(note=test_note) if name in _PLOTTED else Test(plotted=False) for name in tests},
             {name: Parameter(self._choices, name in _PLOTTED, _INTERVAL_NOTE * self._selects) for name in estimates},
+            interaction="regions" if self.takes_all_regions else self.interaction or "",
         )
 
     def _terms(self, layout: Layout) -> tuple[Terms, list[str], list[str]]:

@@ -44,7 +44,8 @@ class HaplotypeGlm(Method):
         self._options(layout)
         tests, parameters = {"association": Test()}, {}
         if self.risk_haplotype is not None:
-            tests["additive"], parameters["additive"] = Test(note=_NOTE), Parameter(note=_NOTE)
+            tests["additive"] = Test(note=_NOTE)
+            parameters["additive"] = Parameter(("risk_haplotype",), note=_NOTE, scale="per copy")
         tests |= dict.fromkeys(layout.covariates, Test(plotted=False))
         parameters |= dict.fromkeys(layout.covariates, Parameter(plotted=False))
         return Outputs(STATUSES, FAILURES, tests, parameters)
@@ -66,7 +67,11 @@ class HaplotypeGlm(Method):
         return status, out, fit_batch(batch.alleles, batch.trait, batch.covariates, coding, options, status, out)
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
-        return self._fits(batch.layout, *self._results(batch)[:2])
+        fits, region = self._fits(batch.layout, *self._results(batch)[:2]), batch.layout.regions[0]
+        if self.risk_haplotype is not None:  # so that its effect is held against the truth only if it is the true one
+            name = region.haplotype_name(region.haplotype_alleles(self.risk_haplotype))
+            fits.targets["risk_haplotype"] = {"choice": np.full(len(batch), name)}
+        return fits
 
     def details(self, batch: Batch, key: int) -> dict[str, Any]:
         return self.examine(batch, key)[1]
