@@ -85,8 +85,8 @@ def search(
         if below >= most or above <= least:
             return Answer("not reached" if below >= most else "always reached")
         last, here = here, allowed(towards_goal(trial))
-        if not below < here < above:
-            here = allowed(math.sqrt(max(below, least) * min(above, most)))
+        if not below < here < above:  # half-way to the bound that it would pass
+            here = allowed(math.sqrt(last * (below if here <= below else above)))
         if abs(z - goal) < _HALF_GAP + 2 * error or here in (last, below, above):
             sizes.pop(0)
         if not sizes:
@@ -101,8 +101,8 @@ def search(
             return Answer("not reached")
         if low.distance <= least and low.power >= power:
             return Answer("always reached")
-        if high.power == 1 and low.power > 0:  # saturated: close in on the other point
-            here, spread = low.distance if low.power > power else here / (1 + spread / 3), spread / 1.5
+        if high.power == 1 and low.power > 0:  # a saturated point says nothing of the slope
+            here, spread = towards_goal(low), spread / 1.5
             continue
         shares = _read_off(low, high, goal)
         if shares is None:
