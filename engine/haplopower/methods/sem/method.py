@@ -29,6 +29,7 @@ from haplopower.numerics.arrays import Floats
 from haplopower.settings import Name, shown
 
 _MOST_SNPS, _MOST_CELLS = 100, 250_000_000
+_WEAK_LOADING_P = 0.001
 _WALD_NOTE = "this Wald test depends on which SNP of a gene comes first"
 _TWO_SNP_NOTE = "a lone gene of two SNPs is identified only through its effect, so without one many fits fail"
 _WARNINGS = {
@@ -141,5 +142,10 @@ class Sem(GeneMethod):
         for gene, loadings in facts["loadings"].items():
             if len(loadings) == 1:
                 facts["warnings"].append(f"{gene} has one usable SNP, so its latent variable is that SNP's liability.")
+            elif status != "no_scale" and (loadings[0]["standardised"]["p"] or 0) > _WEAK_LOADING_P:
+                facts["warnings"].append(
+                    f"{loadings[0]['snp']} sets the scale of {gene} but hardly measures it, so that gene's effect, "
+                    "variance and loadings are unstable. Put first a SNP with a large standardised loading."
+                )
         facts["warnings"] += [_WARNINGS[status]] if status in _WARNINGS else []
         return facts | {"status": status, "admissible": status != "inadmissible"}

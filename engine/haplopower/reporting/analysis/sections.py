@@ -3,7 +3,7 @@
 from itertools import combinations
 
 from haplopower.analysis.fitting import Fit
-from haplopower.analysis.run import NO_CALLS, Analysis
+from haplopower.analysis.run import Analysis
 from haplopower.errors import listing
 from haplopower.reporting.analysis.view import p_text, text, view_of
 from haplopower.reporting.page import Section, TextTable
@@ -81,9 +81,10 @@ def fit_section(analysis: Analysis, fit: Fit) -> Section:
     trait, said = fit["trait"] or {}, f"{fit['n']:,} people"
     said += f": {trait['cases']:,} cases and {trait['controls']:,} controls." if "cases" in trait else "."
     for group in fit["left_out"]:
-        if group["reason"] == NO_CALLS:
+        if group["reason"] not in analysis.people.left_out:
             more = f" and {group['count'] - 5:,} more" * (group["count"] > 5)
-            said += f" Left out for having {NO_CALLS}: {listing(group['ids'][:5])}{more}."
-    tables = [_snp_table(fit), _ld_table(analysis, fit), *view_of(fit["method"]).tables(fit)]
+            said += f" Left out for having {group['reason']}: {listing(group['ids'][:5])}{more}."
+    view = view_of(fit["method"])
+    tables = [_snp_table(fit), _ld_table(analysis, fit), *view.tables(fit)]
     warnings = [f"Warning: {warning}" for warning in fit["warnings"]]
-    return Section(listing(fit["regions"], 4), [said, *warnings], [], tables)
+    return Section(listing(fit["regions"], 4), [said, *view.summary(fit), *warnings], [], tables)

@@ -3,15 +3,14 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from haplopower.analysis.fitting import ESTIMATE_FIELDS, Fit
-from haplopower.analysis.run import NO_CALLS, Analysis
+from haplopower.analysis.run import Analysis
 from haplopower.genetics.two_locus import PAIR_FIELDS
-from haplopower.reporting.analysis.view import as_rows, particulars, targets
+from haplopower.reporting.analysis.view import Rows, is_test, particulars, targets, view_of
 
 _RESULTS = pa.schema(
     {"method": pa.string(), "region": pa.string(), "n": pa.int64(), "status": pa.string(), "target": pa.string()}
@@ -36,7 +35,7 @@ def results_table(fits: list[Fit]) -> pa.Table:
     return pa.Table.from_pylist(rows, _RESULTS)
 
 
-def _table(rows: list[dict[str, Any]]) -> pa.Table:
+def _table(rows: Rows) -> pa.Table:
     """A column that is not all numbers is text, with what is nested as JSON."""
     columns = {}
     for name in dict.fromkeys(name for row in rows for name in row):
@@ -79,11 +78,13 @@ def _ld_table(analysis: Analysis) -> pa.Table:
 
 def _left_out_table(analysis: Analysis) -> pa.Table:
     people = analysis.people
-    rows = [(person, None, reason) for reason, ids in people.left_out.items() for person in ids]
-    uncalled = zip(map(_region, analysis.fits), analysis.uncalled, strict=True)
-    every = [*rows, *((people.ids[row], region, NO_CALLS) for region, its_rows in uncalled for row in its_rows)]
+    rows: list[tuple[str, str | None, str]] = [
+        (person, None, reason) for reason, ids in people.left_out.items() for person in ids
+    ]
+    for fit, uncalled in zip(analysis.fits, analysis.uncalled, strict=True):
+        rows += [(people.ids[row], _region(fit), why) for why, its_rows in uncalled.items() for row in its_rows]
     names = ("id", "region", "reason")
-    return pa.table({name: pa.array([row[k] for row in every], pa.string()) for k, name in enumerate(names)})
+    return pa.table({name: pa.array([row[k] for row in rows], pa.string()) for k, name in enumerate(names)})
 
 
 def tidy_tables(analysis: Analysis) -> Iterator[tuple[str, pa.Table]]:
@@ -93,16 +94,17 @@ def tidy_tables(analysis: Analysis) -> Iterator[tuple[str, pa.Table]]:
     yield "left_out", _left_out_table(analysis)
     if analysis.ld:
         yield "ld", _ld_table(analysis)
-    details: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    details: dict[str, Rows] = defaultdict(list)
     singles = []
     for fit in analysis.fits:
         singles.append({"region": _region(fit), "n": fit["n"], "status": fit["status"]})
         for key, value in particulars(fit).items():
-            nested = isinstance(value, dict) and "p" in value  # a test, whose fields belong in one row
-            if nested or not isinstance(value, dict | list):
-                singles[-1] |= {f"{key}_{field}": item for field, item in value.items()} if nested else {key: value}
-            elif key not in ("ld", "hardy_weinberg"):
-                details[key] += [{"region": _region(fit)} | row for row in as_rows(value)]
+            if is_test(value):
+                singles[-1] |= {f"{key}_{field}": item for field, item in value.items()}
+            elif not isinstance(value, dict | list):
+                singles[-1][key] = value
+        for key, rows in view_of(fit["method"]).rows(fit).items():
+            details[key] += [{"region": _region(fit)} | row for row in rows]
         singles[-1]["warnings"] = " ".join(fit["warnings"])
     yield "fits", _table(singles)
     yield from ((key, _table(rows)) for key, rows in details.items() if rows)

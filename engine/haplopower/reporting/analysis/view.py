@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, ClassVar
+from typing import Any
 
 from haplopower.analysis.fitting import Fit
 from haplopower.reporting.page import Picture, TextTable
@@ -11,12 +11,18 @@ VIEWS = {
     "btn": "haplopower.reporting.analysis.btn:BtnView",
     "haplotype_em": "haplopower.reporting.analysis.haplotypes:HaplotypeEmView",
     "haplotype_glm": "haplopower.reporting.analysis.haplotypes:HaplotypeGlmView",
+    "haba": "haplopower.reporting.analysis.haba:HabaView",
+    "sem": "haplopower.reporting.analysis.genes:SemView",
+    "mem": "haplopower.reporting.analysis.genes:MemView",
+    "cart_bn": "haplopower.reporting.analysis.genes:CartBnView",
 }
 _COMMON = (
     *("method", "regions", "n", "status", "options", "tests", "estimates", "warnings"),
     *("trait", "covariate_sd", "left_out", "snp_quality", "notes"),
 )
 NO_VALUE = "-"
+
+Rows = list[dict[str, Any]]
 
 
 def text(value: Any, digits: int = 4) -> str:
@@ -44,7 +50,11 @@ def particulars(fit: Fit) -> dict[str, Any]:
     return {key: value for key, value in fit.items() if key not in _COMMON}
 
 
-def as_rows(value: Any) -> list[dict[str, Any]]:
+def is_test(value: Any) -> bool:
+    return isinstance(value, dict) and {"df", "p"} <= value.keys()
+
+
+def _as_rows(value: Any) -> Rows:
     """A dict, or a list of dicts, as a table's rows; anything else has none."""
     if isinstance(value, dict):
         return [{"name": key} | (item if isinstance(item, dict) else {"value": item}) for key, item in value.items()]
@@ -68,14 +78,14 @@ def result_table(fit: Fit, title: str = "Tests and estimates") -> TextTable:
 class View:
     """The tests and estimates, then each of the method's details by its shape."""
 
-    hidden: ClassVar[tuple[str, ...]] = ()  # details that are for the JSON and CSV files only
+    def summary(self, fit: Fit) -> list[str]:
+        """Paragraphs to stand above the tables."""
+        return []
 
     def tables(self, fit: Fit) -> list[TextTable]:
         tables, single = [result_table(fit)], []
         for key, value in particulars(fit).items():
-            title, rows = key.replace("_", " ").capitalize(), as_rows(value)
-            if key in self.hidden:
-                continue
+            title, rows = key.replace("_", " ").capitalize(), _as_rows(value)
             if rows:
                 header = list(dict.fromkeys(name for row in rows for name in row))
                 tables.append(TextTable(title, header, [[text(row.get(name)) for name in header] for row in rows]))
@@ -86,6 +96,11 @@ class View:
     def pictures(self, fit: Fit, stem: Path) -> list[Picture]:
         """Draw the method's own figures, with file names that start with `stem`."""
         return []
+
+    def rows(self, fit: Fit) -> dict[str, Rows]:
+        """The method's own tidy tables, by file name."""
+        common = ("ld", "hardy_weinberg")  # every analysis has tables of these
+        return {k: _as_rows(value) for k, value in particulars(fit).items() if k not in common and not is_test(value)}
 
     def finding(self, fit: Fit) -> str:
         """A few words for the fit's row among many."""
