@@ -16,6 +16,7 @@ Fit = dict[str, Any]
 ESTIMATE_FIELDS = ("estimate", "se", "lower", "upper")
 # Functions of (method, batch, fit) that add to a fit what only real data need.
 EXTRAS = {"btn": "haplopower.analysis.btn:add_extras"}
+EXTRAS |= dict.fromkeys(("sem", "mem"), "haplopower.analysis.genes:add_single_gene_models")
 
 _CAUSES = {
     "constant_trait": "the trait is constant among the people with calls here",

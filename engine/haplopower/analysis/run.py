@@ -21,7 +21,7 @@ from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import on_compile
 from haplopower.study.listener import Listener
 
-NO_CALLS = "no call at any of the SNPs"
+_NO_CALLS, _INCOMPLETE = "no call at any of the SNPs", "a missing call"
 _RESULT_NAMES = {"association", "intercept", "additive", "dominance", "interaction", "rare", "residual_variance"}
 _IDS_SHOWN = 20
 _MOST_POSTERIORS = 500_000  # people times regions
@@ -37,7 +37,7 @@ class Analysis:
     notes: list[str]  # about the data as a whole
     fits: list[Fit] = field(default_factory=list)
     ld: dict[str, tuple[tuple[Locus, ...], Floats]] = field(default_factory=dict)  # by region, from `pairwise_ld`
-    uncalled: list[Ints] = field(default_factory=list)  # for each fit, the people left out for having no call
+    uncalled: list[dict[str, Ints]] = field(default_factory=list)  # for each fit, who lacks calls, by reason
 
     def describe(self, markers: list[Marker]) -> list[dict[str, Any]]:
         people, controls = self.people, None
@@ -113,15 +113,16 @@ def _prepare(request: Request, method: Method, listener: Listener) -> Analysis:
     return analysis
 
 
-def _about_people(analysis: Analysis, batch: Batch, uncalled: Ints) -> dict[str, Any]:
-    people, values, trait = analysis.people, batch.trait[0], None
+def _about_people(analysis: Analysis, batch: Batch, gaps: list[int], uncalled: dict[str, Ints]) -> dict[str, Any]:
+    people, values, trait = analysis.people, np.delete(batch.trait[0], gaps), None
     if people.trait.case is not None:
         counts = {"cases": int((values == 1).sum()), "controls": int((values == 0).sum())}
         trait = {"name": people.trait_name, "case": people.trait.case, "control": people.trait.control} | counts
     elif people.trait_name is not None:
-        trait = {"name": people.trait_name, "variance": strict(values.var())}
-    left_out = people.left_out | ({NO_CALLS: [people.ids[row] for row in uncalled]} if len(uncalled) else {})
-    spreads = dict(zip(batch.layout.covariates, batch.covariates[0].std(axis=1).tolist(), strict=True))
+        trait = {"name": people.trait_name, "variance": strict(values.var()) if len(values) else None}
+    left_out = people.left_out | {why: [people.ids[row] for row in rows] for why, rows in uncalled.items() if len(rows)}
+    covariates = zip(batch.layout.covariates, np.delete(batch.covariates[0], gaps, axis=1), strict=True)
+    spreads = {name: float(own.std()) if len(own) else None for name, own in covariates}
     return {
         "trait": trait,
         "covariate_sd": spreads,
@@ -136,6 +137,9 @@ def _marker_warnings(snps: list[dict[str, Any]]) -> Iterator[str]:
 
     for text, which in {
         "Calls of one allele only count as missing": [snp["half_calls"] > 0 for snp in snps],
+        "A third base, which may be a typing error or a call on the other strand, occurs": [
+            len(snp["frequencies"]) > 2 and snp["frequencies"].keys() <= set("ACGT") for snp in snps
+        ],
         "More than a tenth of the calls are missing": [snp["call_rate"] < 0.9 for snp in snps],
         "Hardy-Weinberg proportions, which phasing assumes, fail (p < 0.001)": [hardy_weinberg(s) < 1e-3 for s in snps],
     }.items():
@@ -147,8 +151,9 @@ def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: B
     people = analysis.people
     _check_layout(analysis, method, batch.layout)
     fit = fit_data_set(analysis.request.method.strip().casefold(), method, batch)
-    uncalled = np.setdiff1d(np.flatnonzero(people.usable), chosen, assume_unique=True)
-    fit |= _about_people(analysis, batch, uncalled)
+    gaps = fit.get("left_out", [])  # by the method itself
+    uncalled = {_NO_CALLS: np.setdiff1d(np.flatnonzero(people.usable), chosen, True), _INCOMPLETE: chosen[gaps]}
+    fit |= _about_people(analysis, batch, gaps, uncalled)
     names = (region.name for region in batch.layout.regions for _ in region.loci)
     fit["snp_quality"] = [{"region": name} | row for name, row in zip(names, analysis.describe(markers), strict=True)]
     fit["warnings"] += _marker_warnings(fit["snp_quality"])
