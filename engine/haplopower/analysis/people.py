@@ -9,7 +9,7 @@ import numpy as np
 
 from haplopower.analysis.request import Request, as_codes, as_names
 from haplopower.analysis.variables import Column, Trait, numbers, read_groups, read_trait
-from haplopower.errors import InputError, listing
+from haplopower.errors import InputError, listing, suggestion
 from haplopower.files.plink import PEDIGREE, PHENOTYPE
 from haplopower.files.sheet import Sheet, read_sheet
 from haplopower.numerics.arrays import Flags, Floats, Ints
@@ -75,7 +75,8 @@ def _repeats(ids: Sequence[str]) -> dict[str, list[int]]:
 
 
 def _duplicate(sheet: Sheet, person: str, rows: Sequence[int]) -> str:
-    return f"{sheet.name}: the id {person} is on lines {' and '.join(str(sheet.lines[row]) for row in rows[:5])}."
+    lines = f"{listing((str(sheet.lines[row]) for row in rows[:-1]), 10)} and {sheet.lines[rows[-1]]}"
+    return f"{sheet.name}: the id {person} is on lines {lines}."
 
 
 def _join(own: Sheet, own_ids: Sequence[str], other: Sheet, other_ids: Sequence[str]) -> list[int]:
@@ -113,11 +114,15 @@ def _column(name: str, sources: Sequence[tuple[Sheet, Sequence[int]]], codes: fr
     if sheet.header == PEDIGREE and name.casefold() in (*_PHENOTYPE_NAMES, "sex"):
         codes |= {"0"} if name.casefold() == "sex" else set()
         name = "sex" if name.casefold() == "sex" else PHENOTYPE
+    if len(sources) == 1 and not sheet.matches(name):
+        hint = suggestion(name, filter(None, sheet.header))
+        raise InputError(f"{sheet.name} has no column {name}. {hint} For another file or sheet, give --phenotypes.")
     return Column.of(sheet, sheet.number(name), rows, codes)
 
 
 def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
-    joined = None if request.phenotypes is None else read_sheet(Path(request.phenotypes), request.sheet)
+    page = request.phenotypes_sheet or request.sheet
+    joined = None if request.phenotypes is None else read_sheet(Path(request.phenotypes), page)
     if request.id is not None and not sheet.matches(request.id):
         (joined or sheet).number(request.id)
     ids = list(_ids(sheet, request.id, joined is not None))
@@ -125,6 +130,10 @@ def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
     ids = _with_families(sheet, ids) if by_family else ids
     sources: list[tuple[Sheet, Sequence[int]]] = [(sheet, range(len(ids)))]
     usable, left_out, notes = np.ones(len(ids), np.bool_), {}, []
+    if sheet.id_number(request.id) is None:
+        notes.append(
+            f"No column of {sheet.name} is named like ids, so repeated people go unnoticed. Name it with --id."
+        )
 
     def leave_out(who: Flags, reason: str) -> None:
         if (who & usable).any():
@@ -138,7 +147,7 @@ def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
         sources.insert(0, (joined, rows))
         leave_out(np.array(rows) < 0, f"not in {joined.name}")
         if others := sorted(set(range(len(other_ids))) - set(rows)):
-            left_out[f"not in {sheet.name}"] = [other_ids[row] for row in others]
+            left_out[f"only in {joined.name}"] = [other_ids[row] for row in others]
 
     name, trait = request.trait, Trait(np.zeros(len(ids)))
     if name is None and needs_trait:

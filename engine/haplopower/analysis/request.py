@@ -44,6 +44,7 @@ class Request:
     counts: bool = False  # whether columns of 0 and 1 alone count copies of an allele
     sheet: str | None = None
     map: str | PathLike[str] | None = None  # positions for a table's SNPs
+    phenotypes_sheet: str | None = None  # if it is not `sheet`
 
     @property
     def path(self) -> Path:
@@ -58,6 +59,8 @@ class Request:
                 raise InputError(f'region "{name}" needs a name and SNPs, as in --region gene=snp1,snp2.')
         if self.case is not None and self.continuous:
             raise InputError("--case and --continuous contradict each other; keep one of them.")
+        if self.phenotypes_sheet is not None and self.phenotypes is None:
+            raise InputError("--phenotypes-sheet needs --phenotypes, which may name the same workbook. Add that.")
         columns = [name.casefold() for name in (*as_names(self.covariates), self.trait or "")]
         for name in as_names(self.covariates):
             if columns.count(name.casefold()) > 1:

@@ -69,6 +69,7 @@ def analyze(
     counts: Annotated[bool, typer.Option("--counts", help="Columns of 0 and 1 alone count an allele.")] = False,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook with several.")] = None,
     map: Annotated[Path | None, typer.Option(metavar="FILE", help="A PLINK .map to place a table's SNPs.")] = None,
+    phenotypes_sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of --phenotypes.")] = None,
 ) -> None:
     """Apply a method to real genotypes."""
     from haplopower.analysis.request import Request
@@ -79,6 +80,7 @@ def analyze(
         file, method, trait, ",".join(covariates or ()), phenotypes, _assignments("--region", region, "gene=snp1,snp2"),
         blocks, _assignments("--set", options, "min_frequency=0.01"), id, case, continuous,
         ",".join(categorical or ()), ",".join(missing or ()), ",".join(missing_calls or ()), counts, sheet, map,
+        phenotypes_sheet,
     )  # fmt: skip
     with Screen() as screen:
         analysis = analyze_into(request, out, screen)

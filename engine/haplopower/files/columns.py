@@ -34,8 +34,10 @@ def _holds_single_alleles(sheet: Sheet, number: int, missing: frozenset[str]) ->
     first, second = set(sheet.columns[number]), set(sheet.columns[number + 1])
     whole = written_as({cell for cell in first if not cell.isdigit()}, missing) == "alleles"
     counts = {"0", "1"} <= first and "0" not in missing and written_as(first, missing) == "counts"
-    paired_zeros = all((a == "0") == (b == "0") for a, b in zip(*sheet.columns[number : number + 2], strict=True))
-    return any(second) and not whole and (not counts or paired_zeros)
+    calls = set(zip(*sheet.columns[number : number + 2], strict=True))
+    # 0 0 is then a missing call. Counts that were typed twice, or are in perfect LD, would have no heterozygote.
+    alleles = all((a == "0") == (b == "0") for a, b in calls) and any(a != b for a, b in calls)
+    return any(second) and not whole and (not counts or alleles)
 
 
 def _layout(sheet: Sheet, missing: frozenset[str], wanted: Collection[str]) -> list[tuple[str, tuple[int, ...]]]:

@@ -13,14 +13,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import chardet
-
 from haplopower.errors import InputError, listing, suggestion
 
 MISSING_WORDS = frozenset(("", "NA", "N/A", "#N/A", "N.A.", "<NA>", "NAN", "NULL", "MISSING", ".", "?", "-", "--"))
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _ID = re.compile(r"#?(i?id|(sample|subject|person|patient|individual|participant|ind)[ _.-]?(id|name|no|number)?)")
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+_ENCODINGS = ["utf-8", "windows-1252"]  # without a byte-order mark
+_SAMPLE = 20_000  # characters that tell the separator
 _MOST_TITLE_ROWS = 50
 
 Row = tuple[int, list[str]]  # with its line number
@@ -74,32 +73,29 @@ def require_file(path: Path) -> None:
 
 
 def read_text(path: Path) -> str:
+    from bs4.dammit import UnicodeDammit
+
     require_file(path)
     try:
         content = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
-        found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)
-        return content.decode(found["encoding"] or "utf-8")
     except (EOFError, gzip.BadGzipFile, zlib.error):
         raise InputError(f"{path.name} is cut off, or is not a gzip file. Copy it again.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path.name} is not text. Save it as CSV in UTF-8, or give it the right ending.") from None
+    text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup
+    if text is None or "\0" in text:
+        raise InputError(f"{path.name} is not text. Save it as CSV in UTF-8, or give it the right ending.")
+    return text
 
 
 def _text_rows(path: Path) -> Iterator[Row]:
     from clevercsv import Detector
 
-    lines = io.StringIO(read_text(path), newline=None).readlines()
-    sample = [line[:2000].rstrip("\n") for line in lines[: 2 * _MOST_TITLE_ROWS] if line.strip()]
-    sample = sample[len(sample) // 2 :]  # below any title
-    # Only what splits the header as well: commas that are decimal, and spaces inside genotypes, do not.
-    above = [line[:2000] for line in lines[:_MOST_TITLE_ROWS] if not re.search(r"\d,\d", line[:2000])]
-    marks = [mark for mark in ",;\t" if sum(mark in line for line in sample) > len(sample) / 2]
-    marks = [mark for mark in marks if any(mark in line for line in above)] or marks
-    dialect = Detector().detect("\n".join(sample), delimiters=marks) if len(marks) > 1 else None
-    delimiter = dialect.delimiter if dialect and dialect.delimiter else marks[-1] if marks else " "
-    if delimiter == " ":
-        lines = [line.strip() + "\n" for line in lines]
-    reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1
+    file = io.StringIO(read_text(path), newline=None)
+    top = file.readlines(_SAMPLE)
+    dialect = Detector().detect("".join(top), delimiters=list(",;\t "))
+    delimiter = dialect.delimiter if dialect and dialect.delimiter else ","
+    lines = (line.strip() + "\n" if delimiter == " " else line for line in chain(top, file))
+    # Strictly, or a quote left open in the last column would swallow everyone below it.
+    reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), 1
     try:
         for row in reader:
             yield start, row
@@ -118,7 +114,8 @@ def _has_id(row: Iterable[Any]) -> bool:
     return any(_ID.fullmatch(str(cell).strip().casefold()) for cell in row)
 
 
-def _spreadsheet_rows(path: Path, sheet: str | None) -> Iterator[Row]:
+def _spreadsheet_rows(path: Path, sheet: str | None) -> tuple[str, Iterator[Row]]:
+    """With a name for messages, which has the sheet's if there are several."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -132,10 +129,10 @@ def _spreadsheet_rows(path: Path, sheet: str | None) -> Iterator[Row]:
         tops = {name: page.to_python(nrows=_MOST_TITLE_ROWS) for name, page in filled.items()}
         chosen = [name for name, rows in tops.items() if any(map(_has_id, rows))]
     if filled and len(chosen) != 1:
-        raise InputError(f"{path.name} has the sheets {listing(filled)}. Name one with --sheet.")
-    for name in chosen:
-        for line, row in enumerate(filled[name].to_python(skip_empty_area=False), 1):
-            yield line, [_cell_text(value) for value in row]
+        raise InputError(f"{path.name} has the sheets {listing(filled)}. Name one with --sheet, or --phenotypes-sheet.")
+    cells = filled[chosen[0]].to_python(skip_empty_area=False) if chosen else []
+    rows = ((line, [_cell_text(value) for value in row]) for line, row in enumerate(cells, 1))
+    return f"{path.name} ({chosen[0]})" if len(filled) > 1 else path.name, rows
 
 
 def _read_parquet(path: Path) -> Sheet:
@@ -190,5 +187,6 @@ def read_sheet(path: Path, sheet: str | None = None) -> Sheet:
     require_file(path)
     if path.suffix.lower() in (".parquet", ".pq"):
         return _read_parquet(path)
-    rows = _spreadsheet_rows(path, sheet) if path.suffix.lower() in SPREADSHEETS else _text_rows(path)
-    return _sheet_of(path.name, rows)
+    if path.suffix.lower() in SPREADSHEETS:
+        return _sheet_of(*_spreadsheet_rows(path, sheet))
+    return _sheet_of(path.name, _text_rows(path))

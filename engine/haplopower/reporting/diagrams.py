@@ -46,6 +46,10 @@ def _short(name: str, width: int = 16) -> str:
     return textwrap.fill(name, width, max_lines=2, placeholder="…")
 
 
+def _rounded(value: float, digits: int) -> str:
+    return f"{value:.0f}" if 10**digits - 1 <= abs(value) < 1e7 else f"{value:.{digits}g}"
+
+
 def _tree(axes: Axes, gene: str, nodes: Sequence[Details], binary: bool) -> None:
     """Nodes come parent first and left before right, so leaves stand in their order."""
     leaves = [node["node"] for node in nodes if node["split_on"] is None]
@@ -53,7 +57,7 @@ def _tree(axes: Axes, gene: str, nodes: Sequence[Details], binary: bool) -> None
     for node in reversed(nodes):
         number = node["node"]
         if node["split_on"] is None:
-            value = f"{node['mean']:.0%} cases" if binary else f"{node['mean']:.3g}"
+            value = f"{node['mean']:.0%} cases" if binary else _rounded(node["mean"], 3)
             boxes[number] = _box(axes, places[number], f"{value}\nn = {node['n']}", _TRAIT, size=7)
             continue
         places[number] = ((places[2 * number][0] + places[2 * number + 1][0]) / 2, 1.0 - number.bit_length())
@@ -114,13 +118,13 @@ def draw_networks(path: Path, rows: Sequence[Mapping[str, Details]]) -> None:
 def _estimate(fields: Details) -> str:
     if fields["estimate"] is None:
         return "none"
-    return f"{fields['estimate']:.3g}" + ("" if fields["se"] is None else f" ({fields['se']:.2g})")
+    return _rounded(fields["estimate"], 3) + ("" if fields["se"] is None else f" ({_rounded(fields['se'], 2)})")
 
 
 def draw_path_diagram(path: Path, details: Details, trait: str = "y") -> None:
     """From `sem`: estimates with their standard errors, SNPs on the left and the trait on the right."""
     model, loadings = details["trait_model"], details["loadings"]
-    rows = sum(len(own) + 1 for own in loadings.values()) + len(model["covariates"])
+    rows = sum(len(own) + 1 for own in loadings.values()) + 1.3 * len(model["covariates"])
     with figure(path, 7.0, min(0.7 + 0.4 * rows, _LARGEST)) as canvas:
         axes, row, genes = canvas.subplots(), 0.0, {}
         residual = (
@@ -145,8 +149,8 @@ def draw_path_diagram(path: Path, details: Details, trait: str = "y") -> None:
             top, bottom = ((x + 0.27 * bool(skipped), y) for x, y in (first.get_position(), second.get_position()))
             _label(axes, top, bottom, 0.4 if skipped else 0.5, _estimate(pair))
         for position, (name, slope) in enumerate(model["covariates"].items()):
-            _arrow(axes, _box(axes, (1.1, row + position), _short(name), size=7), outcome, linestyle="--")
-            _label(axes, (1.1, row + position), end, 0.25, _estimate(slope))
+            at = (1.1 + 1.1 * position / len(model["covariates"]), row + 1.3 * position)  # so that the arrows fan out
+            _arrow(axes, _box(axes, at, f"{_short(name)}\n{_estimate(slope)}", size=7), outcome, linestyle="--")
         title = f"Estimates (standard errors), {details['scale']} scale"
         _blank(axes, (-0.25, 2.45), (rows - 0.4, -0.9), title + ("" if details["admissible"] else ": inadmissible"))
 

@@ -54,12 +54,30 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def _outcome(trait: dict[str, Any]) -> list[str]:
+def _design(trait: dict[str, Any], people: int) -> list[str]:
+    """The last keys of [trait], then the sample: the pilot's, and twice and four times that."""
+    sizes = (1, 2, 4)
     if trait.get("variance"):
         variance = f"residual_variance = {trait['variance']:.6g}  # the pilot's whole variance, to be cautious"
-        return ['outcome = "continuous"', variance]
-    share = trait["cases"] / (trait["cases"] + trait["controls"]) if trait.get("cases") and trait["controls"] else 0.5
-    return [f"case_proportion = {share:.6g}"]
+        return ['outcome = "continuous"', variance, "", "[grid]", f"n = {[people * times for times in sizes]}"]
+    if trait.get("cases") and trait["controls"]:
+        cases, controls = trait["cases"], trait["controls"]
+        origin = [
+            "# The pilot's share of cases, since the frequencies above are of its cases and controls together. Cases and",
+            "# controls are then drawn like the pilot's. A population's prevalence needs that population's frequencies.",
+        ]
+    else:
+        cases, controls, origin = people // 2, people // 2, ["# A placeholder: the pilot had no status."]
+    return [
+        *origin,
+        f"prevalence = {cases / (cases + controls):.6g}",
+        "",
+        "[sample]  # for a random sample, put n in place of controls_per_case and cases",
+        f"controls_per_case = {controls / cases:.8g}",
+        "",
+        "[grid]",
+        f"cases = {[cases * times for times in sizes]}",
+    ]
 
 
 def study_from_pilot(folder: Path) -> str:
@@ -70,6 +88,11 @@ def study_from_pilot(folder: Path) -> str:
             f"{folder} has no haplotype frequencies of a single region. Use btn, haplotype_glm or haplotype_em."
         )
     fit = min(fits, key=lambda fit: 2.0 if (p := fit["tests"].get("association", {}).get("p")) is None else p)
+    if fit["options"].get("interaction"):
+        raise InputError(
+            f"{folder} has an interaction, so its haplotype's effect is that at a covariate of 0. Analyse the pilot "
+            "without it, and add the interaction to the study."
+        )
     effect, trait = _effect(fit), fit["trait"] or {}
     placeholder = _PLACEHOLDER * math.sqrt(trait.get("variance") or 1.0)
     haplotype, additive, dominance = effect or (list(fit["haplotypes"])[1], placeholder, 0.0)
@@ -85,23 +108,24 @@ def study_from_pilot(folder: Path) -> str:
         "replicates = 2000",
         "",
         f"[population.haplotypes]  # estimated at {_quoted(', '.join(snp['snp'] for snp in fit['snp_quality']))}",
-        *(["# These are of cases and controls together, which inflates a risk haplotype's."] * ("cases" in trait)),
         *(f"{_quoted(name)} = {value / sum(kept.values()):.6f}" for name, value in kept.items()),
         "",
         "[trait]",
         'model = "btn"',
         f"risk_haplotype = {_quoted(haplotype)}",
-        *_outcome(trait),
     ]
     if covariates:
         lines.append(
             f"# Per standard deviation of {_quoted(', '.join(covariates))}, drawn here as independent normals."
         )
         lines.append(f"covariate_effects = [{', '.join(f'{value:.4f}' for value in covariates.values())}]")
+    lines += _design(trait, fit["n"])
     for scale, remark in ((1.0, origin), (0.5, "half of that")):
         lines += ["", f"[[scenario]]  # {remark}", f"additive = {scale * additive:.4g}"]
         lines.append(f"dominance = {scale * dominance:.4g}")
-    lines += ["", "[grid]", f"n = {[fit['n'] * times for times in (1, 2, 4)]}", "", "[[method]]", 'name = "btn"', ""]
+    lines += ["", "[[method]]  # picks a haplotype anew, and allows for that", 'name = "btn"']
+    lines += ["", "[[method]]  # tests the pilot's haplotype, named in advance", 'name = "btn"']
+    lines += ['label = "btn, named"', 'risk_haplotype = "true"', ""]
     text = "\n".join(lines)
     with located(f"{folder} gives no valid study"):
         plan_study(read_study(tomllib.loads(text)))
