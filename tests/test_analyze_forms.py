@@ -149,6 +149,16 @@ def test_xlsx(tmp_path, expected):
     assert result(tmp_path / "data.xlsx") == expected
 
 
+def test_genotypes_and_traits_on_two_sheets(tmp_path, expected):
+    book, data, path = openpyxl.Workbook(), typed(), tmp_path / "lab.xlsx"
+    for title, names, step in (("Calls", ["id", *SNPS], 1), ("Visits", list(data)[:4], -1)):
+        page = book.create_sheet(title)
+        for row in [names, *zip(*(data[name][::step] for name in names), strict=True)]:
+            page.append(row)
+    book.save(path)
+    assert result(path, "--sheet", "calls", "--phenotypes", path, "--phenotypes-sheet", "visits") == expected
+
+
 def test_parquet(tmp_path, expected):
     pq.write_table(pa.table(typed()), tmp_path / "data.parquet")
     assert result(tmp_path / "data.parquet") == expected

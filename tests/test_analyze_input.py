@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from commands import analyze, command, refusal
-from support import PANEL, REFERENCE
+from support import PANEL, REFERENCE, read_reference
 
 TABLE = {
     "id": "a b c d e f g h",
@@ -40,6 +40,10 @@ def write(path, **changes):
         ({"w": "3 9 5 17 11 15 7 13"}, ["--covariates", "z,w"], "w follows from z"),
         ({"additive": TABLE["z"]}, ["--covariates", "additive"], "Rename that column"),
         ({}, ["--covariates", "y"], "named twice"),
+        ({}, ["--covariates", "age"], "For another file or sheet, give --phenotypes"),
+        ({}, ["--phenotypes-sheet", "visits"], "needs --phenotypes"),
+        ({"remark": 'ok ok ok ok ok "thin ok ok'}, [], "line 7: unexpected end of data"),
+        ({"remark": "ok ok ok ok ok \0 ok ok"}, [], "is not text"),
         ({"s1": "AA AG GG ZZ AA AG GG AA"}, [], 'line 5, column s1: "ZZ" is unlike'),
         ({"s1": "AA AG GG A AA AG GG AA"}, [], 'line 5, column s1: "A" is not a genotype'),
         ({"s1": "AA AG GG 1 AA AG GG AA"}, [], "one allele or a count"),
@@ -87,6 +91,41 @@ def test_zero_is_an_allele_in_a_table_of_vcf_calls(tmp_path):
     path = write(tmp_path / "data.csv", s1="0/0 0/1 1/1 0/0 0/0 0/0 ./. 0/1", s2="0/0 0/0 0/0 0/0 0/0 0/0 1/1 1/1")
     (fit,) = analyze(path, "haplotype_glm", *USUAL)
     assert [snp["frequencies"]["0"] for snp in fit["snp_quality"]] == [10 / 14, 12 / 16]
+
+
+def test_counts_in_perfect_ld_are_not_one_snps_alleles(tmp_path):
+    path = write(tmp_path / "data.csv", s_1="0 1 2 0 1 0 0 0", s_2="0 1 2 0 1 0 0 0")
+    (fit,) = analyze(path, "haplotype_em", "--region", "g=s_1,s_2")
+    assert fit["haplotypes"] == pytest.approx({"00": 0.75, "11": 0.25}, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [({"id": ""}, "repeated people go unnoticed"), ({"s1": "AA AG GG AC AA AG GG AA"}, "other strand, occurs at s1")],
+)
+def test_what_may_be_a_mistake_is_pointed_out(changes, message, tmp_path):
+    for own, expected in (({}, False), (changes, True)):
+        (fit,) = analyze(write(tmp_path / "data.csv", **own), "haplotype_glm", *USUAL)
+        assert (message in " ".join(fit["notes"] + fit["warnings"])) == expected
+
+
+@pytest.mark.parametrize(("value", "named"), [(12, False), (95, True)])
+def test_an_outlier_is_named(value, named, tmp_path):
+    table = {name: " ".join([cells] * 5) for name, cells in TABLE.items()}
+    table |= {"id": " ".join(f"p{k}" for k in range(40)), "y": f"{value} {table['z'][2:]}"}
+    (fit,) = analyze(write(tmp_path / "data.csv", **table), "haplotype_glm", *USUAL)
+    assert [f"would be in p0 ({value})." in note for note in fit["notes"]] == [True] * named
+
+
+def test_a_scan_names_the_columns_that_it_passes_over(tmp_path):
+    columns, _ = read_reference("blocks/snp40_n250")
+    path = write(
+        tmp_path / "data.csv",
+        **dict.fromkeys(TABLE, "")
+        | {k: " ".join(c or "NA" for c in v) for k, v in columns.items()}
+        | {"snp7": "NA " * 250},
+    )
+    assert "but not snp7." in analyze(path, "haplotype_em", "--blocks")[0]["notes"][0]
 
 
 def test_a_repeated_id_without_data_is_only_noted(tmp_path):

@@ -4,6 +4,7 @@ import csv
 import json
 import runpy
 import tomllib
+from dataclasses import replace
 from itertools import pairwise
 from typing import ClassVar
 
@@ -15,10 +16,12 @@ from scipy import stats
 import haplopower
 from commands import analyze, command, refusal
 from haplopower.analysis.btn import hosmer_lemeshow
+from haplopower.analysis.fitting import fit_data_set
 from haplopower.analysis.request import EXAMPLE
 from haplopower.genetics.outcomes import Fits
 from haplopower.methods import base, registry
-from support import REFERENCE
+from haplopower.methods.btn.method import Btn
+from support import REFERENCE, btn_study, simulator_of
 
 COVARIATES = ["age", "weight", "preterm", "baby_sex", "bmi"]
 
@@ -88,7 +91,8 @@ def test_from_the_example_to_a_plan(tmp_path):
     assert "overestimated" in command("new", tmp_path / "plan", "--from", out)[2]
     study = tomllib.loads((tmp_path / "plan.toml").read_text())
     assert study["population"]["haplotypes"] == approx(fit["haplotypes"], abs=1e-6)
-    assert (study["trait"]["risk_haplotype"], study["trait"]["case_proportion"]) == ("TC", approx(117 / 552, abs=1e-6))
+    assert (study["trait"]["risk_haplotype"], study["trait"]["prevalence"]) == ("TC", approx(117 / 552, abs=1e-6))
+    assert (study["grid"]["cases"][0], study["sample"]["controls_per_case"]) == (117, approx(435 / 117))
     assert study["scenario"][0]["additive"] == approx(float(row["estimate"]), rel=1e-3)
     assert len(haplopower.check(tmp_path / "plan.toml")) == 6
 
@@ -96,6 +100,26 @@ def test_from_the_example_to_a_plan(tmp_path):
     assert not (out / "candidates.csv").exists() and not list(out.glob("figures/*"))
     (out / "mine.txt").write_text("notes")
     assert "mine.txt was not written by analyze" in refusal(*arguments, "--blocks", "--out", out)
+
+
+def test_a_plan_draws_people_like_the_pilots(tmp_path):
+    haplopower.analyze("example", "btn", "status", regions={"g": ["snp2", "snp3"]}, out=tmp_path / "pilot")
+    study = tomllib.loads(haplopower.new(tmp_path / "plan", tmp_path / "pilot").read_text())
+    batch, pilot = simulator_of(study).draw(1, 0, 200), list(csv.DictReader(EXAMPLE.read_text().splitlines()[1:]))
+    assert (batch.trait.shape[1], set(batch.trait.sum(axis=1))) == (552, {117})
+    for code, status in enumerate(("control", "case")):
+        for number, locus in enumerate(batch.layout.loci):
+            theirs = np.mean(
+                [row[f"snp{number + 2}"].count(locus.alleles[0]) for row in pilot if row["status"] == status]
+            )
+            ours = (batch.alleles[:, number] == 0).sum(axis=1)[batch.trait == code].mean()
+            assert ours == approx(theirs, abs=0.06)
+
+
+def test_a_main_effect_beside_an_interaction_is_not_planned_for(tmp_path):
+    keys = {"covariates": "age", "regions": {"g": "snp2"}, "options": {"interaction": "age"}}
+    haplopower.analyze("example", "btn", "status", out=tmp_path / "pilot", **keys)
+    assert "has an interaction" in refusal("new", tmp_path / "plan", "--from", tmp_path / "pilot")
 
 
 def test_false_discovery_rates():
@@ -124,3 +148,12 @@ def test_goodness_of_fit_against_a_plain_version(tmp_path):
 
 def test_a_saturated_model_has_no_test_of_fit():
     assert hosmer_lemeshow(np.repeat([0.25, 0.5, 0.75], 4), np.tile([0.0, 1.0], 6), 3) is None
+
+
+def test_the_test_of_fit_holds_its_level():
+    batch, p = simulator_of(btn_study(n=400, additive=0.5, covariate_effects=[0.5])).draw(1, 0, 400), []
+    for r in range(len(batch)):
+        own = {name: getattr(batch, name)[r : r + 1] for name in ("alleles", "trait", "covariates")}
+        if test := fit_data_set("btn", Btn(risk_haplotype="11"), replace(batch, **own))["goodness_of_fit"]:
+            p.append(test["p"])
+    assert len(p) > 350 and stats.kstest(p, "uniform").pvalue > 0.001

@@ -104,3 +104,10 @@ def test_in_a_study(tmp_path):
     assert row_of(summary, target="association", measure="power")["value"] > 0.4
     for target in ("additive", "z1"):
         assert row_of(summary, target=target, measure="coverage")["value"] == approx(0.95, abs=0.025)
+
+
+def test_errors_follow_the_unit_of_a_continuous_trait():
+    batch = data("snp3_n500", continuous=True)
+    usual, large = (HaplotypeGlm().details(replace(batch, trait=batch.trait * unit), 0) for unit in (1, 1e4))
+    errors = {name: 1e4 * fields["se"] for name, fields in usual["estimates"].items()}
+    assert {name: fields["se"] for name, fields in large["estimates"].items()} == approx(errors, rel=1e-5)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import NormalDist
 
 import numpy as np
 
@@ -170,7 +171,24 @@ def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
         leave_out(np.isnan(covariates[-1].values), f"no {column.name}")
     people = People(sheet, ids, usable, left_out, name, trait, covariates, notes)
     _check_variation(people, needs_trait)
+    if needs_trait and not people.binary:
+        notes += _outlier_notes(people)
     return people
+
+
+def _outlier_notes(people: People) -> list[str]:
+    """Of residuals so large that one normal sample in a hundred would have any."""
+    chosen = np.flatnonzero(people.usable)
+    values, design = people.trait.values[chosen], np.array([np.ones(len(chosen)), *people.design(chosen).values()]).T
+    sizes = np.abs(values - design @ np.linalg.lstsq(design, values)[0])
+    limit = -NormalDist().inv_cdf(0.005 / len(chosen)) * max(np.sqrt(np.mean(sizes**2)), 1e-6 * values.std())
+    far = [f"{people.ids[chosen[k]]} ({values[k]:g})" for k in np.argsort(-sizes, kind="stable") if sizes[k] > limit]
+    note = (
+        f"Warning: {people.trait_name} is further out than a normal trait would be in {listing(far, 5)}. A rare "
+        "haplotype or group that fits such people gets far too small a p-value. Check those values, transform the "
+        "trait, or raise the method's min_frequency."
+    )
+    return [note] if far else []
 
 
 def _check_variation(people: People, needs_trait: bool) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from haplopower.errors import InputError, suggestion
+from haplopower.errors import InputError, listing, suggestion
 from haplopower.files.calls import Notation, parse_marker, written_as
 from haplopower.files.markers import Genotypes, Marker
 from haplopower.files.sheet import Sheet
@@ -66,10 +66,12 @@ def table_genotypes(
         layout = [(name, numbers) for name, numbers in layout if name and numbers[0] not in {*taken, sheet.id_number()}]
         kinds = [written_as(set(_cells(sheet, numbers)), missing) for _, numbers in layout]
         kind = "alleles" if kinds.count("alleles") >= kinds.count("counts") else "counts"
-        layout = [entry for entry, its_kind in zip(layout, kinds, strict=True) if its_kind == kind]
-        if not layout:
+        snps = [index for index, its_kind in enumerate(kinds) if its_kind == kind]
+        if not snps:
             raise InputError(f"{sheet.name} has no columns of genotypes, such as AG, A/G or 0, 1 and 2.")
-        notes.append(f"{len(layout):,} columns were taken as SNPs, from {layout[0][0]} to {layout[-1][0]}.")
+        passed = [layout[index][0] for index in range(snps[0], snps[-1]) if kinds[index] != kind]
+        layout, but = [layout[index] for index in snps], f", but not {listing(passed)}" if passed else ""
+        notes.append(f"{len(layout):,} columns were taken as SNPs, from {layout[0][0]} to {layout[-1][0]}{but}.")
     else:
         known = {name.casefold(): name for name, _ in layout if name}
         for name in wanted:

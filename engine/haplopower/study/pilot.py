@@ -63,8 +63,8 @@ def _design(trait: dict[str, Any], people: int) -> list[str]:
     if trait.get("cases") and trait["controls"]:
         cases, controls = trait["cases"], trait["controls"]
         origin = [
-            "# The pilot's share of cases, since the frequencies above are of its cases and controls together. Cases and",
-            "# controls are then drawn like the pilot's. A population's prevalence needs that population's frequencies.",
+            "# The pilot's share of cases, since the frequencies above are of its cases and controls together.",
+            "# Each group is then drawn like the pilot's. A population's prevalence needs its own frequencies.",
         ]
     else:
         cases, controls, origin = people // 2, people // 2, ["# A placeholder: the pilot had no status."]

@@ -37,6 +37,11 @@ def _parameters(fit: Fit) -> TextTable:
         f"0, 1 and 2 copies of {haplotype} add -additive, dominance and +additive to the intercept. "
         "The statistics are likelihood ratios."
     )
+    if partner := fit["options"]["interaction"]:
+        partner = f"the number of copies of {fit['second_haplotype']}" if len(fit["regions"]) > 1 else partner
+        table.notes.append(
+            f"interaction is per copy and unit of {partner}. The other effects of {haplotype} hold where that is 0."
+        )
     if fit["options"]["risk_haplotype"] is None and fit["options"]["adjust"]:
         table.notes.append("The p-values of association, additive and dominance allow for the choice of haplotype.")
     if test := fit.get("goodness_of_fit"):

@@ -55,6 +55,10 @@ def _counted_rows(fit: Fit) -> Rows:
     return [{"snp": snp, "allele": allele} for snp, alleles in fit["counted_alleles"].items() for allele in alleles]
 
 
+def _loading_rows(fit: Fit) -> Rows:
+    return [row | {"standardised": row["standardised"]["estimate"]} for row in _by_gene(fit["loadings"])]
+
+
 class SemView(View):
     _PARAMETERS = ("effect", "latent_variance")
 
@@ -68,9 +72,8 @@ class SemView(View):
             "p is Wald's." if fit["test"] == "wald" else "p is from a score test, which may disagree with an interval."
         )
         rows = [
-            [row["gene"], row["snp"], text(row["estimate"]), text(row["se"]), p_text(row["p"])]
-            + [text(row["standardised"]["estimate"])]
-            for row in _by_gene(fit["loadings"])
+            [r["gene"], r["snp"], text(r["estimate"]), text(r["se"]), p_text(r["p"]), text(r["standardised"])]
+            for r in _loading_rows(fit)
         ]
         notes = ["Each gene's first loading is fixed at 1."]
         if (test := fit["model_fit"])["p"] is not None:
@@ -94,12 +97,11 @@ class SemView(View):
         return [Picture(path, "The path diagram: each gene is a latent variable, measured by its SNPs.")]
 
     def rows(self, fit: Fit) -> dict[str, Rows]:
-        loadings = [row | {"standardised": row["standardised"]["estimate"]} for row in _by_gene(fit["loadings"])]
         cuts = fit.get("thresholds", {}).items()
         return {
             "models": _model_rows(fit, self._PARAMETERS),
             "counted_alleles": _counted_rows(fit),
-            "loadings": loadings,
+            "loadings": _loading_rows(fit),
             "thresholds": [{"snp": snp, "threshold": k} | row for snp, own in cuts for k, row in enumerate(own, 1)],
             "sample_statistics": fit.get("sample_statistics", []),
         }
