@@ -53,6 +53,17 @@ class People:
                 columns[f"{covariate.name}={(covariate.groups or [])[int(group)]}"] = 1.0 * (values == group)
         return columns
 
+    def baseline_warnings(self, chosen: Ints) -> list[str]:
+        """Where these people lack the group that the others are said to be compared with."""
+        warnings = []
+        for covariate in self.covariates:
+            usual, own = (int(covariate.values[who].min()) for who in (self.usable, chosen))
+            if (groups := covariate.groups) and own != usual:
+                warnings.append(
+                    f"Nobody has {covariate.name} = {groups[usual]}, so its groups are compared with {groups[own]}."
+                )
+        return warnings
+
 
 def _ids(sheet: Sheet, name: str | None, needed: bool) -> Sequence[str]:
     number = sheet.id_number(name)
