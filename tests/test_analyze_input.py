@@ -128,6 +128,14 @@ def test_a_scan_names_the_columns_that_it_passes_over(tmp_path):
     assert "but not snp7." in analyze(path, "haplotype_em", "--blocks")[0]["notes"][0]
 
 
+def test_a_baseline_group_without_calls_is_replaced_aloud(tmp_path):
+    path = write(tmp_path / "data.csv", z="a b c b c b c c", s1="NA AG GG AG AA AG GG AA")
+    lacking, whole = analyze(path, "haplotype_glm", "--trait=y", "--covariates=z", "--region=g=s1", "--region=h=s2")
+    assert (list(lacking["covariate_sd"]), list(whole["covariate_sd"])) == (["z=c"], ["z=b", "z=c"])
+    warning = "Nobody has z = a, so its groups are compared with b."
+    assert warning in lacking["warnings"] and warning not in whole["warnings"]
+
+
 def test_a_repeated_id_without_data_is_only_noted(tmp_path):
     (fit,) = analyze(write(tmp_path / "data.csv", id="a b c d e f g b", y="0 1 0 1 0 1 1 NA"), "haplotype_glm", *USUAL)
     assert fit["n"] == 7

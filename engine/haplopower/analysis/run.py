@@ -156,7 +156,7 @@ def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: B
     fit |= _about_people(analysis, batch, gaps, uncalled)
     names = (region.name for region in batch.layout.regions for _ in region.loci)
     fit["snp_quality"] = [{"region": name} | row for name, row in zip(names, analysis.describe(markers), strict=True)]
-    fit["warnings"] += _marker_warnings(fit["snp_quality"])
+    fit["warnings"] += [*people.baseline_warnings(chosen), *_marker_warnings(fit["snp_quality"])]
     if len(chosen) * len(analysis.regions) > _MOST_POSTERIORS and analysis.request.blocks and "posteriors" in fit:
         del fit["posteriors"]
         fit["warnings"].append("A scan of this size leaves out people's posteriors. Name a region to get them.")
