@@ -19,7 +19,7 @@ MISSING_WORDS = frozenset(("", "NA", "N/A", "#N/A", "N.A.", "<NA>", "NAN", "NULL
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _ID = re.compile(r"#?(i?id|(sample|subject|person|patient|individual|participant|ind)[ _.-]?(id|name|no|number)?)")
 _ENCODINGS = ["utf-8", "windows-1252"]  # without a byte-order mark
-_SAMPLE = 20_000  # characters that tell the separator
+_SAMPLE = 5_000  # characters that tell the separator
 _MOST_TITLE_ROWS = 50
 
 Row = tuple[int, list[str]]  # with its line number
