@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -33,6 +35,11 @@ def test_single_snp_reference_cases(case):
         assert own == pytest.approx([snp[f"logistic_{name}"] for name in ("beta", "se", "LR", "LR_p")], abs=1e-6)
 
 
+def one_snp(batch):
+    region = replace(batch.layout.regions[0], loci=batch.layout.loci[:1])
+    return replace(batch, layout=replace(batch.layout, regions=(region,)), alleles=batch.alleles[:, :1].copy())
+
+
 @pytest.mark.parametrize("effects", [[], [1.0]])
 @pytest.mark.parametrize("outcome", ["binary", "continuous"])
 @pytest.mark.parametrize(("test", "codes"), [("dominant", [0, 1, 1]), ("recessive", [0, 0, 1])])
@@ -46,6 +53,9 @@ def test_regressions_match_a_naive_fit(test, codes, outcome, effects):
     found = first_of(SingleSnp(test=test).fit(batch, 0, 0))["snp1"]
     assert [found["estimate"], found["se"]] == pytest.approx([fit[1][0], fit[2][0]], abs=1e-4)
     assert found["statistic"] == pytest.approx(2 * (fit[0] - null[0]), abs=1e-5)
+    alone = first_of(SingleSnp(test=test).fit(one_snp(batch), 0, 0))
+    for j in range(len(effects)):
+        assert [alone["z1"]["estimate"], alone["z1"]["se"]] == pytest.approx([fit[1][2 + j], fit[2][2 + j]], abs=1e-4)
     if outcome == "continuous":
         df = len(y) - design.shape[2]
         assert found["p"] == pytest.approx(stats.f.sf(df * np.expm1(found["statistic"] / len(y)), 1, df), rel=0.01)

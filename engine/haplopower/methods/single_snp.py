@@ -22,7 +22,9 @@ _TESTS = ("additive", "dominant", "recessive", "allelic", "trend", "genotypic")
 _ALLELIC, _TREND, _GENOTYPIC = 3, 4, 5
 _CODES = np.array([[0, 1, 2], [0, 1, 1], [0, 0, 1], [0, 1, 2], [0, 1, 2], [0, 1, 2]], float)  # [test, copies]
 _FAILURES = ("no_testable_snp", *people.FAILURES)
-_STATISTIC, _P, _ESTIMATE, _SE, _DF, _TYPED, _COMMONEST = range(7)
+_STATISTIC, _P, _ESTIMATE, _SE, _DF, _TYPED, _COMMONEST, _COVARIATES = range(
+    8
+)  # then each covariate's estimate and error
 _WINDOW = 32  # earlier SNPs among which each looks for the one that it is most correlated with
 
 
@@ -49,11 +51,13 @@ class SingleSnp(Method):
         note = "the test ignores the covariates" if layout.covariates and not self._is_regression else ""
         tests = {"association": Test(note=note)} | dict.fromkeys(names, Test(plotted=False, note=note))
         parameters = dict.fromkeys(names if self._is_regression else (), Parameter(plotted=False))
+        beside = Parameter(plotted=False, note="from the regression on the SNP with the smallest p-value")
+        parameters |= dict.fromkeys(layout.covariates if self._is_regression else (), beside)
         return Outputs(("regular",), _FAILURES, tests, parameters)
 
     def _results(self, batch: Batch) -> tuple[Ints, Floats, Floats]:
-        layout = batch.layout
-        by_snp, overall = np.full((len(layout.loci), 7, len(batch)), np.nan), np.full((2, len(batch)), np.nan)
+        layout, rows = batch.layout, _COVARIATES + 2 * len(batch.layout.covariates)
+        by_snp, overall = np.full((len(layout.loci), rows, len(batch)), np.nan), np.full((2, len(batch)), np.nan)
         covariates = batch.covariates if self._is_regression else np.empty((len(batch), 0, layout.people))
         counts = np.array(
             [1 if locus.written == "indicator" else len(locus.alleles) for locus in layout.loci], np.int64
@@ -67,6 +71,9 @@ class SingleSnp(Method):
         for locus, own in zip(batch.layout.loci, by_snp, strict=True):
             estimates = wald_fields(own[_ESTIMATE], own[_SE]) if self._is_regression else {}
             targets[locus.name] = {"statistic": own[_STATISTIC], "p": own[_P]} | estimates
+        best = by_snp[np.nan_to_num(by_snp[:, _P], nan=2.0).argmin(axis=0), _COVARIATES:, np.arange(len(batch))].T
+        for j, name in enumerate(batch.layout.covariates if self._is_regression else ()):
+            targets[name] = wald_fields(best[2 * j], best[2 * j + 1])
         return Fits(status, targets)
 
     def details(self, batch: Batch, key: int) -> dict[str, Any]:
@@ -147,8 +154,13 @@ def _regress(model: Mixture, solver: Solver, sample: people.People, theta: Float
     ratio = 2.0 * (maximise(model, solver, size, theta, FOR_ESTIMATES, -np.inf) - null)
     if math.isnan(ratio):
         return np.nan
-    if newton.factorise(solver, size, model.information) and not solver.diverged[snp]:
-        out[_ESTIMATE], out[_SE] = theta[snp] * sample.scale[-1], sample.scale[-1] / solver.factor[-1, -1]
+    for j in range(snp + 1 if newton.factorise(solver, size, model.information) else 0):
+        if j != snp - 1 and not solver.diverged[j]:  # all but the intercept
+            row = _ESTIMATE if j == snp else _COVARIATES + 2 * j
+            unit = sample.scale[-1] / (1.0 if j == snp else sample.scale[j])
+            for k in range(size):
+                solver.base[k] = k == j
+            out[row], out[row + 1] = theta[j] * unit, newton.standard_error(solver, size, solver.base) * unit
     out[_STATISTIC] = max(0.0, ratio)
     return out[_STATISTIC] * (1.0 if sample.binary else newton.small_sample_factor(len(model.response), size, 1))
 
