@@ -32,5 +32,5 @@ $(READY): pyproject.toml uv.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "haplopower needs Python 3.11 or later: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet 'uv>=0.14,<0.15'
-	$(BIN)/uv sync --quiet --locked --inexact --python $(BIN)/python
+	$(BIN)/uv sync --compile-bytecode --quiet --locked --inexact --python $(BIN)/python
 	touch $@

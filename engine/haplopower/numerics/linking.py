@@ -38,6 +38,14 @@ class _KernelLibrary(_Library):
         if left := re.search(r"^declare .*@\"?_ZN10haplopower\w*", self.get_llvm_str(), re.MULTILINE):
             raise RuntimeError(f"{self.name} was not fully linked: {left[0]}")
 
+    def _optimize_final_module(self) -> None:
+        # Make the copies private. Else the process that compiles would call the originals, whose sums are ordered
+        # differently, and its results would differ in the last bit from those of one that loads the cache.
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr" and function.name.startswith("_ZN"):
+                function.linkage = "internal"
+        super()._optimize_final_module()
+
 
 def _compiler(kind: type) -> type:
     class WithLibrary(Compiler):
