@@ -15,7 +15,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.15"] # the oldest that we support, and the newest that Numba does
+        python: ["3.11", "3.14"] # 3.15 has no cyvcf2 wheel, which the VCF tests need
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

@@ -31,7 +31,9 @@ def open_vcf(path: Path, wanted: Sequence[str] | None) -> tuple[list[str], Itera
     try:
         import cyvcf2
     except ImportError:
-        raise InputError("reading VCF or BCF needs cyvcf2, which has no Windows build; use WSL.") from None
+        raise InputError(
+            "reading VCF or BCF needs cyvcf2, which has no wheel for Windows or Python 3.15. Use WSL, or Python 3.14."
+        ) from None
     cyvcf2.cyvcf2.set_htslib_log_level(0)
     _require_whole(path)
     try:
