@@ -1,6 +1,7 @@
 """Tables of text and pages made of them, which the terminal and the HTML report both show."""
 
 import base64
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ class TextTable:
     header: list[str]
     rows: list[list[str]]
     notes: list[str] = field(default_factory=list)
+    folded: bool = False  # on a page, it opens on a click
+    lead: int = 0  # if given, a terminal may cut it into blocks that each repeat so many first columns
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,14 @@ class Section:
     pictures: list[Picture] = field(default_factory=list)
     tables: list[TextTable] = field(default_factory=list)
     verbatim: str = ""
+    alerts: list[str] = field(default_factory=list)  # warnings, which stand out after the paragraphs
+    terms: dict[str, list[str]] = field(default_factory=dict)  # paragraphs under small headings
+    quote: str = ""  # text to copy
+    links: dict[str, str] = field(default_factory=dict)  # addresses by their text
+
+    def __bool__(self) -> bool:
+        tables = any(table.rows for table in self.tables)
+        return any((self.paragraphs, self.pictures, tables, self.verbatim, self.alerts, self.terms, self.quote))
 
 
 def as_text(value: Any) -> str:
@@ -43,10 +54,23 @@ def as_text(value: Any) -> str:
     return "" if value is None else value if isinstance(value, str) else shown(value)
 
 
+def in_words(items: Iterable[str], word: str = "and", most: int = 8) -> str:
+    """A list as a sentence has it."""
+    texts = list(dict.fromkeys(items))
+    if len(texts) > most:
+        texts = [*texts[: most - 1], f"{len(texts) - most + 1:,} more"]
+    return f" {word} ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def write_page(path: Path, title: str, sections: list[Section]) -> None:
-    """One HTML file that needs no other."""
+    """One HTML file that needs no other. Empty sections are left out."""
     from jinja2 import Environment, PackageLoader
 
     templates = Environment(loader=PackageLoader("haplopower.reporting", "."), autoescape=True, trim_blocks=True)
     templates.filters["embedded"] = lambda png: base64.b64encode(png.read_bytes()).decode()
-    write_atomically(path, templates.get_template("page.html").render(title=title, sections=sections).encode())
+    page = templates.get_template("page.html").render(title=title, sections=[own for own in sections if own])
+    write_atomically(path, page.encode())

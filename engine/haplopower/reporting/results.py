@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from haplopower.methods.base import Outputs, Parameter, Test
@@ -28,6 +29,24 @@ class Entry:
         """The rows that are about no test, parameter or status."""
         declared = {"status", *self.outputs.tests, *self.outputs.parameters}
         return [row for row in self.rows.values() if row.target not in declared]
+
+    @cached_property
+    def main_test(self) -> str | None:
+        """The overall test, or else the first that the method draws attention to."""
+        tests = self.outputs.tests
+        return "association" if "association" in tests else next((name for name in tests if tests[name].plotted), None)
+
+    def source(self, row: Row) -> str:
+        """The key of the design whose replicates gave this row."""
+        return (row.null_from == "twin" and self.scenario.twin_key) or self.scenario.key
+
+    @property
+    def method_key(self) -> str:
+        return next(method.key for method in self.scenario.methods if method.label == self.method)
+
+    def recoveries(self, parameter: str) -> list[Row]:
+        """Of the choices that a fit must get right to count towards this parameter's figures."""
+        return [row for own in self.outputs.parameters[parameter].given if (row := self.get(own, "recovery"))]
 
 
 def _with_found(outputs: Outputs, rows: dict[Any, Row]) -> Outputs:
@@ -56,6 +75,9 @@ class Results:
             if (own := rows.get((number, method.label)))
         ]
         self.outputs = [entry.outputs for entry in self.entries]
+        self.by_method: dict[str, list[Entry]] = {}
+        for entry in self.entries:
+            self.by_method.setdefault(entry.method, []).append(entry)
 
     def where(self, method: str, **values: Any) -> Iterator[Entry]:
         """The entries of a method whose varied keys have these values."""

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
+from haplopower.reporting.levels import Levels
 from haplopower.reporting.page import TextTable, as_text
 from haplopower.reporting.results import Entry, Results
 from haplopower.study.record import Record
 from haplopower.study.rows import Row
 
-PARTIAL = "Partial run: some replicates are missing. Run the study again into this folder to finish it."
 _RATE_NOTE = "± is one Monte Carlo standard error. A fit that failed counts as not rejecting."
 _NULL_NOTES = {
     "twin": "Null from twin: the same scenario without any genetic effect on the trait.",
@@ -38,9 +39,8 @@ def _table(results: Results, title: str, header: list[str], rows: list[list[str]
     """Columns that are empty throughout are left out."""
     header = ["#", *results.record.varied, "method", *header]
     kept = [column for column in range(len(header)) if any(row[column] for row in rows)]
-    return TextTable(
-        title, [header[c] for c in kept], [[row[c] for c in kept] for row in rows], [*dict.fromkeys(notes)]
-    )
+    cells, lead = [[row[c] for c in kept] for row in rows], sum(c < len(results.record.varied) + 2 for c in kept)
+    return TextTable(title, [header[c] for c in kept], cells, [*dict.fromkeys(notes)], lead=lead)
 
 
 def _note(entry: Entry, row: Row) -> list[str]:
@@ -53,7 +53,8 @@ def test_names(results: Results) -> list[str]:
     return sorted(names, key=lambda name: name != "association")
 
 
-def test_table(results: Results, name: str) -> TextTable:
+def test_table(results: Results, name: str, levels: Levels | None = None) -> TextTable:
+    """With `levels`, a type I error that is out of band says so."""
     rows, notes, alphas = [], [_RATE_NOTE], results.record.alpha
     for entry in results.entries:
         for alpha in alphas:
@@ -61,10 +62,12 @@ def test_table(results: Results, name: str) -> TextTable:
             if own := power or error:
                 null = (error.null_from or "") if error else ""
                 level = f"{alpha:g}" if len(alphas) > 1 else ""
-                rows.append([*_lead(entry), level, with_error(power), with_error(error), null, str(own.failed)])
+                judged = f"{with_error(error)} {levels.verdict(entry, error) if levels else ''}".strip()
+                rows.append([*_lead(entry), level, with_error(power), judged, null, str(own.failed)])
                 notes += ([_NULL_NOTES[null]] if null else []) + _note(entry, own)
     title = f"Test of {name}" + (f" at alpha = {alphas[0]:g}" if len(alphas) == 1 else "")
-    return _table(results, title, ["alpha", "power", "type I error", "null from", "failed"], rows, notes)
+    table = _table(results, title, ["alpha", "power", "type I error", "null from", "failed"], rows, notes)
+    return replace(table, lead=0)  # a power stays beside its type I error
 
 
 def parameter_names(results: Results) -> list[str]:
@@ -78,7 +81,7 @@ def parameter_table(results: Results, name: str) -> TextTable:
     for entry in results.entries:
         if mean := entry.get(name, "mean"):
             figures = [entry.get(name, m) for m in ("mean", "bias", "median_bias", "rmse", "coverage", "ci_length")]
-            given = [row for own in entry.outputs.parameters[name].given if (row := entry.get(own, "recovery"))]
+            given = entry.recoveries(name)
             recovery = ", ".join(map(with_error, given))
             rows.append([*_lead(entry), as_text(mean.truth), *map(with_error, figures), str(mean.used), recovery])
             if given:
@@ -96,7 +99,9 @@ def score_table(results: Results) -> TextTable:
         for entry in results.entries
         if entry.scores()
     ]
-    return _table(results, "What the methods found", [" ".join(name).replace("_", " ") for name in names], rows, [])
+    paired = dict.fromkeys(name.replace("_", " ") for outputs in results.record.outputs for name in outputs.null_rates)
+    notes = [f"The {name} is not power: nothing holds the null {name}, without a genetic effect, at alpha." for name in paired]
+    return _table(results, "What the methods found", [" ".join(name).replace("_", " ") for name in names], rows, notes)
 
 
 def status_table(results: Results) -> TextTable:
@@ -108,24 +113,6 @@ def status_table(results: Results) -> TextTable:
         rows.append([*_lead(entry), *(str(round((s.value or 0) * s.replicates)) if s else "" for s in shares)])
     header = [f"{name} (failed)" if name in failures else name for name in names]
     return _table(results, "Replicates by the status of their fit", header, rows, [])
-
-
-def failure_warnings(results: Results) -> list[str]:
-    """For each method that often gave no result, where it did so most, and why; then what users' methods raised."""
-    worst: dict[str, tuple[Row, Entry]] = {}
-    for entry in results.entries:
-        rows = [row for reason in entry.outputs.failures if (row := entry.get("status", reason))]
-        row = max(rows, key=lambda row: row.value or 0.0, default=None)
-        if row and row.failed > 0.05 * row.replicates:
-            worst[entry.method] = max(
-                worst.get(entry.method, (row, entry)), (row, entry), key=lambda own: own[0].failed
-            )
-    warnings = [
-        f"{method} failed in {row.failed / row.replicates:.0%} of scenario {entry.number}, mostly {row.measure}."
-        for method, (row, entry) in worst.items()
-    ]
-    raised = ((entry.method, entry.get("status", "exception")) for entry in results.entries)
-    return warnings + list(dict.fromkeys(f"{method} raised {row.note}" for method, row in raised if row))[:5]
 
 
 def difference_table(results: Results) -> TextTable:

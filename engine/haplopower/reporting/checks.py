@@ -1,0 +1,130 @@
+"""What a reader must know before trusting a study's figures: levels that are off, and fits that failed."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from haplopower.reporting.design import is_stratified, place
+from haplopower.reporting.levels import CONSERVATIVE, INFLATED, Levels, NullRate
+from haplopower.reporting.page import TextTable, counted, in_words
+from haplopower.reporting.results import Entry, Results
+from haplopower.reporting.tables import with_error
+
+PARTIAL = "Partial run: some replicates are missing. Run the study again into this folder to finish it."
+MANY = 0.05  # a share of failed fits
+FEWEST_EXPECTED = 5  # false rejections, below which a level cannot be told from a multiple of it
+STRATIFIED = "the two subpopulations differ in both haplotypes and trait, so the association is real but not causal"
+_RULE = (
+    "A type I error is flagged when it is further from alpha than Monte Carlo error explains, given the number of "
+    "rates looked at. If every test held its level, at most 1 report in 20 would call one inflated."
+)
+
+
+def _by_test(rates: list[NullRate]) -> dict[tuple[str, bool], list[NullRate]]:
+    """By method, and whether it is the method's main test."""
+    groups: dict[tuple[str, bool], list[NullRate]] = {}
+    for rate in sorted(rates, key=lambda rate: not rate.is_main):
+        groups.setdefault((rate.entry.method, rate.is_main), []).append(rate)
+    return groups
+
+
+def _level_sentences(results: Results, levels: Levels, verdict: str) -> Iterator[str]:
+    for (method, _), rates in _by_test(levels.flagged(verdict)).items():
+        worst = (max if verdict == INFLATED else min)(rates, key=lambda rate: rate.value / (rate.row.alpha or 1))
+        tests = list(dict.fromkeys(rate.row.target for rate in rates))
+        which = f", for {worst.row.target}" * (len(tests) > 1)
+        text = (
+            f"{method} is {verdict} in its test{'s' * (len(tests) > 1)} of {in_words(tests, most=4)}: type I error "
+            f"is {with_error(worst.row)} at alpha = {worst.row.alpha:g}{which}, in {place(worst.entry)}"
+        )
+        text += f", the furthest of {len(rates):,} flagged rates." if len(rates) > 1 else "."
+        if verdict == CONSERVATIVE:
+            yield f"{text} That is valid, but may cost power."
+            continue
+        reason = STRATIFIED if is_stratified(results.record, worst.entry.scenario) else worst.row.note
+        yield f"{text} Its power there is not power at that level." + f" A reason: {reason}." * bool(reason)
+
+
+def level_notes(results: Results, levels: Levels) -> list[str]:
+    """All that there is to say of the levels, short of a warning."""
+    if not levels.rates:
+        tested = any(outputs.tests for outputs in results.outputs)
+        unchecked = "Type I error was not checked" + ": check_null = false" * (not results.record.scenarios[0].twin_key)
+        return [f"{unchecked}."] * tested
+    notes = list(_level_sentences(results, levels, CONSERVATIVE))
+    if not levels.flagged(INFLATED):
+        notes.insert(0, f"No test is flagged as inflated, among {counted(len(levels.rates), 'type I error')}.")
+    laws = [rate.law for rate in levels.rates if rate.is_main]
+    if small := [f"{alpha:g}" for replicates, alpha, _ in laws if replicates * alpha < FEWEST_EXPECTED]:
+        notes.append(f"There are too few replicates to confirm a level of alpha = {in_words(small, 'or')}.")
+    return notes
+
+
+def flag_table(levels: Levels) -> TextTable:
+    rows = [
+        [place(r.entry), r.entry.method, r.row.target, f"{r.row.alpha:g}", with_error(r.row), verdict]
+        for verdict in (INFLATED, CONSERVATIVE)
+        for r in levels.flagged(verdict)
+    ]
+    header = ["where", "method", "test", "alpha", "type I error", "flag"]
+    note = "A null that several scenarios share is listed once, under the first."
+    return TextTable("Type I errors out of band", header, rows, [_RULE, note])
+
+
+class Failure(NamedTuple):
+    entry: Entry
+    share: float
+    reason: str  # the commonest, where it is known
+    under_null: bool  # in the scenario's twin
+
+    @property
+    def place(self) -> str:
+        return "the null twin of " * self.under_null + place(self.entry)
+
+
+def failures(results: Results) -> list[Failure]:
+    """Where many fits gave no result, or no p-value for the main test. The worst comes first."""
+    found: dict[tuple[str, str], Failure] = {}
+    for entry in results.entries:
+        statuses = [row for reason in entry.outputs.failures if (row := entry.get("status", reason))]
+        commonest = max(statuses, key=lambda row: row.value or 0.0, default=None)
+        tested = [row for row in entry.rows.values() if row.target == entry.main_test and row.alpha is not None]
+        for row in sorted([*statuses, *tested], key=lambda row: row.failed):
+            if row.failed > MANY * row.replicates:
+                twin = row.null_from == "twin"
+                known = commonest and not twin and 2 * commonest.failed > row.failed
+                reason = commonest.measure if commonest and known else ""
+                found[entry.source(row), entry.method] = Failure(entry, row.failed / row.replicates, reason, twin)
+    return sorted(found.values(), key=lambda failure: -failure.share)
+
+
+def failure_table(results: Results) -> TextTable:
+    rows = [[own.place, own.entry.method, f"{own.share:.1%}", own.reason] for own in failures(results)]
+    return TextTable(f"Where over {MANY:.0%} of fits failed", ["where", "method", "failed", "mostly"], rows)
+
+
+def _failure_sentences(results: Results) -> Iterator[str]:
+    found = failures(results)
+    for method in results.by_method:
+        if own := [failure for failure in found if failure.entry.method == method]:
+            worst, more = own[0], f" It failed in over {MANY:.0%} of {len(own) - 1:,} more." * (len(own) > 1)
+            reason = f", mostly {worst.reason}" * bool(worst.reason)
+            yield f"{method} failed in {worst.share:.0%} of {worst.place}{reason}.{more}"
+    raised = ((entry.method, entry.get("status", "exception")) for entry in results.entries)
+    yield from list(dict.fromkeys(f"{method} raised {row.note}" for method, row in raised if row))[:5]
+
+
+def missing_estimates(results: Results) -> Iterator[str]:
+    """A fit may give a p-value and yet no estimate, as with separation."""
+    for method, entries in results.by_method.items():
+        means = [(row, e) for e in entries for name, own in e.outputs.parameters.items() if own.plotted if (row := e.get(name, "mean"))]
+        if lacking := [(row, entry) for row, entry in means if row.failed > MANY * row.replicates]:
+            row, entry = max(lacking, key=lambda pair: pair[0].failed / pair[0].replicates)
+            yield (
+                f"{method} gave no estimate of {row.target} in {row.failed / row.replicates:.0%} of {place(entry)}. "
+                "Bias and coverage leave such fits out, which can flatter them."
+            )
+
+
+def warnings(results: Results, levels: Levels) -> list[str]:
+    partial = [PARTIAL] * (not results.summary.complete)
+    return [*partial, *_level_sentences(results, levels, INFLATED), *_failure_sentences(results)]

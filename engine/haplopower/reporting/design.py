@@ -1,0 +1,218 @@
+"""A study's design in words, from its record alone: aims, data, estimands, methods and measures."""
+
+import math
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any
+
+from haplopower.reporting import phrases
+from haplopower.reporting.page import as_text, counted, in_words
+from haplopower.reporting.results import Entry, Results
+from haplopower.study.record import Record, ScenarioRecord
+
+Keys = dict[str, Any]
+_MOST_VALUES, _MOST_ITEMS = 6, 10  # of a key, and of a list or table that is one value
+_MEASURES = {
+    "power": "Power is the share of all replicates in which a test rejects; a failed fit does not reject.",
+    "type1_error": "Type I error is that share where the test's null is true: in the scenario itself, or else in its "
+    "twin, which has no genetic effect on the trait and keeps all else.",
+    "recovery": "Recovery is the share of replicates in which a method picks the true one.",
+    "bias": "Bias is the mean estimate less the truth.",
+    "coverage": "Coverage is the share of 95% intervals that hold the truth.",
+}
+
+
+def keys_of(record: Record, scenario: ScenarioRecord) -> Keys:
+    """All that the study sets for one scenario."""
+    keys = {key: value for name in ("population", "trait", "sample") for key, value in record.study.get(name, {}).items()}
+    return keys | {key: value for key, value in scenario.values.items() if value is not None}
+
+
+def is_stratified(record: Record, scenario: ScenarioRecord) -> bool:
+    keys = keys_of(record, scenario)
+    differs = keys.get("subpopulation_effect") or keys.get("subpopulation_odds_ratio", 1) != 1
+    return bool(differs and keys.get("subpopulation_frequencies"))
+
+
+def setting(values: Keys, without: Sequence[str] = ()) -> str:
+    return ", ".join(f"{key} = {as_text(v)}" for key, v in values.items() if v is not None and key not in without)
+
+
+def place(entry: Entry) -> str:
+    given = setting(entry.scenario.values)
+    return f"scenario {entry.number}" + f" ({given})" * bool(given)
+
+
+def _word(value: Any) -> str:
+    return str(value).strip().casefold()
+
+
+def _value(key: str, value: Any) -> str:
+    if key == "panel":
+        return PurePath(value).name
+    if key == "haplotypes_per_region" and isinstance(value, list):
+        return " to ".join(map(as_text, value))
+    if isinstance(value, dict | list) and value:
+        items = [f"{name} = {_value('', own)}" for name, own in value.items()] if isinstance(value, dict) else [_value("", own) for own in value]
+        shown = items if len(items) <= _MOST_ITEMS else [*items[:3], f"and {len(items) - 3:,} more"]
+        return items[0] if len(items) == 1 else f"({', '.join(shown)})"
+    is_count = key in ("n", "cases", "controls", "regions")
+    return f"{int(value):,}" if is_count else "none" if value in ([], {}) else as_text(value)
+
+
+def _values(key: str, values: list[Any]) -> str:
+    texts = list(dict.fromkeys(_value(key, value) for value in values))
+    if len(texts) > _MOST_VALUES and all(type(value) in (int, float) for value in values):
+        return f"{_value(key, min(values))} to {_value(key, max(values))} ({len(texts):,} values)"
+    return in_words(texts, "or", _MOST_VALUES)
+
+
+def _frequency(scenarios: list[ScenarioRecord]) -> str:
+    """Of the risk haplotype, if every scenario lists it."""
+    found = []
+    for scenario in scenarios:
+        tables = [own for name, own in scenario.implications.items() if name.endswith("haplotype_frequencies")]
+        name = scenario.truth.choices.get("risk_haplotype")
+        found.append(next((table[name] for table in tables if name in table), math.nan))
+    if any(map(math.isnan, found)):
+        return ""
+    mixed = any("frequencies_in_second_subpopulation" in scenario.implications for scenario in scenarios)
+    span = " to ".join(dict.fromkeys(f"{own:.3g}" for own in (min(found), max(found))))
+    return f" (frequency {span}{' in the first subpopulation' * mixed})"
+
+
+def _contrast(model: str, group: list[Keys]) -> str:
+    """Whom a ratio compares."""
+    if model != "btn":
+        return ""
+    actions = list(dict.fromkeys(_word(keys.get("gene_action", "additive")) for keys in group))
+    if len(actions) == 1:
+        return f" {phrases.CONTRASTS[actions[0]]}"
+    return f" ({', '.join(f'{phrases.CONTRASTS[action]} if {action}' for action in actions)})"
+
+
+def _kind(keys: Keys) -> tuple[str, bool]:
+    """The trait's model, and whether it is binary."""
+    model = _word(keys["model"])
+    if model in ("latent", "genotype_groups"):
+        return model, "case_proportion" in keys
+    return model, _word(keys.get("outcome")) != "continuous"
+
+
+def _describe(record: Record, scenarios: list[ScenarioRecord], instead: dict[str, str]) -> str:
+    """Scenarios whose traits are of one kind."""
+    group = [keys_of(record, scenario) for scenario in scenarios]
+    model, binary = _kind(group[0])
+    adjusted = any(scenario.covariates for scenario in scenarios)
+    context = {
+        "scale": "mean" if not binary else "log odds" if model in ("btn", "boolean") else "liability",
+        "frequency": _frequency(scenarios),
+        "contrast": _contrast(model, group),
+        "conditional": " given the covariates" * adjusted,
+    }
+    names = [key for key in dict.fromkeys(key for keys in group for key in keys) if key not in ("model", "outcome")]
+
+    def clauses(forms: dict[str, str]) -> str:
+        texts = []
+        for key in (key for key in forms if key in names):
+            values = [keys[key] for keys in group if key in keys]
+            given = instead.get(key) or _values(key, values)
+            text = forms[key].replace("(s)", "s" * (given != "1")).format(given, **context)
+            texts.append(text + " (in some scenarios)" * (len(values) < len(group)))
+        return "; ".join(texts) if any("," in text for text in texts) and len(texts) > 2 else in_words(texts, most=99)
+
+    known = phrases.POPULATION | phrases.TRAIT | phrases.SAMPLE
+    others = clauses({key: f"{key} = {{}}" for key in names if key not in known})
+    trait = f"A {'binary' if binary else 'continuous'} trait {phrases.MODELS.get(model, f'followed the {model} model')}"
+    parts = {
+        "The population had": clauses(phrases.POPULATION),
+        f"{trait}, with": clauses(phrases.TRAIT),
+        "Each data set had": clauses(phrases.SAMPLE),
+        "Further settings were": others,
+    }
+    return " ".join(f"{start} {rest}." for start, rest in parts.items() if rest)
+
+
+def data(record: Record, instead: dict[str, str] | None = None) -> list[str]:
+    """A paragraph for each kind of trait. `instead` has words to stand for the values of some keys."""
+    groups: dict[tuple[str, bool], list[int]] = {}
+    for number, scenario in enumerate(record.scenarios):
+        groups.setdefault(_kind(keys_of(record, scenario)), []).append(number)
+    paragraphs = []
+    for numbers in groups.values():
+        which = f"Scenario{'s' * (len(numbers) > 1)} {in_words(map(str, numbers), most=5)}: " * (len(groups) > 1)
+        paragraphs.append(which + _describe(record, [record.scenarios[number] for number in numbers], instead or {}))
+    counts = [len({as_text(scenario.values[key]) for scenario in record.scenarios}) for key in record.varied]
+    if len(groups) == 1 and math.prod(counts) > len(record.scenarios):
+        paragraphs[-1] += " Not every combination of these was simulated."
+    return paragraphs
+
+
+def _method_keys(record: Record) -> dict[str, Keys]:
+    """By label. A plugin that no [[method]] names has none."""
+    listed = record.study.get("method", [])
+    labels = [method.label for method in record.scenarios[0].methods]
+    entries = listed if isinstance(listed, list) else [listed]
+    return {label: entries[number] if number < len(entries) else {} for number, label in enumerate(labels)}
+
+
+def is_told(record: Record, method: str, option: str) -> bool:
+    """Whether the study gives a method the scenario's own value of this option."""
+    value = _method_keys(record)[method].get(option)
+    return isinstance(value, str) and value.casefold() == "true"
+
+
+def methods(record: Record) -> list[str]:
+    """A phrase for each method: its label, what it is, and the options that the study sets."""
+    texts = []
+    for label, keys in _method_keys(record).items():
+        name = str(keys.get("name", label)).strip()
+        parts = [phrases.METHODS.get(name.casefold(), f"the function {name}")]
+        for key in (key for key in keys if key not in ("name", "label")):
+            told = f"told the true {key.replace('_', ' ')} in advance"
+            parts.append(told if is_told(record, label, key) else f"{key} = {as_text(keys[key])}")
+        texts.append(f"{label} ({'; '.join(parts)})")
+    return texts
+
+
+def data_sets(results: Results) -> str:
+    """How many a scenario has. A run to a precision, or a partial one, has a range."""
+    distinct = sorted({row.replicates for e in results.entries for row in e.rows.values() if row.target == "status"}) or [0]
+    return f"{distinct[0]:,} to " * (len(distinct) > 1) + counted(distinct[-1], "data set")
+
+
+def _estimands(results: Results) -> list[str]:
+    rows = [(entry, row) for entry in results.entries for row in entry.rows.values()]
+    tests = in_words(row.target for _, row in rows if row.alpha is not None)
+    true = in_words(row.target for _, row in rows if row.measure == "bias")
+    picked = in_words(row.target.replace("_", " ") for _, row in rows if row.measure == "recovery")
+    given = any(entry.recoveries(row.target) for entry, row in rows if row.measure == "bias")
+    sentences = [
+        f"The tests are of {tests}." * bool(tests),
+        f"The parameters with a true value are {true}." * bool(true),
+        f"The methods are also judged on picking the true {picked}." * bool(picked),
+        "Estimates that depend on that pick count only where it is right." * given,
+    ]
+    return [text] if (text := " ".join(filter(None, sentences))) else []
+
+
+def design_terms(results: Results) -> dict[str, list[str]]:
+    """The headings are those of Morris, White and Crowther, Stat Med 38:2074."""
+    record, measured = results.record, set(results.summary.table["measure"].unique().to_pylist())
+    words = {"power": "power", "type1_error": "type I error", "recovery": "recovery", "bias": "bias", "coverage": "coverage"}
+    aim = f"To estimate the {in_words(words[name] for name in words if name in measured) or 'behaviour'} of "
+    aim += f"{counted(len(record.scenarios[0].methods), 'method')} in {counted(len(record.scenarios), 'scenario')}"
+    varied = [key for key in record.varied if len({as_text(own.values[key]) for own in record.scenarios}) > 1]
+    size = data_sets(results)
+    precision = record.study.get("precision")
+    stop = f", until the main rate's 95% interval was within ±{precision:g}" if precision else ""
+    level = f"Tests are at alpha = {in_words(f'{alpha:g}' for alpha in record.alpha)}."
+    definitions = [text for name, text in _MEASURES.items() if name in measured]
+    definitions += [level] * bool(measured & {"power", "type1_error"})
+    return {
+        "Aims": [aim + f", which differ in {in_words(varied)}" * bool(varied) + "."],
+        "Data": [*data(record), f"Each scenario had {size}{stop}, from seed {record.seed}."],
+        "Estimands": _estimands(results),
+        "Methods": [*methods(record), *["All of them fit the same data sets."] * (len(record.scenarios[0].methods) > 1)],
+        "Measures": [" ".join([*definitions, "Each figure comes with its Monte Carlo standard error."])],
+    }

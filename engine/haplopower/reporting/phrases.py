@@ -1,0 +1,80 @@
+"""How the keys of a study file and its methods read in a sentence. Any that is not here reads as `key = value`."""
+
+# `{}` takes the value, or the list of values. `{scale}` is what a coefficient adds to.
+POPULATION = {
+    "allele_frequencies": "SNPs with allele frequencies {}",
+    "ld": "linkage disequilibrium {}",
+    "haplotypes": "haplotype frequencies {}",
+    "panel": "haplotypes drawn from the reference panel {}",
+    "snps": "the SNPs {}",
+    "inbreeding": "an inbreeding coefficient of {}",
+    "subpopulation_frequencies": "a second subpopulation with haplotype frequencies {}",
+    "subpopulation_share": "a share of {} in that subpopulation",
+    "regions": "{} independent region(s)",
+    "haplotypes_per_region": "equally frequent haplotypes, numbering {} in each region",
+    "snps_per_gene": "genes of {} SNPs",
+    "snp_type": "SNPs of type {}",
+    "snp_frequency": "a SNP frequency of {}",
+    "snp_correlation": "a correlation of {} between neighbouring SNPs",
+}
+TRAIT = {
+    "risk_haplotype": "risk haplotype {}{frequency}",
+    "rule": "the rule {}",
+    "markers": "a new random rule of {} marker(s) in each data set",
+    "predicts": "the rule pointing at {}s",
+    "penetrance": "a sensitivity and specificity of {}",
+    "risk_with_rule": "a risk of {} for those who satisfy the rule",
+    "risk_without_rule": "a risk of {} for the others",
+    "gene_action": "{} gene action",
+    "odds_ratio": "an odds ratio of {}{contrast}{conditional}",
+    "relative_risk": "a relative risk of {}{contrast}",
+    "additive": "an additive effect of {} (half the difference in {scale} between two copies and none)",
+    "dominance": "a dominance effect of {}",
+    "haplotype_effects": "haplotype effects {} on the {scale}",
+    "interaction": "an interaction of {}",
+    "interaction_with": "{} as the interacting factor",
+    "latent_variance": "latent variances {}",
+    "gene_effects": "gene effects {} per unit of the latent variable",
+    "latent_covariance": "a covariance of {} between genes",
+    "latent_correlation": "a correlation of {} between genes",
+    "group_variance": "group variances {}",
+    "intercept": "an intercept of {}",
+    "prevalence": "a prevalence of {}",
+    "case_proportion": "an expected case proportion of {}",
+    "residual_variance": "a residual variance of {}",
+    "covariate_effects": "standard normal covariates with effects {} on the {scale}",
+    "binary_covariate_effects": "binary covariates with effects {} on the {scale}",
+    "binary_covariate_frequencies": "frequencies {} of those covariates",
+    "subpopulation_odds_ratio": "an odds ratio of {} for the second subpopulation",
+    "subpopulation_effect": "an effect of {} of the second subpopulation on the {scale}",
+}
+SAMPLE = {
+    "n": "{} people drawn at random",
+    "cases": "{} cases",
+    "controls": "{} controls",
+    "controls_per_case": "{} control(s) per case",
+    "misclassification_rate": "a chance of {} that a person's status is wrong",
+    "affected_controls": "a share of {} of controls who are affected",
+    "missing_rate": "a rate of {} of missing calls",
+    "genotyping_error": "a genotyping error of {} per allele",
+    "untyped_snps": "the SNPs {} left untyped",
+}
+MODELS = {
+    "btn": "depended on the number of copies of haplotypes",
+    "boolean": "depended on a Boolean rule over haplotypes",
+    "latent": "depended on a latent variable for each gene, which also drove the gene's SNPs",
+    "genotype_groups": "depended on a random effect for each multi-SNP genotype of a gene",
+}
+CONTRASTS = {"additive": "per copy", "dominant": "for carriers", "recessive": "for two copies"}
+
+METHODS = {
+    "btn": "regression on the copies of one risk haplotype, allowing for unknown phase",
+    "haba": "a search for a Boolean rule over haplotypes",
+    "sem": "a structural equation model with a latent variable for each gene",
+    "mem": "a mixed model with a random effect for each multi-SNP genotype",
+    "cart_bn": "a tree for each gene, then a Bayesian network",
+    "haplotype_em": "haplotype frequencies and linkage disequilibrium by EM, without the trait",
+    "haplotype_score": "the global score test of haplotypes",
+    "haplotype_glm": "regression on all common haplotypes",
+    "single_snp": "the best single-SNP test, corrected for the SNPs tried",
+}
