@@ -58,7 +58,6 @@ class Imperfect(Simulator):
         """The typed SNPs only tag the causal ones, so genetic effects have no true value unless there are none."""
         truth, full = self.inner.truth, self.inner.layout
         genes = {"association", "interaction", *(own.name for own in full.regions), *(own.name for own in full.loci)}
-        kept = {*full.covariates, *genes, *(("additive", "dominance") if "association" in truth.nulls else ())}
 
         def typed_part(haplotype: str) -> str:
             number = next((k for k, own in enumerate(full.regions) if haplotype.startswith(f"{own.name}:")), 0)
@@ -67,7 +66,7 @@ class Imperfect(Simulator):
             return f"{region.name}:" * (len(full.regions) > 1) + region.haplotype_name(alleles)
 
         values = {name: value for name, value in truth.values.items() if name in full.covariates}
-        nulls = tuple(name for name in truth.nulls if name in kept)
+        nulls = tuple(name for name in truth.nulls if name in genes or name in full.covariates)
         return Truth(values, nulls, {name: typed_part(haplotype) for name, haplotype in truth.choices.items()})
 
     @property

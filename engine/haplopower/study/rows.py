@@ -66,9 +66,10 @@ def _read(
 
 
 def _is_null(target: str, nulls: tuple[str, ...], scenario: ScenarioRecord, outputs: Outputs) -> bool:
-    """A test that neither the method nor the scenario declares, such as one haplotype's, is taken to be genetic."""
-    unknown = target not in outputs.tests and target not in (*scenario.truth.values, *scenario.covariates)
-    return target in nulls or (unknown and "association" in nulls)
+    """Without association, a method of association has only true nulls, but for those that the scenario declares."""
+    of_association = "association" in outputs.tests or not outputs.tests
+    declared = target in scenario.truth.values or target in scenario.covariates
+    return target in nulls or (of_association and not declared and "association" in nulls)
 
 
 class Summariser:

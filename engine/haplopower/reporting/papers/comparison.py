@@ -20,6 +20,7 @@ from haplopower.study.rows import Row
 PAPERS = {
     "btn": "haplopower.reporting.papers.btn:reproduce",
     "haba": "haplopower.reporting.papers.haba:reproduce",
+    "latent": "haplopower.reporting.papers.latent:reproduce",
 }
 Runner = Callable[[str], Results]
 
