@@ -1,9 +1,12 @@
 """Simulation and power studies for multi-SNP association methods. Each command is a function of the same name."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from haplopower.errors import InputError
+
+if TYPE_CHECKING:
+    from haplopower.api import analyze, check, new, report, reproduce, run, simulate, solve
 
 _COMMANDS = ("analyze", "check", "list", "new", "report", "reproduce", "run", "simulate", "solve")
 __all__ = [

@@ -19,7 +19,9 @@ from haplopower.files.tables import write_csv
 from haplopower.methods.plugin import PluginLike, load_plugins
 from haplopower.reporting.analysis.folder import analyze_into
 from haplopower.reporting.analysis.tidy import results_table
+from haplopower.reporting.notebook import shown_in_notebooks
 from haplopower.reporting.papers.comparison import PAPERS, reproduce_paper
+from haplopower.reporting.papers.overview import require_own_page, write_overview
 from haplopower.reporting.results import Results
 from haplopower.reporting.solution import write_solution
 from haplopower.study.file import StudyLike, bundled_studies, read_study
@@ -36,6 +38,7 @@ FilePath = str | PathLike[str]
 _SILENT = Listener()
 
 
+@shown_in_notebooks
 def list_studies() -> pa.Table:
     """The bundled studies' names and titles. The package offers it as `haplopower.list`."""
     names = list(bundled_studies())
@@ -49,6 +52,7 @@ def new(name: FilePath, source: FilePath = "demo") -> Path:
     return path
 
 
+@shown_in_notebooks
 def check(study: StudyLike, *, plugins: Iterable[PluginLike] = ()) -> pa.Table:
     """Check a study without running it. Return a row for each scenario, with its varied keys and what they imply."""
     record = plan_study(read_study(study), load_plugins(plugins)).record
@@ -66,13 +70,14 @@ def _summarise_and_report(store: Store, figures: bool, listener: Listener) -> pa
 
         clear_figures(store.folder / "figures")
         if figures:
-            write_report(Results(summary), store.folder)
+            write_report(Results(summary), store)
     listener.summarised(summary, store.folder)
     return summary.table.replace_schema_metadata(
         {"folder": str(store.folder), "complete": str(summary.complete).lower()}
     )
 
 
+@shown_in_notebooks
 def run(
     study: StudyLike,
     out: FilePath | None = None,
@@ -103,12 +108,14 @@ def run(
         return _summarise_and_report(store, report, listener)
 
 
+@shown_in_notebooks
 def report(folder: FilePath, *, listener: Listener = _SILENT) -> pa.Table:
     """Write a results folder's summary, figures and report.html again from its replicates. Return the summary."""
     with open_store(Path(folder)) as store:
         return _summarise_and_report(store, True, listener)
 
 
+@shown_in_notebooks
 def solve(
     study: StudyLike,
     key: str,
@@ -142,6 +149,7 @@ def solve(
     return table.replace_schema_metadata({"folder": str(folder)})
 
 
+@shown_in_notebooks
 def simulate(
     study: StudyLike,
     scenario: int = 0,
@@ -164,6 +172,7 @@ def simulate(
     return people_table(batch)
 
 
+@shown_in_notebooks
 def analyze(
     file: FilePath, method: str, trait: str | None = None, *, out: FilePath | None = None, **keys: Any
 ) -> pa.Table:
@@ -176,6 +185,7 @@ def analyze(
     return results_table(fits).replace_schema_metadata({"fits": json.dumps(fits)})
 
 
+@shown_in_notebooks
 def reproduce(
     paper: str | None = None,
     out: FilePath = "results/papers",
@@ -184,7 +194,7 @@ def reproduce(
     jobs: int | None = None,
     listener: Listener = _SILENT,
 ) -> pa.Table:
-    """Regenerate a paper's tables and figures, or every paper's, into `out`/<paper>.
+    """Regenerate a paper's tables and figures, or every paper's, into `out`/<paper>, and sum up in `out`/index.html.
 
     Return each printed value beside ours. `replicates` replaces the bundled studies' own, for a quick look.
     """
@@ -207,5 +217,8 @@ def reproduce(
 
         return reproduce_paper(name, run_bundled, folder)
 
-    names = PAPERS if paper is None else [paper.lower()]
-    return pa.concat_tables(map(compared, names), promote_options="permissive")
+    names = list(PAPERS) if paper is None else [paper.lower()]
+    require_own_page(Path(out))
+    table = pa.concat_tables(map(compared, names), promote_options="permissive")
+    write_overview(Path(out), names, replicates)
+    return table

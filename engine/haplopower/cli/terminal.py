@@ -1,6 +1,7 @@
 """Printing: results to stdout, progress to stderr."""
 
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
@@ -9,8 +10,10 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Table
 
-from haplopower.reporting import tables
+from haplopower.reporting import answer, checks, tables
+from haplopower.reporting.levels import Levels
 from haplopower.reporting.page import TextTable, as_text
+from haplopower.reporting.papers.overview import PAGE
 from haplopower.reporting.results import Results
 from haplopower.reporting.solution import solution_text
 from haplopower.study.listener import Listener
@@ -68,23 +71,39 @@ class Screen(Listener):
             self._console.print(f"{task.description}: {task.percentage:.0f}%{left}")
 
 
+def _blocks(widths: list[int], lead: int, room: int) -> Iterator[list[int]]:
+    """The columns of each block: the lead, and as many others as fit beside it."""
+    block = list(range(lead))
+    for column in range(lead, len(widths)):
+        if lead and len(block) > lead and sum(widths[c] + 2 for c in [*block, column]) - 2 > room:
+            yield block
+            block = block[:lead]
+        block.append(column)
+    yield block
+
+
 def show(table: TextTable) -> None:
-    """Numbers are never cut or folded to fit: a table that is too wide runs past the edge."""
+    """Numbers are never cut or folded to fit: a table that is too wide comes in blocks, or runs past the edge."""
     if not table.rows:
         return
-    grid = Table(
-        box=box.SIMPLE_HEAD, show_header=any(table.header), show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
-    )
-    rows = table.rows[:_MOST_ROWS]
-    for column, name in enumerate(table.header):
-        widest = max(len(text) for text in [*name.split(), *(row[column] for row in rows)])
-        grid.add_column(name, width=min(widest, 64), overflow="fold")
-    for row in rows:
-        grid.add_row(*row)
-    console = _console()
-    console.width = max(console.width, sum((column.width or 0) + 2 for column in grid.columns))
+    rows, console = table.rows[:_MOST_ROWS], _console()
+    widths = [
+        min(64, max(len(text) for text in [*name.split(), *(row[column] for row in rows)]))
+        for column, name in enumerate(table.header)
+    ]
     console.print(table.title, style="bold")
-    console.print(grid)
+    for number, block in enumerate(list(_blocks(widths, table.lead, console.width))):
+        grid = Table(
+            box=box.SIMPLE_HEAD, show_header=any(table.header), show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
+        )
+        for column in block:
+            grid.add_column(table.header[column], width=widths[column], overflow="fold")
+        for row in rows:
+            if any(row[column] for column in block[table.lead :]):
+                grid.add_row(*(row[column] for column in block))
+        console.width = max(console.width, sum(widths[column] + 2 for column in block))
+        console.line(min(number, 1))
+        console.print(grid)
     more = [f"... and {len(table.rows) - _MOST_ROWS:,} more rows."] if len(table.rows) > _MOST_ROWS else []
     print(*more, *table.notes, "", sep="\n")
 
@@ -103,11 +122,11 @@ def show_design(record: Record) -> None:
 
 
 def _show_summary(results: Results, folder: Path) -> None:
+    levels = Levels(results)
     for name in tables.test_names(results)[:1]:
-        show(tables.test_table(results, name))
+        show(tables.test_table(results, name, levels))
     show(tables.score_table(results))
-    for warning in tables.failure_warnings(results) + [tables.PARTIAL] * (not results.summary.complete):
-        print(warning)
+    print(*answer.findings(results, levels), *checks.warnings(results, levels), "", sep="\n")
     print(f"Summary: {folder / 'summary.csv'}")
     if (folder / "report.html").exists():
         print(f"Report:  {folder / 'report.html'}")
@@ -124,3 +143,4 @@ def show_comparison(compared: pa.Table, out: Path) -> None:
     show_arrow("Printed values beside ours", counts.rename_columns(["paper", "table", "values", "differing"]))
     for paper in compared["paper"].unique().to_pylist():
         print(f"Report: {out / paper / 'report.html'}")
+    print(f"What agrees, what does not, and why: {out / PAGE}")

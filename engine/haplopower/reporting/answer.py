@@ -12,6 +12,7 @@ from haplopower.study.axes import SAMPLE_SIZES
 from haplopower.study.record import Record
 from haplopower.study.rows import Row
 
+QUOTE_TITLE = "For a grant or methods section"
 _USUAL_POWER = 0.8
 _MOST_LISTED = 4
 
@@ -58,8 +59,13 @@ def _at(point: _Point, without: list[str]) -> str:
 def _spread(points: list[_Point], scenarios: int) -> str:
     """One rate with its interval, a few in turn, or the range of many."""
     if len(points) == 1:
-        (entry, row), interval = points[0], f"{percent(points[0].row.lower or 0)} to {percent(points[0].row.upper or 0)}"
-        return f"{percent(row.value or 0)} (95% Monte Carlo interval {interval})" + f" in {design.place(entry)}" * (scenarios > 1)
+        (entry, row), interval = (
+            points[0],
+            f"{percent(points[0].row.lower or 0)} to {percent(points[0].row.upper or 0)}",
+        )
+        return f"{percent(row.value or 0)} (95% Monte Carlo interval {interval})" + f" in {design.place(entry)}" * (
+            scenarios > 1
+        )
     same = _constant(points) if len(points) == scenarios else []
     low, high = min(points, key=lambda point: point.value), max(points, key=lambda point: point.value)
     if low.value == high.value:
@@ -106,7 +112,11 @@ def _level(rates: list[NullRate], results: Results, levels: Levels) -> str:
 def _tested(results: Results, levels: Levels, entries: list[Entry], test: str, alpha: float) -> str:
     method, powers = entries[0].method, _points(entries, test, "power", alpha)
     rates = [NullRate(*point) for point in _points(entries, test, "type1_error", alpha)]
-    start = f"At alpha = {alpha:g}, {method}" if test == "association" else f"At alpha = {alpha:g}, {method}'s test of {test}"
+    start = (
+        f"At alpha = {alpha:g}, {method}"
+        if test == "association"
+        else f"At alpha = {alpha:g}, {method}'s test of {test}"
+    )
     if not powers:
         return f"{start} had no effect to detect. {_level(rates, results, levels)}" if rates else ""
     sentences = [f"{start} had a power of {_spread(powers, len(results.record.scenarios))}."]
@@ -129,7 +139,9 @@ def _untested(results: Results, entries: list[Entry]) -> Iterator[str]:
 def _recovered(results: Results, entries: list[Entry]) -> Iterator[str]:
     targets = dict.fromkeys(row.target for entry in entries for row in entry.scores() if row.measure == "recovery")
     for target in targets:
-        if not design.is_told(results.record, entries[0].method, target) and (points := _points(entries, target, "recovery")):
+        if not design.is_told(results.record, entries[0].method, target) and (
+            points := _points(entries, target, "recovery")
+        ):
             yield f"{entries[0].method} picked the true {target.replace('_', ' ')} in {span(p.value for p in points)} of data sets."
 
 
@@ -168,8 +180,12 @@ def grant_paragraph(results: Results, levels: Levels) -> str:
         *findings(results, levels),
     ]
     if errors := [row.mcse for row in powers if row.mcse]:
-        sentences.append(f"The Monte Carlo standard error of a power was at most {math.ceil(1000 * max(errors)) / 10:g} percentage points.")
+        sentences.append(
+            f"The Monte Carlo standard error of a power was at most {math.ceil(1000 * max(errors)) / 10:g} percentage points."
+        )
     if failed:
         who = in_words(failure.entry.method for failure in failed)
-        sentences.append(f"Up to {percent(failed[0].share)} of fits failed ({who}); a failed fit counted as not rejecting.")
+        sentences.append(
+            f"Up to {percent(failed[0].share)} of fits failed ({who}); a failed fit counted as not rejecting."
+        )
     return " ".join(filter(None, sentences))

@@ -116,7 +116,13 @@ def _failure_sentences(results: Results) -> Iterator[str]:
 def missing_estimates(results: Results) -> Iterator[str]:
     """A fit may give a p-value and yet no estimate, as with separation."""
     for method, entries in results.by_method.items():
-        means = [(row, e) for e in entries for name, own in e.outputs.parameters.items() if own.plotted if (row := e.get(name, "mean"))]
+        means = [
+            (row, e)
+            for e in entries
+            for name, own in e.outputs.parameters.items()
+            if own.plotted
+            if (row := e.get(name, "mean"))
+        ]
         if lacking := [(row, entry) for row, entry in means if row.failed > MANY * row.replicates]:
             row, entry = max(lacking, key=lambda pair: pair[0].failed / pair[0].replicates)
             yield (

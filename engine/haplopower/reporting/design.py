@@ -24,7 +24,9 @@ _MEASURES = {
 
 def keys_of(record: Record, scenario: ScenarioRecord) -> Keys:
     """All that the study sets for one scenario."""
-    keys = {key: value for name in ("population", "trait", "sample") for key, value in record.study.get(name, {}).items()}
+    keys = {
+        key: value for name in ("population", "trait", "sample") for key, value in record.study.get(name, {}).items()
+    }
     return keys | {key: value for key, value in scenario.values.items() if value is not None}
 
 
@@ -53,7 +55,11 @@ def _value(key: str, value: Any) -> str:
     if key == "haplotypes_per_region" and isinstance(value, list):
         return " to ".join(map(as_text, value))
     if isinstance(value, dict | list) and value:
-        items = [f"{name} = {_value('', own)}" for name, own in value.items()] if isinstance(value, dict) else [_value("", own) for own in value]
+        items = (
+            [f"{name} = {_value('', own)}" for name, own in value.items()]
+            if isinstance(value, dict)
+            else [_value("", own) for own in value]
+        )
         shown = items if len(items) <= _MOST_ITEMS else [*items[:3], f"and {len(items) - 3:,} more"]
         return items[0] if len(items) == 1 else f"({', '.join(shown)})"
     is_count = key in ("n", "cases", "controls", "regions")
@@ -177,7 +183,9 @@ def methods(record: Record) -> list[str]:
 
 def data_sets(results: Results) -> str:
     """How many a scenario has. A run to a precision, or a partial one, has a range."""
-    distinct = sorted({row.replicates for e in results.entries for row in e.rows.values() if row.target == "status"}) or [0]
+    distinct = sorted(
+        {row.replicates for e in results.entries for row in e.rows.values() if row.target == "status"}
+    ) or [0]
     return f"{distinct[0]:,} to " * (len(distinct) > 1) + counted(distinct[-1], "data set")
 
 
@@ -199,7 +207,13 @@ def _estimands(results: Results) -> list[str]:
 def design_terms(results: Results) -> dict[str, list[str]]:
     """The headings are those of Morris, White and Crowther, Stat Med 38:2074."""
     record, measured = results.record, set(results.summary.table["measure"].unique().to_pylist())
-    words = {"power": "power", "type1_error": "type I error", "recovery": "recovery", "bias": "bias", "coverage": "coverage"}
+    words = {
+        "power": "power",
+        "type1_error": "type I error",
+        "recovery": "recovery",
+        "bias": "bias",
+        "coverage": "coverage",
+    }
     aim = f"To estimate the {in_words(words[name] for name in words if name in measured) or 'behaviour'} of "
     aim += f"{counted(len(record.scenarios[0].methods), 'method')} in {counted(len(record.scenarios), 'scenario')}"
     varied = [key for key in record.varied if len({as_text(own.values[key]) for own in record.scenarios}) > 1]
@@ -213,6 +227,9 @@ def design_terms(results: Results) -> dict[str, list[str]]:
         "Aims": [aim + f", which differ in {in_words(varied)}" * bool(varied) + "."],
         "Data": [*data(record), f"Each scenario had {size}{stop}, from seed {record.seed}."],
         "Estimands": _estimands(results),
-        "Methods": [*methods(record), *["All of them fit the same data sets."] * (len(record.scenarios[0].methods) > 1)],
+        "Methods": [
+            *methods(record),
+            *["All of them fit the same data sets."] * (len(record.scenarios[0].methods) > 1),
+        ],
         "Measures": [" ".join([*definitions, "Each figure comes with its Monte Carlo standard error."])],
     }

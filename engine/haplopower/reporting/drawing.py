@@ -1,9 +1,9 @@
 """The look of every figure: panels of lines with intervals, in print quality and colour-blind safe."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from haplopower.files.tables import write_atomically
@@ -19,11 +20,14 @@ from haplopower.study.rows import Row
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
 _MARKERS = "os^DvP*X"
+_SLANTED, _FOLDED = "slanted", "folded"  # mark the axes whose tick labels need more room
 _STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "figure.autolayout": False,  # whatever the user's own settings, so that a layout stays as it was set
+    "figure.constrained_layout.use": False,
     "legend.frameon": False,
     "pdf.fonttype": 42,
     "text.parse_math": False,  # users' labels stay text
@@ -42,33 +46,52 @@ class Panel:
     spans: dict[str, tuple[float, float]] = field(default_factory=dict)  # by label, a stretch of x to shade
     is_rate: bool = False  # the y axis runs from 0 to 1
     joined: bool = True
+    bands: dict[str, list[tuple[float, float]]] = field(default_factory=dict)  # in place of `band`: one for each point
 
 
 @contextmanager
-def figure(path: Path, width: float, height: float) -> Iterator[Figure]:
+def figure(path: Path, width: float, height: float, layout: Any = "constrained") -> Iterator[Figure]:
     """A figure of this size in inches, which is saved as `path`, a PNG, and as a PDF beside it."""
     with matplotlib.rc_context(_STYLE):
-        canvas = Figure((width, height), dpi=300, layout="constrained")
+        canvas = Figure((width, height), dpi=300, layout=layout)
         yield canvas
         path.parent.mkdir(parents=True, exist_ok=True)
         for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
             content = BytesIO()
             canvas.savefig(content, format=kind, metadata=metadata)
-            canvas.set_layout_engine("none")  # laid out once for both
+            canvas.set_layout_engine(None)  # laid out once for both
             write_atomically(path.with_suffix(f".{kind}"), content.getvalue())
 
 
-def _wrapped(text: str, width: int) -> str:
-    return textwrap.fill(text, width, max_lines=3, placeholder="…")
+def wrapped(text: str, width: int, lines: int = 3) -> str:
+    return textwrap.fill(text, width, max_lines=lines, placeholder="…")
+
+
+def colour(number: int) -> str:
+    return COLOURS[number % len(COLOURS)]
+
+
+def guides(axes: Axes, panel: Panel) -> None:
+    """The y axis, with what its figures are held against."""
+    if panel.band:
+        axes.axhspan(*panel.band, color="0.9", linewidth=0)
+    if panel.reference is not None:
+        axes.axhline(panel.reference, color="0.45", linewidth=0.8, linestyle=(0, (4, 3)))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.grid(axis="y", color="0.93", linewidth=0.6)
+    axes.set_axisbelow(True)
+    if panel.is_rate:
+        axes.set_ylim(-0.02, 1.02)
 
 
 def _x_axis(axes: Axes, panel: Panel, levels: list[Any]) -> dict[Any, float]:
     """Set the scale and ticks, and return the position of each level."""
     if any(isinstance(level, str) for level in levels):
-        labels = [_wrapped(level, 14) for level in levels]
+        labels = [wrapped(level, 14) for level in levels]
         crowded = sum(max(map(len, label.split("\n"))) + 2 for label in labels) > 36
         axes.set_xticks(range(len(levels)), labels, rotation=40 if crowded else 0, ha="right" if crowded else "center")
         axes.set_xlim(-0.5, len(levels) - 0.5)
+        axes.set_gid(_SLANTED if crowded else _FOLDED if _lines(labels) > 1 else "")
         return {level: position for position, level in enumerate(levels)}
     ticks = np.sort(levels)
     logarithmic = (panel.joined or panel.spans) and len(ticks) > 2 and ticks[0] > 0 and ticks[-1] >= 20 * ticks[0]
@@ -90,46 +113,76 @@ def _x_axis(axes: Axes, panel: Panel, levels: list[Any]) -> dict[Any, float]:
 def _draw(axes: Axes, panel: Panel, labels: list[str], handles: dict[str, Any]) -> None:
     levels = list(dict.fromkeys(x for points in panel.series.values() for x, _ in points))
     positions, categorical = _x_axis(axes, panel, levels), any(isinstance(level, str) for level in levels)
-    if panel.band:
-        axes.axhspan(*panel.band, color="0.9", linewidth=0)
-    if panel.reference is not None:
-        axes.axhline(panel.reference, color="0.45", linewidth=0.8, linestyle=(0, (4, 3)))
+    bands = {own for listed in panel.bands.values() for own in listed}
+    guides(axes, replace(panel, band=min(bands)) if len(bands) == 1 else panel)
     for label, points in panel.series.items():
         number = labels.index(label)
         table = np.array([(positions[x], row.value, row.lower, row.upper) for x, row in points], float)
-        x, y, lower, upper = table[np.argsort(table[:, 0])].T
+        order = np.argsort(table[:, 0])
+        x, y, lower, upper = table[order].T
         if categorical:
             x = x + (number - (len(labels) - 1) / 2) * min(0.15, 0.7 / len(labels))
+        if len(bands) > 1:
+            axes.vlines(x, *np.array(panel.bands[label])[order].T, color="0.6", alpha=0.25, linewidth=7, zorder=1)
         if label in panel.spans:
-            axes.axvspan(*panel.spans[label], color=COLOURS[number % len(COLOURS)], alpha=0.25, linewidth=0)
+            axes.axvspan(*panel.spans[label], color=colour(number), alpha=0.25, linewidth=0)
         handles[label] = axes.errorbar(
             x,
             y,
             np.abs([y - lower, upper - y]),
-            color=COLOURS[number % len(COLOURS)],
+            color=colour(number),
             marker=_MARKERS[number % len(_MARKERS)],
             markersize=3.5 if len(x) < 60 else 1.5,
             linewidth=1.1,
             elinewidth=0.8,
             linestyle="-" if panel.joined and not categorical else "none",
         )
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    axes.grid(axis="y", color="0.93", linewidth=0.6)
-    axes.set_axisbelow(True)
-    if panel.is_rate:
-        axes.set_ylim(-0.02, 1.02)
-    axes.set_title(_wrapped(panel.title, 34))
-    axes.set_xlabel(_wrapped(panel.x_label, 34))
+    axes.set_title(wrapped(panel.title, 30), y=1.0)  # a fixed place spares measuring the axes
+    axes.set_xlabel(wrapped(panel.x_label, 34))
+
+
+def _legend_shape(labels: list[str], width: float) -> tuple[int, float]:
+    """Its columns, and its height in inches."""
+    columns = min(len(labels), max(1, int(width / (0.6 + 0.075 * min(40, max(map(len, labels)))))))
+    return columns, -(-len(labels) // columns) * (0.06 + 0.15 * _lines(wrapped(label, 40) for label in labels))
+
+
+def legend(canvas: Figure, handles: dict[str, Any]) -> None:
+    """Above the panels."""
+    # A label that starts with _ would be left out.
+    texts = ["\u200b" * label.startswith("_") + wrapped(label, 40) for label in handles]
+    where: Any = (
+        "outside upper center" if isinstance(canvas.get_layout_engine(), ConstrainedLayoutEngine) else "upper center"
+    )
+    canvas.legend(handles.values(), texts, loc=where, ncols=_legend_shape(list(handles), canvas.get_figwidth())[0])
+
+
+def _lines(texts: Iterable[str]) -> int:
+    return max(len(text.splitlines()) for text in texts)
+
+
+def _space(canvas: Figure, grid: Any, legend_height: float) -> None:
+    """Set the margins from the texts' lengths, and the height to suit. Matplotlib's layout would double the cost."""
+    shown = [axes for axes in grid.flat if axes.get_visible()]
+    slanted = [text.get_text() for axes in shown if axes.get_gid() == _SLANTED for text in axes.get_xticklabels()]
+    above = 0.12 + 0.15 * _lines(axes.get_title() for axes in shown)
+    below = 0.3 + 0.15 * _lines(axes.get_xlabel() for axes in shown)
+    below += 0.13 * (_lines(slanted) - 1) + 0.048 * min(14, max(map(len, slanted))) if slanted else 0.0
+    below += 0.28 * any(axes.get_gid() == _FOLDED for axes in shown)
+    left, (rows, columns) = 0.62 + 0.15 * _lines(axes.get_ylabel() for axes in shown), grid.shape
+    width, own = canvas.get_figwidth(), 2.3 if rows * columns == 1 else 1.7
+    height = legend_height + rows * (above + own + below)
+    canvas.set_figheight(height)
+    edges = (left / width, below / height, 1 - 0.2 / width, 1 - (legend_height + above) / height)
+    canvas.subplots_adjust(*edges, wspace=0.12, hspace=(above + below) / own)
 
 
 def draw_panels(path: Path, rows: Sequence[Sequence[Panel]]) -> None:
     """Panels of a row share their y axis, and a series keeps its colour throughout."""
     labels = list(dict.fromkeys(label for row in rows for panel in row for label in panel.series))
     columns = max(map(len, rows))
-    width = max(4.8, 0.7 + 2.35 * columns)
-    per_line = max(1, int(width / (0.6 + 0.075 * min(40, max(map(len, labels))))))
-    height = (3.0 if columns == 1 else 2.3) * len(rows) + 0.25 * -(-len(labels) // per_line)
-    with figure(path, width, height) as canvas:
+    width = max(4.8, 0.9 + 2.35 * columns)
+    with figure(path, width, 1.0, layout="none") as canvas:
         grid = canvas.subplots(len(rows), columns, sharey="row", squeeze=False)
         handles: dict[str, Any] = dict.fromkeys(labels)
         for row, line in zip(rows, grid, strict=True):
@@ -139,9 +192,8 @@ def draw_panels(path: Path, rows: Sequence[Sequence[Panel]]) -> None:
             for panel, axes in drawn:
                 _draw(axes, panel, labels, handles)
             for panel, axes in drawn[:1]:
-                axes.set_ylabel(_wrapped(panel.y_label, 28))
+                axes.set_ylabel(wrapped(panel.y_label, 26))
                 axes.tick_params(labelleft=True)
+        _space(canvas, grid, _legend_shape(labels, width)[1] + 0.1 if any(labels) else 0.0)
         if any(labels):
-            # A label that starts with _ would be left out.
-            texts = ["\u200b" * label.startswith("_") + _wrapped(label, 40) for label in labels]
-            canvas.legend(handles.values(), texts, loc="outside upper center", ncols=min(per_line, len(labels)))
+            legend(canvas, handles)

@@ -1,24 +1,34 @@
-"""The figures of a study, arranged to suit its grid."""
+"""Which figures a study gets, each in the form that suits its grid."""
 
-import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from haplopower.numerics.special import Z_95
+from haplopower.reporting import diagnostics
+from haplopower.reporting.arrangement import Arrangement, arrange
 from haplopower.reporting.drawing import Panel, draw_panels
-from haplopower.reporting.page import Picture, as_text
+from haplopower.reporting.grids import draw_heat_maps, draw_nested_loop
+from haplopower.reporting.levels import Levels, NullRate, band
+from haplopower.reporting.page import Picture
 from haplopower.reporting.results import Entry, Results
+from haplopower.study.rows import Row
+from haplopower.study.store import Store
 
-_MOST_COLUMNS, _MOST_PAGES, _MOST_ROWS = 4, 3, 6
-_OWN_FILE = re.compile(r"(power|type1_error|recovery|bias|coverage)(_other_tests)?(_\d)?\.(png|pdf)")
+_MOST_ROWS, _MOST_PARAMETERS = 4, 3
+_OWN_FILE = re.compile(r"(power(_map|_other_tests)?|type1_error|recovery|rates|bias|coverage|qq|zipper)\.(png|pdf)")
 _BARS = "Bars are 95% Monte Carlo intervals."
+_HOW_TO_READ = {
+    "curves": _BARS,
+    "listed": f"{_BARS} The table of scenarios says what each one is.",
+    "heat": "A grey cell has no such figure. The tables give the Monte Carlo errors.",
+    "loop": "Each step is a scenario, and the grey steps below give its keys. The tables give the Monte Carlo errors.",
+}
 
 
-@dataclass(frozen=True)
-class Quantity:
+class Quantity(NamedTuple):
     """One row of panels."""
 
     target: str
@@ -27,104 +37,116 @@ class Quantity:
     alpha: float | None = None
 
 
-class _Arrangement:
-    """One key goes along x, and the others make the columns. With one method, a second key gets the colours.
-
-    A grid with too many columns is drawn against the scenario's number instead.
-    """
-
-    def __init__(self, results: Results) -> None:
-        scenarios = results.record.scenarios
-        counts = {key: len({as_text(s.values[key]) for s in scenarios}) for key in results.record.varied}
-        keys = [key for key in counts if counts[key] > 1]
-        self.numeric = [key for key in keys if all(type(s.values[key]) in (int, float) for s in scenarios)]
-        self.x = max(keys, key=lambda key: (key in self.numeric, counts[key], key in ("n", "cases")), default=None)
-        # A key that only moves with x, as in a list of scenarios, needs no panels of its own.
-        others = [
-            key
-            for key in keys
-            if self.x and len({(as_text(s.values[self.x]), as_text(s.values[key])) for s in scenarios}) > counts[self.x]
-        ]
-        one_method = len(scenarios[0].methods) == 1
-        self.colour = next((key for key in others if one_method and counts[key] <= 6), None)
-        self.facets = [key for key in others if key != self.colour]
-        self.columns = list(dict.fromkeys(self.column(entry) for entry in results.entries))
-        points = len(scenarios) / max(1, len(self.columns)) / (counts[self.colour] if self.colour else 1)
-        self.by_number = self.x is not None and (
-            len(self.columns) > _MOST_COLUMNS * _MOST_PAGES
-            or points < 1.5
-            or (self.x not in self.numeric and counts[self.x] > 12)
-        )
-        if self.by_number:
-            self.colour, self.facets, self.columns = None, [], [""]
-
-    def column(self, entry: Entry) -> str:
-        values = entry.scenario.values
-        return ", ".join(f"{key} = {as_text(values[key])}" for key in self.facets if values[key] is not None)
-
-    def series(self, entry: Entry) -> str:
-        return f"{self.colour} = {as_text(entry.scenario.values[self.colour])}" if self.colour else entry.method
-
-    def position(self, entry: Entry) -> Any:
-        if self.by_number or self.x is None:
-            return entry.number if self.by_number else ""
-        value = entry.scenario.values[self.x]
-        return value if self.x in self.numeric else as_text(value) or "not set"
-
-    @property
-    def x_label(self) -> str:
-        return "scenario" if self.by_number else self.x or ""
+Points = list[tuple[Entry, Row]]
 
 
-def _panels(results: Results, arrangement: _Arrangement, quantity: Quantity) -> dict[str, Panel]:
+def _points(results: Results, quantity: Quantity) -> Points:
+    rows = ((entry, entry.get(quantity.target, quantity.measure, quantity.alpha)) for entry in results.entries)
+    return [(entry, row) for entry, row in rows if row and row.value is not None]
+
+
+def _arrangement(found: list[Points]) -> Arrangement:
+    """Of the scenarios that have something to show."""
+    values, sources = {}, dict[int, set[str]]()
+    for entry, row in (point for points in found for point in points):
+        values[entry.number] = entry.scenario.values
+        sources.setdefault(entry.number, set()).add(entry.source(row))
+    methods = len({entry.method for points in found for entry, _ in points})
+    return arrange(dict(sorted(values.items())), {n: frozenset(own) for n, own in sources.items()}, methods)
+
+
+def _panels(arrangement: Arrangement, quantity: Quantity, points: Points, titles: dict[int, str]) -> list[Panel]:
+    """One for each title. Along x are the first key's values for curves, and otherwise the scenarios' numbers."""
     reference = {"type1_error": quantity.alpha, "bias": 0.0, "coverage": 0.95}.get(quantity.measure)
-    band = None
-    if quantity.measure == "type1_error" and reference:
-        half = Z_95 * math.sqrt(reference * (1 - reference) / results.record.replicates)
-        band = (max(0.0, reference - half), reference + half)
-    rest: dict[str, Any] = {"reference": reference, "band": band, "is_rate": reference is None}
-    panels = {
-        title: Panel(title, arrangement.x_label, quantity.label, joined=not arrangement.by_number, **rest)
-        for title in arrangement.columns
-    }
-    for entry in results.entries:
-        row = entry.get(quantity.target, quantity.measure, quantity.alpha)
-        if row and row.value is not None:
-            series = panels[arrangement.column(entry)].series
-            series.setdefault(arrangement.series(entry), []).append((arrangement.position(entry), row))
-    return panels
+    curves, x = arrangement.kind == "curves", next(iter(arrangement.axes), None)
+    rest: dict[str, Any] = {"reference": reference, "is_rate": reference is None, "joined": curves}
+    x_label = "scenario" if not curves else x.key if x else ""
+    panels = {title: Panel(title, x_label, quantity.label, **rest) for title in titles.values()}
+    for entry, row in points:
+        if (number := entry.number) in titles:
+            panel = panels[titles[number]]
+            label = arrangement.colour.label(number) if arrangement.colour else entry.method
+            position = number if not curves else x.levels[x.position[number]] if x else ""
+            panel.series.setdefault(label, []).append((position, row))
+            if quantity.measure == "type1_error":
+                panel.bands.setdefault(label, []).append(band(*NullRate(entry, row).law))
+    return list(panels.values())
 
 
-def _figures(results: Results) -> Iterator[tuple[str, list[Quantity], str]]:
-    """Each figure's name, rows and caption."""
-    outputs, alphas = results.outputs, results.record.alpha
-    tests = list(dict.fromkeys(name for own in outputs for name, test in own.tests.items() if test.plotted))
-    tests.sort(key=lambda name: name != "association")
-    band = "The grey band holds 95% of the estimates for a test whose level is exactly alpha."
-    for suffix, names in (("", tests[:1]), ("_other_tests", tests[1:])):
-        for measure, word, remark in (("power", "Power", ""), ("type1_error", "Type I error", band)):
-            rows = [Quantity(n, measure, f"{word}: {n}, alpha {alpha:g}", alpha) for n in names for alpha in alphas]
-            yield measure + suffix, rows, f"{word}. {_BARS} {remark}"
+def _draw(path: Path, found: dict[Quantity, Points], arrangement: Arrangement, caption: str) -> Picture:
+    titles = {n: ", ".join(axis.label(n) for axis in arrangement.facets) for n in arrangement.numbers}
+    rows = [_panels(arrangement, quantity, points, titles) for quantity, points in found.items()]
+    rows = [row for row in rows if any(panel.series for panel in row)]
+    if arrangement.kind in ("heat", "loop"):
+        draw = draw_heat_maps if arrangement.kind == "heat" else draw_nested_loop
+        draw(path, [panel for (panel,) in rows], arrangement)
+    else:
+        draw_panels(path, rows)
+    remarks = [caption, _HOW_TO_READ[arrangement.kind]]
+    if arrangement.colour:
+        remarks.append(f"The method is {next(iter(found.values()))[0][0].method}.")
+    if any(quantity.measure == "type1_error" for quantity in found):
+        mark = "A dot marks a rate outside the range that" if arrangement.kind == "heat" else "The grey band"
+        remarks.append(f"{mark} holds 95% of the rates of a test of exact level, on as many replicates.")
+    remarks += [f"{rider} changes along with {key}." for rider, key in arrangement.riders.items()]
+    return Picture(path, " ".join(remarks))
 
-    found = dict.fromkeys(row.target for e in results.entries for row in e.scores() if row.measure == "recovery")
-    recoveries = {target: Quantity(target, "recovery", f"Recovery of {target}") for target in found}
-    yield "recovery", list(recoveries.values()), f"How often the true one was picked. {_BARS}"
 
-    parameters = [(name, p) for own in outputs for name, p in own.parameters.items() if p.plotted]
-    names = list(dict.fromkeys(name for name, _ in parameters))[: _MOST_ROWS - 1]
-    given = [
-        recoveries[target]
-        for target in dict.fromkeys(c for _, p in parameters for c in p.given)
-        if target in recoveries
+class _Figure(NamedTuple):
+    name: str
+    quantities: list[Quantity]
+    caption: str
+    beside: tuple[Quantity, ...] = ()  # rows that it must not be seen without
+
+
+def _test_figures(results: Results) -> Iterator[_Figure]:
+    def rows(names: list[str], measure: str, word: str) -> list[Quantity]:
+        return [Quantity(n, measure, f"{word}: {n}, alpha {a:g}", a) for n in names for a in results.record.alpha]
+
+    plotted = dict.fromkeys(name for own in results.outputs for name, test in own.tests.items() if test.plotted)
+    tests = sorted(plotted, key=lambda name: name != "association")
+    yield _Figure("power", rows(tests[:1], "power", "Power"), "Power.")
+    once = "Type I error. A null that several scenarios share is drawn once."
+    yield _Figure("type1_error", rows(tests[:1], "type1_error", "Type I error"), once)
+    if len(results.record.scenarios) > 1:
+        yield _Figure("power_other_tests", rows(tests[1:], "power", "Power"), "Power of the other tests.")
+
+
+def _estimate_figures(results: Results) -> Iterator[_Figure]:
+    """Each method's leading parameter comes before any method's second."""
+    own = [
+        dict.fromkeys(name for e in entries for name in e.leading_parameters) for entries in results.by_method.values()
     ]
-    remark = "These rest on the fits that picked the true one, whose share is in the last row. " * bool(given)
-    for entry in results.entries[: len(results.record.scenarios[0].methods)]:
-        for note in dict.fromkeys(p.note for p in entry.outputs.parameters.values() if p.note and p.plotted):
-            remark += f"{entry.method}: {note}. "
+    names = list(dict.fromkeys(name for rank in zip_longest(*own) for name in rank if name))[:_MOST_PARAMETERS]
+    shown = [(entry, name) for entry in results.entries for name in names if entry.get(name, "bias")]
+    given = dict.fromkeys(row.target for entry, name in shown for row in entry.recoveries(name))
+    notes = dict.fromkeys(f" {e.method}: {note}." for e, name in shown if (note := e.outputs.parameters[name].note))
+    remark = " These rest on the fits that picked the true one, whose share is drawn last." * bool(given) + "".join(
+        notes
+    )
+
+    picked = dict.fromkeys(row.target for e in results.entries for row in e.scores() if row.measure == "recovery")
+    recoveries = {target: Quantity(target, "recovery", f"Recovery of {target}") for target in picked}
+    alone = [quantity for target, quantity in recoveries.items() if target not in given]
+    yield _Figure("recovery", alone, "How often the true one was picked.")
     for measure, word in (("bias", "Bias"), ("coverage", "Coverage of 95% intervals")):
         rows = [Quantity(name, measure, f"{measure.capitalize()}: {name}") for name in names]
-        if any(entry.get(name, measure) for entry in results.entries for name in names):
-            yield measure, rows + given, f"{word}. {remark}{_BARS}"
+        yield _Figure(measure, rows, f"{word}.{remark}", tuple(recoveries[target] for target in given))
+
+
+def _rate_figure(results: Results) -> _Figure:
+    """Rates that no test holds to a level, each over its own without a genetic effect."""
+    paired = (
+        next(((row.target, measure) for row in entry.scores() if row.measure == measure), None)
+        for entry in results.entries
+        for measure in entry.outputs.null_rates
+    )
+    rows = [
+        Quantity(target, name, f"{name.replace('_', ' ').capitalize()}: {target}")
+        for target, measure in dict.fromkeys(filter(None, paired))
+        for name in (measure, f"null_{measure}")
+    ]
+    return _Figure("rates", rows, "These rates are not power. A null rate is that without a genetic effect.")
 
 
 def clear_figures(folder: Path) -> None:
@@ -133,20 +155,23 @@ def clear_figures(folder: Path) -> None:
             path.unlink()
 
 
-def draw_figures(results: Results, folder: Path) -> dict[str, list[Picture]]:
-    """Draw into `folder`, and return the pictures of each figure by its name."""
-    arrangement = _Arrangement(results)
-    pages = max(1, math.ceil(len(arrangement.columns) / _MOST_COLUMNS))
-    per_page = math.ceil(len(arrangement.columns) / pages)
-    pictures: dict[str, list[Picture]] = {}
-    for name, quantities, caption in _figures(results):
-        grid = [_panels(results, arrangement, quantity) for quantity in quantities]
-        for page in range(pages):
-            titles = arrangement.columns[page * per_page : (page + 1) * per_page]
-            titles = [title for title in titles if any(panels[title].series for panels in grid)]
-            rows = [[panels[title] for title in titles] for panels in grid if any(panels[t].series for t in titles)]
-            if rows:
-                path = folder / (f"{name}_{page + 1}.png" if page else f"{name}.png")
-                draw_panels(path, rows[:_MOST_ROWS])
-                pictures.setdefault(name, []).append(Picture(path, caption.strip()))
+def draw_figures(results: Results, levels: Levels, store: Store) -> dict[str, list[Picture]]:
+    """Draw into the store's figures/, and return the pictures of each figure by its name."""
+    folder, pictures = store.folder / "figures", {}
+    for name, quantities, caption, beside in [
+        *_test_figures(results),
+        _rate_figure(results),
+        *_estimate_figures(results),
+    ]:
+        if not (found := [(own, points) for own in quantities if (points := _points(results, own))]):
+            continue
+        caption += " The tables have the rest." * (len(found) > _MOST_ROWS)
+        shown = dict(found[:_MOST_ROWS]) | {own: _points(results, own) for own in beside}
+        arrangement = _arrangement(list(shown.values()))
+        pictures[name] = [_draw(folder / f"{name}.png", shown, arrangement, caption)]
+        if name == "power" and arrangement.kind == "curves" and arrangement.suits_heat:
+            as_map = replace(arrangement, kind="heat", colour=None, facets=[])
+            pictures[name].append(_draw(folder / "power_map.png", shown, as_map, caption))
+    pictures["qq"] = diagnostics.draw_qq(results, levels, store, folder / "qq.png")
+    pictures["zipper"] = diagnostics.draw_zippers(results, store, folder / "zipper.png")
     return pictures

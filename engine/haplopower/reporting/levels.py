@@ -51,6 +51,16 @@ def band(replicates: int, alpha: float, shared_null: int = 0) -> tuple[float, fl
     return quantile(0.025), quantile(0.975)
 
 
+def judge(rate: float, failed: int, law: tuple[int, float, int], looked_at: int) -> str:
+    """`law` has the arguments of `band`. Failed fits never reject, so they do not make a test conservative."""
+    replicates, alpha, shared = law
+    rejections, limit = round(rate * replicates), _CHANCE / looked_at
+    if chance_of_at_least(rejections, replicates, alpha, shared) < limit:
+        return INFLATED
+    few = 1 - chance_of_at_least(rejections + 1, replicates - failed, alpha, shared)
+    return CONSERVATIVE if few < limit else ""
+
+
 @dataclass(frozen=True)
 class NullRate:
     """A type I error, as one scenario reports it. Scenarios that share a twin report the same one."""
@@ -75,15 +85,6 @@ class NullRate:
         """The arguments of `band`."""
         return self.row.replicates, self.row.alpha or 0.0, self.entry.outputs.tests[self.row.target].shared_null
 
-    def verdict(self, looked_at: int) -> str:
-        """Failed fits never reject, so they are left out before a test is called conservative."""
-        replicates, alpha, shared = self.law
-        rejections, limit = round(self.value * replicates), _CHANCE / looked_at
-        if chance_of_at_least(rejections, replicates, alpha, shared) < limit:
-            return INFLATED
-        few = 1 - chance_of_at_least(rejections + 1, replicates - self.row.failed, alpha, shared)
-        return CONSERVATIVE if few < limit else ""
-
 
 class Levels:
     """All of a study's type I errors, each judged once."""
@@ -95,7 +96,10 @@ class Levels:
                 distinct.setdefault(rate.identity, rate)
         self.rates = list(distinct.values())
         counts = Counter(rate.is_main for rate in self.rates)
-        self._verdicts = {identity: rate.verdict(counts[rate.is_main]) for identity, rate in distinct.items()}
+        self._verdicts = {
+            identity: judge(rate.value, rate.row.failed, rate.law, counts[rate.is_main])
+            for identity, rate in distinct.items()
+        }
 
     def verdict(self, entry: Entry, row: Row | None) -> str:
         return self._verdicts[NullRate(entry, row).identity] if row else ""

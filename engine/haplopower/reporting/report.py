@@ -1,44 +1,69 @@
-"""The report of a study."""
+"""The report of a study: the answer first, and a paragraph to quote last."""
 
 import json
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import replace
 
-from haplopower.reporting import tables
+from haplopower.reporting import answer, checks, tables
+from haplopower.reporting.design import design_terms
 from haplopower.reporting.figures import draw_figures
-from haplopower.reporting.page import Picture, Section, write_page
+from haplopower.reporting.levels import Levels
+from haplopower.reporting.page import Picture, Section, TextTable, write_page
 from haplopower.reporting.results import Results
+from haplopower.study.store import Store
+
+_MOST_TABLES = 20  # of tests, and of parameters
 
 
-def write_report(results: Results, folder: Path) -> None:
-    complete = results.summary.complete
-    record, drawn = results.record, draw_figures(results, folder / "figures")
+def _each(names: list[str], table: Callable[[str], TextTable]) -> list[TextTable]:
+    """Only the first is open."""
+    found = [replace(table(name), folded=bool(number)) for number, name in enumerate(names[:_MOST_TABLES])]
+    if len(names) > _MOST_TABLES:
+        found[0].notes.append(f"There are tables for {_MOST_TABLES} of {len(names):,}; summary.csv has them all.")
+    return found
+
+
+def write_report(results: Results, store: Store) -> None:
+    record, levels = results.record, Levels(results)
+    drawn = draw_figures(results, levels, store)
 
     def pictures(*names: str) -> list[Picture]:
         return [picture for name in names for picture in drawn.get(name, [])]
 
-    tests = [tables.test_table(results, name) for name in tables.test_names(results)]
-    parameters = [tables.parameter_table(results, name) for name in tables.parameter_names(results)]
-    size = f"{len(record.scenarios):,} scenario(s) of {record.replicates:,} replicates, from seed {record.seed}."
+    names = tables.test_names(results)
+    main, others = (_each(own, lambda name: tables.test_table(results, name, levels)) for own in (names[:1], names[1:]))
+    parameters = _each(tables.parameter_names(results), lambda name: tables.parameter_table(results, name))
     versions = ", ".join(f"{name} {number}" for name, number in record.versions.items())
+    costs = [replace(table(results), folded=True) for table in (tables.status_table, tables.timing_table)]
+    failed = checks.failure_table(results)
+    fits = "No replicate is redrawn or dropped."
+    fits += f" No method failed in over {checks.MANY:.0%} of any scenario." * (not failed.rows)
     sections = [
         Section(
-            "Power",
-            [size] if complete else [tables.PARTIAL, size],
-            pictures("power", "type1_error"),
-            [*tests[:1], tables.difference_table(results)],
+            "Answer",
+            answer.findings(results, levels),
+            pictures("power"),
+            [*main, replace(tables.difference_table(results), folded=True)],
+            alerts=checks.warnings(results, levels),
         ),
-        Section("Other tests", [], pictures("power_other_tests", "type1_error_other_tests"), tests[1:]),
-        Section("Findings", [], pictures("recovery"), [tables.score_table(results)]),
-        Section("Estimates", [], pictures("bias", "coverage"), parameters),
+        Section("Design", tables=tables.design_tables(record), terms=design_terms(results)),
         Section(
-            "Fits",
-            ["No replicate is redrawn or dropped.", *tables.failure_warnings(results)],
+            "Type I error",
+            checks.level_notes(results, levels),
+            pictures("type1_error", "qq"),
+            [checks.flag_table(levels)],
+        ),
+        Section("Other tests", [], pictures("power_other_tests"), others),
+        Section("Findings", [], pictures("recovery", "rates"), [tables.score_table(results)]),
+        Section(
+            "Estimates",
             [],
-            [tables.status_table(results), tables.timing_table(results)],
+            pictures("bias", "coverage", "zipper"),
+            parameters,
+            alerts=list(checks.missing_estimates(results)),
         ),
-        Section(
-            "Design", [f"Run with {versions}."], [], tables.design_tables(record), json.dumps(record.study, indent=2)
-        ),
+        Section("Fits", [fits], [], [failed, *costs]),
+        Section("Study", [f"Run with {versions}."], verbatim=json.dumps(record.study, indent=2)),
+        Section(answer.QUOTE_TITLE, quote=answer.grant_paragraph(results, levels)),
     ]
-    shown = [s for s in sections if s.paragraphs or s.pictures or any(table.rows for table in s.tables)]
-    write_page(folder / "report.html", record.title + ("" if complete else " (partial)"), shown)
+    write_page(store.folder / "report.html", record.title + " (partial)" * (not results.summary.complete), sections)

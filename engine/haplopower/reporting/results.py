@@ -36,6 +36,12 @@ class Entry:
         tests = self.outputs.tests
         return "association" if "association" in tests else next((name for name in tests if tests[name].plotted), None)
 
+    @property
+    def leading_parameters(self) -> list[str]:
+        """Those to draw that have a true value here, the genetic ones first."""
+        names = [name for name, own in self.outputs.parameters.items() if own.plotted and self.get(name, "bias")]
+        return sorted(names, key=lambda name: name in ("intercept", "residual_variance", *self.scenario.covariates))
+
     def source(self, row: Row) -> str:
         """The key of the design whose replicates gave this row."""
         return (row.null_from == "twin" and self.scenario.twin_key) or self.scenario.key

@@ -100,7 +100,10 @@ def score_table(results: Results) -> TextTable:
         if entry.scores()
     ]
     paired = dict.fromkeys(name.replace("_", " ") for outputs in results.record.outputs for name in outputs.null_rates)
-    notes = [f"The {name} is not power: nothing holds the null {name}, without a genetic effect, at alpha." for name in paired]
+    notes = [
+        f"The {name} is not power: nothing holds the null {name}, without a genetic effect, at alpha."
+        for name in paired
+    ]
     return _table(results, "What the methods found", [" ".join(name).replace("_", " ") for name in names], rows, notes)
 
 

@@ -1,0 +1,110 @@
+"""Figures for large grids: heat maps, and nested loops (Rücker and Schwarzer's plot of every scenario in turn)."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm, Normalize
+
+from haplopower.reporting.arrangement import Arrangement, Axis
+from haplopower.reporting.drawing import Panel, colour, figure, guides, legend, wrapped
+from haplopower.reporting.page import as_text
+
+MOST_MAPS = 4  # side by side
+_MOST_TICKS, _MOST_WRITTEN, _MOST_LOOPS = 6, 7, 8
+
+
+def _ticks(axis: Axis) -> tuple[range, list[str]]:
+    places = range(0, len(axis.levels), -(-len(axis.levels) // _MOST_TICKS))
+    return places, [wrapped(as_text(axis.levels[place]), 14) for place in places]
+
+
+def _scale(panel: Panel) -> dict[str, Any]:
+    """Rates run from 0 to 1. A figure with a target is white there, and never stretches mere noise to full colour."""
+    if panel.reference is None:
+        return {"cmap": "viridis", "norm": Normalize(0, 1)}
+    rows = [row for points in panel.series.values() for _, row in points]
+    noise = 4 * float(np.median([row.mcse or 0.0 for row in rows]))
+    reach = max(noise, *(abs((row.value or 0.0) - panel.reference) for row in rows)) or panel.reference or 1.0
+    return {"cmap": "RdBu_r", "norm": CenteredNorm(panel.reference, reach)}
+
+
+def _map(axes: Axes, panel: Panel, label: str, arrangement: Arrangement, scale: dict[str, Any]) -> Any:
+    x, y = arrangement.axes
+    cells, outside = np.full((len(y.levels), len(x.levels)), np.nan), []
+    for k, (number, row) in enumerate(panel.series[label]):
+        cells[y.position[number], x.position[number]] = value = row.value or 0.0
+        if panel.bands and not panel.bands[label][k][0] <= value <= panel.bands[label][k][1]:
+            outside.append((x.position[number], y.position[number]))
+    axes.set_facecolor("0.75")
+    image = axes.imshow(cells, origin="lower", aspect="auto", interpolation="none", **scale)
+    written = max(cells.shape) <= _MOST_WRITTEN
+    for i, j in np.argwhere(~np.isnan(cells)).tolist() if written else ():
+        dark = np.dot(image.to_rgba(cells[i, j])[:3], (0.3, 0.59, 0.11)) < 0.5
+        text = f"{cells[i, j]:z.{3 if panel.bands else 2}f}".replace("0.", ".", abs(cells[i, j]) < 1) + "•" * (
+            (j, i) in outside
+        )
+        axes.text(j, i, text, ha="center", va="center", size=6.5, color="white" if dark else "black", in_layout=False)
+    if outside and not written:
+        axes.plot(*np.transpose(outside), ".", color="black", markersize=min(4, 80 / max(cells.shape)))
+    places, texts = _ticks(x)
+    crowded = sum(map(len, texts)) > 22
+    axes.set_xticks(places, texts, rotation=40 * crowded, ha="right" if crowded else "center")
+    axes.set_yticks(*_ticks(y))
+    axes.set(title=wrapped(label, 30), xlabel=x.key)
+    return image
+
+
+def draw_heat_maps(path: Path, panels: Sequence[Panel], arrangement: Arrangement) -> None:
+    """A row for each panel, with a map for each of its series. The points' x are scenario numbers."""
+    rows = [(p, list(p.series)[k : k + MOST_MAPS]) for p in panels for k in range(0, len(p.series), MOST_MAPS)]
+    columns = max(len(labels) for _, labels in rows)
+    with figure(path, 1.7 + 2.5 * columns, 2.6 * len(rows)) as canvas:
+        for (panel, labels), line in zip(rows, canvas.subplots(len(rows), columns, squeeze=False), strict=True):
+            scale = _scale(panel)
+            images = [_map(axes, panel, label, arrangement, scale) for axes, label in zip(line, labels, strict=False)]
+            for axes in line[len(labels) :]:
+                axes.set_visible(False)
+            line[0].set_ylabel(arrangement.axes[1].key)
+            canvas.colorbar(images[0], ax=list(line), label=wrapped(panel.y_label, 30), pad=0.02)
+
+
+def _loops(axes: Axes, loops: list[Axis], numbers: list[int]) -> None:
+    """Each key as a staircase, the outermost on top."""
+    for height, axis in enumerate(loops):
+        steps = np.array([axis.position[number] for number in numbers]) / (len(axis.levels) - 1)
+        axes.stairs(height + 0.45 * steps, np.arange(len(numbers) + 1), baseline=None, color="0.35", linewidth=0.7)
+        texts = list(map(as_text, axis.levels))
+        listed = ", ".join(texts if len(texts) <= 8 else [*texts[:2], "…", texts[-1]])
+        axes.text(0, height + 0.53, wrapped(f"{axis.key}: {listed}", 120, 1), size=8, in_layout=False)
+    axes.set(ylim=(-0.1, len(loops)), xlim=(0, len(numbers)))
+    axes.set_axis_off()
+
+
+def draw_nested_loop(path: Path, panels: Sequence[Panel], arrangement: Arrangement) -> None:
+    """A strip for each panel, over the keys' values. The points' x are scenario numbers."""
+    numbers, loops = arrangement.numbers, arrangement.axes[-_MOST_LOOPS:]
+    place, edges = {number: k for k, number in enumerate(numbers)}, np.arange(len(numbers) + 1)
+    labels = list(dict.fromkeys(label for panel in panels for label in panel.series))
+    heights = [*[2.4 if len(panels) == 1 else 1.6] * len(panels), 0.36 * len(loops)]
+    with figure(path, 8.4, sum(heights) + 0.4) as canvas:
+        *strips, keys = canvas.subplots(len(heights), sharex=True, height_ratios=heights)
+        handles: dict[str, Any] = dict.fromkeys(labels)
+        for panel, axes in zip(panels, strips, strict=True):
+            for label, points in panel.series.items():
+                where, steps = [place[number] for number, _ in points], np.full((3, len(numbers)), np.nan)
+                steps[0, where] = [row.value for _, row in points]
+                if panel.bands:
+                    steps[1:, where] = np.transpose(panel.bands[label])
+                    axes.fill_between(edges, *np.c_[steps[1:], steps[1:, -1]], step="post", color="0.9", linewidth=0)
+                width = 1.1 if len(numbers) < 300 else 0.4
+                handles[label] = axes.stairs(
+                    steps[0], edges, baseline=None, color=colour(labels.index(label)), linewidth=width, zorder=2
+                )
+            guides(axes, panel)
+            axes.set_ylabel(wrapped(panel.y_label, 22))
+            axes.set_xticks([])
+        _loops(keys, loops, numbers)
+        legend(canvas, handles)
