@@ -137,12 +137,11 @@ def _untested(results: Results, entries: list[Entry]) -> Iterator[str]:
 
 
 def _recovered(results: Results, entries: list[Entry]) -> Iterator[str]:
-    targets = dict.fromkeys(row.target for entry in entries for row in entry.scores() if row.measure == "recovery")
-    for target in targets:
-        if not design.is_told(results.record, entries[0].method, target) and (
-            points := _points(entries, target, "recovery")
-        ):
-            yield f"{entries[0].method} picked the true {target.replace('_', ' ')} in {span(p.value for p in points)} of data sets."
+    method = entries[0].method
+    for target in dict.fromkeys(row.target for e in entries for row in e.scores() if row.measure == "recovery"):
+        shares = span(point.value for point in _points(entries, target, "recovery"))
+        if shares and not design.is_told(results.record, method, target):
+            yield f"{method} picked the true {target.replace('_', ' ')} in {shares} of data sets."
 
 
 def findings(results: Results, levels: Levels) -> list[str]:
@@ -180,9 +179,8 @@ def grant_paragraph(results: Results, levels: Levels) -> str:
         *findings(results, levels),
     ]
     if errors := [row.mcse for row in powers if row.mcse]:
-        sentences.append(
-            f"The Monte Carlo standard error of a power was at most {math.ceil(1000 * max(errors)) / 10:g} percentage points."
-        )
+        points = math.ceil(1000 * max(errors)) / 10
+        sentences.append(f"The Monte Carlo standard error of a power was at most {points:.1f} percentage points.")
     if failed:
         who = in_words(failure.entry.method for failure in failed)
         sentences.append(

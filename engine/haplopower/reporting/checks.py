@@ -34,7 +34,7 @@ def _level_sentences(results: Results, levels: Levels, verdict: str) -> Iterator
         which = f", for {worst.row.target}" * (len(tests) > 1)
         text = (
             f"{method} is {verdict} in its test{'s' * (len(tests) > 1)} of {in_words(tests, most=4)}: type I error "
-            f"is {with_error(worst.row)} at alpha = {worst.row.alpha:g}{which}, in {place(worst.entry)}"
+            f"is {with_error(worst.row)} at alpha = {worst.row.alpha:g}{which}, in {place(worst.entry, worst.row)}"
         )
         text += f", the furthest of {len(rates):,} flagged rates." if len(rates) > 1 else "."
         if verdict == CONSERVATIVE:
@@ -61,7 +61,7 @@ def level_notes(results: Results, levels: Levels) -> list[str]:
 
 def flag_table(levels: Levels) -> TextTable:
     rows = [
-        [place(r.entry), r.entry.method, r.row.target, f"{r.row.alpha:g}", with_error(r.row), verdict]
+        [place(r.entry, r.row), r.entry.method, r.row.target, f"{r.row.alpha:g}", with_error(r.row), verdict]
         for verdict in (INFLATED, CONSERVATIVE)
         for r in levels.flagged(verdict)
     ]
@@ -74,11 +74,7 @@ class Failure(NamedTuple):
     entry: Entry
     share: float
     reason: str  # the commonest, where it is known
-    under_null: bool  # in the scenario's twin
-
-    @property
-    def place(self) -> str:
-        return "the null twin of " * self.under_null + place(self.entry)
+    place: str
 
 
 def failures(results: Results) -> list[Failure]:
@@ -90,10 +86,11 @@ def failures(results: Results) -> list[Failure]:
         tested = [row for row in entry.rows.values() if row.target == entry.main_test and row.alpha is not None]
         for row in sorted([*statuses, *tested], key=lambda row: row.failed):
             if row.failed > MANY * row.replicates:
-                twin = row.null_from == "twin"
-                known = commonest and not twin and 2 * commonest.failed > row.failed
+                known = commonest and row.null_from != "twin" and 2 * commonest.failed > row.failed
                 reason = commonest.measure if commonest and known else ""
-                found[entry.source(row), entry.method] = Failure(entry, row.failed / row.replicates, reason, twin)
+                found[entry.source(row), entry.method] = Failure(
+                    entry, row.failed / row.replicates, reason, place(entry, row)
+                )
     return sorted(found.values(), key=lambda failure: -failure.share)
 
 
@@ -113,22 +110,26 @@ def _failure_sentences(results: Results) -> Iterator[str]:
     yield from list(dict.fromkeys(f"{method} raised {row.note}" for method, row in raised if row))[:5]
 
 
+def _lacking(entry: Entry, parameter: str) -> float:
+    """The share without an estimate, of the fits that would count. It is not known after two picks."""
+    mean, picks = entry.get(parameter, "mean"), entry.recoveries(parameter)
+    if mean is None or len(picks) > 1:
+        return 0.0
+    eligible = round((picks[0].value or 0.0) * picks[0].used) if picks else mean.replicates
+    return 1 - mean.used / eligible if eligible else 0.0
+
+
 def missing_estimates(results: Results) -> Iterator[str]:
     """A fit may give a p-value and yet no estimate, as with separation."""
     for method, entries in results.by_method.items():
-        means = [
-            (row, e)
-            for e in entries
-            for name, own in e.outputs.parameters.items()
-            if own.plotted
-            if (row := e.get(name, "mean"))
-        ]
-        if lacking := [(row, entry) for row, entry in means if row.failed > MANY * row.replicates]:
-            row, entry = max(lacking, key=lambda pair: pair[0].failed / pair[0].replicates)
-            yield (
-                f"{method} gave no estimate of {row.target} in {row.failed / row.replicates:.0%} of {place(entry)}. "
-                "Bias and coverage leave such fits out, which can flatter them."
-            )
+        shares = [(_lacking(entry, name), name, entry) for entry in entries for name in entry.leading_parameters]
+        for share, name, entry in sorted(shares, key=lambda own: -own[0])[:1]:
+            if share > MANY:
+                fits = "the fits that picked the true one" if entry.recoveries(name) else "its fits"
+                yield (
+                    f"{method} gave no estimate of {name} in {share:.0%} of {fits}, in {place(entry)}. "
+                    "Bias and coverage leave those out, which can flatter them."
+                )
 
 
 def warnings(results: Results, levels: Levels) -> list[str]:

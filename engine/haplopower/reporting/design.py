@@ -9,6 +9,7 @@ from haplopower.reporting import phrases
 from haplopower.reporting.page import as_text, counted, in_words
 from haplopower.reporting.results import Entry, Results
 from haplopower.study.record import Record, ScenarioRecord
+from haplopower.study.rows import Row
 
 Keys = dict[str, Any]
 _MOST_VALUES, _MOST_ITEMS = 6, 10  # of a key, and of a list or table that is one value
@@ -40,9 +41,10 @@ def setting(values: Keys, without: Sequence[str] = ()) -> str:
     return ", ".join(f"{key} = {as_text(v)}" for key, v in values.items() if v is not None and key not in without)
 
 
-def place(entry: Entry) -> str:
-    given = setting(entry.scenario.values)
-    return f"scenario {entry.number}" + f" ({given})" * bool(given)
+def place(entry: Entry, row: Row | None = None) -> str:
+    """With a row, where its replicates are from."""
+    given, twin = setting(entry.scenario.values), row is not None and row.null_from == "twin"
+    return "the null twin of " * twin + f"scenario {entry.number}" + f" ({given})" * bool(given)
 
 
 def _word(value: Any) -> str:

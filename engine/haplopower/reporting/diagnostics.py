@@ -13,7 +13,7 @@ from scipy import special
 
 from haplopower.numerics.arrays import Floats
 from haplopower.reporting.design import setting
-from haplopower.reporting.drawing import COLOURS, colour, figure, legend, wrapped
+from haplopower.reporting.drawing import COLOURS, colour, panel_grid, wrapped
 from haplopower.reporting.levels import INFLATED, Levels, NullRate
 from haplopower.reporting.page import Picture
 from haplopower.reporting.results import Entry, Results
@@ -66,20 +66,18 @@ def _qq(axes: Axes, rates: list[NullRate], store: Store, labels: list[str], hand
         )
     entry = rates[0].entry
     name = f"{'Twin of scenario' if rates[0].row.null_from == 'twin' else 'Scenario'} {entry.number}"
-    axes.set_title(f"{name}\n{wrapped(setting(entry.scenario.values), 38, 2)}".strip())
-    axes.set_xlabel(f"Expected −log₁₀ p, of {count:,}")
+    axes.set_title(f"{name}\n{wrapped(setting(entry.scenario.values), 32, 2)}".strip())
+    axes.set_xlabel(f"Expected −log10 p, of {count:,}")
 
 
 def draw_qq(results: Results, levels: Levels, store: Store, path: Path) -> list[Picture]:
     if not (nulls := _nulls(levels)):
         return []
     handles: dict[str, Any] = {}
-    with figure(path, max(4.8, 0.6 + 2.8 * len(nulls)), 3.4) as canvas:
-        line = canvas.subplots(1, len(nulls), squeeze=False)[0]
+    with panel_grid(path, 1, len(nulls), handles, 2.3) as (line,):
         for axes, rates in zip(line, nulls, strict=True):
             _qq(axes, rates, store, list(results.by_method), handles)
-        line[0].set_ylabel("Observed −log₁₀ p")
-        legend(canvas, handles)
+        line[0].set_ylabel("Observed −log10 p")
     caption = (
         "P-values of each method's main test under the null, in the first and last null designs and the most inflated "
         "one, if any. Points above the line are too small. Each point of an exact test is in the grey band 95% of the "
@@ -137,12 +135,10 @@ def draw_zippers(results: Results, store: Store, path: Path) -> list[Picture]:
     if not (shown := found[:_MOST_ZIPPERS]):
         return []
     handles: dict[str, Any] = {}
-    with figure(path, max(4.8, 0.6 + 2.5 * len(shown)), 3.6) as canvas:
-        line = canvas.subplots(1, len(shown), sharey=True, squeeze=False)[0]
+    with panel_grid(path, 1, len(shown), handles, 2.3) as (line,):
         for axes, (entry, coverage) in zip(line, shown, strict=True):
             _zipper(axes, store, entry, coverage, handles)
         line[0].set_ylabel("Centile of distance from the truth")
-        legend(canvas, handles)
     caption = (
         "Zipper plot: the 95% intervals of the first fits that count, in the scenario where each method's coverage is "
         "lowest. The vertical line is the truth; with coverage of 95%, the misses begin at the dashed line. The rates "

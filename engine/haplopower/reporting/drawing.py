@@ -77,7 +77,7 @@ def guides(axes: Axes, panel: Panel) -> None:
         axes.axhspan(*panel.band, color="0.9", linewidth=0)
     if panel.reference is not None:
         axes.axhline(panel.reference, color="0.45", linewidth=0.8, linestyle=(0, (4, 3)))
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(6 if panel.is_rate else 5, steps=[1, 2, 5, 10]))
     axes.grid(axis="y", color="0.93", linewidth=0.6)
     axes.set_axisbelow(True)
     if panel.is_rate:
@@ -161,7 +161,7 @@ def _lines(texts: Iterable[str]) -> int:
     return max(len(text.splitlines()) for text in texts)
 
 
-def _space(canvas: Figure, grid: Any, legend_height: float) -> None:
+def _space(canvas: Figure, grid: Any, own: float, legend_height: float) -> None:
     """Set the margins from the texts' lengths, and the height to suit. Matplotlib's layout would double the cost."""
     shown = [axes for axes in grid.flat if axes.get_visible()]
     slanted = [text.get_text() for axes in shown if axes.get_gid() == _SLANTED for text in axes.get_xticklabels()]
@@ -169,22 +169,30 @@ def _space(canvas: Figure, grid: Any, legend_height: float) -> None:
     below = 0.3 + 0.15 * _lines(axes.get_xlabel() for axes in shown)
     below += 0.13 * (_lines(slanted) - 1) + 0.048 * min(14, max(map(len, slanted))) if slanted else 0.0
     below += 0.28 * any(axes.get_gid() == _FOLDED for axes in shown)
-    left, (rows, columns) = 0.62 + 0.15 * _lines(axes.get_ylabel() for axes in shown), grid.shape
-    width, own = canvas.get_figwidth(), 2.3 if rows * columns == 1 else 1.7
-    height = legend_height + rows * (above + own + below)
+    left, rows = 0.62 + 0.15 * _lines(axes.get_ylabel() for axes in shown), len(grid)
+    width, height = canvas.get_figwidth(), legend_height + rows * (above + own + below)
     canvas.set_figheight(height)
     edges = (left / width, below / height, 1 - 0.2 / width, 1 - (legend_height + above) / height)
     canvas.subplots_adjust(*edges, wspace=0.12, hspace=(above + below) / own)
 
 
-def draw_panels(path: Path, rows: Sequence[Sequence[Panel]]) -> None:
-    """Panels of a row share their y axis, and a series keeps its colour throughout."""
-    labels = list(dict.fromkeys(label for row in rows for panel in row for label in panel.series))
-    columns = max(map(len, rows))
+@contextmanager
+def panel_grid(path: Path, rows: int, columns: int, handles: dict[str, Any], height: float) -> Iterator[Any]:
+    """Axes of this height in inches, to draw in. Each row shares its y axis; `handles`, once filled, is the legend."""
     width = max(4.8, 0.9 + 2.35 * columns)
     with figure(path, width, 1.0, layout="none") as canvas:
-        grid = canvas.subplots(len(rows), columns, sharey="row", squeeze=False)
-        handles: dict[str, Any] = dict.fromkeys(labels)
+        grid = canvas.subplots(rows, columns, sharey="row", squeeze=False)
+        yield grid
+        _space(canvas, grid, height, _legend_shape(list(handles), width)[1] + 0.1 if any(handles) else 0.0)
+        if any(handles):
+            legend(canvas, handles)
+
+
+def draw_panels(path: Path, rows: Sequence[Sequence[Panel]]) -> None:
+    """A series keeps its colour throughout."""
+    labels = list(dict.fromkeys(label for row in rows for panel in row for label in panel.series))
+    handles: dict[str, Any] = dict.fromkeys(labels)
+    with panel_grid(path, len(rows), max(map(len, rows)), handles, 2.2 if len(rows) == 1 else 1.7) as grid:
         for row, line in zip(rows, grid, strict=True):
             drawn = [(panel, axes) for panel, axes in zip(row, line, strict=False) if panel.series]
             for axes in line:
@@ -194,6 +202,3 @@ def draw_panels(path: Path, rows: Sequence[Sequence[Panel]]) -> None:
             for panel, axes in drawn[:1]:
                 axes.set_ylabel(wrapped(panel.y_label, 26))
                 axes.tick_params(labelleft=True)
-        _space(canvas, grid, _legend_shape(labels, width)[1] + 0.1 if any(labels) else 0.0)
-        if any(labels):
-            legend(canvas, handles)

@@ -101,7 +101,11 @@ class _Figure(NamedTuple):
 
 def _test_figures(results: Results) -> Iterator[_Figure]:
     def rows(names: list[str], measure: str, word: str) -> list[Quantity]:
-        return [Quantity(n, measure, f"{word}: {n}, alpha {a:g}", a) for n in names for a in results.record.alpha]
+        return [
+            Quantity(n, measure, f"{word}: {n}, alpha\N{NO-BREAK SPACE}{a:g}", a)
+            for n in names
+            for a in results.record.alpha
+        ]
 
     plotted = dict.fromkeys(name for own in results.outputs for name, test in own.tests.items() if test.plotted)
     tests = sorted(plotted, key=lambda name: name != "association")

@@ -1,5 +1,6 @@
 """Figures for large grids: heat maps, and nested loops (Rücker and Schwarzer's plot of every scenario in turn)."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -43,9 +44,7 @@ def _map(axes: Axes, panel: Panel, label: str, arrangement: Arrangement, scale: 
     written = max(cells.shape) <= _MOST_WRITTEN
     for i, j in np.argwhere(~np.isnan(cells)).tolist() if written else ():
         dark = np.dot(image.to_rgba(cells[i, j])[:3], (0.3, 0.59, 0.11)) < 0.5
-        text = f"{cells[i, j]:z.{3 if panel.bands else 2}f}".replace("0.", ".", abs(cells[i, j]) < 1) + "•" * (
-            (j, i) in outside
-        )
+        text = re.sub(r"\b0\.", ".", f"{cells[i, j]:z.{3 if panel.bands else 2}f}") + "•" * ((j, i) in outside)
         axes.text(j, i, text, ha="center", va="center", size=6.5, color="white" if dark else "black", in_layout=False)
     if outside and not written:
         axes.plot(*np.transpose(outside), ".", color="black", markersize=min(4, 80 / max(cells.shape)))
