@@ -26,7 +26,7 @@ from haplopower.study.store import open_store
 from haplopower.study.summary import summarise
 from support import btn_study, row_of, run
 
-GRANT = read_study("grant").keys | {"seed": 77, "grid": {}, "method": [{"name": "single_snp"}]}
+GRANT = read_study("grant").keys | {"seed": 78, "grid": {}, "method": [{"name": "single_snp"}]}
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 
 
@@ -105,7 +105,7 @@ def test_stratification_is_given_as_the_reason_wherever_a_figure_is_quoted(tmp_p
     (row,) = haplopower.solve(study, "cases", 0.8, tmp_path / "solve", replicates=200, jobs=1).to_pylist()
     quote = quote_of(tmp_path / "solve")
     assert f"80% power with cases = {row['value']} " in quote and f"inflated ({checks.STRATIFIED})" in quote
-    assert "seed 77" in quote and "X cases" in quote and "500" not in quote
+    assert "seed 78" in quote and "X cases" in quote and "500" not in quote
 
 
 def test_the_report_leads_with_the_answer_and_ends_with_a_paragraph_from_the_run(curve):
@@ -113,7 +113,7 @@ def test_the_report_leads_with_the_answer_and_ends_with_a_paragraph_from_the_run
     power = row_of(summary, cases=1500, target="association", measure="power")["value"]
     found = f"The smallest sample tried that gave 80% was cases = 1500 ({answer.percent(power)})."
     assert found in re.search(r"<p>(.*)</p>", (folder / "report.html").read_text())[1]
-    for part in (found, "haplopower 0.1.0 (seed 77)", "200 data sets for each of 5", "212 (frequency 0.15)"):
+    for part in (found, "haplopower 0.1.0 (seed 78)", "200 data sets for each of 5", "212 (frequency 0.15)"):
         assert part in quote_of(folder)
 
 

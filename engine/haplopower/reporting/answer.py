@@ -69,7 +69,8 @@ def _spread(points: list[_Point], scenarios: int) -> str:
     same = _constant(points) if len(points) == scenarios else []
     low, high = min(points, key=lambda point: point.value), max(points, key=lambda point: point.value)
     if low.value == high.value:
-        return f"{percent(low.value)} in {'all ' * (len(points) == scenarios)}{len(points):,} scenarios"
+        where = "every scenario" if len(points) == scenarios else counted(len(points), "scenario")
+        return f"{percent(low.value)} in {where}"
     if len(points) <= _MOST_LISTED:
         return in_words(_at(point, same) for point in points)
     return f"between {_at(low, same)} and {_at(high, same)}"
@@ -89,7 +90,7 @@ def _enough(points: list[_Point]) -> str:
     for others, curve in curves.items():
         first = next((point for point in curve if point.value >= _USUAL_POWER), None)
         size = f"{sizes[0]} = {as_text((first or curve[-1]).entry.scenario.values[sizes[0]])}"
-        found = f"{size} ({percent(first.value)})" if first else f"none up to {size}"
+        found = f"{size} ({percent(first.value)})" if first else f"none (up to {size})"
         parts.append(found + f" for {others}" * bool(others))
     return f"The smallest sample tried that gave {target} was {'; '.join(parts)}."
 
@@ -120,7 +121,7 @@ def _tested(results: Results, levels: Levels, entries: list[Entry], test: str, a
     if not powers:
         return f"{start} had no effect to detect. {_level(rates, results, levels)}" if rates else ""
     sentences = [f"{start} had a power of {_spread(powers, len(results.record.scenarios))}."]
-    sentences += [_enough(powers)] if len(powers) > _MOST_LISTED else []
+    sentences += [_enough(powers)] if len(powers) > _MOST_LISTED and len({p.value for p in powers}) > 1 else []
     return " ".join([*sentences, _level(rates, results, levels)])
 
 
@@ -178,9 +179,9 @@ def grant_paragraph(results: Results, levels: Levels) -> str:
         analysed(record),
         *findings(results, levels),
     ]
-    if errors := [row.mcse for row in powers if row.mcse]:
-        points = math.ceil(1000 * max(errors)) / 10
-        sentences.append(f"The Monte Carlo standard error of a power was at most {points:.1f} percentage points.")
+    if reach := [abs((end or 0.0) - (row.value or 0.0)) for row in powers for end in (row.lower, row.upper)]:
+        points = math.ceil(1000 * max(reach)) / 10
+        sentences.append(f"Each power's 95% Monte Carlo interval lies within {points:.1f} percentage points of it.")
     if failed:
         who = in_words(failure.entry.method for failure in failed)
         sentences.append(

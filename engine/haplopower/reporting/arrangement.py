@@ -8,6 +8,7 @@ from typing import Any, Literal
 from haplopower.reporting.page import as_text
 from haplopower.study.axes import SAMPLE_SIZES
 
+_UNSET = "not set"
 _MOST_COLUMNS, _MOST_COLOURS, _MOST_CATEGORIES, _MOST_LISTED = 4, 6, 12, 24
 
 
@@ -25,7 +26,7 @@ class Axis:
         if all(type(value) in (int, float) for value in own.values()):
             levels = sorted(set(own.values()))
         else:
-            own = {number: as_text(value) or "not set" for number, value in values.items()}
+            own = {number: as_text(value) or _UNSET for number, value in values.items()}
             levels = list(dict.fromkeys(own.values()))
         index = {level: place for place, level in enumerate(levels)}
         return cls(key, levels, {number: index[value] for number, value in own.items()})
@@ -53,6 +54,10 @@ class Arrangement:
     facets: list[Axis] = field(default_factory=list)
     riders: dict[str, str] = field(default_factory=dict)  # keys that only move with another, and that other
 
+    def title(self, axis: Axis) -> str:
+        riders = ", ".join(rider for rider, key in self.riders.items() if key == axis.key)
+        return axis.key + f" (with {riders})" * bool(riders)
+
     @property
     def suits_heat(self) -> bool:
         """Whether a heat map would add to its curves."""
@@ -67,18 +72,16 @@ def arrange(values: Mapping[int, Mapping[str, Any]], sources: Mapping[int, Hasha
     keys = next(iter(values.values()))
     found = [Axis.of(key, {number: own[key] for number, own in values.items()}) for key in keys]
     found.sort(key=lambda axis: (axis.is_numeric, len(axis.levels), axis.key in SAMPLE_SIZES), reverse=True)
-    found = [axis for axis in found if len(axis.levels) > 1]
-    shared = len(set(sources.values())) < len(sources)
-    for axis in found[::-1] if shared else ():
-        if _decides(rest := [other for other in found if other is not axis], sources):
-            found = rest
     axes: list[Axis] = []
     riders = {}
-    for axis in found:
+    for axis in (axis for axis in found if len(axis.levels) > 1):
         if leader := next((other for other in axes if _decides([other], axis.position)), None):
             riders[axis.key] = leader.key
         else:
             axes.append(axis)
+    for axis in axes[::-1] if len(set(sources.values())) < len(sources) else ():
+        if _decides(rest := [other for other in axes if other is not axis], sources):
+            axes, riders = rest, {rider: key for rider, key in riders.items() if key != axis.key}
 
     points = {tuple(axis.position[number] for axis in axes[::-1]): number for number in reversed(list(values))}
     numbers = [points[point] for point in sorted(points)]
@@ -87,6 +90,9 @@ def arrange(values: Mapping[int, Mapping[str, Any]], sources: Mapping[int, Hasha
     facets = [axis for axis in axes[1:] if axis is not colour]
     columns = len({tuple(axis.position[number] for axis in facets) for number in numbers})
     readable = not axes or axes[0].is_numeric or len(axes[0].levels) <= _MOST_CATEGORIES
+    # Scenarios that set different keys, as those of different trait models do, lie on no curve.
+    if len(numbers) <= _MOST_LISTED and any(_UNSET in axis.levels for axis in found) and riders:
+        return Arrangement("listed", sorted(numbers), axes)
     if readable and filled > 0.5 and columns <= _MOST_COLUMNS:
         return Arrangement("curves", numbers, axes, colour, facets, riders)
     if len(axes) == 2 and filled > 0.5:

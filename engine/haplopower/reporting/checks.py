@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from haplopower.reporting.design import is_stratified, place
-from haplopower.reporting.levels import CONSERVATIVE, INFLATED, Levels, NullRate
+from haplopower.reporting.levels import CONSERVATIVE, INFLATED, Levels
 from haplopower.reporting.page import TextTable, counted, in_words
 from haplopower.reporting.results import Entry, Results
 from haplopower.reporting.tables import with_error
@@ -13,35 +13,33 @@ PARTIAL = "Partial run: some replicates are missing. Run the study again into th
 MANY = 0.05  # a share of failed fits
 FEWEST_EXPECTED = 5  # false rejections, below which a level cannot be told from a multiple of it
 STRATIFIED = "the two subpopulations differ in both haplotypes and trait, so the association is real but not causal"
+_OVERSTATED = "Its power there includes false rejections beyond alpha."
 _RULE = (
     "A type I error is flagged when it is further from alpha than Monte Carlo error explains, given the number of "
     "rates looked at. If every test held its level, at most 1 report in 20 would call one inflated."
 )
 
 
-def _by_test(rates: list[NullRate]) -> dict[tuple[str, bool], list[NullRate]]:
-    """By method, and whether it is the method's main test."""
-    groups: dict[tuple[str, bool], list[NullRate]] = {}
-    for rate in sorted(rates, key=lambda rate: not rate.is_main):
-        groups.setdefault((rate.entry.method, rate.is_main), []).append(rate)
-    return groups
-
-
 def _level_sentences(results: Results, levels: Levels, verdict: str) -> Iterator[str]:
-    for (method, _), rates in _by_test(levels.flagged(verdict)).items():
-        worst = (max if verdict == INFLATED else min)(rates, key=lambda rate: rate.value / (rate.row.alpha or 1))
-        tests = list(dict.fromkeys(rate.row.target for rate in rates))
-        which = f", for {worst.row.target}" * (len(tests) > 1)
+    """One for each method: the furthest of its flagged rates, in its main test if that has any."""
+    flagged = levels.flagged(verdict)
+    for method in dict.fromkeys(rate.entry.method for rate in flagged):
+        rates = [rate for rate in flagged if rate.entry.method == method]
+        leading = [rate for rate in rates if rate.is_main] or rates
+        worst = (max if verdict == INFLATED else min)(leading, key=lambda rate: rate.value / (rate.row.alpha or 1))
         text = (
-            f"{method} is {verdict} in its test{'s' * (len(tests) > 1)} of {in_words(tests, most=4)}: type I error "
-            f"is {with_error(worst.row)} at alpha = {worst.row.alpha:g}{which}, in {place(worst.entry, worst.row)}"
+            f"{method} is {verdict} in its test of {worst.row.target}: type I error is {with_error(worst.row)} at "
+            f"alpha = {worst.row.alpha:g} in {place(worst.entry, worst.row)}."
         )
-        text += f", the furthest of {len(rates):,} flagged rates." if len(rates) > 1 else "."
+        if len(rates) > 1:
+            tests = in_words((rate.row.target for rate in rates), most=4)
+            text += f" In all, {len(rates):,} of its rates are flagged, for {tests}."
         if verdict == CONSERVATIVE:
             yield f"{text} That is valid, but may cost power."
-            continue
-        reason = STRATIFIED if is_stratified(results.record, worst.entry.scenario) else worst.row.note
-        yield f"{text} Its power there is not power at that level." + f" A reason: {reason}." * bool(reason)
+        elif is_stratified(results.record, worst.entry.scenario):
+            yield f"{text} {_OVERSTATED} That is to be expected: {STRATIFIED}."
+        else:
+            yield f"{text} {_OVERSTATED}" + f" Note that {worst.row.note}." * bool(worst.row.note)
 
 
 def level_notes(results: Results, levels: Levels) -> list[str]:

@@ -1,6 +1,7 @@
 """A study's design in words, from its record alone: aims, data, estimands, methods and measures."""
 
 import math
+import re
 from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
@@ -125,7 +126,9 @@ def _describe(record: Record, scenarios: list[ScenarioRecord], instead: dict[str
         for key in (key for key in forms if key in names):
             values = [keys[key] for keys in group if key in keys]
             given = instead.get(key) or _values(key, values)
-            text = forms[key].replace("(s)", "s" * (given != "1")).format(given, **context)
+            one = all(len(value) == 1 if isinstance(value, list) else value == 1 for value in values)
+            form = re.sub(r"\((a |an |one )\)", r"\1" * one, forms[key]).replace("(s)", "s" * (not one))
+            text = form.format(given, **context)
             texts.append(text + " (in some scenarios)" * (len(values) < len(group)))
         return "; ".join(texts) if any("," in text for text in texts) and len(texts) > 2 else in_words(texts, most=99)
 
@@ -150,7 +153,8 @@ def data(record: Record, instead: dict[str, str] | None = None) -> list[str]:
     for numbers in groups.values():
         which = f"Scenario{'s' * (len(numbers) > 1)} {in_words(map(str, numbers), most=5)}: " * (len(groups) > 1)
         paragraphs.append(which + _describe(record, [record.scenarios[number] for number in numbers], instead or {}))
-    counts = [len({as_text(scenario.values[key]) for scenario in record.scenarios}) for key in record.varied]
+    varied = [key for key in record.varied if key not in (instead or ())]
+    counts = [len({as_text(scenario.values[key]) for scenario in record.scenarios}) for key in varied]
     if len(groups) == 1 and math.prod(counts) > len(record.scenarios):
         paragraphs[-1] += " Not every combination of these was simulated."
     return paragraphs

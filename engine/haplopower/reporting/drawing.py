@@ -64,7 +64,9 @@ def figure(path: Path, width: float, height: float, layout: Any = "constrained")
 
 
 def wrapped(text: str, width: int, lines: int = 3) -> str:
-    return textwrap.fill(text, width, max_lines=lines, placeholder="…")
+    return textwrap.fill(
+        text.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"), width, max_lines=lines, placeholder="…"
+    )
 
 
 def colour(number: int) -> str:
@@ -87,7 +89,7 @@ def guides(axes: Axes, panel: Panel) -> None:
 def _x_axis(axes: Axes, panel: Panel, levels: list[Any]) -> dict[Any, float]:
     """Set the scale and ticks, and return the position of each level."""
     if any(isinstance(level, str) for level in levels):
-        labels = [wrapped(level, 14) for level in levels]
+        labels = [wrapped(level, 16) for level in levels]
         crowded = sum(max(map(len, label.split("\n"))) + 2 for label in labels) > 36
         axes.set_xticks(range(len(levels)), labels, rotation=40 if crowded else 0, ha="right" if crowded else "center")
         axes.set_xlim(-0.5, len(levels) - 0.5)
@@ -110,18 +112,18 @@ def _x_axis(axes: Axes, panel: Panel, levels: list[Any]) -> dict[Any, float]:
     return {level: level for level in levels}
 
 
-def _draw(axes: Axes, panel: Panel, labels: list[str], handles: dict[str, Any]) -> None:
+def _draw(axes: Axes, panel: Panel, styles: dict[str, int], handles: dict[str, Any]) -> None:
     levels = list(dict.fromkeys(x for points in panel.series.values() for x, _ in points))
     positions, categorical = _x_axis(axes, panel, levels), any(isinstance(level, str) for level in levels)
     bands = {own for listed in panel.bands.values() for own in listed}
     guides(axes, replace(panel, band=min(bands)) if len(bands) == 1 else panel)
     for label, points in panel.series.items():
-        number = labels.index(label)
+        number = styles[label]
         table = np.array([(positions[x], row.value, row.lower, row.upper) for x, row in points], float)
         order = np.argsort(table[:, 0])
         x, y, lower, upper = table[order].T
         if categorical:
-            x = x + (number - (len(labels) - 1) / 2) * min(0.15, 0.7 / len(labels))
+            x = x + (list(styles).index(label) - (len(styles) - 1) / 2) * min(0.15, 0.7 / len(styles))
         if len(bands) > 1:
             axes.vlines(x, *np.array(panel.bands[label])[order].T, color="0.6", alpha=0.25, linewidth=7, zorder=1)
         if label in panel.spans:
@@ -167,7 +169,7 @@ def _space(canvas: Figure, grid: Any, own: float, legend_height: float) -> None:
     slanted = [text.get_text() for axes in shown if axes.get_gid() == _SLANTED for text in axes.get_xticklabels()]
     above = 0.12 + 0.15 * _lines(axes.get_title() for axes in shown)
     below = 0.3 + 0.15 * _lines(axes.get_xlabel() for axes in shown)
-    below += 0.13 * (_lines(slanted) - 1) + 0.048 * min(14, max(map(len, slanted))) if slanted else 0.0
+    below += 0.13 * (_lines(slanted) - 1) + 0.048 * min(16, max(map(len, slanted))) if slanted else 0.0
     below += 0.28 * any(axes.get_gid() == _FOLDED for axes in shown)
     left, rows = 0.62 + 0.15 * _lines(axes.get_ylabel() for axes in shown), len(grid)
     width, height = canvas.get_figwidth(), legend_height + rows * (above + own + below)
@@ -188,17 +190,18 @@ def panel_grid(path: Path, rows: int, columns: int, handles: dict[str, Any], hei
             legend(canvas, handles)
 
 
-def draw_panels(path: Path, rows: Sequence[Sequence[Panel]]) -> None:
-    """A series keeps its colour throughout."""
+def draw_panels(path: Path, rows: Sequence[Sequence[Panel]], order: Sequence[str] = ()) -> None:
+    """A series keeps its colour throughout; and from figure to figure, if they have it in the same `order`."""
     labels = list(dict.fromkeys(label for row in rows for panel in row for label in panel.series))
     handles: dict[str, Any] = dict.fromkeys(labels)
+    styles = {label: [*order, *labels].index(label) for label in labels}
     with panel_grid(path, len(rows), max(map(len, rows)), handles, 2.2 if len(rows) == 1 else 1.7) as grid:
         for row, line in zip(rows, grid, strict=True):
             drawn = [(panel, axes) for panel, axes in zip(row, line, strict=False) if panel.series]
             for axes in line:
                 axes.set_visible(any(axes is used for _, used in drawn))
             for panel, axes in drawn:
-                _draw(axes, panel, labels, handles)
+                _draw(axes, panel, styles, handles)
             for panel, axes in drawn[:1]:
                 axes.set_ylabel(wrapped(panel.y_label, 26))
                 axes.tick_params(labelleft=True)

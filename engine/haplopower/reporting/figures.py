@@ -60,7 +60,7 @@ def _panels(arrangement: Arrangement, quantity: Quantity, points: Points, titles
     reference = {"type1_error": quantity.alpha, "bias": 0.0, "coverage": 0.95}.get(quantity.measure)
     curves, x = arrangement.kind == "curves", next(iter(arrangement.axes), None)
     rest: dict[str, Any] = {"reference": reference, "is_rate": reference is None, "joined": curves}
-    x_label = "scenario" if not curves else x.key if x else ""
+    x_label = "scenario" if not curves else arrangement.title(x) if x else ""
     panels = {title: Panel(title, x_label, quantity.label, **rest) for title in titles.values()}
     for entry, row in points:
         if (number := entry.number) in titles:
@@ -73,15 +73,18 @@ def _panels(arrangement: Arrangement, quantity: Quantity, points: Points, titles
     return list(panels.values())
 
 
-def _draw(path: Path, found: dict[Quantity, Points], arrangement: Arrangement, caption: str) -> Picture:
+def _draw(
+    path: Path, found: dict[Quantity, Points], arrangement: Arrangement, caption: str, methods: list[str]
+) -> Picture:
     titles = {n: ", ".join(axis.label(n) for axis in arrangement.facets) for n in arrangement.numbers}
     rows = [_panels(arrangement, quantity, points, titles) for quantity, points in found.items()]
     rows = [row for row in rows if any(panel.series for panel in row)]
-    if arrangement.kind in ("heat", "loop"):
-        draw = draw_heat_maps if arrangement.kind == "heat" else draw_nested_loop
-        draw(path, [panel for (panel,) in rows], arrangement)
+    if arrangement.kind == "heat":
+        draw_heat_maps(path, [panel for (panel,) in rows], arrangement)
+    elif arrangement.kind == "loop":
+        draw_nested_loop(path, [panel for (panel,) in rows], arrangement, methods)
     else:
-        draw_panels(path, rows)
+        draw_panels(path, rows, () if arrangement.colour else methods)
     remarks = [caption, _HOW_TO_READ[arrangement.kind]]
     if arrangement.colour:
         remarks.append(f"The method is {next(iter(found.values()))[0][0].method}.")
@@ -161,7 +164,7 @@ def clear_figures(folder: Path) -> None:
 
 def draw_figures(results: Results, levels: Levels, store: Store) -> dict[str, list[Picture]]:
     """Draw into the store's figures/, and return the pictures of each figure by its name."""
-    folder, pictures = store.folder / "figures", {}
+    folder, methods, pictures = store.folder / "figures", list(results.by_method), {}
     for name, quantities, caption, beside in [
         *_test_figures(results),
         _rate_figure(results),
@@ -172,10 +175,10 @@ def draw_figures(results: Results, levels: Levels, store: Store) -> dict[str, li
         caption += " The tables have the rest." * (len(found) > _MOST_ROWS)
         shown = dict(found[:_MOST_ROWS]) | {own: _points(results, own) for own in beside}
         arrangement = _arrangement(list(shown.values()))
-        pictures[name] = [_draw(folder / f"{name}.png", shown, arrangement, caption)]
+        pictures[name] = [_draw(folder / f"{name}.png", shown, arrangement, caption, methods)]
         if name == "power" and arrangement.kind == "curves" and arrangement.suits_heat:
             as_map = replace(arrangement, kind="heat", colour=None, facets=[])
-            pictures[name].append(_draw(folder / "power_map.png", shown, as_map, caption))
+            pictures[name].append(_draw(folder / "power_map.png", shown, as_map, caption, methods))
     pictures["qq"] = diagnostics.draw_qq(results, levels, store, folder / "qq.png")
     pictures["zipper"] = diagnostics.draw_zippers(results, store, folder / "zipper.png")
     return pictures

@@ -19,7 +19,7 @@ _MOST_TICKS, _MOST_WRITTEN, _MOST_LOOPS = 6, 7, 8
 
 def _ticks(axis: Axis) -> tuple[range, list[str]]:
     places = range(0, len(axis.levels), -(-len(axis.levels) // _MOST_TICKS))
-    return places, [wrapped(as_text(axis.levels[place]), 14) for place in places]
+    return places, [wrapped(as_text(axis.levels[place]), 16) for place in places]
 
 
 def _scale(panel: Panel) -> dict[str, Any]:
@@ -52,7 +52,7 @@ def _map(axes: Axes, panel: Panel, label: str, arrangement: Arrangement, scale: 
     crowded = sum(map(len, texts)) > 22
     axes.set_xticks(places, texts, rotation=40 * crowded, ha="right" if crowded else "center")
     axes.set_yticks(*_ticks(y))
-    axes.set(title=wrapped(label, 30), xlabel=x.key)
+    axes.set(title=wrapped(label, 30), xlabel=wrapped(arrangement.title(x), 30))
     return image
 
 
@@ -66,7 +66,7 @@ def draw_heat_maps(path: Path, panels: Sequence[Panel], arrangement: Arrangement
             images = [_map(axes, panel, label, arrangement, scale) for axes, label in zip(line, labels, strict=False)]
             for axes in line[len(labels) :]:
                 axes.set_visible(False)
-            line[0].set_ylabel(arrangement.axes[1].key)
+            line[0].set_ylabel(wrapped(arrangement.title(arrangement.axes[1]), 30))
             canvas.colorbar(images[0], ax=list(line), label=wrapped(panel.y_label, 30), pad=0.02)
 
 
@@ -82,7 +82,7 @@ def _loops(axes: Axes, loops: list[Axis], numbers: list[int]) -> None:
     axes.set_axis_off()
 
 
-def draw_nested_loop(path: Path, panels: Sequence[Panel], arrangement: Arrangement) -> None:
+def draw_nested_loop(path: Path, panels: Sequence[Panel], arrangement: Arrangement, methods: list[str]) -> None:
     """A strip for each panel, over the keys' values. The points' x are scenario numbers."""
     numbers, loops = arrangement.numbers, arrangement.axes[-_MOST_LOOPS:]
     place, edges = {number: k for k, number in enumerate(numbers)}, np.arange(len(numbers) + 1)
@@ -100,7 +100,7 @@ def draw_nested_loop(path: Path, panels: Sequence[Panel], arrangement: Arrangeme
                     axes.fill_between(edges, *np.c_[steps[1:], steps[1:, -1]], step="post", color="0.9", linewidth=0)
                 width = 1.1 if len(numbers) < 300 else 0.4
                 handles[label] = axes.stairs(
-                    steps[0], edges, baseline=None, color=colour(labels.index(label)), linewidth=width, zorder=2
+                    steps[0], edges, baseline=None, color=colour(methods.index(label)), linewidth=width, zorder=2
                 )
             guides(axes, panel)
             axes.set_ylabel(wrapped(panel.y_label, 22))

@@ -105,7 +105,7 @@ def _sections(solver: Solver, solutions: list[Solution], table: pa.Table, pictur
         inflated
     )
     data = design.data(record, {solver.key: "X"})
-    aim = f"found the value X of {solver.key} that gives {100 * solver.power:g}% power"
+    aim = f"sought the value X of {solver.key} that gives {100 * solver.power:g}% power"
     checked = f"Each answer was checked on {solver.top.count:,} fresh data sets." * any(own.value for own in solutions)
     paragraph = [answer.opening(record, aim), *data, answer.analysed(record), checked, *found]
     terms = {"Aims": [f"We {aim} in the test of {solver.test}."], "Data": data, "Methods": design.methods(record)}
