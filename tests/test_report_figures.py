@@ -38,7 +38,7 @@ def drawn(monkeypatch):
         (grid(action="abc", n=range(4)), "curves"),
         (grid(effect=range(5), n=range(6)), "heat"),
         (grid(a=range(3), b=range(3), n=range(3)), "loop"),
-        (grid(a=range(10), b=range(10), c=range(10), n=range(10)), "loop"),
+        (grid(a=range(10), b=range(10), c=range(10), n=range(10)), "margins"),
         (
             [{"a": 1, "b": 1, "c": 1}, {"a": 2, "b": 1, "c": 1}, {"a": 1, "b": 2, "c": 1}, {"a": 1, "b": 1, "c": 2}],
             "listed",
@@ -83,6 +83,17 @@ def test_a_nested_loop_has_each_power_over_its_keys(drawn, tmp_path):
     outer_first = [text.get_text().split(":")[0] for text in keys.texts][::-1]
     assert strip.patches[0].get_data().values.tolist() == powers(summary, *outer_first)
     assert np.count_nonzero(np.diff(keys.patches[-1].get_data().values)) == 1 and outer_first[0] == "missing_rate"
+
+
+def test_a_margin_has_the_median_and_range_of_its_scenarios(drawn, tmp_path, monkeypatch):
+    monkeypatch.setattr("haplopower.reporting.arrangement._MOST_STEPS", 10)
+    axes = {"cases": [20, 50, 100], "odds_ratio": [1.5, 2, 3], "prevalence": [0.1, 0.2, 0.3], "missing_rate": [0, 0.5]}
+    summary = run(GRANT | {"grid": axes, "check_null": False}, tmp_path, 10, report=True)
+    (panel,) = (own for own in drawn["power"].axes if own.get_xlabel() == "odds_ratio")
+    expected = np.reshape(powers(summary, "odds_ratio"), (3, -1))
+    line, _, (bars,) = panel.containers[0]
+    assert list(line.get_ydata()) == np.median(expected, axis=1).tolist()
+    assert np.array(bars.get_segments())[:, :, 1] == pytest.approx(np.c_[expected.min(axis=1), expected.max(axis=1)])
 
 
 def test_each_type_i_error_has_the_band_of_its_own_replicates(drawn, tmp_path):

@@ -1,4 +1,4 @@
-"""How a set of scenarios is best laid out: as curves, a heat map, a nested loop, or one by one."""
+"""How a set of scenarios is best laid out: as curves, a heat map, a nested loop, key by key, or one by one."""
 
 import math
 from collections.abc import Hashable, Mapping
@@ -9,6 +9,7 @@ from haplopower.reporting.page import as_text
 from haplopower.study.axes import SAMPLE_SIZES
 
 _UNSET = "not set"
+_MOST_STEPS = 500  # more than this, and a nested loop is a smear
 _MOST_COLUMNS, _MOST_COLOURS, _MOST_CATEGORIES, _MOST_LISTED = 4, 6, 12, 24
 
 
@@ -47,7 +48,7 @@ def _decides(axes: list[Axis], outcome: Mapping[int, Hashable]) -> bool:
 
 @dataclass(frozen=True)
 class Arrangement:
-    kind: Literal["curves", "heat", "loop", "listed"]
+    kind: Literal["curves", "heat", "loop", "margins", "listed"]
     numbers: list[int]  # the scenarios to draw, in order
     axes: list[Axis]  # the best for x comes first; in a loop it is the innermost
     colour: Axis | None = None
@@ -98,5 +99,5 @@ def arrange(values: Mapping[int, Mapping[str, Any]], sources: Mapping[int, Hasha
     if len(axes) == 2 and filled > 0.5:
         return Arrangement("heat", numbers, axes, riders=riders)
     if len(axes) > 1 and (filled > 0.5 or len(numbers) > _MOST_LISTED):
-        return Arrangement("loop", numbers, axes, riders=riders)
+        return Arrangement("loop" if len(numbers) <= _MOST_STEPS else "margins", numbers, axes, riders=riders)
     return Arrangement("listed", sorted(numbers), axes)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from haplopower.reporting import diagnostics
 from haplopower.reporting.arrangement import Arrangement, arrange
 from haplopower.reporting.drawing import Panel, draw_panels
-from haplopower.reporting.grids import draw_heat_maps, draw_nested_loop
+from haplopower.reporting.grids import draw_heat_maps, draw_margins, draw_nested_loop
 from haplopower.reporting.levels import Levels, NullRate, band
 from haplopower.reporting.page import Picture
 from haplopower.reporting.results import Entry, Results
@@ -24,6 +24,7 @@ _HOW_TO_READ = {
     "curves": _BARS,
     "listed": f"{_BARS} The table of scenarios says what each one is.",
     "heat": "A grey cell has no such figure. The tables give the Monte Carlo errors.",
+    "margins": "A point is the median over all scenarios with that value, and its bar runs from their least to most.",
     "loop": "Each step is a scenario, and the grey steps below give its keys. The tables give the Monte Carlo errors.",
 }
 
@@ -81,14 +82,15 @@ def _draw(
     rows = [row for row in rows if any(panel.series for panel in row)]
     if arrangement.kind == "heat":
         draw_heat_maps(path, [panel for (panel,) in rows], arrangement)
-    elif arrangement.kind == "loop":
-        draw_nested_loop(path, [panel for (panel,) in rows], arrangement, methods)
+    elif arrangement.kind in ("loop", "margins"):
+        draw = draw_nested_loop if arrangement.kind == "loop" else draw_margins
+        draw(path, [panel for (panel,) in rows], arrangement, methods)
     else:
         draw_panels(path, rows, () if arrangement.colour else methods)
     remarks = [caption, _HOW_TO_READ[arrangement.kind]]
     if arrangement.colour:
         remarks.append(f"The method is {next(iter(found.values()))[0][0].method}.")
-    if any(quantity.measure == "type1_error" for quantity in found):
+    if arrangement.kind != "margins" and any(quantity.measure == "type1_error" for quantity in found):
         mark = "A dot marks a rate outside the range that" if arrangement.kind == "heat" else "The grey band"
         remarks.append(f"{mark} holds 95% of the rates of a test of exact level, on as many replicates.")
     remarks += [f"{rider} changes along with {key}." for rider, key in arrangement.riders.items()]

@@ -1,7 +1,8 @@
-"""Figures for large grids: heat maps, and nested loops (Rücker and Schwarzer's plot of every scenario in turn)."""
+"""Figures for large grids: heat maps, nested loops (every scenario in turn), and margins (every key in turn)."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm, Normalize
 
 from haplopower.reporting.arrangement import Arrangement, Axis
-from haplopower.reporting.drawing import Panel, colour, figure, guides, legend, wrapped
+from haplopower.reporting.drawing import Panel, colour, draw_panels, figure, guides, legend, wrapped
 from haplopower.reporting.page import as_text
+from haplopower.study.rows import Row
 
-MOST_MAPS = 4  # side by side
+_MOST_COLUMNS = 4  # side by side
 _MOST_TICKS, _MOST_WRITTEN, _MOST_LOOPS = 6, 7, 8
 
 
@@ -27,7 +29,7 @@ def _scale(panel: Panel) -> dict[str, Any]:
     if panel.reference is None:
         return {"cmap": "viridis", "norm": Normalize(0, 1)}
     rows = [row for points in panel.series.values() for _, row in points]
-    noise = 4 * float(np.median([row.mcse or 0.0 for row in rows]))
+    noise = float(np.median([(row.upper or 0.0) - (row.lower or 0.0) for row in rows]))
     reach = max(noise, *(abs((row.value or 0.0) - panel.reference) for row in rows)) or panel.reference or 1.0
     return {"cmap": "RdBu_r", "norm": CenteredNorm(panel.reference, reach)}
 
@@ -58,7 +60,7 @@ def _map(axes: Axes, panel: Panel, label: str, arrangement: Arrangement, scale: 
 
 def draw_heat_maps(path: Path, panels: Sequence[Panel], arrangement: Arrangement) -> None:
     """A row for each panel, with a map for each of its series. The points' x are scenario numbers."""
-    rows = [(p, list(p.series)[k : k + MOST_MAPS]) for p in panels for k in range(0, len(p.series), MOST_MAPS)]
+    rows = [(p, list(p.series)[k : k + _MOST_COLUMNS]) for p in panels for k in range(0, len(p.series), _MOST_COLUMNS)]
     columns = max(len(labels) for _, labels in rows)
     with figure(path, 1.7 + 2.5 * columns, 2.6 * len(rows)) as canvas:
         for (panel, labels), line in zip(rows, canvas.subplots(len(rows), columns, squeeze=False), strict=True):
@@ -67,7 +69,9 @@ def draw_heat_maps(path: Path, panels: Sequence[Panel], arrangement: Arrangement
             for axes in line[len(labels) :]:
                 axes.set_visible(False)
             line[0].set_ylabel(wrapped(arrangement.title(arrangement.axes[1]), 30))
-            canvas.colorbar(images[0], ax=list(line), label=wrapped(panel.y_label, 30), pad=0.02)
+            bar = canvas.colorbar(images[0], ax=list(line), label=wrapped(panel.y_label, 30), pad=0.02)
+            if panel.reference:  # a rate, whose scale may reach past 0 or 1 to be even about its target
+                bar.ax.set_ylim(*np.clip(bar.ax.get_ylim(), 0, 1))
 
 
 def _loops(axes: Axes, loops: list[Axis], numbers: list[int]) -> None:
@@ -98,7 +102,7 @@ def draw_nested_loop(path: Path, panels: Sequence[Panel], arrangement: Arrangeme
                 if panel.bands:
                     steps[1:, where] = np.transpose(panel.bands[label])
                     axes.fill_between(edges, *np.c_[steps[1:], steps[1:, -1]], step="post", color="0.9", linewidth=0)
-                width = 1.1 if len(numbers) < 300 else 0.4
+                width = 1.1 if len(numbers) < 150 else 0.6
                 handles[label] = axes.stairs(
                     steps[0], edges, baseline=None, color=colour(methods.index(label)), linewidth=width, zorder=2
                 )
@@ -107,3 +111,22 @@ def draw_nested_loop(path: Path, panels: Sequence[Panel], arrangement: Arrangeme
             axes.set_xticks([])
         _loops(keys, loops, numbers)
         legend(canvas, handles)
+
+
+def _margin(panel: Panel, axis: Axis, title: str) -> Panel:
+    series: dict[str, list[tuple[Any, Row]]] = {}
+    for label, points in panel.series.items():
+        groups: dict[int, list[float]] = {}
+        for number, row in points:
+            groups.setdefault(axis.position[number], []).append(row.value or 0.0)
+        series[label] = [
+            (axis.levels[k], points[0][1]._replace(value=float(np.median(own)), lower=min(own), upper=max(own)))
+            for k, own in sorted(groups.items())
+        ]
+    return replace(panel, x_label=title, series=series, bands={}, joined=True)
+
+
+def draw_margins(path: Path, panels: Sequence[Panel], arrangement: Arrangement, methods: list[str]) -> None:
+    """For each value of each key, the median and range over its scenarios. The points' x are scenario numbers."""
+    rows = [[_margin(panel, axis, arrangement.title(axis)) for axis in arrangement.axes] for panel in panels]
+    draw_panels(path, [row[k : k + _MOST_COLUMNS] for row in rows for k in range(0, len(row), _MOST_COLUMNS)], methods)
