@@ -12,7 +12,9 @@ from haplopower.reporting.tables import with_error
 PARTIAL = "Partial run: some replicates are missing. Run the study again into this folder to finish it."
 MANY = 0.05  # a share of failed fits
 FEWEST_EXPECTED = 5  # false rejections, below which a level cannot be told from a multiple of it
-STRATIFIED = "the two subpopulations differ in both haplotypes and trait, so the association is real but not causal"
+STRATIFIED = (
+    "the two subpopulations differ in both haplotypes and trait, which links the two without any genetic effect"
+)
 _OVERSTATED = "Its power there includes false rejections beyond alpha."
 _RULE = (
     "A type I error is flagged when it is further from alpha than Monte Carlo error explains, given the number of "

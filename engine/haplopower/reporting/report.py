@@ -43,7 +43,7 @@ def write_report(results: Results, store: Store) -> None:
             "Answer",
             answer.findings(results, levels),
             pictures("power"),
-            [*main, replace(tables.difference_table(results), folded=True)],
+            [*main, tables.difference_table(results)],
             alerts=checks.warnings(results, levels),
         ),
         Section("Design", tables=tables.design_tables(record), terms=design_terms(results)),

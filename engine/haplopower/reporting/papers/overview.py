@@ -19,8 +19,7 @@ _UNKNOWN = "Further off than chance explains. We know of no cause."
 _NONE = "This run gave no figure to compare. More replicates may give one."
 _RULE = (
     "A printed value agrees when ours is within 1.96 Monte Carlo standard errors of both sides, plus rounding. Chance "
-    "alone marks up to 1 value in 20 as differing. The causes are our reading of the papers; their authors have not "
-    "confirmed them."
+    "alone marks up to 1 value in 20 as differing. The causes are our own reading of the papers."
 )
 
 

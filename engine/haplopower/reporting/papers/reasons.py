@@ -14,7 +14,11 @@ class Notes(NamedTuple):
 
 def _separated(cell: Compared) -> bool:
     """Runaway estimates can only raise a root mean square error."""
-    genetic = "n = 100" in cell.row and cell.column in ("intercept", "additive", "dominance")
+    genetic = cell.row.removesuffix(": RMSE").endswith("n = 100") and cell.column in (
+        "intercept",
+        "additive",
+        "dominance",
+    )
     return genetic and ("RMSE" not in cell.row or cell.printed > (cell.ours or 0.0))
 
 
