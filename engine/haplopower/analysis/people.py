@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import NormalDist
 
 import numpy as np
 
 from haplopower.analysis.request import Request, as_codes, as_names
 from haplopower.analysis.variables import Column, Trait, numbers, read_groups, read_trait
-from haplopower.errors import InputError, listing
+from haplopower.errors import InputError, listing, suggestion
 from haplopower.files.plink import PEDIGREE, PHENOTYPE
 from haplopower.files.sheet import Sheet, read_sheet
 from haplopower.numerics.arrays import Flags, Floats, Ints
@@ -52,6 +53,17 @@ class People:
                 columns[f"{covariate.name}={(covariate.groups or [])[int(group)]}"] = 1.0 * (values == group)
         return columns
 
+    def baseline_warnings(self, chosen: Ints) -> list[str]:
+        """Where these people lack the group that the others are said to be compared with."""
+        warnings = []
+        for covariate in self.covariates:
+            usual, own = (int(covariate.values[who].min()) for who in (self.usable, chosen))
+            if (groups := covariate.groups) and own != usual:
+                warnings.append(
+                    f"Nobody has {covariate.name} = {groups[usual]}, so its groups are compared with {groups[own]}."
+                )
+        return warnings
+
 
 def _ids(sheet: Sheet, name: str | None, needed: bool) -> Sequence[str]:
     number = sheet.id_number(name)
@@ -75,7 +87,8 @@ def _repeats(ids: Sequence[str]) -> dict[str, list[int]]:
 
 
 def _duplicate(sheet: Sheet, person: str, rows: Sequence[int]) -> str:
-    return f"{sheet.name}: the id {person} is on lines {' and '.join(str(sheet.lines[row]) for row in rows[:5])}."
+    lines = f"{listing((str(sheet.lines[row]) for row in rows[:-1]), 10)} and {sheet.lines[rows[-1]]}"
+    return f"{sheet.name}: the id {person} is on lines {lines}."
 
 
 def _join(own: Sheet, own_ids: Sequence[str], other: Sheet, other_ids: Sequence[str]) -> list[int]:
@@ -113,11 +126,15 @@ def _column(name: str, sources: Sequence[tuple[Sheet, Sequence[int]]], codes: fr
     if sheet.header == PEDIGREE and name.casefold() in (*_PHENOTYPE_NAMES, "sex"):
         codes |= {"0"} if name.casefold() == "sex" else set()
         name = "sex" if name.casefold() == "sex" else PHENOTYPE
+    if len(sources) == 1 and not sheet.matches(name):
+        hint = suggestion(name, filter(None, sheet.header))
+        raise InputError(f"{sheet.name} has no column {name}. {hint} For another file or sheet, give --phenotypes.")
     return Column.of(sheet, sheet.number(name), rows, codes)
 
 
 def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
-    joined = None if request.phenotypes is None else read_sheet(Path(request.phenotypes), request.sheet)
+    page = request.phenotypes_sheet or request.sheet
+    joined = None if request.phenotypes is None else read_sheet(Path(request.phenotypes), page)
     if request.id is not None and not sheet.matches(request.id):
         (joined or sheet).number(request.id)
     ids = list(_ids(sheet, request.id, joined is not None))
@@ -125,6 +142,10 @@ def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
     ids = _with_families(sheet, ids) if by_family else ids
     sources: list[tuple[Sheet, Sequence[int]]] = [(sheet, range(len(ids)))]
     usable, left_out, notes = np.ones(len(ids), np.bool_), {}, []
+    if sheet.id_number(request.id) is None:
+        notes.append(
+            f"No column of {sheet.name} is named like ids, so repeated people go unnoticed. Name it with --id."
+        )
 
     def leave_out(who: Flags, reason: str) -> None:
         if (who & usable).any():
@@ -138,7 +159,7 @@ def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
         sources.insert(0, (joined, rows))
         leave_out(np.array(rows) < 0, f"not in {joined.name}")
         if others := sorted(set(range(len(other_ids))) - set(rows)):
-            left_out[f"not in {sheet.name}"] = [other_ids[row] for row in others]
+            left_out[f"only in {joined.name}"] = [other_ids[row] for row in others]
 
     name, trait = request.trait, Trait(np.zeros(len(ids)))
     if name is None and needs_trait:
@@ -161,7 +182,24 @@ def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
         leave_out(np.isnan(covariates[-1].values), f"no {column.name}")
     people = People(sheet, ids, usable, left_out, name, trait, covariates, notes)
     _check_variation(people, needs_trait)
+    if needs_trait and not people.binary:
+        notes += _outlier_notes(people)
     return people
+
+
+def _outlier_notes(people: People) -> list[str]:
+    """Of residuals so large that one normal sample in a hundred would have any."""
+    chosen = np.flatnonzero(people.usable)
+    values, design = people.trait.values[chosen], np.array([np.ones(len(chosen)), *people.design(chosen).values()]).T
+    sizes = np.abs(values - design @ np.linalg.lstsq(design, values)[0])
+    limit = -NormalDist().inv_cdf(0.005 / len(chosen)) * max(np.sqrt(np.mean(sizes**2)), 1e-6 * values.std())
+    far = [f"{people.ids[chosen[k]]} ({values[k]:g})" for k in np.argsort(-sizes, kind="stable") if sizes[k] > limit]
+    note = (
+        f"Warning: {people.trait_name} is further out than a normal trait would be in {listing(far, 5)}. A rare "
+        "haplotype or group that fits such people gets far too small a p-value. Check those values, transform the "
+        "trait, or raise the method's min_frequency."
+    )
+    return [note] if far else []
 
 
 def _check_variation(people: People, needs_trait: bool) -> None:
