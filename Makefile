@@ -2,13 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint bench papers
+.PHONY: demo test test-generic lint bench papers
 
 demo: $(READY)
 	$(BIN)/haplopower run demo
 
 test: $(READY)
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+# The kernels' tests, compiled for a CPU without AVX or fused multiply-add.
+KERNEL_TESTS ?= numerics phasing simulation btn_fits haplotype_glm rivals haba_search sem mem cart_bn
+test-generic: $(READY)
+	NUMBA_CPU_NAME=generic $(BIN)/pytest -q -n 2 --dist loadfile $(KERNEL_TESTS:%=tests/test_%.py)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -17,7 +22,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
-	set -e; for script in benchmarks/bench_*.py; do $(BIN)/python $$script; done
+	@$(BIN)/python benchmarks/bench.py $(PARTS)
 
 papers: $(READY)
 	$(BIN)/haplopower reproduce --out results/papers

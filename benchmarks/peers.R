@@ -1,0 +1,106 @@
+# Fits data sets that haplopower simulated. The arguments are the peer's name and its packages.
+# Each line of input lists CSV files, with tabs between. The reply is a line of the CPU seconds that fitting and
+# testing them took, then for each file a line of name=value answers. Reading the files is not timed.
+peer <- commandArgs(TRUE)[1]
+for (package in commandArgs(TRUE)[-1]) suppressMessages(library(package, character.only = TRUE))
+
+named <- function(d, pattern) grep(pattern, names(d), value = TRUE)
+covariates <- function(d) named(d, "^z[0-9]+$")
+genes <- function(d) unique(sub("_.*", "", named(d, "^g[0-9]+_")))
+snps <- function(d, gene) named(d, paste0("^", gene, "_"))
+
+read_numbers <- function(file) read.csv(file)[-1]
+
+read_alleles <- function(file) {
+  text <- read.csv(file, colClasses = "character", na.strings = "")[-1]
+  numbers <- c("y", covariates(text))
+  calls <- text[setdiff(names(text), numbers)]
+  alleles <- do.call(cbind, lapply(calls, function(call) cbind(substr(call, 1, 1), substr(call, 2, 2))))
+  list(people = data.frame(lapply(text[numbers], as.numeric)), alleles = alleles)
+}
+
+read_groups <- function(file) {
+  d <- read_numbers(file)
+  for (gene in genes(d)) d[[gene]] <- factor(do.call(paste0, d[snps(d, gene)]))
+  d$all <- factor(1)
+  d
+}
+
+# These peers get the mixture p-value, which costs nothing; RLRsim's exact one would add much more.
+mixed_model <- function(loglik) list(
+  read = read_groups,
+  fit = function(d) {
+    full <- loglik(d, genes(d))
+    statistic <- sapply(genes(d), function(gene) 2 * (full - loglik(d, setdiff(genes(d), gene))))
+    list(statistic = statistic, p = pchisq(statistic, 1, lower.tail = FALSE) / 2)
+  },
+  answers = function(fit, d) setNames(fit$statistic, paste0(genes(d), ".statistic"))
+)
+
+steps <- switch(peer,
+  haplo.glm = list(
+    read = read_alleles,
+    fit = function(d) {
+      geno <- setupGeno(d$alleles, miss.val = NA)
+      model <- reformulate(c(covariates(d$people), "geno"), "y")
+      haplo.glm(model, family = binomial, data = data.frame(d$people, geno), na.action = "na.geno.keep")
+    },
+    answers = function(fit, d) {
+      # Its own ratio is against the intercept alone, so take the covariates' part out.
+      null <- glm(reformulate(covariates(d$people), "y"), binomial, d$people)
+      c(association.statistic = fit$lrt$lrt - null$null.deviance + null$deviance, z1.estimate = coef(fit)[["z1"]])
+    }
+  ),
+  haplo.score = list(
+    read = read_alleles,
+    fit = function(d) {
+      adjusted <- as.matrix(d$people[covariates(d$people)])
+      haplo.score(d$people$y, d$alleles, trait.type = "binomial", x.adj = adjusted, miss.val = NA)
+    },
+    answers = function(fit, d) c(association.statistic = fit$score.global)
+  ),
+  lavaan = list(
+    read = read_numbers,
+    fit = function(d) {
+      model <- paste("g1 =~", paste(snps(d, "g1"), collapse = " + "), "\n y ~ g1 + z1")
+      parameterEstimates(sem(model, d, ordered = snps(d, "g1"), estimator = "WLSMV"))
+    },
+    answers = function(fit, d) {
+      effect <- fit[fit$op == "~" & fit$rhs == "g1", ]
+      c(effect_g1.estimate = effect$est, effect_g1.se = effect$se)
+    }
+  ),
+  nlme = mixed_model(function(d, kept) {
+    if (length(kept) == 0) return(logLik(gls(y ~ z1, d)))
+    if (length(kept) == 1) return(logLik(lme(y ~ z1, d, random = setNames(list(~1), kept))))
+    blocks <- lapply(kept, function(gene) pdIdent(reformulate(gene, intercept = FALSE)))
+    logLik(lme(y ~ z1, d, random = list(all = pdBlocked(blocks))))
+  }),
+  lme4 = mixed_model(function(d, kept) {
+    if (length(kept) == 0) return(logLik(lm(y ~ z1, d), REML = TRUE))
+    logLik(lmer(reformulate(c("z1", sprintf("(1 | %s)", kept)), "y"), d))
+  }),
+  "rpart + deal" = list(
+    read = read_numbers,
+    fit = function(d) {
+      tree <- rpart(reformulate(snps(d, "g1"), "y"), d, control = rpart.control(cp = 0.01, xval = 0))
+      nodes <- data.frame(lapply(if (nrow(tree$frame) == 1) d[snps(d, "g1")] else list(g1 = tree$where), factor))
+      nodes$y <- d$y
+      empty <- network(nodes)
+      prior <- jointprior(empty, phiprior = "bottcher")
+      nwfsort(networkfamily(nodes, empty, prior, timetrace = FALSE)$nw)[[1]]
+    },
+    answers = function(fit, d) c(score = fit$score)
+  )
+)
+
+set.seed(1)  # haplo.stats starts its EM at random
+input <- file("stdin", "r")
+while (length(line <- readLines(input, 1))) {
+  data <- lapply(strsplit(line, "\t")[[1]], steps$read)
+  capture.output(spent <- system.time(fits <- lapply(data, steps$fit)))
+  answers <- Map(steps$answers, fits, data)
+  writeLines(format(spent[["user.self"]] + spent[["sys.self"]]))
+  for (own in answers) writeLines(paste(sprintf("%s=%.17g", names(own), own), collapse = " "))
+  flush(stdout())
+}
