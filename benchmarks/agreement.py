@@ -4,7 +4,7 @@ import json
 import math
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -47,20 +47,30 @@ class Check:
     method: str  # ours that fits the peer's model
     tolerance: float
     ours: Callable[[Study, int], list[Answers]] = _stored
+    other_peak: float = 0.0  # the most by which up to half of the data sets may differ; each is listed
 
-    def worst(self, study: Study, theirs: list[Answers]) -> tuple[float, str]:
-        """The largest difference, and where it is. An answer that either side lacks is infinitely far off."""
-        found = []
-        for replicate, own in enumerate(self.ours(with_method(study, self.method), len(theirs))):
-            for name, other in (theirs[replicate] or {"any answer": math.nan}).items():
-                value = own.get(name, math.nan)
-                gap = abs(value - other) / max(1.0, abs(other))
-                place = f"{name} of replicate {replicate} is {value:.8g} here and {other:.8g} there"
-                found.append((math.inf if math.isnan(gap) else gap, place))
-        return max(found)
+    def gaps(self, study: Study, theirs: list[Answers]) -> list[tuple[float, str]]:
+        """Each data set's largest difference, and where it is. An answer that either side lacks is infinitely far."""
+
+        def gap(replicate: int, name: str, own: float, other: float) -> tuple[float, str]:
+            size = abs(own - other) / max(1.0, abs(other))
+            place = f"{name} of replicate {replicate} is {own:.8g} here and {other:.8g} there"
+            return math.inf if math.isnan(size) else size, place
+
+        ours = self.ours(with_method(study, self.method), len(theirs))
+        return [
+            max(gap(r, name, own.get(name, math.nan), value) for name, value in (other or {"all": math.nan}).items())
+            for r, (own, other) in enumerate(zip(ours, theirs, strict=True))
+        ]
+
+    def passes(self, gaps: list[float]) -> bool:
+        beyond = [gap for gap in gaps if gap > self.tolerance]
+        return len(beyond) <= len(gaps) / 2 and all(gap <= self.other_peak for gap in beyond)
 
 
-REGRESSION = Check("`haplotype_glm`: likelihood ratio, a covariate's effect", "haplotype_glm", 1e-2)
+REGRESSION = Check("`haplotype_glm`: likelihood ratio, a covariate's effect", "haplotype_glm", 1e-3)
+# A haplotype seen once or twice can be phased in several ways, each a peak of the likelihood.
+RARE_HAPLOTYPES = replace(REGRESSION, other_peak=0.05)
 FREQUENCIES = Check("haplotype frequencies", "haplotype_em", 2e-3, _analysed)  # PLINK prints three digits
 SCORE_TEST = Check("global score statistic", "haplotype_score", 1e-2)
 GENE_EFFECT = Check("the gene's effect and its standard error", "sem", 1e-3)

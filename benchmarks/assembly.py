@@ -12,7 +12,20 @@ from common import Effort, Table, our_cost
 from targets import WORK
 
 # By module, since LLVM folds small functions into their callers.
-_HOT = {}
+_HOT = {
+    "`btn`: likelihood, score and information": "methods.regression.three_class",
+    "`haplotype_score`: the null fit": "methods.regression.mixture",
+    "phasing: EM": "genetics.em",
+    "`sem`: probit margins": "methods.sem.margins",
+    "`sem`: correlations": "methods.sem.correlations",
+    "`mem`: REML": "methods.mem.reml",
+    "`cart_bn`: trees": "methods.cart_bn.tree",
+    "`haba`: a rule's fitness": "methods.haba.fitness",
+    "`haba`: the scan of pairs": "methods.haba.exact",
+    "simulating a `btn` trait": "simulation.sampling",
+    "simulating a latent trait": "simulation.latent",
+    "random numbers": "numerics.random",
+}
 _FUNCTION = re.compile(r"^_?_ZN10haplopower(\w+):.*?^\.?Lfunc_end", re.MULTILINE | re.DOTALL)
 # Arithmetic, comparisons and bit counts on whole vectors, for x86 and ARM. Moves and zeroing prove nothing.
 _VECTOR = re.compile(
@@ -63,6 +76,6 @@ def assembly(effort: Effort) -> Iterator[Table]:
         loops = [loop for name, own in found.items() if name.startswith(f"{module}.") for loop in own]
         lines = "".join(line for loop in loops for line in loop)
         bits = 512 if "zmm" in lines else 256 if "ymm" in lines else 128 if loops else None
-        counts = {"Vector loops": len(loops), "Vector instructions": sum(map(len, loops)), "Widest, bits": bits}
+        counts = {"Vector loops": len(loops), "Most in one": max(map(len, loops), default=0), "Widest, bits": bits}
         table.rows.append({"Work": what, "Module": f"`{module}`"} | counts | {"Vectorised": bool(loops)})
     yield table

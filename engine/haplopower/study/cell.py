@@ -39,7 +39,7 @@ class Cell:
         return min(messages, key=lambda message: (-messages[message], message), default=None)
 
     def read(self, blocks: Sequence[Block], only: str | None = None) -> Iterator[tuple[Block, dict[str, Floats]]]:
-        """Each block's fields in turn; with `only`, just that field."""
+        """Each block's fields in turn; with `only`, just that field. They are emptied when the next is asked for."""
         together = max(1, _MOST_VALUES // (4 * max(1, self.replicates)))
         for start in range(0, len(blocks), together):
             group = {
@@ -56,4 +56,5 @@ class Cell:
                 offset += reader.count
             while group:
                 block = next(iter(group))
-                yield block, group.pop(block)
+                yield block, group[block]
+                group.pop(block).clear()  # or the caller's loop would hold it while the next is read

@@ -6,7 +6,7 @@ blocks: all replicates of one target (or one score), then those of the next.
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from haplopower.numerics.arrays import Floats
 Block = tuple[str, str | None]  # a target, and for a score its measure
 _NUMBERS = ("statistic", "p", "estimate", "se", "lower", "upper", "value")
 SUMMARISED = ("p", "estimate", "lower", "upper", "value")
+_OWN_ROW_GROUP = 4096  # replicates from which it pays to let each block be read by itself
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def encode(chunk: Chunk, method: str, statuses: Sequence[str], parts: list[Fits]
         write_statistics=False,
         store_schema=False,  # so that labels read back as plain text
     ) as writer:
-        writer.write_table(table, row_group_size=len(table))
+        writer.write_table(table, row_group_size=count if count >= _OWN_ROW_GROUP else len(table))
         writer.add_key_value_metadata({"haplopower": json.dumps(header)})
     return sink.getvalue().to_pybytes()
 
@@ -103,27 +104,34 @@ class ChunkReader:
 
     def __init__(self, path: Path, count: int) -> None:
         self.path, self.count = path, count
-        metadata = pq.read_metadata(path)
-        header = json.loads(metadata.metadata[b"haplopower"])
+        self._metadata = pq.read_metadata(path)
+        header = json.loads(self._metadata.metadata[b"haplopower"])
         self.blocks: dict[Block, list[str]] = {(target, measure): own for target, measure, own in header["blocks"]}
         self.simulate_seconds, self.fit_seconds = header["seconds"]  # CPU time
-        self._starts = {block: k * metadata.num_rows // len(self.blocks) for k, block in enumerate(self.blocks)}
+        self._positions = {block: k for k, block in enumerate(self.blocks)}
 
-    def _read(self, columns: list[str]) -> pa.Table:
-        with pq.ParquetFile(self.path, read_dictionary=["status"]) as file:
-            return file.read(columns, use_threads=False)
+    def _read(self, wanted: dict[Block, list[str]]) -> Iterator[tuple[Block, pa.Table]]:
+        """Each block's rows, with at least the columns wanted of it."""
+        if not wanted:
+            return
+        with pq.ParquetFile(self.path, metadata=self._metadata, read_dictionary=["status"], pre_buffer=False) as file:
+            if self._metadata.num_row_groups == len(self.blocks):
+                for block, columns in wanted.items():
+                    yield block, file.read_row_group(self._positions[block], columns, use_threads=False)[: self.count]
+            else:
+                table = file.read(sorted({name for columns in wanted.values() for name in columns}), use_threads=False)
+                for block in wanted:
+                    yield block, table.slice(self._positions[block] * len(table) // len(self.blocks), self.count)
 
     def tally(self, column: str, block: Block) -> Counter[str]:
         """How often each text occurs in a block."""
-        counts = self._read([column])[column].slice(self._starts[block], self.count).value_counts()
+        ((_, rows),) = self._read({block: [column]})
+        counts = rows[column].value_counts()
         return Counter({row["values"]: row["counts"] for row in counts.to_pylist() if row["values"] is not None})
 
     def read_into(self, wanted: dict[Block, dict[str, Floats]], offset: int) -> None:
         """Fill the arrays in `wanted` from `offset` on, with NaN for no result."""
-        present = [
-            (block, field) for block, own in wanted.items() for field in own if field in self.blocks.get(block, ())
-        ]
-        table = self._read(sorted({field for _, field in present}))
-        for block, field in present:
-            values = table[field].slice(self._starts[block], self.count)
-            wanted[block][field][offset : offset + self.count] = values.to_numpy()
+        present = {block: [f for f in own if f in self.blocks.get(block, ())] for block, own in wanted.items()}
+        for block, rows in self._read({block: fields for block, fields in present.items() if fields}):
+            for field in present[block]:
+                wanted[block][field][offset : offset + self.count] = rows[field].to_numpy()

@@ -57,10 +57,14 @@ def rejection(p: Floats, alpha: float, shared_null: int) -> Measured:
 def mean(values: Floats) -> Measured:
     if len(values) == 0:
         return NOTHING
-    if (values == values[0]).all():  # summing would leave a rounding error, and show it as Monte Carlo error
+    # Summing a constant would leave a rounding error, and show it as Monte Carlo error.
+    if values[0] == values[-1] and (values == values[0]).all():
         return _around(float(values[0]), 0.0, len(values))
     with np.errstate(over="ignore", invalid="ignore"):
-        return _around(float(values.mean()), float(values.std()) / math.sqrt(max(1, len(values) - 1)), len(values))
+        centre = float(values.sum()) / len(values)
+        squares = values - centre
+        deviation = math.sqrt(float(np.square(squares, out=squares).sum()) / len(values))
+    return _around(centre, deviation / math.sqrt(max(1, len(values) - 1)), len(values))
 
 
 def mean_or_rate(values: Floats) -> Measured:
@@ -94,10 +98,12 @@ def of_estimates(fields: dict[str, Floats], truth: float | None) -> dict[str, Me
     if truth is not None:
         errors = estimate - truth
         measures |= {"bias": mean(errors), "median_bias": median(errors), "rmse": root_mean_square(errors)}
+        del errors
     if "lower" in fields and "upper" in fields:
-        given = ~(np.isnan(fields["lower"]) | np.isnan(fields["upper"]))
-        lower, upper = fields["lower"][given], fields["upper"][given]
+        lower, upper = fields["lower"], fields["upper"]
+        given = ~(np.isnan(lower) | np.isnan(upper))
+        count = int(np.count_nonzero(given))
         if truth is not None:
-            measures["coverage"] = rate(int(np.count_nonzero((lower <= truth) & (truth <= upper))), len(lower))
-        measures["ci_length"] = median(upper - lower)
+            measures["coverage"] = rate(int(np.count_nonzero((lower <= truth) & (truth <= upper))), count)
+        measures["ci_length"] = median(upper - lower if count == len(given) else (upper - lower)[given])
     return measures

@@ -80,7 +80,7 @@ class _Planner:
     def __init__(self, top: TopLevel, entries: list[Entry]) -> None:
         self.top, self.entries = top, entries
         self.designs: dict[str, Design] = {}
-        self.outputs: list[Outputs] = []
+        self.outputs: dict[str, tuple[int, Outputs]] = {}  # the distinct ones with their positions, by repr
 
     def design(self, simulator: Simulator) -> Design:
         stream = stream_key(self.top.seed, simulator.content)
@@ -102,9 +102,8 @@ class _Planner:
             key, statuses = _store_key(method, content), outputs.statuses + outputs.failures
             for design in designs:
                 design.analyses[key] = Analysis(key, entry.name, stream_key(design.stream, content), method, statuses)
-            if outputs not in self.outputs:
-                self.outputs.append(outputs)
-            methods.append(MethodRecord(entry.label, key, self.outputs.index(outputs)))
+            position, _ = self.outputs.setdefault(repr(outputs), (len(self.outputs), outputs))
+            methods.append(MethodRecord(entry.label, key, position))
         twin_key, twin_nulls = (designs[1].key, twin.truth.nulls) if twin else (None, ())
         return ScenarioRecord(
             values=scenario.values,
@@ -133,7 +132,7 @@ def plan_study(source: StudyFile, plugins: Sequence[dict[str, Plugin]] = ()) -> 
         counts={},
         alpha=list(dict.fromkeys(top.alpha)),
         study=source.keys,
-        outputs=planner.outputs,
+        outputs=[outputs for _, outputs in planner.outputs.values()],
         scenarios=scenarios,
     )
     return Plan(record, planner.designs, top.precision)

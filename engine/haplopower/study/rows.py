@@ -34,8 +34,8 @@ class Row(NamedTuple):
 
 
 def _row(target: str, measure: str, figure: measures.Measured, replicates: int, failed: int, **rest: Any) -> Row:
-    rest = {"alpha": None} | figure._asdict() | rest
-    return Row(target=target, measure=measure, replicates=replicates, failed=failed, **rest)
+    value, mcse, lower, upper, used = figure
+    return Row(target, rest.pop("alpha", None), measure, value, mcse, replicates, failed, used, lower, upper, **rest)
 
 
 def _count_missing(values: Floats) -> int:
@@ -61,7 +61,8 @@ def _read(
     """Without those fields of undeclared targets that none of the study's own replicates has."""
     for (target, measure), fields in cell.read(blocks, only):
         if measure is None and target not in outputs.tests and target not in outputs.parameters:
-            fields = {field: values for field, values in fields.items() if not np.isnan(values).all()}
+            for field in [field for field, values in fields.items() if np.isnan(values).all()]:
+                del fields[field]
         yield (target, measure), fields
 
 
@@ -123,7 +124,7 @@ class Summariser:
                 missing = count - int(np.count_nonzero(counts))
                 for choice in parameter.given:
                     counts &= recovered.get(choice, True)
-                for field in fields:
+                for field in () if counts.all() else fields:
                     fields[field] = fields[field][counts]
                 for name, figure in measures.of_estimates(fields, true).items():
                     yield _row(target, name, figure, count, missing, truth=true, note=parameter.note or None)

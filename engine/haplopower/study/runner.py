@@ -29,10 +29,10 @@ def _lacking(design: Design, store: Store) -> Iterator[Task]:
             yield Task(replace(design, analyses=analyses), range(first, stop), engine_fingerprint())
 
 
-def _split(task: Task, size: float) -> list[Task]:
-    """Into equal parts of at most about `size` replicates."""
+def _split(task: Task, size: float, shares: int) -> list[Task]:
+    """Into equal parts of at most about `size` replicates: a multiple of `shares`, so that workers finish together."""
     whole = task.replicates
-    length = math.ceil(len(whole) / math.ceil(len(whole) / min(size, _MOST_PER_TASK)))
+    length = math.ceil(len(whole) / (shares * math.ceil(len(whole) / min(size, _MOST_PER_TASK) / shares)))
     return [replace(task, replicates=whole[start : start + length]) for start in range(0, len(whole), length)]
 
 
@@ -52,6 +52,8 @@ class Runner:
             for key, analysis in task.design.analyses.items()
             if analysis.method.shares_work and (task.design.key, key) not in self._calibrated
         }
+        if waiting and not self._calibrated:
+            self.listener.say("Drawing the null distribution that each scenario's replicates share. They run next.")
         for design, analysis in self.parallel(waiting.values()) if waiting else ():
             self._calibrated[design, analysis.key] = analysis
         return [replace(task, design=self._ready(task.design, tuple(task.design.analyses))) for task in tasks]
@@ -63,18 +65,18 @@ class Runner:
             return
         sizes = (len(t.replicates) * t.design.simulator.layout.people * len(t.design.analyses) for t in tasks)
         self.listener.start(plan.record.name, sum(sizes))
-        shares = math.ceil(self.jobs / len(tasks))
-        tasks = [part for task in self._calibrate(tasks) for part in _split(task, len(task.replicates) / shares)]
-        while tasks:
-            waiting, tasks = tasks, []
-            for done in self.parallel(delayed(run_task)(task) for task in waiting):
+        left: list[tuple[Task, float]] = [(task, len(task.replicates)) for task in self._calibrate(tasks)]
+        while left:
+            shares = math.ceil(self.jobs / len(left))
+            tasks, left = [part for task, size in left for part in _split(task, size, shares)], []
+            for done in self.parallel(delayed(run_task)(task) for task in tasks):
                 for chunk, content in done.files.items():
                     store.add(chunk, content)
                 design = plan.designs[done.design]
                 self.listener.advance(len(done.replicates) * design.simulator.layout.people * len(done.methods))
                 if done.rest:
                     rest = Task(self._ready(design, done.methods), done.rest, engine_fingerprint())
-                    tasks += _split(rest, max(1, 0.8 * SECONDS_PER_TASK * len(done.replicates) / done.seconds))
+                    left.append((rest, max(1, 0.8 * SECONDS_PER_TASK * len(done.replicates) / done.seconds)))
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from haplopower.study.rows import Row, Summariser
 from haplopower.study.store import Store
 
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64()}
+_MOST_ROWS = 20_000  # held as Python objects, which are large and slow the garbage collector
 
 
 class Timing(NamedTuple):
@@ -58,15 +59,17 @@ def typed_columns(kind: type, rows: Sequence[tuple[Any, ...]]) -> dict[str, pa.A
     }
 
 
-def _table(record: Record, kind: type, rows: Sequence[tuple[int, Any]], **more: pa.Array) -> pa.Table:
+def _table(record: Record, kind: type, rows: Sequence[tuple[int, Any]]) -> pa.Table:
     numbers = [number for number, _ in rows]
-    return pa.table(scenario_columns(record, numbers) | more | typed_columns(kind, [row for _, row in rows]))
+    return pa.table(scenario_columns(record, numbers) | typed_columns(kind, [row for _, row in rows]))
 
 
 def summarise(store: Store) -> Summary:
     """Write summary.parquet, summary.csv, differences.csv and timings.csv."""
     record, summariser = store.record, Summariser(store)
-    rows, labels, paired, timed = [], [], [], []
+    rows: list[tuple[int, Row]] = []
+    labels: list[str] = []
+    parts, paired, timed = [], [], []
     for number, scenario in enumerate(record.scenarios):
         cells = [Cell(store, scenario.key, method.key) for method in scenario.methods]
         for method, cell in zip(scenario.methods, cells, strict=True):
@@ -77,8 +80,15 @@ def summarise(store: Store) -> Summary:
                 costs = (1e6 * cell.simulate_seconds / cell.timed, 1e6 * cell.fit_seconds / cell.timed)
                 timed.append((number, Timing(method.label, cell.timed, *costs)))
         paired += [(number, difference) for difference in differences(record, scenario, cells)]
+        if len(rows) >= _MOST_ROWS or number == len(record.scenarios) - 1:
+            columns = {"scenario": pa.array([n for n, _ in rows], pa.int64()), "method": pa.array(labels, pa.string())}
+            parts.append(pa.table(columns | typed_columns(Row, [row for _, row in rows])))
+            rows, labels = [], []
 
-    table, sink = _table(record, Row, rows, method=pa.array(labels, pa.string())), pa.BufferOutputStream()
+    joined, sink = pa.concat_tables(parts).combine_chunks(), pa.BufferOutputStream()
+    table = pa.table(
+        scenario_columns(record, joined["scenario"].to_pylist()) | {n: joined[n] for n in ("method", *Row._fields)}
+    )
     summary = Summary(record, table, _table(record, Difference, paired), _table(record, Timing, timed), store.complete)
     pq.write_table(table, sink)
     write_atomically(store.folder / "summary.parquet", sink.getvalue().to_pybytes())
