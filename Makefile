@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-generic lint bench papers
+.PHONY: demo test test-bounds test-generic lint bench papers
 
 demo: $(READY)
 	$(BIN)/haplopower run demo
+
+# Without glibc's cache of small blocks, tests/conftest.py can poison those too.
+test test-bounds: export GLIBC_TUNABLES = glibc.malloc.tcache_count=0
 
 test: $(READY)
 	$(BIN)/pytest -q -n 2 --dist loadfile
@@ -14,6 +17,9 @@ test: $(READY)
 KERNEL_TESTS ?= numerics phasing simulation btn_fits haplotype_glm rivals haba_search sem mem cart_bn
 test-generic: $(READY)
 	NUMBA_CPU_NAME=generic $(BIN)/pytest -q -n 2 --dist loadfile $(KERNEL_TESTS:%=tests/test_%.py)
+
+test-bounds: $(READY)
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2 --dist loadfile -m hypothesis
 
 lint: $(READY)
 	$(BIN)/ruff check .
