@@ -42,7 +42,7 @@ def _phase_all(alleles: Bytes, coding: Coding) -> float:
 
 
 def _phasing(design: Design, replicates: int) -> float:
-    batch = design.simulator.draw(design.stream, 0, min(replicates, 200))
+    batch = design.simulator.draw(design.stream, 0, min(replicates, 500_000 // design.simulator.layout.people))
     coding = coding_of(batch.layout.regions[0])
     _phase_all(batch.alleles[:1], coding)  # compiles
     return timed(lambda: _phase_all(batch.alleles, coding)) / len(batch)
@@ -63,7 +63,7 @@ def _stages(study: Study, replicates: int) -> dict[str, float]:
         "Simulate": simulate,
         "Phase": phasing,
         "Fit": fit - phasing,
-        "Store": max(0.0, (watch.stored - watch.started - null) / replicates - simulate - fit),
+        "Score, store": max(0.0, (watch.stored - watch.started - null) / replicates - simulate - fit),
         "Summarise": (watch.ended - watch.stored) / replicates,
     }
 

@@ -10,7 +10,7 @@ import pytest
 import haplopower
 from commands import command
 from haplopower.methods.btn.method import Btn
-from haplopower.study import measures, worker
+from haplopower.study import cell, chunks, measures, worker
 from haplopower.study.precision import checkpoints, half_width
 from support import batch_of, btn_study, row_of, rows_of, run
 
@@ -26,6 +26,16 @@ def test_the_summary_is_the_same_for_any_jobs_and_chunks(tmp_path, monkeypatch):
     assert len(list((tmp_path / "two/replicates").iterdir())) > 2 * len(list((tmp_path / "one/replicates").iterdir()))
     for name in ("summary.csv", "differences.csv"):
         assert (tmp_path / "one" / name).read_bytes() == (tmp_path / "two" / name).read_bytes()
+
+
+def test_the_summary_is_the_same_when_blocks_are_read_one_by_one(tmp_path, monkeypatch):
+    study = btn_study(n=30, methods=METHODS)
+    whole = run(study, tmp_path / "whole", 150)
+    monkeypatch.setattr(chunks, "_OWN_ROW_GROUP", 1)
+    monkeypatch.setattr(cell, "_MOST_VALUES", 1)
+    run(study, tmp_path / "apart", 200)
+    assert all(pq.read_metadata(path).num_row_groups > 1 for path in (tmp_path / "apart/replicates").iterdir())
+    assert run(study, tmp_path / "apart", 150) == whole
 
 
 def test_a_scenario_does_not_move_when_the_grid_or_the_methods_grow(tmp_path):

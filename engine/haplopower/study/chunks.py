@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from haplopower.genetics.outcomes import Fits
-from haplopower.numerics.arrays import Floats
+from haplopower.numerics.arrays import Flags, Floats
 
 Block = tuple[str, str | None]  # a target, and for a score its measure
 _NUMBERS = ("statistic", "p", "estimate", "se", "lower", "upper", "value")
@@ -33,11 +33,17 @@ class Chunk:
     stop: int
 
 
-def _labels(names: Sequence[str | None], indices: NDArray[Any]) -> pa.Array:
-    absent = np.array([name is None for name in names])
+def _masked(values: NDArray[Any], kind: pa.DataType, absent: Flags) -> pa.Array:
+    """Without a mask, Arrow neither copies numbers nor looks at each."""
+    return pa.array(values, kind, mask=absent if absent.any() else None)
+
+
+def _labels(names: Sequence[str | None], indices: NDArray[np.int32]) -> pa.Array:
+    """`indices` are positions in `names`, or -1 for no label."""
     labels = pa.array([name or "" for name in names], pa.string())
-    mask = absent[indices] if absent.any() else None
-    return pa.DictionaryArray.from_arrays(pa.array(indices, pa.int32(), mask=mask), labels, safe=False)
+    present = pa.py_buffer(np.packbits(indices >= 0, bitorder="little")) if None in names else None
+    positions = pa.Array.from_buffers(pa.int32(), len(indices), [present, pa.py_buffer(indices)])
+    return pa.DictionaryArray.from_arrays(positions, labels, safe=False)
 
 
 def _blocks(fits: Fits) -> dict[Block, dict[str, NDArray[Any]]]:
@@ -54,6 +60,7 @@ def encode(chunk: Chunk, method: str, statuses: Sequence[str], parts: list[Fits]
             blocks.setdefault(block, {}).update(dict.fromkeys(own))
     which = np.repeat(np.arange(len(blocks), dtype=np.int32), count)
     same = np.zeros(len(which), np.int32)
+    scored = [-1 if measure is None else k for k, (_, measure) in enumerate(blocks)]
 
     def column(field: str, kind: pa.DataType) -> pa.ChunkedArray:
         pieces = []
@@ -66,7 +73,7 @@ def encode(chunk: Chunk, method: str, statuses: Sequence[str], parts: list[Fits]
                         for own, part in zip(by_part, parts, strict=True)
                     ]
                 )
-                pieces.append(pa.array(values, kind, mask=values == "" if field == "choice" else np.isnan(values)))
+                pieces.append(_masked(values, kind, values == "" if field == "choice" else np.isnan(values)))
             else:
                 pieces.append(pa.nulls(count, kind))
         return pa.chunked_array(pieces, kind)
@@ -75,9 +82,11 @@ def encode(chunk: Chunk, method: str, statuses: Sequence[str], parts: list[Fits]
         "scenario_key": _labels([chunk.scenario_key], same),
         "method_key": _labels([chunk.method_key], same),
         "method_name": _labels([method], same),
-        "status": _labels(statuses, np.tile(np.concatenate([part.status for part in parts]), len(blocks))),
+        "status": _labels(
+            statuses, np.tile(np.concatenate([part.status for part in parts], dtype=np.int32), len(blocks))
+        ),
         "target": _labels([target for target, _ in blocks], which),
-        "measure": _labels([measure for _, measure in blocks], which),
+        "measure": _labels([measure for _, measure in blocks], np.repeat(np.array(scored, np.int32), count)),
         "choice": column("choice", pa.string()),
     }
     numbers = {field: column(field, pa.float64()) for field in _NUMBERS}
@@ -92,6 +101,7 @@ def encode(chunk: Chunk, method: str, statuses: Sequence[str], parts: list[Fits]
         column_encoding={"replicate": "DELTA_BINARY_PACKED"},
         compression="none",  # estimates do not compress
         write_statistics=False,
+        write_batch_size=65536,
         store_schema=False,  # so that labels read back as plain text
     ) as writer:
         writer.write_table(table, row_group_size=count if count >= _OWN_ROW_GROUP else len(table))
