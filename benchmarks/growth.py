@@ -16,13 +16,13 @@ def growth(effort: Effort) -> Iterator[Table]:
         "people (2 SNPs)": {n: designs.two_snps(n) for n in (100, 200, 500, 1000)},
         "SNPs (the panel)": {count: designs.panel(count) for count in (2, 4, 6, 8)},
         "covariates (2 SNPs, n = 1,000)": {count: designs.two_snps(1000, count) for count in (0, 1, 3, 10)},
-        "regions (2 SNPs each, n = 200)": {count: designs.regions(count) for count in (1, 4, 16)},
+        "regions (2 SNPs each, n = 200)": {count: designs.regions(count) for count in (1, 2, 4, 6)},
     }
     for name, studies in series.items():
         for value, study in studies.items():
             our_cost(study, 2)  # compiles
             replicates = 20
-            while (cost := our_cost(study, replicates)) * replicates < effort.size * _SECONDS / 5:
+            while (cost := our_cost(study, replicates)) * replicates < effort.size * _SECONDS / 3:
                 replicates *= 4
             costs = [our_cost(study, effort.scaled(_SECONDS / cost)) for _ in range(effort.few_rounds)]
             table.rows.append({"With": name, "Count": value, "µs a replicate": Spread.of(costs, 1e6)})
