@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-bounds lint bench papers
+.PHONY: demo test test-bounds test-generic lint bench papers
 
 demo: $(READY)
 	$(BIN)/haplopower run demo
@@ -12,6 +12,11 @@ test test-bounds: export GLIBC_TUNABLES = glibc.malloc.tcache_count=0
 
 test: $(READY)
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+# The kernels' tests, compiled for a CPU without AVX or fused multiply-add.
+KERNEL_TESTS ?= numerics phasing simulation btn_fits haplotype_glm rivals haba_search sem mem cart_bn
+test-generic: $(READY)
+	NUMBA_CPU_NAME=generic $(BIN)/pytest -q -n 2 --dist loadfile $(KERNEL_TESTS:%=tests/test_%.py)
 
 test-bounds: $(READY)
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2 --dist loadfile -m hypothesis
@@ -23,7 +28,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
-	set -e; for script in benchmarks/bench_*.py; do $(BIN)/python $$script; done
+	@$(BIN)/python benchmarks/bench.py $(PARTS)
 
 papers: $(READY)
 	$(BIN)/haplopower reproduce --out results/papers
