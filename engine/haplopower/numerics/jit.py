@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from llvmlite.binding import get_host_cpu_name
 from numba.core import event
 from numba.extending import overload
 
@@ -64,13 +65,14 @@ def kernel(function: F) -> F:
     """Compile and keep on disk. Call it with one signature only: processes that add two at once corrupt the cache.
 
     Numba does not notice when a callee in another file changes, nor when bounds checks are turned on, so the cache
-    folder is named after both.
+    folder is named after both; and after the processor, for clusters that share a home folder.
     """
     compiled = numba.njit(**_OPTIONS, pipeline_class=KERNEL)(function)
     if numba.config.DISABLE_JIT:
         return function
     usual = numba.config.CACHE_DIR
-    name = fingerprint(function.__module__) + ("-checked" if numba.config.BOUNDSCHECK else "")
+    processor = numba.config.CPU_NAME or get_host_cpu_name()
+    name = f"{fingerprint(function.__module__)}-{processor}" + ("-checked" if numba.config.BOUNDSCHECK else "")
     folder = Path(usual or platformdirs.user_cache_dir("haplopower")) / name
     with suppress(OSError):  # with nowhere to write, compile on every run
         folder.mkdir(parents=True, exist_ok=True)
