@@ -7,24 +7,21 @@ from scipy.special import chdtrc, expit
 
 from haplopower.analysis.fitting import Fit, estimates_of
 from haplopower.genetics.data import Batch
-from haplopower.genetics.pairs import Coding, coding_of, encode
-from haplopower.genetics.phasing import copy_probabilities, phase
+from haplopower.genetics.pairs import coding_of, encode
 from haplopower.methods.base import Method
-from haplopower.numerics.arrays import Bytes, Floats, Ints
-from haplopower.numerics.jit import kernel
+from haplopower.methods.haplotype_em import phase_of
+from haplopower.numerics.arrays import Floats
 
 _GROUPS = 10
 
 
-@kernel
-def _copy_probabilities(alleles: Bytes, coding: Coding, code: int) -> tuple[Floats, Ints]:
-    """[copies, pattern], given the genotypes alone, and each person's pattern."""
-    fitted = phase(alleles, coding)
-    table = np.empty((3, len(fitted.patterns.people)))
-    for h, haplotype in enumerate(fitted.pairs.haplotypes):
-        if haplotype == code:
-            copy_probabilities(fitted, h, table)
-    return table, fitted.patterns.of_person
+def _copy_probabilities(batch: Batch, haplotype: str) -> Floats:
+    """[person, copies], given the genotypes alone."""
+    fitted, region = phase_of(batch), batch.layout.regions[0]
+    pairs, patterns = fitted.pairs, len(fitted.patterns.people)
+    carried = 1 * (pairs.haplotypes == encode(region.haplotype_alleles(haplotype), coding_of(region)))
+    cells = 3 * np.repeat(np.arange(patterns), np.diff(pairs.start)) + carried[pairs.first] + carried[pairs.second]
+    return np.bincount(cells, fitted.posterior, 3 * patterns).reshape(-1, 3)[fitted.patterns.of_person]
 
 
 def hosmer_lemeshow(risk: Floats, status: Floats, parameters: int) -> dict[str, Any] | None:
@@ -49,12 +46,7 @@ def _goodness_of_fit(batch: Batch, fit: Fit) -> dict[str, Any] | None:
     value = {name: fields["estimate"] for name, fields in fit["estimates"].items()}
     shared = value["intercept"] + np.array([value[name] for name in batch.layout.covariates]) @ batch.covariates[0]
     by_copies = expit(shared[:, None] + [-value["additive"], value["dominance"], value["additive"]])
-    region = batch.layout.regions[0]
-    coding = coding_of(region)
-    table, pattern = _copy_probabilities(
-        batch.alleles[0], coding, encode(region.haplotype_alleles(fit["risk_haplotype"]), coding)
-    )
-    risk = (table.T[pattern] * by_copies).sum(axis=1)
+    risk = (_copy_probabilities(batch, fit["risk_haplotype"]) * by_copies).sum(axis=1)
     return hosmer_lemeshow(risk, batch.trait[0], 3 + len(batch.layout.covariates))
 
 
@@ -73,7 +65,7 @@ def add_extras(method: Method, batch: Batch, fit: Fit) -> None:
     if fit["status"] != "regular" and options["estimator"] == "ml":
         chosen = {"risk_haplotype": haplotype, "second_haplotype": fit.get("second_haplotype")}
         penalised = method.model_copy(update=chosen | {"estimator": "firth"})
-        firth = estimates_of(penalised.fit(batch, 0, 0), penalised.outputs(batch.layout))
+        firth = estimates_of(penalised.examine(batch, 0)[0], penalised.outputs(batch.layout))
         if any(fields["estimate"] is not None and name not in known for name, fields in firth.items()):
             fit["firth"] = firth
             fit["warnings"].append(

@@ -4,6 +4,8 @@ A haplotype is one integer with a bit field per locus; locus l takes bits `shift
 is two such integers, of the smaller and the larger alleles. A missing call is stored as smaller 1, larger 0.
 """
 
+from functools import lru_cache
+from operator import getitem
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +40,7 @@ class Coding(NamedTuple):
     allele_counts: Ints
 
 
+@lru_cache(maxsize=256)
 def coding_of(region: Region) -> Coding:
     for locus in region.loci:
         if locus.written == "indicator":
@@ -62,7 +65,8 @@ def decode(haplotypes: Ints, coding: Coding) -> Bytes:
 
 
 def haplotype_names(haplotypes: Ints, region: Region) -> list[str]:
-    return [region.haplotype_name(alleles) for alleles in decode(haplotypes, coding_of(region))]
+    separator, names = region.separator, [locus.alleles for locus in region.loci]
+    return [separator.join(map(getitem, names, row)) for row in decode(haplotypes, coding_of(region)).tolist()]
 
 
 @inline
@@ -76,19 +80,19 @@ def _number_distinct(left: Ints, right: Ints, numbers: Ints) -> int:
     width = 3
     while 1 << width < 2 * len(left):
         width += 1
-    table = np.zeros(1 << width, np.int32)
-    count = 0
+    table = np.zeros(1 << width, np.uint32)  # of numbers from 1; unsigned, to spare the tests for a negative index
+    count, one, last = np.uint64(0), np.uint64(1), np.uint64(len(table) - 1)
     for i in range(len(left)):
         a, b = left[i], right[i]
-        slot = ((a * 0x2545F4914F6CDD1D + b) * 0x5851F42D4C957F2D >> (64 - width)) & (len(table) - 1)
-        while table[slot] and (left[table[slot] - 1] != a or right[table[slot] - 1] != b):
-            slot = (slot + 1) & (len(table) - 1)
+        slot = np.uint64((a * 0x2545F4914F6CDD1D + b) * 0x5851F42D4C957F2D) >> np.uint64(64 - width)
+        while table[slot] and (left[table[slot] - one] != a or right[table[slot] - one] != b):
+            slot = (slot + one) & last
         if not table[slot]:
             left[count], right[count] = a, b
-            count += 1
+            count += one
             table[slot] = count
-        numbers[i] = table[slot] - 1
-    return count
+        numbers[i] = table[slot] - one
+    return int(np.int64(count))
 
 
 @routine
@@ -97,15 +101,16 @@ def find_patterns(alleles: Bytes, shifts: Ints) -> Patterns:
     n = alleles.shape[2]
     low, high, of_person = np.zeros(n, np.int64), np.zeros(n, np.int64), np.empty(n, np.int64)
     for locus in range(alleles.shape[0]):
-        shift = shifts[locus]
+        shift, one, other = shifts[locus], alleles[locus, 0], alleles[locus, 1]
         for i in range(n):
-            x, y = np.int64(alleles[locus, 0, i]), np.int64(alleles[locus, 1, i])
-            low[i] |= (1 if x < 0 else min(x, y)) << shift
-            high[i] |= (0 if x < 0 else max(x, y)) << shift
+            x, y = one[i], other[i]
+            smaller, larger = min(x, y), max(x, y)
+            low[i] |= np.int64(np.int8(1) if x < 0 else smaller) << shift
+            high[i] |= np.int64(np.int8(0) if x < 0 else larger) << shift
     count = _number_distinct(low, high, of_person)
     people = np.zeros(count)
     for i in range(n):
-        people[of_person[i]] += 1.0
+        people[np.uint64(of_person[i])] += 1.0
     return Patterns(low[:count], high[:count], people, of_person)
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haplopower.genetics.em import climb, e_step
+from haplopower.genetics.em import Live, climb, e_step, empty_live
 from haplopower.genetics.pairs import (
     MOST_PAIRS,
     Coding,
@@ -26,7 +26,9 @@ from haplopower.genetics.pairs import (
 )
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import leaf, routine
+from haplopower.numerics.linalg import copy
 from haplopower.numerics.random import scramble, to_unit
+from haplopower.numerics.special import exp
 
 ABSENT = 1e-10  # a haplotype this rare is taken to be absent
 _ROUGH, _FINE = 1e-6, 1e-11  # tolerances while exploring, and at the end
@@ -49,28 +51,29 @@ def _draw_start(haplotypes: Ints, attempt: int, best: Floats, start: Floats) -> 
     """Attempt 0 is all but uniform. The next come in opposite pairs, far from it; later ones stay near the best."""
     spread = 1e-3 if attempt == 0 else 6.0 if attempt % 2 else -6.0
     for h in range(len(haplotypes)):
-        noise = to_unit(scramble(scramble(np.uint64(haplotypes[h])) + np.uint64((attempt + 1) // 2)))
-        start[h] = math.exp(spread * (noise - 0.5))
-        if attempt > 4 and attempt % 3:
-            start[h] *= best[h] + 0.01 / math.sqrt(len(haplotypes))
+        start[h] = to_unit(scramble(scramble(np.uint64(haplotypes[h])) + np.uint64((attempt + 1) // 2)))
+    for h in range(len(haplotypes)):
+        start[h] = exp(spread * (start[h] - 0.5))
+    for h in range(len(haplotypes) if attempt > 4 and attempt % 3 else 0):
+        start[h] *= best[h] + 0.01 / math.sqrt(len(haplotypes))
 
 
-@routine
-def _search(pairs: Pairs, people: Floats, best: Floats, posterior: Floats, peak: float) -> float:
+@leaf
+def _search(
+    live: Live, pairs: Pairs, people: Floats, best: Floats, trial: Floats, posterior: Floats, peak: float
+) -> float:
     """Improve on the frequencies `best`, whose log-likelihood is `peak`, and return the new peak."""
-    trial = np.empty(len(best))
     patience, fruitless = _AGREEING_STARTS, 0
     for attempt in range(_MOST_STARTS):
         _draw_start(pairs.haplotypes, attempt, best, trial)
-        climb(pairs, people, trial, _ROUGH)
-        loglik = e_step(pairs, people, trial, posterior)
+        arrived = climb(live, pairs, people, trial, _ROUGH, best if peak > -np.inf else best[:0])
+        loglik = peak if arrived else e_step(pairs, people, trial, posterior)
         if abs(loglik - peak) > _SAME_PEAK and peak > -np.inf:
             patience = _PATIENCE
         fruitless = 0 if loglik > peak + _SAME_PEAK else fruitless + 1
         if loglik > peak:
             peak = loglik
-            for h in range(len(best)):
-                best[h] = trial[h]
+            copy(trial, best)
         if fruitless >= patience:
             break
     return peak
@@ -82,7 +85,7 @@ def _trim(patterns: Patterns, start: Ints, codes: Ints, room: int) -> Ints:
     pairs = index_pairs(start, codes)
     frequencies, posterior = np.empty(len(pairs.haplotypes)), np.empty(len(pairs.first))
     _draw_start(pairs.haplotypes, 0, frequencies, frequencies)
-    climb(pairs, patterns.people, frequencies, 1e-4)
+    climb(empty_live(pairs), pairs, patterns.people, frequencies, 1e-4, frequencies[:0])
     for h in range(len(frequencies)):
         frequencies[h] += 0.05 / len(patterns.of_person)  # a tenth of a copy: a later locus may yet need it
     e_step(pairs, patterns.people, frequencies, posterior)
@@ -123,6 +126,8 @@ def _list_pairs(patterns: Patterns, coding: Coding) -> tuple[Ints, Ints, bool]:
             if extended_size(patterns, start, coding, locus) > MOST_PAIRS:
                 return start[:0], codes, trimmed
         start, codes = extend(patterns, start, codes, coding, locus)
+    if trimmed and start[-1] > room // 3:  # before the many starts
+        start = _trim(patterns, start, codes, room // 3)
     return start, codes, trimmed
 
 
@@ -145,19 +150,25 @@ def phase(alleles: Bytes, coding: Coding) -> Phase:
     known, frequencies, peak = codes[:0], people[:0], -np.inf
     while len(start):
         pairs = index_pairs(start, codes)
-        posterior, before = np.empty(len(pairs.first)), peak
+        live, posterior, before = empty_live(pairs), np.empty(len(pairs.first)), peak
         frequencies = _carry_over(known, frequencies, pairs.haplotypes)
         if len(known):
-            climb(pairs, people, frequencies, _ROUGH)
+            climb(live, pairs, people, frequencies, _ROUGH, people[:0])
             peak = e_step(pairs, people, frequencies, posterior)
-        peak = _search(pairs, people, frequencies, posterior, peak)
+        peak = _search(live, pairs, people, frequencies, np.empty(len(frequencies)), posterior, peak)
         if not trimmed or peak < before + _SAME_PEAK:
-            climb(pairs, people, frequencies, _FINE)
+            climb(live, pairs, people, frequencies, _FINE, people[:0])
             return Phase(patterns, pairs, posterior, frequencies, e_step(pairs, people, frequencies, posterior))
         present = frequencies > ABSENT
         known, frequencies = pairs.haplotypes[present], frequencies[present]
         start, codes = pairs_around(patterns, known, coding.shifts)
     return Phase(patterns, Pairs(start, start, start, start), people[:0], people[:0], np.nan)
+
+
+def no_phase() -> Phase:
+    """An empty one, for a kernel that may be given a fit and otherwise makes its own."""
+    numbers, places = np.empty(0), np.empty(0, np.int64)
+    return Phase(Patterns(places, places, numbers, places), Pairs(*[places] * 4), numbers, numbers, np.nan)
 
 
 @leaf

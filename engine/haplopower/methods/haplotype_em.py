@@ -1,12 +1,13 @@
 """The `haplotype_em` method: the first stage of BTN alone. It needs no trait."""
 
 import math
+from functools import lru_cache
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from haplopower.genetics.data import MISSING, Batch, Layout
+from haplopower.genetics.data import MISSING, Batch, Layout, Region
 from haplopower.genetics.hardy_weinberg import exact_p
 from haplopower.genetics.ld import ld_name, reported_sets
 from haplopower.genetics.outcomes import Fits
@@ -42,7 +43,8 @@ class HaplotypeEm(Method):
         return Fits(status, targets)
 
     def details(self, batch: Batch, key: int) -> dict[str, Any]:
-        fitted, names = _phase_named(batch)
+        fitted = phase_of(batch)
+        names = haplotype_names(fitted.pairs.haplotypes, batch.layout.regions[0])
         loci, pairs = batch.layout.loci, fitted.pairs
         posteriors = [
             {
@@ -66,7 +68,7 @@ class HaplotypeEm(Method):
                 {"snp": locus.name, "allele": locus.alleles[0], "counts": counts, "p": exact_p(*counts)}
             )
         return {
-            "haplotypes": _frequencies(fitted, names),
+            "haplotypes": haplotype_frequencies(batch),
             "loglik": fitted.loglik,
             "posteriors": posteriors,
             "ld": ld,
@@ -76,18 +78,21 @@ class HaplotypeEm(Method):
 
 def haplotype_frequencies(batch: Batch) -> dict[str, float]:
     """Of a batch of one, by name, commonest first."""
-    return _frequencies(*_phase_named(batch))
+    fitted = phase_of(batch)
+    present = fitted.frequencies > ABSENT
+    names = haplotype_names(fitted.pairs.haplotypes[present], batch.layout.regions[0])
+    ranked = zip(names, fitted.frequencies[present].tolist(), strict=True)
+    return dict(sorted(ranked, key=lambda item: (-item[1], item[0])))
 
 
-def _phase_named(batch: Batch) -> tuple[Phase, list[str]]:
-    region = batch.layout.regions[0]
-    fitted = _phase_one(batch.alleles[0], coding_of(region))
-    return fitted, haplotype_names(fitted.pairs.haplotypes, region)
+def phase_of(batch: Batch) -> Phase:
+    """Of a batch of one. The last two are remembered, since an analysis asks many times: do not change the result."""
+    return _remembered_phase(batch.alleles[0].tobytes(), batch.layout.regions[0])
 
 
-def _frequencies(fitted: Phase, names: list[str]) -> dict[str, float]:
-    ranked = sorted(zip(names, fitted.frequencies.tolist(), strict=True), key=lambda item: (-item[1], item[0]))
-    return {name: frequency for name, frequency in ranked if frequency > ABSENT}
+@lru_cache(maxsize=2)
+def _remembered_phase(alleles: bytes, region: Region) -> Phase:
+    return _phase_one(np.frombuffer(alleles, np.int8).reshape(len(region.loci), 2, -1).copy(), coding_of(region))
 
 
 def _moment_sets(count: int) -> dict[str, tuple[int, ...]]:

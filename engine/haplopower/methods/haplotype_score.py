@@ -8,21 +8,30 @@ from pydantic import Field
 
 from haplopower.genetics.data import Batch, Layout
 from haplopower.genetics.outcomes import Fits
-from haplopower.genetics.pairs import Coding, coding_of, haplotype_names
+from haplopower.genetics.pairs import Coding, Patterns, coding_of, haplotype_names
 from haplopower.genetics.phasing import ABSENT, Phase, phase
 from haplopower.methods.base import Method, Outputs, Test, require_one_region
 from haplopower.methods.haplotype_em import haplotype_frequencies
 from haplopower.methods.regression import people
-from haplopower.methods.regression.mixture import RESIDUAL, VARIANCE, Mixture, empty_mixture
-from haplopower.methods.regression.newton import FOR_ESTIMATES, Solver, constrain, empty_solver, maximise
+from haplopower.methods.regression.newton import FOR_ESTIMATES, Solver, empty_solver, maximise
+from haplopower.methods.regression.three_class import (
+    CLASSES,
+    CURVATURES,
+    RESIDUALS,
+    SQUARES,
+    pattern_sums,
+    three_class,
+    units_of,
+)
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
-from haplopower.numerics.linalg import copy, diagonalise, forward_solve
+from haplopower.numerics.linalg import cholesky, copy, diagonalise, forward_solve
 from haplopower.numerics.special import chi_square_tail
 
 _FAILURES = ("not_phased", "no_common_haplotypes", *people.FAILURES)
 _REGULAR, _NOT_PHASED, _NO_COMMON_HAPLOTYPES, _FIRST_OF_PEOPLE = range(4)
 _SINGULAR = 1e-5  # an eigenvalue this small beside the largest counts as 0, as in haplo.score
+_SMALLEST = 1e-4  # that the largest is taken to be, so that rounding does not pass for a rank of 1
 
 
 class HaplotypeScore(Method):
@@ -55,49 +64,63 @@ class HaplotypeScore(Method):
         return {"haplotypes": haplotype_frequencies(batch), "df": None if math.isnan(df) else int(df)}
 
 
-@leaf
-def _fit_null(model: Mixture, solver: Solver, sample: people.People, theta: Floats) -> bool:
-    """Leave each person's score and information in the model, and their factored sum in the solver."""
-    count, n = len(sample.covariates), len(sample.response)
-    copy(sample.response, model.response)
-    copy(sample.start[: len(theta)], theta)
-    for j in range(count):
-        copy(sample.covariates[j], model.design[j])
-    if not sample.binary:  # the start is least squares; the variance is its unbiased one
-        theta[-1] += 0.5 * math.log(n / (n - count - 1.0))
-    return not math.isnan(maximise(model, solver, count + 1, theta, FOR_ESTIMATES, -np.inf))
+@routine
+def _logistic_null(sample: people.People, patterns: Patterns, solver: Solver) -> Floats:
+    """The `pattern_sums` of the fit without genotypes, or none if that fails. Its information is left factored."""
+    count, units = (
+        len(sample.covariates),
+        units_of(sample.response, sample.covariates, patterns.of_person, len(patterns.people)),
+    )
+    model, theta = three_class(units), np.zeros(CLASSES + count)
+    theta[0] = sample.start[count]
+    copy(sample.start[:count], theta[CLASSES:])
+    failed = math.isnan(maximise(model, solver, count + 1, theta, FOR_ESTIMATES, -np.inf))
+    return pattern_sums(model, units, len(patterns.people))[: 0 if failed else len(patterns.people)]
 
 
 @routine
-def _score_and_variance(fitted: Phase, slots: Ints, size: int, model: Mixture, solver: Solver) -> tuple[Floats, Floats]:
-    """Of the haplotypes with a slot below `size`, allowing for the covariates and for phase (Louis 1982)."""
-    pattern, pairs, nuisance = fitted.patterns.of_person, fitted.pairs, len(model.design)
-    residual, variance = model.scratch[RESIDUAL], model.scratch[VARIANCE]
-    sums = np.zeros((len(fitted.patterns.people), 2 + nuisance))  # of u, u², then v x; the last x is 1
-    for i in range(len(pattern)):
-        sums[np.uint64(pattern[i]), 0] += residual[i]
-        sums[np.uint64(pattern[i]), 1] += residual[i] * residual[i]
-    for j in range(nuisance):
-        for i in range(len(pattern)):
-            sums[np.uint64(pattern[i]), 2 + j] += variance[i] * model.design[j, i]
+def _linear_null(sample: people.People, patterns: Patterns, solver: Solver) -> Floats:
+    """As `_logistic_null`. The people's start is least squares already; the variance is its unbiased one."""
+    (count, n), z = sample.covariates.shape, sample.covariates
+    precision = math.exp(-2.0 * sample.start[-1]) * (n - count - 1.0) / n
+    sums = np.zeros((len(patterns.people), CURVATURES + 1 + count))
+    for i in range(n):
+        g, residual = np.uint64(patterns.of_person[i]), sample.response[i]
+        for j in range(count):
+            residual -= sample.start[j] * z[j, i]
+            sums[g, CURVATURES + 1 + j] += precision * z[j, i]
+        sums[g, RESIDUALS] += precision * residual
+        sums[g, SQUARES] += (precision * residual) ** 2
+        sums[g, CURVATURES] += precision
+    solver.factor[0, 0] = root = math.sqrt(n * precision)
+    for j in range(count):
+        solver.factor[1 + j, 0] = 0.0  # the covariates are centred
+        for k in range(j + 1):
+            solver.factor[1 + j, 1 + k] = root * sample.gram[j, k]
+    return sums
 
+
+@routine
+def _score_and_variance(fitted: Phase, slots: Ints, size: int, sums: Floats, solver: Solver) -> tuple[Floats, Floats]:
+    """Of the haplotypes with a slot below `size`, allowing for the covariates and for phase (Louis 1982)."""
+    pairs, nuisance = fitted.pairs, sums.shape[1] - CURVATURES
     score, matrix, cross = np.zeros(size + 1), np.zeros((size + 1, size + 1)), np.zeros((size + 1, nuisance))
     expected = np.zeros(size + 1)
     for g in range(len(sums)):
         for j in range(pairs.start[g], pairs.start[g + 1]):
             a, b, chance = slots[pairs.first[j]], slots[pairs.second[j]], fitted.posterior[j]
-            weight = chance * (sums[g, -1] - sums[g, 1])
+            weight = chance * (sums[g, CURVATURES] - sums[g, SQUARES])
             for x, y in ((a, b), (b, a)):
                 expected[x] += chance
                 matrix[x, x] += weight
                 matrix[x, y] += weight
         for a in range(size):
             if expected[a]:
-                score[a] += sums[g, 0] * expected[a]
+                score[a] += sums[g, RESIDUALS] * expected[a]
                 for j in range(nuisance):
-                    cross[a, j] += sums[g, 2 + j] * expected[a]
+                    cross[a, j] += sums[g, CURVATURES + j] * expected[a]
                 for b in range(size):
-                    matrix[a, b] += sums[g, 1] * expected[a] * expected[b]
+                    matrix[a, b] += sums[g, SQUARES] * expected[a] * expected[b]
         for a in range(size):
             expected[a] = 0.0
     for a in range(size):
@@ -109,11 +132,36 @@ def _score_and_variance(fitted: Phase, slots: Ints, size: int, model: Mixture, s
     return score, matrix
 
 
+@routine
+def _plain_test(score: Floats, matrix: Floats, size: int) -> tuple[float, int]:
+    """As `_global_test`, ten times as fast, where bounds show that no eigenvalue is in doubt. Else the rank is 0.
+
+    If all haplotypes are scored, their copies sum to 2 and V1 = 0. That eigenvalue is raised, which U cannot notice.
+    """
+    factor, vector, trace, leak = np.empty((size, size)), np.empty(size), 0.0, 0.0
+    for a in range(size):
+        trace, leak = trace + matrix[a, a], leak + abs(matrix[a, :size].sum())
+    complete = leak < 1e-9 * trace
+    for a in range(size):
+        for b in range(a + 1):
+            factor[a, b] = matrix[a, b] + complete * trace / size**2
+    if not cholesky(factor, size):
+        return 0.0, 0
+    inverse_trace = 0.0  # its reciprocal is below the smallest eigenvalue, as the trace is above the largest
+    for a in range(size):
+        for b in range(size):
+            vector[b] = a == b
+        inverse_trace += forward_solve(factor, vector, size)
+    copy(score[:size], vector)
+    clear = inverse_trace * _SINGULAR * max(trace, _SMALLEST) < 1.0
+    return forward_solve(factor, vector, size), size - complete if clear else 0
+
+
 @leaf
 def _global_test(score: Floats, matrix: Floats, size: int) -> tuple[float, int]:
     """U'V⁻U and the rank of V."""
     diagonalise(matrix, score, size)
-    largest, statistic, rank = 1e-4, 0.0, 0  # the floor keeps rounding from passing for a rank of 1
+    largest, statistic, rank = _SMALLEST, 0.0, 0
     for a in range(size):
         largest = max(largest, abs(matrix[a, a]))
     for a in range(size):
@@ -136,20 +184,23 @@ def _fit(
 ) -> tuple[Ints, int]:
     """Return each status, and how many rows of `where` (data set, haplotype) and `scores` (z, p) are filled."""
     count, n = covariates.shape[1:]
-    sample, model = people.empty_people(count, n, binary), empty_mixture(binary, False, count + 1, n, np.full(1, n))
-    size = len(model.score)
-    solver, theta, status, used = empty_solver(size), np.empty(size), np.zeros(len(trait), np.int64), 0
-    constrain(solver, np.eye(size), np.ones(size, np.bool_))
-    for i in range(n):
-        model.design[count, i] = 1.0
+    sample, solver = people.empty_people(count, n, binary), empty_solver(CLASSES + count)
+    status, used = np.zeros(len(trait), np.int64), 0
+    for a in range(1 + count):  # the first class's intercept, then the covariates
+        for j in range(CLASSES + count):
+            solver.directions[a, j] = j == (CLASSES - 1 + a if a else 0)
     for r in range(len(trait)):
         failure = people.load_people(sample, trait[r], covariates[r])
-        if failure == people.FINE and not _fit_null(model, solver, sample, theta):
-            failure = people.NOT_CONVERGED
         if failure != people.FINE:
             status[r] = _FIRST_OF_PEOPLE + failure
             continue
         fitted, lowest, kept = phase(alleles[r], coding), min_count / (2 * n) - ABSENT, 0
+        sums = (
+            _logistic_null(sample, fitted.patterns, solver) if binary else _linear_null(sample, fitted.patterns, solver)
+        )
+        if len(sums) == 0:
+            status[r] = _FIRST_OF_PEOPLE + people.NOT_CONVERGED
+            continue
         slots = np.full(len(fitted.frequencies), -1)  # rare haplotypes share the last slot, which is not used
         for h in range(len(slots)):
             if lowest <= fitted.frequencies[h] < 1.0 - ABSENT:
@@ -157,14 +208,16 @@ def _fit(
         status[r] = _NOT_PHASED if math.isnan(fitted.loglik) else _NO_COMMON_HAPLOTYPES
         if kept == 0:
             continue
-        score, matrix = _score_and_variance(fitted, slots, kept, model, solver)
+        score, matrix = _score_and_variance(fitted, slots, kept, sums, solver)
         for h in range(len(slots)):
             if slots[h] >= 0 and matrix[slots[h], slots[h]] > 1e-9:
                 z = score[slots[h]] / math.sqrt(matrix[slots[h], slots[h]])
                 where[used, 0], where[used, 1] = r, fitted.pairs.haplotypes[h]
                 scores[used, 0], scores[used, 1] = z, chi_square_tail(z * z, 1)
                 used += 1
-        statistic, rank = _global_test(score, matrix, kept)
+        statistic, rank = _plain_test(score, matrix, kept)
+        if not rank:
+            statistic, rank = _global_test(score, matrix, kept)
         if rank:
             status[r] = _REGULAR
             overall[0, r], overall[1, r], overall[2, r] = statistic, rank, chi_square_tail(statistic, rank)

@@ -9,7 +9,7 @@ from pydantic import Field
 from haplopower.errors import InputError
 from haplopower.genetics.data import Batch, Layout
 from haplopower.numerics import random
-from haplopower.numerics.arrays import Bytes, Floats, Ints, Words
+from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints, Words
 from haplopower.numerics.jit import kernel, leaf
 from haplopower.numerics.special import exp
 from haplopower.settings import Settings, Whole
@@ -130,17 +130,37 @@ def _shift_covariates(state: Words, design: _Design, predictor: Predictor, cell:
 
 
 @leaf
-def _draw_chromosomes(state: Words, members: Members, cells: Ints, chromosomes: Ints) -> None:
+def _draw_cells(state: Words, design: _Design, status: Flags, cells: Ints, u: Floats) -> None:
+    random.fill_uniform(state, u)
+    for i in range(len(u)):
+        row = np.uint64(status[i])
+        cells[i] = random.categorical(u[i], design.keep[row], design.alias[row])
+
+
+@leaf
+def _draw_chromosomes(state: Words, members: Members, cells: Ints, chromosomes: Ints, u: Floats) -> None:
+    """Only a group of several takes a random number. Those are counted first, since a branch would be a coin toss."""
+    starts, one = members.starts, np.uint64(1)
     for side in range(2):
+        own, needed = chromosomes[side], 0
         for i in range(len(cells)):
-            group = members.groups[np.uint64(cells[i]), side]
-            if group < 0:
-                chromosomes[1, i] = chromosomes[0, i]
+            own[i] = group = members.groups[np.uint64(cells[i]), side]
+            if group >= 0:
+                needed += starts[np.uint64(group) + one] - starts[np.uint64(group)] > 1
+        random.fill_uniform(state, u[:needed])
+        used = np.uint64(0)
+        for i in range(len(cells)):
+            if own[i] < 0:
+                own[i] = chromosomes[0, i]
                 continue
-            slot, stop = members.starts[group], members.starts[group + 1]
-            if stop - slot > 1:
-                slot += random.categorical(random.uniform(state), members.keep[slot:stop], members.alias[slot:stop])
-            chromosomes[side, i] = members.chromosomes[np.uint64(slot)]
+            begin = starts[np.uint64(own[i])]
+            size = starts[np.uint64(own[i]) + one] - begin
+            scaled = u[used] * size  # as `random.categorical`, on a part of the tables
+            slot = int(scaled)
+            other = members.alias[np.uint64(begin + slot)]
+            slot = other + (slot - other) * (scaled - slot < members.keep[np.uint64(begin + slot)])
+            own[i] = members.chromosomes[np.uint64(begin + slot)]
+            used += np.uint64(size > 1)
 
 
 @leaf
@@ -182,7 +202,7 @@ def _draw(
 ) -> None:
     n, normals = trait.shape[1], len(predictor.effects)
     state, u, chromosomes = np.empty(4, np.uint64), np.empty(n), np.empty((2, n), np.int64)
-    cells, status = np.empty(n, np.int64), np.zeros(n, np.uint8)
+    cells, status = np.empty(n, np.int64), np.zeros(n, np.bool_)
     for r in range(len(trait)):
         random.seed(state, key, first + r)
         z, y = covariates[r], trait[r]
@@ -191,10 +211,8 @@ def _draw(
             for i in range(n):
                 y[i] = case = i < design.cases
                 status[i] = case != (u[i] < (design.wrong[1] if case else design.wrong[0]))
-        random.fill_uniform(state, u)
-        for i in range(n):
-            cells[i] = random.categorical(u[i], design.keep[status[i]], design.alias[status[i]])
-        _draw_chromosomes(state, members, cells, chromosomes)
+        _draw_cells(state, design, status, cells, u)
+        _draw_chromosomes(state, members, cells, chromosomes, u)
         for locus in range(len(by_locus)):
             known, low, high = by_locus[locus], alleles[r, locus, 0], alleles[r, locus, 1]
             for i in range(n):
@@ -209,4 +227,4 @@ def _draw(
             _add_trait(state, design, predictor, cells, z, y, u)
         for i in range(n if design.cases >= 0 and normals else 0):
             if design.spreads[cells[i]] > 0.0:
-                _shift_covariates(state, design, predictor, cells[i], status[i], z[:normals, i])
+                _shift_covariates(state, design, predictor, cells[i], 1 * status[i], z[:normals, i])

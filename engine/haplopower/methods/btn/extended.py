@@ -12,7 +12,7 @@ from haplopower.methods.btn.candidates import Candidates, distinct_candidates, f
 from haplopower.methods.btn.inference import NULL, PEAK, PENALISED, Options, Results, Work
 from haplopower.methods.btn.terms import SECOND_REGION, Terms
 from haplopower.methods.regression.firth import maximise_penalised
-from haplopower.methods.regression.mixture import Mixture, empty_mixture
+from haplopower.methods.regression.mixture import Mixture, empty_mixture, evaluate
 from haplopower.methods.regression.people import FINE, People, empty_people, load_people
 from haplopower.numerics.arrays import Bytes, Flags, Floats
 from haplopower.numerics.jit import kernel, routine
@@ -85,7 +85,7 @@ def _fit_one(
             model = _model(sample, terms.partner, first, second, (a, b), work.occupied)
             if a + b == 0:
                 null, variance = inference.fit_null(model, work, sample, terms)
-            peak, leads = inference.challenge(model, work, terms, peak)
+            peak, leads = inference.challenge(model, work, terms, evaluate(model, work.null), peak)
             if math.isnan(peak + null):
                 return inference.NOT_CONVERGED
             chosen = (a, b) if leads else chosen
@@ -107,7 +107,7 @@ def _fit_one(
         definite = not math.isnan(out.loglik[PENALISED, r])
     if definite:
         inference.estimate(work, free, work.trial if options.firth else work.best, sample, terms, out, r)
-    inference.likelihood_ratios(model, work, terms, out, r)
+    inference.likelihood_ratios(model, model, work, terms, out, r)
     others = distinct_candidates(second.candidates) if two else 1
     inference.p_values(sample, terms, first.candidates, others * options.adjust, variance, out, r)
     for row in (NULL, PEAK):
@@ -116,8 +116,8 @@ def _fit_one(
 
 
 @routine
-def _block(alleles: Bytes, coding: Coding, fixed: int, min_frequency: float) -> Block:
-    fitted = phase(alleles, coding)
+def _block(alleles: Bytes, coding: Coding, given: Phase, fixed: int, min_frequency: float) -> Block:
+    fitted = given if len(given.posterior) else phase(alleles, coding)
     return Block(fitted, find_candidates(fitted, fixed, min_frequency))
 
 
@@ -125,6 +125,7 @@ def _block(alleles: Bytes, coding: Coding, fixed: int, min_frequency: float) -> 
 def fit_extended(
     alleles: tuple[Bytes, Bytes],
     codings: tuple[Coding, Coding],
+    given: tuple[Phase, Phase],
     trait: Floats,
     binary: bool,
     covariates: Floats,
@@ -132,14 +133,14 @@ def fit_extended(
     options: Options,
     out: Results,
 ) -> None:
-    """With one region, the second of `alleles` and `codings` is not used."""
+    """With one region, the second of each tuple is not used. `given` is as in `fit_basic`."""
     sample = empty_people(covariates.shape[1], covariates.shape[2], binary)
     work = inference.empty_work(terms.contrasts.shape[1])
     for r in range(len(trait)):
         failure = load_people(sample, trait[r], covariates[r])
         out.status[r] = inference.FIRST_OF_PEOPLE + failure
         if failure == FINE:
-            first = second = _block(alleles[0][r], codings[0], options.haplotype, options.min_frequency)
+            first = second = _block(alleles[0][r], codings[0], given[0], options.haplotype, options.min_frequency)
             if terms.partner == SECOND_REGION:
-                second = _block(alleles[1][r], codings[1], options.second_haplotype, options.min_frequency)
+                second = _block(alleles[1][r], codings[1], given[1], options.second_haplotype, options.min_frequency)
             out.status[r] = _fit_one(first, second, sample, work, terms, options, out, r)

@@ -12,7 +12,7 @@ from haplopower.methods.regression.newton import FOR_ESTIMATES, FOR_TESTS, Model
 from haplopower.methods.regression.people import People
 from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import leaf, routine
-from haplopower.numerics.linalg import cholesky_solve, copy, dot
+from haplopower.numerics.linalg import cholesky_solve, copy, dot, forward_solve
 from haplopower.numerics.special import chi_square_tail
 
 STATUSES = ("regular", "empty_class", "no_finite_maximum")
@@ -62,7 +62,7 @@ def empty_work(size: int) -> Work:
 
 @leaf
 def fit_null(model: Model, work: Work, sample: People, terms: Terms) -> tuple[float, float]:
-    """Fit `work.null`, with any candidate loaded. Return the log-likelihood, and the variance for `selection_p`."""
+    """Fit `work.null`, with any candidate or none. Return the log-likelihood, and the variance for `selection_p`."""
     count = len(sample.covariates)
     for j in range(len(work.null)):
         work.null[j] = sample.start[count] if j < 3 else sample.start[j - 3] if j < 3 + count else 0.0
@@ -74,11 +74,23 @@ def fit_null(model: Model, work: Work, sample: People, terms: Terms) -> tuple[fl
 
 
 @leaf
-def challenge(model: Model, work: Work, terms: Terms, peak: float) -> tuple[float, bool]:
-    """Fit the loaded candidate. Return the best log-likelihood so far (NaN on failure), and whether it leads."""
+def hopeless(model: Model, work: Work, terms: Terms, start: float, peak: float) -> bool:
+    """Whether `challenge` would give up before its first step."""
+    solver, free = work.solver, constrain(work.solver, terms.hypotheses[0], work.occupied)
+    definite = newton.factorise(solver, free, model.information)
+    newton.project(solver, free, model.score)
+    return definite and newton.out_of_reach(start, forward_solve(solver.factor, solver.step, free), 0, peak)
+
+
+@leaf
+def challenge(model: Model, work: Work, terms: Terms, start: float, peak: float) -> tuple[float, bool]:
+    """Fit the loaded candidate, just evaluated at `work.null` with the log-likelihood `start`.
+
+    Return the best log-likelihood so far (NaN on failure), and whether this candidate leads.
+    """
     copy(work.null, work.trial)
     free = constrain(work.solver, terms.hypotheses[0], work.occupied)
-    loglik = maximise(model, work.solver, free, work.trial, FOR_TESTS, peak)
+    loglik = newton.climb(model, work.solver, free, work.trial, start, FOR_TESTS, peak)
     # Two haplotypes that are each other's only alternative tie; the one that raises the risk is named.
     raises = work.trial[2] - work.trial[0] > work.best[2] - work.best[0] + 1e-3
     if loglik < peak - _TIE or (loglik <= peak + _TIE and not raises):
@@ -142,11 +154,13 @@ def _fit_reduced(model: Model, work: Work, hypothesis: Floats, regular: bool) ->
 
 
 @leaf
-def likelihood_ratios(model: Model, work: Work, terms: Terms, out: Results, r: int) -> None:
+def likelihood_ratios(model: Model, for_last: Model, work: Work, terms: Terms, out: Results, r: int) -> None:
+    """The last test is fitted on `for_last`, which may leave out the covariate that it tests."""
     for test in range(len(terms.df)):
         reduced = out.loglik[NULL, r]
         if test:
-            reduced = _fit_reduced(model, work, terms.hypotheses[1 + test], out.status[r] == REGULAR)
+            own = for_last if test == len(terms.df) - 1 else model
+            reduced = _fit_reduced(own, work, terms.hypotheses[1 + test], out.status[r] == REGULAR)
         statistic = 2.0 * (out.loglik[PEAK, r] - reduced)
         out.statistic[test, r] = 0.0 if statistic < 1e-8 else statistic
 

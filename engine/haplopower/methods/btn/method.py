@@ -10,12 +10,13 @@ from haplopower.errors import InputError, located, suggestion
 from haplopower.genetics.data import Batch, Layout, Region
 from haplopower.genetics.outcomes import Fits
 from haplopower.genetics.pairs import coding_of, encode, haplotype_names
+from haplopower.genetics.phasing import Phase, no_phase
 from haplopower.methods.base import Method, Outputs, Parameter, Test, log_wald_fields, require_one_region, wald_fields
 from haplopower.methods.btn.extended import fit_extended
 from haplopower.methods.btn.fit import fit_basic
 from haplopower.methods.btn.inference import FAILURES, STATUSES, Options, Results
 from haplopower.methods.btn.terms import NO_PARTNER, ODDS_RATIOS, SECOND_REGION, Terms, terms_of
-from haplopower.methods.haplotype_em import haplotype_frequencies
+from haplopower.methods.haplotype_em import haplotype_frequencies, phase_of
 from haplopower.settings import Name, shown
 
 _PLOTTED = ("association", "additive", "dominance", "interaction")
@@ -80,21 +81,24 @@ class Btn(Method):
         codes = self._code("risk_haplotype", layout.regions[0]), self._code("second_haplotype", layout.regions[-1])
         return Options(*codes, self.min_frequency, self.adjust and self._selects, self.estimator == "firth")
 
-    def _results(self, batch: Batch) -> Results:
+    def _results(self, batch: Batch, given: tuple[Phase, Phase]) -> Results:
         layout, count = batch.layout, len(batch)
         (terms, tests, estimates), options = self._terms(layout), self._options(layout)
         numbers = (np.full((rows, count), np.nan) for rows in (3, *[len(tests)] * 2, *[len(estimates)] * 2))
         out = Results(np.empty(count, np.int64), np.full((2, count), -1, np.int64), *numbers)
         codings = coding_of(layout.regions[0]), coding_of(layout.regions[-1])
         if layout.binary and terms.partner == NO_PARTNER and not options.firth:
-            fit_basic(batch.alleles, codings[0], batch.trait, batch.covariates, terms, options, out)
+            fit_basic(batch.alleles, codings[0], given[0], batch.trait, batch.covariates, terms, options, out)
         else:
             alleles = batch.region_alleles(0), batch.region_alleles(len(layout.regions) - 1)
-            fit_extended(alleles, codings, batch.trait, layout.binary, batch.covariates, terms, options, out)
+            fit_extended(alleles, codings, given, batch.trait, layout.binary, batch.covariates, terms, options, out)
         return out
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
-        out, (_, tests, estimates) = self._results(batch), self._terms(batch.layout)
+        return self._fits(batch, (no_phase(), no_phase()))
+
+    def _fits(self, batch: Batch, given: tuple[Phase, Phase]) -> Fits:
+        out, (_, tests, estimates) = self._results(batch, given), self._terms(batch.layout)
         targets: dict[str, dict[str, Any]] = {}
         for name, statistic, p in zip(tests, out.statistic, out.p, strict=True):
             targets[name] = {"statistic": statistic, "p": p}
@@ -107,14 +111,18 @@ class Btn(Method):
         return Fits(out.status, targets)
 
     def details(self, batch: Batch, key: int) -> dict[str, Any]:
+        return self.examine(batch, key)[1]
+
+    def examine(self, batch: Batch, key: int) -> tuple[Fits, dict[str, Any]]:
         """With two regions, `candidates` are those of the first, beside the second's pick."""
-        targets = self.fit(batch, key, 0).targets
-        chosen = {option: str(targets[option]["choice"][0]) or None for option in self._choices}
+        given = phase_of(batch.of_region(0)), phase_of(batch.of_region(len(batch.layout.regions) - 1))
+        fits = self._fits(batch, given)
+        chosen = {option: str(fits.targets[option]["choice"][0]) or None for option in self._choices}
         frequencies = haplotype_frequencies(batch.of_region(0))
         names = [name for name, frequency in frequencies.items() if frequency >= self.min_frequency - 1e-10]
         picked = chosen["risk_haplotype"]
         candidates = [
-            self.model_copy(update=chosen | {"risk_haplotype": name})._candidate(batch)
+            self.model_copy(update=chosen | {"risk_haplotype": name})._candidate(batch, given)
             | {"frequency": frequencies[name]}
             for name in (
                 [] if picked is None else names if self.risk_haplotype is None else [picked.rpartition(":")[2]]
@@ -124,11 +132,11 @@ class Btn(Method):
         found = {"haplotypes": frequencies, **chosen, "candidates": candidates, "warnings": warnings}
         if self.takes_all_regions:
             found["second_haplotypes"] = haplotype_frequencies(batch.of_region(1))
-        return found
+        return fits, found
 
-    def _candidate(self, batch: Batch) -> dict[str, Any]:
+    def _candidate(self, batch: Batch, given: tuple[Phase, Phase]) -> dict[str, Any]:
         """One row of the paper's Table 5. Its p-value is for that haplotype alone."""
-        out, (terms, _, _) = self._results(batch), self._terms(batch.layout)
+        out, (terms, _, _) = self._results(batch, given), self._terms(batch.layout)
         null, loglik, penalised = out.loglik[:, 0].tolist()
         return {
             "haplotype": self.risk_haplotype,

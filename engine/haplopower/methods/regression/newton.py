@@ -90,19 +90,31 @@ def move(solver: Solver, direction: int, distance: float, theta: Floats) -> None
         theta[j] += distance * solver.directions[direction, j]
 
 
+@inline
+def out_of_reach(loglik: float, gain: float, steps: int, to_beat: float) -> bool:
+    """Whether six times the gain that the next step promises would still leave a climb well short of `to_beat`."""
+    return loglik + 3.0 * gain + (0.5 if steps else 3.0) < to_beat
+
+
 @leaf
 def maximise(model: Model, solver: Solver, free: int, theta: Floats, tolerance: float, to_beat: float) -> float:
-    """Climb from `theta` and return the maximum, or its limit under separation; NaN if the steps ran out.
+    return climb(model, solver, free, theta, evaluate(model, theta), tolerance, to_beat)
+
+
+@leaf
+def climb(
+    model: Model, solver: Solver, free: int, theta: Floats, loglik: float, tolerance: float, to_beat: float
+) -> float:
+    """From `theta`, just evaluated, return the maximum, or its limit under separation; NaN if the steps ran out.
 
     Near a finite maximum both the step and its gain vanish. Under separation the gain vanishes but the step stays
     near 1, which is how `solver.diverged` is found. Such a parameter's stride doubles with each step, so that the
-    limit takes 6 passes and not 20. A climb gives up, with -inf, once six times the promised gain would still leave
-    it well short of `to_beat`.
+    limit takes 6 passes and not 20. A climb gives up, with -inf, once `to_beat` is out of reach.
     """
     step, stride = solver.step, solver.stride
     for a in range(free):
         stride[a] = 0.0
-    loglik, size = evaluate(model, theta), 0.0
+    size = 0.0
     for steps in range(_MOST_STEPS):
         definite = factorise(solver, free, model.information)
         project(solver, free, model.score)
@@ -117,7 +129,7 @@ def maximise(model: Model, solver: Solver, free: int, theta: Floats, tolerance: 
             for a in range(free if longest < _SMALL_STEP else 0):
                 move(solver, a, step[a], theta)
             return loglik + 0.5 * gain
-        if definite and loglik + 3.0 * gain + (0.5 if steps else 3.0) < to_beat:
+        if definite and out_of_reach(loglik, gain, steps, to_beat):
             return -np.inf
         if size > _OUT_OF_RANGE or not math.isfinite(gain):
             break
