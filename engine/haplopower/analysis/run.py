@@ -147,7 +147,9 @@ def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: B
     people = analysis.people
     _check_layout(analysis, method, batch.layout)
     fit = fit_data_set(analysis.request.method.strip().casefold(), method, batch)
-    uncalled = np.setdiff1d(np.flatnonzero(people.usable), chosen, assume_unique=True)
+    left = people.usable.copy()
+    left[chosen] = False
+    uncalled = np.flatnonzero(left)
     fit |= _about_people(analysis, batch, uncalled)
     names = (region.name for region in batch.layout.regions for _ in region.loci)
     fit["snp_quality"] = [{"region": name} | row for name, row in zip(names, analysis.describe(markers), strict=True)]

@@ -11,6 +11,7 @@ import numpy as np
 
 from haplopower.genetics.two_locus import PAIR_FIELDS, certain_haplotypes, fit_pair
 from haplopower.numerics.arrays import Bytes, Floats, Ints, Words
+from haplopower.numerics.bits import popcount
 from haplopower.numerics.jit import inline, kernel, leaf
 
 MIN_FREQUENCY = 0.05  # of the minor allele; a rarer SNP is passed over
@@ -29,21 +30,13 @@ def genotype_bits(calls: Bytes) -> Words:
     return np.packbits(flags, axis=1).view(np.uint64)
 
 
-@inline
-def _ones(word: np.uint64) -> np.uint64:
-    word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
-    word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
-    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
-
-
 @leaf
 def _count(bits: Words, first: int, second: int, table: Floats) -> None:
     for a in range(3):
         for b in range(3):
-            total = np.uint64(0)
+            total = 0
             for word in range(bits.shape[2]):
-                total += _ones(bits[first, a, word] & bits[second, b, word])
+                total += popcount(bits[first, a, word] & bits[second, b, word])
             table[a, b] = total
 
 

@@ -120,7 +120,7 @@ def _within(distance: float, these: Floats, those: Floats) -> bool:
 
 
 @leaf
-def _extrapolate(start: Floats, once: Floats, twice: Floats, longest: float, leap: Floats) -> float:
+def extrapolate(start: Floats, once: Floats, twice: Floats, longest: float, leap: Floats) -> float:
     """Leap along two iterations, and return the length; 1 is no further than they went."""
     speed, bend = 0.0, 1e-300
     for h in range(len(start)):
@@ -166,7 +166,7 @@ def climb(live: Live, pairs: Pairs, people: Floats, frequencies: Floats, toleran
         if cycle:
             count = _compact(live, count)
         _step(live, count, once, twice, earlier_totals)
-        length = _extrapolate(frequencies, once, twice, longest, leap)
+        length = extrapolate(frequencies, once, twice, longest, leap)
         _step(live, count, leap if length > 1.0 else twice, frequencies, totals)
         if length > 1.0 and not _gain(live, count, once, leap) > -1e-15:
             copy(twice, frequencies)

@@ -141,6 +141,18 @@ def _carry_over(known: Ints, frequencies: Floats, haplotypes: Ints) -> Floats:
     return carried
 
 
+@leaf
+def _drop_impossible(pairs: Pairs, posterior: Floats) -> int:
+    """Move to the front the pairs whose probability is not 0, and return their number."""
+    begin = size = 0
+    for g in range(len(pairs.start) - 1):
+        for j in range(begin, pairs.start[g + 1]):
+            pairs.first[size], pairs.second[size], posterior[size] = pairs.first[j], pairs.second[j], posterior[j]
+            size += posterior[j] != 0.0
+        begin, pairs.start[g + 1] = pairs.start[g + 1], size
+    return size
+
+
 @routine
 def phase(alleles: Bytes, coding: Coding) -> Phase:
     """Fit one data set's region, `alleles[locus, 2, person]`."""
@@ -158,7 +170,9 @@ def phase(alleles: Bytes, coding: Coding) -> Phase:
         peak = _search(live, pairs, people, frequencies, np.empty(len(frequencies)), posterior, peak)
         if not trimmed or peak < before + _SAME_PEAK:
             climb(live, pairs, people, frequencies, _FINE, people[:0])
-            return Phase(patterns, pairs, posterior, frequencies, e_step(pairs, people, frequencies, posterior))
+            loglik, size = e_step(pairs, people, frequencies, posterior), _drop_impossible(pairs, posterior)
+            pairs = Pairs(pairs.start, pairs.first[:size], pairs.second[:size], pairs.haplotypes)
+            return Phase(patterns, pairs, posterior[:size], frequencies, loglik)
         present = frequencies > ABSENT
         known, frequencies = pairs.haplotypes[present], frequencies[present]
         start, codes = pairs_around(patterns, known, coding.shifts)
@@ -176,6 +190,8 @@ def copy_probabilities(fitted: Phase, haplotype: int, table: Floats) -> None:
     """Fill `table[copies, pattern]` with the chance of 0, 1 and 2 copies of the haplotype with this index."""
     pairs = fitted.pairs
     for g in range(len(fitted.patterns.people)):
-        table[0, g] = table[1, g] = table[2, g] = 0.0
-        for j in range(pairs.start[g], pairs.start[g + 1]):
-            table[1 * (pairs.first[j] == haplotype) + (pairs.second[j] == haplotype), g] += fitted.posterior[j]
+        none = one = two = 0.0
+        for j in range(np.uint64(pairs.start[g]), np.uint64(pairs.start[g + 1])):
+            a, b, chance = pairs.first[j] == haplotype, pairs.second[j] == haplotype, fitted.posterior[j]
+            none, one, two = none + chance * (not (a | b)), one + chance * (a != b), two + chance * (a & b)
+        table[0, g], table[1, g], table[2, g] = none, one, two

@@ -14,12 +14,16 @@ PAIR_FIELDS = ("n", "D", "D_prime", "r2", "statistic", "p")
 @leaf
 def count_genotypes(first: Bytes, second: Bytes, table: Floats) -> None:
     """Fill the 3 x 3 `table` by copies of the other alleles, from `[2, person]` arrays; skip missing calls."""
-    for a in range(3):
-        for b in range(3):
-            table[a, b] = 0.0
-    for i in range(first.shape[1]):
-        if first[0, i] >= 0 and second[0, i] >= 0:
-            table[(first[0, i] > 0) + (first[1, i] > 0), (second[0, i] > 0) + (second[1, i] > 0)] += 1.0
+    for cell in range(9):
+        table[cell // 3, cell % 3] = 0.0
+    for start in range(0, first.shape[1], 112):  # nine counters of 7 bits in one word, so that the loop vectorises
+        stop, packed = start + 112, 0
+        a, b, c, d = first[0, start:stop], first[1, start:stop], second[0, start:stop], second[1, start:stop]
+        for i in range(len(a)):
+            cell = 3 * ((a[i] > 0) + (b[i] > 0)) + (c[i] > 0) + (d[i] > 0)
+            packed += np.int64((a[i] | c[i]) >= 0) << 7 * cell
+        for cell in range(9):
+            table[cell // 3, cell % 3] += packed >> 7 * cell & 127
 
 
 @leaf

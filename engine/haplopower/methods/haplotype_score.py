@@ -69,13 +69,13 @@ def _logistic_null(sample: people.People, patterns: Patterns, solver: Solver) ->
     """The `pattern_sums` of the fit without genotypes, or none if that fails. Its information is left factored."""
     count, units = (
         len(sample.covariates),
-        units_of(sample.response, sample.covariates, patterns.of_person, len(patterns.people)),
+        units_of(sample.response, sample.covariates, patterns),
     )
     model, theta = three_class(units), np.zeros(CLASSES + count)
     theta[0] = sample.start[count]
     copy(sample.start[:count], theta[CLASSES:])
     failed = math.isnan(maximise(model, solver, count + 1, theta, FOR_ESTIMATES, -np.inf))
-    return pattern_sums(model, units, len(patterns.people))[: 0 if failed else len(patterns.people)]
+    return np.empty((0, 0)) if failed else pattern_sums(model, units)
 
 
 @routine
@@ -83,15 +83,15 @@ def _linear_null(sample: people.People, patterns: Patterns, solver: Solver) -> F
     """As `_logistic_null`. The people's start is least squares already; the variance is its unbiased one."""
     (count, n), z = sample.covariates.shape, sample.covariates
     precision = math.exp(-2.0 * sample.start[-1]) * (n - count - 1.0) / n
-    sums = np.zeros((len(patterns.people), CURVATURES + 1 + count))
+    sums = np.zeros((CURVATURES + 1 + count, len(patterns.people)))
     for i in range(n):
         g, residual = np.uint64(patterns.of_person[i]), sample.response[i]
         for j in range(count):
             residual -= sample.start[j] * z[j, i]
-            sums[g, CURVATURES + 1 + j] += precision * z[j, i]
-        sums[g, RESIDUALS] += precision * residual
-        sums[g, SQUARES] += (precision * residual) ** 2
-        sums[g, CURVATURES] += precision
+            sums[CURVATURES + 1 + j, g] += precision * z[j, i]
+        sums[RESIDUALS, g] += precision * residual
+        sums[SQUARES, g] += (precision * residual) ** 2
+        sums[CURVATURES, g] += precision
     solver.factor[0, 0] = root = math.sqrt(n * precision)
     for j in range(count):
         solver.factor[1 + j, 0] = 0.0  # the covariates are centred
@@ -103,24 +103,24 @@ def _linear_null(sample: people.People, patterns: Patterns, solver: Solver) -> F
 @routine
 def _score_and_variance(fitted: Phase, slots: Ints, size: int, sums: Floats, solver: Solver) -> tuple[Floats, Floats]:
     """Of the haplotypes with a slot below `size`, allowing for the covariates and for phase (Louis 1982)."""
-    pairs, nuisance = fitted.pairs, sums.shape[1] - CURVATURES
+    pairs, nuisance = fitted.pairs, len(sums) - CURVATURES
     score, matrix, cross = np.zeros(size + 1), np.zeros((size + 1, size + 1)), np.zeros((size + 1, nuisance))
     expected = np.zeros(size + 1)
-    for g in range(len(sums)):
+    for g in range(sums.shape[1]):
         for j in range(pairs.start[g], pairs.start[g + 1]):
             a, b, chance = slots[pairs.first[j]], slots[pairs.second[j]], fitted.posterior[j]
-            weight = chance * (sums[g, CURVATURES] - sums[g, SQUARES])
+            weight = chance * (sums[CURVATURES, g] - sums[SQUARES, g])
             for x, y in ((a, b), (b, a)):
                 expected[x] += chance
                 matrix[x, x] += weight
                 matrix[x, y] += weight
         for a in range(size):
             if expected[a]:
-                score[a] += sums[g, RESIDUALS] * expected[a]
+                score[a] += sums[RESIDUALS, g] * expected[a]
                 for j in range(nuisance):
-                    cross[a, j] += sums[g, CURVATURES + j] * expected[a]
+                    cross[a, j] += sums[CURVATURES + j, g] * expected[a]
                 for b in range(size):
-                    matrix[a, b] += sums[g, SQUARES] * expected[a] * expected[b]
+                    matrix[a, b] += sums[SQUARES, g] * expected[a] * expected[b]
         for a in range(size):
             expected[a] = 0.0
     for a in range(size):

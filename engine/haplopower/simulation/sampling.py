@@ -10,7 +10,7 @@ from haplopower.errors import InputError
 from haplopower.genetics.data import Batch, Layout
 from haplopower.numerics import random
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints, Words
-from haplopower.numerics.jit import kernel, leaf
+from haplopower.numerics.jit import inline, kernel, leaf
 from haplopower.numerics.special import exp
 from haplopower.settings import Settings, Whole
 from haplopower.simulation.cells import Cells, Members
@@ -129,38 +129,43 @@ def _shift_covariates(state: Words, design: _Design, predictor: Predictor, cell:
         z[j] += (sign * u - along) * (predictor.effects[j] + predictor.tilts[cell] * (j == predictor.tilted)) / spread
 
 
+@inline
+def _pick(unit: float, keep: Floats, alias: Ints, begin: int, size: int) -> int:
+    """From the alias table that starts at `begin`. LLVM turns any comparison here into a branch, and a coin toss."""
+    scaled = unit * size
+    slot = int(scaled)
+    place = np.uint64(begin + slot)
+    kept = int(np.floor(0.5 * (scaled - np.floor(scaled) - keep[place])))  # -1, which is all ones, or 0
+    return alias[place] + ((slot - alias[place]) & kept)
+
+
 @leaf
 def _draw_cells(state: Words, design: _Design, status: Flags, cells: Ints, u: Floats) -> None:
     random.fill_uniform(state, u)
     for i in range(len(u)):
         row = np.uint64(status[i])
-        cells[i] = random.categorical(u[i], design.keep[row], design.alias[row])
+        cells[i] = _pick(u[i], design.keep[row], design.alias[row], 0, design.keep.shape[1])
 
 
 @leaf
-def _draw_chromosomes(state: Words, members: Members, cells: Ints, chromosomes: Ints, u: Floats) -> None:
-    """Only a group of several takes a random number. Those are counted first, since a branch would be a coin toss."""
+def _draw_chromosomes(state: Words, members: Members, cells: Ints, chromosomes: Ints, u: Floats, picks: Words) -> None:
+    """Only a group of several takes a random number. Those are listed first, since a branch would be a coin toss."""
     starts, one = members.starts, np.uint64(1)
     for side in range(2):
-        own, needed = chromosomes[side], 0
+        own, needed = chromosomes[side], np.uint64(0)
         for i in range(len(cells)):
-            own[i] = group = members.groups[np.uint64(cells[i]), side]
-            if group >= 0:
-                needed += starts[np.uint64(group) + one] - starts[np.uint64(group)] > 1
-        random.fill_uniform(state, u[:needed])
-        used = np.uint64(0)
-        for i in range(len(cells)):
-            if own[i] < 0:
+            group = members.groups[np.uint64(cells[i]), side]
+            if group < 0:
                 own[i] = chromosomes[0, i]
                 continue
-            begin = starts[np.uint64(own[i])]
-            size = starts[np.uint64(own[i]) + one] - begin
-            scaled = u[used] * size  # as `random.categorical`, on a part of the tables
-            slot = int(scaled)
-            other = members.alias[np.uint64(begin + slot)]
-            slot = other + (slot - other) * (scaled - slot < members.keep[np.uint64(begin + slot)])
-            own[i] = members.chromosomes[np.uint64(begin + slot)]
-            used += np.uint64(size > 1)
+            begin = starts[np.uint64(group)]
+            own[i], picks[needed] = members.chromosomes[np.uint64(begin)], i
+            needed += np.uint64(starts[np.uint64(group) + one] - begin > 1)
+        random.fill_uniform(state, u[:needed])
+        for k in range(needed):
+            group = np.uint64(members.groups[np.uint64(cells[picks[k]]), side])
+            slot = _pick(u[k], members.keep, members.alias, starts[group], starts[group + one] - starts[group])
+            own[picks[k]] = members.chromosomes[np.uint64(starts[group] + slot)]
 
 
 @leaf
@@ -202,7 +207,7 @@ def _draw(
 ) -> None:
     n, normals = trait.shape[1], len(predictor.effects)
     state, u, chromosomes = np.empty(4, np.uint64), np.empty(n), np.empty((2, n), np.int64)
-    cells, status = np.empty(n, np.int64), np.zeros(n, np.bool_)
+    cells, picks, status = np.empty(n, np.int64), np.empty(n, np.uint64), np.zeros(n, np.bool_)
     for r in range(len(trait)):
         random.seed(state, key, first + r)
         z, y = covariates[r], trait[r]
@@ -212,7 +217,7 @@ def _draw(
                 y[i] = case = i < design.cases
                 status[i] = case != (u[i] < (design.wrong[1] if case else design.wrong[0]))
         _draw_cells(state, design, status, cells, u)
-        _draw_chromosomes(state, members, cells, chromosomes, u)
+        _draw_chromosomes(state, members, cells, chromosomes, u, picks)
         for locus in range(len(by_locus)):
             known, low, high = by_locus[locus], alleles[r, locus, 0], alleles[r, locus, 1]
             for i in range(n):

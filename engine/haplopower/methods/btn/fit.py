@@ -22,8 +22,8 @@ def _fit_one(fitted: Phase, sample: People, work: Work, terms: Terms, options: O
     candidates = find_candidates(fitted, options.haplotype, options.min_frequency)
     if len(candidates.haplotypes) == 0:
         return inference.NOT_PHASED if math.isnan(fitted.loglik) else inference.NO_CANDIDATE
-    people, pattern, table = fitted.patterns.people, fitted.patterns.of_person, candidates.table
-    units = units_of(sample.response, sample.covariates, pattern, len(people))
+    table = candidates.table
+    units = units_of(sample.response, sample.covariates, fitted.patterns)
     model = three_class(units)
     work.occupied[0] = True
     null, variance = inference.fit_null(model, work, sample, terms)
@@ -31,7 +31,7 @@ def _fit_one(fitted: Phase, sample: People, work: Work, terms: Terms, options: O
         return inference.NOT_CONVERGED
     # Every candidate starts from the null, where sums by pattern stand for people. Most get no further.
     start = evaluate(model, work.null)
-    sums, score, information = pattern_sums(model, units, len(people)), model.score.copy(), model.information.copy()
+    sums, score, information = pattern_sums(model, units), model.score.copy(), model.information.copy()
     chosen, arranged, peak = 0, 0, -np.inf
     for candidate in range(len(candidates.haplotypes)):
         tabulate(candidates, fitted, candidate, work.occupied)
@@ -41,7 +41,7 @@ def _fit_one(fitted: Phase, sample: People, work: Work, terms: Terms, options: O
         at_null(model, sums, table)
         if candidate and inference.hopeless(model, work, terms, start, peak):
             continue
-        arrange(model, units, people, table)
+        arrange(model, units, table)
         peak, leads = inference.challenge(model, work, terms, start, peak)
         if math.isnan(peak):
             return inference.NOT_CONVERGED
@@ -49,7 +49,7 @@ def _fit_one(fitted: Phase, sample: People, work: Work, terms: Terms, options: O
 
     tabulate(candidates, fitted, chosen, work.occupied)
     if arranged != chosen:
-        arrange(model, units, people, table)
+        arrange(model, units, table)
     out.status[r], free, peak, definite = inference.polish(model, work, terms)
     if not math.isnan(peak):
         out.haplotype[0, r] = fitted.pairs.haplotypes[candidates.haplotypes[chosen]]
@@ -58,9 +58,9 @@ def _fit_one(fitted: Phase, sample: People, work: Work, terms: Terms, options: O
             inference.estimate(work, free, work.best, sample, terms, out, r)
         for_last = model
         if len(sample.covariates) == 1:  # without it, counts stand for people
-            units = units_of(sample.response, sample.covariates[:0], pattern, len(people))
+            units = units_of(sample.response, sample.covariates[:0], fitted.patterns)
             for_last = three_class(units)
-            arrange(for_last, units, people, table)
+            arrange(for_last, units, table)
         inference.likelihood_ratios(model, for_last, work, terms, out, r)
         inference.p_values(sample, terms, candidates, 1 * options.adjust, variance, out, r)
     return out.status[r]

@@ -20,6 +20,7 @@ from haplopower.methods.haplotype_em import haplotype_frequencies, phase_of
 from haplopower.settings import Name, shown
 
 _PLOTTED = ("association", "additive", "dominance", "interaction")
+_UNPHASED = no_phase(), no_phase()
 _INTERVAL_NOTE = "estimates and intervals do not allow for the selection of the haplotype"
 _TEST_NOTE = "the test does not allow for the selection of the haplotype"
 
@@ -74,8 +75,10 @@ class Btn(Method):
 
     def _code(self, option: str, region: Region) -> int:
         coding, name = coding_of(region), getattr(self, option)
+        if name is None:
+            return -1
         with located(f"{option} = {shown(name)}"):
-            return -1 if name is None else encode(region.haplotype_alleles(name), coding)
+            return encode(region.haplotype_alleles(name), coding)
 
     def _options(self, layout: Layout) -> Options:
         codes = self._code("risk_haplotype", layout.regions[0]), self._code("second_haplotype", layout.regions[-1])
@@ -95,7 +98,7 @@ class Btn(Method):
         return out
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
-        return self._fits(batch, (no_phase(), no_phase()))
+        return self._fits(batch, _UNPHASED)
 
     def _fits(self, batch: Batch, given: tuple[Phase, Phase]) -> Fits:
         out, (_, tests, estimates) = self._results(batch, given), self._terms(batch.layout)

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from haplopower.genetics.em import extrapolate
 from haplopower.genetics.pairs import Coding, Pairs
 from haplopower.genetics.phasing import ABSENT, Phase, phase
 from haplopower.methods.haplotype_glm.likelihood import Model, Sums, empty_sums, evaluate
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
-from haplopower.numerics.linalg import cholesky, cholesky_solve, forward_solve
+from haplopower.numerics.linalg import cholesky, cholesky_solve, copy, forward_solve
 
 STATUSES = ("regular", "no_finite_maximum")
 FAILURES = ("constant_trait", "collinear_covariates", "not_phased", "no_haplotype_to_compare", "not_converged")
@@ -21,6 +22,7 @@ _IMPROBABLE = 1e-10  # a pair's probability, given the genotype alone
 _RIDGE = 1e-8  # keeps the information invertible where a coefficient runs off to infinity
 _UNBOUNDED = 100.0  # such a coefficient's standard error is near 1 / sqrt(_RIDGE), and any other's is below 10
 _MOST_STEPS = 2000
+_SHORT_STEP = 0.01  # after which the information has hardly changed
 
 
 class Options(NamedTuple):
@@ -55,30 +57,46 @@ def _factorise(sums: Sums, factor: Floats, size: int, share_lost: float) -> bool
 
 @routine
 def _maximise(model: Model, beta: Floats, frequencies: Floats, variance: float) -> tuple[float, float]:
-    """Climb from the given values, in place. Return the log-likelihood, NaN on failure, and the residual variance."""
+    """Climb from the given values, in place. Return the log-likelihood, NaN on failure, and the residual variance.
+
+    The coefficients settle long before the frequencies of rare haplotypes. From then on the information is kept as it
+    is, and after every third step the frequencies leap as they do in phasing.
+    """
     size, n = len(beta), model.people.sum()
     factor, step, peak = np.empty((size, size)), np.zeros(size), -np.inf
+    path, plain, reach, leapt, longest = np.empty((3, len(frequencies))), 0, 4.0, False, np.inf
     for _ in range(_MOST_STEPS):
         sums = empty_sums(size, len(frequencies))
-        loglik = evaluate(model, beta, variance, frequencies, sums)
+        informed = longest > _SHORT_STEP or not model.binary  # a residual variance may still move
+        loglik = evaluate(model, beta, variance, frequencies, sums, informed)
         if not loglik > peak - 1e-12 * abs(peak) - 1e-9:
-            for k in range(size):
+            if leapt:
+                copy(path[2], frequencies)
+            for k in range(0 if leapt else size):
                 step[k] *= 0.5
                 beta[k] -= step[k]
+            reach, leapt, longest = 2.0, False, np.inf
             continue
-        if not _factorise(sums, factor, size, 1.0):
+        if informed and not _factorise(sums, factor, size, 1.0):
             _factorise(sums, factor, size, 0.0)
-        step, longest = sums.score, 2.0
+        step, longest = sums.score, 0.0
         gain = cholesky_solve(factor, step, size)
-        if gain < 1e-9 and loglik < peak + 1e-8 + 1e-13 * abs(loglik):
+        if gain < 1e-9 and loglik < peak + 1e-8 + 1e-13 * abs(loglik) and not leapt:
             return loglik, variance
         for k in range(size):
             longest = max(longest, abs(step[k]))
         for k in range(size):
-            step[k] *= 2.0 / longest
+            step[k] *= 2.0 / max(2.0, longest)
             beta[k] += step[k]
         for h in range(len(frequencies)):
-            frequencies[h] = sums.copies[h] / (2 * n)
+            frequencies[h] = path[plain, h] = sums.copies[h] / (2 * n)
+        plain = 0 if longest > _SHORT_STEP else plain + 1
+        leapt = plain == 3
+        if leapt:
+            reach *= 2.0 if extrapolate(path[0], path[1], path[2], reach, frequencies) == reach else 1.0
+            plain, total = 0, frequencies.sum()
+            for h in range(len(frequencies)):
+                frequencies[h] /= total
         peak, variance = loglik, 1.0 if model.binary else sums.squares[0] / n
         if variance < 1e-14:  # an exact fit, whose likelihood has no bound
             break
@@ -161,7 +179,7 @@ def _estimate(
             model.place[h] = size
             size += 1
     sums, factor = empty_sums(size, len(frequencies)), np.empty((size, size))
-    evaluate(model, beta, variance, frequencies, sums)
+    evaluate(model, beta, variance, frequencies, sums, bool(size))
     for k in range(count + 1, size):
         sums.complete[k, k] *= 1.0 + 1e-6  # the genotypes may not tell two haplotypes' frequencies apart
     estimate, se, row = np.full(count, np.nan), np.full(count, np.nan), np.empty(size)

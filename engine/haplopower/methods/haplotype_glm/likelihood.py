@@ -12,7 +12,7 @@ import numpy as np
 
 from haplopower.genetics.pairs import Pairs
 from haplopower.numerics.arrays import Floats, Ints
-from haplopower.numerics.jit import leaf, routine
+from haplopower.numerics.jit import inline, routine
 
 _UNLIKELY = 1e-12  # a pair with less of a person's posterior adds nothing to the sums
 
@@ -41,7 +41,7 @@ def empty_sums(size: int, haplotypes: int) -> Sums:
     return Sums(np.zeros(size), np.zeros((size, size)), np.zeros((size, size)), np.zeros(haplotypes), np.zeros(1))
 
 
-@leaf
+@inline
 def _add_outer(matrix: Floats, weight: float, where: Ints, values: Floats, count: int) -> None:
     """Add weight v v' to the lower triangle, for a sparse v whose places may repeat."""
     for a in range(count):
@@ -52,13 +52,13 @@ def _add_outer(matrix: Floats, weight: float, where: Ints, values: Floats, count
             matrix[max(row, column), min(row, column)] += (1 + (row == column)) * scaled * values[b]
 
 
-@leaf
+@inline
 def _weigh_pairs(
     model: Model, i: int, beta: Floats, variance: float, frequencies: Floats, weight: Floats, residual: Floats
 ) -> float:
     """Fill in the posterior and the residual of each of a person's pairs, and return their log-likelihood."""
     pairs, y, shared = model.pairs, model.trait[i], 0.0
-    begin, end = pairs.start[model.pattern[i]], pairs.start[model.pattern[i] + 1]
+    begin, end = np.uint64(pairs.start[model.pattern[i]]), np.uint64(pairs.start[model.pattern[i] + 1])
     for k in range(model.design.shape[1]):
         shared += beta[k] * model.design[i, k]
     nearest, total = np.inf, 0.0
@@ -83,8 +83,8 @@ def _weigh_pairs(
 
 
 @routine
-def evaluate(model: Model, beta: Floats, variance: float, frequencies: Floats, sums: Sums) -> float:
-    """Add to `sums`, which come as zeros, and return the log-likelihood.
+def evaluate(model: Model, beta: Floats, variance: float, frequencies: Floats, sums: Sums, informed: bool) -> float:
+    """Add to `sums`, which come as zeros, and return the log-likelihood. Unless `informed`, skip the information.
 
     If `sums` has room for the coefficients only, the other parameters are left out of score and information.
     """
@@ -100,17 +100,19 @@ def evaluate(model: Model, beta: Floats, variance: float, frequencies: Floats, s
                 continue
             for k in range(fixed):
                 where[k], values[k] = k, model.design[i, k]
-            for h in (pairs.first[j], pairs.second[j]):
+            for h in (np.uint64(pairs.first[j]), np.uint64(pairs.second[j])):
                 sums.copies[h] += w
-                if model.term[h] >= 0:
-                    where[count], values[count] = model.term[h], 1.0
-                    count += 1
+                where[count], values[count] = model.term[h], 1.0
+                count += model.term[h] >= 0
+            sums.squares[0] += w * r * r
+            for k in range(count):
+                sums.score[np.uint64(where[k])] += w * r / variance * values[k]
+            if not informed:
+                continue
             curvature = abs(r) * (1.0 - abs(r)) if model.binary else 1.0 / variance
             _add_outer(sums.complete, w * curvature, where, values, count)
-            sums.squares[0] += w * r * r
             for k in range(count):  # from here on, the pair's score
                 values[k] *= r / variance
-                sums.score[where[k]] += w * values[k]
             if size > spread and not model.binary:
                 for k in range(count):
                     sums.complete[spread, where[k]] += 2.0 * w * values[k]
@@ -126,7 +128,7 @@ def evaluate(model: Model, beta: Floats, variance: float, frequencies: Floats, s
                 _add_outer(sums.lost, w, where, values, count)
                 for k in range(count):
                     own[where[k]] += w * values[k]
-        for a in range(size - 1, -1, -1):
+        for a in range(size - 1 if informed else -1, -1, -1):
             if own[a]:
                 for b in range(a + 1):
                     sums.lost[a, b] -= own[a] * own[b] / model.people[i]

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haplopower.numerics.arrays import Floats, Ints, Words
+from haplopower.genetics.pairs import Patterns
+from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import inline, leaf, routine
 from haplopower.numerics.linalg import copy, dot
 from haplopower.numerics.special import exp, sum_of_logs
@@ -31,34 +32,47 @@ class ThreeClass(NamedTuple):
 
 
 class Units(NamedTuple):
-    """In their own order."""
+    """Sorted by genotype: pattern g has those from `starts[g]` to `starts[g + 1]`."""
 
     sign: Floats  # 1 for cases and -1 for controls
     count: Floats
     covariates: Floats  # [covariate, unit]
-    pattern: Ints
+    starts: Ints
 
 
 _SIGN, _COUNT, _AGAINST, _LIKELIHOOD, _RESIDUAL, _CURVATURE, _WEIGHTS, _CROSS, _COVARIATES = *range(7), 9, 12
-# Columns of `pattern_sums`. Those of the curvature times each covariate follow.
+# Rows of `pattern_sums`. Those of the curvature times each covariate follow.
 RESIDUALS, SQUARES, CURVATURES = range(3)
 _CERTAIN = 1e-12  # the most that the other classes' probabilities may sum to
 _RUN = 8  # runs are multiples of this, so that they fill whole vectors
 
 
 @routine
-def units_of(sign: Floats, covariates: Floats, pattern: Ints, patterns: int) -> Units:
+def units_of(sign: Floats, covariates: Floats, patterns: Patterns) -> Units:
+    pattern, people, n = patterns.of_person, patterns.people, len(sign)
+    starts = np.zeros(len(people) + 1, np.int64)
     if len(covariates):
-        return Units(sign, np.ones(len(sign)), covariates, pattern)
-    tally = np.zeros(2 * patterns, np.int64)
-    for i in range(len(sign)):
-        tally[np.uint64(2 * pattern[i] + (sign[i] > 0.0))] += 1
-    sign, count, size = np.empty(len(tally)), np.empty(len(tally)), 0
-    for cell in range(len(tally)):
-        if tally[cell]:
-            sign[size], count[size], tally[size] = cell % 2 * 2 - 1, tally[cell], cell // 2
-            size += 1
-    return Units(sign[:size], count[:size], covariates, tally[:size])
+        rows = np.empty((1 + len(covariates), n))
+        for g in range(1, len(people)):
+            starts[g + 1] = starts[g] + int(people[g - 1])  # a cursor, which ends as the start of the next pattern
+        for i in range(n):
+            cursor = np.uint64(pattern[i] + 1)
+            place = np.uint64(starts[cursor])
+            starts[cursor] += 1
+            rows[0, place] = sign[i]
+            for j in range(len(covariates)):
+                rows[1 + j, place] = covariates[j, i]
+        return Units(rows[0], np.ones(n), rows[1:], starts)
+    for i in range(n):
+        starts[np.uint64(pattern[i] + 1)] += sign[i] > 0.0
+    rows, size = np.empty((2, 2 * len(people))), 0
+    for g in range(len(people)):
+        cases = float(starts[g + 1])
+        for own, count in ((-1.0, people[g] - cases), (1.0, cases)):
+            rows[0, size], rows[1, size] = own, count
+            size += count > 0.0
+        starts[g + 1] = size
+    return Units(rows[0, :size], rows[1, :size], covariates, starts)
 
 
 @routine
@@ -76,40 +90,45 @@ def three_class(source: Units) -> ThreeClass:
     return ThreeClass(units, ends, np.empty(CLASSES + count), np.empty((CLASSES + count, CLASSES + count)))
 
 
-@routine
-def arrange(model: ThreeClass, source: Units, people: Floats, table: Floats) -> None:
-    """Sort the units by the class probabilities `table[copies, pattern]`. Each pattern has so many `people`."""
-    units, ends, n = model.units, model.ends, len(source.sign)
-    work = np.zeros(n + len(people) + 2 * (CLASSES + 1), np.uint64)
-    order, run_of, cursor, limit = work[:n], work[n:-8], work[-8:-4], work[-4:]
-    for g in range(len(people)):
-        run = CLASSES
-        for c in range(CLASSES if len(source.covariates) else 0):  # runs take no counts
-            if table[c - 1, g] + table[c - 2, g] < _CERTAIN and table[c, g] > 0.5:
-                run = c
-        run_of[g] = run
-        limit[run] += np.uint64(people[g])
-    for c in range(CLASSES):
-        ends[c + 1] = ends[c] + np.int64(limit[c]) // _RUN * _RUN
-        cursor[c + 1] = limit[c] = ends[c + 1]
-    limit[CLASSES] = n
-    for i in range(n):
-        own = run_of[np.uint64(source.pattern[i])]
-        own = own if cursor[own] < limit[own] else np.uint64(CLASSES)
-        order[cursor[own]] = i
-        cursor[own] += np.uint64(1)
-    _gather(source.sign, order, units[_SIGN])
-    for j in range(len(source.covariates)):
-        _gather(source.covariates[j], order, units[_COVARIATES + j])
-    for i in range(np.uint64(ends[CLASSES]), np.uint64(n)):
-        for c in range(CLASSES):
-            units[_WEIGHTS + c, i] = table[c, np.uint64(source.pattern[order[i]])]
+@inline
+def _certain_class(table: Floats, pattern: int) -> int:
+    """Or CLASSES, if there is none."""
+    a, b, c = table[0, pattern], table[1, pattern], table[2, pattern]
+    return 0 if b + c < _CERTAIN else 1 if a + c < _CERTAIN else 2 if a + b < _CERTAIN else CLASSES
 
 
 @inline
-def _gather(values: Floats, order: Words, out: Floats) -> None:
-    for i in range(len(order)):
-        out[i] = values[order[i]]
+def _move(source: Units, begin: int, size: int, units: Floats, place: int) -> None:
+    for row in range(1 + len(source.covariates) if size else 0):
+        values = source.covariates[row - 1] if row else source.sign
+        copy(values[begin : begin + size], units[_COVARIATES + row - 1 if row else _SIGN, place:])
+
+
+@leaf
+def arrange(model: ThreeClass, source: Units, table: Floats) -> None:
+    """Sort the units by their class probabilities, `table[copies, pattern]`. Those that have counts join no run."""
+    units, ends, starts = model.units, model.ends, source.starts
+    for c in range(CLASSES):
+        ends[c + 1] = 0
+    for g in range(len(starts) - 1 if len(source.covariates) else 0):
+        c = _certain_class(table, g)
+        if c < CLASSES:
+            ends[c + 1] += starts[g + 1] - starts[g]
+    for c in range(CLASSES):
+        ends[c + 1] = ends[c] + ends[c + 1] // _RUN * _RUN
+    cursor0, cursor1, cursor2, rest = ends[0], ends[1], ends[2], ends[3]
+    for g in range(len(starts) - 1):
+        c, size = _certain_class(table, g), starts[g + 1] - starts[g]
+        place = cursor0 if c == 0 else cursor1 if c == 1 else cursor2
+        taken = min(size, ends[c + 1] - place) if c < CLASSES else 0
+        _move(source, starts[g], taken, units, place)
+        cursor0, cursor1, cursor2 = cursor0 + taken * (c == 0), cursor1 + taken * (c == 1), cursor2 + taken * (c == 2)
+        _move(source, starts[g] + taken, size - taken, units, rest)
+        for copies in range(CLASSES if size > taken else 0):
+            weights, weight = units[_WEIGHTS + copies, rest:], table[copies, g]
+            for i in range(size - taken):
+                weights[i] = weight
+        rest += size - taken
 
 
 @inline
@@ -211,17 +230,21 @@ def evaluate(model: ThreeClass, theta: Floats) -> float:
 
 
 @routine
-def pattern_sums(model: ThreeClass, source: Units, patterns: int) -> Floats:
-    """[pattern, column] at the last `evaluate`, which must have come before any `arrange`."""
-    sums = np.zeros((patterns, CURVATURES + 1 + len(source.covariates)))
-    residual, curvature, pattern = model.units[_RESIDUAL], model.units[_CURVATURE], source.pattern
-    for i in range(len(pattern)):
-        g, count, u, v = np.uint64(pattern[i]), source.count[i], residual[i], curvature[i]
-        sums[g, RESIDUALS] += count * u
-        sums[g, SQUARES] += count * u * u
-        sums[g, CURVATURES] += count * v
+def pattern_sums(model: ThreeClass, source: Units) -> Floats:
+    """[row, pattern] at the last `evaluate`, which must have come before any `arrange`."""
+    starts, residual, curvature = source.starts, model.units[_RESIDUAL], model.units[_CURVATURE]
+    sums = np.empty((CURVATURES + 1 + len(source.covariates), len(starts) - 1))
+    for g in range(len(starts) - 1):
+        own, u, squares, v = range(np.uint64(starts[g]), np.uint64(starts[g + 1])), 0.0, 0.0, 0.0
+        for i in own:
+            weighted = source.count[i] * residual[i]
+            u, squares, v = u + weighted, squares + weighted * residual[i], v + source.count[i] * curvature[i]
+        sums[RESIDUALS, g], sums[SQUARES, g], sums[CURVATURES, g] = u, squares, v
         for j in range(len(source.covariates)):
-            sums[g, CURVATURES + 1 + j] += v * source.covariates[j, i]
+            v = 0.0
+            for i in own:
+                v += curvature[i] * source.covariates[j, i]
+            sums[CURVATURES + 1 + j, g] = v
     return sums
 
 
@@ -233,13 +256,12 @@ def at_null(model: ThreeClass, sums: Floats, table: Floats) -> None:
     """
     score, info = model.score, model.information
     for c in range(CLASSES):
-        own, along, diagonal = table[c], 0.0, 0.0
-        for g in range(len(sums)):
-            along += own[g] * sums[g, RESIDUALS]
-            diagonal += own[g] * (sums[g, CURVATURES] - (1.0 - own[g]) * sums[g, SQUARES])
+        own, along, diagonal, between = table[c], 0.0, 0.0, 0.0
+        for g in range(len(own)):
+            along += own[g] * sums[RESIDUALS, g]
+            diagonal += own[g] * (sums[CURVATURES, g] - (1.0 - own[g]) * sums[SQUARES, g])
+            between += own[g] * table[c - 1, g] * sums[SQUARES, g]
         score[c], info[c, c] = along, diagonal
-        for other in range(c + 1, len(score)):
-            total = 0.0
-            for g in range(len(sums)):
-                total += own[g] * (table[other, g] * sums[g, SQUARES] if other < CLASSES else sums[g, other])
-            info[c, other] = info[other, c] = total
+        info[c, (c - 1) % CLASSES] = info[(c - 1) % CLASSES, c] = between
+        for j in range(len(score) - CLASSES):
+            info[c, CLASSES + j] = info[CLASSES + j, c] = dot(own, sums[CURVATURES + 1 + j])
