@@ -19,7 +19,7 @@ from haplopower.methods.regression.three_class import (
     CURVATURES,
     RESIDUALS,
     SQUARES,
-    pattern_sums,
+    sum_by_pattern,
     three_class,
     units_of,
 )
@@ -66,7 +66,7 @@ class HaplotypeScore(Method):
 
 @routine
 def _logistic_null(sample: people.People, patterns: Patterns, solver: Solver) -> Floats:
-    """The `pattern_sums` of the fit without genotypes, or none if that fails. Its information is left factored."""
+    """The `Units.sums` of the fit without genotypes, or none if that fails. Its information is left factored."""
     count, units = (
         len(sample.covariates),
         units_of(sample.response, sample.covariates, patterns),
@@ -75,7 +75,8 @@ def _logistic_null(sample: people.People, patterns: Patterns, solver: Solver) ->
     theta[0] = sample.start[count]
     copy(sample.start[:count], theta[CLASSES:])
     failed = math.isnan(maximise(model, solver, count + 1, theta, FOR_ESTIMATES, -np.inf))
-    return np.empty((0, 0)) if failed else pattern_sums(model, units)
+    sum_by_pattern(model, units)
+    return units.sums[:0] if failed else units.sums
 
 
 @routine

@@ -51,6 +51,8 @@ def chi_square_tail(statistic: float, df: int) -> float:
     if statistic <= 0.0:
         return 1.0
     half = 0.5 * statistic
+    if df == 2:
+        return math.exp(-half)
     tail = math.erfc(math.sqrt(half)) if df % 2 else 0.0
     shape = 0.5 * (df % 2)
     for _ in range(df // 2):

@@ -74,7 +74,7 @@ def selection_p(candidates: Candidates, statistic: float, df: int, kind: int, va
             inflation += (1.0 - variance) / 6.0 * information / (information + 1.0) ** 2 / (df * len(f))
     corrected = statistic / (1.0 + inflation)
     full, reduced = chi_square_tail(corrected, df), chi_square_tail(corrected, df - 1) if kind == OVERALL else 0.0
-    log_none = 0.0
+    any_so_far = 0.0
     for c in range(len(f)):
         a, b, d = min(1.0, sizes[c, 0]), min(1.0, sizes[c, 1]), min(1.0, sizes[c, 2])
         tail = full
@@ -82,6 +82,7 @@ def selection_p(candidates: Candidates, statistic: float, df: int, kind: int, va
             tail = a * b * d * full + (a * b + a * d + b * d - 3.0 * a * b * d) * reduced
         if c:
             # The copies of two haplotypes correlate by -√x and their dominance terms by x; take the middle.
-            tail *= novelty(corrected, (f[c] * f[0] / ((1.0 - f[c]) * (1.0 - f[0]))) ** 0.75)
-        log_none += math.log1p(-min(tail, 1.0))
-    return max(full, -math.expm1(log_none))
+            root = math.sqrt(f[c] * f[0] / ((1.0 - f[c]) * (1.0 - f[0])))
+            tail *= novelty(corrected, root * math.sqrt(root))
+        any_so_far += min(tail, 1.0) * (1.0 - any_so_far)
+    return max(full, any_so_far)

@@ -47,16 +47,17 @@ class Work(NamedTuple):
     solver: Solver
     occupied: Flags  # for each of theta, whether any person bears on it
     null: Floats  # theta without association
+    null_score: Floats
     best: Floats
     trial: Floats
-    information: Floats  # at best
+    information: Floats  # at null while candidates are compared, then at best
 
 
 @routine
 def empty_work(size: int) -> Work:
     return Work(
-        newton.empty_solver(size), np.ones(size, np.bool_), np.empty(size), np.zeros(size), np.empty(size),
-        np.empty((size, size)),
+        newton.empty_solver(size), np.ones(size, np.bool_), np.empty(size), np.empty(size), np.zeros(size),
+        np.empty(size), np.empty((size, size)),
     )  # fmt: skip
 
 

@@ -38,10 +38,11 @@ class Units(NamedTuple):
     count: Floats
     covariates: Floats  # [covariate, unit]
     starts: Ints
+    sums: Floats  # [row, pattern], filled by `sum_by_pattern`
 
 
 _SIGN, _COUNT, _AGAINST, _LIKELIHOOD, _RESIDUAL, _CURVATURE, _WEIGHTS, _CROSS, _COVARIATES = *range(7), 9, 12
-# Rows of `pattern_sums`. Those of the curvature times each covariate follow.
+# Rows of `Units.sums`. Those of the curvature times each covariate follow.
 RESIDUALS, SQUARES, CURVATURES = range(3)
 _CERTAIN = 1e-12  # the most that the other classes' probabilities may sum to
 _RUN = 8  # runs are multiples of this, so that they fill whole vectors
@@ -50,7 +51,7 @@ _RUN = 8  # runs are multiples of this, so that they fill whole vectors
 @routine
 def units_of(sign: Floats, covariates: Floats, patterns: Patterns) -> Units:
     pattern, people, n = patterns.of_person, patterns.people, len(sign)
-    starts = np.zeros(len(people) + 1, np.int64)
+    starts, sums = np.zeros(len(people) + 1, np.int64), np.empty((CURVATURES + 1 + len(covariates), len(people)))
     if len(covariates):
         rows = np.empty((1 + len(covariates), n))
         for g in range(1, len(people)):
@@ -62,7 +63,7 @@ def units_of(sign: Floats, covariates: Floats, patterns: Patterns) -> Units:
             rows[0, place] = sign[i]
             for j in range(len(covariates)):
                 rows[1 + j, place] = covariates[j, i]
-        return Units(rows[0], np.ones(n), rows[1:], starts)
+        return Units(rows[0], np.ones(n), rows[1:], starts, sums)
     for i in range(n):
         starts[np.uint64(pattern[i] + 1)] += sign[i] > 0.0
     rows, size = np.empty((2, 2 * len(people))), 0
@@ -72,7 +73,7 @@ def units_of(sign: Floats, covariates: Floats, patterns: Patterns) -> Units:
             rows[0, size], rows[1, size] = own, count
             size += count > 0.0
         starts[g + 1] = size
-    return Units(rows[0, :size], rows[1, :size], covariates, starts)
+    return Units(rows[0, :size], rows[1, :size], covariates, starts, sums)
 
 
 @routine
@@ -97,13 +98,6 @@ def _certain_class(table: Floats, pattern: int) -> int:
     return 0 if b + c < _CERTAIN else 1 if a + c < _CERTAIN else 2 if a + b < _CERTAIN else CLASSES
 
 
-@inline
-def _move(source: Units, begin: int, size: int, units: Floats, place: int) -> None:
-    for row in range(1 + len(source.covariates) if size else 0):
-        values = source.covariates[row - 1] if row else source.sign
-        copy(values[begin : begin + size], units[_COVARIATES + row - 1 if row else _SIGN, place:])
-
-
 @leaf
 def arrange(model: ThreeClass, source: Units, table: Floats) -> None:
     """Sort the units by their class probabilities, `table[copies, pattern]`. Those that have counts join no run."""
@@ -121,13 +115,18 @@ def arrange(model: ThreeClass, source: Units, table: Floats) -> None:
         c, size = _certain_class(table, g), starts[g + 1] - starts[g]
         place = cursor0 if c == 0 else cursor1 if c == 1 else cursor2
         taken = min(size, ends[c + 1] - place) if c < CLASSES else 0
-        _move(source, starts[g], taken, units, place)
         cursor0, cursor1, cursor2 = cursor0 + taken * (c == 0), cursor1 + taken * (c == 1), cursor2 + taken * (c == 2)
-        _move(source, starts[g] + taken, size - taken, units, rest)
-        for copies in range(CLASSES if size > taken else 0):
-            weights, weight = units[_WEIGHTS + copies, rest:], table[copies, g]
-            for i in range(size - taken):
-                weights[i] = weight
+        begin, shift = starts[g], rest - taken - place
+        for row in range(1 + len(source.covariates) if len(source.covariates) else 0):  # counts stay where they are
+            values, out = (
+                source.covariates[row - 1] if row else source.sign,
+                units[_COVARIATES + row - 1 if row else _SIGN],
+            )
+            for k in range(size):
+                out[np.uint64(place + k + (shift if k >= taken else 0))] = values[np.uint64(begin + k)]
+        for to in range(np.uint64(rest), np.uint64(rest + size - taken)):
+            for copies in range(CLASSES):
+                units[_WEIGHTS + copies, to] = table[copies, g]
         rest += size - taken
 
 
@@ -229,11 +228,11 @@ def evaluate(model: ThreeClass, theta: Floats) -> float:
     return sum_of_logs(units[_LIKELIHOOD])
 
 
-@routine
-def pattern_sums(model: ThreeClass, source: Units) -> Floats:
-    """[row, pattern] at the last `evaluate`, which must have come before any `arrange`."""
+@leaf
+def sum_by_pattern(model: ThreeClass, source: Units) -> None:
+    """Fill `source.sums` from the last `evaluate`, which must have come before any `arrange`."""
     starts, residual, curvature = source.starts, model.units[_RESIDUAL], model.units[_CURVATURE]
-    sums = np.empty((CURVATURES + 1 + len(source.covariates), len(starts) - 1))
+    sums = source.sums
     for g in range(len(starts) - 1):
         own, u, squares, v = range(np.uint64(starts[g]), np.uint64(starts[g + 1])), 0.0, 0.0, 0.0
         for i in own:
@@ -245,16 +244,15 @@ def pattern_sums(model: ThreeClass, source: Units) -> Floats:
             for i in own:
                 v += curvature[i] * source.covariates[j, i]
             sums[CURVATURES + 1 + j, g] = v
-    return sums
 
 
 @leaf
-def at_null(model: ThreeClass, sums: Floats, table: Floats) -> None:
-    """Fill in the classes' score and information where `pattern_sums` were taken, without a pass over people.
+def at_null(model: ThreeClass, source: Units, table: Floats) -> None:
+    """Fill in the classes' score and information where the sums were taken, without a pass over people.
 
     There a person's posterior is their prior. The covariates' own score and information are left as they are.
     """
-    score, info = model.score, model.information
+    score, info, sums = model.score, model.information, source.sums
     for c in range(CLASSES):
         own, along, diagonal, between = table[c], 0.0, 0.0, 0.0
         for g in range(len(own)):
