@@ -1,7 +1,7 @@
 """A scan of a .bed file by blocks: its memory, how its cost grows, and PLINK 1.07's --hap-logistic on a part of it.
 
-Each figure is of a whole process, from start-up to the last line printed. A method's name as the argument replaces
-haplotype_glm, which is the nearest to PLINK's analysis.
+The total is of a whole process, from start-up to the last line printed. Finding the blocks is also timed alone, and all
+the rest counts as analysing them. A method's name as the argument replaces haplotype_glm, the nearest to PLINK's.
 """
 
 import json
@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +71,18 @@ def scan(stem: Path, method: str) -> tuple[float, float, list[list[str]]]:
         )
 
 
+def print_finding_time(stem: Path) -> None:
+    """CPU seconds to read every SNP and find the blocks."""
+    from haplopower.analysis.regions import block_regions
+    from haplopower.files.plink import read_bed
+    from haplopower.study.listener import Listener
+
+    genotypes = read_bed(stem.with_suffix(".bed"))
+    started = time.process_time()
+    block_regions(genotypes, np.arange(PEOPLE), Listener())
+    print(time.process_time() - started)
+
+
 def plink_costs(program: str, stem: Path, regions: list[list[str]]) -> tuple[float, float]:
     """CPU seconds for a region: to test it when it is given, and to find it."""
     listed, output = stem.with_suffix(".hlist"), stem.with_suffix(".out")
@@ -90,20 +103,27 @@ def main(folder: Path, method: str) -> None:
         # In a process of its own, since a child's peak memory starts from its parent's.
         subprocess.run([sys.executable, __file__, "--write", str(folder / "whole"), str(snps)], check=True)
         seconds, memory, found = scan(folder / "whole", method)
-        ours = seconds / len(found)
+        own_finding = float(subprocess.check_output([sys.executable, __file__, "--find", str(folder / "whole")]))
+        whole, own_finding = seconds / len(found), own_finding / len(found)
         print(
-            f"{method}, {PEOPLE:,} people, {snps:,} SNPs, {len(found):,} blocks: {seconds:.0f} s, "
-            f"{ours * 1e3:.1f} ms a block, {memory:.2f} GB",
+            f"{method}, {PEOPLE:,} people, {snps:,} SNPs, {len(found):,} blocks: {seconds:.0f} s, {memory:.2f} GB; "
+            f"a block takes {own_finding * 1e3:.1f} ms to find and {(whole - own_finding) * 1e3:.1f} ms to analyse",
             flush=True,
         )
     testing, finding = plink_costs(program, part, regions)
-    for work, cost in (("--hap-logistic", testing), ("--blocks and --hap-logistic", finding + testing)):
+    for work, cost, ours in (
+        ("--blocks", finding, own_finding),
+        ("--hap-logistic", testing, whole - own_finding),
+        ("--blocks and --hap-logistic", finding + testing, whole),
+    ):
         print(f"PLINK 1.07 {work}, {len(regions)} blocks: {cost * 1e3:,.1f} ms a block, {cost / ours:.1f} times ours")
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--write"]:
         write_bed(Path(sys.argv[2]), int(sys.argv[3]))
+    elif sys.argv[1:2] == ["--find"]:
+        print_finding_time(Path(sys.argv[2]))
     else:
         with tempfile.TemporaryDirectory() as scratch:
             main(Path(scratch), sys.argv[1] if len(sys.argv) > 1 else "haplotype_glm")

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import naive
+from haplopower.methods import haplotype_em
 from haplopower.methods.btn.method import Btn
 from support import (
     FIVE_SNPS,
@@ -98,6 +99,16 @@ def test_data_that_covariates_and_classes_separate_together_still_have_tests():
     fits = Btn().fit(simulator_of(btn_study(n={"n": 20, "missing_rate": 0.05})).draw(1, 0, 1000), 0, 0)
     assert fits.status.max() == 2
     assert not any(np.isnan(fits.targets[name]["p"]).any() for name in ("association", "additive", "dominance", "z1"))
+
+
+def test_listing_the_candidates_phases_once_and_leaves_the_fit_alone():
+    batch = simulator_of(btn_study(THREE_SNPS, {"n": 203, "missing_rate": 0.05}, risk_haplotype="111")).draw(9, 0, 1)
+    before = haplotype_em._remembered_phase.cache_info().misses
+    fits, details = Btn().examine(batch, 0)
+    assert haplotype_em._remembered_phase.cache_info().misses == before + 1
+    statistic = Btn().fit(batch, 0, 0).targets["association"]["statistic"][0]
+    assert fits.targets["association"]["statistic"][0] == pytest.approx(statistic, abs=1e-9)
+    assert max(row["statistic"] for row in details["candidates"]) == pytest.approx(statistic, abs=1e-6)
 
 
 def test_firth_with_uncertain_phase():

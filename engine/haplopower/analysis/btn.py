@@ -21,7 +21,8 @@ def _copy_probabilities(batch: Batch, haplotype: str) -> Floats:
     pairs, patterns = fitted.pairs, len(fitted.patterns.people)
     carried = 1 * (pairs.haplotypes == encode(region.haplotype_alleles(haplotype), coding_of(region)))
     cells = 3 * np.repeat(np.arange(patterns), np.diff(pairs.start)) + carried[pairs.first] + carried[pairs.second]
-    return np.bincount(cells, fitted.posterior, 3 * patterns).reshape(-1, 3)[fitted.patterns.of_person]
+    table = np.bincount(cells, fitted.posterior, 3 * patterns).astype(np.float64)
+    return table.reshape(-1, 3)[fitted.patterns.of_person]
 
 
 def hosmer_lemeshow(risk: Floats, status: Floats, parameters: int) -> dict[str, Any] | None:

@@ -35,7 +35,7 @@ class Units(NamedTuple):
     """Sorted by genotype: pattern g has those from `starts[g]` to `starts[g + 1]`."""
 
     sign: Floats  # 1 for cases and -1 for controls
-    count: Floats
+    people: Floats
     covariates: Floats  # [covariate, unit]
     starts: Ints
     sums: Floats  # [row, pattern], filled by `sum_by_pattern`
@@ -83,7 +83,7 @@ def three_class(source: Units) -> ThreeClass:
     units, ends = np.empty((_COVARIATES + count, n)), np.full(CLASSES + 1, n if count else 0)
     ends[0] = 0
     copy(source.sign, units[_SIGN])
-    copy(source.count, units[_COUNT])
+    copy(source.people, units[_COUNT])
     for j in range(count):
         copy(source.covariates[j], units[_COVARIATES + j])
     for i in range(ends[CLASSES], n):
@@ -236,8 +236,8 @@ def sum_by_pattern(model: ThreeClass, source: Units) -> None:
     for g in range(len(starts) - 1):
         own, u, squares, v = range(np.uint64(starts[g]), np.uint64(starts[g + 1])), 0.0, 0.0, 0.0
         for i in own:
-            weighted = source.count[i] * residual[i]
-            u, squares, v = u + weighted, squares + weighted * residual[i], v + source.count[i] * curvature[i]
+            weighted = source.people[i] * residual[i]
+            u, squares, v = u + weighted, squares + weighted * residual[i], v + source.people[i] * curvature[i]
         sums[RESIDUALS, g], sums[SQUARES, g], sums[CURVATURES, g] = u, squares, v
         for j in range(len(source.covariates)):
             v = 0.0
