@@ -1,10 +1,12 @@
 """Power against independent figures, and the level of the default tests."""
 
+import numpy as np
 import pytest
 from scipy import stats
 
+from haplopower.methods.btn.method import Btn
 from haplopower.study.file import read_study
-from support import FIVE_SNPS, THREE_SNPS, TWO_SNPS, btn_study, row_of, rows_of, run
+from support import FIVE_SNPS, THREE_SNPS, TWO_SNPS, btn_study, row_of, rows_of, run, simulator_of
 
 GRANT = read_study("grant").keys
 NO_TWIN = {"check_null": False}
@@ -36,6 +38,13 @@ def test_the_default_tests_hold_their_level_and_the_papers_does_not(population, 
         assert row["value"] < 0.05 + 4 * row["mcse"]
     assert row_of(summary, method="btn", target="association")["value"] > 0.03
     assert row_of(summary, method="paper", target="association")["value"] > 0.15
+
+
+def test_a_skewed_trait_does_not_inflate_the_continuous_test():
+    study = btn_study(FIVE_SNPS, 300, outcome="continuous", risk_haplotype=None, additive=0, covariate_effects=[0.3])
+    batch = simulator_of(study).draw(1, 0, 600)
+    batch.trait[:] = np.exp(batch.trait)
+    assert np.mean(Btn().fit(batch, 0, 0).targets["association"]["p"] <= 0.05) < 0.05 + 4 * (0.0475 / 600) ** 0.5
 
 
 def test_power_of_the_global_haplotype_test_is_haplo_power_ccs(tmp_path):

@@ -151,9 +151,9 @@ def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: B
     people = analysis.people
     _check_layout(analysis, method, batch.layout)
     fit = fit_data_set(analysis.request.method.strip().casefold(), method, batch)
-    gaps = fit.get("left_out", [])  # by the method itself
-    uncalled = {_NO_CALLS: np.setdiff1d(np.flatnonzero(people.usable), chosen, True), _INCOMPLETE: chosen[gaps]}
-    fit |= _about_people(analysis, batch, gaps, uncalled)
+    gaps, uncalled = fit.get("left_out", []), people.usable.copy()  # the gaps are left out by the method itself
+    uncalled[chosen] = False
+    fit |= _about_people(analysis, batch, gaps, {_NO_CALLS: np.flatnonzero(uncalled), _INCOMPLETE: chosen[gaps]})
     names = (region.name for region in batch.layout.regions for _ in region.loci)
     fit["snp_quality"] = [{"region": name} | row for name, row in zip(names, analysis.describe(markers), strict=True)]
     fit["warnings"] += [*people.baseline_warnings(chosen), *_marker_warnings(fit["snp_quality"])]

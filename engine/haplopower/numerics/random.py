@@ -139,7 +139,7 @@ def fill_normal(state: Words, out: Floats) -> None:
 
 
 def alias_table(probabilities: Floats) -> tuple[Floats, Ints]:
-    """Walker's table for `categorical`: each slot's chance of keeping its own value, and the value it gives else."""
+    """Walker's table for drawing one of several values: each slot's chance of keeping its own value, and the value it gives else."""
     keep = (probabilities * (len(probabilities) / probabilities.sum())).tolist()
     alias = list(range(len(keep)))
     short = [slot for slot, share in enumerate(keep) if share < 1]
@@ -151,12 +151,3 @@ def alias_table(probabilities: Floats) -> tuple[Floats, Ints]:
         if keep[donor] < 1:
             short.append(spare.pop())
     return np.array(keep), np.array(alias, dtype=np.int64)
-
-
-@inline
-def categorical(unit: float, keep: Floats, alias: Ints) -> int:
-    """From one uniform number."""
-    scaled = unit * len(keep)
-    slot = int(scaled)
-    other = alias[U(slot)]
-    return other + (slot - other) * (scaled - slot < keep[U(slot)])  # arithmetic, since a branch here is a coin toss

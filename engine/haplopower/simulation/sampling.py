@@ -9,8 +9,8 @@ from pydantic import Field
 from haplopower.errors import InputError
 from haplopower.genetics.data import Batch, Layout
 from haplopower.numerics import random
-from haplopower.numerics.arrays import Bytes, Floats, Ints, Words
-from haplopower.numerics.jit import kernel, leaf
+from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints, Words
+from haplopower.numerics.jit import inline, kernel, leaf
 from haplopower.numerics.special import exp
 from haplopower.settings import Settings, Whole
 from haplopower.simulation.cells import Cells, Members
@@ -135,18 +135,43 @@ def _shift_covariates(state: Words, design: _Design, predictor: Predictor, cell:
         z[j] += (sign * u - along) * (predictor.effects[j] + predictor.tilts[cell] * (j == predictor.tilted)) / spread
 
 
+@inline
+def _pick(unit: float, keep: Floats, alias: Ints, begin: int, size: int) -> int:
+    """From the alias table that starts at `begin`. LLVM turns any comparison here into a branch, and a coin toss."""
+    scaled = unit * size
+    slot = int(scaled)
+    place = np.uint64(begin + slot)
+    kept = int(np.floor(0.5 * (scaled - np.floor(scaled) - keep[place])))  # -1, which is all ones, or 0
+    return alias[place] + ((slot - alias[place]) & kept)
+
+
 @leaf
-def _draw_chromosomes(state: Words, members: Members, cells: Ints, chromosomes: Ints) -> None:
+def _draw_cells(state: Words, design: _Design, status: Flags, cells: Ints, u: Floats) -> None:
+    random.fill_uniform(state, u)
+    for i in range(len(u)):
+        row = np.uint64(status[i])
+        cells[i] = _pick(u[i], design.keep[row], design.alias[row], 0, design.keep.shape[1])
+
+
+@leaf
+def _draw_chromosomes(state: Words, members: Members, cells: Ints, chromosomes: Ints, u: Floats, picks: Words) -> None:
+    """Only a group of several takes a random number. Those are listed first, since a branch would be a coin toss."""
+    starts, one = members.starts, np.uint64(1)
     for side in range(2):
+        own, needed = chromosomes[side], np.uint64(0)
         for i in range(len(cells)):
             group = members.groups[np.uint64(cells[i]), side]
             if group < 0:
-                chromosomes[1, i] = chromosomes[0, i]
+                own[i] = chromosomes[0, i]
                 continue
-            slot, stop = members.starts[group], members.starts[group + 1]
-            if stop - slot > 1:
-                slot += random.categorical(random.uniform(state), members.keep[slot:stop], members.alias[slot:stop])
-            chromosomes[side, i] = members.chromosomes[np.uint64(slot)]
+            begin = starts[np.uint64(group)]
+            own[i], picks[needed] = members.chromosomes[np.uint64(begin)], i
+            needed += np.uint64(starts[np.uint64(group) + one] - begin > 1)
+        random.fill_uniform(state, u[:needed])
+        for k in range(needed):
+            group = np.uint64(members.groups[np.uint64(cells[picks[k]]), side])
+            slot = _pick(u[k], members.keep, members.alias, starts[group], starts[group + one] - starts[group])
+            own[picks[k]] = members.chromosomes[np.uint64(starts[group] + slot)]
 
 
 @leaf
@@ -188,7 +213,7 @@ def _draw(
 ) -> None:
     n, normals = trait.shape[1], len(predictor.effects)
     state, u, chromosomes = np.empty(4, np.uint64), np.empty(n), np.empty((2, n), np.int64)
-    cells, status = np.empty(n, np.int64), np.zeros(n, np.uint8)
+    cells, picks, status = np.empty(n, np.int64), np.empty(n, np.uint64), np.zeros(n, np.bool_)
     for r in range(len(trait)):
         random.seed(state, key, first + r)
         z, y = covariates[r], trait[r]
@@ -197,10 +222,8 @@ def _draw(
             for i in range(n):
                 y[i] = case = i < design.cases
                 status[i] = case != (u[i] < (design.wrong[1] if case else design.wrong[0]))
-        random.fill_uniform(state, u)
-        for i in range(n):
-            cells[i] = random.categorical(u[i], design.keep[status[i]], design.alias[status[i]])
-        _draw_chromosomes(state, members, cells, chromosomes)
+        _draw_cells(state, design, status, cells, u)
+        _draw_chromosomes(state, members, cells, chromosomes, u, picks)
         for locus in range(len(by_locus)):
             known, low, high = by_locus[locus], alleles[r, locus, 0], alleles[r, locus, 1]
             for i in range(n):
@@ -215,4 +238,4 @@ def _draw(
             _add_trait(state, design, predictor, cells, z, y, u)
         for i in range(n if design.cases >= 0 and normals else 0):
             if design.spreads[cells[i]] > 0.0:
-                _shift_covariates(state, design, predictor, cells[i], status[i], z[:normals, i])
+                _shift_covariates(state, design, predictor, cells[i], 1 * status[i], z[:normals, i])

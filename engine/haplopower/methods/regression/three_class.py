@@ -9,91 +9,163 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haplopower.methods.regression.people import People
+from haplopower.genetics.pairs import Patterns
 from haplopower.numerics.arrays import Floats, Ints
-from haplopower.numerics.jit import leaf, routine
+from haplopower.numerics.jit import inline, leaf, routine
+from haplopower.numerics.linalg import copy, dot
 from haplopower.numerics.special import exp, sum_of_logs
 
 CLASSES = 3
 
 
 class ThreeClass(NamedTuple):
-    """A unit is a person or, with no covariates, all the people of one genotype and status."""
+    """A unit is a person or, with no covariates, all the people of one genotype and status.
 
-    units: Floats  # [_ROWS, unit]; one array, since each costs time to pass
-    covariates: Floats  # [covariate, unit]
-    pattern: Ints
+    Most people are certain of their class, and cost a third as much as the rest. So `units` holds a run of people for
+    each class, and then everyone else.
+    """
+
+    units: Floats  # [row, unit]; one array, since each costs time to pass
+    ends: Ints  # of the runs, after a 0
     score: Floats
     information: Floats
 
 
-_SIGN, _COUNT, _WEIGHTS, _SCRATCH, _ROWS = 0, 1, 2, 5, 11
+class Units(NamedTuple):
+    """Sorted by genotype: pattern g has those from `starts[g]` to `starts[g + 1]`."""
+
+    sign: Floats  # 1 for cases and -1 for controls
+    people: Floats
+    covariates: Floats  # [covariate, unit]
+    starts: Ints
+    sums: Floats  # [row, pattern], filled by `sum_by_pattern`
+
+
+_SIGN, _COUNT, _AGAINST, _LIKELIHOOD, _RESIDUAL, _CURVATURE, _WEIGHTS, _CROSS, _COVARIATES = *range(7), 9, 12
+# Rows of `Units.sums`. Those of the curvature times each covariate follow.
+RESIDUALS, SQUARES, CURVATURES = range(3)
+_CERTAIN = 1e-12  # the most that the other classes' probabilities may sum to
+_RUN = 8  # runs are multiples of this, so that they fill whole vectors
 
 
 @routine
-def three_class(people: People, pattern: Ints, patterns: int) -> ThreeClass:
-    """The model of people with these genotype patterns, ready for `weigh`."""
-    size, count = CLASSES + len(people.covariates), len(pattern)
-    if size > CLASSES:
-        units = np.empty((_ROWS, count))
-        for i in range(count):
-            units[_SIGN, i], units[_COUNT, i] = people.response[i], 1.0
-    else:
-        tally = np.zeros(2 * patterns, np.int64)
-        for i in range(count):
-            tally[2 * pattern[i] + (people.response[i] > 0.0)] += 1
-        count = 0
-        for cell in range(len(tally)):
-            count += tally[cell] > 0
-        units, pattern, count = np.empty((_ROWS, count)), np.empty(count, np.int64), 0
-        for cell in range(len(tally)):
-            if tally[cell]:
-                units[_SIGN, count], units[_COUNT, count], pattern[count] = cell % 2 * 2 - 1, tally[cell], cell // 2
-                count += 1
-    return ThreeClass(units, people.covariates, pattern, np.empty(size), np.empty((size, size)))
-
-
-@leaf
-def weigh(model: ThreeClass, table: Floats) -> None:
-    """Give each unit its class probabilities, from `table[copies, pattern]`."""
-    for i in range(len(model.pattern)):
-        for copies in range(CLASSES):
-            model.units[_WEIGHTS + copies, i] = table[copies, np.uint64(model.pattern[i])]
-
-
-@leaf
-def evaluate(model: ThreeClass, theta: Floats) -> float:
-    """Return the log-likelihood at `theta`, and fill in the model's score and observed information.
-
-    The E-step and the sums of the M-step are one branch-free pass. With p the chance of a person's own status in
-    a class, q = 1 - p and r the class's posterior weight (A1), the class's score is ±g with g = r q, and the
-    information of two classes is g g', less g (q - p) on the diagonal.
-    """
-    units, z, info, score = model.units, model.covariates, model.information, model.score
-    sign, count, w0, w1, w2 = units[_SIGN], units[_COUNT], units[_WEIGHTS], units[_WEIGHTS + 1], units[_WEIGHTS + 2]
-    against, likelihood, residual = units[_SCRATCH], units[_SCRATCH + 1], units[_SCRATCH + 2]
-    cross0, cross1, cross2 = units[_SCRATCH + 3], units[_SCRATCH + 4], units[_SCRATCH + 5]
-    n = len(sign)
-
-    for i in range(n):
-        against[i] = 0.0
-    for j in range(len(z)):
-        effect, values = theta[CLASSES + j], z[j]
+def units_of(sign: Floats, covariates: Floats, patterns: Patterns) -> Units:
+    pattern, people, n = patterns.of_person, patterns.people, len(sign)
+    starts, sums = np.zeros(len(people) + 1, np.int64), np.empty((CURVATURES + 1 + len(covariates), len(people)))
+    if len(covariates):
+        rows = np.empty((1 + len(covariates), n))
+        for g in range(1, len(people)):
+            starts[g + 1] = starts[g] + int(people[g - 1])  # a cursor, which ends as the start of the next pattern
         for i in range(n):
-            against[i] -= effect * values[i]
+            cursor = np.uint64(pattern[i] + 1)
+            place = np.uint64(starts[cursor])
+            starts[cursor] += 1
+            rows[0, place] = sign[i]
+            for j in range(len(covariates)):
+                rows[1 + j, place] = covariates[j, i]
+        return Units(rows[0], np.ones(n), rows[1:], starts, sums)
     for i in range(n):
-        against[i] = exp(sign[i] * against[i])  # one exponential serves the three classes
+        starts[np.uint64(pattern[i] + 1)] += sign[i] > 0.0
+    rows, size = np.empty((2, 2 * len(people))), 0
+    for g in range(len(people)):
+        cases = float(starts[g + 1])
+        for own, count in ((-1.0, people[g] - cases), (1.0, cases)):
+            rows[0, size], rows[1, size] = own, count
+            size += count > 0.0
+        starts[g + 1] = size
+    return Units(rows[0, :size], rows[1, :size], covariates, starts, sums)
 
-    up0, up1, up2 = exp(theta[0]), exp(theta[1]), exp(theta[2])
+
+@routine
+def three_class(source: Units) -> ThreeClass:
+    """With everyone in the first class, which is the model without genotypes, until `arrange` is called."""
+    n, count = len(source.sign), len(source.covariates)
+    units, ends = np.empty((_COVARIATES + count, n)), np.full(CLASSES + 1, n if count else 0)
+    ends[0] = 0
+    copy(source.sign, units[_SIGN])
+    copy(source.people, units[_COUNT])
+    for j in range(count):
+        copy(source.covariates[j], units[_COVARIATES + j])
+    for i in range(ends[CLASSES], n):
+        units[_WEIGHTS, i], units[_WEIGHTS + 1, i], units[_WEIGHTS + 2, i] = 1.0, 0.0, 0.0
+    return ThreeClass(units, ends, np.empty(CLASSES + count), np.empty((CLASSES + count, CLASSES + count)))
+
+
+@inline
+def _certain_class(table: Floats, pattern: int) -> int:
+    """Or CLASSES, if there is none."""
+    a, b, c = table[0, pattern], table[1, pattern], table[2, pattern]
+    return 0 if b + c < _CERTAIN else 1 if a + c < _CERTAIN else 2 if a + b < _CERTAIN else CLASSES
+
+
+@leaf
+def arrange(model: ThreeClass, source: Units, table: Floats) -> None:
+    """Sort the units by their class probabilities, `table[copies, pattern]`. Those that have counts join no run."""
+    units, ends, starts = model.units, model.ends, source.starts
+    for c in range(CLASSES):
+        ends[c + 1] = 0
+    for g in range(len(starts) - 1 if len(source.covariates) else 0):
+        c = _certain_class(table, g)
+        if c < CLASSES:
+            ends[c + 1] += starts[g + 1] - starts[g]
+    for c in range(CLASSES):
+        ends[c + 1] = ends[c] + ends[c + 1] // _RUN * _RUN
+    cursor0, cursor1, cursor2, rest = ends[0], ends[1], ends[2], ends[3]
+    for g in range(len(starts) - 1):
+        c, size = _certain_class(table, g), starts[g + 1] - starts[g]
+        place = cursor0 if c == 0 else cursor1 if c == 1 else cursor2
+        taken = min(size, ends[c + 1] - place) if c < CLASSES else 0
+        cursor0, cursor1, cursor2 = cursor0 + taken * (c == 0), cursor1 + taken * (c == 1), cursor2 + taken * (c == 2)
+        begin, shift = starts[g], rest - taken - place
+        for row in range(1 + len(source.covariates) if len(source.covariates) else 0):  # counts stay where they are
+            values, out = (
+                source.covariates[row - 1] if row else source.sign,
+                units[_COVARIATES + row - 1 if row else _SIGN],
+            )
+            for k in range(size):
+                out[np.uint64(place + k + (shift if k >= taken else 0))] = values[np.uint64(begin + k)]
+        for to in range(np.uint64(rest), np.uint64(rest + size - taken)):
+            for copies in range(CLASSES):
+                units[_WEIGHTS + copies, to] = table[copies, g]
+        rest += size - taken
+
+
+@inline
+def _certain(units: Floats, begin: int, end: int, up: float) -> tuple[float, float]:
+    """Plain logistic regression on one run. Return its intercept's score and information."""
+    sign, against, likelihood = units[_SIGN, begin:end], units[_AGAINST, begin:end], units[_LIKELIHOOD, begin:end]
+    residual, curvature = units[_RESIDUAL, begin:end], units[_CURVATURE, begin:end]
+    down, score, information = 1.0 / up, 0.0, 0.0
+    for i in range(len(sign)):
+        odds = against[i] * (down if sign[i] > 0.0 else up)
+        p = 1.0 / (1.0 + odds)
+        q = odds * p  # 1 - p would lose a separated class's tiny score
+        u, v = sign[i] * q, p * q
+        likelihood[i], residual[i], curvature[i] = p, u, v
+        score, information = score + u, information + v
+    return score, information
+
+
+@inline
+def _uncertain(units: Floats, begin: int, up0: float, up1: float, up2: float, score: Floats, info: Floats) -> None:
+    """The E-step and the sums of the M-step for the units after the runs, as one branch-free pass.
+
+    With p the chance of a person's own status in a class, q = 1 - p and r the class's posterior weight (A1), the
+    class's score is ±g with g = r q, and the information of two classes is g g', less g (q - p) on the diagonal.
+    """
+    sign, count, against = units[_SIGN, begin:], units[_COUNT, begin:], units[_AGAINST, begin:]
+    w0, w1, w2 = units[_WEIGHTS, begin:], units[_WEIGHTS + 1, begin:], units[_WEIGHTS + 2, begin:]
+    likelihood, residual, curvature = units[_LIKELIHOOD, begin:], units[_RESIDUAL, begin:], units[_CURVATURE, begin:]
+    cross0, cross1, cross2 = units[_CROSS, begin:], units[_CROSS + 1, begin:], units[_CROSS + 2, begin:]
     down0, down1, down2 = 1.0 / up0, 1.0 / up1, 1.0 / up2
     s0 = s1 = s2 = i00 = i10 = i11 = i20 = i21 = i22 = 0.0
-    for i in range(n):
+    for i in range(len(sign)):
         case = sign[i] > 0.0
         odds0 = against[i] * (down0 if case else up0)
         odds1 = against[i] * (down1 if case else up1)
         odds2 = against[i] * (down2 if case else up2)
         p0, p1, p2 = 1.0 / (1.0 + odds0), 1.0 / (1.0 + odds1), 1.0 / (1.0 + odds2)
-        q0, q1, q2 = odds0 * p0, odds1 * p1, odds2 * p2  # 1 - p would lose a separated class's tiny score
+        q0, q1, q2 = odds0 * p0, odds1 * p1, odds2 * p2
         r0, r1, r2 = w0[i] * p0, w1[i] * p1, w2[i] * p2
         total = r0 + r1 + r2
         inverse = 1.0 / total
@@ -104,33 +176,90 @@ def evaluate(model: ThreeClass, theta: Floats) -> float:
         s0, s1, s2 = s0 + sign[i] * m0, s1 + sign[i] * m1, s2 + sign[i] * m2
         i00, i11, i22 = i00 + m0 * (g0 + h0), i11 + m1 * (g1 + h1), i22 + m2 * (g2 + h2)
         i10, i20, i21 = i10 + m1 * g0, i20 + m2 * g0, i21 + m2 * g1
-        likelihood[i], residual[i] = total, sign[i] * g
-        cross0[i], cross1[i], cross2[i] = g0 * (g + h0), g1 * (g + h1), g2 * (g + h2)
+        c0, c1, c2 = g0 * (g + h0), g1 * (g + h1), g2 * (g + h2)
+        likelihood[i], residual[i], curvature[i] = total, sign[i] * g, c0 + c1 + c2
+        cross0[i], cross1[i], cross2[i] = c0, c1, c2
     score[0], score[1], score[2] = s0, s1, s2
     info[0, 0], info[1, 1], info[2, 2] = i00, i11, i22
     info[1, 0] = info[0, 1] = i10
     info[2, 0] = info[0, 2] = i20
     info[2, 1] = info[1, 2] = i21
 
-    for j in range(len(z)):
-        values, row = z[j], CLASSES + j
-        s0 = i00 = i11 = i22 = 0.0
-        for i in range(n):
-            s0 += residual[i] * values[i]
-            i00, i11, i22 = i00 + cross0[i] * values[i], i11 + cross1[i] * values[i], i22 + cross2[i] * values[i]
-            against[i] = (cross0[i] + cross1[i] + cross2[i]) * values[i]
-        score[row] = s0
-        info[row, 0] = info[0, row] = i00
-        info[row, 1] = info[1, row] = i11
-        info[row, 2] = info[2, row] = i22
-        for k in range(j + 1):
-            other, product = z[k], 0.0
-            for i in range(n):
-                product += against[i] * other[i]
-            info[row, CLASSES + k] = info[CLASSES + k, row] = product
-    if len(z):
-        return sum_of_logs(likelihood)
-    loglik = 0.0
+
+@leaf
+def evaluate(model: ThreeClass, theta: Floats) -> float:
+    """Return the log-likelihood at `theta`, and fill in the model's score and observed information."""
+    units, ends, info, score = model.units, model.ends, model.information, model.score
+    sign, against, residual, curvature = units[_SIGN], units[_AGAINST], units[_RESIDUAL], units[_CURVATURE]
+    n, count, rest = len(sign), len(score) - CLASSES, ends[CLASSES]
     for i in range(n):
-        loglik += count[i] * math.log(likelihood[i])
-    return loglik
+        against[i] = 0.0 if count else 1.0
+    for j in range(count):
+        effect, values = theta[CLASSES + j], units[_COVARIATES + j]
+        for i in range(n):
+            against[i] -= effect * values[i]
+    for i in range(n if count else 0):
+        against[i] = exp(sign[i] * against[i])  # one exponential serves the three classes
+
+    up = exp(theta[0]), exp(theta[1]), exp(theta[2])
+    _uncertain(units, rest, up[0], up[1], up[2], score, info)
+    if not count:
+        loglik = 0.0
+        for i in range(n):
+            loglik += units[_COUNT, i] * math.log(units[_LIKELIHOOD, i])
+        return loglik
+    for c in range(CLASSES):
+        own_score, own_information = _certain(units, ends[c], ends[c + 1], up[c])
+        score[c] += own_score
+        info[c, c] += own_information
+    for j in range(count):
+        values, row, along, square = units[_COVARIATES + j], CLASSES + j, 0.0, 0.0
+        for i in range(n):
+            along, square = along + residual[i] * values[i], square + curvature[i] * values[i] * values[i]
+        score[row], info[row, row] = along, square
+        for c in range(CLASSES):
+            in_run = dot(curvature[ends[c] : ends[c + 1]], values[ends[c] :])
+            info[row, c] = info[c, row] = in_run + dot(values[rest:], units[_CROSS + c, rest:])
+        for k in range(j):
+            other, product = units[_COVARIATES + k], 0.0
+            for i in range(n):
+                product += curvature[i] * values[i] * other[i]
+            info[row, CLASSES + k] = info[CLASSES + k, row] = product
+    return sum_of_logs(units[_LIKELIHOOD])
+
+
+@leaf
+def sum_by_pattern(model: ThreeClass, source: Units) -> None:
+    """Fill `source.sums` from the last `evaluate`, which must have come before any `arrange`."""
+    starts, residual, curvature = source.starts, model.units[_RESIDUAL], model.units[_CURVATURE]
+    sums = source.sums
+    for g in range(len(starts) - 1):
+        own, u, squares, v = range(np.uint64(starts[g]), np.uint64(starts[g + 1])), 0.0, 0.0, 0.0
+        for i in own:
+            weighted = source.people[i] * residual[i]
+            u, squares, v = u + weighted, squares + weighted * residual[i], v + source.people[i] * curvature[i]
+        sums[RESIDUALS, g], sums[SQUARES, g], sums[CURVATURES, g] = u, squares, v
+        for j in range(len(source.covariates)):
+            v = 0.0
+            for i in own:
+                v += curvature[i] * source.covariates[j, i]
+            sums[CURVATURES + 1 + j, g] = v
+
+
+@leaf
+def at_null(model: ThreeClass, source: Units, table: Floats) -> None:
+    """Fill in the classes' score and information where the sums were taken, without a pass over people.
+
+    There a person's posterior is their prior. The covariates' own score and information are left as they are.
+    """
+    score, info, sums = model.score, model.information, source.sums
+    for c in range(CLASSES):
+        own, along, diagonal, between = table[c], 0.0, 0.0, 0.0
+        for g in range(len(own)):
+            along += own[g] * sums[RESIDUALS, g]
+            diagonal += own[g] * (sums[CURVATURES, g] - (1.0 - own[g]) * sums[SQUARES, g])
+            between += own[g] * table[c - 1, g] * sums[SQUARES, g]
+        score[c], info[c, c] = along, diagonal
+        info[c, (c - 1) % CLASSES] = info[(c - 1) % CLASSES, c] = between
+        for j in range(len(score) - CLASSES):
+            info[c, CLASSES + j] = info[CLASSES + j, c] = dot(own, sums[CURVATURES + 1 + j])
