@@ -139,7 +139,7 @@ def fill_normal(state: Words, out: Floats) -> None:
 
 
 def alias_table(probabilities: Floats) -> tuple[Floats, Ints]:
-    """Walker's table for drawing one of several values: each slot's chance of keeping its own value, and the value it gives else."""
+    """Walker's table: each slot's chance of keeping its own value, and the value that it gives otherwise."""
     keep = (probabilities * (len(probabilities) / probabilities.sum())).tolist()
     alias = list(range(len(keep)))
     short = [slot for slot, share in enumerate(keep) if share < 1]
