@@ -37,7 +37,7 @@ def test_genotype_groups_on_haplotypes_have_their_variance():
     batch = simulator.draw(1, 0, 2000)
     copies = batch.alleles[:, 2].sum(axis=1)
     means = np.array([[y[own == k].mean() for k in (0, 1)] for y, own in zip(batch.trait, copies, strict=True)])
-    assert close_to_rate(copies == 2, 0.16) and simulator.truth.nulls == ("g1", "snp1", "snp2")
+    assert close_to_rate(copies == 2, 0.16) and simulator.truth.nulls == ("g1", "g1 (alone)", "snp1", "snp2")
     assert np.cov(means.T) == pytest.approx(np.diag([4, 4]), abs=4 * 4 * (2 / 2000) ** 0.5)
 
 

@@ -127,6 +127,15 @@ def test_a_scheduler_that_has_gone_is_named(study, tmp_path, monkeypatch):
     assert status == 2 and "no Dask scheduler answers" in err
 
 
+def test_the_run_that_compiles_agrees_to_the_bit_with_one_that_loads_the_cache(study, tmp_path):
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}}
+    with started("haplopower", "run", study, "--out", tmp_path / "out", "--no-report", **options) as process:
+        assert process.wait() == 0
+    with started("haplopower", "run", study, "--out", tmp_path / "warm", "--no-report", **options) as process:
+        assert process.wait() == 0
+    assert same_as_plain(study, tmp_path / "out") and same_as_plain(study, tmp_path / "warm")
+
+
 def test_compiled_code_is_never_stale_and_needs_no_cache_folder(tmp_path):
     package = tmp_path / "haplopower"
     shutil.copytree(PACKAGE, package, ignore=shutil.ignore_patterns("__pycache__"))

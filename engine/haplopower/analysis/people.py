@@ -196,7 +196,7 @@ def _outlier_notes(people: People) -> list[str]:
     far = [f"{people.ids[chosen[k]]} ({values[k]:g})" for k in np.argsort(-sizes, kind="stable") if sizes[k] > limit]
     note = (
         f"Warning: {people.trait_name} is further out than a normal trait would be in {listing(far, 5)}. A rare "
-        "haplotype or group that fits such people gets far too small a p-value. Check those values, transform the "
+        "haplotype or group that fits such people can get far too small a p-value. Check those values, transform the "
         "trait, or raise the method's min_frequency."
     )
     return [note] if far else []

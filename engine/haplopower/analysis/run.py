@@ -151,9 +151,10 @@ def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: B
     people = analysis.people
     _check_layout(analysis, method, batch.layout)
     fit = fit_data_set(analysis.request.method.strip().casefold(), method, batch)
-    gaps, uncalled = fit.get("left_out", []), people.usable.copy()  # the gaps are left out by the method itself
-    uncalled[chosen] = False
-    fit |= _about_people(analysis, batch, gaps, {_NO_CALLS: np.flatnonzero(uncalled), _INCOMPLETE: chosen[gaps]})
+    gaps, left = fit.get("left_out", []), people.usable.copy()  # the gaps are left out by the method itself
+    left[chosen] = False
+    uncalled = {_NO_CALLS: np.flatnonzero(left), _INCOMPLETE: chosen[gaps]}
+    fit |= _about_people(analysis, batch, gaps, uncalled)
     names = (region.name for region in batch.layout.regions for _ in region.loci)
     fit["snp_quality"] = [{"region": name} | row for name, row in zip(names, analysis.describe(markers), strict=True)]
     fit["warnings"] += [*people.baseline_warnings(chosen), *_marker_warnings(fit["snp_quality"])]

@@ -43,7 +43,7 @@ class _KernelLibrary(_Library):
         # differently, and its results would differ in the last bit from those of one that loads the cache.
         for function in self._final_module.functions:
             if function.linkage.name == "linkonce_odr" and function.name.startswith("_ZN"):
-                function.linkage = "internal"
+                function.linkage = "private"  # "internal" would leave its name for other code to find
         super()._optimize_final_module()
 
 

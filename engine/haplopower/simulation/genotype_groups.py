@@ -1,7 +1,7 @@
 """The genotype_groups trait: people who share a gene's genotype share a normal effect, new in each data set."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -80,9 +80,8 @@ class _Groups(Simulator):
         return counts | self.trait.implications(sum(self.trait.group_variance))
 
     def draw(self, key: int, first: int, count: int) -> Batch:
-        batch, variances = self._draw_snps(key, first, count), np.array(self.trait.group_variance, float)
-        codes, starts = code_snps(batch, "genotype").codes, gene_starts(self.layout)
-        _set_effects(random.stream_key(key, "groups"), first, codes, starts, np.sqrt(variances), batch.trait)
+        batch = self._draw_snps(key, first, count)
+        set_group_effects(batch, self.trait.group_variance, key, first)
         self.trait.complete(batch, sum(self.trait.group_variance), key, first)
         return batch
 
@@ -138,6 +137,12 @@ class GenotypeGroupsOnHaplotypes(_Groups):
 
     def _draw_snps(self, key: int, first: int, count: int) -> Batch:
         return self.sampler.draw(key, first, count)
+
+
+def set_group_effects(batch: Batch, variances: Sequence[float], key: int, first: int) -> None:
+    """Set the trait to the sum of each person's group effects."""
+    codes, spreads = code_snps(batch, "genotype").codes, np.sqrt(np.array(variances, float))
+    _set_effects(random.stream_key(key, "groups"), first, codes, gene_starts(batch.layout), spreads, batch.trait)
 
 
 @kernel
