@@ -6,7 +6,7 @@ from scipy import stats
 
 from haplopower.methods.btn.method import Btn
 from haplopower.study.file import read_study
-from support import FIVE_SNPS, THREE_SNPS, TWO_SNPS, btn_study, row_of, rows_of, run, simulator_of
+from support import FIVE_SNPS, THREE_SNPS, TWO_SNPS, btn_study, first_of, row_of, rows_of, run, simulator_of
 
 GRANT = read_study("grant").keys
 NO_TWIN = {"check_null": False}
@@ -71,6 +71,17 @@ def test_power_of_the_dominant_test_is_genpwrs(tmp_path):
     assert [row["value"] for row in rows_of(summary, target="association")] == pytest.approx(
         [0.990, 0.997, 0.081], abs=0.02
     )
+
+
+def test_with_two_regions_the_additive_test_allows_for_both_picks():
+    batch = simulator_of(btn_study({"haplotypes": [{"A": 0.5, "C": 0.3, "G": 0.2}] * 2}, risk_haplotype="A")).draw(
+        1, 0, 1
+    )
+    free = first_of(Btn(interaction="regions").fit(batch, 0, 0))
+    fixed = first_of(
+        Btn(interaction="regions", second_haplotype=str(free["second_haplotype"]["choice"])).fit(batch, 0, 0)
+    )
+    assert free["additive"]["p"] == pytest.approx(1 - (1 - fixed["additive"]["p"]) ** 3, rel=1e-3)
 
 
 def test_hidden_subpopulations_inflate_the_type_one_error(tmp_path):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from haplopower.methods.btn.candidates import Candidates, selection_p
-from haplopower.methods.btn.terms import INTERACTION, OVERALL, PLAIN, Terms
+from haplopower.methods.btn.terms import PLAIN, Terms
 from haplopower.methods.regression import newton, people
 from haplopower.methods.regression.newton import FOR_ESTIMATES, FOR_TESTS, Model, Solver, constrain, maximise
 from haplopower.methods.regression.people import People
@@ -181,5 +181,4 @@ def p_values(
             out.p[test, r] = chi_square_tail(statistic, df)
         else:
             p = selection_p(picked_from, statistic, df, kind, variance)
-            both = kind == OVERALL or kind == INTERACTION
-            out.p[test, r] = -math.expm1(others * math.log1p(-p)) if both and others > 1 and p < 1.0 else p
+            out.p[test, r] = -math.expm1(others * math.log1p(-p)) if others > 1 and p < 1.0 else p
