@@ -4,7 +4,7 @@ import json
 import math
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -47,7 +47,6 @@ class Check:
     method: str  # ours that fits the peer's model
     tolerance: float
     ours: Callable[[Study, int], list[Answers]] = _stored
-    other_peak: float = 0.0  # the most by which up to half of the data sets may differ; each is listed
 
     def gaps(self, study: Study, theirs: list[Answers]) -> list[tuple[float, str]]:
         """Each data set's largest difference, and where it is. An answer that either side lacks is infinitely far."""
@@ -63,14 +62,8 @@ class Check:
             for r, (own, other) in enumerate(zip(ours, theirs, strict=True))
         ]
 
-    def passes(self, gaps: list[float]) -> bool:
-        beyond = [gap for gap in gaps if gap > self.tolerance]
-        return len(beyond) <= len(gaps) / 2 and all(gap <= self.other_peak for gap in beyond)
-
 
 REGRESSION = Check("`haplotype_glm`: likelihood ratio, a covariate's effect", "haplotype_glm", 1e-3)
-# A haplotype seen once or twice can be phased in several ways, each a peak of the likelihood.
-RARE_HAPLOTYPES = replace(REGRESSION, other_peak=0.05)
 FREQUENCIES = Check("haplotype frequencies", "haplotype_em", 2e-3, _analysed)  # PLINK prints three digits
 SCORE_TEST = Check("global score statistic", "haplotype_score", 1e-2)
 GENE_EFFECT = Check("the gene's effect and its standard error", "sem", 1e-3)

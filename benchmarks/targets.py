@@ -54,7 +54,7 @@ WORK = (
         "`btn`, 8 SNPs of the real panel, n = 2,000, three covariates, 2% missing",
         designs.panel(),
         500,
-        (Rival(HAPLO_GLM, 2, agreement.RARE_HAPLOTYPES, (100, 500)),),
+        (Rival(HAPLO_GLM, 2, agreement.REGRESSION, (100, 500)),),
     ),
     Work(
         "`haplotype_score`, 3 SNPs, n = 500",
@@ -116,14 +116,14 @@ def _compare(work: Work, rivals: list[Rival], effort: Effort, speed: Table, agre
     for rival, costs, found in zip(rivals, theirs, answers, strict=True):
         speed.rows.append(_row(work.label, rival.peer.name, ours, costs, rival.target))
         check, gaps = rival.check, rival.check.gaps(work.study, found)
-        beyond, agree = [place for gap, place in gaps if gap > check.tolerance], check.passes([gap for gap, _ in gaps])
+        beyond = [place for gap, place in gaps if gap > check.tolerance]
         agreed.rows.append(
             {"Work": work.label, "Peer": rival.peer.name, "Compared": check.what, "Data sets": len(found)}
             | {"Tolerance": check.tolerance, "Within it": len(found) - len(beyond)}
-            | {"Largest difference": max(gaps)[0], "Agree": agree}
+            | {"Largest difference": max(gaps)[0], "Agree": not beyond}
         )
         if beyond:
-            (agreed.notes if agree else agreed.faults).append(f"{work.label}, {rival.peer.name}: {'; '.join(beyond)}.")
+            agreed.faults.append(f"{work.label}, {rival.peer.name}: {'; '.join(beyond)}.")
 
 
 def targets(effort: Effort) -> Iterator[Table]:
