@@ -4,8 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import naive
+from haplopower.genetics.pairs import Patterns
 from haplopower.methods import haplotype_em
 from haplopower.methods.btn.method import Btn
+from haplopower.methods.regression import three_class
 from support import (
     FIVE_SNPS,
     THREE_SNPS,
@@ -181,3 +183,27 @@ def test_degenerate_data_fail_by_name(change, status):
     fits, outputs = Btn().fit(batch, 0, 0), Btn().outputs(batch.layout)
     assert (outputs.statuses + outputs.failures)[fits.status[0]] == status
     assert np.isnan(fits.targets["association"]["p"][0])
+
+
+def test_sums_by_pattern_give_the_null_score_and_information_of_a_pass_over_people():
+    rng = np.random.default_rng(5)
+    of_person = np.r_[np.arange(6), rng.integers(6, size=194)]
+    patterns = Patterns(np.arange(6), np.arange(6), np.bincount(of_person).astype(float), of_person)
+    sign, z, table = rng.choice([-1.0, 1.0], 200), rng.normal(size=(2, 200)), rng.dirichlet([1, 1, 1], 6).T.copy()
+    theta = np.array([0.3, 0.3, 0.3, 0.5, -0.2])
+    units = three_class.units_of(sign, z, patterns)
+    model = three_class.three_class(units)
+    three_class.evaluate(model, theta)
+    three_class.sum_by_pattern(model, units)
+    three_class.at_null(model, units, table)
+
+    def loglik(theta):
+        chances = 1 / (1 + np.exp(-sign * (theta[:3, None] + theta[3:] @ z)))
+        return np.log((table[:, of_person] * chances).sum(axis=0)).sum()
+
+    def slope(at):
+        return np.array([loglik(at + step) - loglik(at - step) for step in 1e-4 * np.eye(5)]) / 2e-4
+
+    curvature = np.array([slope(theta - step) - slope(theta + step) for step in 1e-4 * np.eye(5)]) / 2e-4
+    assert model.score == pytest.approx(slope(theta), abs=1e-5)
+    assert model.information == pytest.approx(curvature, abs=1e-4)

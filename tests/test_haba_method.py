@@ -170,7 +170,7 @@ def test_a_boolean_study_reports_every_measure(tmp_path):
         ({"max_markers": 50}, {}, "max_markers = 50.*10"),
         ({}, {"binary": False}, "binary trait"),
         ({}, {"regions": (Region("r", (Locus("s", ("A", "C")),)),) * 5001}, "5,000 regions"),
-        ({}, {"people": 10**6, "regions": (Region("r", (Locus("s", ("A", "C")),) * 4),) * 100}, "3.2 GB"),
+        ({}, {"people": 10**6, "regions": (Region("r", (Locus("s", ("A", "C")),) * 4),) * 100}, "3.7 GB"),
         ({}, {"regions": (Region("r", (Locus("s", ("0", "1"), "indicator"),)),)}, "indicator"),
     ],
 )

@@ -1,6 +1,6 @@
 """The kernels against naive versions, and what the two searches recover."""
 
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -19,6 +19,7 @@ from haba_support import (
 )
 from haplopower.genetics.rule_codes import WIDTH, decode_rule, encode_rule
 from haplopower.genetics.rule_parser import parse_rule
+from haplopower.methods.haba.crossing import cross, new_block, new_tallies
 from haplopower.methods.haba.fitness import pack, score_rule
 from haplopower.methods.haba.haplotypes import call_haplotypes
 from haplopower.methods.haba.method import Haba
@@ -73,17 +74,41 @@ def test_the_search_of_one_and_two_markers_is_brute_force(seed, counts, missing,
     assert found.scores[0, 1:] == pytest.approx([best[1], best[2]], abs=1e-5)
 
 
+def test_crossing_counts_each_diplotype_with_each_marker():
+    """With gaps, people left out, groups that overflow a byte, and more regions than a block holds."""
+    rng, counts = np.random.default_rng(2), np.array([2, 3, 2, 5, 9, 8, 8])
+    people, labels = random_people(rng, counts, 3000, 0.1), rng.choice(np.int8([-1, 0, 1]), 3000, p=[0.1, 0.7, 0.2])
+    block, tallies = new_block(people, counts, np.arange(7)), new_tallies(3000, 3)
+    assert block.regions.tolist() == [0, 1, 2, 3, 4, 5]
+    for row in (1, 0):
+        cross(people[row], counts[row], labels, block, 6, False, tallies)
+        pairs = [(low, high) for high in range(counts[row]) for low in range(high + 1)]
+        groups = [(np.sort(people[row].T) == pair).all(axis=1) & (labels == own) for pair in pairs for own in (0, 1)]
+        markers = [
+            marker_of(r, mask, counts[r], no).holds(people) & (people[r, 0] >= 0)
+            for no, last in product((0, 1), (0, 1))
+            for r in range(6)
+            for mask in np.arange(2 ** counts[r]).reshape(2, -1)[last]
+        ]
+        expected = np.array(groups, float) @ np.array(markers, float).reshape(4, -1, 3000).transpose(0, 2, 1)
+        assert (tallies.cells[:, : len(groups), : block.first[-1]] == expected).all()
+
+
 @pytest.mark.parametrize("penalised", [True, False])
-@pytest.mark.parametrize("case_share", [0.5, 0.08])
-def test_pairs_are_exact_where_no_single_marker_points_at_them(penalised, case_share):
-    """Among many regions of noise the best pair seldom holds a leading marker, so only the full scan finds it."""
-    rng, counts = np.random.default_rng(1), [2, 3, 4, 5, 6, 7] * 3
+@pytest.mark.parametrize(("case_share", "effect"), [(0.5, 0.0), (0.08, 0.0), (0.2, 0.6)])
+def test_pairs_are_exact_where_no_single_marker_points_at_them(penalised, case_share, effect):
+    """Among many regions of noise the best pair seldom holds a leading marker, so only the full scan finds it.
+
+    A strong effect lets the bound leave out most markers.
+    """
+    rng, counts = np.random.default_rng(1), [2, 3, 4, 5, 6, 7] * 3 + [8, 8]  # two blocks
     every = [(r, mask, no) for r, count in enumerate(counts) for mask in range(1, 2**count - 1) for no in (0, 1)]
     region, _, complement = np.array(every).T
     cost = np.array([naive_cost([marker_of(r, 1, counts[r])], counts) for r in region])
     cost = cost[:, None] + cost + np.log(8) * (complement[:, None] != complement)
-    for _ in range(3):
-        people, is_case = random_people(rng, counts, 300), rng.random(300) < case_share
+    for _ in range(2):
+        people = random_people(rng, counts, 300)
+        is_case = rng.random(300) < case_share + effect * random_rule(rng, counts, 3).holds(people)
         true = np.array([marker_of(r, mask, counts[r], no).holds(people) for r, mask, no in every], np.float32)
         hits, false_alarms = ((true[:, own] @ true[:, own].T).astype(int) for own in (is_case, ~is_case))
         cases, controls = np.meshgrid(np.arange(is_case.sum() + 1), np.arange((~is_case).sum() + 1), indexing="ij")

@@ -68,7 +68,9 @@ def test_random_rules_are_uniform_and_a_replicate_depends_on_its_number_alone():
 def test_marginal_penetrances_are_those_of_the_data():
     simulator = boolean_simulator(cases=40_000, controls=80_000)
     batch = simulator.draw(6, 0, 1)
-    for marker, expected in simulator.marginals(simulator.rule).items():
+    facts = simulator.implications()
+    for marker in simulator.rule.markers:
+        expected = facts["marker_frequencies"][marker.text()], facts["marginal_penetrances"][marker.text()]
         carriers = marker.holds(batch.alleles[0])
         assert (carriers.mean(), 1 - batch.trait[0, carriers].mean()) == pytest.approx(expected, abs=0.008)
 

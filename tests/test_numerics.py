@@ -29,6 +29,10 @@ def test_the_generator_is_numpys_sfc64_bit_for_bit():
     generator.state = generator.state | {"state": {"state": start}}
     assert np.array_equal(out[0], np.random.Generator(generator).random(1000))
     assert np.array_equal(out[:2], out[2:])
+    words, generator.state = np.empty(1000, np.uint64), generator.state | {"state": {"state": start}}
+    random.fill_bits(start, words)
+    assert np.array_equal(words, generator.random_raw(1000))
+    assert np.array_equal(start, generator.state["state"]["state"])
 
 
 def test_neighbouring_streams_are_independent():

@@ -41,12 +41,12 @@ def e_step(pairs: Pairs, people: Floats, frequencies: Floats, posterior: Floats)
     """Fill in each pair's probability given its pattern, and return the log-likelihood."""
     loglik = 0.0
     for g in range(len(people)):
-        total = 0.0
-        for j in range(pairs.start[g], pairs.start[g + 1]):
-            a, b = pairs.first[j], pairs.second[j]
+        total, own = 0.0, range(U(pairs.start[g]), U(pairs.start[g + 1]))
+        for j in own:
+            a, b = U(pairs.first[j]), U(pairs.second[j])
             posterior[j] = frequencies[a] * frequencies[b] * (1 + (a != b))
             total += posterior[j]
-        for j in range(pairs.start[g], pairs.start[g + 1]):
+        for j in own:
             posterior[j] /= total
         loglik += people[g] * math.log(total)
     return loglik

@@ -13,11 +13,11 @@ from haplopower.genetics.outcomes import Fits, Scores, Truth
 from haplopower.genetics.rule_codes import MASK_BITS, WIDTH, decode_rule, encode_rule
 from haplopower.genetics.rule_parser import parse_rule
 from haplopower.genetics.rule_tables import Frequencies, idle_regions, truth_tables
-from haplopower.genetics.rules import MOST_MARKERS, MOST_REGIONS, Marker, Rule
-from haplopower.numerics.arrays import Ints
+from haplopower.genetics.rules import MOST_MARKERS, MOST_REGIONS, Rule
+from haplopower.numerics.arrays import Floats, Ints
 from haplopower.settings import Settings, Whole, shown
 from haplopower.simulation.base import Simulator
-from haplopower.simulation.regions import draw_designs, draw_people
+from haplopower.simulation.regions import draw_designs, draw_people, find_marginals
 from haplopower.simulation.rule_scores import score_rules
 
 _NO_EFFECT = 0.5
@@ -133,19 +133,13 @@ class BooleanSimulator(Simulator):
 
         return list(map(decoded, *self._designs(key, first, count)))
 
-    def marginals(self, rule: Rule) -> dict[Marker, tuple[float, float]]:
-        """Each marker's expected frequency in the sample, and its penetrance: the predicted group's share there."""
-        singles = [Rule.of([[marker]]) for marker in rule.markers]
-        frequencies = _equal_frequencies({marker.region: len(marker.flags) for marker in rule.markers})
-        weights, (holds, *tables) = truth_tables([rule, *singles], frequencies)
-        given = [weights * side / (weights * side).sum() for side in (holds, ~holds)]
-        sizes = (self.sample.cases, self.sample.controls)
-        groups = [size * (p * given[0] + (1 - p) * given[1]) for size, p in zip(sizes, self.shares, strict=True)]
-        everyone, predicted = groups[0] + groups[1], groups[self.trait.predicts == "control"]
-        return {
-            marker: (float(everyone[true].sum() / sum(sizes)), float(predicted[true].sum() / everyone[true].sum()))
-            for marker, true in zip(rule.markers, tables, strict=True)
-        }
+    def _marginals(self, counts: Ints, rules: Ints) -> tuple[Floats, Floats]:
+        """[replicate, marker]: its expected frequency in the sample, and the predicted group's share there."""
+        people = np.zeros((len(rules), self.trait.markers or np.count_nonzero(rules[0]), 2))
+        find_marginals(counts, rules, self.shares, people)
+        people *= (self.sample.cases, self.sample.controls)
+        everyone = people.sum(axis=2)
+        return everyone / self.layout.people, people[..., int(self.trait.predicts == "control")] / everyone
 
     def implications(self) -> dict[str, Any]:
         facts: dict[str, Any] = {"true_fitness": 2 * self.trait.penetrance}
@@ -156,20 +150,23 @@ class BooleanSimulator(Simulator):
         regions = [f"region {number}" for number in range(len(self.most))]
         names = {region: [str(number) for number in range(count)] for region, count in counts.items()}
         words, dual = self.rule.words(self.trait.predicts == "case", regions, names)
-        marginals = self.marginals(self.rule)
+        markers = [marker.text() for marker in self.rule.markers]
+        frequencies, penetrances = (
+            own[0].tolist() for own in self._marginals(self.most[None], encode_rule(self.rule)[None])
+        )
         return facts | {
             "rule_in_words": words,
             "dual_in_words": dual,
             "rule_frequency_before_selection": float(weights[holds].sum()),
-            "marker_frequencies": {marker.text(): frequency for marker, (frequency, _) in marginals.items()},
-            "marginal_penetrances": {marker.text(): penetrance for marker, (_, penetrance) in marginals.items()},
+            "marker_frequencies": dict(zip(markers, frequencies, strict=True)),
+            "marginal_penetrances": dict(zip(markers, penetrances, strict=True)),
         }
 
     def score(self, fits: Fits, key: int, first: int) -> Scores:
         if not self.has_effect or not {"rule", "predicts"} <= fits.targets.keys():
             return {}
         count = len(fits.status)
-        counts, rules = self._designs(key, first, count)[0], self.true_rules(key, first, count)
+        (counts, codes), rules = self._designs(key, first, count), self.true_rules(key, first, count)
 
         def frequencies(r: int, regions: Sequence[int]) -> Frequencies:
             return _equal_frequencies({region: int(counts[r, region]) for region in regions})
@@ -178,5 +175,4 @@ class BooleanSimulator(Simulator):
         scores["rule", "error_rate"] = 1 - scores["rule", "recovery"]  # the paper's error count, per replicate
         measured = [fits.scores.get(("rule", name), np.full(count, np.nan)) for name in ("sensitivity", "specificity")]
         scores["rule", "error_sum"] = np.abs(np.array(measured) - self.trait.penetrance).sum(axis=0)
-        largest = {rule: max(penetrance for _, penetrance in self.marginals(rule).values()) for rule in set(rules)}
-        return scores | {("rule", "marginal_penetrance"): np.array([largest[rule] for rule in rules])}
+        return scores | {("rule", "marginal_penetrance"): self._marginals(counts, codes)[1].max(axis=1)}

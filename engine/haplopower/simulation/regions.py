@@ -30,20 +30,38 @@ def draw_designs(key: int, first: int, fewest: Ints, most: Ints, markers: int, c
 
 
 @inline
-def _draw_pair(state: Words, count: int) -> tuple[int, int]:
-    """Two haplotypes, the smaller first, from the halves of one random word."""
-    word = random.bits(state)
-    a, b = int(np.int64(word >> U(32))) * count >> 32, int(np.int64(word & U(0xFFFFFFFF))) * count >> 32
-    return min(a, b), max(a, b)
-
-
-@inline
 def _outcomes(rule: Ints, markers: int, a: int, b: int) -> int:
     """Of the markers whose bits are set in `markers`, those that are true of the haplotypes a and b."""
     true = 0
     for j in range(size_of(rule)):
         true |= ((rule[j] >> a | rule[j] >> b) & 1 ^ (rule[j] & COMPLEMENT != 0)) << j
     return true & markers
+
+
+@routine
+def _markers_at(rule: Ints, regions: int) -> Ints:
+    """For each region, a bit for each of the rule's markers there."""
+    markers = np.zeros(regions, np.int64)
+    for j in range(size_of(rule)):
+        markers[rule[j] >> REGION_SHIFT] |= 1 << j
+    return markers
+
+
+@routine
+def _pairs_by_outcome(rule: Ints, markers: int, count: int) -> tuple[Ints, Bytes]:
+    """A region's ordered pairs of haplotypes, [smaller or larger, pair], and where those of each outcome start."""
+    starts, pairs = np.zeros((1 << size_of(rule)) + 2, np.int64), np.empty((2, count * count), np.int8)
+    for a in range(count):
+        for b in range(count):
+            starts[_outcomes(rule, markers, a, b) + 2] += 1
+    for outcome in range(2, len(starts)):
+        starts[outcome] += starts[outcome - 1]
+    for a in range(count):
+        for b in range(count):
+            cursor = _outcomes(rule, markers, a, b) + 1  # which ends as the start of the next
+            pairs[0, starts[cursor]], pairs[1, starts[cursor]] = min(a, b), max(a, b)
+            starts[cursor] += 1
+    return starts, pairs
 
 
 @leaf
@@ -60,17 +78,14 @@ def _satisfies(rule: Ints, outcomes: int) -> bool:
 
 @routine
 def _tabulate(rule: Ints, counts: Ints, markers_at: Ints) -> Floats:
-    """[rule false or true, outcomes of the markers]: cumulative probabilities. `markers_at` has each region's bits."""
+    """[rule false or true, outcomes of the markers]: cumulative probabilities."""
     cells = 1 << size_of(rule)
     weights, cumulative = np.ones(cells), np.zeros((2, cells))
     for region in range(len(counts)):
         if markers_at[region]:
-            pairs = np.zeros(cells)
-            for a in range(counts[region]):
-                for b in range(counts[region]):
-                    pairs[_outcomes(rule, markers_at[region], a, b)] += 1.0
+            starts, _ = _pairs_by_outcome(rule, markers_at[region], counts[region])
             for cell in range(cells):
-                weights[cell] *= pairs[cell & markers_at[region]]
+                weights[cell] *= starts[(cell & markers_at[region]) + 1] - starts[cell & markers_at[region]]
     for side in range(2):
         total = 0.0
         for cell in range(cells):
@@ -89,21 +104,40 @@ def _draw_cell(state: Words, cumulative: Floats) -> int:
 
 
 @kernel
+def find_marginals(counts: Ints, rules: Ints, shares: Floats, marginals: Floats) -> None:
+    """Fill `marginals[replicate, marker, group]` with the share of the cases and of the controls who have a marker."""
+    for r in range(len(rules)):
+        cumulative = _tabulate(rules[r], counts[r], _markers_at(rules[r], counts.shape[1]))
+        for side in range(2):
+            for cell in range(cumulative.shape[1]):
+                chance = (cumulative[side, cell] - (cumulative[side, cell - 1] if cell else 0.0)) / cumulative[side, -1]
+                for j in range(size_of(rules[r])):
+                    for group in range(2 if cell >> j & 1 else 0):
+                        marginals[r, j, group] += chance * (shares[group] if side else 1.0 - shares[group])
+
+
+@leaf
+def _draw_free(words: Words, count: int, low: Bytes, high: Bytes) -> None:
+    """Two haplotypes for each person, from the halves of one random word."""
+    for i in range(len(words)):
+        a, b = (words[i] >> U(32)) * U(count) >> U(32), (words[i] & U(0xFFFFFFFF)) * U(count) >> U(32)
+        low[i], high[i] = min(np.int8(a), np.int8(b)), max(np.int8(a), np.int8(b))
+
+
+@kernel
 def draw_people(
     key: int, first: int, counts: Ints, rules: Ints, cases: int, shares: Floats, exact: bool, alleles: Bytes
 ) -> None:
     """The cases come first. Of them and of the controls, `shares` satisfy the rule: exactly, or else on average.
 
     Each person's marker outcomes are drawn given the rule's, and then each region given its markers' outcomes. So
-    no rejection spans more than one region, however rare the rule or its negation.
+    nothing is rejected, however rare the rule or its negation.
     """
     n, state = alleles.shape[3], np.empty(4, np.uint64)
-    cells = np.empty(n, np.int64)
+    cells, words = np.empty(n, np.int64), np.empty(n, np.uint64)
     for r in range(len(alleles)):
         random.seed(state, key, first + r)
-        rule, markers_at = rules[r], np.zeros(counts.shape[1], np.int64)
-        for j in range(size_of(rule)):
-            markers_at[rule[j] >> REGION_SHIFT] |= 1 << j
+        rule, markers_at = rules[r], _markers_at(rules[r], counts.shape[1])
         cumulative = _tabulate(rule, counts[r], markers_at)
         for group in range(2):
             start, stop = (cases, n) if group else (0, cases)
@@ -113,9 +147,13 @@ def draw_people(
                 wanted -= satisfies
                 cells[i] = _draw_cell(state, cumulative[satisfies])
         for region in range(counts.shape[1]):
-            count, markers = counts[r, region], markers_at[region]
+            count, markers, own = counts[r, region], markers_at[region], alleles[r, region]
+            random.fill_bits(state, words)
+            if not markers:
+                _draw_free(words, count, own[0], own[1])
+                continue
+            starts, pairs = _pairs_by_outcome(rule, markers, count)
             for i in range(n):
-                a, b = _draw_pair(state, count)
-                while markers and _outcomes(rule, markers, a, b) != cells[i] & markers:
-                    a, b = _draw_pair(state, count)
-                alleles[r, region, 0, i], alleles[r, region, 1, i] = a, b
+                start, stop = starts[U(cells[i] & markers)], starts[U((cells[i] & markers) + 1)]
+                pick = U(start + int(random.to_unit(words[i]) * (stop - start)))
+                own[0, i], own[1, i] = pairs[0, pick], pairs[1, pick]

@@ -12,7 +12,7 @@ from haplopower.study.chunks import Chunk, encode
 from haplopower.study.plan import Analysis, Design
 
 SECONDS_PER_TASK = 0.8  # so that Ctrl-C answers, and loses little
-_BATCH_BYTES = 2_000_000  # stays in the cache, yet makes Python's share of the time small
+_BATCH_BYTES = 4_000_000  # stays in the cache, yet makes Python's share of the time small
 _compiled: set[tuple[str, str]] = set()  # the kinds of simulator and method that this process has run
 
 

@@ -15,8 +15,9 @@ from haplopower.genetics.rule_codes import (
     remove_marker,
     size_of,
 )
-from haplopower.methods.haba.exact import Space, all_pairs, fill_place
 from haplopower.methods.haba.fitness import TIE, Criterion, Sample, pack, score_rule
+from haplopower.methods.haba.pairs import all_pairs
+from haplopower.methods.haba.places import Space, fill_place
 from haplopower.methods.haba.ranking import Found, Ranking, best_size, conclude, keep_if_best, new_ranking, offer
 from haplopower.numerics.arrays import Bytes, Ints, Words
 from haplopower.numerics.bits import popcount
@@ -49,7 +50,8 @@ def _grow(sample: Sample, criterion: Criterion, rule: Ints, ranking: Ranking, sp
         if dual and (size == 0 or not _to_dual(base)):
             return
         for j in range(size + 1):
-            if j == size or ends_term(base, j):
+            repeats = dual and j == (size if ends_term(base, 0) else size - 1)  # a longer plain AND or OR again
+            if not repeats and (j == size or ends_term(base, j)):
                 place = min(j + 1, size)
                 copy_rule(base, trial)
                 insert_marker(trial, place, PRESENT | NEW_TERM * (j == size))
@@ -123,14 +125,19 @@ def _settle_ties(sample: Sample, criterion: Criterion, counts: Ints, rule: Ints,
 
 
 @routine
-def _search(sample: Sample, criterion: Criterion, counts: Ints, space: Space, found: Found, search: int) -> None:
+def _search(haplotypes: Bytes, counts: Ints, labels: Bytes, criterion: Criterion, found: Found, search: int) -> None:
+    sample, most = pack(haplotypes, counts, labels, criterion.penalised), 0
+    for count in counts:
+        most = max(most, count)
+    bitsets = np.empty((4, len(sample.everyone)), np.uint64)
+    space = Space(bitsets, np.empty(1 << most, np.int64), np.zeros((4, WIDTH), np.int64))
     scores, beam = found.scores[search], new_ranking(1)  # it starts with the empty rule
     for size in range(1, len(scores)):
         grown, ahead = new_ranking(_BEAM), found.rules[search, size]
         if size > 2 and ahead[0]:
             offer(grown, ahead, *score_rule(sample, criterion, ahead, space.bitsets))
         if size == 2:
-            all_pairs(sample, criterion, grown, space.rules[0], space.table)
+            all_pairs(haplotypes, counts, labels, sample, criterion, beam.rules[0, 0] >> REGION_SHIFT, grown)
         for rule in beam.rules:
             if size != 2 and size_of(rule) == size - 1:
                 _grow(sample, criterion, rule, grown, space)
@@ -155,10 +162,4 @@ def beam_search(
 ) -> None:
     """Search number i is of data set `which[i]`, with `labels[i]`."""
     for search in range(len(which)):
-        own, most = counts[which[search]], 0
-        for count in own:
-            most = max(most, count)
-        sample = pack(haplotypes[which[search]], own, labels[search], criterion.penalised)
-        bitsets = np.empty((4, len(sample.everyone)), np.uint64)
-        space = Space(bitsets, np.empty((1 << most, 1 << most), np.int64), np.zeros((4, WIDTH), np.int64))
-        _search(sample, criterion, own, space, found, search)
+        _search(haplotypes[which[search]], counts[which[search]], labels[search], criterion, found, search)

@@ -178,7 +178,7 @@ def missing_scale(typed: int, total: int) -> float:
 
 
 @inline
-def _loglik(group: int, x_log_x: Floats) -> float:
+def loglik(group: int, x_log_x: Floats) -> float:
     cases, controls = U(group >> 32), U(group & MASK)
     return x_log_x[cases] + x_log_x[controls] - x_log_x[cases + controls]
 
@@ -192,7 +192,7 @@ def evidence(criterion: Criterion, true: int, typed: int, total: int) -> float:
     if not criterion.penalised:
         return abs(case_excess(true, typed)) * missing_scale(typed, total)
     table = criterion.x_log_x
-    return _loglik(true, table) + _loglik(typed - true, table) - _loglik(typed, table)
+    return loglik(true, table) + loglik(typed - true, table) - loglik(typed, table)
 
 
 @inline

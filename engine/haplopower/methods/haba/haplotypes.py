@@ -66,6 +66,18 @@ def _pool_rare(frequencies: Floats, most: int, lowest: float, class_of: Ints) ->
     return common
 
 
+@leaf
+def _copies(haplotypes: Bytes, haplotype: int) -> int:
+    """Counted in bytes, 32 to a vector, for as long as a byte can hold the count."""
+    total = 0
+    for start in range(0, len(haplotypes), 128):
+        part, count = haplotypes[start : start + 128], np.uint8(0)
+        for i in range(len(part)):
+            count = np.uint8(count + (part[i] == np.int8(haplotype)))
+        total += int(count)
+    return total
+
+
 @kernel
 def _number_classes(haplotypes: Bytes, most: int, lowest: float, class_of: Ints, counts: Ints) -> None:
     """Replace each haplotype's number with that of its class."""
@@ -73,13 +85,9 @@ def _number_classes(haplotypes: Bytes, most: int, lowest: float, class_of: Ints,
     for r in range(haplotypes.shape[0]):
         for region in range(haplotypes.shape[1]):
             own, classes = haplotypes[r, region], class_of[r, region]
-            copies = np.zeros((2, len(frequencies) + 1), np.int64)  # the first column counts the missing
-            for i in range(own.shape[1]):
-                copies[0, np.uint8(own[0, i] + 1)] += 1
-                copies[1, np.uint8(own[1, i] + 1)] += 1
             for h in range(len(frequencies)):
-                frequencies[h] = copies[0, h + 1] + copies[1, h + 1]
-            _pool_rare(frequencies, most, lowest * 2 * (own.shape[1] - copies[0, 0]), classes)
+                frequencies[h] = _copies(own[0], h) + _copies(own[1], h)
+            _pool_rare(frequencies, most, lowest * frequencies.sum(), classes)
             counts[r, region], changed = 0, False
             for h in range(len(classes)):
                 counts[r, region] = max(counts[r, region], classes[h] + 1)

@@ -13,6 +13,7 @@ from haplopower.genetics.outcomes import Fits
 from haplopower.genetics.pairs import coding_of
 from haplopower.genetics.rules import MOST_MARKERS, MOST_REGIONS
 from haplopower.methods.base import Method, Outputs, Test
+from haplopower.methods.haba.crossing import LANES, MOST_HAPLOTYPES
 from haplopower.methods.haba.description import describe
 from haplopower.methods.haba.fitness import CASE, CONTROL
 from haplopower.methods.haba.haplotypes import Calls, call_haplotypes
@@ -35,7 +36,9 @@ class Haba(Method):
     max_markers: Whole = Field(8, ge=1, le=MOST_MARKERS, description="the size of the longest rule")
     permutations: Whole | None = Field(None, ge=0, le=1_000_000, description="the size of the null; 0 for no test")
     folds: Whole | None = Field(None, ge=2, le=100, description="for held-out sensitivity and specificity")
-    max_haplotypes: Whole = Field(8, ge=2, le=10, description="per region; beyond it the rarest are pooled")
+    max_haplotypes: Whole = Field(
+        8, ge=2, le=MOST_HAPLOTYPES, description="per region; beyond it the rarest are pooled"
+    )
     min_frequency: float = Field(0.01, ge=0, le=0.5, description="rarer haplotypes are pooled")
     min_posterior: float = Field(0.5, ge=0, lt=1, description="a pair of haplotypes must be likelier, or is missing")
 
@@ -63,7 +66,8 @@ class Haba(Method):
         if layout.people > _MOST_PEOPLE:
             raise InputError(f"it takes up to {_MOST_PEOPLE:,} people, and these data have {layout.people:,}.")
         possible = [coding_of(region).allele_counts.prod(dtype=float) for region in layout.regions]
-        size = sum(2 ** min(count, self.max_haplotypes) for count in possible) * layout.people / 8
+        masks = sum(2 ** min(count, self.max_haplotypes) for count in possible)
+        size = (masks / 8 + min(masks / 2, LANES)) * layout.people  # the bitsets, and a block of the scan of pairs
         if size > _MOST_BYTES:
             raise InputError(
                 f"{len(layout.regions):,} regions of {layout.people:,} people may need {size / 1e9:.1f} GB, and the "
