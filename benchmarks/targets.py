@@ -134,7 +134,7 @@ def targets(effort: Effort) -> Iterator[Table]:
         say(work.label)
         if rivals := [rival for rival in work.rivals if not absent[rival.peer]]:
             _compare(work, rivals, effort, speed, agreed)
-    for regions, replicates in ((8, 30), (100, 16)):
+    for regions, replicates in ((8, 100), (100, 40)):
         say(label := f"`haba`, a recovered three-marker rule, {regions} regions")
         ours, theirs, note = against_the_paper(regions, effort.scaled(replicates), effort.rounds)
         speed.rows.append(_row(label, "the paper's GA", ours, theirs, (2, 10)))

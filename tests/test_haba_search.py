@@ -19,7 +19,7 @@ from haba_support import (
 )
 from haplopower.genetics.rule_codes import WIDTH, decode_rule, encode_rule
 from haplopower.genetics.rule_parser import parse_rule
-from haplopower.methods.haba.crossing import cross, new_block, new_tallies
+from haplopower.methods.haba.crossing import cross, group_people, new_block, new_tallies
 from haplopower.methods.haba.fitness import pack, score_rule
 from haplopower.methods.haba.haplotypes import call_haplotypes
 from haplopower.methods.haba.method import Haba
@@ -78,10 +78,11 @@ def test_crossing_counts_each_diplotype_with_each_marker():
     """With gaps, people left out, groups that overflow a byte, and more regions than a block holds."""
     rng, counts = np.random.default_rng(2), np.array([2, 3, 2, 5, 9, 8, 8])
     people, labels = random_people(rng, counts, 3000, 0.1), rng.choice(np.int8([-1, 0, 1]), 3000, p=[0.1, 0.7, 0.2])
-    block, tallies = new_block(people, counts, np.arange(7)), new_tallies(3000, 3)
+    block, tallies = new_block(people, counts, np.arange(7), 512), new_tallies(10)
+    sorted_people = group_people(people, labels, 9)
     assert block.regions.tolist() == [0, 1, 2, 3, 4, 5]
     for row in (1, 0):
-        cross(people[row], counts[row], labels, block, 6, False, tallies)
+        cross(sorted_people, row, counts[row], block, 6, False, tallies)
         pairs = [(low, high) for high in range(counts[row]) for low in range(high + 1)]
         groups = [(np.sort(people[row].T) == pair).all(axis=1) & (labels == own) for pair in pairs for own in (0, 1)]
         markers = [
@@ -101,7 +102,7 @@ def test_pairs_are_exact_where_no_single_marker_points_at_them(penalised, case_s
 
     A strong effect lets the bound leave out most markers.
     """
-    rng, counts = np.random.default_rng(1), [2, 3, 4, 5, 6, 7] * 3 + [8, 8]  # two blocks
+    rng, counts = np.random.default_rng(1), [2, 3, 4, 5, 6, 7] * 3 + [8, 8]  # several blocks
     every = [(r, mask, no) for r, count in enumerate(counts) for mask in range(1, 2**count - 1) for no in (0, 1)]
     region, _, complement = np.array(every).T
     cost = np.array([naive_cost([marker_of(r, 1, counts[r])], counts) for r in region])

@@ -16,7 +16,7 @@ from llvmlite.binding import get_host_cpu_name
 from numba.core import event
 from numba.extending import overload
 
-from haplopower.numerics.linking import INNER, KERNEL
+from haplopower.numerics.linking import DISJOINT, INNER, KERNEL
 from haplopower.sources import fingerprint
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -40,6 +40,11 @@ def leaf(function: F) -> F:
     The function, and all that it calls, must neither allocate nor return an array.
     """
     return cast(F, numba.njit(**_OPTIONS, _nrt=False, pipeline_class=INNER)(function))
+
+
+def disjoint(function: F) -> F:
+    """A `leaf` that is never given an array to write that overlaps another, so that its loops need not check."""
+    return cast(F, numba.njit(**_OPTIONS, _nrt=False, pipeline_class=DISJOINT)(function))
 
 
 def inline(function: F) -> F:

@@ -47,14 +47,15 @@ class _KernelLibrary(_Library):
         super()._optimize_final_module()
 
 
-def _compiler(kind: type) -> type:
+def _compiler(kind: type, noalias: bool = False) -> type:
     class WithLibrary(Compiler):
         def compile_extra(self, function: Any) -> Any:
             self.state.library = kind(self.state.targetctx.codegen(), function.__qualname__)
             self.state.library.enable_object_caching()
+            self.state.flags.noalias = noalias
             return super().compile_extra(function)
 
     return WithLibrary
 
 
-INNER, KERNEL = _compiler(_InnerLibrary), _compiler(_KernelLibrary)
+INNER, DISJOINT, KERNEL = _compiler(_InnerLibrary), _compiler(_InnerLibrary, noalias=True), _compiler(_KernelLibrary)

@@ -14,31 +14,38 @@ from numpy.typing import NDArray
 
 from haplopower.methods.haba.fitness import LEFT_OUT
 from haplopower.numerics.arrays import Bytes, Ints, Words
-from haplopower.numerics.jit import inline, leaf, routine
+from haplopower.numerics.jit import disjoint, inline, leaf, routine
 
 U = np.uint64
 Singles = NDArray[np.float32]
 MOST_HAPLOTYPES = 10
-LANES = 1 << MOST_HAPLOTYPES - 1  # of a block
 WITH_LAST, WITHOUT_MASK = 1, 2  # the bits of a *plane*, which says which of a lane's four markers is meant
-_NO_GROUP = 127
-_TILE = 32  # people whose rows fit the first cache
+_LANES = 128  # of a block, unless one region has more; the rows of 2,000 people then stay in the second cache
 _FULL_BYTE = 248  # people whose rows can be added in a byte, by eights
+
+
+class Groups(NamedTuple):
+    """Each region's people by 2 * diplotype + label. A group is filled up to a multiple of eight with nobody."""
+
+    people: NDArray[np.uint32]  # [region, place]
+    starts: Ints  # [region, group]
 
 
 class Block(NamedTuple):
     regions: Ints
     first: Ints  # each region's first lane, and then the end
-    rows: Words  # [person, eight lanes], and then a row of zeros
+    rows: Words  # [person, eight lanes]; the last row is nobody's
 
 
 class Tallies(NamedTuple):
-    cells: Singles  # [plane, 2 * diplotype + label, lane]; whole numbers, and exact
-    groups: NDArray[np.uint8]  # the rest is room to work in
-    order: Words
-    bounds: Ints
-    sums: Words
+    cells: Singles  # [plane, group, lane]; whole numbers, and exact
+    sums: Words  # room to work in
     sum_bytes: NDArray[np.uint8]
+
+
+@inline
+def most_lanes(haplotypes: int) -> int:
+    return max(_LANES, 1 << haplotypes - 1)
 
 
 @inline
@@ -53,10 +60,10 @@ def _words(lanes: int) -> int:
 
 
 @routine
-def new_block(haplotypes: Bytes, counts: Ints, regions: Ints) -> Block:
+def new_block(haplotypes: Bytes, counts: Ints, regions: Ints, room: int) -> Block:
     """Of as many of the `regions` as fit, from the first."""
     first, size = np.zeros(len(regions) + 1, np.int64), 0
-    while size < len(regions) and first[size] + (1 << counts[regions[size]] - 1) <= LANES:
+    while size < len(regions) and first[size] + (1 << counts[regions[size]] - 1) <= room:
         first[size + 1] = first[size] + (1 << counts[regions[size]] - 1)
         size += 1
     people, words = haplotypes.shape[2], _words(first[size])
@@ -68,61 +75,61 @@ def new_block(haplotypes: Bytes, counts: Ints, regions: Ints) -> Block:
             for lane in range(first[k], first[k + 1]):
                 lanes[lane // 8 + k, 8 * (h + 1) + lane % 8] = 16 if h == count - 1 else 17 * (lane - first[k] >> h & 1)
     block = Block(regions[:size], first[: size + 1], np.zeros((people + 1, words), np.uint64))
-    for start in range(0, people, _TILE):
-        _fill_rows(haplotypes, one_copy, start, min(start + _TILE, people), block)
+    _fill_rows(haplotypes, one_copy, block)
     return block
 
 
 @leaf
-def _fill_rows(haplotypes: Bytes, one_copy: Words, start: int, stop: int, block: Block) -> None:
+def _fill_rows(haplotypes: Bytes, one_copy: Words, block: Block) -> None:
     for k in range(len(block.regions)):
-        one, other = haplotypes[block.regions[k], 0, start:stop], haplotypes[block.regions[k], 1, start:stop]
+        one, other = haplotypes[block.regions[k], 0], haplotypes[block.regions[k], 1]
         for w in range(block.first[k] // 8, (block.first[k + 1] + 7) // 8):
-            words, column = one_copy[w + k], block.rows[start:stop, w]
+            words, column = one_copy[w + k], block.rows[:, w]
             for i in range(len(one)):
                 column[i] |= words[U(one[i] + 1)] | words[U(other[i] + 1)]
 
 
 @routine
-def new_tallies(people: int, most: int) -> Tallies:
-    groups, sums = 2 * diplotype(0, most), np.empty((2, LANES // 8), np.uint64)
-    cells = np.zeros((4, groups, LANES + 16), np.float32)  # rows of 2,048 bytes would all share a few cache sets
-    order, bounds = np.empty(people + 8 * (_NO_GROUP + 1), np.uint64), np.empty((2, _NO_GROUP + 1), np.int64)
-    return Tallies(cells, np.empty(people, np.uint8), order, bounds, sums, sums.view(np.uint8))
+def new_tallies(most: int) -> Tallies:
+    """For regions of up to `most` haplotypes."""
+    lanes = most_lanes(most)
+    cells = np.zeros((4, 2 * diplotype(0, most), lanes + 16), np.float32)  # a power of two would crowd few cache sets
+    sums = np.empty((2, lanes // 8), np.uint64)
+    return Tallies(cells, sums, sums.view(np.uint8))
 
 
-@leaf
-def _sort_people(haplotypes: Bytes, labels: Bytes, tallies: Tallies) -> None:
-    """By diplotype and label. Each group is followed by the row of zeros, up to a multiple of eight."""
-    groups, order, starts, stops = tallies.groups, tallies.order, tallies.bounds[0], tallies.bounds[1]
-    for i in range(len(labels)):
-        low, high = min(haplotypes[0, i], haplotypes[1, i]), max(haplotypes[0, i], haplotypes[1, i])
-        groups[i] = _NO_GROUP if (low < 0) | (labels[i] == LEFT_OUT) else 2 * diplotype(low, high) + labels[i]
-    for group in range(len(stops)):
-        stops[group] = 0
-    for group in groups:
-        stops[group] += 1
-    place = 0
-    for group in range(len(stops)):
-        starts[group], stops[group], place = place, place, place + (stops[group] + 7 & -8)
-        for pad in range(max(starts[group], place - 7), place):
-            order[U(pad)] = len(labels)
-    for i in range(len(labels)):
-        own = groups[i]
-        place = stops[own]
-        order[U(place)], stops[own] = i, place + 1
+@routine
+def group_people(haplotypes: Bytes, labels: Bytes, most: int) -> Groups:
+    """Those who are missing or left out come last, in a group that nothing reads."""
+    last, n = 2 * diplotype(0, most), len(labels)
+    people = np.full((len(haplotypes), n + 8 * (last + 1)), n, np.uint32)
+    starts, own = np.zeros((len(haplotypes), last + 3), np.int64), np.empty(n, np.uint8)
+    for region in range(len(haplotypes)):
+        one, other, cursors, places = haplotypes[region, 0], haplotypes[region, 1], starts[region, 1:], people[region]
+        for i in range(n):
+            low, high = min(one[i], other[i]), max(one[i], other[i])
+            own[i] = last if (low < 0) | (labels[i] == LEFT_OUT) else 2 * diplotype(low, high) + labels[i]
+        for group in own:
+            cursors[U(group + 1)] += 1
+        for group in range(last + 1):
+            cursors[group + 1] = cursors[group] + (cursors[group + 1] + 7 & -8)
+        for i in range(n):
+            group = own[i]
+            place = cursors[group]
+            places[U(place)], cursors[group] = i, place + 1
+        for group in range(last + 1):  # each cursor ends as the start of the next group
+            cursors[group] = cursors[group] + 7 & -8
+    return Groups(people, starts)
 
 
-@leaf
-def _add_rows(rows: Words, order: Words, start: int, stop: int, words: int, sums: Words) -> None:
+@disjoint
+def _add_rows(rows: Words, people: NDArray[np.uint32], words: int, low: Words, high: Words) -> None:
     """Eight people at a time, whose sum still fits in four bits."""
-    low, high = sums[0], sums[1]
     for w in range(words):
         low[w] = high[w] = 0
-    for j in range(start, stop, 8):
-        eight = order[U(j) :]
-        a, b, c, d = rows[eight[0]], rows[eight[1]], rows[eight[2]], rows[eight[3]]
-        e, f, g, h = rows[eight[4]], rows[eight[5]], rows[eight[6]], rows[eight[7]]
+    for j in range(len(people) // 8):
+        a, b, c, d = rows[people[8 * j]], rows[people[8 * j + 1]], rows[people[8 * j + 2]], rows[people[8 * j + 3]]
+        e, f, g, h = rows[people[8 * j + 4]], rows[people[8 * j + 5]], rows[people[8 * j + 6]], rows[people[8 * j + 7]]
         for w in range(words):
             both = a[w] + b[w] + c[w] + d[w] + e[w] + f[w] + g[w] + h[w]
             low[w] += both & U(0x0F0F0F0F0F0F0F0F)
@@ -130,22 +137,20 @@ def _add_rows(rows: Words, order: Words, start: int, stop: int, words: int, sums
 
 
 @leaf
-def cross(haplotypes: Bytes, count: int, labels: Bytes, block: Block, size: int, complete: bool, into: Tallies) -> None:
-    """Tally a region of `count` haplotypes against the first `size` regions of the block."""
-    _sort_people(haplotypes, labels, into)
-    lanes, cells = block.first[size], into.cells
+def cross(groups: Groups, row: int, count: int, block: Block, size: int, complete: bool, into: Tallies) -> None:
+    """Tally the region `row`, of `count` haplotypes, against the first `size` regions of the block."""
+    words, cells = _words(block.first[size]), into.cells
     for group in range(2 * diplotype(0, count)):
-        start, stop = into.bounds[0, group], into.bounds[1, group]
-        for part in range(start, max(stop, start + 1), _FULL_BYTE):
-            _add_rows(block.rows, into.order, part, min(part + _FULL_BYTE, stop), _words(lanes), into.sums)
+        people = groups.people[row, groups.starts[row, group] : groups.starts[row, group + 1]]
+        for part in range(0, max(1, len(people)), _FULL_BYTE):
+            _add_rows(block.rows, people[part : part + _FULL_BYTE], words, into.sums[0], into.sums[1])
             for plane in range(2):
                 own, more = cells[plane, group], into.sum_bytes[plane]
-                for j in range(lanes):
-                    own[j] = np.float32(more[j]) + (own[j] if part > start else np.float32(0))
+                for j in range(8 * words):
+                    own[j] = np.float32(more[j]) + (own[j] if part else np.float32(0))
         for k in range(1 if complete else size):  # who is typed: those with the last mask, which is the full one
-            end = lanes if complete else block.first[k + 1]
-            typed = cells[WITH_LAST, group, end - 1]
+            typed = cells[WITH_LAST, group, block.first[k + 1] - 1]
             for plane in range(2):
                 own, rest = cells[plane, group], cells[plane | WITHOUT_MASK, group]
-                for j in range(U(block.first[k]), U(end)):
+                for j in range(U(block.first[k]), U(8 * words if complete else block.first[k + 1])):
                     rest[j] = typed - own[j]

@@ -13,7 +13,7 @@ from haplopower.genetics.outcomes import Fits
 from haplopower.genetics.pairs import coding_of
 from haplopower.genetics.rules import MOST_MARKERS, MOST_REGIONS
 from haplopower.methods.base import Method, Outputs, Test
-from haplopower.methods.haba.crossing import LANES, MOST_HAPLOTYPES
+from haplopower.methods.haba.crossing import MOST_HAPLOTYPES
 from haplopower.methods.haba.description import describe
 from haplopower.methods.haba.fitness import CASE, CONTROL
 from haplopower.methods.haba.haplotypes import Calls, call_haplotypes
@@ -67,7 +67,8 @@ class Haba(Method):
             raise InputError(f"it takes up to {_MOST_PEOPLE:,} people, and these data have {layout.people:,}.")
         possible = [coding_of(region).allele_counts.prod(dtype=float) for region in layout.regions]
         masks = sum(2 ** min(count, self.max_haplotypes) for count in possible)
-        size = (masks / 8 + min(masks / 2, LANES)) * layout.people  # the bitsets, and a block of the scan of pairs
+        # The bitsets; and for the scan of pairs, each region's list of people and one block of rows.
+        size = (masks / 8 + 4 * len(possible) + max(128, 2 ** (self.max_haplotypes - 1))) * layout.people
         if size > _MOST_BYTES:
             raise InputError(
                 f"{len(layout.regions):,} regions of {layout.people:,} people may need {size / 1e9:.1f} GB, and the "

@@ -12,7 +12,6 @@ import numpy as np
 
 from haplopower.genetics.rule_codes import COMPLEMENT, MASK, WIDTH, marker_code
 from haplopower.methods.haba.crossing import (
-    LANES,
     MOST_HAPLOTYPES,
     WITH_LAST,
     WITHOUT_MASK,
@@ -20,6 +19,8 @@ from haplopower.methods.haba.crossing import (
     Singles,
     cross,
     diplotype,
+    group_people,
+    most_lanes,
     new_block,
     new_tallies,
 )
@@ -37,7 +38,7 @@ from haplopower.methods.haba.fitness import (
 from haplopower.methods.haba.ranking import Ranking, offer
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.bits import popcount
-from haplopower.numerics.jit import inline, leaf, routine
+from haplopower.numerics.jit import disjoint, inline, leaf, routine
 
 U, F = np.uint64, np.float32
 
@@ -83,7 +84,7 @@ def _set_screen(scan: _Scan, block: Block, row: int, k: int) -> None:
         own[_PEOPLE], own[_CASE_SHARE], own[_CONSTANT], own[_SLOPE] = n, cases / n, constant, slope
 
 
-@leaf
+@disjoint
 def _is_hopeful(cells: Singles, start: int, facts: Singles) -> bool:
     """Whether some marker of the strip may be part of a rule that passes.
 
@@ -208,22 +209,23 @@ def all_pairs(
     The region with fewer haplotypes lies along the lanes, which keeps them few. The rows start at the `leader`, since
     the sooner the ranking holds good rules, the more the bound leaves out.
     """
-    order, size, most, first_row = np.empty(len(counts), np.int64), 0, 0, 0
+    order, size, most, first_row = np.empty(len(counts), np.int64), 0, 1, 0
     for count in range(2, MOST_HAPLOTYPES + 1):
         for region in range(len(counts)):
             if counts[region] == count:
                 first_row = size if region == leader else first_row
                 order[size], size, most = region, size + 1, count
-    tallies, typed, true = new_tallies(len(labels), most), np.empty(LANES, np.int64), np.empty(LANES, np.int64)
-    facts, table = np.ones((LANES // _STRIP, _FACTS), np.float32), np.zeros((1 << most, 2 * _STRIP), np.float32)
-    scan = _Scan(sample, criterion, facts, table, typed, np.empty(LANES), np.zeros((LANES, WIDTH), np.int64), true)
+    groups, tallies, lanes = group_people(haplotypes, labels, most), new_tallies(most), most_lanes(most)
+    facts, table = np.ones((lanes // _STRIP, _FACTS), np.float32), np.zeros((1 << most, 2 * _STRIP), np.float32)
+    typed, true = np.empty(lanes, np.int64), np.empty(lanes, np.int64)
+    scan = _Scan(sample, criterion, facts, table, typed, np.empty(lanes), np.zeros((lanes, WIDTH), np.int64), true)
     start = 0
     while start < size:
-        block = new_block(haplotypes, counts, order[start:size])
+        block = new_block(haplotypes, counts, order[start:size], lanes)
         for step in range(size):
             place = (first_row + step) % size
             if place >= start:
                 row, earlier = order[place], min(place + 1 - start, len(block.regions))
-                cross(haplotypes[row], counts[row], labels, block, earlier, sample.complete, tallies)
+                cross(groups, row, counts[row], block, earlier, sample.complete, tallies)
                 _offer_best(scan, block, earlier, row, tallies.cells, ranking)
         start += len(block.regions)
