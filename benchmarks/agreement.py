@@ -66,6 +66,7 @@ class Check:
 REGRESSION = Check("`haplotype_glm`: likelihood ratio, a covariate's effect", "haplotype_glm", 1e-3)
 FREQUENCIES = Check("haplotype frequencies", "haplotype_em", 2e-3, _analysed)  # PLINK prints three digits
 SCORE_TEST = Check("global score statistic", "haplotype_score", 1e-2)
+EACH_SNP = Check("each SNP's likelihood ratio and standard error", "single_snp", 1e-3)
 GENE_EFFECT = Check("the gene's effect and its standard error", "sem", 1e-3)
 VARIANCE_TEST = Check("each gene's likelihood ratio", "mem", 1e-4)
 NETWORK = Check("the best network's score", "cart_bn", 1e-8, _analysed)

@@ -22,10 +22,10 @@ class RPeer:
 
     def missing(self) -> str | None:
         """The command that installs it, unless it is here."""
-        found = ["Rscript", "-e", "; ".join(f'find.package("{package}")' for package in self.packages)]
+        found = ["Rscript", "-e", "; ".join(f'find.package("{name}")' for name in ("stats", *self.packages))]
         if shutil.which("Rscript") and not subprocess.run(found, capture_output=True).returncode:
             return None
-        return "apt-get install " + " ".join(f"r-cran-{package}" for package in self.packages)
+        return "apt-get install r-base-core" + "".join(f" r-cran-{package}" for package in self.packages)
 
     @contextmanager
     def open(self) -> Iterator[Fit]:
@@ -72,6 +72,6 @@ class Plink:
 
 
 Peer = RPeer | Plink
-HAPLO_GLM, HAPLO_SCORE = RPeer("haplo.glm", ("haplo.stats",)), RPeer("haplo.score", ("haplo.stats",))
+HAPLO_GLM, HAPLO_SCORE, HAPLO_EM = (RPeer(f"haplo.{name}", ("haplo.stats",)) for name in ("glm", "score", "em"))
 LAVAAN, NLME, LME4 = (RPeer(name, (name,)) for name in ("lavaan", "nlme", "lme4"))
-RPART_DEAL, PLINK = RPeer("rpart + deal", ("rpart", "deal")), Plink()
+RPART_DEAL, GLM, PLINK = RPeer("rpart + deal", ("rpart", "deal")), RPeer("glm", ()), Plink()

@@ -59,6 +59,23 @@ steps <- switch(peer,
     },
     answers = function(fit, d) c(association.statistic = fit$score.global)
   ),
+  haplo.em = list(
+    read = read_alleles,
+    fit = function(d) haplo.em(d$alleles, miss.val = NA),
+    answers = function(fit, d) setNames(fit$hap.prob, paste0(apply(fit$haplotype, 1, paste, collapse = ""), ".frequency"))
+  ),
+  glm = list(
+    read = read_alleles,
+    fit = function(d) {
+      null <- glm(reformulate(covariates(d$people), "y"), binomial, d$people)
+      sapply(seq_len(ncol(d$alleles) / 2), function(snp) {
+        copies <- rowSums(d$alleles[, 2 * snp - 1:0] == "2")
+        fit <- glm(reformulate(c("copies", covariates(d$people)), "y"), binomial, data.frame(d$people, copies))
+        c(statistic = null$deviance - fit$deviance, se = coef(summary(fit))["copies", "Std. Error"])
+      })
+    },
+    answers = function(fit, d) setNames(c(fit), paste0("snp", col(fit), ".", rownames(fit)))
+  ),
   lavaan = list(
     read = read_numbers,
     fit = function(d) {

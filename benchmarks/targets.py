@@ -13,7 +13,7 @@ import haplopower
 from agreement import Check
 from common import Effort, Spread, Study, Table, our_cost, say
 from haba import against_the_paper
-from peer_programs import HAPLO_GLM, HAPLO_SCORE, LAVAAN, LME4, NLME, PLINK, RPART_DEAL, Answers, Peer
+from peer_programs import GLM, HAPLO_EM, HAPLO_GLM, HAPLO_SCORE, LAVAAN, LME4, NLME, PLINK, RPART_DEAL, Answers, Peer
 
 
 class Rival(NamedTuple):
@@ -75,6 +75,14 @@ WORK = (
         designs.genes("cart_bn"),
         20_000,
         (Rival(RPART_DEAL, 40, agreement.NETWORK, (150, 400)),),
+    ),
+    *(
+        Work(f"`{name}`, 3 SNPs, n = 500", designs.with_method(designs.three_snps(), name), replicates, (rival,))
+        for name, replicates, rival in (
+            ("haplotype_glm", 3_000, Rival(HAPLO_GLM, 10, agreement.REGRESSION, None)),
+            ("haplotype_em", 20_000, Rival(HAPLO_EM, 15, agreement.FREQUENCIES, None)),
+            ("single_snp", 5_000, Rival(GLM, 30, agreement.EACH_SNP, None)),
+        )
     ),
 )
 
