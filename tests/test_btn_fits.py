@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 import naive
 from haplopower.genetics.pairs import Patterns
 from haplopower.methods import haplotype_em
 from haplopower.methods.btn.method import Btn
 from haplopower.methods.regression import three_class
+from haplopower.methods.regression.ranks import normal_scores
 from support import (
     FIVE_SNPS,
     THREE_SNPS,
@@ -207,3 +209,9 @@ def test_sums_by_pattern_give_the_null_score_and_information_of_a_pass_over_peop
     curvature = np.array([slope(theta - step) - slope(theta + step) for step in 1e-4 * np.eye(5)]) / 2e-4
     assert model.score == pytest.approx(slope(theta), abs=1e-5)
     assert model.information == pytest.approx(curvature, abs=1e-4)
+
+
+def test_normal_scores_are_those_of_mean_ranks():
+    trait = np.random.default_rng(6).integers(12, size=(3, 40)).astype(float)
+    expected = stats.norm.ppf((stats.rankdata(trait, axis=1) - 0.5) / 40)
+    assert normal_scores(trait, np.empty((3, 0, 40))) == pytest.approx(expected)

@@ -126,21 +126,25 @@ def fit_extended(
     alleles: tuple[Bytes, Bytes],
     codings: tuple[Coding, Coding],
     given: tuple[Phase, Phase],
-    trait: Floats,
+    traits: Floats,
     binary: bool,
     covariates: Floats,
     terms: Terms,
     options: Options,
-    out: Results,
+    outs: tuple[Results, Results],
 ) -> None:
-    """With one region, the second of each tuple is not used. `given` is as in `fit_basic`."""
+    """With one region, the second of each tuple is not used. `given` is as in `fit_basic`.
+
+    `traits[version, data set, person]` has one or two versions, which share the phasing and have an out each.
+    """
     sample = empty_people(covariates.shape[1], covariates.shape[2], binary)
     work = inference.empty_work(terms.contrasts.shape[1])
-    for r in range(len(trait)):
-        failure = load_people(sample, trait[r], covariates[r])
-        out.status[r] = inference.FIRST_OF_PEOPLE + failure
-        if failure == FINE:
-            first = second = _block(alleles[0][r], codings[0], given[0], options.haplotype, options.min_frequency)
-            if terms.partner == SECOND_REGION:
-                second = _block(alleles[1][r], codings[1], given[1], options.second_haplotype, options.min_frequency)
-            out.status[r] = _fit_one(first, second, sample, work, terms, options, out, r)
+    for r in range(len(covariates)):
+        first = second = _block(alleles[0][r], codings[0], given[0], options.haplotype, options.min_frequency)
+        if terms.partner == SECOND_REGION:
+            second = _block(alleles[1][r], codings[1], given[1], options.second_haplotype, options.min_frequency)
+        for version in range(len(traits)):
+            out, failure = outs[version], load_people(sample, traits[version, r], covariates[r])
+            out.status[r] = inference.FIRST_OF_PEOPLE + failure
+            if failure == FINE:
+                out.status[r] = _fit_one(first, second, sample, work, terms, options, out, r)

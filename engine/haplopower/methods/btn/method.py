@@ -1,7 +1,6 @@
 """The `btn` method: its options, and its results by name."""
 
 import math
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -25,6 +24,11 @@ _PLOTTED = ("association", "additive", "dominance", "interaction")
 _UNPHASED = no_phase(), no_phase()
 _INTERVAL_NOTE = "estimates and intervals do not allow for the selection of the haplotype"
 _TEST_NOTE = "the test does not allow for the selection of the haplotype"
+
+
+def _empty_results(count: int, tests: int, estimates: int) -> Results:
+    numbers = (np.full((rows, count), np.nan) for rows in (3, tests, tests, estimates, estimates))
+    return Results(np.empty(count, np.int64), np.full((2, count), -1, np.int64), *numbers)
 
 
 class Btn(Method):
@@ -88,25 +92,19 @@ class Btn(Method):
         return Options(*codes, self.min_frequency, self.adjust and self._selects, self.estimator == "firth")
 
     def _results(self, batch: Batch, given: tuple[Phase, Phase]) -> Results:
-        """A rare class can pass off a continuous trait's outliers as an effect, so its ranks must agree."""
-        out = self._likelihood_fit(batch, given)
-        if not batch.layout.binary:
-            ranked = self._likelihood_fit(replace(batch, trait=normal_scores(batch.trait, batch.covariates)), given)
-            genetic = self._terms(batch.layout)[0].kinds != PLAIN
-            out.p[genetic] = np.maximum(out.p[genetic], ranked.p[genetic])
-        return out
-
-    def _likelihood_fit(self, batch: Batch, given: tuple[Phase, Phase]) -> Results:
-        layout, count = batch.layout, len(batch)
+        layout, trait, covariates = batch.layout, batch.trait, batch.covariates
         (terms, tests, estimates), options = self._terms(layout), self._options(layout)
-        numbers = (np.full((rows, count), np.nan) for rows in (3, *[len(tests)] * 2, *[len(estimates)] * 2))
-        out = Results(np.empty(count, np.int64), np.full((2, count), -1, np.int64), *numbers)
+        out, ranked = (_empty_results(len(batch), len(tests), len(estimates)) for _ in range(2))
         codings = coding_of(layout.regions[0]), coding_of(layout.regions[-1])
         if layout.binary and terms.partner == NO_PARTNER and not options.firth:
-            fit_basic(batch.alleles, codings[0], given[0], batch.trait, batch.covariates, terms, options, out)
-        else:
-            alleles = batch.region_alleles(0), batch.region_alleles(len(layout.regions) - 1)
-            fit_extended(alleles, codings, given, batch.trait, layout.binary, batch.covariates, terms, options, out)
+            fit_basic(batch.alleles, codings[0], given[0], trait, covariates, terms, options, out)
+            return out
+        alleles = batch.region_alleles(0), batch.region_alleles(len(layout.regions) - 1)
+        traits = np.array([trait] if layout.binary else [trait, normal_scores(trait, covariates)])
+        fit_extended(alleles, codings, given, traits, layout.binary, covariates, terms, options, (out, ranked))
+        if not layout.binary:  # a rare class can pass off outliers as an effect, so the trait's ranks must agree
+            genetic = terms.kinds != PLAIN
+            out.p[genetic] = np.maximum(out.p[genetic], ranked.p[genetic])
         return out
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
