@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize, minimize_scalar
 
 import haplopower
+from haplopower.methods.haplotype_em import haplotype_frequencies
 from haplopower.methods.haplotype_glm.method import HaplotypeGlm
 from support import batch_of, btn_study, read_reference, row_of
 
@@ -73,6 +74,22 @@ def test_against_a_naive_likelihood(continuous, covariates, min_frequency):
     assert score @ covariance @ score < 1e-6
     errors = np.sqrt(np.diag(covariance)[: len(rows)] * (200 / (200 - len(rows)) if continuous else 1))
     assert np.hstack([row["se"] for row in rows]) == approx(errors, rel=1e-3)
+
+
+def test_the_trait_revives_a_haplotype_that_phasing_put_at_zero():
+    """AT is only ever paired with GC, which looks like AC with GT. GC's effect gives those people away."""
+    pairs = ["AC AC"] * 20 + ["AC GT"] * 20 + ["GT GT"] * 10 + ["AC GC", "GT GC"] * 8 + ["AT GC"] * 4
+    columns = {f"snp{k + 1}": [pair[k] + pair[k + 3] for pair in pairs] for k in (0, 1)}
+    columns["snp2"][:4] = [""] * 4
+    batch = batch_of(columns | {"y": np.random.default_rng(1).normal([4 * pair.count("GC") for pair in pairs])})
+    batch = replace(batch, layout=replace(batch.layout, binary=False))
+    assert "AT" not in haplotype_frequencies(batch)
+    loglik = naive_loglik(batch, ["AC", "GT", "GC", "AT"], [-1, 0, 1, -1])
+    bounds = [(None, None)] * 3 + [(0.2, 0.4), (0.1, 0.2), (0, 0.1), (0.5, 3)]
+    best = minimize(lambda theta: -loglik(theta), [0, 0, 4, 0.3, 0.15, 0.03, 1], bounds=bounds, tol=1e-12)
+    details = HaplotypeGlm().details(batch, 0)
+    assert details["loglik"] == approx(-best.fun, abs=1e-5)
+    assert details["haplotypes"]["AT"] == approx(best.x[5], abs=1e-4) and best.x[5] > 0.02
 
 
 def test_with_known_phase_a_continuous_trait_is_least_squares():

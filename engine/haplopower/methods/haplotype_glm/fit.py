@@ -9,6 +9,7 @@ from haplopower.genetics.em import extrapolate
 from haplopower.genetics.pairs import Coding, Pairs
 from haplopower.genetics.phasing import ABSENT, Phase, phase
 from haplopower.methods.haplotype_glm.likelihood import Model, Sums, empty_sums, evaluate
+from haplopower.methods.haplotype_glm.revival import around, keep_pairs, revive
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve, copy, forward_solve
@@ -21,7 +22,7 @@ _NEGLIGIBLE = 0.001  # rare haplotypes get no term below this total, and such a 
 _IMPROBABLE = 1e-10  # a pair's probability, given the genotype alone
 _RIDGE = 1e-8  # keeps the information invertible where a coefficient runs off to infinity
 _UNBOUNDED = 100.0  # such a coefficient's standard error is near 1 / sqrt(_RIDGE), and any other's is below 10
-_MOST_STEPS = 2000
+_MOST_STEPS, _MOST_REVIVALS = 2000, 20
 _SHORT_STEP = 0.01  # after which the information has hardly changed
 
 
@@ -104,19 +105,6 @@ def _maximise(model: Model, beta: Floats, frequencies: Floats, variance: float) 
 
 
 @routine
-def _probable_pairs(fitted: Phase) -> Pairs:
-    pairs, size = fitted.pairs, 0
-    start, first, second = pairs.start.copy(), pairs.first.copy(), pairs.second.copy()
-    for g in range(len(start) - 1):
-        for j in range(pairs.start[g], pairs.start[g + 1]):
-            if fitted.posterior[j] > _IMPROBABLE:
-                first[size], second[size] = first[j], second[j]
-                size += 1
-        start[g + 1] = size
-    return Pairs(start, first[:size], second[:size], pairs.haplotypes)
-
-
-@routine
 def _collapse(status: Floats, pattern: Ints, patterns: int) -> tuple[Floats, Floats, Ints]:
     """With no covariates, people of one status and genotype share a row. Return the rows' sizes, status and pattern."""
     people, its_status, its_pattern = np.zeros(2 * patterns), np.empty(2 * patterns), np.empty(2 * patterns, np.int64)
@@ -132,7 +120,7 @@ def _collapse(status: Floats, pattern: Ints, patterns: int) -> tuple[Floats, Flo
 
 @leaf
 def _assign_terms(fitted: Phase, options: Options, fixed: int, term: Ints) -> tuple[int, int]:
-    """Give each common haplotype a coefficient, and the rare ones one between them. Return baseline and size."""
+    """Give each common haplotype a coefficient, and the rare and absent one between them. Return baseline and size."""
     codes, frequencies, baseline = fitted.pairs.haplotypes, fitted.frequencies, -1
     for h in range(len(codes)):
         if frequencies[h] > ABSENT and codes[h] != options.named and options.baseline in (-1, codes[h]):
@@ -142,7 +130,7 @@ def _assign_terms(fitted: Phase, options: Options, fixed: int, term: Ints) -> tu
     size, rare = fixed, 0.0
     for h in range(len(codes)):
         term[h] = -1
-        if h != baseline and frequencies[h] > ABSENT:
+        if h != baseline and (frequencies[h] > ABSENT or codes[h] != options.named):
             if frequencies[h] > options.min_frequency + ABSENT or codes[h] == options.named:
                 term[h] = size
                 size += 1
@@ -226,7 +214,7 @@ def _regress(alleles: Bytes, trait: Floats, covariates: Floats, coding: Coding, 
     fitted = phase(alleles, coding)
     if math.isnan(fitted.loglik):
         return _failed(np.int64(NOT_PHASED))
-    frequencies, pairs = fitted.frequencies, _probable_pairs(fitted)
+    frequencies, pairs = fitted.frequencies, keep_pairs(fitted.pairs, fitted.posterior > _IMPROBABLE)
     term, none = np.full(len(frequencies), -1), np.full(len(frequencies), -1)
     baseline, size = _assign_terms(fitted, options, fixed, term)
     if baseline < 0 or size == fixed:
@@ -246,6 +234,15 @@ def _regress(alleles: Bytes, trait: Floats, covariates: Floats, coding: Coding, 
     null += fitted.loglik
     model = Model(people, y, design, options.binary, pattern, pairs, term, none)
     loglik, variance = _maximise(model, beta, frequencies, variance)
+    for _ in range(0 if math.isnan(loglik) else _MOST_REVIVALS):
+        seeded, moved = frequencies.copy(), beta.copy()
+        if not revive(model, fitted, coding.shifts, options.named, beta, seeded, variance):
+            break
+        wider = around(model, fitted, coding.shifts, seeded > ABSENT, seeded)
+        higher, its_variance = _maximise(wider, moved, seeded, variance)
+        if not higher > loglik + 1e-6:
+            break
+        model, beta, frequencies, loglik, variance = wider, moved, seeded, higher, its_variance
     if math.isnan(null + loglik) or size >= n:
         return _failed(np.int64(NOT_CONVERGED))
     estimate, se = _estimate(model, beta, frequencies, variance, centre, scale)

@@ -4,6 +4,7 @@ Which haplotypes are common, and which is the commonest, changes from one data s
 overall test, the covariates, and the one haplotype named in advance; `details` has them all.
 """
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -101,7 +102,7 @@ class HaplotypeGlm(Method):
         present = np.flatnonzero(result.frequencies > ABSENT)
         names = dict(zip(present.tolist(), haplotype_names(result.haplotypes[present], region), strict=True))
         order = sorted(names, key=lambda h: (-result.frequencies[h], names[h]))
-        sharing = np.bincount(result.term[result.term >= 0])
+        sharing = Counter(result.term[present])
         pooled = [h for h in order if result.term[h] >= 0 and sharing[result.term[h]] > 1]
         terms = {names[h]: result.term[h] for h in order if result.term[h] >= 0 and h not in pooled}
         terms |= {"rare": result.term[pooled[0]]} if pooled else {}
