@@ -18,6 +18,9 @@ from haplopower.methods.base import Method, Outputs, Parameter, Test, require_on
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel
 
+_STATUSES, _FAILURES = ("regular",), ("not_phased",)
+_REGULAR, _NOT_PHASED = range(2)
+
 
 class HaplotypeEm(Method):
     @property
@@ -30,7 +33,7 @@ class HaplotypeEm(Method):
         count = len(layout.loci)
         tests = {ld_name(pair): Test(plotted=count <= 3) for pair in combinations(range(count), 2)}
         parameters = {name: Parameter(plotted=name in tests and count <= 3) for name in _moment_sets(count)}
-        return Outputs(("regular",), ("not_phased",), tests, parameters)
+        return Outputs(_STATUSES, _FAILURES, tests, parameters)
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         sets = _moment_sets(len(batch.layout.loci))
@@ -126,11 +129,11 @@ def _fit_pairs(alleles: Bytes, out: Floats) -> None:
 @kernel
 def _fit_moments(alleles: Bytes, coding: Coding, masks: Ints, moments: Floats) -> Ints:
     """Allele frequencies, for the masks of one SNP that come first, then LD coefficients. Return each status."""
-    status, loci = np.zeros(len(alleles), np.int64), alleles.shape[1]
+    status, loci = np.full(len(alleles), _REGULAR), alleles.shape[1]
     for r in range(len(alleles)):
         fitted = phase(alleles[r], coding)
         if math.isnan(fitted.loglik):
-            status[r] = 1
+            status[r] = _NOT_PHASED
             continue
         for row, mask in enumerate(masks):
             total = 0.0

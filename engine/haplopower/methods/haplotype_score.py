@@ -28,7 +28,7 @@ from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import cholesky, copy, diagonalise, forward_solve
 from haplopower.numerics.special import chi_square_tail
 
-_FAILURES = ("not_phased", "no_common_haplotypes", *people.FAILURES)
+_STATUSES, _FAILURES = ("regular",), ("not_phased", "no_common_haplotypes", *people.FAILURES)
 _REGULAR, _NOT_PHASED, _NO_COMMON_HAPLOTYPES, _FIRST_OF_PEOPLE = range(4)
 _SINGULAR = 1e-5  # an eigenvalue this small beside the largest counts as 0, as in haplo.score
 _SMALLEST = 1e-4  # that the largest is taken to be, so that rounding does not pass for a rank of 1
@@ -40,7 +40,7 @@ class HaplotypeScore(Method):
     def outputs(self, layout: Layout) -> Outputs:
         require_one_region(layout)
         coding_of(layout.regions[0])
-        return Outputs(("regular",), _FAILURES, {"association": Test()})
+        return Outputs(_STATUSES, _FAILURES, {"association": Test()})
 
     def _results(self, batch: Batch) -> tuple[Ints, Floats, dict[str, Floats]]:
         """Each status; the global statistic, df and p; and each scored haplotype's z and p."""
@@ -67,10 +67,7 @@ class HaplotypeScore(Method):
 @routine
 def _logistic_null(sample: people.People, patterns: Patterns, solver: Solver) -> Floats:
     """The `Units.sums` of the fit without genotypes, or none if that fails. Its information is left factored."""
-    count, units = (
-        len(sample.covariates),
-        units_of(sample.response, sample.covariates, patterns),
-    )
+    count, units = len(sample.covariates), units_of(sample.response, sample.covariates, patterns)
     model, theta = three_class(units), np.zeros(CLASSES + count)
     theta[0] = sample.start[count]
     copy(sample.start[:count], theta[CLASSES:])

@@ -21,10 +21,10 @@ from haplopower.numerics.special import chi_square_tail, novelty
 _TESTS = ("additive", "dominant", "recessive", "allelic", "trend", "genotypic")
 _ALLELIC, _TREND, _GENOTYPIC = 3, 4, 5
 _CODES = np.array([[0, 1, 2], [0, 1, 1], [0, 0, 1], [0, 1, 2], [0, 1, 2], [0, 1, 2]], float)  # [test, copies]
-_FAILURES = ("no_testable_snp", *people.FAILURES)
-_STATISTIC, _P, _ESTIMATE, _SE, _DF, _TYPED, _COMMONEST, _COVARIATES = range(
-    8
-)  # then each covariate's estimate and error
+_STATUSES, _FAILURES = ("regular",), ("no_testable_snp", *people.FAILURES)
+_REGULAR, _NO_TESTABLE_SNP, _FIRST_OF_PEOPLE = range(3)
+# A SNP's results. From _COVARIATES on come each covariate's estimate and error.
+_STATISTIC, _P, _ESTIMATE, _SE, _DF, _TYPED, _COMMONEST, _COVARIATES = range(8)
 _WINDOW = 32  # earlier SNPs among which each looks for the one that it is most correlated with
 
 
@@ -53,7 +53,7 @@ class SingleSnp(Method):
         parameters = dict.fromkeys(names if self._is_regression else (), Parameter(plotted=False))
         beside = Parameter(plotted=False, note="from the regression on the SNP with the smallest p-value")
         parameters |= dict.fromkeys(layout.covariates if self._is_regression else (), beside)
-        return Outputs(("regular",), _FAILURES, tests, parameters)
+        return Outputs(_STATUSES, _FAILURES, tests, parameters)
 
     def _results(self, batch: Batch) -> tuple[Ints, Floats, Floats]:
         layout, rows = batch.layout, _COVARIATES + 2 * len(batch.layout.covariates)
@@ -226,7 +226,7 @@ def _fit(
                 tested += 1
                 if out[_P] <= smallest:
                     smallest, largest = out[_P], statistic
-        status[r] = 0 if tested else 2 + failure
+        status[r] = _REGULAR if tested else _NO_TESTABLE_SNP if failure == people.FINE else _FIRST_OF_PEOPLE + failure
         if tested:
             log_none = math.log1p(-smallest) if smallest < 1.0 else -np.inf
             for k in range(1, tested if smallest < 1.0 else 0):
