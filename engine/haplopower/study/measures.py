@@ -67,9 +67,10 @@ def mean(values: Floats) -> Measured:
     return _around(centre, deviation / math.sqrt(max(1, len(values) - 1)), len(values))
 
 
-def mean_or_rate(values: Floats) -> Measured:
-    ones = int(np.count_nonzero(values == 1))
-    return rate(ones, len(values)) if ones == np.count_nonzero(values) else mean(values)
+def of_score(measure: str, values: Floats) -> Measured:
+    """Its name says whether it is a rate, since a count may happen to be 0 or 1 throughout."""
+    is_rate = measure == "recovery" or measure.endswith("_rate")
+    return rate(int(np.count_nonzero(values)), len(values)) if is_rate else mean(values)
 
 
 def median(values: Floats) -> Measured:

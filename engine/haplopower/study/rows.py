@@ -43,7 +43,9 @@ def _count_missing(values: Floats) -> int:
 
 
 def _score(target: str, measure: str, values: Floats, failed: int) -> Row:
-    figure = measures.mean_or_rate(values[~np.isnan(values)])
+    if measure == "recovery":  # of all replicates, though a user's method need not pick in each
+        values = np.nan_to_num(values)
+    figure = measures.of_score(measure, values[~np.isnan(values)])
     return _row(target, measure, figure, len(values), max(failed, _count_missing(values)))
 
 
