@@ -1,11 +1,10 @@
-"""The public functions, one for each command.
+"""The public functions: one for each command, and two for looking into a run.
 
 A study is the path of a study file, the name of a bundled study, or a dict with the file's keys. Bad input raises
 `InputError` before any work starts.
 """
 
 import json
-from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,8 @@ from haplopower.analysis.request import Request
 from haplopower.errors import InputError, suggestion
 from haplopower.files.export import people_table, write_data_set
 from haplopower.files.tables import write_csv
-from haplopower.methods.plugin import PluginLike, load_plugins
+from haplopower.methods.plugin import Plugins, load_plugins
+from haplopower.methods.plugin_method import DataSet
 from haplopower.reporting.analysis.folder import analyze_into
 from haplopower.reporting.analysis.tidy import results_table
 from haplopower.reporting.notebook import shown_in_notebooks
@@ -27,8 +27,9 @@ from haplopower.reporting.solution import write_solution
 from haplopower.study.file import StudyLike, bundled_studies, read_study
 from haplopower.study.listener import Listener
 from haplopower.study.new import copy_study
-from haplopower.study.plan import plan_study
+from haplopower.study.plan import Design, Plan, plan_study
 from haplopower.study.precision import run_to_precision
+from haplopower.study.replicates import labelled_replicates
 from haplopower.study.runner import open_runner
 from haplopower.study.solve import MARK, Solver
 from haplopower.study.store import Store, locked, open_store, prepare_store, require_own_or_empty
@@ -53,7 +54,7 @@ def new(name: FilePath, source: FilePath = "demo") -> Path:
 
 
 @shown_in_notebooks
-def check(study: StudyLike, *, plugins: Iterable[PluginLike] = ()) -> pa.Table:
+def check(study: StudyLike, *, plugins: Plugins = ()) -> pa.Table:
     """Check a study without running it. Return a row for each scenario, with its varied keys and what they imply."""
     record = plan_study(read_study(study), load_plugins(plugins)).record
     columns = scenario_columns(record, range(len(record.scenarios)))
@@ -86,15 +87,16 @@ def run(
     seed: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-    plugins: Iterable[PluginLike] = (),
+    plugins: Plugins = (),
     report: bool = True,
     listener: Listener = _SILENT,
 ) -> pa.Table:
     """Run a study into the folder `out` (by default results/<study>), and return its summary.
 
     Replicates that the folder already holds are not run again. `jobs` defaults to all cores; `scheduler` is the address
-    of a Dask cluster to use instead. Neither changes a result. `plugins` are functions of one data set, or files of
-    them. `report=False` leaves out the figures and report.html. The table's metadata has the `folder`.
+    of a Dask cluster to use instead. Neither changes a result. `plugins` are functions of one data set, files of
+    them, or a dict of them by name. `report=False` leaves out the figures and report.html. The table's metadata has the
+    `folder`.
     """
     plan = plan_study(read_study(study).overridden(replicates, seed), load_plugins(plugins))
     folder = Path("results", plan.record.name) if out is None else Path(out)
@@ -127,7 +129,7 @@ def solve(
     seed: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-    plugins: Iterable[PluginLike] = (),
+    plugins: Plugins = (),
     listener: Listener = _SILENT,
 ) -> pa.Table:
     """Find the value of `key`, a sample size or an effect, at which `test` has this power in each scenario and method.
@@ -149,6 +151,17 @@ def solve(
     return table.replace_schema_metadata({"folder": str(folder)})
 
 
+def _design(plan: Plan, scenario: int, replicate: int, twin: bool = False) -> Design:
+    if not 0 <= scenario < len(plan.record.scenarios):
+        raise InputError(f"there is no scenario {scenario}: they count from 0 to {len(plan.record.scenarios) - 1}.")
+    if not 0 <= replicate < 2**62:
+        raise InputError(f"there is no replicate {replicate}: they count from 0.")
+    own = plan.record.scenarios[scenario]
+    if (key := own.twin_key if twin else own.key) is None:
+        raise InputError("the study has no twins, since it sets check_null = false. Leave out one or the other.")
+    return plan.designs[key]
+
+
 @shown_in_notebooks
 def simulate(
     study: StudyLike,
@@ -157,19 +170,45 @@ def simulate(
     out: FilePath | None = None,
     *,
     seed: int | None = None,
-    plugins: Iterable[PluginLike] = (),
+    plugins: Plugins = (),
 ) -> pa.Table:
     """The very data set that a run fits as this replicate of this scenario. With `out`, also write it there."""
     plan = plan_study(read_study(study).overridden(seed=seed), load_plugins(plugins))
-    if not 0 <= scenario < len(plan.record.scenarios):
-        raise InputError(f"there is no scenario {scenario}: they count from 0 to {len(plan.record.scenarios) - 1}.")
-    if not 0 <= replicate < 2**62:
-        raise InputError(f"there is no replicate {replicate}: they count from 0.")
-    design = plan.designs[plan.record.scenarios[scenario].key]
+    design = _design(plan, scenario, replicate)
     batch = design.simulator.draw(design.stream, replicate, 1)
     if out is not None:
         write_data_set(batch, Path(out))
     return people_table(batch)
+
+
+def data_set(
+    study: StudyLike,
+    scenario: int = 0,
+    replicate: int = 0,
+    *,
+    twin: bool = False,
+    method: str | None = None,
+    seed: int | None = None,
+    plugins: Plugins = (),
+) -> DataSet:
+    """A replicate of a scenario, or of its null twin, as a function of your own gets it.
+
+    With the label of a `method`, its `rng` draws what it did for that method in the run.
+    """
+    plan = plan_study(read_study(study).overridden(seed=seed), load_plugins(plugins))
+    design = _design(plan, scenario, replicate, twin)
+    streams = {own.label: design.analyses[own.key].stream for own in plan.record.scenarios[scenario].methods}
+    if method is not None and method not in streams:
+        raise InputError(f"the study has no method {method}. {suggestion(method, streams)}")
+    batch = design.simulator.draw(design.stream, replicate, 1)
+    return DataSet.of(batch, 0, design.stream if method is None else streams[method], replicate)
+
+
+@shown_in_notebooks
+def read_replicates(folder: FilePath, target: str | None = None) -> pa.Table:
+    """Each replicate's results in a folder, or those for one `target`, by `scenario`, `method` and `twin`."""
+    with open_store(Path(folder)) as store:
+        return labelled_replicates(store, target)
 
 
 @shown_in_notebooks

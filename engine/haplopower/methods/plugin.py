@@ -1,162 +1,159 @@
-"""Users' own methods: a plain function of one data set."""
+"""Users' functions and files as methods, each with a hash of its code, so that an edit is never served old results."""
 
 import hashlib
 import inspect
-import json
-import math
+import pickletools
+import re
 import runpy
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from numbers import Real
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cache
+from numbers import Number
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 import cloudpickle
-import numpy as np
-from pydantic import Field
+import joblib
 
 from haplopower.errors import InputError
-from haplopower.genetics.data import MISSING, Batch, Layout
-from haplopower.genetics.outcomes import ERROR, Fits
-from haplopower.methods.base import Method, Outputs
-from haplopower.numerics.arrays import Bytes, Floats
-from haplopower.numerics.special import Z_95
+from haplopower.methods.plugin_method import Function, Plugin, describe
 
-Function = Callable[..., Any]
-PluginLike = Function | str | PathLike[str]
-_FIELDS = ("statistic", "p", "estimate", "se", "lower", "upper")
-_REGULAR, _NO_RESULT, _EXCEPTION = range(3)
+_One = Function | str | PathLike[str]
+Plugins = _One | Iterable[_One] | Mapping[str, Function]
+_RUN_NAME, _DATA = "haplopower_plugin", Number | list | tuple | dict
+_PROGRAM = re.compile(r"[\w./-]{1,200}\.(?:py|r|jl|m|pl|sh|stan|c|cpp|so|dll|dylib|exe|jar)\b", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class DataSet:
-    """What a user's method is given. The arrays are its own, with a row for each person."""
-
-    trait: Floats  # 1 for a case and 0 for a control, or continuous
-    covariates: Floats
-    alleles: Bytes  # [person, SNP, 2]: allele numbers, the smaller first; -1 if missing
-    snps: list[str]
-    regions: dict[str, slice]  # each region's columns
-    rng: np.random.Generator  # the replicate's own
-
-    @cached_property
-    def genotypes(self) -> Floats:
-        """[person, SNP]: copies of other than the first allele; NaN if missing."""
-        return np.where(self.alleles[:, :, 0] == MISSING, np.nan, (self.alleles > 0).sum(axis=2))
+@cache
+def _holds_installed_packages(folder: Path) -> bool:
+    return folder.is_relative_to(sysconfig.get_path("stdlib")) or any(folder.glob("*.dist-info"))
 
 
-def _tidy(result: Any) -> dict[str, dict[str, float]]:
-    """A p-value, the fields of one target, or several targets, as targets."""
-    if result is None:
-        return {}
-    if not isinstance(result, Mapping):
-        result = {"p": result}
-    targets: dict[str, dict[str, float]] = {}
-    for name, value in result.items():
-        target, fields = (str(name), value) if isinstance(value, Mapping) else ("association", {name: value})
-        for field, number in fields.items():
-            if field not in _FIELDS or target in (ERROR, "status"):
-                raise ValueError(f"the result has {name!r}: give p, or tables of {', '.join(_FIELDS)} by name")
-            if number is not None and not isinstance(number, Real):
-                raise TypeError(f"{field} of {target} is a {type(number).__name__}, not a number")
-            if field == "p" and number is not None and (float(number) < 0 or float(number) > 1):
-                raise ValueError(f"p of {target} is not between 0 and 1")
-            if number is not None and math.isfinite(number):
-                targets.setdefault(target, {})[field] = float(number)
-    for own in targets.values():
-        if {"estimate", "se"} <= own.keys() and not {"lower", "upper"} & own.keys():
-            own |= {"lower": own["estimate"] - Z_95 * own["se"], "upper": own["estimate"] + Z_95 * own["se"]}
-    return {target: own for target, own in targets.items() if {"p", "estimate"} & own.keys()}
+@cache
+def _is_users(name: str, file: str) -> bool:
+    if name.partition(".")[0] in ("__main__", "__mp_main__", "haplopower", *sys.stdlib_module_names):
+        return False
+    path = Path(file)
+    root = path.parents[: name.count(".") + 1 + (path.stem == "__init__")][-1]
+    installed = {"site-packages", "dist-packages"}.intersection(path.parts) or _holds_installed_packages(root)
+    return path.suffix == ".py" and not installed
 
 
-class Plugin(Method):
-    function: Function = Field(exclude=True)
-    source: str = Field(exclude=True)  # a hash of its code
-    options: dict[str, Any] = Field(default={})
+def _users_modules() -> dict[str, ModuleType]:
+    """Those that are loaded, and are part neither of Python nor of an installed package."""
+    files = {name: vars(own).get("__file__") for name, own in list(sys.modules.items()) if type(own) is ModuleType}
+    return {name: sys.modules[name] for name, file in files.items() if isinstance(file, str) and _is_users(name, file)}
 
-    def with_options(self, options: dict[str, Any]) -> "Plugin":
-        try:
-            inspect.signature(self.function).bind(None, **options)
-            json.dumps(options)
-        except TypeError as error:
-            raise InputError(f"the function cannot take a data set with these options: {error}.") from None
-        return self.model_copy(update={"options": options})
 
-    @property
-    def takes_all_regions(self) -> bool:
-        return True
+def _programs_named(text: str, folder: Path, found: dict[Path, bytes]) -> None:
+    """Add the programs that `text` names, such as R scripts, and those that they name in turn."""
+    for name in dict.fromkeys(_PROGRAM.findall(text)):
+        with suppress(OSError):
+            near = [Path(name), folder / name, folder / Path(name).name]
+            for path in [own for own in near if own.is_file()] or sorted(folder.glob(f"*/{Path(name).name}")):
+                if path.resolve() not in found:
+                    found[path.resolve()] = content = path.read_bytes()
+                    _programs_named(content.decode(errors="replace"), path.parent, found)
 
-    @property
-    def holds_the_interpreter(self) -> bool:
-        return True
 
-    @property
-    def fingerprint(self) -> str:
-        return super().fingerprint + self.source
+def _digest(parts: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(sorted(hashlib.sha256(part).digest() for part in parts))).hexdigest()
 
-    def outputs(self, layout: Layout) -> Outputs:
-        return Outputs(("regular",), ("no_result", "exception"), interaction=None)
 
-    def fit(self, batch: Batch, key: int, first: int) -> Fits:
-        layout, count = batch.layout, len(batch)
-        regions = {region.name: layout.span(number) for number, region in enumerate(layout.regions)}
-        status, errors = np.empty(count, np.int64), [""] * count
-        targets: dict[str, dict[str, Any]] = {}
-        for r in range(count):
-            arrays = (batch.trait[r].copy(), batch.covariates[r].T.copy(), batch.alleles[r].transpose(2, 0, 1).copy())
-            data = DataSet(
-                *arrays, [x.name for x in layout.loci], dict(regions), np.random.default_rng([key, first + r])
-            )
-            try:
-                found = _tidy(self.function(data, **self.options))
-                status[r] = _REGULAR if found else _NO_RESULT
-            except (Exception, SystemExit) as error:
-                found, status[r], errors[r] = {}, _EXCEPTION, f"{type(error).__name__}: {error}"[:300]
-            for target, fields in found.items():
-                for field, value in fields.items():
-                    if field not in targets.setdefault(target, {}):
-                        targets[target][field] = np.full(count, np.nan)
-                    targets[target][field][r] = value
-        return Fits(status, targets | {ERROR: {"choice": np.array(errors)}})
+def _pickled(function: Function, modules: Iterable[ModuleType]) -> bytes:
+    """With the code of `modules` as it is loaded, whatever their files now say."""
+    added = [own for own in modules if own.__name__ not in cloudpickle.list_registry_pickle_by_value()]
+    try:
+        for module in added:
+            cloudpickle.register_pickle_by_value(module)
+        return cloudpickle.dumps(function)
+    finally:
+        for name in cloudpickle.list_registry_pickle_by_value() & {module.__name__ for module in added}:
+            cloudpickle.unregister_pickle_by_value(sys.modules[name])
 
 
 def _from_function(function: Function) -> Plugin:
-    """Pickled by value, so that the hash and the workers get the code that is loaded, not what its file now says."""
-    module = inspect.getmodule(getattr(function, "func", function))
-    by_name = module is not None and module.__name__ not in ("__main__", *cloudpickle.list_registry_pickle_by_value())
+    """It is pickled by value, with all that it uses of the user's modules, for the hash and for the workers."""
+    modules = {name: own for name, own in _users_modules().items() if own.__name__ == name}
+    home = inspect.getmodule(getattr(function, "func", function))
+    programs: dict[Path, bytes] = {}
     try:
-        if by_name:
-            cloudpickle.register_pickle_by_value(module)
-        code = cloudpickle.dumps(function)
-    except Exception as error:
-        raise InputError(f"the function {function!r} cannot be sent to a worker: {error}.") from None
+        code = _pickled(function, modules.values())
+    except Exception:  # some module holds what cannot be pickled, so the modules go by name and their files count
+        try:
+            code = _pickled(function, [own for own in modules.values() if own is home])
+        except Exception as error:
+            raise InputError(f"the function {function!r} cannot be sent to a worker: {error}.") from None
+        files = (Path(str(module.__file__)) for module in modules.values())
+        programs = {path: path.read_bytes() for path in files if path.is_file()}
+    loaded = {getattr(module, "__file__", None) for module in (home, sys.modules["__main__"], *modules.values())}
+    texts = (text for _, text, _ in pickletools.genops(code) if isinstance(text, str) and text not in loaded)
+    _programs_named("\n".join(texts), Path(getattr(home, "__file__", None) or ".").parent, programs)
+    return Plugin(function=cloudpickle.loads(code), source=_digest([code, *programs.values()]))
+
+
+@contextmanager
+def _fresh_imports(folder: Path) -> Iterator[None]:
+    """Import as a script in `folder` would, and forget the user's modules after: they then reach workers by value."""
+    hidden, cached = _users_modules(), sys.dont_write_bytecode
+    for name in hidden:
+        del sys.modules[name]
+    sys.path.insert(0, str(folder))
+    sys.dont_write_bytecode = True  # Python would miss a second edit within a second
+    try:
+        yield
     finally:
-        if by_name:
-            cloudpickle.unregister_pickle_by_value(module)
-    return Plugin(function=cloudpickle.loads(code), source=hashlib.sha256(code).hexdigest())
+        for name in _users_modules():
+            del sys.modules[name]
+        sys.modules.update(hidden)
+        sys.dont_write_bytecode = cached
+        with suppress(ValueError):
+            sys.path.remove(str(folder))
 
 
 def _from_file(path: Path) -> dict[str, Plugin]:
     if not path.is_file():
         raise InputError(f"there is no plugin file {path}.")
-    try:
-        names = runpy.run_path(str(path), run_name="haplopower_plugin")
-    except (Exception, SystemExit) as error:
-        raise InputError(f"the plugin {path} failed to load: {type(error).__name__}: {error}") from None
-    source = hashlib.sha256(path.read_bytes()).hexdigest()
-    own = {name: f for name, f in names.items() if inspect.isfunction(f) and f.__module__ == "haplopower_plugin"}
-    if found := {name: Plugin(function=f, source=source) for name, f in own.items() if not name.startswith("_")}:
+    if path.suffix.lower() in (".r", ".ipynb"):
+        raise InputError(f"the plugin {path} is not a Python file. Give one whose function does, or calls, the work.")
+    file = path.resolve()
+    with _fresh_imports(file.parent):
+        try:
+            names = runpy.run_path(str(file), run_name=_RUN_NAME)
+        except (Exception, SystemExit) as error:
+            raise InputError(f"the plugin {path} failed to load: {describe(error, str(file))}") from None
+        modules = _users_modules().values()
+    programs = {own: own.read_bytes() for own in (file, *(Path(str(module.__file__)).resolve() for module in modules))}
+    for own, content in list(programs.items()):
+        _programs_named(content.decode(errors="replace"), own.parent, programs)
+    values = []  # such as weights that it read from a file
+    for name, value in (item for space in (names, *map(vars, modules)) for item in space.items()):
+        if not name.startswith("__") and (isinstance(value, _DATA) or hasattr(value, "__array__")):
+            with suppress(Exception):
+                values.append(f"{name} {joblib.hash(value)}".encode())
+    source = _digest([*programs.values(), *values])
+    own_functions = {name: f for name, f in names.items() if inspect.isfunction(f) and f.__module__ == _RUN_NAME}
+    if found := {name: Plugin(function=f, source=source) for name, f in own_functions.items() if name[0] != "_"}:
         return found
     raise InputError(f"the plugin {path} defines no function. Give it one that takes a data set and returns a p-value.")
 
 
-def load_plugins(plugins: Iterable[PluginLike]) -> list[dict[str, Plugin]]:
+def _named(own: object, name: object = None) -> dict[str, Plugin]:
+    if callable(own):
+        inner = getattr(own, "func", own)
+        return {str(name or getattr(inner, "__name__", type(inner).__name__)): _from_function(own)}
+    if name is None and isinstance(own, str | PathLike):
+        return _from_file(Path(own))
+    raise InputError(f"plugins has {own!r}. Give functions, Python files, or a dict of functions by name.")
+
+
+def load_plugins(plugins: Plugins) -> list[dict[str, Plugin]]:
     """For each function or file, its methods by name."""
-    return [
-        {getattr(getattr(own, "func", own), "__name__", "plugin"): _from_function(own)}
-        if callable(own)
-        else _from_file(Path(own))
-        for own in plugins
-    ]
+    if isinstance(plugins, Mapping):
+        return [_named(function, name) for name, function in plugins.items()]
+    if isinstance(plugins, str) or not isinstance(plugins, Iterable):
+        return [_named(plugins)]
+    return [_named(own) for own in plugins]

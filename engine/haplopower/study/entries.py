@@ -6,7 +6,7 @@ from typing import Any
 
 from haplopower.errors import InputError, listing, located
 from haplopower.methods.base import Method
-from haplopower.methods.plugin import Plugin
+from haplopower.methods.plugin_method import Plugin
 from haplopower.methods.registry import METHODS, method_class
 from haplopower.settings import shown
 

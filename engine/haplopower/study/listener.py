@@ -1,12 +1,15 @@
 """How a caller hears of a run as it goes."""
 
+import warnings
 from pathlib import Path
+
+import pyarrow.compute as pc
 
 from haplopower.study.summary import Summary
 
 
 class Listener:
-    """This one says nothing."""
+    """This one says nothing, but warns of exceptions in users' methods, which would otherwise pass for low power."""
 
     def start(self, name: str, total: float) -> None:
         """A stretch of work begins; `advance` will add up to `total`."""
@@ -18,4 +21,7 @@ class Listener:
         pass
 
     def summarised(self, summary: Summary, folder: Path) -> None:
-        pass
+        raised = summary.table.filter(pc.equal(summary.table["measure"], "exception")).sort_by("value").to_pylist()
+        for method, row in {row["method"]: row for row in raised}.items():
+            where = f"{row['value']:.1%} of scenario {row['scenario']}"
+            warnings.warn(f"{method} raised an exception in {where}, mostly {row['note']}", stacklevel=5)

@@ -10,7 +10,7 @@ from typing import Any
 from haplopower.errors import InputError, located
 from haplopower.methods.base import Method, Outputs
 from haplopower.methods.each_region import over_regions
-from haplopower.methods.plugin import Plugin
+from haplopower.methods.plugin_method import Plugin
 from haplopower.numerics.random import stream_key
 from haplopower.settings import shown
 from haplopower.simulation.base import Simulator

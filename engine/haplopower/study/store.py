@@ -16,7 +16,14 @@ from haplopower.study.chunks import Chunk
 from haplopower.study.record import FORMAT_VERSION, Record
 
 RECORD, REPLICATES, SUPERSEDED, _LOCK = "study.json", "replicates", "superseded", ".lock"
-_DERIVED = ("summary.csv", "summary.parquet", "differences.csv", "timings.csv", "report.html")
+_DERIVED = (
+    "summary.csv",
+    "summary.parquet",
+    "differences.csv",
+    "estimate_differences.csv",
+    "timings.csv",
+    "report.html",
+)
 _CHUNK_NAME = re.compile(r"([0-9a-f]{16})-([0-9a-f]{16})-(\d+)-(\d+)-([0-9a-f]{8})\.parquet")
 
 

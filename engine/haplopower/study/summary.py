@@ -1,7 +1,7 @@
 """The tables of a results folder: the long summary, differences between methods, and timings."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args, get_type_hints
 
@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 
 from haplopower.files.tables import write_atomically, write_csv
 from haplopower.study.cell import Cell
-from haplopower.study.differences import Difference, differences
-from haplopower.study.record import Record
+from haplopower.study.differences import Difference, EstimateDifference, differences, estimate_differences
+from haplopower.study.record import Record, ScenarioRecord
 from haplopower.study.rows import Row, Summariser
 from haplopower.study.store import Store
 
@@ -33,6 +33,7 @@ class Summary:
     record: Record
     table: pa.Table
     differences: pa.Table
+    estimate_differences: pa.Table
     timings: pa.Table
     complete: bool
 
@@ -64,12 +65,27 @@ def _table(record: Record, kind: type, rows: Sequence[tuple[int, Any]]) -> pa.Ta
     return pa.table(scenario_columns(record, numbers) | typed_columns(kind, [row for _, row in rows]))
 
 
+def _paired_rates(
+    store: Store, scenario: ScenarioRecord, cells: list[Cell], twins: dict[tuple[str, ...], list[Difference]]
+) -> Iterator[Difference]:
+    """The scenario's own, then its twin's, which `twins` keeps for the others that share it."""
+    is_null = "association" in scenario.truth.nulls
+    yield from differences(store.record, scenario, cells, "type1_error" if is_null else "power")
+    if len(cells) > 1 and not is_null and scenario.twin_key is not None and "association" in scenario.twin_nulls:
+        keys = (scenario.twin_key, *(method.key for method in scenario.methods))
+        if keys not in twins:
+            own = [Cell(store, keys[0], key) for key in keys[1:]]
+            twins[keys] = list(differences(store.record, scenario, own, "type1_error"))
+        yield from twins[keys]
+
+
 def summarise(store: Store) -> Summary:
-    """Write summary.parquet, summary.csv, differences.csv and timings.csv."""
+    """Write each of its tables as CSV, and the summary itself as Parquet too."""
     record, summariser = store.record, Summariser(store)
     rows: list[tuple[int, Row]] = []
     labels: list[str] = []
-    parts, paired, timed = [], [], []
+    twins: dict[tuple[str, ...], list[Difference]] = {}
+    parts, rates, estimates, timed = [], [], [], []
     for number, scenario in enumerate(record.scenarios):
         cells = [Cell(store, scenario.key, method.key) for method in scenario.methods]
         for method, cell in zip(scenario.methods, cells, strict=True):
@@ -79,7 +95,8 @@ def summarise(store: Store) -> Summary:
                 labels += [method.label] * len(own)
                 costs = (1e6 * cell.simulate_seconds / cell.timed, 1e6 * cell.fit_seconds / cell.timed)
                 timed.append((number, Timing(method.label, cell.timed, *costs)))
-        paired += [(number, difference) for difference in differences(record, scenario, cells)]
+        rates += [(number, row) for row in _paired_rates(store, scenario, cells, twins)]
+        estimates += [(number, row) for row in estimate_differences(record, scenario, cells)]
         if len(rows) >= _MOST_ROWS or number == len(record.scenarios) - 1:
             columns = {"scenario": pa.array([n for n, _ in rows], pa.int64()), "method": pa.array(labels, pa.string())}
             parts.append(pa.table(columns | typed_columns(Row, [row for _, row in rows])))
@@ -89,9 +106,13 @@ def summarise(store: Store) -> Summary:
     table = pa.table(
         scenario_columns(record, joined["scenario"].to_pylist()) | {n: joined[n] for n in ("method", *Row._fields)}
     )
-    summary = Summary(record, table, _table(record, Difference, paired), _table(record, Timing, timed), store.complete)
+    others = {
+        "differences": _table(record, Difference, rates),
+        "estimate_differences": _table(record, EstimateDifference, estimates),
+        "timings": _table(record, Timing, timed),
+    }
     pq.write_table(table, sink)
     write_atomically(store.folder / "summary.parquet", sink.getvalue().to_pybytes())
-    for name, own_table in (("summary", table), ("differences", summary.differences), ("timings", summary.timings)):
+    for name, own_table in ({"summary": table} | others).items():
         write_csv(store.folder / f"{name}.csv", own_table)
-    return summary
+    return Summary(record, table, complete=store.complete, **others)

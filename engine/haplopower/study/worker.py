@@ -1,5 +1,6 @@
 """What one worker does: simulate some replicates in batches, let each method fit them, and encode the results."""
 
+import os
 import time
 from dataclasses import dataclass, replace
 from functools import partial
@@ -53,6 +54,12 @@ def _compile(design: Design) -> None:
             _compiled.add(kind)
 
 
+def _cpu_seconds() -> float:
+    """Of this thread, and of the programs that a user's method has run to their end."""
+    own = os.times()
+    return time.thread_time() + own.children_user + own.children_system
+
+
 def run_task(task: Task) -> Done:
     require_engine(task.engine)
     _compile(task.design)
@@ -65,9 +72,9 @@ def run_task(task: Task) -> Done:
         batch = design.simulator.draw(design.stream, first, size)
         simulating += time.thread_time() - clock
         for key, analysis in design.analyses.items():
-            clock = time.thread_time()
+            clock = _cpu_seconds()
             fits = analysis.method.fit(batch, analysis.stream, first)
-            fitting[key] += time.thread_time() - clock
+            fitting[key] += _cpu_seconds() - clock
             parts[key].append(replace(fits, scores=fits.scores | design.simulator.score(fits, design.stream, first)))
         first += size
         spent = time.perf_counter() - started

@@ -1,7 +1,9 @@
 """Where tasks run: threads, processes for methods that hold Python's lock, or a Dask cluster."""
 
 from collections.abc import Iterator
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from pickle import PicklingError
 from typing import Any
 
 import joblib
@@ -57,7 +59,18 @@ def workers(jobs: int | None, scheduler: str | None, processes: bool) -> Iterato
     if scheduler is None:
         count = jobs or joblib.cpu_count()
         with joblib.Parallel(count, backend="loky" if processes else "threading", **_STREAMING) as parallel:
-            yield parallel, count
+            try:
+                yield parallel, count
+            except BrokenProcessPool:
+                raise InputError(
+                    "a worker process died: a method of your own crashed it, or used up the memory. What was stored "
+                    "is kept. Try --jobs 1 to see why."
+                ) from None
+            except PicklingError:
+                raise InputError(
+                    "a method of your own uses something that cannot be sent to another process, such as an open file "
+                    "or connection. Make that inside the function, or give --jobs 1."
+                ) from None
         return
     with _connect(scheduler) as client:
         count = _check_workers(client)
