@@ -11,12 +11,10 @@ from haplopower.genetics.pairs import Coding, coding_of
 from haplopower.genetics.phasing import phase
 from haplopower.numerics.arrays import Bytes
 from haplopower.numerics.jit import routine
-from haplopower.sources import engine_fingerprint
 from haplopower.study.file import read_study
 from haplopower.study.listener import Listener
 from haplopower.study.plan import Design, plan_study
 from haplopower.study.summary import Summary
-from haplopower.study.worker import calibrate
 from targets import WORK
 
 
@@ -49,7 +47,7 @@ def _phasing(design: Design, replicates: int) -> float:
 
 
 def _stages(study: Study, replicates: int) -> dict[str, float]:
-    """Seconds a replicate. Phasing and a shared null are timed apart from the run, and taken out of its stages."""
+    """Seconds a replicate. Phasing is timed apart from the run, and taken out of the fit."""
     (design,) = plan_study(read_study(study)).designs.values()
     (analysis,) = design.analyses.values()
     with tempfile.TemporaryDirectory() as folder:
@@ -57,13 +55,12 @@ def _stages(study: Study, replicates: int) -> dict[str, float]:
         run(study, folder, replicates, listener=watch)
     simulate, fit = (watch.timings[0][f"{stage}_microseconds"] / 1e6 for stage in ("simulate", "fit"))
     phasing = _phasing(design, replicates) if analysis.name in ("btn", "haplotype_score") else 0.0
-    null = timed(lambda: calibrate(design, analysis, engine_fingerprint())) if analysis.method.shares_work else 0.0
     return {
-        "Plan, shared null": (watch.started - began + null) / replicates,
+        "Plan, shared null": (watch.started - began) / replicates,
         "Simulate": simulate,
         "Phase": phasing,
         "Fit": fit - phasing,
-        "Score, store": max(0.0, (watch.stored - watch.started - null) / replicates - simulate - fit),
+        "Score, store": max(0.0, (watch.stored - watch.started) / replicates - simulate - fit),
         "Summarise": (watch.ended - watch.stored) / replicates,
     }
 

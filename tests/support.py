@@ -2,6 +2,7 @@
 
 import csv
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -85,3 +86,9 @@ def close_to_rate(events, rate, errors=4):
 
 def run(study, folder, replicates=200, **options):
     return haplopower.run(study, folder, replicates=replicates, **{"jobs": 1, "report": False} | options)
+
+
+def with_shared(method, simulator, stream, key):
+    """The method with the null distribution that a scenario's replicates share."""
+    parts = method.shared_parts(simulator.layout, partial(simulator.draw, stream), key)
+    return method.with_shared([part() for part in parts])

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pytest
@@ -14,7 +13,7 @@ from haplopower.genetics.data import Batch, Layout, Locus, Region
 from haplopower.genetics.rule_parser import parse_rule
 from haplopower.methods.haba.haplotypes import call_haplotypes
 from haplopower.methods.haba.method import Haba
-from support import FIVE_SNPS, THREE_SNPS, btn_study, row_of, rows_of, simulator_of
+from support import FIVE_SNPS, THREE_SNPS, btn_study, row_of, rows_of, simulator_of, with_shared
 
 SMALL = {"regions": 4, "haplotypes": (2, 4), "rule": None, "markers": 2, "cases": 60, "controls": 140}
 
@@ -25,7 +24,7 @@ def p_values(method, batch):
 
 def test_a_shared_null_holds_its_level_on_other_replicates():
     simulator = boolean_simulator(**SMALL, penetrance=0.5)
-    method = Haba(permutations=3000).calibrated(partial(simulator.draw, 9), 10)
+    method = with_shared(Haba(permutations=3000), simulator, 9, 10)
     p = p_values(method, simulator.draw(1, 0, 3000))
     for alpha in (0.05, 0.3):
         assert (p <= alpha).mean() == pytest.approx(alpha, abs=3.5 * np.sqrt(alpha * (1 - alpha) * 2 / 3000))

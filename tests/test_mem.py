@@ -12,7 +12,7 @@ from haplopower.genetics.coding import gene_starts
 from haplopower.methods.mem.method import Mem
 from haplopower.methods.mem.null import null_statistics
 from haplopower.methods.mem.reml import summarise
-from support import read_reference, reference_cases, row_of, simulator_of
+from support import read_reference, reference_cases, row_of, simulator_of, with_shared
 
 MIXTURE = Mem(null="mixture")
 
@@ -121,7 +121,7 @@ def test_the_exact_null_is_that_of_fits_to_normal_noise(n):
 def test_a_shared_null_rejects_as_each_data_sets_own_does():
     simulator = simulator_of(groups_study(n=200, group_variance=[0.03]))
     batch, method = simulator.draw(3, 0, 40), Mem(draws=20_000)
-    shared = method.calibrated(lambda first, count: simulator.draw(4, first, count), 5)
+    shared = with_shared(method, simulator, 4, 5)
     own, pooled = (each.fit(batch, 6, 0).targets["g1"]["p"] for each in (method, shared))
     assert not np.array_equal(own, pooled)
     assert pooled == approx(own, abs=0.02)

@@ -172,7 +172,7 @@ def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: B
 
 def run_analysis(request: Request, listener: Listener) -> Analysis:
     method = request.checked_method()
-    with on_compile(lambda: listener.say("Compiling for this machine. Later runs skip this.")):
+    with on_compile(listener.say):
         analysis = _prepare(request, method, listener)
         listener.start("fitting", len(analysis.regions))
         for markers, batch, chosen in _data_sets(analysis, method):

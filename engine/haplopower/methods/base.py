@@ -48,6 +48,9 @@ class Outputs:
     interaction: str | None = ""  # as in Truth: the one that it fits; None if that is not known
 
 
+Draw = Callable[[int, int], Batch]  # (first, count): data sets of a scenario, from a stream that no replicate uses
+
+
 class Method(Settings):
     """A method with its options, which are its fields. It must pickle, and be safe to use from several threads."""
 
@@ -64,10 +67,6 @@ class Method(Settings):
     def holds_the_interpreter(self) -> bool:
         """Whether it runs Python for each data set, and so needs processes to run in parallel."""
         return False
-
-    @property
-    def shares_work(self) -> bool:
-        return type(self).calibrated is not Method.calibrated
 
     @property
     def fingerprint(self) -> str:
@@ -94,11 +93,12 @@ class Method(Settings):
         """`fit` and `details` of a batch of one, as `analyze` asks for them. Override it to share their work."""
         return self.fit(batch, key, 0), self.details(batch, key)
 
-    def calibrated(self, draw: Callable[[int, int], Batch], key: int) -> Self:
-        """The method ready for one scenario, with whatever its replicates share, such as a null distribution.
+    def shared_parts(self, layout: Layout, draw: Draw, key: int) -> list[Callable[[], Any]]:
+        """The work that a scenario's replicates share, such as a null distribution, in parts that may run apart."""
+        return []
 
-        `draw(first, count)` gives data sets of the scenario from a stream that no replicate uses.
-        """
+    def with_shared(self, parts: list[Any]) -> Self:
+        """The method ready for that scenario, from what each part returned."""
         return self
 
 

@@ -28,6 +28,8 @@ _OPTIONS = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
     "no_cfunc_wrapper": True,
 }
+_NO_CACHE = "No cache folder can be written, so every run must. Set NUMBA_CACHE_DIR to one that can."
+_uncached: list[str] = []  # kernels
 
 
 def routine(function: F) -> F:
@@ -85,18 +87,20 @@ def kernel(function: F) -> F:
             numba.config.CACHE_DIR = str(folder)
             compiled.enable_caching()
     numba.config.CACHE_DIR = usual
+    if not compiled.stats.cache_path:
+        _uncached.append(name)
     return cast(F, compiled)
 
 
 @contextmanager
-def on_compile(notify: Callable[[], None]) -> Iterator[None]:
-    """Call `notify` once if anything is compiled inside."""
-    waiting = [notify]
+def on_compile(say: Callable[[str], None]) -> Iterator[None]:
+    """Say so, once, if anything is compiled inside."""
+    waiting = [say]
 
     class Listener(event.Listener):
         def on_start(self, _: Any) -> None:
             if waiting:
-                waiting.pop()()
+                waiting.pop()(f"Compiling for this machine. {_NO_CACHE if _uncached else 'Later runs skip this.'}")
 
         def on_end(self, _: Any) -> None:
             pass

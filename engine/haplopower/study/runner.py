@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from joblib import Parallel, delayed
 
@@ -14,7 +14,7 @@ from haplopower.sources import engine_fingerprint
 from haplopower.study.listener import Listener
 from haplopower.study.plan import Analysis, Design, Plan
 from haplopower.study.store import Store
-from haplopower.study.worker import SECONDS_PER_TASK, Task, calibrate, run_task
+from haplopower.study.worker import SECONDS_PER_TASK, Task, run_part, run_task, shared_parts
 from haplopower.study.workers import workers
 
 _MOST_PER_TASK = 50_000  # replicates; bounds a worker's memory
@@ -39,23 +39,30 @@ def _split(task: Task, size: float, shares: int) -> list[Task]:
 class Runner:
     def __init__(self, parallel: Parallel, jobs: int, listener: Listener) -> None:
         self.parallel, self.jobs, self.listener = parallel, jobs, listener
-        self._calibrated: dict[tuple[str, str], Analysis] = {}
+        self._prepared: dict[tuple[str, str], Analysis] = {}
 
     def _ready(self, design: Design, methods: tuple[str, ...]) -> Design:
-        own = {key: self._calibrated.get((design.key, key), design.analyses[key]) for key in methods}
+        own = {key: self._prepared.get((design.key, key), design.analyses[key]) for key in methods}
         return replace(design, analyses=own)
 
-    def _calibrate(self, tasks: list[Task]) -> list[Task]:
+    def _share(self, name: str, tasks: list[Task]) -> list[Task]:
+        """Do the work that a design's replicates share, and return the tasks with their methods ready."""
         waiting = {
-            (task.design.key, key): delayed(calibrate)(task.design, analysis, task.engine)
+            (task.design.key, key): (analysis, own)
             for task in tasks
             for key, analysis in task.design.analyses.items()
-            if analysis.method.shares_work and (task.design.key, key) not in self._calibrated
+            if (task.design.key, key) not in self._prepared and (own := shared_parts(task.design, analysis))
         }
-        if waiting and not self._calibrated:
-            self.listener.say("Drawing the null distribution that each scenario's replicates share. They run next.")
-        for design, analysis in self.parallel(waiting.values()) if waiting else ():
-            self._calibrated[design, analysis.key] = analysis
+        parts, results = [part for _, own in waiting.values() for part in own], {}
+        if parts:
+            self.listener.start(f"{name}, shared null distributions", len(parts))
+            jobs = (delayed(run_part)(number, part, engine_fingerprint()) for number, part in enumerate(parts))
+            for number, result in self.parallel(jobs):
+                results[number] = result
+                self.listener.advance(1)
+        in_order = map(results.pop, range(len(parts)))
+        for keys, (analysis, own) in waiting.items():
+            self._prepared[keys] = replace(analysis, method=analysis.method.with_shared([*islice(in_order, len(own))]))
         return [replace(task, design=self._ready(task.design, tuple(task.design.analyses))) for task in tasks]
 
     def fill(self, plan: Plan, store: Store) -> None:
@@ -63,9 +70,10 @@ class Runner:
         tasks = [task for design in plan.designs.values() for task in _lacking(design, store)]
         if not tasks:
             return
+        tasks = self._share(plan.record.name, tasks)
         sizes = (len(t.replicates) * t.design.simulator.layout.people * len(t.design.analyses) for t in tasks)
         self.listener.start(plan.record.name, sum(sizes))
-        left: list[tuple[Task, float]] = [(task, len(task.replicates)) for task in self._calibrate(tasks)]
+        left: list[tuple[Task, float]] = [(task, len(task.replicates)) for task in tasks]
         while left:
             shares = math.ceil(self.jobs / len(left))
             tasks, left = [part for task, size in left for part in _split(task, size, shares)], []
@@ -87,6 +95,6 @@ def open_runner(plan: Plan, jobs: int | None, scheduler: str | None, listener: L
         listener.say(f"Looking for workers at {scheduler}.")
     with (
         workers(jobs, scheduler, any(method.holds_the_interpreter for method in methods)) as (parallel, count),
-        on_compile(lambda: listener.say("Compiling for this machine. Later runs skip this.")),
+        on_compile(listener.say),
     ):
         yield Runner(parallel, count, listener)

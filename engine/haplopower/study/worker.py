@@ -2,8 +2,10 @@
 
 import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from haplopower.errors import InputError
 from haplopower.genetics.outcomes import Fits
@@ -39,11 +41,14 @@ def require_engine(engine: str) -> None:
         raise InputError("a worker has another version of haplopower than this machine. Install the same on all.")
 
 
-def calibrate(design: Design, analysis: Analysis, engine: str) -> tuple[str, Analysis]:
-    require_engine(engine)
+def shared_parts(design: Design, analysis: Analysis) -> list[Callable[[], Any]]:
     draw = partial(design.simulator.draw, stream_key(design.stream, "calibration"))
-    method = analysis.method.calibrated(draw, stream_key(analysis.stream, "calibration"))
-    return design.key, replace(analysis, method=method)
+    return analysis.method.shared_parts(design.simulator.layout, draw, stream_key(analysis.stream, "calibration"))
+
+
+def run_part(number: int, part: Callable[[], Any], engine: str) -> tuple[int, Any]:
+    require_engine(engine)
+    return number, part()
 
 
 def _compile(design: Design) -> None:

@@ -109,14 +109,14 @@ def group_people(haplotypes: Bytes, labels: Bytes, most: int) -> Groups:
         for i in range(n):
             low, high = min(one[i], other[i]), max(one[i], other[i])
             own[i] = last if (low < 0) | (labels[i] == LEFT_OUT) else 2 * diplotype(low, high) + labels[i]
-        for group in own:
-            cursors[U(group + 1)] += 1
+        for i in range(n):
+            cursors[U(own[i] + 1)] += 1
         for group in range(last + 1):
             cursors[group + 1] = cursors[group] + (cursors[group + 1] + 7 & -8)
         for i in range(n):
-            group = own[i]
-            place = cursors[group]
-            places[U(place)], cursors[group] = i, place + 1
+            its = own[i]
+            place = cursors[its]
+            places[U(place)], cursors[its] = i, place + 1
         for group in range(last + 1):  # each cursor ends as the start of the next group
             cursors[group] = cursors[group] + 7 & -8
     return Groups(people, starts)

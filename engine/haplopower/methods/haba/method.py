@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from haplopower.genetics.data import Batch, Layout
 from haplopower.genetics.outcomes import Fits
 from haplopower.genetics.pairs import coding_of
 from haplopower.genetics.rules import MOST_MARKERS, MOST_REGIONS
-from haplopower.methods.base import Method, Outputs, Test
+from haplopower.methods.base import Draw, Method, Outputs, Test
 from haplopower.methods.haba.crossing import MOST_HAPLOTYPES
 from haplopower.methods.haba.description import describe
 from haplopower.methods.haba.fitness import CASE, CONTROL
@@ -94,15 +95,17 @@ class Haba(Method):
         calls = call_haplotypes(batch, self.max_haplotypes, self.min_frequency, self.min_posterior)
         return calls, labels_of(batch.trait)
 
-    def calibrated(self, draw: Callable[[int, int], Batch], key: int) -> Self:
+    def shared_parts(self, layout: Layout, draw: Draw, key: int) -> list[Callable[[], Floats]]:
         """The shared null is of the scenario's own data sets, each permuted once."""
-        layout = draw(0, 1).layout
         size, step = self._permutations(layout), max(1, _NULL_GENOTYPES // (layout.people * len(layout.loci)))
-        null = np.empty(size)
-        for first in range(0, size, step):
-            calls, labels = self._prepare(draw(first, min(step, size - first)))
-            null[first : first + step] = self._search.permuted(calls, np.arange(len(labels)), labels, key, first)[1]
-        ready = self.model_copy()
+        return [partial(self._null_part, draw, key, first, min(step, size - first)) for first in range(0, size, step)]
+
+    def _null_part(self, draw: Draw, key: int, first: int, count: int) -> Floats:
+        calls, labels = self._prepare(draw(first, count))
+        return self._search.permuted(calls, np.arange(count), labels, key, first)[1]
+
+    def with_shared(self, parts: list[Floats]) -> Self:
+        ready, null = self.model_copy(), np.concatenate(parts)
         ready._null = np.sort(null[np.isfinite(null)])  # as for the replicates, only data that can be searched count
         return ready
 

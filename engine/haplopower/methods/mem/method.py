@@ -1,6 +1,7 @@
 """The `mem` method: its options, and its results by name."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from haplopower.errors import listing
 from haplopower.genetics.coding import code_snps, gene_starts, group_people
 from haplopower.genetics.data import Batch, Layout
 from haplopower.genetics.outcomes import Fits
-from haplopower.methods.base import Outputs, Parameter, Test, log_wald_fields, wald_fields
+from haplopower.methods.base import Draw, Outputs, Parameter, Test, log_wald_fields, wald_fields
 from haplopower.methods.genes import GeneMethod, chi_square_tails, complete_cases, require_distinct, require_genes
 from haplopower.methods.mem import fit
 from haplopower.methods.mem.null import null_statistics, tail_share
@@ -62,11 +63,16 @@ class Mem(GeneMethod):
     def _model(self, batch: Batch, codes: Bytes, r: int) -> Model:
         return summarise(complete_cases(codes[r], batch.trait[r], batch.covariates[r]), gene_starts(batch.layout))
 
-    def calibrated(self, draw: Callable[[int, int], Batch], key: int) -> Self:
-        """Pool the exact nulls of many of the scenario's data sets. If few can be fitted, each keeps its own."""
-        if self.null != "exact" or not self.share_null:
-            return self
-        layout = draw(0, 1).layout
+    def shared_parts(self, layout: Layout, draw: Draw, key: int) -> list[Callable[[], tuple[Floats, ...]]]:
+        return [partial(self._pooled_nulls, layout, draw, key)] if self.null == "exact" and self.share_null else []
+
+    def with_shared(self, parts: list[tuple[Floats, ...]]) -> Self:
+        ready = self.model_copy()
+        (ready._tables,) = parts
+        return ready
+
+    def _pooled_nulls(self, layout: Layout, draw: Draw, key: int) -> tuple[Floats, ...]:
+        """Of many of the scenario's data sets. If few can be fitted there are none, and each keeps its own."""
         size = max(1, min(_DESIGNS, 4_000_000 // (layout.people * len(layout.loci))))
         # A design that gives no fit gives no draws, so go on until there are enough, or it is hopeless.
         each, parts = -(-self.draws // _DESIGNS), list[list[Floats]]()
@@ -77,10 +83,8 @@ class Mem(GeneMethod):
                 model, genes = self._model(batch, codes, r), len(layout.regions)
                 parts.append([null_statistics(model, g, each, key, len(parts) * genes + g) for g in range(genes)])
             if len(parts) == _DESIGNS:
-                ready = self.model_copy()
-                ready._tables = tuple(np.sort(np.concatenate(own)[: self.draws]) for own in zip(*parts, strict=True))
-                return ready
-        return self
+                return tuple(np.sort(np.concatenate(own)[: self.draws]) for own in zip(*parts, strict=True))
+        return ()
 
     def _p_values(self, batch: Batch, codes: Bytes, statistics: Floats, key: int, first: int) -> Floats:
         if self.null == "mixture":
