@@ -1,16 +1,25 @@
 """The exact test of Hardy-Weinberg proportions."""
 
-import numpy as np
+from haplopower.numerics.jit import kernel
 
 
+@kernel
 def exact_p(two: int, one: int, none: int) -> float:
-    """From the people with two, one and no copies: the chance of a table no likelier, given the allele count."""
-    rare, n = 2 * min(two, none) + one, two + one + none
-    heterozygotes = np.arange(rare % 2, rare + 1, 2)
-    rare_homozygotes = (rare - heterozygotes) // 2
-    common_homozygotes = n - heterozygotes - rare_homozygotes
-    # Each table's probability over that of the one before, with two fewer heterozygotes.
-    ratios = 4.0 * rare_homozygotes[:-1] * common_homozygotes[:-1] / (heterozygotes[1:] * (heterozygotes[1:] - 1.0))
-    log_weights = np.r_[0.0, np.cumsum(np.log(ratios))]
-    weights = np.exp(log_weights - log_weights.max())
-    return min(1.0, float(weights[log_weights <= log_weights[one // 2] + 1e-9].sum() / weights.sum()))
+    """From the people with two, one and no copies: the chance of a table no likelier, given the allele count.
+
+    Tables are weighed against the observed one, walking away from it both ways until they no longer count.
+    """
+    tail = total = 1.0
+    for step in (-1, 1):  # pairs of heterozygotes gained
+        weight, first, mixed, second = 1.0, float(two), float(one), float(none)
+        while weight > 1e-20:
+            if step > 0:
+                weight *= 4.0 * first * second / ((mixed + 1.0) * (mixed + 2.0))
+            else:
+                weight *= mixed * (mixed - 1.0) / (4.0 * (first + 1.0) * (second + 1.0))
+            first, mixed, second = first - step, mixed + 2 * step, second - step
+            total += weight
+            tail += weight if weight <= 1.0 + 1e-9 else 0.0
+            if total > 1e305:
+                return 0.0
+    return min(1.0, tail / total)
