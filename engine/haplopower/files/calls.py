@@ -24,6 +24,7 @@ _APART = re.compile(r"([^/|:\s]*)\s*[/|:]\s*([^/|:\s]*)|(\S+)\s+(\S+)|(\w+)[-,_;
 _TOGETHER = re.compile(r"[A-Z0?.*-]{2}|[0-4]{2}")
 _ALLELE = re.compile(r"[A-Z0-9]+(\.[0-9]+)?")
 _BASES = re.compile(r"[ACGT]+|[ID]|INS|DEL")
+_SIGNED = re.compile(r"([+-]\d*)\s*[/|:,;]?\s*([+-]\d*)")
 _REMEDY = "Write calls as AG, A/G, 31/32 or 0, 1 and 2; if this stands for a missing call, give --missing-calls."
 
 Call = tuple[str, ...]  # two alleles, "" where missing; or one count
@@ -44,6 +45,20 @@ def _split(text: str, missing: frozenset[str]) -> Call | None:
         return None
     call = tuple("" if part in _NO_CALL or part in missing else part for part in parts)
     return call if all(_ALLELE.fullmatch(allele) for allele in call if allele) else None
+
+
+def _calls(cells: Collection[str], missing: frozenset[str]) -> dict[str, Call | None]:
+    """Of a column's distinct cells. -9 or - is missing, unless the column has +9 or + too: then both are alleles.
+
+    They are spelled out, since a dash parts a haplotype's alleles.
+    """
+    signed = {cell: own.groups() for cell in cells if cell not in missing and (own := _SIGNED.fullmatch(cell))}
+    sizes = {allele[1:] for call in signed.values() for allele in call if allele[0] == "+"}
+    return {cell: _split(cell, missing) for cell in cells} | {
+        cell: tuple(allele.replace("+", "PLUS").replace("-", "MINUS") for allele in call)
+        for cell, call in signed.items()
+        if all(allele[1:] in sizes for allele in call)
+    }
 
 
 @dataclass(frozen=True)
@@ -68,9 +83,12 @@ class Notation:
 
 def written_as(cells: Collection[str], missing: frozenset[str]) -> str | None:
     """Whether a column's distinct cells look like "alleles" or "counts", even if a few are mistyped."""
-    calls = [call for cell in cells if (call := _split(cell, missing)) != ("", "")]
-    if 2 * sum(call is not None and len(call) == 2 for call in calls) > len(calls):
-        return "alleles" if len({allele for call in calls for allele in call or () if allele}) <= 4 else None
+    calls = [call for call in _calls(cells, missing).values() if call != ("", "")]
+    pairs = [call for call in calls if call and len(call) == 2]
+    if 2 * len(pairs) > len(calls):
+        alleles = {allele for call in calls for allele in call or () if allele}
+        remark = all(a != b for a, b in pairs) and not all(len(a) == 1 or _BASES.fullmatch(a) for a in alleles)
+        return None if remark or len(alleles) > 4 else "alleles"  # "low DNA" would pass for a heterozygote
     return "counts" if 2 * sum(call is not None for call in calls) > len(calls) else None
 
 
@@ -90,8 +108,8 @@ def parse_marker(name: str, cells: Sequence[str], notation: Notation, place: Cal
         return InputError(f'{place(cells.index(cell))}: "{cell}" {why}')
 
     times, calls = Counter(cells), dict[str, Call]()
-    for cell in times:
-        if (call := _split(cell, notation.missing)) is None:
+    for cell, call in _calls(times, notation.missing).items():
+        if call is None:
             raise refuse(cell, f"is not a genotype. {_REMEDY}")
         calls[cell] = call
     counts = [cell for cell, call in calls.items() if len(call) == 1]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from haplopower.errors import InputError, listing, suggestion
 from haplopower.files.calls import Notation, parse_marker, written_as
-from haplopower.files.markers import Genotypes, Marker
+from haplopower.files.markers import RANGE, Genotypes, Marker, spanned
 from haplopower.files.sheet import Sheet
 
 _FIRST_ALLELE = re.compile(r"(.+?)((?:[ _.-]+(?:allele[ _.-]?|a)?|allele)1|[ _.-]*a)", re.IGNORECASE)
@@ -55,11 +55,21 @@ def _layout(sheet: Sheet, missing: frozenset[str], wanted: Collection[str]) -> l
     return found
 
 
+def _where_is(snp: str, sheet: Sheet, names: Sequence[str]) -> str:
+    """Instruments export a row for each call, or for each SNP."""
+    for title, cells in zip(sheet.header, sheet.columns, strict=True):
+        if snp in cells:
+            return (
+                f"It is a value in column {title}. Pivot the table to a row for each person and a column for each SNP."
+            )
+    return suggestion(snp, names)
+
+
 def table_genotypes(
     sheet: Sheet, wanted: Sequence[str] | None, others: Collection[str], missing: frozenset[str], counts: bool
 ) -> Genotypes:
     """The `wanted` markers; for None, every column that looks like genotypes and is not among `others`."""
-    folded, notes = {name.casefold() for name in wanted or ()}, []
+    folded, notes = {end.casefold() for name in wanted or () for end in (name, *name.split(RANGE))}, []
     layout = _layout(sheet, missing, folded)
     if wanted is None:
         taken = {number for name in (*others, "FID", "sex", "gender") for number in sheet.matches(name)}
@@ -73,10 +83,15 @@ def table_genotypes(
         layout, but = [layout[index] for index in snps], f", but not {listing(passed)}" if passed else ""
         notes.append(f"{len(layout):,} columns were taken as SNPs, from {layout[0][0]} to {layout[-1][0]}{but}.")
     else:
-        known = {name.casefold(): name for name, _ in layout if name}
-        for name in wanted:
+        layout = [(name, numbers) for name, numbers in layout if name]
+        known = {name.casefold(): index for index, (name, _) in enumerate(layout)}
+
+        def index_of(name: str) -> int:
             if name.casefold() not in known:
-                raise InputError(f"{sheet.name} has no SNP {name}. {suggestion(name, known.values())}")
+                raise InputError(f"{sheet.name} has no SNP {name}. {_where_is(name, sheet, [n for n, _ in layout])}")
+            return known[name.casefold()]
+
+        folded = {layout[index][0].casefold() for name in wanted for index in spanned(name, index_of)}
         layout = [(name, numbers) for name, numbers in layout if name.casefold() in folded]
     notation = Notation.of((set(_cells(sheet, numbers)) for _, numbers in layout), missing, counts)
 

@@ -1,8 +1,8 @@
 """Genotype files as an analysis sees them, whatever their format."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from haplopower.genetics.data import MISSING, Locus
 from haplopower.numerics.arrays import Bytes
 
 MOST_ALLELES = 100
+RANGE = ".."
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,16 @@ class Marker:
     calls: Bytes  # [2, person]: allele numbers in the file's order, or MISSING twice
     phased: bool = False
     half_calls: int = 0  # people with one allele only, who count as missing
+    conflicts: int = 0  # people whose repeated calls differ, who count as missing too
+
+
+def _allele_name(allele: str) -> str:
+    return "DEL" if allele == "-" else allele.upper()  # a dash parts a haplotype's alleles
+
+
+def in_order(alleles: Iterable[str]) -> list[str]:
+    """Letters by the alphabet, then numbers by size."""
+    return sorted(alleles, key=lambda allele: (len(allele.partition(".")[0]) if allele[0].isdigit() else 0, allele))
 
 
 def make_marker(name: str, alleles: Sequence[str], calls: Bytes, phased: bool = False) -> Marker:
@@ -28,17 +39,40 @@ def make_marker(name: str, alleles: Sequence[str], calls: Bytes, phased: bool = 
 
     `calls` index `alleles`, and are negative where missing.
     """
-    absent = calls < 0
-    calls = np.where(absent[0] | absent[1], np.int8(MISSING), calls)
-    names = ["DEL" if allele == "-" else allele.upper() for allele in alleles]  # a dash parts a haplotype's alleles
-    seen = {allele for number, allele in enumerate(names) if (calls == number).any()}
-    kept = sorted(seen, key=lambda allele: (len(allele.partition(".")[0]) if allele[0].isdigit() else 0, allele))
-    numbers = np.array([kept.index(allele) if allele in seen else MISSING for allele in names] + [MISSING], np.int8)
-    return Marker(Locus(name, tuple(kept)), numbers.take(calls), phased, int(np.count_nonzero(absent[0] != absent[1])))
+    halves = int(np.count_nonzero(calls[0] ^ calls[1] < 0))
+    calls = calls | (calls[0] | calls[1]) >> 7  # the sign fills the byte, which makes it MISSING
+    names = [_allele_name(allele) for allele in alleles]
+    kept = in_order({allele for number, allele in enumerate(names) if np.count_nonzero(calls == number)})
+    if kept != names[: len(kept)] or len(set(names)) < len(names):
+        numbers = [kept.index(allele) if allele in kept else MISSING for allele in names]
+        calls = np.array([*numbers, MISSING], np.int8).take(calls)
+    return Marker(Locus(name, tuple(kept)), calls, phased, halves)
 
 
 def folded_name(name: str) -> str:
     return name.strip().casefold().removeprefix("chr")
+
+
+def merged(marker: Marker, repeats: Iterable[Sequence[int]]) -> Marker:
+    """Give the first of each person's rows the call on which those that have one agree."""
+    calls, conflicts = marker.calls.copy(), 0
+    for rows in repeats:
+        typed = [row for row in rows if calls[0, row] != MISSING]
+        distinct = {frozenset(calls[:, row].tolist()) for row in typed}
+        calls[:, rows[0]] = calls[:, typed[0]] if len(distinct) == 1 else MISSING
+        conflicts += len(distinct) > 1
+    return replace(marker, calls=calls, conflicts=conflicts)
+
+
+def spanned(name: str, number: Callable[[str], int]) -> range:
+    """The number of the marker of this name, or the numbers from rs1 to rs9 for rs1..rs9."""
+    try:
+        ends = [number(name)]
+    except InputError:
+        if RANGE not in name:
+            raise
+        ends = [number(end.strip()) for end in name.split(RANGE, 1)]
+    return range(min(ends), max(ends) + 1)
 
 
 @dataclass(frozen=True)

@@ -2,23 +2,20 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from haplopower.errors import InputError
 from haplopower.files.calls import Notation, parse_marker
-from haplopower.files.markers import Genotypes, Marker, make_marker
+from haplopower.files.markers import Genotypes, Marker, in_order, make_marker
 from haplopower.files.sheet import Row, Sheet, read_text, require_file
 from haplopower.genetics.data import MISSING
-from haplopower.numerics.arrays import Bytes
 
 PHENOTYPE = "phenotype"
 PEDIGREE = ["FID", "IID", "father", "mother", "sex", PHENOTYPE]
-_STRETCH = 64  # SNPs read at once, since each call to the reader has a fixed cost
 _BED_START = b"\x6c\x1b\x01"
-_ALLELES_OF_COPIES = np.array([[1, 0, 0, MISSING], [1, 1, 0, MISSING]], np.int8)  # of the .bim's first allele
 
 
 def _companion(path: Path, suffix: str) -> Path:
@@ -59,9 +56,16 @@ def _people(path: Path, rows: Sequence[Row]) -> tuple[Sheet, list[str]]:
     return sheet, [note] if children else []
 
 
-def read_bed(path: Path) -> Genotypes:
-    from bed_reader import open_bed
+def _unpacking(first: list[int], second: list[int]) -> NDArray[np.uint32]:
+    """[chromosome, byte]: four people's alleles in a word, from the two alleles of each of the four two-bit codes.
 
+    In a .bed file the codes are: the .bim's first allele twice, missing, one of each, and the second twice.
+    """
+    codes = np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3
+    return np.array([first, second], np.int8).take(codes, axis=1).view(np.uint32)[..., 0]
+
+
+def read_bed(path: Path) -> Genotypes:
     require_file(path)
     bim, fam = _companion(path, ".bim"), _companion(path, ".fam")
     markers = list(_rows(bim, (6,)))
@@ -75,20 +79,17 @@ def read_bed(path: Path) -> Genotypes:
             f"{path.name} has {size:,} bytes, but the {len(people.lines):,} people of {fam.name} and {len(markers):,} "
             f"SNPs of {bim.name} need {expected:,}. It is cut off, or they belong to another file."
         )
-    bed = open_bed(path, len(people.lines), len(markers), num_threads=1)
-
-    @lru_cache(maxsize=2)
-    def stretch(index: int) -> Bytes:
-        return bed.read(np.s_[:, index * _STRETCH : (index + 1) * _STRETCH], "int8")
+    packed = np.asarray(np.memmap(path, np.uint8, "r", len(_BED_START))).reshape(len(markers), -1)
+    tables = _unpacking([0, MISSING, 0, 1], [0, MISSING, 1, 1]), _unpacking([1, MISSING, 0, 0], [1, MISSING, 1, 0])
 
     def read(number: int) -> Marker:
         row = markers[number][1]
-        copies = stretch(number // _STRETCH)[:, number % _STRETCH]
-        calls = _ALLELES_OF_COPIES.take(np.minimum(copies.view(np.uint8), 3), axis=1)  # missing is -127
+        alleles = in_order(row[4:])  # which spares make_marker the renumbering
+        calls = tables[alleles != row[4:]].take(packed[number], axis=1).view(np.int8)[:, : len(people.lines)]
         for allele in (0, 1):
-            if row[4 + allele] in ("0", "."):  # PLINK's name for one that it never saw
+            if alleles[allele] in ("0", "."):  # PLINK's name for one that it never saw
                 calls[calls == allele] = MISSING
-        return make_marker(row[1], row[4:], calls)
+        return make_marker(row[1], alleles, calls)
 
     places = [_place(bim, line, row[0], row[3]) for line, row in markers]
     return Genotypes(people, [row[1] for _, row in markers], read, places, notes)

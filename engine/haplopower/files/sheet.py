@@ -6,8 +6,8 @@ import io
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -17,7 +17,11 @@ from haplopower.errors import InputError, listing, suggestion
 
 MISSING_WORDS = frozenset(("", "NA", "N/A", "#N/A", "N.A.", "<NA>", "NAN", "NULL", "MISSING", ".", "?", "-", "--"))
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
-_ID = re.compile(r"#?(i?id|(sample|subject|person|patient|individual|participant|ind)[ _.-]?(id|name|no|number)?)")
+_IDS = (  # names of a column of ids, the surer first
+    re.compile(r"#?(i?id|(sample|subject|person|patient|individual|participant|ind)[ _.-]?(id|name|no\.?|number|#)?)"),
+    re.compile(r"(sample|subject|patient|participant|study|record|lab|dna)[ _.-]?(id|no\.?|nr\.?|number|code|#)"),
+)
+_SUMMARY = re.compile(r"(call ?rate|totals?|sum|count|mean|average|median|sd|maf)\b\W*", re.IGNORECASE)
 _ENCODINGS = ["utf-8", "windows-1252"]  # without a byte-order mark
 _SAMPLE = 5_000  # characters that tell the separator
 _MOST_TITLE_ROWS = 50
@@ -32,6 +36,7 @@ class Sheet:
     columns: list[Sequence[str]]
     lines: Sequence[int]  # where each person stands in the file
     plink: bool = False  # whether PLINK's missing codes apply
+    notes: list[str] = field(default_factory=list)
 
     def place(self, row: int, column: str = "") -> str:
         return f"{self.name}, line {self.lines[row]}" + (f", column {column}" if column else "")
@@ -60,7 +65,8 @@ class Sheet:
         """The column of ids: the one of this name, else the first that is named like one."""
         if name is not None and self.matches(name):
             return self.number(name)
-        return next((number for number, title in enumerate(self.header) if _ID.fullmatch(title.casefold())), None)
+        titles = [title.casefold() for title in self.header]
+        return next((number for kind in _IDS for number, title in enumerate(titles) if kind.fullmatch(title)), None)
 
     @property
     def families(self) -> Sequence[str] | None:
@@ -111,10 +117,10 @@ def _cell_text(value: Any) -> str:
 
 
 def _has_id(row: Iterable[Any]) -> bool:
-    return any(_ID.fullmatch(str(cell).strip().casefold()) for cell in row)
+    return any(kind.fullmatch(str(cell).strip().casefold()) for cell in row for kind in _IDS)
 
 
-def _spreadsheet_rows(path: Path, sheet: str | None) -> tuple[str, Iterator[Row]]:
+def _spreadsheet_rows(path: Path, sheet: str | None, wanted: Collection[str]) -> tuple[str, Iterator[Row]]:
     """With a name for messages, which has the sheet's if there are several."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -125,9 +131,12 @@ def _spreadsheet_rows(path: Path, sheet: str | None) -> tuple[str, Iterator[Row]
     except CalamineError as error:
         raise InputError(f"{path.name} cannot be read as a spreadsheet ({error}). Is it whole?") from None
     chosen = [name for name in filled if len(filled) == 1 or name.casefold() == (sheet or "").casefold()]
-    if sheet is None and not chosen:  # a sheet of notes has no column of ids
-        tops = {name: page.to_python(nrows=_MOST_TITLE_ROWS) for name, page in filled.items()}
-        chosen = [name for name, rows in tops.items() if any(map(_has_id, rows))]
+    if sheet is None and not chosen:
+        tops = {name: list(chain(*page.to_python(nrows=_MOST_TITLE_ROWS))) for name, page in filled.items()}
+        folded = {name.casefold() for name in wanted}
+        chosen = [name for name, top in tops.items() if any(str(cell).strip().casefold() in folded for cell in top)]
+        if len(chosen) != 1:  # a sheet of notes has no column of ids
+            chosen = [name for name in chosen or tops if _has_id(tops[name])]
     if filled and len(chosen) != 1:
         raise InputError(f"{path.name} has the sheets {listing(filled)}. Name one with --sheet, or --phenotypes-sheet.")
     cells = filled[chosen[0]].to_python(skip_empty_area=False) if chosen else []
@@ -154,6 +163,14 @@ def _header_index(rows: list[Row]) -> int:
     return next((index for index in wide if _has_id(rows[index][1])), wide[0])
 
 
+def _is_footer(row: list[str]) -> bool:
+    """A remark in words, or a row of totals."""
+    label, *rest = filter(None, row)
+    return (bool(_SUMMARY.fullmatch(label)) and all(re.search(r"\d", cell) for cell in rest)) or (
+        " " in label and not rest
+    )
+
+
 def _sheet_of(name: str, cells: Iterable[Row]) -> Sheet:
     shared: dict[str, str] = {}  # so that a million AGs take the room of one
     tidy = ((line, [shared.setdefault(cell, cell.strip()) for cell in row]) for line, row in cells)
@@ -164,8 +181,12 @@ def _sheet_of(name: str, cells: Iterable[Row]) -> Sheet:
     index = _header_index(top)
     header_line, header = top[index]
     named = max(number for number, title in enumerate(header, 1) if title)
+    below, footer = [*top[index + 1 :], *rows], list[str]()
+    while len(header) > 1 and below and _is_footer(below[-1][1]):
+        line, row = below.pop()
+        footer.insert(0, f'line {line} ("{next(filter(None, row))}")')
     lines, body = [], []
-    for line, row in chain(top[index + 1 :], rows):
+    for line, row in below:
         if len(row) < named and row[0].startswith("#"):
             continue
         if len(row) < named or any(row[len(header) :]):
@@ -175,18 +196,20 @@ def _sheet_of(name: str, cells: Iterable[Row]) -> Sheet:
                 + cause
             )
         lines.append(line)
-        body.append(row[: len(header)] + [""] * (len(header) - len(row)))
+        row[len(header) :] = [""] * (len(header) - len(row))
+        body.append(row)
     if not body:
         raise InputError(f"{name} has no people below its header, on line {header_line}.")
     plink = header[0].upper() in ("FID", "#FID", "#IID")
-    return Sheet(name, header, list(zip(*body, strict=True)), lines, plink)
+    notes = [f"At the foot of {name}, these were taken as remarks or totals: {listing(footer, 5)}."] if footer else []
+    return Sheet(name, header, list(zip(*body, strict=True)), lines, plink, notes)
 
 
-def read_sheet(path: Path, sheet: str | None = None) -> Sheet:
-    """`sheet` chooses among those of a workbook that has several."""
+def read_sheet(path: Path, sheet: str | None = None, wanted: Collection[str] = ()) -> Sheet:
+    """Of a workbook's several sheets: that named, else the one with a `wanted` column, else the one with ids."""
     require_file(path)
     if path.suffix.lower() in (".parquet", ".pq"):
         return _read_parquet(path)
     if path.suffix.lower() in SPREADSHEETS:
-        return _sheet_of(*_spreadsheet_rows(path, sheet))
+        return _sheet_of(*_spreadsheet_rows(path, sheet, wanted))
     return _sheet_of(path.name, _text_rows(path))
