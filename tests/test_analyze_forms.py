@@ -17,7 +17,7 @@ from commands import analyze, command
 from support import read_reference
 
 SNPS = ["snp1", "snp2", "snp3"]
-ARGUMENTS = ["--trait", "y", "--covariates", "größe,site", "--region", "g=snp1,snp2,snp3"]
+ARGUMENTS = ["--trait", "y", "--covariates", "größe,site", "--region", "g=snp1,snp2,snp3", "--shuffles", "0"]
 
 
 def clean():
@@ -94,6 +94,7 @@ FORMS = {
     "quoted decimal commas": text_of(COMMAS, quoting=csv.QUOTE_ALL),
     "title": "Study, second wave\nexported;today\n\n" + text_of(COMMAS, ";"),
     "padded title": "Study,,,,,,\n,,,,,,\n" + text_of(clean()) + ",,,,,,\n",
+    "footer": text_of(clean()) + "\nTyped again in May\nCall rate,,,,0.95,0.9,0.97\n",
     "empty rows": text_of(clean()).replace("\n", "\n\n"),
     "capitals": text_of(clean()).replace("id,y,", "ID,Y,").replace("snp", "SNP"),
     "padded cells": text_of(clean()).replace(",", " , "),
@@ -157,6 +158,13 @@ def test_genotypes_and_traits_on_two_sheets(tmp_path, expected):
             page.append(row)
     book.save(path)
     assert result(path, "--sheet", "calls", "--phenotypes", path, "--phenotypes-sheet", "visits") == expected
+    assert result(path, "--phenotypes", path) == expected
+    book["Calls"]["A1"], book["Visits"]["A1"] = "Tube", "Study no."
+    book.save(path)
+    assert result(path, "--phenotypes-sheet", "visits", "--id", "tube") == expected
+    book["Visits"]["A1"] = "Bed"
+    book.save(path)
+    assert result(path, "--phenotypes-sheet", "visits", "--id", "tube", "--phenotypes-id", "bed") == expected
 
 
 def test_parquet(tmp_path, expected):
@@ -205,9 +213,10 @@ def test_ped(tmp_path, phenotypes, expected):
     assert result(tmp_path / "data.ped", *phenotypes) == expected
 
 
-def test_bed(tmp_path, phenotypes, expected):
+@pytest.mark.parametrize("reverse", [False, True])
+def test_bed(reverse, tmp_path, phenotypes, expected):
     data = clean()
-    first, second = zip(*(sorted(set("".join(data[snp]))) for snp in SNPS), strict=True)
+    first, second = zip(*(sorted(set("".join(data[snp])), reverse=reverse) for snp in SNPS), strict=True)
     copies = [[call.count(a) if call else np.nan for call in data[snp]] for snp, a in zip(SNPS, first, strict=True)]
     properties = {"iid": data["id"], "sid": SNPS, "allele_1": first, "allele_2": second}
     to_bed(tmp_path / "data.bed", np.array(copies).T, properties)

@@ -1,5 +1,6 @@
 """What `analyze` refuses, and how it says so."""
 
+import re
 import shutil
 
 import pytest
@@ -41,7 +42,12 @@ def write(path, **changes):
         ({"additive": TABLE["z"]}, ["--covariates", "additive"], "Rename that column"),
         ({}, ["--covariates", "y"], "named twice"),
         ({}, ["--covariates", "age"], "For another file or sheet, give --phenotypes"),
-        ({}, ["--phenotypes-sheet", "visits"], "needs --phenotypes"),
+        ({}, ["--phenotypes-id", "code"], "needs --phenotypes"),
+        ({}, ["--shuffles", "5"], "give from 99"),
+        ({"y": "a b c a b c a b"}, [], "has the values a, b, c"),
+        ({"id": "a b c d e f g b"}, ["--merge-repeats"], "line 9, column y differs from line 3"),
+        ({"assay": "s3 s3 s3 s3 s4 s4 s4 s4"}, ["--region", "h=s3"], "It is a value in column assay"),
+        ({}, ["--region", "h=s1..s9"], "no SNP s9"),
         ({"remark": 'ok ok ok ok ok "thin ok ok'}, [], "line 7: unexpected end of data"),
         ({"remark": "ok ok ok ok ok \0 ok ok"}, [], "is not text"),
         ({"s1": "AA AG GG ZZ AA AG GG AA"}, [], 'line 5, column s1: "ZZ" is unlike'),
@@ -87,6 +93,36 @@ def test_the_remedies_work(tmp_path):
     assert (score["n"], list(score["covariate_sd"]), score["snp_quality"][0]["n"]) == (8, ["z=2", "z=3"], 7)
 
 
+def test_repeats_are_merged_and_those_that_disagree_are_missing(tmp_path):
+    calls = {"s1": "AA AG NA AG AA GA GG NA", "s2": "CC CT TT CC CT CT TT TT"}
+    path = write(tmp_path / "data.csv", id="a b c d e b c d", y="0 1 NA 1 0 1 0 NA", **calls)
+    assert "give --merge-repeats" in refusal("analyze", path, "--method", "haplotype_em", *USUAL)
+    (fit,) = analyze(path, "haplotype_em", *USUAL, "--merge-repeats")
+    assert (fit["n"], fit["trait"]["cases"], fit["trait"]["controls"]) == (5, 2, 3)
+    assert [(snp["n"], snp["conflicts"]) for snp in fit["snp_quality"]] == [(5, 0), (4, 1)]
+    assert [fit["snp_quality"][k]["frequencies"][allele] for k, allele in enumerate("AC")] == [0.6, 0.5]
+    assert "Repeats of one person that disagree count as missing at s2." in fit["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("calls", "frequencies"),
+    [
+        ("-9,+9 -9,-9 +9,+9 -9,-9 -9 xx NA +9/-9", {"MINUS9": 0.6, "PLUS9": 0.4}),
+        ("+/- -/- ++ -- -9/-9 - NA -/+", {"MINUS": 0.6, "PLUS": 0.4}),
+        ("AG AA GG AA -9/-9 -/- -- GA", {"A": 0.6, "G": 0.4}),
+    ],
+)
+def test_a_minus_is_an_allele_only_beside_its_plus(calls, frequencies, tmp_path):
+    (fit,) = analyze(write(tmp_path / "data.csv", s1=calls), "haplotype_em", *USUAL)
+    assert (fit["snp_quality"][0]["n"], fit["snp_quality"][0]["frequencies"]) == (5, frequencies)
+
+
+def test_a_range_of_snps(tmp_path):
+    path = write(tmp_path / "data.csv", s3=TABLE["s1"], s4=TABLE["s2"])
+    (fit,) = analyze(path, "haplotype_em", "--region", "g=s4,s1..s3")
+    assert [snp["snp"] for snp in fit["snp_quality"]] == ["s4", "s1", "s2", "s3"]
+
+
 def test_zero_is_an_allele_in_a_table_of_vcf_calls(tmp_path):
     path = write(tmp_path / "data.csv", s1="0/0 0/1 1/1 0/0 0/0 0/0 ./. 0/1", s2="0/0 0/0 0/0 0/0 0/0 0/0 1/1 1/1")
     (fit,) = analyze(path, "haplotype_glm", *USUAL)
@@ -123,9 +159,15 @@ def test_a_scan_names_the_columns_that_it_passes_over(tmp_path):
         tmp_path / "data.csv",
         **dict.fromkeys(TABLE, "")
         | {k: " ".join(c or "NA" for c in v) for k, v in columns.items()}
-        | {"snp7": "NA " * 250},
+        | {"snp7": "NA " * 250, "rare": "AG " + "AA " * 249, "remark": "low_DNA " * 250},
     )
-    assert "but not snp7." in analyze(path, "haplotype_em", "--blocks")[0]["notes"][0]
+    fits = analyze(path, "haplotype_em", "--blocks")
+    notes, tested = fits[0]["notes"], {snp["snp"] for fit in fits for snp in fit["snp_quality"]}
+    assert "to rare, but not snp7." in notes[0]
+    named = " ".join(note for note in notes if note.startswith("Not tested"))
+    assert re.search(r"rarer than 0.05: [^.]*rare\.", named)
+    listed, more = set(re.findall(r"snp\d+", named)), sum(map(int, re.findall(r"(\d+) more", named)))
+    assert not listed & tested and len(listed) + more + len(tested) == 39
 
 
 def test_a_baseline_group_without_calls_is_replaced_aloud(tmp_path):

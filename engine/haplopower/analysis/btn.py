@@ -6,23 +6,12 @@ import numpy as np
 from scipy.special import chdtrc, expit
 
 from haplopower.analysis.fitting import Fit, estimates_of
+from haplopower.analysis.haplotypes import copy_probabilities
 from haplopower.genetics.data import Batch
-from haplopower.genetics.pairs import coding_of, encode
 from haplopower.methods.base import Method
-from haplopower.methods.haplotype_em import phase_of
 from haplopower.numerics.arrays import Floats
 
 _GROUPS = 10
-
-
-def _copy_probabilities(batch: Batch, haplotype: str) -> Floats:
-    """[person, copies], given the genotypes alone."""
-    fitted, region = phase_of(batch), batch.layout.regions[0]
-    pairs, patterns = fitted.pairs, len(fitted.patterns.people)
-    carried = 1 * (pairs.haplotypes == encode(region.haplotype_alleles(haplotype), coding_of(region)))
-    cells = 3 * np.repeat(np.arange(patterns), np.diff(pairs.start)) + carried[pairs.first] + carried[pairs.second]
-    table = np.bincount(cells, fitted.posterior, 3 * patterns).astype(np.float64)
-    return table.reshape(-1, 3)[fitted.patterns.of_person]
 
 
 def hosmer_lemeshow(risk: Floats, status: Floats, parameters: int) -> dict[str, Any] | None:
@@ -47,12 +36,19 @@ def _goodness_of_fit(batch: Batch, fit: Fit) -> dict[str, Any] | None:
     value = {name: fields["estimate"] for name, fields in fit["estimates"].items()}
     shared = value["intercept"] + np.array([value[name] for name in batch.layout.covariates]) @ batch.covariates[0]
     by_copies = expit(shared[:, None] + [-value["additive"], value["dominance"], value["additive"]])
-    risk = (_copy_probabilities(batch, fit["risk_haplotype"]) * by_copies).sum(axis=1)
+    risk = (copy_probabilities(batch, fit["risk_haplotype"]) * by_copies).sum(axis=1)
     return hosmer_lemeshow(risk, batch.trait[0], 3 + len(batch.layout.covariates))
 
 
 def add_extras(method: Method, batch: Batch, fit: Fit) -> None:
     haplotype, options = fit["risk_haplotype"], fit["options"]
+    if fit["status"] == "regular" and len(batch.layout.regions) == 1:
+        for copies, people in enumerate(copy_probabilities(batch, haplotype).sum(axis=0)):
+            if people < 1:
+                fit["warnings"].append(
+                    f"Probably nobody has {copies} copies of {haplotype}, so additive and dominance can hardly be told "
+                    "apart. Only the contrast of the other two diplotypes is known."
+                )
     if not batch.layout.binary:
         return
     regular = fit["status"] == "regular" and fit["estimates"]["intercept"]["estimate"] is not None

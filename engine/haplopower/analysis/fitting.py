@@ -84,11 +84,20 @@ def fit_data_set(name: str, method: Method, batch: Batch) -> Fit:
     return fit
 
 
+def overall_p(fit: Fit) -> float | None:
+    """The p-value to quote: that of `association`, unless shuffles have raised it."""
+    test = fit["tests"].get("association", {})
+    return test.get("checked_p", test.get("p"))
+
+
+def by_evidence(fits: Sequence[Fit]) -> list[Fit]:
+    return sorted(fits, key=lambda fit: 2.0 if (p := overall_p(fit)) is None else p)
+
+
 def add_false_discovery_rates(fits: Sequence[Fit]) -> None:
     """Give each overall test its q-value by Benjamini and Hochberg, among the fits that have a p-value."""
-    tests = [fit["tests"]["association"] for fit in fits if "association" in fit["tests"]]
-    ranked, q = sorted((test for test in tests if test["p"] is not None), key=lambda test: test["p"]), 1.0
-    for test in tests:
-        test["q"] = None
-    for rank in range(len(ranked), 0, -1):
-        ranked[rank - 1]["q"] = q = min(q, ranked[rank - 1]["p"] * len(ranked) / rank)
+    ranked, q = [(fit, p) for fit in by_evidence(fits) if (p := overall_p(fit)) is not None], 1.0
+    for fit in fits:
+        fit["tests"].get("association", {})["q"] = None
+    for rank, (fit, p) in reversed(list(enumerate(ranked, 1))):
+        fit["tests"]["association"]["q"] = q = min(q, p * len(ranked) / rank)

@@ -1,18 +1,17 @@
-"""Who is analysed: ids, the join with a file of traits, and the reasons for leaving people out."""
+"""Who is analysed: their trait and covariates, and the reasons for leaving people out."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import NormalDist
 
 import numpy as np
 
+from haplopower.analysis.ids import REPEATS_REMEDY, ids_of, join, repeated, where_repeated, with_families
 from haplopower.analysis.request import Request, as_codes, as_names
 from haplopower.analysis.variables import Column, Trait, numbers, read_groups, read_trait
 from haplopower.errors import InputError, listing, suggestion
 from haplopower.files.plink import PEDIGREE, PHENOTYPE
-from haplopower.files.sheet import Sheet, read_sheet
+from haplopower.files.sheet import SPREADSHEETS, Sheet, read_sheet
 from haplopower.numerics.arrays import Flags, Floats, Ints
 
 _PHENOTYPE_NAMES = ("pheno", "pheno1", "status", "trait", "y")  # PLINK's sixth column has no name of its own
@@ -37,6 +36,7 @@ class People:
     trait: Trait
     covariates: list[Covariate]
     notes: list[str]
+    repeats: list[list[int]]  # the rows of each person who is merged into the first of them
 
     @property
     def binary(self) -> bool:
@@ -65,59 +65,6 @@ class People:
         return warnings
 
 
-def _ids(sheet: Sheet, name: str | None, needed: bool) -> Sequence[str]:
-    number = sheet.id_number(name)
-    if number is None and needed:
-        raise InputError(
-            f"{sheet.name} has no column of ids, such as id or IID, and files are never joined by the order of their "
-            f"rows. Name the column with --id; its first columns are {listing(sheet.header, 5)}."
-        )
-    return [f"line {line}" for line in sheet.lines] if number is None else sheet.columns[number]
-
-
-def _with_families(sheet: Sheet, ids: Sequence[str]) -> list[str]:
-    return [f"{family} {own}" for family, own in zip(sheet.families or (), ids, strict=True)]
-
-
-def _repeats(ids: Sequence[str]) -> dict[str, list[int]]:
-    rows = defaultdict(list)
-    for row, person in enumerate(ids):
-        rows[person].append(row)
-    return {person: its_rows for person, its_rows in rows.items() if person and len(its_rows) > 1}
-
-
-def _duplicate(sheet: Sheet, person: str, rows: Sequence[int]) -> str:
-    lines = f"{listing((str(sheet.lines[row]) for row in rows[:-1]), 10)} and {sheet.lines[rows[-1]]}"
-    return f"{sheet.name}: the id {person} is on lines {lines}."
-
-
-def _join(own: Sheet, own_ids: Sequence[str], other: Sheet, other_ids: Sequence[str]) -> list[int]:
-    """Each genotyped person's row in `other`, or -1. Letter case is ignored unless it tells ids apart."""
-    if all(len({each.casefold() for each in ids}) == len(set(ids)) for ids in (own_ids, other_ids)):
-        keys, other_keys = ([each.casefold() for each in ids] for ids in (own_ids, other_ids))
-    else:
-        keys, other_keys = list(own_ids), list(other_ids)
-    shared = set(keys) & set(other_keys) - {""}
-    for sheet, ids, its_keys in ((own, own_ids, keys), (other, other_ids, other_keys)):
-        for key, rows in _repeats(its_keys).items():
-            if key in shared:
-                raise InputError(f"{_duplicate(sheet, ids[rows[0]], rows)} Keep one, or give each its own id.")
-    unmatched = {key.lstrip("0"): row for row, key in enumerate(other_keys) if key and key not in shared}
-    for key, person in zip(keys, own_ids, strict=True):
-        if key and key not in shared and (row := unmatched.get(key.lstrip("0"))) is not None:
-            raise InputError(
-                f"{other.place(row)}: the id {other_ids[row]} differs from {person} in {own.name} only by leading "
-                "zeros, which spreadsheets drop. Write them alike."
-            )
-    if not shared:
-        raise InputError(
-            f"no id in {other.name} ({listing(other_ids, 3)}) is in {own.name} ({listing(own_ids, 3)}). "
-            "Write them alike, or name their column with --id."
-        )
-    row_of = {key: row for row, key in enumerate(other_keys) if key in shared}
-    return [row_of.get(key, -1) for key in keys]
-
-
 def _column(name: str, sources: Sequence[tuple[Sheet, Sequence[int]]], codes: frozenset[str]) -> Column:
     """From the first source that has it."""
     sheet, rows = next((source for source in sources if source[0].matches(name)), sources[0])
@@ -128,20 +75,31 @@ def _column(name: str, sources: Sequence[tuple[Sheet, Sequence[int]]], codes: fr
         name = "sex" if name.casefold() == "sex" else PHENOTYPE
     if len(sources) == 1 and not sheet.matches(name):
         hint = suggestion(name, filter(None, sheet.header))
-        raise InputError(f"{sheet.name} has no column {name}. {hint} For another file or sheet, give --phenotypes.")
+        raise InputError(
+            f"{sheet.name} has no column {name}. {hint} For another file or sheet, give --phenotypes or "
+            "--phenotypes-sheet."
+        )
     return Column.of(sheet, sheet.number(name), rows, codes)
 
 
+def _phenotypes(request: Request) -> Sheet | None:
+    if (path := request.phenotypes_path) is None:
+        return None
+    page = request.phenotypes_sheet or (None if request.path.suffix.lower() in SPREADSHEETS else request.sheet)
+    return read_sheet(path, page, [*filter(None, [request.trait]), *as_names(request.covariates)])
+
+
 def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
-    page = request.phenotypes_sheet or request.sheet
-    joined = None if request.phenotypes is None else read_sheet(Path(request.phenotypes), page)
+    joined = _phenotypes(request)
+    if joined is not None and request.phenotypes_id is not None:
+        joined.number(request.phenotypes_id)
     if request.id is not None and not sheet.matches(request.id):
-        (joined or sheet).number(request.id)
-    ids = list(_ids(sheet, request.id, joined is not None))
-    by_family = bool(sheet.families and _repeats(ids) and (joined is None or joined.families))
-    ids = _with_families(sheet, ids) if by_family else ids
+        (sheet if joined is None or request.phenotypes_id else joined).number(request.id)
+    ids = list(ids_of(sheet, request.id, joined is not None))
+    by_family = bool(sheet.families and repeated(ids) and (joined is None or joined.families))
+    ids = with_families(sheet, ids) if by_family else ids
     sources: list[tuple[Sheet, Sequence[int]]] = [(sheet, range(len(ids)))]
-    usable, left_out, notes = np.ones(len(ids), np.bool_), {}, []
+    usable, left_out, notes = np.ones(len(ids), np.bool_), {}, [*sheet.notes, *(joined.notes if joined else ())]
     if sheet.id_number(request.id) is None:
         notes.append(
             f"No column of {sheet.name} is named like ids, so repeated people go unnoticed. Name it with --id."
@@ -149,17 +107,22 @@ def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
 
     def leave_out(who: Flags, reason: str) -> None:
         if (who & usable).any():
-            left_out[reason] = [ids[row] for row in np.flatnonzero(who & usable)]
+            left_out[reason] = [ids[row] or f"line {sheet.lines[row]}" for row in np.flatnonzero(who & usable).tolist()]
         usable[who] = False
 
+    def column_of(name: str) -> Column:
+        return _column(name, sources, as_codes(request.missing)).merged(repeats)
+
+    repeats = list(repeated(ids).values()) if request.merge_repeats else []
+    leave_out(np.isin(np.arange(len(ids)), [row for rows in repeats for row in rows[1:]]), "merged with an earlier row")
     if joined is not None:
-        other_ids = _ids(joined, request.id, True)
-        other_ids = _with_families(joined, other_ids) if by_family else other_ids
-        rows = _join(sheet, ids, joined, other_ids)
+        other_ids = ids_of(joined, request.phenotypes_id or request.id, True, "--phenotypes-id")
+        other_ids = with_families(joined, other_ids) if by_family else other_ids
+        rows = join(sheet, [each if kept else "" for each, kept in zip(ids, usable, strict=True)], joined, other_ids)
         sources.insert(0, (joined, rows))
         leave_out(np.array(rows) < 0, f"not in {joined.name}")
         if others := sorted(set(range(len(other_ids))) - set(rows)):
-            left_out[f"only in {joined.name}"] = [other_ids[row] for row in others]
+            left_out[f"only in {joined.name}"] = [other_ids[row] or f"line {joined.lines[row]}" for row in others]
 
     name, trait = request.trait, Trait(np.zeros(len(ids)))
     if name is None and needs_trait:
@@ -167,20 +130,20 @@ def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
             raise InputError(f"{request.method} needs a trait. Name its column with --trait.")
         name = PHENOTYPE
     if name is not None:
-        column = _column(name, sources, as_codes(request.missing))
+        column = column_of(name)
         name, trait = column.name, read_trait(column, request.case, request.continuous)
         notes += [trait.note] if trait.note else []
         if needs_trait:
             leave_out(np.isnan(trait.values), f"no {name}")
     covariates, categorical = [], {name.casefold() for name in as_names(request.categorical)}
     for wanted in as_names(request.covariates):
-        column = _column(wanted, sources, as_codes(request.missing))
+        column = column_of(wanted)
         if column.is_numeric and wanted.casefold() not in categorical:
             covariates.append(Covariate(column.name, numbers(column)))
         else:
             covariates.append(Covariate(column.name, *read_groups(column)))
         leave_out(np.isnan(covariates[-1].values), f"no {column.name}")
-    people = People(sheet, ids, usable, left_out, name, trait, covariates, notes)
+    people = People(sheet, ids, usable, left_out, name, trait, covariates, notes, repeats)
     _check_variation(people, needs_trait)
     if needs_trait and not people.binary:
         notes += _outlier_notes(people)
@@ -196,8 +159,8 @@ def _outlier_notes(people: People) -> list[str]:
     far = [f"{people.ids[chosen[k]]} ({values[k]:g})" for k in np.argsort(-sizes, kind="stable") if sizes[k] > limit]
     note = (
         f"Warning: {people.trait_name} is further out than a normal trait would be in {listing(far, 5)}. A rare "
-        "haplotype or group that fits such people can get far too small a p-value. Check those values, transform the "
-        "trait, or raise the method's min_frequency."
+        "haplotype or group that fits such people can get far too small a p-value. Check those values, or transform "
+        "the trait."
     )
     return [note] if far else []
 
@@ -229,10 +192,11 @@ def _check_variation(people: People, needs_trait: bool) -> None:
 
 def check_duplicates(people: People, called: Callable[[], Flags]) -> list[str]:
     """Refuse an id on several rows if more than one would be analysed; `called` says who has any call. Else note it."""
-    repeats = _repeats(people.ids)
+    repeats, notes = {} if people.repeats else repeated(people.ids), []
     analysed = people.usable & called() if repeats else people.usable
     for person, rows in repeats.items():
         if np.count_nonzero(analysed[rows]) > 1:
-            raise InputError(f"{_duplicate(people.sheet, person, rows)} Keep one, or give each its own id.")
-    notes = [_duplicate(people.sheet, person, rows) for person, rows in repeats.items()]
-    return [f"{note} No more than one of those rows has the data to be analysed." for note in notes[:5]]
+            raise InputError(f"{where_repeated(people.sheet, person, rows)} {REPEATS_REMEDY}")
+        if analysed[rows].any():
+            notes.append(f"{where_repeated(people.sheet, person, rows)} Only one of those has the data to be analysed.")
+    return notes[:5]

@@ -23,7 +23,7 @@ def describe_marker(marker: Marker, chosen: Ints, controls: Ints | None) -> dict
     copies = [int(np.count_nonzero(calls == allele)) for allele in range(len(locus.alleles))]
     total, major = sum(copies), int(np.argmax(copies)) if copies else 0
     row: dict[str, Any] = {"snp": locus.name, "written": locus.written, "n": total // 2}
-    row |= {"call_rate": total / calls.size, "half_calls": marker.half_calls}
+    row |= {"call_rate": total / calls.size, "half_calls": marker.half_calls, "conflicts": marker.conflicts}
     if locus.written == "indicator":
         return row | {"frequencies": {"1": 2 * copies[1] / total} if total else {}}
     row["frequencies"] = {allele: count / total for allele, count in zip(locus.alleles, copies, strict=True) if count}

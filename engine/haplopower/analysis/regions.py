@@ -7,7 +7,7 @@ import numpy as np
 
 from haplopower.analysis.request import as_names
 from haplopower.errors import InputError, listing, located
-from haplopower.files.markers import Genotypes, folded_name
+from haplopower.files.markers import Genotypes, folded_name, spanned
 from haplopower.genetics import blocks
 from haplopower.genetics.pairs import MOST_BITS
 from haplopower.numerics.arrays import Ints
@@ -22,7 +22,7 @@ def named_regions(genotypes: Genotypes, named: Mapping[str, str | Sequence[str]]
     regions, notes = {}, []
     for name, snps in named.items():
         with located(f"region {name}"):
-            regions[name] = numbers = [genotypes.number(snp) for snp in as_names(snps)]
+            regions[name] = numbers = [number for snp in as_names(snps) for number in spanned(snp, genotypes.number)]
             for number, times in Counter(numbers).items():
                 if times > 1:
                     raise InputError(f"{genotypes.names[number]} is listed {times} times; list it once.")
@@ -53,12 +53,12 @@ def chromosomes_of(genotypes: Genotypes) -> dict[str, list[int]]:
 def block_regions(genotypes: Genotypes, chosen: Ints, listener: Listener) -> tuple[Regions, list[str]]:
     """The blocks among the `chosen` people, with notes for the user."""
     regions: Regions = {}
-    chromosomes, passed, count, split = chromosomes_of(genotypes), Counter[str](), 0, []
-    passed["without a position"] = len(genotypes.names) - sum(map(len, chromosomes.values()))
+    chromosomes, passed, count, split = chromosomes_of(genotypes), defaultdict[str, list[int]](list), 0, []
+    passed["no position"] = sorted(set(range(len(genotypes.names))).difference(*chromosomes.values()))
     listener.start("finding blocks", len(genotypes.names))
     for chromosome, numbers in chromosomes.items():
         if folded_name(chromosome) in _NOT_DIPLOID:
-            passed["not on an autosome"] += len(numbers)
+            passed["no place on an autosome"] += numbers
             continue
         bits, common = np.empty((len(numbers), 3, -(-len(chosen) // 64)), np.uint64), list[int]()
         for number in numbers:
@@ -68,9 +68,9 @@ def block_regions(genotypes: Genotypes, chosen: Ints, listener: Listener) -> tup
             if marker.locus.written == "indicator":
                 raise InputError("the SNP columns hold only 0 and 1. If they count copies of an allele, give --counts.")
             if len(marker.locus.alleles) > 2:
-                passed["with more than two alleles"] += 1
+                passed["more than two alleles"].append(number)
             elif min(first, second) < max(1.0, blocks.MIN_FREQUENCY * (first + second) - 1e-9):
-                passed[f"with a minor allele rarer than {blocks.MIN_FREQUENCY}"] += 1
+                passed[f"a minor allele rarer than {blocks.MIN_FREQUENCY}"].append(number)
             else:
                 bits[len(common)] = blocks.genotype_bits(calls)
                 common.append(number)
@@ -83,9 +83,12 @@ def block_regions(genotypes: Genotypes, chosen: Ints, listener: Listener) -> tup
             split += [f"block{count}"] * (len(parts) > 1)
             for index, part in enumerate(parts, 1):
                 regions[f"block{count}" + (f".{index}" if len(parts) > 1 else "")] = part.tolist()
-    over = "; ".join(f"{times:,} {reason}" for reason, times in passed.items() if times)
-    notes = [f"{count:,} block(s) hold {sum(map(len, regions.values())):,} of the {len(genotypes.names):,} SNPs."]
-    notes += [f"SNPs passed over: {over}."] if over else []
+        passed["too little LD with their neighbours"] += common
+    inside = set[int]().union(*regions.values())
+    notes = [f"{count:,} block(s) hold {len(inside):,} of the {len(genotypes.names):,} SNPs."]
+    for reason, numbers in passed.items():
+        if names := [genotypes.names[number] for number in numbers if number not in inside]:
+            notes.append(f"Not tested, for having {reason}: {listing(names, 10)}.")
     if not regions:
         raise InputError(f"{' '.join(notes)} Name the SNPs to analyse with --region.")
     if "" in chromosomes:

@@ -1,5 +1,6 @@
 """What a user asks of `analyze`."""
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -17,8 +18,9 @@ EXAMPLE = BUNDLED / "data" / "simulated_example.csv"
 
 
 def as_names(names: str | Sequence[str]) -> list[str]:
-    """A list, or text with commas between the names."""
-    return [name.strip() for name in (names.split(",") if isinstance(names, str) else names) if name.strip()]
+    """A list, or text with commas between the names. Those in brackets belong to a name, as in "Weight (kg, dry)"."""
+    parts = re.split(r",(?![^()]*\))", names) if isinstance(names, str) else names
+    return [name.strip() for name in parts if name.strip()]
 
 
 def as_codes(codes: str | Sequence[str]) -> frozenset[str]:
@@ -44,11 +46,20 @@ class Request:
     counts: bool = False  # whether columns of 0 and 1 alone count copies of an allele
     sheet: str | None = None
     map: str | PathLike[str] | None = None  # positions for a table's SNPs
-    phenotypes_sheet: str | None = None  # if it is not `sheet`
+    phenotypes_sheet: str | None = None  # without `phenotypes`, it is in `file`
+    phenotypes_id: str | None = None  # if it is not `id`
+    merge_repeats: bool = False  # whether rows with the same id are one person, typed again
+    shuffles: int = 999  # the most that check a small p-value
 
     @property
     def path(self) -> Path:
         return EXAMPLE if self.file == "example" and not Path(self.file).is_file() else Path(self.file)
+
+    @property
+    def phenotypes_path(self) -> Path | None:
+        if self.phenotypes is None:
+            return None if self.phenotypes_sheet is None else self.path
+        return Path(self.phenotypes)
 
     def checked_method(self) -> Method:
         """The method with its options, once all that can be checked without the files is in order."""
@@ -59,8 +70,10 @@ class Request:
                 raise InputError(f'region "{name}" needs a name and SNPs, as in --region gene=snp1,snp2.')
         if self.case is not None and self.continuous:
             raise InputError("--case and --continuous contradict each other; keep one of them.")
-        if self.phenotypes_sheet is not None and self.phenotypes is None:
-            raise InputError("--phenotypes-sheet needs --phenotypes, which may name the same workbook. Add that.")
+        if self.phenotypes_id is not None and self.phenotypes_path is None:
+            raise InputError("--phenotypes-id needs --phenotypes or --phenotypes-sheet. Add one, or give --id.")
+        if self.shuffles and not 99 <= self.shuffles <= 10**7:
+            raise InputError(f"--shuffles {self.shuffles}: give from 99 to 10,000,000, or 0 for none.")
         columns = [name.casefold() for name in (*as_names(self.covariates), self.trait or "")]
         for name in as_names(self.covariates):
             if columns.count(name.casefold()) > 1:

@@ -1,20 +1,22 @@
 """From files to fits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from haplopower.analysis.fitting import Fit, add_false_discovery_rates, fit_data_set, strict
+from haplopower.analysis.haplotypes import frequencies_by_group
 from haplopower.analysis.people import People, check_duplicates, gather_people
 from haplopower.analysis.quality import describe_marker, pairwise_ld
 from haplopower.analysis.regions import Regions, block_regions, named_regions
 from haplopower.analysis.request import EXAMPLE, Request, as_codes, as_names
+from haplopower.analysis.shuffles import SHUFFLED, add_permutation_test
 from haplopower.errors import InputError, listing, located
 from haplopower.files.genotypes import open_genotypes, with_map
-from haplopower.files.markers import Genotypes, Marker
+from haplopower.files.markers import Genotypes, Marker, merged
 from haplopower.genetics.data import MISSING, Batch, Layout, Locus, Region
 from haplopower.methods.base import Method
 from haplopower.numerics.arrays import Flags, Floats, Ints
@@ -22,8 +24,18 @@ from haplopower.numerics.jit import on_compile
 from haplopower.study.listener import Listener
 
 _NO_CALLS, _INCOMPLETE = "no call at any of the SNPs", "a missing call"
-_RESULT_NAMES = {"association", "intercept", "additive", "dominance", "interaction", "rare", "residual_variance"}
+_RESULT_NAMES = {
+    "association",
+    "intercept",
+    "additive",
+    "dominance",
+    "interaction",
+    "rare",
+    "residual_variance",
+    "permutation",
+}
 _IDS_SHOWN = 20
+LEVEL = 0.05  # at which a result is called significant
 _MOST_POSTERIORS = 500_000  # people times regions
 _SIMULATED = "These data are simulated, from the estimates in the BTN paper's Table 5. They are not its patients."
 
@@ -46,6 +58,11 @@ class Analysis:
         chosen = np.flatnonzero(people.usable)
         return [describe_marker(marker, chosen, controls) for marker in markers]
 
+    def data_set(self, regions: Regions) -> tuple[list[Marker], Batch, Ints]:
+        """With its markers, and its people's rows in the file."""
+        markers = {name: [self.genotypes.read(number) for number in own] for name, own in regions.items()}
+        return [marker for own in markers.values() for marker in own], *_batch(self.people, markers)
+
 
 def _batch(people: People, markers: dict[str, list[Marker]]) -> tuple[Batch, Ints]:
     """The people with a call at any of these markers, and their rows in the file."""
@@ -65,9 +82,8 @@ def _batch(people: People, markers: dict[str, list[Marker]]) -> tuple[Batch, Int
 
 
 def _data_sets(analysis: Analysis, method: Method) -> Iterator[tuple[list[Marker], Batch, Ints]]:
-    for names in [list(analysis.regions)] if method.takes_all_regions else ([name] for name in analysis.regions):
-        markers = {name: [analysis.genotypes.read(number) for number in analysis.regions[name]] for name in names}
-        yield [marker for own in markers.values() for marker in own], *_batch(analysis.people, markers)
+    regions = analysis.regions
+    return map(analysis.data_set, [regions] if method.takes_all_regions else ({k: v} for k, v in regions.items()))
 
 
 def _check_layout(analysis: Analysis, method: Method, layout: Layout) -> None:
@@ -101,6 +117,9 @@ def _prepare(request: Request, method: Method, listener: Listener) -> Analysis:
     if request.map is not None or (request.blocks and not genotypes.places and beside.is_file()):
         genotypes = with_map(genotypes, Path(request.map or beside))
     people = gather_people(genotypes.people, request, method.needs_trait)
+    if people.repeats:
+        read = genotypes.read
+        genotypes = replace(genotypes, read=lambda number: merged(read(number), people.repeats))
     if request.blocks:
         regions, notes = block_regions(genotypes, np.flatnonzero(people.usable), listener)
     else:
@@ -137,6 +156,7 @@ def _marker_warnings(snps: list[dict[str, Any]]) -> Iterator[str]:
 
     for text, which in {
         "Calls of one allele only count as missing": [snp["half_calls"] > 0 for snp in snps],
+        "Repeats of one person that disagree count as missing": [snp["conflicts"] > 0 for snp in snps],
         "A third base, which may be a typing error or a call on the other strand, occurs": [
             len(snp["frequencies"]) > 2 and snp["frequencies"].keys() <= set("ACGT") for snp in snps
         ],
@@ -161,6 +181,8 @@ def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: B
     if len(chosen) * len(analysis.regions) > _MOST_POSTERIORS and analysis.request.blocks and "posteriors" in fit:
         del fit["posteriors"]
         fit["warnings"].append("A scan of this size leaves out people's posteriors. Name a region to get them.")
+    if "haplotypes" in fit and len(fit["regions"]) == 1 and people.trait.case and not analysis.request.blocks:
+        fit["haplotypes_by_status"] = frequencies_by_group(batch)
     for row in fit.get("posteriors", ()):
         row["id"] = people.ids[chosen[row["person"]]]
     for number, region in enumerate(batch.layout.regions):
@@ -168,6 +190,19 @@ def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: B
             analysis.ld[region.name] = region.loci, pairwise_ld(batch.region_alleles(number)[0])
     analysis.fits.append(fit)
     analysis.uncalled.append(uncalled)
+
+
+def _check_small_p_values(analysis: Analysis, method: Method, listener: Listener) -> None:
+    """Those that would be reported: by their p-value in a named region, and by their q-value in a scan."""
+    field, most = "q" if analysis.request.blocks else "p", analysis.request.shuffles
+    tested = [fit for fit in analysis.fits if most and fit["method"] in SHUFFLED]
+    small = [fit for fit in tested if (p := fit["tests"]["association"][field]) is not None and p <= LEVEL]
+    if small:
+        listener.start("shuffling", len(small))
+    for fit in small:
+        _, batch, _ = analysis.data_set({name: analysis.regions[name] for name in fit["regions"]})
+        add_permutation_test(method, batch, fit, most)
+        listener.advance(1)
 
 
 def run_analysis(request: Request, listener: Listener) -> Analysis:
@@ -178,6 +213,8 @@ def run_analysis(request: Request, listener: Listener) -> Analysis:
         for markers, batch, chosen in _data_sets(analysis, method):
             _add_fit(analysis, method, markers, batch, chosen)
             listener.advance(len(batch.layout.regions))
+    add_false_discovery_rates(analysis.fits)
+    _check_small_p_values(analysis, method, listener)
     add_false_discovery_rates(analysis.fits)
     for fit in analysis.fits:
         fit["notes"] = analysis.notes

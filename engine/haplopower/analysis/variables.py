@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -37,6 +37,20 @@ class Column:
         cells = [sheet.columns[number][row].upper().replace("−", "-") if row >= 0 else "" for row in rows]
         values = ["" if cell in missing or _plain(cell) in missing else cell for cell in cells]
         return cls(sheet.header[number], values, sheet, number, rows, codes)
+
+    def merged(self, repeats: Iterable[Sequence[int]]) -> "Column":
+        """The first of each person's rows gets the value that any of them has."""
+        values, rows = list(self.values), list(self.rows)
+        for own in repeats:
+            given = [k for k in own if values[k]]
+            for k in given:
+                if values[k] != values[given[0]]:
+                    raise InputError(
+                        f"{self.sheet.place(rows[k], self.name)} differs from line {self.sheet.lines[rows[given[0]]]}, "
+                        "which has the same id. Correct one, or give each person their own id."
+                    )
+                values[own[0]], rows[own[0]] = values[k], rows[k]
+        return replace(self, values=values, rows=rows)
 
     @property
     def times(self) -> Counter[str]:
@@ -136,6 +150,12 @@ def _status_codes(column: Column, times: Counter[str], case: str | None) -> tupl
         raise InputError(
             f"{column.sheet.name}, column {column.name} has the values {' and '.join(sorted(seen))}. "
             "Say with --case which is a case" + (", or give --continuous." if column.is_numeric else ".")
+        )
+    if not seen & (_CASES | _CONTROLS):
+        values = listing(map(column.as_typed, sorted(seen)), 8)
+        raise InputError(
+            f"{column.sheet.name}, column {column.name} has the values {values}. "
+            "A trait is a number or has two values: name the case with --case, and all but one other with --missing."
         )
     raise column.refuse(
         min(sorted(seen - _CASES - _CONTROLS), key=times.__getitem__),

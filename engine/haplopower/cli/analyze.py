@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _MOST_IN_FULL = 4  # of more fits than this, only the best is shown in full
 _MOST_LISTED = 20
+_METHODS = "btn, haplotype_glm, haplotype_score, single_snp, haba, sem, mem, cart_bn, or haplotype_em (no test)."
 
 
 def _assignments(flag: str, given: list[str] | None, example: str) -> dict[str, str]:
@@ -29,20 +30,18 @@ def _assignments(flag: str, given: list[str] | None, example: str) -> dict[str, 
 
 
 def _show(analysis: "Analysis") -> None:
+    from haplopower.analysis.fitting import by_evidence
     from haplopower.cli.terminal import show
     from haplopower.reporting.analysis import sections
-    from haplopower.reporting.page import Section
 
     fits = analysis.fits
-    shown = fits if len(fits) <= _MOST_IN_FULL else sections.by_evidence(fits)[:1]
+    shown = fits if len(fits) <= _MOST_IN_FULL else by_evidence(fits)[:1]
     parts = [sections.data_section(analysis), *(sections.fit_section(analysis, fit) for fit in shown)]
-    if len(fits) > 1:
-        table = sections.regions_table(analysis)
+    answer = sections.answer_section(analysis, len(shown))
+    for table in answer.tables:
         del table.rows[_MOST_LISTED:]
-        said = f"{len(fits):,} regions were fitted." + " --out and --json have all in full." * (len(shown) < len(fits))
-        parts.append(Section("Overview", [said], [], [table]))
-    for part in parts:
-        print(f"== {part.title} ==", *part.paragraphs, "", sep="\n")
+    for part in [*parts, answer]:  # in a terminal, the end is what is seen first
+        print(f"== {part.title} ==", *part.paragraphs, *(f"Warning: {alert}" for alert in part.alerts), "", sep="\n")
         for table in part.tables:
             show(table)
 
@@ -51,11 +50,13 @@ def analyze(
     file: Annotated[
         str, typer.Argument(help='VCF, BCF, PLINK .bed or .ped, CSV, TSV, xlsx or Parquet; or "example", simulated.')
     ],
-    method: Annotated[str, typer.Option(metavar="NAME", help="Such as btn, haplotype_glm or haplotype_em.")],
+    method: Annotated[str, typer.Option(metavar="NAME", help=_METHODS)],
     trait: Annotated[str | None, typer.Option(metavar="COLUMN", help="The status or measurement.")] = None,
     covariates: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Columns of numbers or groups.")] = None,
     phenotypes: Annotated[Path | None, typer.Option(metavar="FILE", help="A table of traits, joined by id.")] = None,
-    region: Annotated[list[str] | None, typer.Option(metavar="NAME=SNP,SNP", help="Give it for each region.")] = None,
+    region: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=SNP,SNP", help="For each; or NAME=FIRST..LAST.")
+    ] = None,
     blocks: Annotated[bool, typer.Option("--blocks", help="Take Gabriel's haplotype blocks as the regions.")] = False,
     options: Annotated[list[str] | None, typer.Option("--set", metavar="OPTION=VALUE", help="The method's.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")] = False,
@@ -69,7 +70,10 @@ def analyze(
     counts: Annotated[bool, typer.Option("--counts", help="Columns of 0 and 1 alone count an allele.")] = False,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook with several.")] = None,
     map: Annotated[Path | None, typer.Option(metavar="FILE", help="A PLINK .map to place a table's SNPs.")] = None,
-    phenotypes_sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of --phenotypes.")] = None,
+    phenotypes_sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet with the traits.")] = None,
+    phenotypes_id: Annotated[str | None, typer.Option(metavar="COLUMN", help="The ids beside the traits.")] = None,
+    merge_repeats: Annotated[bool, typer.Option("--merge-repeats", help="Rows of one id are one person.")] = False,
+    shuffles: Annotated[int, typer.Option(metavar="N", help="The most that check a small p-value.")] = 999,
 ) -> None:
     """Apply a method to real genotypes."""
     from haplopower.analysis.request import Request
@@ -80,7 +84,7 @@ def analyze(
         file, method, trait, ",".join(covariates or ()), phenotypes, _assignments("--region", region, "gene=snp1,snp2"),
         blocks, _assignments("--set", options, "min_frequency=0.01"), id, case, continuous,
         ",".join(categorical or ()), ",".join(missing or ()), ",".join(missing_calls or ()), counts, sheet, map,
-        phenotypes_sheet,
+        phenotypes_sheet, phenotypes_id, merge_repeats, shuffles,
     )  # fmt: skip
     with Screen() as screen:
         analysis = analyze_into(request, out, screen)

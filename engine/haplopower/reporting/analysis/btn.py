@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from haplopower.analysis.fitting import Fit
-from haplopower.reporting.analysis.view import NO_VALUE, View, interval, p_text, result_table, text
+from haplopower.reporting.analysis.view import NO_VALUE, View, interval, p_text, result_table, text, with_interval
 from haplopower.reporting.page import Picture, TextTable
 
 _ODDS_RATIOS = {
@@ -58,6 +58,17 @@ def _odds_ratios(fit: Fit) -> dict[str, dict[str, Any]]:
 
 
 class BtnView(View):
+    def answer(self, fit: Fit) -> str:
+        if not (haplotype := fit["risk_haplotype"]):
+            return ""
+        role = "that fits best" if fit["options"]["risk_haplotype"] is None else "tested"
+        said = f"The haplotype {role} is {haplotype}."
+        for label, row in list(_odds_ratios(fit).items())[:1]:
+            said += f" The odds ratio of {label} is {with_interval(row)}." * (row["estimate"] is not None)
+        if "case" not in fit["trait"] and (row := fit["estimates"]["additive"])["estimate"] is not None:
+            said += f" Its additive effect is {with_interval(row)}."
+        return said
+
     def tables(self, fit: Fit) -> list[TextTable]:
         if not fit["risk_haplotype"]:
             return []

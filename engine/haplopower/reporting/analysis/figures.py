@@ -14,6 +14,7 @@ from haplopower.reporting.drawing import COLOURS, figure
 from haplopower.reporting.page import Picture
 
 _MOST_NUMBERED, _MOST_NAMED = 25, 70  # SNPs
+_WIDEST = 1e8  # of a ratio's interval, upper over lower
 _DIAMOND = np.array([[-0.5, 0], [0, 0.5], [0.5, 0], [0, -0.5]])
 
 
@@ -70,8 +71,9 @@ def draw_ld(path: Path, snps: Sequence[str], ld: Floats, regions: Mapping[str, t
 def draw_intervals(
     stem: Path, estimates: Mapping[str, Mapping[str, Any]], label: str, caption: str, ratios: bool
 ) -> list[Picture]:
-    """A row for each estimate that exists; no figure if none does."""
+    """A row for each estimate that exists; no figure if none does. A ratio that is all but unbounded has none."""
     rows = {name: row for name, row in estimates.items() if None not in (row["estimate"], row["lower"], row["upper"])}
+    rows = {name: row for name, row in rows.items() if not ratios or row["upper"] < _WIDEST * row["lower"]}
     if not rows:
         return []
     value, lower, upper = (np.array([row[field] for row in rows.values()]) for field in ("estimate", "lower", "upper"))

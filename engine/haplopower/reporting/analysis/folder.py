@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from haplopower.analysis.fitting import by_evidence, overall_p
+from haplopower.analysis.pilot import pilot_record
 from haplopower.analysis.quality import pairwise_ld
 from haplopower.analysis.regions import chromosomes_of
 from haplopower.analysis.request import Request
@@ -38,7 +40,7 @@ def _earlier_files(folder: Path) -> list[Path]:
 
 def _triangle_snps(analysis: Analysis) -> list[int]:
     """The SNPs of the named regions, or of the chromosome with the best block; of many, those around that one."""
-    best = analysis.regions[sections.by_evidence(analysis.fits)[0]["regions"][0]]
+    best = analysis.regions[by_evidence(analysis.fits)[0]["regions"][0]]
     numbers = [number for name, own in analysis.regions.items() if name in analysis.ld for number in own]
     if analysis.request.blocks:
         numbers = next(own for own in chromosomes_of(analysis.genotypes).values() if best[0] in own)
@@ -50,7 +52,7 @@ def _triangle_snps(analysis: Analysis) -> list[int]:
 def _overview(analysis: Analysis, folder: Path) -> Iterator[Picture]:
     from haplopower.reporting.analysis import figures  # matplotlib is slow to import
 
-    p, q = (np.array([sections.overall(fit, field) for fit in analysis.fits], float) for field in "pq")
+    p, q = (np.array(list(map(field, analysis.fits)), float) for field in (overall_p, sections.overall_q))
     if np.count_nonzero(~np.isnan(p)) >= 5:
         yield figures.draw_scan(folder / "scan.png", p, q)
     numbers, outlines = _triangle_snps(analysis), {}
@@ -68,33 +70,38 @@ def _overview(analysis: Analysis, folder: Path) -> Iterator[Picture]:
 
 def _sections(analysis: Analysis, folder: Path) -> Iterator[Section]:
     fits, view = analysis.fits, view_of(analysis.fits[0]["method"])
+    shown = fits if len(fits) <= _MOST_IN_FULL else by_evidence(fits)[:_MOST_IN_FULL]
+    yield sections.answer_section(analysis, len(shown))
     yield sections.data_section(analysis)
-    shown = fits if len(fits) <= _MOST_IN_FULL else sections.by_evidence(fits)[:_MOST_IN_FULL]
-    said = [f"The first {_MOST_IN_FULL} of this table follow in full. The CSV files beside this page have them all."]
-    pictures, tables = list(_overview(analysis, folder)), [sections.regions_table(analysis)] if len(fits) > 1 else []
-    if pictures or tables:
-        yield Section("Overview", said * (len(shown) < len(fits)), pictures, tables)
+    yield Section("Overview", pictures=list(_overview(analysis, folder)))
     for number, fit in enumerate(shown, 1):
         yield replace(sections.fit_section(analysis, fit), pictures=view.pictures(fit, folder / f"fit{number}"))
 
 
 def _write(analysis: Analysis, folder: Path) -> None:
+    pilot = pilot_record(analysis)
     for stale in _earlier_files(folder):
         stale.unlink()
     folder.mkdir(parents=True, exist_ok=True)
     request = json.loads(json.dumps(asdict(analysis.request), default=str))
+    usual = asdict(Request("", ""))
     versions = {name: version(name) for name in ("haplopower", "numba", "numpy")}
     try:
         for name, table in tidy_tables(analysis):
             write_csv(folder / f"{name}.csv", table)
-        asked = json.dumps({key: value for key, value in request.items() if value}, indent=2, ensure_ascii=False)
+        asked = json.dumps(
+            {key: value for key, value in request.items() if value != usual.get(key) and value},
+            indent=2,
+            ensure_ascii=False,
+        )
         closing = Section("Request", [f"Run with haplopower {versions['haplopower']}."], verbatim=asked)
         title = f"{analysis.fits[0]['method']} on {analysis.request.path.name}"
         write_page(folder / "report.html", title, [*_sections(analysis, folder / "figures"), closing])
     finally:  # so that a folder left unfinished is still known as ours
         files = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*") if path.is_file())
         record = {"format_version": ANALYSIS_FORMAT, "versions": versions, "request": request, "files": files}
-        write_atomically(folder / ANALYSIS, json.dumps(record | {"fits": analysis.fits}, allow_nan=False).encode())
+        record |= {"pilot": pilot, "fits": analysis.fits}
+        write_atomically(folder / ANALYSIS, json.dumps(record, allow_nan=False).encode())
 
 
 def analyze_into(request: Request, folder: Path | None, listener: Listener) -> Analysis:

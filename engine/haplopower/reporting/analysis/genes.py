@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from haplopower.analysis.fitting import Fit
+from haplopower.analysis.fitting import Fit, overall_p
+from haplopower.errors import listing
 from haplopower.reporting.analysis.view import Rows, View, interval, p_text, result_table, text
 from haplopower.reporting.page import Picture, TextTable
 
@@ -59,7 +60,15 @@ def _loading_rows(fit: Fit) -> Rows:
     return [row | {"standardised": row["standardised"]["estimate"]} for row in _by_gene(fit["loadings"])]
 
 
-class SemView(View):
+class _GenesView(View):
+    def answer(self, fit: Fit) -> str:
+        each = listing(f"{gene} {p_text(fit['tests'][gene]['p'])}" for gene in fit["regions"])
+        return f"Each gene's p-value beside the others: {each}." * (
+            len(fit["regions"]) > 1 and overall_p(fit) is not None
+        )
+
+
+class SemView(_GenesView):
     _PARAMETERS = ("effect", "latent_variance")
 
     def tables(self, fit: Fit) -> list[TextTable]:
@@ -107,7 +116,7 @@ class SemView(View):
         }
 
 
-class MemView(View):
+class MemView(_GenesView):
     def tables(self, fit: Fit) -> list[TextTable]:
         if not fit["group_effects"]:
             return [_coding(fit)]
@@ -168,6 +177,14 @@ def _arcs(fit: Fit) -> Rows:
 
 
 class CartBnView(View):
+    def answer(self, fit: Fit) -> str:
+        if fit["network"] is None:
+            return ""
+        linked = listing(fit["network"]["linked"]) or "no gene"
+        return (
+            f"The best network links {linked} to {fit['trait']['name']}. That is no test: links often arise by chance."
+        )
+
     def tables(self, fit: Fit) -> list[TextTable]:
         tables = [_coding(fit), *(_tree_table(gene, own["nodes"], fit["binary"]) for gene, own in fit["trees"].items())]
         if fit["network"] is None:

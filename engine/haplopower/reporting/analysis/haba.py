@@ -18,6 +18,9 @@ def _digits(fit: Fit) -> Rows:
 
 
 class HabaView(View):
+    def answer(self, fit: Fit) -> str:
+        return fit["in_words"] if fit["rule"] else ""
+
     def summary(self, fit: Fit) -> list[str]:
         if fit["rule"] is None:
             return []

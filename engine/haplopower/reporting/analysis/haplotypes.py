@@ -1,13 +1,18 @@
-"""The fits of `haplotype_em` and `haplotype_glm`."""
+"""The fits of `haplotype_em`, `haplotype_score` and `haplotype_glm`."""
 
 from pathlib import Path
 
 from haplopower.analysis.fitting import Fit
-from haplopower.reporting.analysis.view import View, interval, result_table, text
+from haplopower.reporting.analysis.view import View, interval, p_text, result_table, text, with_interval
 from haplopower.reporting.page import Picture, TextTable
+from haplopower.study.pilot_models import smallest_p
 
 
 class HaplotypeEmView(View):
+    def answer(self, fit: Fit) -> str:
+        commonest = ", ".join(f"{name} ({share:.3f})" for name, share in list(fit["haplotypes"].items())[:3])
+        return f"{fit['regions'][0]} has {self.finding(fit)}. The commonest: {commonest}." * bool(commonest)
+
     def tables(self, fit: Fit) -> list[TextTable]:
         rows = [[name, f"{frequency:.4f}"] for name, frequency in fit["haplotypes"].items()]
         return [TextTable("Haplotypes", ["haplotype", "frequency"], rows, [f"Log-likelihood {text(fit['loglik'])}."])]
@@ -16,11 +21,39 @@ class HaplotypeEmView(View):
         return f"{sum(frequency >= 0.01 for frequency in fit['haplotypes'].values())} haplotypes of 1% or more"
 
 
+class HaplotypeScoreView(View):
+    def answer(self, fit: Fit) -> str:
+        if (best := smallest_p(fit, fit["haplotypes"])) is None:
+            return ""
+        way = "higher" if fit["tests"][best]["statistic"] > 0 else "lower"
+        measure = "risk" if "case" in fit["trait"] else "value"
+        return f"The strongest score is of {best}, which goes with a {way} {measure}."
+
+    def tables(self, fit: Fit) -> list[TextTable]:
+        shares = {name: f"{share:.4f}" for name, share in fit["haplotypes"].items()}
+        names = [name for name in ("association", "permutation", *shares) if name in fit["tests"]]
+        rows = [[n, shares.get(n, ""), text(fit["tests"][n]["statistic"]), p_text(fit["tests"][n]["p"])] for n in names]
+        note = (
+            f"association is chi-square on {text(fit['df'])} df. A haplotype's statistic is a z score, whose p-value "
+            f"does not allow for their number. Those with fewer than {fit['options']['min_count']:g} copies have none."
+        )
+        return [TextTable("Score tests", ["", "frequency", "statistic", "p"], rows, [note])]
+
+
 def _terms(fit: Fit) -> list[str]:
     return [name for name in [*fit["haplotypes"], "rare"] if name in fit["estimates"]]
 
 
 class HaplotypeGlmView(View):
+    def answer(self, fit: Fit) -> str:
+        if "baseline" not in fit or (best := smallest_p(fit, _terms(fit))) is None:
+            return ""
+        kind, effects = ("an odds ratio", "odds_ratios") if "odds_ratios" in fit else ("a difference", "estimates")
+        return (
+            f"The clearest term is {best}: each copy in place of {fit['baseline']} makes {kind} of "
+            f"{with_interval(fit[effects][best])}."
+        )
+
     def tables(self, fit: Fit) -> list[TextTable]:
         if "baseline" not in fit:
             return []

@@ -2,27 +2,61 @@
 
 from itertools import combinations
 
-from haplopower.analysis.fitting import Fit
-from haplopower.analysis.run import Analysis
+from haplopower.analysis.fitting import Fit, by_evidence, overall_p
+from haplopower.analysis.run import LEVEL, Analysis
 from haplopower.errors import listing
 from haplopower.reporting.analysis.view import p_text, text, view_of
-from haplopower.reporting.page import Section, TextTable
+from haplopower.reporting.page import Section, TextTable, counted
 
 _MOST_IN_LD_TABLE = 6  # SNPs
+_RAREST_LISTED = 0.005
+_WARNING = "Warning: "
 
 
-def overall(fit: Fit, field: str) -> float | None:
-    return fit["tests"].get("association", {}).get(field)
+def overall_q(fit: Fit) -> float | None:
+    return fit["tests"].get("association", {}).get("q")
 
 
-def by_evidence(fits: list[Fit]) -> list[Fit]:
-    return sorted(fits, key=lambda fit: 2.0 if (p := overall(fit, "p")) is None else p)
+def _verdict(fits: list[Fit]) -> str:
+    """Of fits in the order of their evidence."""
+    best, regions = fits[0], listing(fits[0]["regions"], 4)
+    if "association" not in best["tests"]:
+        return ""
+    if (p := overall_p(best)) is None:
+        return f"There is no test of {regions}; its warnings say why."
+    trait = best["trait"]["name"]
+    found = [fit["regions"][0] for fit in fits if (q := overall_q(fit)) is not None and q <= LEVEL]
+    value = f"p = {p_text(p)}".replace("= <", "<")
+    if check := best.get("permutation"):
+        value += f"; {check['as_extreme']} of {check['shuffles']:,} shuffles of the trait did as well"
+    if len(fits) == 1:
+        return (
+            f"The association of {trait} with {regions} is {'' if found else 'not '}significant at {LEVEL} ({value})."
+        )
+    count = f"{len(found):,} of {len(fits):,} regions" if found else f"None of {len(fits):,} regions"
+    return (
+        f"{count} {'are' if len(found) > 1 else 'is'} associated with {trait} at a false discovery rate of {LEVEL}"
+        + (f": {listing(found, 8)}" if found else "")
+        + f". The strongest is {regions} ({value}; q = {p_text(overall_q(best))})."
+    )
+
+
+def answer_section(analysis: Analysis, shown: int) -> Section:
+    """`shown` counts the fits that have a section of their own."""
+    fits = by_evidence(analysis.fits)
+    best = fits[0]
+    said = [" ".join(filter(None, [_verdict(fits), view_of(best["method"]).answer(best)]))]
+    if count := len(best["warnings"]):
+        said.append(f"Before you quote it, read the {counted(count, 'warning')} of {listing(best['regions'], 4)}.")
+    if shown < len(fits):
+        said.append(f"Not every region is shown in full. The CSV files of --out, and --json, have all {len(fits):,}.")
+    return Section("Answer", list(filter(None, said)), [], [_regions_table(fits)] if len(fits) > 1 else [])
 
 
 def data_section(analysis: Analysis) -> Section:
     people = analysis.people
     usable, trait = int(people.usable.sum()), people.trait
-    said = [f"{people.sheet.name} has {len(people.ids):,} people, of whom {usable:,} can be analysed."]
+    said = [f"{people.sheet.name} has {len(people.ids):,} samples, of which {usable:,} can be analysed."]
     if trait.case is not None:
         said.append(f'In {people.trait_name}, "{trait.case}" is a case and "{trait.control}" a control.')
     elif people.trait_name is not None:
@@ -32,21 +66,32 @@ def data_section(analysis: Analysis) -> Section:
             first = covariate.groups[int(covariate.values[people.usable].min())]
             said.append(f"The groups of {covariate.name} are compared with {first}.")
     rows = [[reason, f"{len(ids):,}", listing(ids, 5)] for reason, ids in people.left_out.items()]
-    return Section(
-        "Data", [" ".join(said), *analysis.notes], [], [TextTable("Left out", ["why", "people", "ids"], rows)]
-    )
+    notes = [note for note in analysis.notes if not note.startswith(_WARNING)]
+    alerts = [note.removeprefix(_WARNING) for note in analysis.notes if note.startswith(_WARNING)]
+    table = TextTable("Left out", ["why", "people", "ids"], rows)
+    return Section("Data", [" ".join(said), *notes], [], [table], alerts=alerts)
 
 
-def regions_table(analysis: Analysis) -> TextTable:
-    view, rows = view_of(analysis.fits[0]["method"]), []
-    tested = "association" in analysis.fits[0]["tests"]
-    for fit in by_evidence(analysis.fits):
+def _regions_table(fits: list[Fit]) -> TextTable:
+    view, rows = view_of(fits[0]["method"]), []
+    tested = "association" in fits[0]["tests"]
+    for fit in fits:
         snps = [snp["snp"] for snp in fit["snp_quality"]]
-        test = [text(overall(fit, "statistic")), p_text(overall(fit, "p")), p_text(overall(fit, "q"))] * tested
-        remark = ", ".join(filter(None, [view.finding(fit), fit["status"].replace("_", " ").removeprefix("regular")]))
-        rows.append([fit["regions"][0], str(len(snps)), snps[0], snps[-1], f"{fit['n']:,}", *test, remark])
-    header = ["region", "SNPs", "from", "to", "n", *["statistic", "p", "q"] * tested, ""]
+        test = [p_text(overall_p(fit)), p_text(overall_q(fit))] * tested
+        remarks = [view.finding(fit), fit["status"].replace("_", " ").removeprefix("regular")]
+        remarks += ["p by permutation"] * (overall_p(fit) != fit["tests"].get("association", {}).get("p"))
+        place = [str(len(snps)), snps[0], snps[-1]]
+        rows.append([fit["regions"][0], *test, f"{fit['n']:,}", *place, ", ".join(filter(None, remarks))])
+    header = ["region", *["p", "q"] * tested, "n", "SNPs", "from", "to", ""]
     return TextTable("Regions", header, rows, ["q is the false discovery rate (Benjamini and Hochberg)."] * tested)
+
+
+def _status_table(fit: Fit) -> TextTable:
+    groups = ["all", "cases", "controls"]
+    common = {name: own for name, own in fit.get("haplotypes_by_status", {}).items() if own["all"] >= _RAREST_LISTED}
+    rows = [[name, *(f"{own[group]:.4f}" for group in groups)] for name, own in common.items() if "cases" in own]
+    note = f"Of haplotypes with a frequency of {_RAREST_LISTED} or more. Cases and controls are phased together."
+    return TextTable("Frequencies in cases and controls", ["haplotype", *groups], rows, [note])
 
 
 def _snp_table(fit: Fit) -> TextTable:
@@ -74,17 +119,22 @@ def _ld_table(analysis: Analysis, fit: Fit) -> TextTable:
             if len(loci) <= _MOST_IN_LD_TABLE and p == p:
                 pair = [f"{a.name} {a.alleles[0]}", f"{b.name} {b.alleles[0]}"]
                 rows.append([*pair, f"{d:.4f}", f"{d_prime:.3f}", f"{r2:.3f}", p_text(p)])
-    return TextTable("Linkage disequilibrium", ["allele", "with allele", "D", "D′", "r²", "p"], rows)
+    return TextTable("Linkage disequilibrium", ["allele", "with allele", "D", "D′", "r²", "p"], rows, folded=True)
 
 
 def fit_section(analysis: Analysis, fit: Fit) -> Section:
     trait, said = fit["trait"] or {}, f"{fit['n']:,} people"
-    said += f": {trait['cases']:,} cases and {trait['controls']:,} controls." if "cases" in trait else "."
+    if "cases" in trait:
+        unknown = fit["n"] - trait["cases"] - trait["controls"]
+        said += (
+            f": {trait['cases']:,} cases and {trait['controls']:,} controls"
+            + f", and {unknown:,} of unknown status" * (unknown > 0)
+        )
+    said += "."
     for group in fit["left_out"]:
         if group["reason"] not in analysis.people.left_out:
             more = f" and {group['count'] - 5:,} more" * (group["count"] > 5)
             said += f" Left out for having {group['reason']}: {listing(group['ids'][:5])}{more}."
     view = view_of(fit["method"])
-    tables = [_snp_table(fit), _ld_table(analysis, fit), *view.tables(fit)]
-    warnings = [f"Warning: {warning}" for warning in fit["warnings"]]
-    return Section(listing(fit["regions"], 4), [said, *view.summary(fit), *warnings], [], tables)
+    tables = [*view.tables(fit), _status_table(fit), _snp_table(fit), _ld_table(analysis, fit)]
+    return Section(listing(fit["regions"], 4), [said, *view.summary(fit)], [], tables, alerts=fit["warnings"])

@@ -99,7 +99,7 @@ def tidy_tables(analysis: Analysis) -> Iterator[tuple[str, pa.Table]]:
     for fit in analysis.fits:
         singles.append({"region": _region(fit), "n": fit["n"], "status": fit["status"]})
         for key, value in particulars(fit).items():
-            if is_test(value):
+            if is_test(value) or key == "permutation":
                 singles[-1] |= {f"{key}_{field}": item for field, item in value.items()}
             elif not isinstance(value, dict | list):
                 singles[-1][key] = value

@@ -11,6 +11,8 @@ VIEWS = {
     "btn": "haplopower.reporting.analysis.btn:BtnView",
     "haplotype_em": "haplopower.reporting.analysis.haplotypes:HaplotypeEmView",
     "haplotype_glm": "haplopower.reporting.analysis.haplotypes:HaplotypeGlmView",
+    "haplotype_score": "haplopower.reporting.analysis.haplotypes:HaplotypeScoreView",
+    "single_snp": "haplopower.reporting.analysis.single_snp:SingleSnpView",
     "haba": "haplopower.reporting.analysis.haba:HabaView",
     "sem": "haplopower.reporting.analysis.genes:SemView",
     "mem": "haplopower.reporting.analysis.genes:MemView",
@@ -45,6 +47,10 @@ def interval(fields: dict[str, Any]) -> str:
     return NO_VALUE if fields["lower"] is None else f"{text(fields['lower'], 3)} to {text(fields['upper'], 3)}"
 
 
+def with_interval(fields: dict[str, Any]) -> str:
+    return f"{text(fields['estimate'], 3)} (95% interval {interval(fields)})"
+
+
 def particulars(fit: Fit) -> dict[str, Any]:
     """What is particular to the method."""
     return {key: value for key, value in fit.items() if key not in _COMMON}
@@ -62,8 +68,9 @@ def _as_rows(value: Any) -> Rows:
 
 
 def targets(fit: Fit) -> list[str]:
-    """The names of the tests and estimates, with the overall test and the intercept first."""
-    return sorted({**fit["tests"], **fit["estimates"]}, key=lambda name: name not in ("association", "intercept"))
+    """The names of the tests and estimates, with the overall tests and the intercept first."""
+    first = ("association", "permutation", "intercept")
+    return sorted({**fit["tests"], **fit["estimates"]}, key=lambda name: name not in first)
 
 
 def result_table(fit: Fit, title: str = "Tests and estimates") -> TextTable:
@@ -77,6 +84,10 @@ def result_table(fit: Fit, title: str = "Tests and estimates") -> TextTable:
 
 class View:
     """The tests and estimates, then each of the method's details by its shape."""
+
+    def answer(self, fit: Fit) -> str:
+        """What was found, in a sentence or two beside the overall p-value."""
+        return ""
 
     def summary(self, fit: Fit) -> list[str]:
         """Paragraphs to stand above the tables."""
@@ -99,7 +110,7 @@ class View:
 
     def rows(self, fit: Fit) -> dict[str, Rows]:
         """The method's own tidy tables, by file name."""
-        common = ("ld", "hardy_weinberg")  # every analysis has tables of these
+        common = ("ld", "hardy_weinberg", "permutation")  # these are in every analysis's tables
         return {k: _as_rows(value) for k, value in particulars(fit).items() if k not in common and not is_test(value)}
 
     def finding(self, fit: Fit) -> str:
