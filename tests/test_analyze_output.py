@@ -83,15 +83,18 @@ def test_from_the_example_to_a_plan(tmp_path):
     assert status == 0
     for phrase in ("simulated", '"case" is a case', "117 cases", "AIC", "two copies against none", "Hosmer-Lemeshow"):
         assert phrase in text and phrase.replace('"', "&#34;") in (out / "report.html").read_text(encoding="utf-8")
-    fit = json.loads((out / "analysis.json").read_text())["fits"][0]
+    record = json.loads((out / "analysis.json").read_text())
+    fit = record["fits"][0]
+    assert "1 of 2 regions is associated with status" in text.partition("== Answer ==")[2]
     (row,) = (row for row in rows_of(out / "results.csv") if (row["region"], row["target"]) == ("block1", "additive"))
     assert float(row["estimate"]) == fit["estimates"]["additive"]["estimate"]
     assert [row["region"] for row in rows_of(out / "snp_quality.csv")] == ["", *["block1"] * 2, *["block2"] * 3]
 
     assert "overestimated" in command("new", tmp_path / "plan", "--from", out)[2]
     study = tomllib.loads((tmp_path / "plan.toml").read_text())
-    assert study["population"]["haplotypes"] == approx(fit["haplotypes"], abs=1e-6)
-    assert (study["trait"]["risk_haplotype"], study["trait"]["prevalence"]) == ("TC", approx(117 / 552, abs=1e-6))
+    controls = {name: own["controls"] for name, own in record["pilot"]["haplotypes"]["block1"].items()}
+    assert study["population"]["haplotypes"] == approx(controls, abs=0.003)
+    assert (study["trait"]["risk_haplotype"], study["trait"]["prevalence"]) == ("TC", 0.01)
     assert (study["grid"]["cases"][0], study["sample"]["controls_per_case"]) == (117, approx(435 / 117))
     assert study["scenario"][0]["additive"] == approx(float(row["estimate"]), rel=1e-3)
     assert len(haplopower.check(tmp_path / "plan.toml")) == 6
@@ -102,24 +105,44 @@ def test_from_the_example_to_a_plan(tmp_path):
     assert "mine.txt was not written by analyze" in refusal(*arguments, "--blocks", "--out", out)
 
 
-def test_a_plan_draws_people_like_the_pilots(tmp_path):
-    haplopower.analyze("example", "btn", "status", regions={"g": ["snp2", "snp3"]}, out=tmp_path / "pilot")
-    study = tomllib.loads(haplopower.new(tmp_path / "plan", tmp_path / "pilot").read_text())
-    batch, pilot = simulator_of(study).draw(1, 0, 200), list(csv.DictReader(EXAMPLE.read_text().splitlines()[1:]))
-    assert (batch.trait.shape[1], set(batch.trait.sum(axis=1))) == (552, {117})
-    for code, status in enumerate(("control", "case")):
-        for number, locus in enumerate(batch.layout.loci):
-            theirs = np.mean(
-                [row[f"snp{number + 2}"].count(locus.alleles[0]) for row in pilot if row["status"] == status]
-            )
-            ours = (batch.alleles[:, number] == 0).sum(axis=1)[batch.trait == code].mean()
-            assert ours == approx(theirs, abs=0.06)
+def two_snps(folder, trait, first, second):
+    rows = "".join(f"{k},{y},{a},{b}\n" for k, (y, a, b) in enumerate(zip(trait, first, second, strict=True)))
+    (folder / "data.csv").write_text("id,y,a,b\n" + rows)
+    return folder / "data.csv"
 
 
-def test_a_main_effect_beside_an_interaction_is_not_planned_for(tmp_path):
-    keys = {"covariates": "age", "regions": {"g": "snp2"}, "options": {"interaction": "age"}}
-    haplopower.analyze("example", "btn", "status", out=tmp_path / "pilot", **keys)
-    assert "has an interaction" in refusal("new", tmp_path / "plan", "--from", tmp_path / "pilot")
+def test_shuffles_overrule_a_p_value_that_one_outlier_makes(tmp_path):
+    """Whenever one of the 6 carriers among 100 people gets the outlier, p is tiny: in 6% of shuffles."""
+    trait = np.r_[500.0, np.random.default_rng(1).normal(size=99)]
+    path, arguments = two_snps(tmp_path, trait, ["AG"] * 6 + ["AA"] * 94, ["CC"] * 100), ["--trait=y", "--region=g=a,b"]
+    (fit,), (plain,) = (analyze(path, "haplotype_glm", *arguments, *more) for more in ([], ["--shuffles=0"]))
+    test, shuffled = fit["tests"]["association"], fit["tests"]["permutation"]["p"]
+    assert test["p"] == plain["tests"]["association"]["p"] < 1e-4 and "permutation" not in plain
+    assert test["q"] == test["checked_p"] == shuffled and 0.005 < shuffled < 0.1
+    assert any("Quote the permutation p-value" in warning for warning in fit["warnings"])
+
+
+@pytest.mark.parametrize("method", ["haplotype_glm", "haplotype_score"])
+def test_shuffles_leave_a_sound_p_value_alone(method, tmp_path):
+    random = np.random.default_rng(2)
+    copies = random.binomial(2, 0.4, 200)
+    path = two_snps(tmp_path, copies + random.normal(size=200), np.array(["AA", "AG", "GG"])[copies], ["CC"] * 200)
+    (fit,) = analyze(path, method, "--trait=y", "--region=g=a,b")
+    test = fit["tests"]["association"]
+    assert test["q"] == test["p"] < 1e-10 and not fit["warnings"]
+    assert (fit["permutation"], fit["tests"]["permutation"]["p"]) == ({"shuffles": 999, "as_extreme": 0}, 0.001)
+
+
+def test_each_snps_odds_ratio_and_each_groups_frequency(tmp_path):
+    """Carriers are 30 of 50 cases and 20 of 100 controls, so the odds ratio is 6."""
+    calls = ["AG"] * 30 + ["AA"] * 20 + ["AG"] * 20 + ["AA"] * 80
+    path, arguments = two_snps(tmp_path, [1] * 50 + [0] * 100, calls, ["CC"] * 150), ["--trait=y", "--region=g=a,b"]
+    assert (
+        "odds ratio per copy of G is 6 (95% interval 2.84 to 12.7)"
+        in command("analyze", path, "--method=single_snp", *arguments)[1]
+    )
+    (fit,) = analyze(path, "haplotype_em", *arguments)
+    assert fit["haplotypes_by_status"]["GC"] == approx({"all": 1 / 6, "cases": 0.3, "controls": 0.1})
 
 
 def test_false_discovery_rates():

@@ -2,12 +2,14 @@
 
 import csv
 import json
+import tomllib
 
 import numpy as np
 import pytest
 from pytest import approx
 
-from commands import analyze, command
+import haplopower
+from commands import analyze, command, refusal
 from support import read_reference
 
 REGIONS = {gene: ["--region", f"{gene}=" + ",".join(f"{gene}_snp{k}" for k in range(1, 5))] for gene in ("g1", "g2")}
@@ -34,6 +36,10 @@ def shown(path, method, *arguments):
     return lines, fit, lambda name: list(csv.DictReader((out / f"{name}.csv").read_text().splitlines()))
 
 
+def plan(folder):
+    return tomllib.loads(haplopower.new(folder / "plan", folder / "out").read_text())
+
+
 def figures(folder):
     return {path.stem for path in (folder / "out/figures").glob("*.png")}
 
@@ -57,6 +63,18 @@ def test_each_gene_alone_beside_both_on_the_same_people(method, parameter, optio
     assert [row["id"] for row in table("left_out")] == columns["id"][:50]
     assert figures(tmp_path) == {figure}
 
+    # A plan's genes explain what the pilot's did.
+    study, value = plan(tmp_path), {name: fields["estimate"] for name, fields in fit["estimates"].items()}
+    assert (study["grid"]["n"][0], study["method"][0]["name"]) == (950, method)
+    assert study["trait"]["residual_variance"] == approx(value["residual_variance"], rel=1e-5)
+    if method == "sem":
+        ours = np.square(study["scenario"][0]["gene_effects"]) * study["trait"]["latent_variance"]
+        assert ours == approx([value[f"effect_{g}"] ** 2 * value[f"latent_variance_{g}"] for g in REGIONS], rel=1e-4)
+    else:
+        assert study["scenario"][0]["group_variance"] == approx([value[f"variance_{g}"] for g in REGIONS], rel=1e-5)
+    shares = [np.mean([cell == "1" for cell in columns[snp["snp"]] if cell]) for snp in fit["snp_quality"]]
+    assert study["population"]["snp_frequency"] == approx(shares, abs=1e-5)
+
 
 def test_trees_and_network(tmp_path):
     columns = columns_of("cart_bn/binary_trait_n600")
@@ -68,6 +86,7 @@ def test_trees_and_network(tmp_path):
     assert f"g1_snp1 = 0 {len(leaf)} {leaf.mean():.4g}" in lines
     assert {frozenset((row["from"], row["to"])) for row in table("arcs")} == {frozenset((g, "lipid")) for g in REGIONS}
     assert figures(tmp_path) == {"fit1_trees", "fit1_network"}
+    assert "no power to plan for" in refusal("new", tmp_path / "plan", "--from", tmp_path / "out")
 
 
 def test_a_variance_of_zero_has_no_error_and_no_figure(tmp_path):
@@ -103,3 +122,6 @@ def test_a_rule_across_regions_in_words(tmp_path):
     assert "G at left" in words and "A at right" in words and "p-value is 0.05" in words
     assert {"chosen 0<0,1> * 1<1,0> case 1 1 1 1", "0 left A, G"} <= set(lines)
     assert [row["markers"] for row in table("best_by_size")][:2] == ["1", "2"]
+    study = plan(tmp_path)
+    assert study["trait"]["rule"] == "0{G} * 1{A}"
+    assert study["scenario"][0]["odds_ratio"] == approx((2 * fit["cases"] + 1) * (2 * fit["controls"] + 1), rel=1e-5)

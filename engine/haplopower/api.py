@@ -26,7 +26,7 @@ from haplopower.reporting.results import Results
 from haplopower.reporting.solution import write_solution
 from haplopower.study.file import StudyLike, bundled_studies, read_study
 from haplopower.study.listener import Listener
-from haplopower.study.new import copy_study
+from haplopower.study.new import start_study
 from haplopower.study.plan import plan_study
 from haplopower.study.precision import run_to_precision
 from haplopower.study.runner import open_runner
@@ -45,10 +45,16 @@ def list_studies() -> pa.Table:
     return pa.table({"name": names, "title": [read_study(path).keys["title"] for path in bundled_studies().values()]})
 
 
-def new(name: FilePath, source: FilePath = "demo") -> Path:
-    """Write `name`.toml from `source`, a study or the folder of an analysis, and return its path. Never overwrite."""
+def new(
+    name: FilePath, source: FilePath = "demo", *, prevalence: float | None = None, listener: Listener = _SILENT
+) -> Path:
+    """Write `name`.toml from `source`, a study or the folder of an analysis, and return its path. Never overwrite.
+
+    `prevalence` is that of a case-control pilot's disease, which is otherwise taken to be rare.
+    """
     path = Path(name if str(name).lower().endswith(".toml") else f"{name}.toml")
-    copy_study(source, path)
+    for caution in start_study(source, path, prevalence):
+        listener.say(f"Warning: {caution}")
     return path
 
 

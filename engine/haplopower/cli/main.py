@@ -38,13 +38,12 @@ def list_studies() -> None:
 def new(
     name: Annotated[str, typer.Argument(help="The new study; its file is NAME.toml.")],
     source: Annotated[str, typer.Option("--from", metavar="STUDY", help="A study, or analyze's folder.")] = "demo",
+    prevalence: Annotated[float | None, typer.Option(metavar="SHARE", help="Of a pilot's disease.")] = None,
 ) -> None:
     """Start a study file from a copy of another, or from the analysis of a pilot."""
-    from haplopower.study.pilot import OVERESTIMATE, is_pilot
+    from haplopower.cli.terminal import Screen
 
-    path = haplopower.new(name, source)
-    if is_pilot(Path(source)):
-        print(f"Warning: {OVERESTIMATE}", file=sys.stderr)
+    path = haplopower.new(name, source, prevalence=prevalence, listener=Screen())
     print(f"Wrote {path}. Edit it, then try: haplopower check {path}")
 
 

@@ -9,21 +9,29 @@ from pathlib import Path
 
 from haplopower.errors import InputError
 from haplopower.study.file import BUNDLED, find_study, read_study, read_text
-from haplopower.study.pilot import is_pilot, study_from_pilot
+from haplopower.study.pilot import pilot_folder, study_from_pilot
 
 _PANEL = re.compile(r"""^[^#\n]*?\bpanel\s*=\s*(\[[^\]]*\]|"[^"\n]*"|'[^'\n]*')""", re.MULTILINE)
 _STRING = re.compile(r""""[^"\n]*"|'[^'\n]*'""")
 
 
-def copy_study(source: str | PathLike[str], path: Path) -> None:
-    """Copy a study file with its comments, keeping its panels within reach; or write one from a pilot."""
+def start_study(source: str | PathLike[str], path: Path, prevalence: float | None) -> list[str]:
+    """Write `path` from a study or a pilot, and return what its user should know."""
     if path.exists():
         raise InputError(f"{path} exists already. Choose another name.")
-    if is_pilot(Path(source)):
-        text = study_from_pilot(Path(source))
+    if folder := pilot_folder(Path(source)):
+        text, cautions = study_from_pilot(folder, prevalence)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
-        return
+        return cautions
+    if prevalence is not None:
+        raise InputError(f"--prevalence is for a pilot, and {source} is no folder of analyze. Leave it out.")
+    _copy_study(source, path)
+    return []
+
+
+def _copy_study(source: str | PathLike[str], path: Path) -> None:
+    """With its comments, and keeping its panels within reach."""
     read_study(source)
     original = find_study(source)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -2,25 +2,31 @@
 
 import json
 import math
+import textwrap
 import tomllib
 from pathlib import Path
 from typing import Any
 
-from haplopower.errors import InputError, located
+from haplopower.errors import InputError, listing, located
 from haplopower.study.file import read_study
+from haplopower.study.pilot_models import DRAFTS, Draft, Keys, Populations
 from haplopower.study.plan import plan_study
 
 ANALYSIS, ANALYSIS_FORMAT = "analysis.json", 1
-OVERESTIMATE = (
+_OVERESTIMATE = (
     "An effect that was selected for being the largest, or for being significant, is overestimated (the winner's "
     "curse), and so is the power that it gives. Plan for the smallest effect that would matter."
 )
-_RAREST = 1e-4
-_PLACEHOLDER = 0.4
+_RARE_DISEASE = 0.01
+_RAREST = 1e-4  # in the pilot, of a haplotype that is kept
+_DECIMALS = 6  # the same for every frequency, so that their sum is seen to be off only by rounding
+_SIZES = (1, 2, 4)  # times the pilot's
 
 
-def is_pilot(folder: Path) -> bool:
-    return (folder / ANALYSIS).is_file()
+def pilot_folder(source: Path) -> Path | None:
+    """The folder of an analysis, given itself or its report."""
+    folder = source.parent if source.name in ("report.html", ANALYSIS) else source
+    return folder if (folder / ANALYSIS).is_file() else None
 
 
 def read_analysis(folder: Path) -> dict[str, Any]:
@@ -34,99 +40,104 @@ def read_analysis(folder: Path) -> dict[str, Any]:
     raise InputError(f"{path} is damaged, or not from this version of haplopower. Use another folder.")
 
 
-def _effect(fit: dict[str, Any]) -> tuple[str, float, float] | None:
-    """The pilot's haplotype with its additive and dominance effects, if it has them."""
-    estimates = {name: fields["estimate"] for name, fields in fit.get("firth", fit["estimates"]).items()}
-    if "baseline" in fit:
-        tested = [name for name in fit["haplotypes"] if estimates.get(name) is not None]
-        best = min(tested, key=lambda name: fit["tests"][name]["p"], default=None)
-        return None if best is None else (best, estimates[best], 0.0)
-    if fit.get("risk_haplotype"):
-        if estimates.get("additive") is not None and estimates.get("dominance") is not None:
-            return fit["risk_haplotype"], estimates["additive"], estimates["dominance"]
-        for ratio in filter(None, (estimates.get("odds_ratio_1_vs_0"), estimates.get("odds_ratio_2_vs_1"))):
-            return fit["risk_haplotype"], math.log(ratio), 0.0
-    return None
+def _populations(regions: dict[str, dict[str, dict[str, float]]], prevalence: float) -> Populations:
+    """A sample has more cases than its population, so the two groups are weighted by the prevalence."""
+    populations = {}
+    for region, haplotypes in regions.items():
+        mixed = {
+            name: prevalence * own["cases"] + (1 - prevalence) * own["controls"] if "cases" in own else own["all"]
+            for name, own in haplotypes.items()
+            if own["all"] >= _RAREST
+        }
+        populations[region] = {name: round(value / sum(mixed.values()), _DECIMALS) for name, value in mixed.items()}
+    return populations
 
 
-def _quoted(text: str) -> str:
-    """As a TOML string, which also keeps a name from ending a comment."""
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+def _value(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    if isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return f"{value + 0.0:.6g}" if isinstance(value, float) else str(value)
 
 
-def _design(trait: dict[str, Any], people: int) -> list[str]:
-    """The last keys of [trait], then the sample: the pilot's, and twice and four times that."""
-    sizes = (1, 2, 4)
-    if trait.get("variance"):
-        variance = f"residual_variance = {trait['variance']:.6g}  # the pilot's whole variance, to be cautious"
-        return ['outcome = "continuous"', variance, "", "[grid]", f"n = {[people * times for times in sizes]}"]
-    if trait.get("cases") and trait["controls"]:
-        cases, controls = trait["cases"], trait["controls"]
-        origin = [
-            "# The pilot's share of cases, since the frequencies above are of its cases and controls together.",
-            "# Each group is then drawn like the pilot's. A population's prevalence needs its own frequencies.",
-        ]
+def _comment(text: str) -> list[str]:
+    """A user's names cannot end it."""
+    return [f"# {line}" for line in textwrap.wrap("".join(c if c.isprintable() else " " for c in text), 110)]
+
+
+def _table(header: str, keys: Keys) -> list[str]:
+    lines = ["", header]
+    for key, value in keys.items():
+        lines += _comment(key[2:]) if key.startswith("# ") else [f"{key} = {_value(value)}"]
+    return lines if keys else []
+
+
+def _halved(key: str, value: Any) -> Any:
+    """On the scale on which effects add."""
+    if isinstance(value, list):
+        return [_halved(key, each) for each in value]
+    return math.sqrt(value) if key == "odds_ratio" else value / 4 if key == "group_variance" else value / 2
+
+
+def _sections(fit: dict[str, Any], draft: Draft, prevalence: float | None) -> list[str]:
+    """With a `prevalence`, of a case-control study."""
+    lines, trait = _table("[population]", draft.population), fit["trait"] or {}
+    for region, haplotypes in draft.haplotypes.items():
+        snps = [snp["snp"] for snp in fit["snp_quality"] if region in (snp["region"], snp["snp"])]
+        keys = {f"# {region}, estimated at {', '.join(snps)}.": None} | {_value(k): v for k, v in haplotypes.items()}
+        lines += _table("[[population.haplotypes]]" if len(draft.haplotypes) > 1 else "[population.haplotypes]", keys)
+    if prevalence is None:
+        lines += _table("[trait]", draft.trait) + _table("[grid]", {"n": [fit["n"] * times for times in _SIZES]})
     else:
-        cases, controls, origin = people // 2, people // 2, ["# A placeholder: the pilot had no status."]
-    return [
-        *origin,
-        f"prevalence = {cases / (cases + controls):.6g}",
-        "",
-        "[sample]  # for a random sample, put n in place of controls_per_case and cases",
-        f"controls_per_case = {controls / cases:.8g}",
-        "",
-        "[grid]",
-        f"cases = {[cases * times for times in sizes]}",
-    ]
+        counts = trait.get("cases", 0), trait.get("controls", 0)
+        cases, controls = counts if all(counts) else (fit["n"] // 2,) * 2
+        lines += _table("[trait]", draft.trait | {"prevalence": prevalence})
+        lines += _table("[sample]", {"controls_per_case": controls / cases})
+        lines += _table("[grid]", {"cases": [cases * times for times in _SIZES]})
+    origin = "the pilot's estimate" if draft.estimated else "a placeholder"
+    lines += _table(f"[[scenario]]  # {origin}", draft.effect)
+    lines += _table("[[scenario]]  # half that effect", {key: _halved(key, own) for key, own in draft.effect.items()})
+    return lines + [line for method in draft.methods for line in _table("[[method]]", method)]
 
 
-def study_from_pilot(folder: Path) -> str:
-    """The text of a study of the pilot's best region."""
-    fits = [fit for fit in read_analysis(folder)["fits"] if len(fit.get("haplotypes", ())) > 1 == len(fit["regions"])]
-    if not fits:
+def _cautions(fit: dict[str, Any], draft: Draft, fits: int) -> list[str]:
+    test = fit["tests"].get("association", {})
+    cautions = [_OVERESTIMATE if draft.estimated else "The pilot gives no effect, so the study's is a placeholder."]
+    if (p := test.get("checked_p", test.get("p"))) is not None and test["q"] > 0.05:
+        among = f", q = {test['q']:.2g} among {fits:,} regions" * (fits > 1)
+        cautions.append(f"The pilot's result is not significant (p = {p:.2g}{among}), so its effect may be chance.")
+    return cautions
+
+
+def study_from_pilot(folder: Path, prevalence: float | None) -> tuple[str, list[str]]:
+    """The text of a study of the pilot's best result, and what its user should know."""
+    record = read_analysis(folder)
+    if "pilot" not in record:
+        raise InputError(f"{folder} lacks the frequencies that a plan needs. Run analyze again.")
+    fit = record["fits"][record["pilot"]["fit"]]
+    if fit["method"] not in DRAFTS:
         raise InputError(
-            f"{folder} has no haplotype frequencies of a single region. Use btn, haplotype_glm or haplotype_em."
+            f"{fit['method']} has no test, and so no power to plan for. Analyse the pilot with mem or sem."
         )
-    fit = min(fits, key=lambda fit: 2.0 if (p := fit["tests"].get("association", {}).get("p")) is None else p)
-    if fit["options"].get("interaction"):
-        raise InputError(
-            f"{folder} has an interaction, so its haplotype's effect is that at a covariate of 0. Analyse the pilot "
-            "without it, and add the interaction to the study."
+    if prevalence is not None and not 0 < prevalence < 1:
+        raise InputError(f"--prevalence {prevalence:g}: give a share between 0 and 1, such as 0.05.")
+    used = prevalence or _RARE_DISEASE
+    with located(f"{folder} gives no study"):
+        draft = DRAFTS[fit["method"]](fit, _populations(record["pilot"]["haplotypes"], used))
+    case_control = "residual_variance" not in draft.trait
+    cautions = _cautions(fit, draft, len(record["fits"]))
+    if prevalence is not None and not case_control:
+        raise InputError(f"--prevalence is for case-control studies, and {folder} gives a random sample. Leave it out.")
+    if prevalence is None and case_control:
+        cautions.append(
+            f"The disease is taken to be rare (prevalence {used}), so that the population is like the pilot's "
+            "controls. If it is not, make the study again with --prevalence."
         )
-    effect, trait = _effect(fit), fit["trait"] or {}
-    placeholder = _PLACEHOLDER * math.sqrt(trait.get("variance") or 1.0)
-    haplotype, additive, dominance = effect or (list(fit["haplotypes"])[1], placeholder, 0.0)
-    kept = {name: value for name, value in fit["haplotypes"].items() if value >= _RAREST or name == haplotype}
-    estimates = fit.get("firth", fit["estimates"])
-    spreads = fit["covariate_sd"] if effect and "cases" in trait else {}
-    covariates = {name: (estimates[name]["estimate"] or 0.0) * sd for name, sd in spreads.items()}
-    origin = "the pilot's estimate" if effect else "a placeholder: the pilot estimated no effect"
-    lines = [
-        *(f"# {sentence.rstrip('.')}." for sentence in OVERESTIMATE.split(". ")),
-        "title = " + _quoted(f"Power for region {fit['regions'][0]}, from a pilot of {fit['n']:,} people"),
-        "seed = 1",
-        "replicates = 2000",
-        "",
-        f"[population.haplotypes]  # estimated at {_quoted(', '.join(snp['snp'] for snp in fit['snp_quality']))}",
-        *(f"{_quoted(name)} = {value / sum(kept.values()):.6f}" for name, value in kept.items()),
-        "",
-        "[trait]",
-        'model = "btn"',
-        f"risk_haplotype = {_quoted(haplotype)}",
-    ]
-    if covariates:
-        lines.append(
-            f"# Per standard deviation of {_quoted(', '.join(covariates))}, drawn here as independent normals."
-        )
-        lines.append(f"covariate_effects = [{', '.join(f'{value:.4f}' for value in covariates.values())}]")
-    lines += _design(trait, fit["n"])
-    for scale, remark in ((1.0, origin), (0.5, "half of that")):
-        lines += ["", f"[[scenario]]  # {remark}", f"additive = {scale * additive:.4g}"]
-        lines.append(f"dominance = {scale * dominance:.4g}")
-    lines += ["", "[[method]]  # picks a haplotype anew, and allows for that", 'name = "btn"']
-    lines += ["", "[[method]]  # tests the pilot's haplotype, named in advance", 'name = "btn"']
-    lines += ['label = "btn, named"', 'risk_haplotype = "true"', ""]
-    text = "\n".join(lines)
+    title = f"Power for {listing(draft.regions, 4)}, from a pilot of {fit['n']:,} people"
+    lines = [line for caution in cautions for line in _comment(caution)]
+    lines += [f"title = {_value(title)}", "seed = 1", "replicates = 2000"]
+    text = "\n".join([*lines, *_sections(fit, draft, used if case_control else None), ""])
     with located(f"{folder} gives no valid study"):
         plan_study(read_study(tomllib.loads(text)))
-    return text
+    return text, cautions

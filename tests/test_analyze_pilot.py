@@ -1,0 +1,87 @@
+"""Studies that `new` writes from pilots of one region. Those of several genes are in test_analyze_views."""
+
+import csv
+import tomllib
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import haplopower
+from commands import command, refusal
+from haplopower.analysis.request import EXAMPLE
+from support import simulator_of
+
+PEOPLE = list(csv.DictReader(EXAMPLE.read_text().splitlines()[1:]))
+
+
+def plan(folder, method, trait="status", file="example", snps="snp2,snp3", prevalence=None, **keys):
+    """With the pilot's rows by target."""
+    table = haplopower.analyze(file, method, trait, regions={"g": snps}, out=folder / "pilot", shuffles=0, **keys)
+    path = haplopower.new(folder / "plan", folder / "pilot/report.html", prevalence=prevalence)
+    return tomllib.loads(path.read_text()), {row["target"]: row for row in table.to_pylist()}
+
+
+def copies(snp, allele, status):
+    return np.mean([row[snp].count(allele) for row in PEOPLE if row["status"] == status])
+
+
+@pytest.mark.parametrize("prevalence", [None, 0.2])
+def test_a_plan_draws_cases_and_controls_like_the_pilots(prevalence, tmp_path):
+    study, _ = plan(tmp_path, "btn", prevalence=prevalence)
+    share = prevalence or 0.01
+    ours = sum(value for name, value in study["population"]["haplotypes"].items() if name[0] == "T")
+    assert 2 * ours == approx(share * copies("snp2", "T", "case") + (1 - share) * copies("snp2", "T", "control"), 1e-5)
+    batch = simulator_of(study).draw(1, 0, 200)
+    assert (batch.trait.shape[1], set(batch.trait.sum(axis=1))) == (552, {117})
+    for code, status in enumerate(("control", "case")):
+        for number, locus in enumerate(batch.layout.loci):
+            drawn = (batch.alleles[:, number] == 0).sum(axis=1)[batch.trait == code].mean()
+            assert drawn == approx(copies(f"snp{number + 2}", locus.alleles[0], status), abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("test", "heterozygote", "homozygote"), [("additive", 1, 2), ("dominant", 1, 1), ("recessive", 0, 1)]
+)
+def test_the_best_snp_with_its_gene_action(test, heterozygote, homozygote, tmp_path):
+    study, rows = plan(tmp_path, "single_snp", options={"test": test})
+    best, effect = min(rows["snp2"], rows["snp3"], key=lambda row: row["p"]), study["scenario"][0]
+    assert best["target"] in study["title"]
+    assert study["population"]["haplotypes"][study["trait"]["risk_haplotype"]] < 0.5
+    ours = effect["additive"] + effect["dominance"], 2 * effect["additive"]
+    assert ours == approx([heterozygote * best["estimate"], homozygote * best["estimate"]], abs=1e-5)
+
+
+def test_a_homozygote_that_hardly_occurs_gives_no_dominance(tmp_path):
+    calls = ["GG"] * 2 + ["AG"] * 20 + ["AA"] * 100
+    status = [0, 1] + [1] * 15 + [0] * 5 + [0, 1] * 50
+    (tmp_path / "data.csv").write_text("y,a\n" + "".join(f"{y},{a}\n" for y, a in zip(status, calls, strict=True)))
+    study, _ = plan(tmp_path, "btn", "y", tmp_path / "data.csv", "a")
+    sign = 1 if study["trait"]["risk_haplotype"] == "G" else -1
+    assert study["scenario"][0] == approx({"additive": sign * np.log(3), "dominance": 0}, abs=1e-4)
+
+
+def test_a_score_pilot_gives_its_haplotype_and_says_that_it_has_no_effect(tmp_path):
+    study, rows = plan(tmp_path, "haplotype_score")
+    assert study["trait"]["risk_haplotype"] == min(rows.keys() - {"association"}, key=lambda name: rows[name]["p"])
+    assert "is a placeholder" in " ".join(command("new", tmp_path / "again", "--from", tmp_path / "pilot")[2].split())
+
+
+def test_a_mixed_model_keeps_each_genes_haplotypes(tmp_path):
+    regions = {"A": "snp1..snp3", "B": "snp4..snp6"}
+    haplopower.analyze("example", "mem", "bmi", regions=regions, options={"null": "mixture"}, out=tmp_path / "pilot")
+    study = tomllib.loads(haplopower.new(tmp_path / "plan", tmp_path / "pilot").read_text())
+    for snp, haplotypes in zip(("snp1", "snp4"), study["population"]["haplotypes"], strict=True):
+        allele = PEOPLE[0][snp][0]
+        ours = sum(value for name, value in haplotypes.items() if name[0] == allele)
+        assert 2 * ours == approx(np.mean([row[snp].count(allele) for row in PEOPLE]), abs=1e-3)
+
+
+def test_what_is_not_planned_for(tmp_path):
+    new = ["new", tmp_path / "refused", "--from", tmp_path / "pilot"]
+    plan(tmp_path, "haplotype_glm", "bmi")
+    assert "gives a random sample" in refusal(*new, "--prevalence", "0.1")
+    assert "between 0 and 1" in refusal(*new, "--prevalence", "5")
+    keys = {"covariates": "age", "regions": {"g": "snp2"}, "options": {"interaction": "age"}}
+    haplopower.analyze("example", "btn", "status", out=tmp_path / "pilot", **keys)
+    assert "has an interaction" in refusal(*new)
