@@ -85,7 +85,7 @@ def test_from_the_example_to_a_plan(tmp_path):
         assert phrase in text and phrase.replace('"', "&#34;") in (out / "report.html").read_text(encoding="utf-8")
     record = json.loads((out / "analysis.json").read_text())
     fit = record["fits"][0]
-    assert "1 of 2 regions is associated with status" in text.partition("== Answer ==")[2]
+    assert "1 of 2 regions is significant for status" in text.partition("== Answer ==")[2]
     (row,) = (row for row in rows_of(out / "results.csv") if (row["region"], row["target"]) == ("block1", "additive"))
     assert float(row["estimate"]) == fit["estimates"]["additive"]["estimate"]
     assert [row["region"] for row in rows_of(out / "snp_quality.csv")] == ["", *["block1"] * 2, *["block2"] * 3]
@@ -119,6 +119,8 @@ def test_shuffles_overrule_a_p_value_that_one_outlier_makes(tmp_path):
     test, shuffled = fit["tests"]["association"], fit["tests"]["permutation"]["p"]
     assert test["p"] == plain["tests"]["association"]["p"] < 1e-4 and "permutation" not in plain
     assert test["q"] == test["checked_p"] == shuffled and 0.005 < shuffled < 0.1
+    row = haplopower.analyze(path, "haplotype_glm", "y", regions={"g": "a,b"}).to_pylist()[0]
+    assert (row["p"], row["checked_p"]) == (test["p"], shuffled)
     assert any("Quote the permutation p-value" in warning for warning in fit["warnings"])
 
 

@@ -138,7 +138,10 @@ def _spreadsheet_rows(path: Path, sheet: str | None, wanted: Collection[str]) ->
         if len(chosen) != 1:  # a sheet of notes has no column of ids
             chosen = [name for name in chosen or tops if _has_id(tops[name])]
     if filled and len(chosen) != 1:
-        raise InputError(f"{path.name} has the sheets {listing(filled)}. Name one with --sheet, or --phenotypes-sheet.")
+        raise InputError(
+            f"{path.name} has the sheets {listing(filled)}. Name that of the genotypes with --sheet, and that of the "
+            "traits with --phenotypes-sheet."
+        )
     cells = filled[chosen[0]].to_python(skip_empty_area=False) if chosen else []
     rows = ((line, [_cell_text(value) for value in row]) for line, row in enumerate(cells, 1))
     return f"{path.name} ({chosen[0]})" if len(filled) > 1 else path.name, rows

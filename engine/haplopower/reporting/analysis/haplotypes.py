@@ -46,11 +46,11 @@ def _terms(fit: Fit) -> list[str]:
 
 class HaplotypeGlmView(View):
     def answer(self, fit: Fit) -> str:
-        if "baseline" not in fit or (best := smallest_p(fit, _terms(fit))) is None:
+        if "baseline" not in fit or (best := smallest_p(fit, fit["haplotypes"])) is None:
             return ""
         kind, effects = ("an odds ratio", "odds_ratios") if "odds_ratios" in fit else ("a difference", "estimates")
         return (
-            f"The clearest term is {best}: each copy in place of {fit['baseline']} makes {kind} of "
+            f"The clearest haplotype is {best}: each copy in place of {fit['baseline']} makes {kind} of "
             f"{with_interval(fit[effects][best])}."
         )
 

@@ -35,7 +35,7 @@ def _verdict(fits: list[Fit]) -> str:
         )
     count = f"{len(found):,} of {len(fits):,} regions" if found else f"None of {len(fits):,} regions"
     return (
-        f"{count} {'are' if len(found) > 1 else 'is'} associated with {trait} at a false discovery rate of {LEVEL}"
+        f"{count} {'are' if len(found) > 1 else 'is'} significant for {trait} at a false discovery rate of {LEVEL}"
         + (f": {listing(found, 8)}" if found else "")
         + f". The strongest is {regions} ({value}; q = {p_text(overall_q(best))})."
     )

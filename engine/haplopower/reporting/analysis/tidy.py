@@ -14,7 +14,7 @@ from haplopower.reporting.analysis.view import Rows, is_test, particulars, targe
 
 _RESULTS = pa.schema(
     {"method": pa.string(), "region": pa.string(), "n": pa.int64(), "status": pa.string(), "target": pa.string()}
-    | dict.fromkeys((*ESTIMATE_FIELDS, "statistic", "p", "q"), pa.float64())
+    | dict.fromkeys((*ESTIMATE_FIELDS, "statistic", "p", "q", "checked_p"), pa.float64())
 )
 
 
