@@ -34,7 +34,10 @@ TWO_REGIONS = {"haplotypes": [{"A": 0.5, "G": 0.5}, {"C": 0.5, "T": 0.5}]}
         (btn_study(methods=[]), "there is no method"),
         (btn_study({"haplotypes": {"11": 0.5, "12": 0.3, "22": 0.1}}), "sum to 0.9"),
         (btn_study({"haplotypes": {"11": 0.5, "122": 0.5}}), 'haplotypes has "122"'),
-        (btn_study({"haplotypes": {"12": 0.5, "21": 0.5}}), "no such haplotype. The commonest haplotypes are 12, 21"),
+        (
+            btn_study({"haplotypes": {"12": 0.5, "21": 0.5}}),
+            "no such haplotype. The commonest haplotypes are 12 (0.5), 21",
+        ),
         (
             btn_study({"allele_frequencies": [0.7, 0.7], "ld": {"D12": 0.3}}),
             "D12 = 0.3 must lie between -0.09 and 0.21",
@@ -42,7 +45,18 @@ TWO_REGIONS = {"haplotypes": [{"A": 0.5, "G": 0.5}, {"C": 0.5, "T": 0.5}]}
         (btn_study({"allele_frequencies": [0.7, 0.7], "ld": {"D13": 0.0}}), "from 1 to 2"),
         (btn_study({"allele_frequencies": [0, 7, 0, 7]}), "0 should be greater than 0"),
         (btn_study(FIVE_SNPS | {"snps": ["rs61186540"]}), "has no SNP rs61186540. Did you mean rs6118654?"),
-        (btn_study(FIVE_SNPS | {"snps": ["rs879012", "20:1009788"]}), "are the same SNP"),
+        (btn_study(FIVE_SNPS | {"snps": ["rs879012", "20:1009788"]}), "more than once, among rs879012, 20:1009788"),
+        (btn_study(FIVE_SNPS | {"snps": ["rs879012", "20:1009700-1009800"]}), "more than once, among rs879012;"),
+        (btn_study(FIVE_SNPS | {"snps": ["rs4816143"]}), "no SNP rs4816143."),
+        (btn_study(FIVE_SNPS | {"snps": "2:1009200-1009800"}), "The file runs from 20:1001135 to 20:1104013"),
+        (btn_study(FIVE_SNPS | {"min_allele_frequency": 0.1}), "snps has none"),
+        (btn_study(FIVE_SNPS | {"region": "20:1-2"}), "Did you mean snps?"),
+        (btn_study(FIVE_SNPS, risk_haplotype=None), "rs35322361 are ATTAC (0.343), ATAGC (0.23)"),
+        (btn_study(additive=[1, 2]), "To try several, put it in [grid]"),
+        (btn_study(intercept=None, prevalence=5), "for 5%, write 0.05"),
+        (btn_study(n=CASES, intercept=None), "prevalence is missing"),
+        (btn_study(outcome="continuous", additive=None, odds_ratio=2), "give additive or variance_explained"),
+        (btn_study(additive=None, variance_explained=0.1), 'does not go with outcome = "binary"'),
         (btn_study(FIVE_SNPS | {"panel": "nowhere.vcf"}), "there is no file nowhere.vcf"),
         (btn_study(FIVE_SNPS | THREE_SNPS), "contradict each other"),
         (btn_study(case_proportion=0.3), "intercept = 0.5 and case_proportion = 0.3 contradict"),
@@ -135,6 +149,24 @@ def test_an_unphased_or_cut_panel_is_refused(tmp_path):
 def test_homozygous_calls_need_no_phase_and_missing_chromosomes_are_counted(tmp_path):
     study = panel_with(tmp_path, lambda text: text.replace("GT\t0|0", "GT\t.|.").replace("0|0", "0/0"))
     assert haplopower.check(study)["panel_note"][0].as_py().startswith("598 chromosomes; 2 more have missing calls")
+
+
+def test_a_range_is_its_common_biallelic_snps(tmp_path):
+    def spoilt(text):
+        text = text.replace("rs879013\tG\tA", "rs879013\tG\tAT").replace("rs6039511\tC\tT", "rs6039511\tC\tT,G")
+        return text.replace("rs6039508", ".").replace("rs6039513\tC\tG\t.\t.", "rs6039513\tC\tG\t.\tq10")
+
+    study = panel_with(tmp_path, spoilt)
+    study["trait"] |= {"additive": 0, "risk_haplotype": None}
+
+    def content(snps, **keys):
+        return simulator_of(study | {"population": study["population"] | {"snps": snps} | keys}).content
+
+    listed = ["rs6056709", "rs6118654", "20:1009361", "rs6077564", "rs879012"]
+    assert content("chr20:1,009,232-1,010,326") == content(listed)
+    assert content([["20:1009232-1009361"], listed[3:]]) == content([listed[:3], listed[3:]])
+    assert content("20:1009232-1009361", min_allele_frequency=0.07) == content(listed[:3])  # rs6118654 has 42 of 600
+    assert content("20:1009232-1009361", min_allele_frequency=0.071) == content(listed[:3:2])
 
 
 def test_a_file_saved_on_windows_reads_the_same_and_a_broken_one_says_where(tmp_path):

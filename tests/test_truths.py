@@ -1,5 +1,6 @@
 """A figure is held against a truth only where that holds for what the method fits."""
 
+import numpy as np
 import pytest
 
 from support import btn_study, row_of, rows_of, run, simulator_of
@@ -50,3 +51,17 @@ def test_a_slope_per_copy_has_a_truth_only_for_the_true_haplotype_without_domina
     summary = run(study | NO_TWIN | {"grid": {"gene_action": ["additive", "recessive"]}}, tmp_path, 10)
     biases = rows_of(summary, target="additive", measure="bias")
     assert [(row["scenario"], row["method"]) for row in biases if row["value"] is not None] == [(0, "true")]
+
+
+@pytest.mark.parametrize("action", ["additive", "recessive"])
+def test_variance_explained_is_the_share_of_the_whole_trait(action):
+    keys = {"additive": None, "variance_explained": 0.2, "gene_action": action, "residual_variance": 2}
+    simulator = simulator_of(
+        btn_study({"haplotypes": {"1": 0.3, "2": 0.7}}, 200_000, risk_haplotype="1", outcome="continuous", **keys)
+    )
+    batch = simulator.draw(1, 0, 1)
+    copies = (batch.alleles[0, 0] == 0).sum(axis=0)
+    dose = copies if action == "additive" else copies == 2
+    assert np.corrcoef(dose, batch.trait[0])[0, 1] == pytest.approx(0.2**0.5, abs=4 / 200_000**0.5)
+    assert simulator.implications()["variance_explained"] == pytest.approx(0.2)
+    assert simulator.null_twin().implications()["trait_variance"] == pytest.approx(2 + 1.5**2)

@@ -26,6 +26,21 @@ Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on t
 Plugins = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A Python file with methods of your own.")]
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"haplopower {version('haplopower')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+) -> None:
+    pass
+
+
 @app.command("list")
 def list_studies() -> None:
     """List the bundled studies."""

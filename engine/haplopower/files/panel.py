@@ -1,41 +1,70 @@
 """Phased haplotypes from a VCF or BCF reference panel."""
 
-from collections import Counter, defaultdict
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from haplopower.errors import InputError
+from haplopower.errors import InputError, listing
 from haplopower.files.markers import folded_name
 from haplopower.files.vcf import genotype_table, open_vcf
 from haplopower.genetics.data import Locus
 from haplopower.numerics.arrays import Bytes
 
+COMMON = 0.05  # the least minor allele frequency of the SNPs that a range takes, unless the study sets another
+MOST_SNPS = 1000  # in a region
+RANGE = re.compile(r"\s*(.+):\s*(\d[\d,]*)\s*[-–]\s*(\d[\d,]*)\s*")
 _NO_CHROMOSOME = -2  # htslib's padding for a haploid call
+_MOST_NAMES_KEPT = 20_000  # for suggestions
+
+Named = tuple[str, Any]  # a SNP's name, and its record
 
 
 @dataclass(frozen=True)
 class Panel:
-    loci: tuple[Locus, ...]
+    regions: tuple[tuple[Locus, ...], ...]
+    places: tuple[str, ...]  # of each locus, as chromosome:position
     haplotypes: Bytes  # [chromosome, locus]: allele numbers, with the reference allele 0 and a missing call -1
 
 
-def read_panel(path: Path, snps: tuple[str, ...]) -> Panel:
-    """The chromosomes of a panel at `snps`, each named by its ID or as chromosome:position."""
+def read_panel(path: Path, regions: Sequence[Sequence[str]], least: float = COMMON) -> Panel:
+    """A region lists IDs, positions (20:1009239) and ranges (20:1009000-1012000).
+
+    A range stands for its biallelic SNPs that pass the file's FILTER and have a minor allele frequency of `least`.
+    """
     if not path.is_file():
         raise InputError(f"there is no file {path}. A path is relative to the study file.")
-    return _read_panel(path, snps, path.stat().st_mtime_ns)
+    return _read_panel(path, tuple(map(tuple, regions)), least, path.stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=64)
-def _read_panel(path: Path, snps: tuple[str, ...], _modified: int) -> Panel:
-    samples, records = _find_records(path, snps)
+def _read_panel(path: Path, regions: tuple[tuple[str, ...], ...], least: float, _modified: int) -> Panel:
+    samples, found = _find(path, [entry for region in regions for entry in region], least)
+    by_region = [[snp for entry in region for snp in found[entry]] for region in regions]
+    snps = [snp for own in by_region for snp in own]
+    if (most := max(map(len, by_region))) > MOST_SNPS:
+        raise InputError(f"a region has {most:,} SNPs, and the limit is {MOST_SNPS:,}. Use a shorter range.")
+    times = Counter(id(record) for _, record in snps)
+    if repeated := [name for name, record in snps if times[id(record)] > 1]:
+        raise InputError(f"snps has a SNP more than once, among {listing(dict.fromkeys(repeated))}; list it once.")
+    loci = tuple(tuple(Locus(name, (record.REF, *record.ALT)) for name, record in own) for own in by_region)
+    return Panel(loci, tuple(_place(record) for _, record in snps), _chromosomes(path, samples, snps))
+
+
+def _place(record: Any) -> str:
+    return f"{record.CHROM}:{record.POS}"
+
+
+def _chromosomes(path: Path, samples: list[str], snps: list[Named]) -> Bytes:
     calls = np.full((len(samples), 2, len(snps)), _NO_CHROMOSOME, np.int8)
     phase_sets: dict[int, str] = {}
-    for column, (snp, record) in enumerate(zip(snps, records, strict=True)):
+    for column, (snp, record) in enumerate(snps):
         table = genotype_table(record, snp, path)
         calls[:, : table.shape[1] - 1, column] = table[:, :-1]
         first, second = calls[:, :, column].T
@@ -50,23 +79,58 @@ def _read_panel(path: Path, snps: tuple[str, ...], _modified: int) -> Panel:
                     "Phase the panel first, or give haplotypes and their frequencies."
                 )
     chromosomes = calls.reshape(-1, len(snps))
-    chromosomes = chromosomes[(chromosomes != _NO_CHROMOSOME).any(axis=1)]
-    loci = tuple(Locus(snp, (record.REF, *record.ALT)) for snp, record in zip(snps, records, strict=True))
-    return Panel(loci, np.maximum(chromosomes, -1))
+    return np.maximum(chromosomes[(chromosomes != _NO_CHROMOSOME).any(axis=1)], -1)
 
 
-def _find_records(path: Path, snps: tuple[str, ...]) -> tuple[list[str], list[Any]]:
-    samples, wanted = open_vcf(path, snps)
-    found: dict[str, list[Any]] = defaultdict(list)
-    for record in wanted:
-        for name in set(map(folded_name, [f"{record.CHROM}:{record.POS}", *(record.ID or "").split(";")])):
-            found[name].append(record)
-    for snp in snps:
-        matches = found[folded_name(snp)]
-        if len(matches) > 1:
-            raise InputError(f"{snp} is on {len(matches)} lines of {path.name}. Merge them (bcftools norm -m +any).")
-    records = [found[folded_name(snp)][0] for snp in snps]
-    times = Counter(map(id, records))
-    if repeated := [snp for snp, record in zip(snps, records, strict=True) if times[id(record)] > 1]:
-        raise InputError(f"{' and '.join(repeated)} are the same SNP; list it once.")
-    return samples, records
+def _is_common_snp(record: Any, least: float, path: Path) -> bool:
+    if (
+        record.FILTER is not None
+        or len(record.ALT) != 1
+        or not {record.REF.upper(), record.ALT[0].upper()} <= {*"ACGT"}
+    ):
+        return False
+    calls = genotype_table(record, _place(record), path)[:, :-1]
+    counts = np.bincount(calls[calls >= 0], minlength=2)
+    return bool(counts.min() > 0 and counts.min() / counts.sum() >= least)
+
+
+def _find(path: Path, entries: list[str], least: float) -> tuple[list[str], dict[str, list[Named]]]:
+    """The samples, and the SNPs that each entry stands for, from one pass over the file."""
+    samples, records = open_vcf(path, None)
+    ranges = {
+        entry: (folded_name(match[1]), *sorted(int(end.replace(",", "")) for end in match.groups()[1:]))
+        for entry in entries
+        if (match := RANGE.fullmatch(entry))
+    }
+    single = {entry: folded_name(entry.replace(",", "")) for entry in entries if entry not in ranges}
+    wanted, found, names, extent = set(single.values()), {entry: list[Named]() for entry in entries}, list[str](), ""
+    for count, record in enumerate(records, 1):
+        own = [*filter(None, (record.ID or "").split(";")), _place(record)]
+        names += own[:1] * (count <= _MOST_NAMES_KEPT)
+        extent = f"{extent.partition(' ')[0] or own[-1]} to {own[-1]}"
+        if matched := wanted.intersection(map(folded_name, own)):
+            for entry in (entry for entry, name in single.items() if name in matched):
+                found[entry].append((entry, record))
+        for entry, (chromosome, start, end) in ranges.items():
+            if start <= record.POS <= end and folded_name(record.CHROM) == chromosome:
+                found[entry] += [(own[0], record)] * _is_common_snp(record, least, path)
+    for entry in ranges:  # a site that is split over several lines is not biallelic
+        lines = Counter(record.POS for _, record in found[entry])
+        found[entry] = [snp for snp in found[entry] if lines[snp[1].POS] == 1]
+    if problems := list(_problems(path, found, least, names)):
+        if extent and not all(found.values()):
+            problems[-1] += f" The file runs from {extent}; positions must be of its genome build."
+        raise InputError("\n".join(problems))
+    return samples, found
+
+
+def _problems(path: Path, found: dict[str, list[Named]], least: float, names: list[str]) -> Iterator[str]:
+    for entry, snps in found.items():
+        if RANGE.fullmatch(entry):
+            if not snps:
+                yield f"{path.name} has no SNP in {entry} with a min_allele_frequency of {least:g}."
+        elif len(snps) > 1:
+            yield f"{entry} is on {len(snps)} lines of {path.name}. Merge them (bcftools norm -m +any)."
+        elif not snps:  # a name that is merely similar is another SNP
+            near = get_close_matches(entry, names, n=1, cutoff=0.88)
+            yield f"{path.name} has no SNP {entry}." + "".join(f" Did you mean {name}?" for name in near)

@@ -4,7 +4,7 @@ import math
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from haplopower.errors import InputError
 from haplopower.numerics.arrays import Floats
@@ -12,9 +12,16 @@ from haplopower.settings import Proportion, Settings, shown
 from haplopower.simulation.cells import Cells, StructureKeys
 from haplopower.simulation.sampling import SampleKeys
 
+
+def _not_percent(value: Any) -> Any:
+    if type(value) in (int, float) and 1 <= value < 100:
+        raise ValueError(f"it should be a share below 1; for {value:g}%, write {value / 100:g}")
+    return value
+
+
 Effect = Annotated[float, Field(ge=-1e6, le=1e6)]
 Ratio = Annotated[float, Field(ge=1e-6, le=1e6)]
-Risk = Annotated[float, Field(ge=1e-12, le=1 - 1e-12)]
+Risk = Annotated[float, Field(ge=1e-12, le=1 - 1e-12), BeforeValidator(_not_percent)]
 MOST_LOG_ODDS = 50
 
 
@@ -30,6 +37,7 @@ class BackgroundKeys(Settings):
     subpopulation_effect: Effect | None = Field(None, description="the same as log odds, or as a difference in means")
 
     def check(self, structure: StructureKeys, sample: SampleKeys) -> None:
+        """A trait adds the checks of its own keys."""
         self.at_most_one("subpopulation_odds_ratio", "subpopulation_effect")
         if self.case_proportion is not None and sample.cases is not None:
             raise InputError(

@@ -2,15 +2,14 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from haplopower.errors import InputError, located
-from haplopower.genetics.data import Batch, Layout
+from haplopower.genetics.data import Layout
 from haplopower.genetics.outcomes import Fits, Scores, Truth
 from haplopower.genetics.rule_parser import parse_rule
 from haplopower.genetics.rule_tables import Frequencies
@@ -18,10 +17,11 @@ from haplopower.genetics.rules import OTHER, Rule
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.settings import shown
 from haplopower.simulation.background import BackgroundKeys, Ratio, Risk, require_log_odds
-from haplopower.simulation.base import Simulator, parse_groups
-from haplopower.simulation.cells import StructureKeys, build_cells, structure_implications
-from haplopower.simulation.population import Population, PopulationKeys, build_population
-from haplopower.simulation.risk import penetrances, solve_intercept
+from haplopower.simulation.base import Simulator
+from haplopower.simulation.cells import StructureKeys, build_cells
+from haplopower.simulation.on_haplotypes import OnHaplotypes
+from haplopower.simulation.population import Population
+from haplopower.simulation.risk import solve_intercept
 from haplopower.simulation.rule_scores import score_rules
 from haplopower.simulation.sampling import Predictor, SampleKeys, Sampler
 
@@ -32,7 +32,8 @@ class TraitKeys(BackgroundKeys):
     risk_without_rule: Risk | None = Field(None, description="the risk of the others")
     odds_ratio: Ratio | None = Field(None, description="for the rule, given a prevalence in place of the two risks")
 
-    def check_risks(self) -> None:
+    def check(self, structure: StructureKeys, sample: SampleKeys) -> None:
+        super().check(structure, sample)
         self.exactly_one("risk_with_rule", "odds_ratio")
         self.exactly_one("risk_without_rule", "odds_ratio")
         self.exactly_one("risk_without_rule", "prevalence", "case_proportion")
@@ -54,18 +55,9 @@ def _numbered(population: Population, region: int) -> tuple[list[str], Ints]:
     return [own.haplotype_name(alleles) for alleles in haplotypes], numbers
 
 
-class BooleanOnHaplotypes(Simulator):
-    sections: ClassVar = {"population": (PopulationKeys, StructureKeys), "trait": (TraitKeys,), "sample": (SampleKeys,)}
-
-    @classmethod
-    def build(cls, sections: Mapping[str, Mapping[str, Any]], folder: Path) -> Simulator:
-        keys, structure, trait, sample = parse_groups(cls, sections)
-        return cls(build_population(keys, folder), structure, trait, sample.resolved())
-
+class BooleanOnHaplotypes(OnHaplotypes[TraitKeys], trait=TraitKeys):
     def __init__(self, population: Population, structure: StructureKeys, trait: TraitKeys, sample: SampleKeys) -> None:
-        self.population, self.structure, self.trait, self.sample = population, structure, trait, sample
-        trait.check(structure, sample)
-        trait.check_risks()
+        super().__init__(population, structure, trait, sample)
         require_log_odds(*trait.covariates.values(), trait.stratum_effect)
         names, numbers = zip(*(_numbered(population, k) for k in range(len(population.regions))), strict=True)
         self.names, self.numbers = dict(enumerate(names)), np.array(numbers)
@@ -90,14 +82,10 @@ class BooleanOnHaplotypes(Simulator):
         nulls += population.unlinked({marker.region for marker in markers}, structure.inbreeding > 0)
         nulls += [] if trait.has_effect else ["association"]
         self.truth = Truth(trait.covariates, tuple(nulls))
-        self.content = {
+        self.content |= {
             "model": "boolean",
-            "population": population.content,
-            "structure": structure.content(),
             "rule": self.rule.text() if trait.has_effect else None,
             "risks": [trait.risk_with_rule, trait.risk_without_rule, trait.odds_ratio],
-            "background": trait.content(),
-            "sample": sample.model_dump(exclude_defaults=True),
         }
 
     def _checked(self, rule: Rule) -> Rule:
@@ -122,8 +110,7 @@ class BooleanOnHaplotypes(Simulator):
         return np.array([base, base + effect])
 
     def _risk(self, among: Any = True) -> float:
-        risks = penetrances(self.predictor.offsets, self.predictor.spreads())
-        return float(np.average(risks, weights=self.cells.share * among))
+        return float(np.average(self._risks(), weights=self.cells.share * among))
 
     def null_twin(self) -> Simulator:
         if not self.trait.has_effect:
@@ -132,7 +119,7 @@ class BooleanOnHaplotypes(Simulator):
         return BooleanOnHaplotypes(self.population, self.structure, trait.at_risk(self._risk()), self.sample)
 
     def implications(self) -> dict[str, Any]:
-        facts = self.population.implications() | structure_implications(self.population, self.structure)
+        facts = super().implications()
         if self.trait.has_effect:
             regions = [region.name for region in self.population.regions]
             facts |= {
@@ -155,6 +142,3 @@ class BooleanOnHaplotypes(Simulator):
 
         predicts, rules = "case" if self.levels[1] > self.levels[0] else "control", [self.rule] * len(fits.status)
         return score_rules(fits, rules, predicts, frequencies, {region: list(own) for region, own in names.items()})
-
-    def draw(self, key: int, first: int, count: int) -> Batch:
-        return self.sampler.draw(key, first, count)

@@ -1,22 +1,22 @@
 """The BTN trait: the log odds of disease, or a mean, depend on copies of haplotypes (the paper's equations 3 to 5)."""
 
 import math
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from haplopower.errors import InputError
-from haplopower.genetics.data import Batch, Layout
+from haplopower.genetics.data import Layout
 from haplopower.genetics.outcomes import Fits, Scores, Truth, on_scale
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.simulation.background import require_log_odds
-from haplopower.simulation.base import Simulator, parse_groups
+from haplopower.simulation.base import Simulator
 from haplopower.simulation.btn_effects import EFFECT_KEYS, Effects, Haplotype, TraitKeys
-from haplopower.simulation.cells import StructureKeys, build_cells, structure_implications
-from haplopower.simulation.population import Population, PopulationKeys, build_population
-from haplopower.simulation.risk import penetrances, solve_intercept
+from haplopower.simulation.cells import StructureKeys, build_cells
+from haplopower.simulation.on_haplotypes import OnHaplotypes
+from haplopower.simulation.population import Population
+from haplopower.simulation.risk import solve_intercept
 from haplopower.simulation.sampling import Predictor, SampleKeys, Sampler
 
 
@@ -25,21 +25,10 @@ def _additive_and_dominance(classes: Floats, prefix: str = "") -> dict[str, floa
     return {f"{prefix}additive": (two - none) / 2, f"{prefix}dominance": one - (none + two) / 2}
 
 
-class BtnSimulator(Simulator):
-    sections: ClassVar = {"population": (PopulationKeys, StructureKeys), "trait": (TraitKeys,), "sample": (SampleKeys,)}
-
-    @classmethod
-    def build(cls, sections: Mapping[str, Mapping[str, Any]], folder: Path) -> Simulator:
-        keys, structure, trait, sample = parse_groups(cls, sections)
-        return cls(build_population(keys, folder), structure, trait, sample.resolved())
-
+class BtnSimulator(OnHaplotypes[TraitKeys], trait=TraitKeys):
     def __init__(self, population: Population, structure: StructureKeys, trait: TraitKeys, sample: SampleKeys) -> None:
-        self.population, self.structure, self.trait, self.sample = population, structure, trait, sample
+        super().__init__(population, structure, trait, sample)
         binary = trait.outcome == "binary"
-        trait.check(structure, sample)
-        trait.check_effects()
-        if not binary and (sample.cases or sample.misclassification_rate):
-            raise InputError('outcome = "continuous" has no cases or status; give n, and nothing else, for the sample.')
         self.effects = effects = Effects.of(trait, population)
         if binary:
             genetic = [*effects.classes, *(value for own in effects.others.values() for value in own)]
@@ -52,6 +41,8 @@ class BtnSimulator(Simulator):
         if effects.risk is not None and effects.of_risk_haplotype:
             self.copies = self._copies(effects.risk)
         predictor = self._other_terms()
+        if trait.variance_explained:
+            self.effects = effects = self._explaining(trait.variance_explained, predictor)
         self.levels = self._class_levels(predictor)  # the intercept of each class
         self.predictor = predictor._replace(offsets=predictor.offsets + self.levels[self.copies])
 
@@ -59,16 +50,12 @@ class BtnSimulator(Simulator):
         deviation = 0.0 if binary else math.sqrt(trait.residual_variance or 1.0)
         self.sampler = Sampler(self.layout, population.haplotypes, self.cells, self.predictor, sample, deviation)
         self.truth = self._truth()
-        self.content = {
+        self.content |= {
             "model": "btn",
-            "population": population.content,
-            "structure": structure.content(),
             "effects": effects.content(),
             "scored": self._scored(),
-            "background": trait.content(),
             "intercept": trait.intercept,
             "deviation": deviation,
-            "sample": sample.model_dump(exclude_defaults=True),
         }
 
     def _copies(self, haplotype: Haplotype) -> Ints:
@@ -87,6 +74,22 @@ class BtnSimulator(Simulator):
         elif effects.partner is not None and effects.interaction:
             return Predictor(offsets, normal, product, effects.partner)
         return Predictor(offsets, normal, np.zeros(len(offsets)), -1)
+
+    def _variance(self, means: Floats) -> float:
+        """Of a figure that each cell has."""
+        return float(self.cells.share @ (means - self.cells.share @ means) ** 2)
+
+    def _trait_variance(self, predictor: Predictor) -> float:
+        within = float(self.cells.share @ predictor.spreads() ** 2) + (self.trait.residual_variance or 1.0)
+        return self._variance(predictor.offsets) + within
+
+    def _explaining(self, share: float, rest: Predictor) -> Effects:
+        """The effects, scaled to this share of the trait's variance. Rounded, since they seed the replicates."""
+        unit = self._variance(self.effects.classes[self.copies])
+        if unit < 1e-15:
+            raise InputError("the risk haplotype explains no variance here, since everyone has the same effect of it.")
+        scale = math.sqrt(share / (1 - share) * self._trait_variance(rest) / unit)
+        return replace(self.effects, classes=self.effects.classes * float(f"{scale:.12g}"))
 
     def _class_levels(self, rest: Predictor) -> Floats:
         risk, share, ratios = self.trait.risk, self.cells.share, self.effects.risk_ratios
@@ -147,9 +150,6 @@ class BtnSimulator(Simulator):
         partner = f"z{effects.partner + 1}" if isinstance(effects.partner, int) else "regions"
         return Truth(values, (*nulls, *["association"] * (not causal)), named, partner * bool(effects.interaction))
 
-    def _risks(self) -> Floats:
-        return penetrances(self.predictor.offsets, self.predictor.spreads())
-
     def null_twin(self) -> Simulator:
         if not self.effects.causal:
             return self
@@ -159,8 +159,7 @@ class BtnSimulator(Simulator):
         return BtnSimulator(self.population, self.structure, trait, self.sample)
 
     def implications(self) -> dict[str, Any]:
-        facts = self.population.implications() | structure_implications(self.population, self.structure)
-        facts |= {"intercept": float(self.levels[0] + self.levels[2]) / 2}
+        facts = super().implications() | {"intercept": float(self.levels[0] + self.levels[2]) / 2}
         facts |= {name: self.truth.values[name] for name in ("additive", "dominance") if name in self.truth.values}
         share, offsets = self.cells.share, self.predictor.offsets
         outcome = self._risks() if self.layout.binary else offsets
@@ -169,14 +168,13 @@ class BtnSimulator(Simulator):
             for copies, name in enumerate(("0 copies", "1 copy", "2 copies"))
             if self.effects.of_risk_haplotype and (self.copies == copies).any()
         }
-        if not self.layout.binary:
-            spread = share @ ((offsets - share @ offsets) ** 2 + self.predictor.spreads() ** 2)
-            return facts | {"means": by_class, "trait_variance": float(spread) + (self.trait.residual_variance or 1.0)}
-        return facts | {"penetrances": by_class} | self.sample.implications(float(share @ outcome))
+        if self.layout.binary:
+            return facts | {"penetrances": by_class} | self.sample.implications(float(share @ outcome))
+        facts |= {"means": by_class, "trait_variance": (total := self._trait_variance(self.predictor))}
+        if not (self.trait.haplotype_effects or self.trait.interaction or self.trait.stratum_effect):
+            facts["variance_explained"] = self._variance(self.effects.classes[self.copies]) / total
+        return facts
 
     def score(self, fits: Fits, key: int, first: int) -> Scores:
         scores = super().score(fits, key, first)
         return {block: values for block, values in scores.items() if block[0] in self._scored()}
-
-    def draw(self, key: int, first: int, count: int) -> Batch:
-        return self.sampler.draw(key, first, count)

@@ -11,13 +11,19 @@ from haplopower.errors import InputError, located
 from haplopower.numerics.arrays import Floats
 from haplopower.settings import Name, shown
 from haplopower.simulation.background import BackgroundKeys, Effect, Ratio
+from haplopower.simulation.cells import StructureKeys
 from haplopower.simulation.population import Population
+from haplopower.simulation.sampling import SampleKeys
 
 Haplotype = tuple[int, int]  # its region, and its number there
 # What 0, 1 and 2 copies add, in units of a ratio's logarithm.
 DOSES = {"additive": np.array([0.0, 1, 2]), "dominant": np.array([0.0, 1, 1]), "recessive": np.array([0.0, 0, 1])}
-EFFECT_KEYS = ("additive", "odds_ratio", "relative_risk", "dominance", "haplotype_effects", "interaction")
-_BINARY_ONLY = ("odds_ratio", "relative_risk", "prevalence", "case_proportion", "subpopulation_odds_ratio")
+EFFECT_SIZES = ("additive", "odds_ratio", "relative_risk", "variance_explained")  # of the risk haplotype
+EFFECT_KEYS = (*EFFECT_SIZES, "dominance", "haplotype_effects", "interaction")
+_NOT_FOR = {
+    "binary": ("variance_explained", "residual_variance"),
+    "continuous": ("odds_ratio", "relative_risk", "prevalence", "case_proportion", "subpopulation_odds_ratio"),
+}
 
 
 class TraitKeys(BackgroundKeys):
@@ -26,6 +32,9 @@ class TraitKeys(BackgroundKeys):
     additive: Effect | None = Field(None, description="half the log odds ratio of two copies against none")
     odds_ratio: Ratio | None = Field(None, description="per copy, for carriers or for two copies, by gene_action")
     relative_risk: Ratio | None = Field(None, description="as odds_ratio, but averaged over the covariates")
+    variance_explained: float | None = Field(
+        None, ge=0, le=0.999, description="the share of a continuous trait's variance that the risk haplotype explains"
+    )
     gene_action: Literal["additive", "dominant", "recessive"] | None = None
     dominance: Effect | None = Field(None, description="the log odds of one copy, less the mean of none and two")
     intercept: Effect | None = Field(None, description="the mean log odds of no copy and two copies")
@@ -38,16 +47,23 @@ class TraitKeys(BackgroundKeys):
     )
     residual_variance: float | None = Field(None, ge=1e-12, le=1e12, description="of a continuous trait; 1 if not set")
 
-    def check_effects(self) -> None:
+    def check(self, structure: StructureKeys, sample: SampleKeys) -> None:
+        super().check(structure, sample)
+        sizes = [key for key in EFFECT_SIZES if key not in _NOT_FOR[self.outcome]]
+        for key in (key for key in _NOT_FOR[self.outcome] if getattr(self, key) is not None):
+            remedy = f"give {' or '.join(sizes)}" if key in EFFECT_SIZES else "remove it"
+            raise InputError(f'{key} does not go with outcome = "{self.outcome}"; {remedy}, or change outcome.')
         if self.haplotype_effects is None and self.interaction is None:
-            self.exactly_one("additive", "odds_ratio", "relative_risk")
-        self.at_most_one("additive", "odds_ratio", "relative_risk")
-        self.at_most_one("dominance", "odds_ratio", "relative_risk")
+            self.exactly_one(*sizes)
+        self.at_most_one(*sizes)
+        self.at_most_one("dominance", *sizes[1:])
         self.at_most_one("gene_action", "dominance")
-        for key in _BINARY_ONLY if self.outcome == "continuous" else ("residual_variance",):
-            if getattr(self, key) is not None:
-                raise InputError(f'{key} does not go with outcome = "{self.outcome}"; remove it.')
-        if self.outcome == "binary":
+        if self.outcome == "continuous":
+            if sample.cases or sample.misclassification_rate:
+                raise InputError('outcome = "continuous" has no cases or status; give n in [sample].')
+        elif sample.cases and self.risk is None and self.intercept is None:
+            raise InputError("prevalence is missing; add to [trait] the share of the population that is affected.")
+        else:
             self.exactly_one("intercept", "case_proportion", "prevalence")
         if self.interaction and self.interaction_with is None:
             raise InputError('interaction needs interaction_with: a covariate such as "z1", or a haplotype.')
@@ -56,6 +72,8 @@ class TraitKeys(BackgroundKeys):
             raise InputError(
                 "relative_risk needs a prevalence, and no other genetic or subpopulation effect. Use odds_ratio."
             )
+        if self.variance_explained is not None and others:
+            raise InputError("variance_explained allows no other genetic or subpopulation effect. Use additive.")
 
 
 @dataclass(frozen=True)
@@ -69,12 +87,14 @@ class Effects:
 
     @classmethod
     def of(cls, keys: TraitKeys, population: Population) -> "Effects":
+        """With variance_explained, `classes` are yet to be scaled."""
+
         def find(key: str, name: str) -> Haplotype:
             with located(f"{key} has {shown(name)}" if key == "haplotype_effects" else f"{key} = {shown(name)}"):
                 return population.find(name)
 
         dose = DOSES[keys.gene_action or "additive"]
-        classes = (dose - dose[2] / 2) * math.log(keys.odds_ratio or 1.0)
+        classes = (dose - dose[2] / 2) * (1.0 if keys.variance_explained else math.log(keys.odds_ratio or 1.0))
         if keys.additive is not None or keys.dominance is not None:
             classes = (2 * dose / dose[2] - 1) * (keys.additive or 0.0) + np.array([0, keys.dominance or 0.0, 0])
         ratios = None if keys.relative_risk in (None, 1) else (keys.relative_risk or 1.0) ** dose
@@ -97,7 +117,7 @@ class Effects:
         if len(others) < len(named) or (risk in others and (classes.any() or ratios is not None)):
             raise InputError("haplotype_effects gives a haplotype a second effect; keep one.")
         if risk is None and effects.of_risk_haplotype:
-            raise InputError("risk_haplotype is missing; name the haplotype that carries the effect.")
+            raise InputError(f"risk_haplotype is missing; name the one that carries the effect. {population.choices()}")
         for haplotype in effects.causal:
             if population.carriers(haplotype).all():
                 raise InputError(f"everyone has two copies of {population.name(*haplotype)}, so it can have no effect.")

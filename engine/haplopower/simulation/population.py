@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from haplopower.errors import InputError, listing, located, suggestion
-from haplopower.files.panel import read_panel
+from haplopower.files.panel import COMMON, MOST_SNPS, RANGE, read_panel
 from haplopower.genetics.data import Locus, Region
 from haplopower.genetics.ld import Snps, haplotype_frequencies, ld_name, ld_snps, population_values
 from haplopower.genetics.outcomes import ALONE, on_scale
@@ -21,9 +21,10 @@ from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.settings import Name, OneOrMore, Proportion, Settings, shown
 
 MOST_HAPLOTYPES = 2**20
+_MOST_SHOWN = 62  # SNPs
 _Table = Annotated[dict[Name, Annotated[float, Field(ge=0)]], Field(min_length=1)]
-_Snps = Annotated[list[Name], Field(min_length=1, max_length=1000)]
-_ByRegion = BeforeValidator(lambda v: [v] if isinstance(v, list) and not any(isinstance(x, list) for x in v) else v)
+_Snps = Annotated[list[Name], Field(min_length=1, max_length=MOST_SNPS)]
+_ByRegion = BeforeValidator(lambda v: v if v and any(isinstance(x, list) for x in v) else [v])
 
 
 class PopulationKeys(Settings):
@@ -35,9 +36,11 @@ class PopulationKeys(Settings):
         None, description="frequencies, such as { AC = 0.7, GT = 0.3 }; or a list of such tables, one for each region"
     )
     panel: str | None = Field(None, description="the path of a phased VCF or BCF file")
-    snps: Annotated[list[_Snps], _ByRegion] | None = Field(
-        None, description="the panel's SNPs, by ID or as 20:1009239; or a list of such lists, one for each region"
+    snps: Annotated[list[_Snps], _ByRegion, OneOrMore] | None = Field(
+        None,
+        description='IDs, positions or ranges such as "20:1009000-1012000"; a list for each region',
     )
+    min_allele_frequency: float | None = Field(None, ge=0, le=0.5, description="of the SNPs that a range takes")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +53,7 @@ class Population:
     content: dict[str, Any]  # what decides the above, for Simulator.content
     independent: bool = True  # whether the regions are
     note: str = ""
+    places: tuple[str, ...] = ()  # of a panel's loci
 
     @cached_property
     def by_region(self) -> list[tuple[Bytes, Ints]]:
@@ -74,6 +78,12 @@ class Population:
         frequencies = self.region_frequencies(region)
         return {self.name(region, h): float(frequencies[h]) for h in np.argsort(-frequencies, kind="stable")[:most]}
 
+    def choices(self, region: int = 0) -> str:
+        """A sentence for someone who has a haplotype to name."""
+        found = listing(f"{name} ({frequency:.3g})" for name, frequency in self.commonest(region, 10).items())
+        snps = f" of {listing(locus.name for locus in self.regions[region].loci)}" * bool(self.places)
+        return f"The commonest haplotypes{snps} are {found}."
+
     def find(self, name: str) -> tuple[int, int]:
         """The region and number of a haplotype. A name without a region is in the first."""
         names, (prefix, _, alleles) = [region.name for region in self.regions], name.strip().rpartition(":")
@@ -86,7 +96,7 @@ class Population:
             if len(matches) == 0:
                 raise InputError("the population has no such haplotype.")
         except InputError as error:
-            raise InputError(f"{error} The commonest haplotypes are {listing(self.commonest(region, 10))}.") from None
+            raise InputError(f"{error} {self.choices(region)}") from None
         return region, int(matches[0])
 
     def carriers(self, haplotype: tuple[int, int]) -> Flags:
@@ -103,7 +113,17 @@ class Population:
         for number, region in enumerate(self.regions[:20]):
             prefix, count = f"{region.name}_" * (len(self.regions) > 1), len(self.by_region[number][0])
             facts |= {f"{prefix}haplotype_count": count, f"{prefix}haplotype_frequencies": self.commonest(number, 32)}
-        return facts | ({"panel_note": self.note} if self.note else {})
+        if self.places:
+            facts |= {"snp_count": len(self.places), "panel_snps": self._snps(), "panel_note": self.note}
+        return facts
+
+    def _snps(self) -> dict[str, str]:
+        """The first ones' places and allele frequencies."""
+        loci, found = [locus for region in self.regions for locus in region.loci], {}
+        for locus, place, column in zip(loci[:_MOST_SHOWN], self.places, self.haplotypes.T, strict=False):
+            shares = zip(locus.alleles, np.bincount(column, self.frequencies, len(locus.alleles)), strict=True)
+            found[locus.name] = f"{place} {', '.join(f'{allele}: {share:.3g}' for allele, share in shares)}"
+        return found
 
 
 def null_names(regions: Iterable[Region]) -> list[str]:
@@ -131,7 +151,11 @@ def build_population(keys: PopulationKeys, folder: Path) -> Population:
     if keys.ld is not None and keys.allele_frequencies is None:
         raise InputError("ld goes with allele_frequencies only, since haplotypes or a panel fix it; remove it.")
     if (keys.snps is None) != (keys.panel is None):
-        raise InputError("panel and snps go together: give the file, and the SNPs to take from it.")
+        raise InputError(
+            'panel and snps go together: give the file, and its SNPs as ["rs879012", ...] or "20:1009000-1012000".'
+        )
+    if keys.min_allele_frequency is not None and not any(RANGE.fullmatch(x) for own in keys.snps or () for x in own):
+        raise InputError("min_allele_frequency only picks among the SNPs of a range, and snps has none; remove it.")
     if keys.allele_frequencies is not None:
         ld = {ld_snps(name, len(keys.allele_frequencies)): value for name, value in (keys.ld or {}).items()}
         if len(ld) < len(keys.ld or {}):
@@ -140,7 +164,8 @@ def build_population(keys: PopulationKeys, folder: Path) -> Population:
     if keys.haplotypes is not None:
         return _from_tables(tuple(tuple(table.items()) for table in keys.haplotypes))
     with located(f"panel = {shown(keys.panel)}"):
-        return _from_panel(folder / Path(keys.panel or "").expanduser(), keys.snps or [])
+        least = COMMON if keys.min_allele_frequency is None else keys.min_allele_frequency
+        return _from_panel(folder / Path(keys.panel or "").expanduser(), keys.snps or [], least)
 
 
 @lru_cache(maxsize=16)
@@ -197,18 +222,17 @@ def _from_tables(tables: tuple[tuple[tuple[str, float], ...], ...]) -> Populatio
     return Population(tuple(regions), *_merged(joint, weights), {"haplotypes": content})
 
 
-def _from_panel(path: Path, snps: list[list[str]]) -> Population:
+def _from_panel(path: Path, snps: list[list[str]], least: float) -> Population:
     """Whole chromosomes are drawn, so the LD between regions is kept."""
-    panel = read_panel(path, tuple(snp for region in snps for snp in region))
+    panel = read_panel(path, snps, least)
     complete = panel.haplotypes[(panel.haplotypes >= 0).all(axis=1)]
     if len(complete) == 0:
         raise InputError("no chromosome is called at all of snps. Leave out the SNPs with missing calls.")
-    loci = iter(panel.loci)
-    regions = tuple(Region(f"g{number}", tuple(next(loci) for _ in own)) for number, own in enumerate(snps, 1))
+    regions = tuple(Region(f"g{number}", loci) for number, loci in enumerate(panel.regions, 1))
     haplotypes, frequencies = _merged(complete, np.ones(len(complete)))
-    note = f"{len(complete)} chromosomes"
+    note = f"{len(complete):,} chromosomes"
     if len(complete) < len(panel.haplotypes):
         note += f"; {len(panel.haplotypes) - len(complete)} more have missing calls and are left out"
     digest = hashlib.sha256(haplotypes.tobytes() + frequencies.tobytes()).hexdigest()
     content = {"panel": digest, "loci": [[(locus.name, locus.alleles) for locus in own.loci] for own in regions]}
-    return Population(regions, haplotypes, frequencies, content, len(regions) == 1, note)
+    return Population(regions, haplotypes, frequencies, content, len(regions) == 1, note, panel.places)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from haplopower.errors import InputError, suggestion
 from haplopower.settings import shown
+from haplopower.simulation.btn_effects import EFFECT_SIZES
 
 
 class _Scale(NamedTuple):
@@ -23,19 +24,21 @@ _PEOPLE = _Scale(math.sqrt, lambda distance: max(1, round(distance**2)), 500, 4,
 _RATIO = _Scale(math.log, math.exp, 1.5, 1.001, 1000)
 _EFFECT = _Scale(float, float, 0.5, 1e-6, 1e6)
 _VARIANCE = _Scale(math.sqrt, lambda distance: distance**2, 0.1, 1e-9, 1e9)
+_SHARE = _Scale(lambda r2: math.sqrt(r2 / (1 - r2)), lambda distance: 1 - 1 / (1 + distance**2), 0.01, 1e-6, 0.99)
 SAMPLE_SIZES = ("n", "cases", "controls")
 _SCALES = {
     **dict.fromkeys(SAMPLE_SIZES, _PEOPLE),
     **dict.fromkeys(("odds_ratio", "relative_risk"), _RATIO),
     **dict.fromkeys(("additive", "dominance", "interaction", "gene_effects"), _EFFECT),
     **dict.fromkeys(("group_variance", "latent_variance"), _VARIANCE),
+    "variance_explained": _SHARE,
     "penetrance": _Scale(lambda value: value - 0.5, lambda distance: distance + 0.5, 0.7, 0.501, 1.0),
 }
 _RIVALS = (
     ("n", "cases"),
     ("n", "controls"),
     ("controls", "controls_per_case"),
-    ("additive", "odds_ratio", "relative_risk"),
+    EFFECT_SIZES,
 )
 
 
@@ -68,7 +71,7 @@ class Axis:
             value = max(values, key=abs, default=0) or scale.start
             distance = scale.to_distance(value) or scale.to_distance(scale.start)
             scale.to_value(int(distance))  # refuses NaN and infinity
-        except (TypeError, ValueError, OverflowError):
+        except (TypeError, ValueError, ArithmeticError):
             raise InputError(f"{key} = {shown(given)} is no value to start from.") from None
         shape = [own / value if any(values) else 1.0 for own in values] if isinstance(given, list) else None
         return cls(scale, abs(distance), math.copysign(1, distance), shape)

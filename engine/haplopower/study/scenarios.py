@@ -10,7 +10,7 @@ from typing import Any, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from haplopower.errors import InputError, located, suggestion
+from haplopower.errors import InputError, listing, located, suggestion
 from haplopower.genetics.data import Layout
 from haplopower.settings import Settings, shown
 from haplopower.simulation.base import Simulator
@@ -21,6 +21,7 @@ from haplopower.study.file import TopLevel
 SECTIONS = ("population", "trait", "sample")
 MOST_SCENARIOS = 100_000
 _MOST_BYTES = 500_000_000  # of one data set; fitting it takes several times as much
+_OTHER_NAMES = {"region": "snps", "maf": "min_allele_frequency", "or": "odds_ratio", "beta": "additive"}
 
 
 @dataclass(frozen=True)
@@ -59,12 +60,27 @@ def _takes_only_lists(annotation: Any) -> bool:
     return bool(members) and all(get_origin(member) is list or member is type(None) for member in members)
 
 
+def _takes_lists(annotation: Any) -> bool:
+    kind = get_origin(annotation) or annotation
+    return kind in (list, tuple, Any) or any(map(_takes_lists, get_args(annotation)))
+
+
+def _unknown(key: str, section: str, homes: dict[str, str]) -> str:
+    """The nearest key of any section, or else those of this one."""
+    if key.casefold() in _OTHER_NAMES and _OTHER_NAMES[key.casefold()] in homes:
+        return f"Did you mean {_OTHER_NAMES[key.casefold()]}?"
+    offer = suggestion(key, homes)
+    own = [name for name, home in homes.items() if home == section]
+    return offer if offer.endswith("?") or not own else f"Choose from: {listing(own, len(own))}."
+
+
 def _misplaced(top: TopLevel, listed: dict[str, Any]) -> Iterator[str]:
     name = (top.trait | listed)["model"]
     model = simulator_class(name, top.population | top.trait | top.sample | top.grid | listed)
     own, on_haplotypes = (_homes(simulator_class(name, keys)) for keys in ((), HAPLOTYPE_KEYS))
     homes = _homes(model)
     list_valued = {key for key, field in fields_of(model).items() if _takes_only_lists(field.annotation)}
+    single = {key for key, field in fields_of(model).items() if not _takes_lists(field.annotation)}
     places = {f"[{name}]": getattr(top, name) for name in SECTIONS} | {"[[scenario]]": listed, "[grid]": top.grid}
     for place, keys in places.items():
         for key, value in keys.items():
@@ -74,9 +90,11 @@ def _misplaced(top: TopLevel, listed: dict[str, Any]) -> Iterator[str]:
                 verb = "does not go with" if key in own else "needs"
                 yield f"{place} has {key}, which in this model {verb} a population of haplotypes or a panel."
             elif key not in homes:
-                yield f"{place} has the unknown key {key}. {suggestion(key, homes)}"
+                yield f"{place} has the unknown key {key}. {_unknown(key, place.strip('[]'), homes)}"
             elif place.strip("[]") in SECTIONS and place != f"[{homes[key]}]":
                 yield f"{place} has {key}, which belongs in [{homes[key]}]."
+            elif place != "[grid]" and key in single and isinstance(value, list):
+                yield f"{place} has {key} = {shown(value)}, but it takes one value. To try several, put it in [grid]."
             elif place == "[grid]" and key in listed:
                 yield f"{key} is in both [grid] and a [[scenario]]; keep one."
             elif place == "[grid]" and not (isinstance(value, list) and value):
