@@ -104,14 +104,31 @@ def test_stratification_is_given_as_the_reason_wherever_a_figure_is_quoted(tmp_p
     assert "inflated, where the population is stratified" in answer.grant_paragraph(results, levels)
     (row,) = haplopower.solve(study, "cases", 0.8, tmp_path / "solve", replicates=200, jobs=1).to_pylist()
     quote = quote_of(tmp_path / "solve")
-    assert f"80% power with cases = {row['value']} " in quote and f"inflated ({checks.STRATIFIED})" in quote
-    assert "seed 78" in quote and "X cases" in quote and "500" not in quote
+    assert f"80% power with {row['value']} cases (" in quote and f") and {row['value']} controls." in quote
+    assert f"inflated ({checks.STRATIFIED})" in quote and "inflated" in row["note"]
+    assert "(seed 78), to find the number of cases that" in quote and "500" not in quote
+
+
+def test_solve_gives_each_answer_with_its_scenario_and_flags_failed_fits(tmp_path):
+    def frail(data):
+        return None if data.rng.random() < 0.1 else float(len(data.trait) < 30)
+
+    study = GRANT | {"grid": {"odds_ratio": [1.5, 2]}, "check_null": False}
+    rows = haplopower.solve(study, "cases", 0.8, tmp_path, replicates=200, jobs=1).to_pylist()
+    for row in rows:
+        said = f"{row['lower']:,} to {row['upper']:,}) and {row['value']} controls for an odds ratio of"
+        assert f"{said} {row['odds_ratio']:g}" in quote_of(tmp_path) and row["note"] is None
+    assert (tmp_path / "figures/answers.png").exists()
+    study |= {"grid": {}, "method": [], "sample": {"cases": 15, "controls": 15}}
+    (row,) = haplopower.solve(study, "cases", 0.8, tmp_path, replicates=200, jobs=1, plugins=[frail]).to_pylist()
+    assert "of fits failed" in row["note"] and "of fits failed" in quote_of(tmp_path)
+    assert not (tmp_path / "figures/answers.png").exists()
 
 
 def test_the_report_leads_with_the_answer_and_ends_with_a_paragraph_from_the_run(curve):
     folder, summary = curve
     power = row_of(summary, cases=1500, target="association", measure="power")["value"]
-    found = f"The smallest sample tried that gave 80% was cases = 1500 ({answer.percent(power)})."
+    found = f"The smallest sample tried that gave 80% was 1,500 cases ({answer.percent(power)})."
     assert found in re.search(r"<p>(.*)</p>", (folder / "report.html").read_text())[1]
     for part in (found, "haplopower 0.1.0 (seed 78)", "200 data sets for each of 5", "212 (frequency 0.15)"):
         assert part in quote_of(folder)
@@ -137,6 +154,7 @@ def test_a_level_that_was_not_measured_is_not_vouched_for(keys, said, tmp_path):
 def test_a_rate_is_never_rounded_up_to_the_target():
     shown = [answer.percent(value) for value in (0.7999, 0.8, 0.99999, 1, 0, 0.00042)]
     assert shown == ["79.9%", "80.0%", "99.9%", "100%", "0%", "0.042%"]
+    assert all(answer.percent(k / 2000) == f"{float(f'{k / 2000:.3f}'):.1%}" for k in range(21, 1500))  # as tables do
 
 
 def test_a_link_rate_is_never_power(tmp_path):
@@ -155,6 +173,10 @@ def test_the_design_says_what_an_effect_means():
     assert "(for carriers if dominant, for two copies if recessive)" in described(actions)
     continuous = described(btn_study(outcome="continuous"))
     assert "A continuous trait" in continuous and "log odds" not in continuous
+    share = 0.51 * 0.49 * 2 / (0.51 * 0.49 * 2 + 1.5**2 + 1)
+    assert "a residual variance of 1" in continuous and f"explained {share:.2%}" in continuous
+    assert "6 SNPs (20:1009200-1009800), a minor allele frequency of at least 0.05" in described("candidate_gene")
+    assert "(600 chromosomes)" in described("candidate_gene")
     listed = GRANT | {"scenario": [{"cases": 100, "odds_ratio": 2}, {"cases": 200, "odds_ratio": 1.5}]}
     assert "Not every combination" in described(listed) and "Not every" not in described(actions)
 
@@ -162,7 +184,7 @@ def test_the_design_says_what_an_effect_means():
 def test_every_key_and_model_has_its_words():
     models = [simulator_class(name, ()) for name in MODELS] + [simulator_class(n, ["panel"]) for n in ON_HAPLOTYPES]
     keys = {key for model in models for key in fields_of(model)} - {"outcome"}
-    assert keys == {*phrases.POPULATION, *phrases.TRAIT, *phrases.SAMPLE} and MODELS.keys() == phrases.MODELS.keys()
+    assert keys == phrases.KEYS.keys() and MODELS.keys() == phrases.MODELS.keys()
 
 
 def test_a_zipper_has_the_fits_that_the_coverage_rests_on_and_its_misses_last(tmp_path):

@@ -67,7 +67,7 @@ def test_a_heat_map_has_each_power_in_its_cell(drawn, tmp_path):
     study = GRANT | {"grid": {"cases": [200, 20, 50, 100], "odds_ratio": [3, 1.5, 2]}, "check_null": False}
     summary = run(study, tmp_path, 30, report=True)
     axes = drawn["power_map"].axes[0]
-    assert (axes.get_xlabel(), [text.get_text() for text in axes.get_yticklabels()]) == ("cases", ["1.5", "2", "3"])
+    assert (axes.get_xlabel(), [text.get_text() for text in axes.get_yticklabels()]) == ("Cases", ["1.5", "2", "3"])
     assert axes.images[0].get_array().ravel().tolist() == powers(summary, "odds_ratio", "cases")
 
 
@@ -80,7 +80,7 @@ def test_a_nested_loop_has_each_power_over_its_keys(drawn, tmp_path):
     }
     summary = run(GRANT | {"grid": axes, "check_null": False}, tmp_path, 10, report=True)
     strip, keys = drawn["power"].axes
-    outer_first = [text.get_text().split(":")[0] for text in keys.texts][::-1]
+    outer_first = [text.get_text().split(":")[0].replace(" ", "_") for text in keys.texts][::-1]
     assert strip.patches[0].get_data().values.tolist() == powers(summary, *outer_first)
     assert np.count_nonzero(np.diff(keys.patches[-1].get_data().values)) == 1 and outer_first[0] == "missing_rate"
 
@@ -89,7 +89,7 @@ def test_a_margin_has_the_median_and_range_of_its_scenarios(drawn, tmp_path, mon
     monkeypatch.setattr("haplopower.reporting.arrangement._MOST_STEPS", 10)
     axes = {"cases": [20, 50, 100], "odds_ratio": [1.5, 2, 3], "prevalence": [0.1, 0.2, 0.3], "missing_rate": [0, 0.5]}
     summary = run(GRANT | {"grid": axes, "check_null": False}, tmp_path, 10, report=True)
-    (panel,) = (own for own in drawn["power"].axes if own.get_xlabel() == "odds_ratio")
+    (panel,) = (own for own in drawn["power"].axes if own.get_xlabel() == "Odds ratio")
     expected = np.reshape(powers(summary, "odds_ratio"), (3, -1))
     line, _, (bars,) = panel.containers[0]
     assert list(line.get_ydata()) == np.median(expected, axis=1).tolist()

@@ -23,7 +23,7 @@ from haplopower.reporting.notebook import shown_in_notebooks
 from haplopower.reporting.papers.comparison import PAPERS, reproduce_paper
 from haplopower.reporting.papers.overview import require_own_page, write_overview
 from haplopower.reporting.results import Results
-from haplopower.reporting.solution import write_solution
+from haplopower.reporting.solution import SOLUTION_FILES, write_solution
 from haplopower.study.file import StudyLike, bundled_studies, read_study
 from haplopower.study.listener import Listener
 from haplopower.study.new import copy_study
@@ -143,7 +143,7 @@ def solve(
         folder.mkdir(parents=True, exist_ok=True)
         with locked(folder):
             (folder / MARK).touch()
-            for stale in ("solution.csv", "report.html", "figures/solution.png", "figures/solution.pdf"):
+            for stale in SOLUTION_FILES:
                 (folder / stale).unlink(missing_ok=True)
             table = write_solution(solver, solver.solve(runner, folder), folder)
     return table.replace_schema_metadata({"folder": str(folder)})

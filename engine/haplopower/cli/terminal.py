@@ -12,7 +12,7 @@ from rich.table import Table
 
 from haplopower.reporting import answer, checks, tables
 from haplopower.reporting.levels import Levels
-from haplopower.reporting.page import TextTable, as_text
+from haplopower.reporting.page import TextTable, as_text, counted
 from haplopower.reporting.papers.overview import PAGE
 from haplopower.reporting.results import Results
 from haplopower.reporting.solution import solution_text
@@ -20,7 +20,7 @@ from haplopower.study.listener import Listener
 from haplopower.study.record import Record
 from haplopower.study.summary import Summary
 
-_MOST_ROWS = 60
+_MOST_ROWS, _SHORT_HEADING = 60, 12
 _SECONDS_BETWEEN_LINES = 10  # of progress, where stderr is a file
 
 
@@ -82,13 +82,17 @@ def _blocks(widths: list[int], lead: int, room: int) -> Iterator[list[int]]:
     yield block
 
 
+def _unbroken(heading: str) -> list[str]:
+    return [heading] if len(heading) <= _SHORT_HEADING else heading.split()
+
+
 def show(table: TextTable) -> None:
     """Numbers are never cut or folded to fit: a table that is too wide comes in blocks, or runs past the edge."""
     if not table.rows:
         return
     rows, console = table.rows[:_MOST_ROWS], _console()
     widths = [
-        min(64, max(len(text) for text in [*name.split(), *(row[column] for row in rows)]))
+        min(64, max(len(text) for text in [*_unbroken(name), *(row[column] for row in rows)]))
         for column, name in enumerate(table.header)
     ]
     console.print(table.title, style="bold")
@@ -118,7 +122,8 @@ def show_design(record: Record) -> None:
     for table in tables.design_tables(record):
         show(table)
     methods = ", ".join(method.label for method in record.scenarios[0].methods)
-    print(f"The study is valid: {len(record.scenarios):,} scenario(s) of {record.replicates:,} replicates; {methods}.")
+    size = "up to " * ("precision" in record.study) + counted(record.replicates, "replicate")
+    print(f"The study is valid: {counted(len(record.scenarios), 'scenario')} of {size}; {methods}.")
 
 
 def _show_summary(results: Results, folder: Path) -> None:

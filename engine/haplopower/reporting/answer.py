@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 from haplopower.reporting import checks, design
 from haplopower.reporting.levels import INFLATED, Levels, NullRate
-from haplopower.reporting.page import as_text, counted, in_words
+from haplopower.reporting.page import as_text, counted, in_clauses, in_words
 from haplopower.reporting.results import Entry, Results
 from haplopower.study.axes import SAMPLE_SIZES
 from haplopower.study.record import Record
 from haplopower.study.rows import Row
 
 QUOTE_TITLE = "For a grant or methods section"
-_USUAL_POWER = 0.8
-_MOST_LISTED = 4
+FIGURE_FILES = "The folder figures/ beside this page has each figure as a PNG of 300 dpi and as a PDF."
+USUAL_POWER = 0.8
+_MOST_LISTED, _MOST_ALONG_ONE_KEY = 4, 8
 
 
 class _Point(NamedTuple):
@@ -27,12 +28,12 @@ class _Point(NamedTuple):
 
 
 def percent(value: float) -> str:
-    """To a tenth of a point, or two digits if small. Nothing below 80% or 100% is rounded up to it."""
+    """To a tenth of a point, as the tables round it, or two digits if small. Nothing is rounded up to 80% or 100%."""
     if 0 < value < 0.01:
         return f"{100 * value:.{1 - math.floor(math.log10(100 * value))}f}%"
-    for mark in (_USUAL_POWER, 1.0):
+    for mark in (USUAL_POWER, 1.0):
         value = min(value, mark - 0.001) if value < mark else value
-    return f"{100 * value:.{0 if value in (0, 1) else 1}f}%"
+    return f"{100 * round(value, 3):.{0 if value in (0, 1) else 1}f}%"
 
 
 def span(values: Iterable[float]) -> str:
@@ -52,47 +53,46 @@ def _constant(points: list[_Point]) -> list[str]:
 
 
 def _at(point: _Point, without: list[str]) -> str:
-    given = design.setting(point.entry.scenario.values, without)
-    return percent(point.value) + f" ({given})" * bool(given)
+    given = design.said(point.entry.scenario.values, without)
+    return percent(point.value) + f" with {given}" * bool(given)
 
 
 def _spread(points: list[_Point], scenarios: int) -> str:
     """One rate with its interval, a few in turn, or the range of many."""
     if len(points) == 1:
-        (entry, row), interval = (
-            points[0],
-            f"{percent(points[0].row.lower or 0)} to {percent(points[0].row.upper or 0)}",
-        )
-        return f"{percent(row.value or 0)} (95% Monte Carlo interval {interval})" + f" in {design.place(entry)}" * (
-            scenarios > 1
-        )
+        ((entry, row),) = points
+        interval = f"95% Monte Carlo interval {percent(row.lower or 0)} to {percent(row.upper or 0)}"
+        return f"{percent(row.value or 0)} ({interval})" + f" in {design.place(entry)}" * (scenarios > 1)
     same = _constant(points) if len(points) == scenarios else []
     low, high = min(points, key=lambda point: point.value), max(points, key=lambda point: point.value)
     if low.value == high.value:
         where = "every scenario" if len(points) == scenarios else counted(len(points), "scenario")
         return f"{percent(low.value)} in {where}"
-    if len(points) <= _MOST_LISTED:
-        return in_words(_at(point, same) for point in points)
-    return f"between {_at(low, same)} and {_at(high, same)}"
+    if len(points) <= (_MOST_ALONG_ONE_KEY if len(low.entry.scenario.values) - len(same) == 1 else _MOST_LISTED):
+        return in_clauses([_at(point, same) for point in points])
+    return f"between {_at(low, same)}, and {_at(high, same)}"
 
 
 def _enough(points: list[_Point]) -> str:
     """Where many powers reach the usual target: by sample size if that makes a short list, or else as a count."""
-    same, target = _constant(points), f"{_USUAL_POWER:.0%}"
-    reached = sum(point.value >= _USUAL_POWER for point in points)
+    same, target = _constant(points), f"{USUAL_POWER:.0%}"
+    reached = sum(point.value >= USUAL_POWER for point in points)
     sizes = [key for key in SAMPLE_SIZES if key not in same and all(p.entry.scenario.values.get(key) for p in points)]
     curves: dict[str, list[_Point]] = {}
     for point in sorted(points, key=lambda point: point.entry.scenario.values[sizes[0]]) if sizes else ():
-        curves.setdefault(design.setting(point.entry.scenario.values, [*same, sizes[0]]), []).append(point)
+        curves.setdefault(design.said(point.entry.scenario.values, [*same, sizes[0]]), []).append(point)
     if not (0 < len(curves) <= _MOST_LISTED and 0 < reached < len(points)) or min(map(len, curves.values())) < 2:
         return f"It was {target} or more in {reached:,} of {len(points):,} scenarios."
-    parts = []
+    found, short = [], []
     for others, curve in curves.items():
-        first = next((point for point in curve if point.value >= _USUAL_POWER), None)
-        size = f"{sizes[0]} = {as_text((first or curve[-1]).entry.scenario.values[sizes[0]])}"
-        found = f"{size} ({percent(first.value)})" if first else f"none (up to {size})"
-        parts.append(found + f" for {others}" * bool(others))
-    return f"The smallest sample tried that gave {target} was {'; '.join(parts)}."
+        first = next((point for point in curve if point.value >= USUAL_POWER), None)
+        size = design.said({sizes[0]: (first or curve[-1]).entry.scenario.values[sizes[0]]})
+        if first:
+            found.append(f"{size} ({percent(first.value)})" + f" for {others}" * bool(others))
+        else:
+            short.append(f"{percent(curve[-1].value)} with {size} for {others}")
+    rest = f" The largest fell short, at {in_clauses(short)}." * bool(short)
+    return f"The smallest sample tried that gave {target} was {in_clauses(found)}.{rest}"
 
 
 def _level(rates: list[NullRate], results: Results, levels: Levels) -> str:
@@ -110,14 +110,14 @@ def _level(rates: list[NullRate], results: Results, levels: Levels) -> str:
     return f"{found}."
 
 
+def subject(method: str, test: str, alpha: float) -> str:
+    return f"At alpha = {alpha:g}, {method}" + f"'s test of {test}" * (test != "association")
+
+
 def _tested(results: Results, levels: Levels, entries: list[Entry], test: str, alpha: float) -> str:
     method, powers = entries[0].method, _points(entries, test, "power", alpha)
     rates = [NullRate(*point) for point in _points(entries, test, "type1_error", alpha)]
-    start = (
-        f"At alpha = {alpha:g}, {method}"
-        if test == "association"
-        else f"At alpha = {alpha:g}, {method}'s test of {test}"
-    )
+    start = subject(method, test, alpha)
     if not powers:
         return f"{start} had no effect to detect. {_level(rates, results, levels)}" if rates else ""
     sentences = [f"{start} had a power of {_spread(powers, len(results.record.scenarios))}."]
@@ -146,18 +146,19 @@ def _recovered(results: Results, entries: list[Entry]) -> Iterator[str]:
 
 
 def findings(results: Results, levels: Levels) -> list[str]:
-    """A paragraph for each method."""
+    """A paragraph for each method and level."""
     paragraphs = []
     for method, entries in results.by_method.items():
         tests = dict.fromkeys(entry.main_test for entry in entries if entry.main_test)
-        sentences = [_tested(results, levels, entries, test, alpha) for test in tests for alpha in results.record.alpha]
-        sentences += [*_untested(results, entries), *_recovered(results, entries)]
-        paragraphs.append(" ".join(filter(None, sentences)) or f"{method} gave no test.")
+        own = [_tested(results, levels, entries, test, alpha) for test in tests for alpha in results.record.alpha]
+        *first, last = [text for text in own if text] or [""]
+        last = " ".join(filter(None, [last, *_untested(results, entries), *_recovered(results, entries)]))
+        paragraphs += [*first, last or f"{method} gave no test."]
     return paragraphs or ["No replicate has been run yet."]
 
 
 def opening(record: Record, aim: str) -> str:
-    return f"We {aim} by simulation, with haplopower {record.versions['haplopower']} (seed {record.seed})."
+    return f"We used simulation, with haplopower {record.versions['haplopower']} (seed {record.seed}), to {aim}."
 
 
 def analysed(record: Record) -> str:
@@ -172,16 +173,17 @@ def grant_paragraph(results: Results, levels: Levels) -> str:
     twins = any(row.null_from == "twin" for row in rows)
     sentences = [
         "[Partial run: finish it before quoting this.]" * (not results.summary.complete),
-        opening(record, "estimated power" if powers else "studied the methods' behaviour"),
+        opening(record, "estimate power" if powers else "study the methods' behaviour"),
         *design.data(record),
         f"We simulated {design.data_sets(results)}{scenarios}.",
         "Type I error was measured in the same design without a genetic effect on the trait." * twins,
         analysed(record),
         *findings(results, levels),
     ]
-    if reach := [abs((end or 0.0) - (row.value or 0.0)) for row in powers for end in (row.lower, row.upper)]:
+    if len(results.record.scenarios) > 1 and powers:  # a single one has its own interval
+        reach = [abs((end or 0.0) - (row.value or 0.0)) for row in powers for end in (row.lower, row.upper)]
         points = math.ceil(1000 * max(reach)) / 10
-        sentences.append(f"Each power's 95% Monte Carlo interval lies within {points:.1f} percentage points of it.")
+        sentences.append(f"The powers' Monte Carlo error is at most ±{points:.1f} percentage points (95% intervals).")
     if failed:
         who = in_words(failure.entry.method for failure in failed)
         sentences.append(

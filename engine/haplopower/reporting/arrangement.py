@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from haplopower.reporting.page import as_text
+from haplopower.reporting.page import as_label, as_text
 from haplopower.study.axes import SAMPLE_SIZES
 
 _UNSET = "not set"
@@ -37,7 +37,7 @@ class Axis:
         return not isinstance(self.levels[0], str)
 
     def label(self, number: int) -> str:
-        return f"{self.key} = {as_text(self.levels[self.position[number]])}"
+        return f"{as_label(self.key)} = {as_text(self.levels[self.position[number]])}"
 
 
 def _decides(axes: list[Axis], outcome: Mapping[int, Hashable]) -> bool:
@@ -56,8 +56,25 @@ class Arrangement:
     riders: dict[str, str] = field(default_factory=dict)  # keys that only move with another, and that other
 
     def title(self, axis: Axis) -> str:
-        riders = ", ".join(rider for rider, key in self.riders.items() if key == axis.key)
-        return axis.key + f" (with {riders})" * bool(riders)
+        riders = ", ".join(as_label(rider) for rider, key in self.riders.items() if key == axis.key)
+        return as_label(axis.key).capitalize() + f" (with {riders})" * bool(riders)
+
+    @property
+    def x_label(self) -> str:
+        return "Scenario" if self.kind != "curves" else self.title(self.axes[0]) if self.axes else ""
+
+    def facet(self, number: int) -> str:
+        """The title of a scenario's panel."""
+        return ", ".join(axis.label(number) for axis in self.facets)
+
+    def spot(self, number: int, method: str) -> tuple[str, Any]:
+        """A point's series and its x: the first key's value for curves, and otherwise the scenario's number."""
+        if self.kind != "curves":
+            return method, number
+        if not self.axes:
+            return "", method
+        x = self.axes[0]
+        return self.colour.label(number) if self.colour else method, x.levels[x.position[number]]
 
     @property
     def suits_heat(self) -> bool:

@@ -2,13 +2,16 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 from typing import Any
 
+from haplopower.files.panel import COMMON, RANGE
 from haplopower.reporting import phrases
-from haplopower.reporting.page import as_text, counted, in_words
+from haplopower.reporting.page import as_label, as_text, counted, in_clauses, in_words
 from haplopower.reporting.results import Entry, Results
+from haplopower.study.axes import SAMPLE_SIZES
 from haplopower.study.record import Record, ScenarioRecord
 from haplopower.study.rows import Row
 
@@ -25,11 +28,20 @@ _MEASURES = {
 
 
 def keys_of(record: Record, scenario: ScenarioRecord) -> Keys:
-    """All that the study sets for one scenario."""
+    """All that the study sets for one scenario, and the defaults without which that cannot be read."""
     keys = {
         key: value for name in ("population", "trait", "sample") for key, value in record.study.get(name, {}).items()
     }
-    return keys | {key: value for key, value in scenario.values.items() if value is not None}
+    keys |= {key: value for key, value in scenario.values.items() if value is not None}
+    if _word(keys.get("outcome")) == "continuous":
+        keys.setdefault("residual_variance", 1)
+    if any(map(RANGE.fullmatch, _flat(keys.get("snps", [])))):
+        keys.setdefault("min_allele_frequency", COMMON)
+    return keys
+
+
+def _flat(value: Any) -> list[str]:
+    return [text for own in value for text in _flat(own)] if isinstance(value, list) else [str(value)]
 
 
 def is_stratified(record: Record, scenario: ScenarioRecord) -> bool:
@@ -55,6 +67,8 @@ def _word(value: Any) -> str:
 def _value(key: str, value: Any) -> str:
     if key == "panel":
         return PurePath(value).name
+    if key == "snps" and len(_flat(value)) == 1:
+        return f"({_flat(value)[0]})"
     if key == "haplotypes_per_region" and isinstance(value, list):
         return " to ".join(map(as_text, value))
     if isinstance(value, dict | list) and value:
@@ -76,8 +90,25 @@ def _values(key: str, values: list[Any]) -> str:
     return in_words(texts, "or", _MOST_VALUES)
 
 
-def _frequency(scenarios: list[ScenarioRecord]) -> str:
-    """Of the risk haplotype, if every scenario lists it."""
+def _phrase(key: str, values: list[Any], context: dict[str, str]) -> str:
+    one = all(len(value) == 1 if isinstance(value, list) else value == 1 for value in values)
+    form = re.sub(r"\((a |an |one )\)", r"\1" * one, phrases.KEYS.get(key, f"{key} = {{}}"))
+    form = form.replace("(s)", "s" * (not one)).replace("{}", "{values}")
+    return form.format_map(defaultdict(str, context, values=_values(key, values)))
+
+
+def said(values: Keys, without: Sequence[str] = ()) -> str:
+    """As `setting`, in words: 300 cases and an odds ratio of 1.2."""
+    shown = {key: value for key, value in values.items() if value is not None and key not in without}
+    return in_words((_phrase(key, [value], {}) for key, value in shown.items()), most=99)
+
+
+def _range(values: list[float], form: str) -> str:
+    return " to ".join(dict.fromkeys(f"{own:{form}}" for own in (min(values), max(values))))
+
+
+def _of_risk_haplotype(scenarios: list[ScenarioRecord]) -> str:
+    """Its frequency, if every scenario lists it."""
     found = []
     for scenario in scenarios:
         tables = [own for name, own in scenario.implications.items() if name.endswith("haplotype_frequencies")]
@@ -86,8 +117,7 @@ def _frequency(scenarios: list[ScenarioRecord]) -> str:
     if any(map(math.isnan, found)):
         return ""
     mixed = any("frequencies_in_second_subpopulation" in scenario.implications for scenario in scenarios)
-    span = " to ".join(dict.fromkeys(f"{own:.3g}" for own in (min(found), max(found))))
-    return f" (frequency {span}{' in the first subpopulation' * mixed})"
+    return f" (frequency {_range(found, '.3g')}{' in the first subpopulation' * mixed})"
 
 
 def _contrast(model: str, group: list[Keys]) -> str:
@@ -108,52 +138,78 @@ def _kind(keys: Keys) -> tuple[str, bool]:
     return model, _word(keys.get("outcome")) != "continuous"
 
 
-def _describe(record: Record, scenarios: list[ScenarioRecord], instead: dict[str, str]) -> str:
-    """Scenarios whose traits are of one kind."""
+def _context(record: Record, scenarios: list[ScenarioRecord]) -> dict[str, str]:
+    """What the phrases' names stand for, in scenarios whose traits are of one kind."""
     group = [keys_of(record, scenario) for scenario in scenarios]
     model, binary = _kind(group[0])
-    adjusted = any(scenario.covariates for scenario in scenarios)
-    context = {
-        "scale": "mean" if not binary else "log odds" if model in ("btn", "boolean") else "liability",
-        "frequency": _frequency(scenarios),
+    scale = "mean" if not binary else "log odds" if model in ("btn", "boolean") else "liability"
+    counts = [own.implications["snp_count"] for own in scenarios if "snp_count" in own.implications]
+    panels = {own.implications.get("panel_note", "").partition(";")[0] for own in scenarios} - {""}
+    return {
+        "scale": f" on the {scale}",
+        "half": f" (half the difference in {scale} between two copies and none)",
+        "per_latent": " per unit of the latent variable",
+        "frequency": _of_risk_haplotype(scenarios),
         "contrast": _contrast(model, group),
-        "conditional": " given the covariates" * adjusted,
+        "conditional": " given the covariates" * any(scenario.covariates for scenario in scenarios),
+        "snp_count": f"{_range(counts, ',')} " if counts and counts != [1] * len(counts) else "",
+        "in_range": " at each SNP of a range",
+        "chromosomes": f" ({min(panels)})" if len(panels) == 1 else "",
+        "at_random": " drawn at random",
     }
-    names = [key for key in dict.fromkeys(key for keys in group for key in keys) if key not in ("model", "outcome")]
 
-    def clauses(forms: dict[str, str]) -> str:
-        texts = []
-        for key in (key for key in forms if key in names):
-            values = [keys[key] for keys in group if key in keys]
-            given = instead.get(key) or _values(key, values)
-            one = all(len(value) == 1 if isinstance(value, list) else value == 1 for value in values)
-            form = re.sub(r"\((a |an |one )\)", r"\1" * one, forms[key]).replace("(s)", "s" * (not one))
-            text = form.format(given, **context)
-            texts.append(text + " (in some scenarios)" * (len(values) < len(group)))
-        return "; ".join(texts) if any("," in text for text in texts) and len(texts) > 2 else in_words(texts, most=99)
 
-    known = phrases.POPULATION | phrases.TRAIT | phrases.SAMPLE
-    others = clauses({key: f"{key} = {{}}" for key in names if key not in known})
+def _describe(record: Record, scenarios: list[ScenarioRecord], without: str) -> str:
+    """Scenarios whose traits are of one kind."""
+    group, context = [keys_of(record, scenario) for scenario in scenarios], _context(record, scenarios)
+    model, binary = _kind(group[0])
+    names = dict.fromkeys(key for keys in group for key in keys if key not in ("model", "outcome", without))
+
+    def clauses(order: Iterable[str]) -> str:
+        given = {key: [keys[key] for keys in group if key in keys] for key in order if key in names}
+        return in_clauses(
+            [
+                _phrase(key, own, context) + " (in some scenarios)" * (len(own) < len(group))
+                for key, own in given.items()
+            ]
+        )
+
     trait = f"A {'binary' if binary else 'continuous'} trait {phrases.MODELS.get(model, f'followed the {model} model')}"
     parts = {
         "The population had": clauses(phrases.POPULATION),
         f"{trait}, with": clauses(phrases.TRAIT),
         "Each data set had": clauses(phrases.SAMPLE),
-        "Further settings were": others,
+        "Further settings were": clauses(key for key in names if key not in phrases.KEYS),
     }
-    return " ".join(f"{start} {rest}." for start, rest in parts.items() if rest)
+    sentences = [f"{start} {rest}." for start, rest in parts.items() if rest]
+    shares = [own.implications.get("variance_explained", 0) for own in scenarios]
+    if any(shares) and "variance_explained" not in names and without not in phrases.TRAIT:
+        sentences.append(f"The haplotype explained {_range(shares, '.2%')} of the trait's variance.")
+    return " ".join(sentences)
 
 
-def data(record: Record, instead: dict[str, str] | None = None) -> list[str]:
-    """A paragraph for each kind of trait. `instead` has words to stand for the values of some keys."""
+def _by_kind(record: Record) -> list[list[int]]:
     groups: dict[tuple[str, bool], list[int]] = {}
     for number, scenario in enumerate(record.scenarios):
         groups.setdefault(_kind(keys_of(record, scenario)), []).append(number)
-    paragraphs = []
-    for numbers in groups.values():
+    return list(groups.values())
+
+
+def sought(record: Record, key: str) -> str:
+    """What a key is, without a value: the number of cases, the odds ratio per copy."""
+    if key in SAMPLE_SIZES:
+        return f"the number of {'people' if key == 'n' else key}" + " drawn at random" * (key == "n")
+    context = _context(record, record.scenarios) if len(_by_kind(record)) == 1 else {}
+    return "the " + re.sub(r"^an? | of 1\b", "", _phrase(key, [1], context))
+
+
+def data(record: Record, without: str = "") -> list[str]:
+    """A paragraph for each kind of trait, which may leave one key out."""
+    groups, paragraphs = _by_kind(record), []
+    for numbers in groups:
         which = f"Scenario{'s' * (len(numbers) > 1)} {in_words(map(str, numbers), most=5)}: " * (len(groups) > 1)
-        paragraphs.append(which + _describe(record, [record.scenarios[number] for number in numbers], instead or {}))
-    varied = [key for key in record.varied if key not in (instead or ())]
+        paragraphs.append(which + _describe(record, [record.scenarios[number] for number in numbers], without))
+    varied = [key for key in record.varied if key != without]
     counts = [len({as_text(scenario.values[key]) for scenario in record.scenarios}) for key in varied]
     if len(groups) == 1 and math.prod(counts) > len(record.scenarios):
         paragraphs[-1] += " Not every combination of these was simulated."
@@ -180,6 +236,8 @@ def methods(record: Record) -> list[str]:
     for label, keys in _method_keys(record).items():
         name = str(keys.get("name", label)).strip()
         parts = [phrases.METHODS.get(name.casefold(), f"the function {name}")]
+        usual, options = phrases.BY_DEFAULT.get(name.casefold(), ("", set()))
+        parts += [usual] * (bool(usual) and not options & keys.keys())
         for key in (key for key in keys if key not in ("name", "label")):
             told = f"told the true {key.replace('_', ' ')} in advance"
             parts.append(told if is_told(record, label, key) else f"{key} = {as_text(keys[key])}")
@@ -230,7 +288,7 @@ def design_terms(results: Results) -> dict[str, list[str]]:
     definitions = [text for name, text in _MEASURES.items() if name in measured]
     definitions += [level] * bool(measured & {"power", "type1_error"})
     return {
-        "Aims": [aim + f", which differ in {in_words(varied)}" * bool(varied) + "."],
+        "Aims": [aim + f", which differ in {in_words(map(as_label, varied))}" * bool(varied) + "."],
         "Data": [*data(record), f"Each scenario had {size}{stop}, from seed {record.seed}."],
         "Estimands": _estimands(results),
         "Methods": [

@@ -1,15 +1,21 @@
 """The look of every figure: panels of lines with intervals, in print quality and colour-blind safe."""
 
+import atexit
+import gc
+import shutil
+import tempfile
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -21,8 +27,10 @@ from haplopower.study.rows import Row
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
 _MARKERS = "os^DvP*X"
 _SLANTED, _FOLDED = "slanted", "folded"  # mark the axes whose tick labels need more room
+_FORMATS: Any = {"png": {"pil_kwargs": {"compress_level": 3}}, "pdf": {"metadata": {"CreationDate": None}}}
 _STYLE: Any = {
     "font.size": 9,
+    "axes.titley": 1.0,  # a fixed place spares measuring the axes
     "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -49,16 +57,48 @@ class Panel:
     bands: dict[str, list[tuple[float, float]]] = field(default_factory=dict)  # in place of `band`: one for each point
 
 
+@cache
+def _fonts() -> list[str]:
+    """The Latin part of DejaVu Sans, then the whole for other text. Each PDF would parse the whole, for 0.15 s."""
+    from fontTools import subset
+
+    options = subset.Options(layout_features=[], legacy_kern=True)
+    options.drop_tables += ["GSUB", "GPOS", "GDEF", "MATH", "FFTM"]
+    with subset.load_font(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), options) as font:
+        cutter = subset.Subsetter(options)
+        cutter.populate(unicodes=[*range(256), *map(ord, "−…•")])
+        cutter.subset(font)
+        try:
+            atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(), ignore_errors=True)
+            font.save(path := f"{folder}/latin.ttf")
+        except OSError:
+            return ["DejaVu Sans"]
+    font_manager.fontManager.ttflist.append(font_manager.FontEntry(fname=path, name="haplopower", size="scalable"))
+    return ["haplopower", "DejaVu Sans"]
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A figure is so many small objects that looking for garbage among them takes a tenth of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 @contextmanager
 def figure(path: Path, width: float, height: float, layout: Any = "constrained") -> Iterator[Figure]:
     """A figure of this size in inches, which is saved as `path`, a PNG, and as a PDF beside it."""
-    with matplotlib.rc_context(_STYLE):
+    with _without_collection(), matplotlib.rc_context(_STYLE | {"font.family": _fonts()}):
         canvas = Figure((width, height), dpi=300, layout=layout)
         yield canvas
         path.parent.mkdir(parents=True, exist_ok=True)
-        for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+        for kind, options in _FORMATS.items():
             content = BytesIO()
-            canvas.savefig(content, format=kind, metadata=metadata)
+            canvas.savefig(content, format=kind, **options)
             canvas.set_layout_engine(None)  # laid out once for both
             write_atomically(path.with_suffix(f".{kind}"), content.getvalue())
 
@@ -139,7 +179,7 @@ def _draw(axes: Axes, panel: Panel, styles: dict[str, int], handles: dict[str, A
             elinewidth=0.8,
             linestyle="-" if panel.joined and not categorical else "none",
         )
-    axes.set_title(wrapped(panel.title, 30), y=1.0)  # a fixed place spares measuring the axes
+    axes.set_title(wrapped(panel.title, 30))
     axes.set_xlabel(wrapped(panel.x_label, 34))
 
 
@@ -176,6 +216,8 @@ def _space(canvas: Figure, grid: Any, own: float, legend_height: float) -> None:
     canvas.set_figheight(height)
     edges = (left / width, below / height, 1 - 0.2 / width, 1 - (legend_height + above) / height)
     canvas.subplots_adjust(*edges, wspace=0.12, hspace=(above + below) / own)
+    for axes in shown:  # so that the tick labels need no measuring
+        axes.xaxis.set_label_coords(0.5, (0.04 + 0.15 * _lines([axes.get_xlabel()]) - below) / own)
 
 
 @contextmanager

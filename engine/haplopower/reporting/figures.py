@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from haplopower.reporting import diagnostics
+from haplopower.reporting.answer import USUAL_POWER
 from haplopower.reporting.arrangement import Arrangement, arrange
 from haplopower.reporting.drawing import Panel, draw_panels
 from haplopower.reporting.grids import draw_heat_maps, draw_margins, draw_nested_loop
 from haplopower.reporting.levels import Levels, NullRate, band
-from haplopower.reporting.page import Picture
+from haplopower.reporting.page import Picture, as_label
 from haplopower.reporting.results import Entry, Results
 from haplopower.study.rows import Row
 from haplopower.study.store import Store
@@ -23,7 +24,7 @@ _BARS = "Bars are 95% Monte Carlo intervals."
 _HOW_TO_READ = {
     "curves": _BARS,
     "listed": f"{_BARS} The table of scenarios says what each one is.",
-    "heat": "A grey cell has no such figure. The tables give the Monte Carlo errors.",
+    "heat": "The tables give the Monte Carlo errors.",
     "margins": "A point is the median over all scenarios with that value, and its bar runs from their least to most.",
     "loop": "Each step is a scenario, and the grey steps below give its keys. The tables give the Monte Carlo errors.",
 }
@@ -56,19 +57,16 @@ def _arrangement(found: list[Points]) -> Arrangement:
     return arrange(dict(sorted(values.items())), {n: frozenset(own) for n, own in sources.items()}, methods)
 
 
-def _panels(arrangement: Arrangement, quantity: Quantity, points: Points, titles: dict[int, str]) -> list[Panel]:
-    """One for each title. Along x are the first key's values for curves, and otherwise the scenarios' numbers."""
-    reference = {"type1_error": quantity.alpha, "bias": 0.0, "coverage": 0.95}.get(quantity.measure)
-    curves, x = arrangement.kind == "curves", next(iter(arrangement.axes), None)
-    rest: dict[str, Any] = {"reference": reference, "is_rate": reference is None, "joined": curves}
-    x_label = "scenario" if not curves else arrangement.title(x) if x else ""
-    panels = {title: Panel(title, x_label, quantity.label, **rest) for title in titles.values()}
+def _panels(arrangement: Arrangement, quantity: Quantity, points: Points) -> list[Panel]:
+    targets = {"power": USUAL_POWER, "type1_error": quantity.alpha, "bias": 0.0, "coverage": 0.95}
+    is_rate = quantity.measure not in ("type1_error", "bias", "coverage")
+    rest: Any = {"reference": targets.get(quantity.measure), "is_rate": is_rate, "joined": arrangement.kind == "curves"}
+    titles = {number: arrangement.facet(number) for number in arrangement.numbers}
+    panels = {title: Panel(title, arrangement.x_label, quantity.label, **rest) for title in titles.values()}
     for entry, row in points:
-        if (number := entry.number) in titles:
-            panel = panels[titles[number]]
-            label = arrangement.colour.label(number) if arrangement.colour else entry.method
-            position = number if not curves else x.levels[x.position[number]] if x else ""
-            panel.series.setdefault(label, []).append((position, row))
+        if entry.number in titles:
+            panel, (label, x) = panels[titles[entry.number]], arrangement.spot(entry.number, entry.method)
+            panel.series.setdefault(label, []).append((x, row))
             if quantity.measure == "type1_error":
                 panel.bands.setdefault(label, []).append(band(*NullRate(entry, row).law))
     return list(panels.values())
@@ -77,8 +75,7 @@ def _panels(arrangement: Arrangement, quantity: Quantity, points: Points, titles
 def _draw(
     path: Path, found: dict[Quantity, Points], arrangement: Arrangement, caption: str, methods: list[str]
 ) -> Picture:
-    titles = {n: ", ".join(axis.label(n) for axis in arrangement.facets) for n in arrangement.numbers}
-    rows = [_panels(arrangement, quantity, points, titles) for quantity, points in found.items()]
+    rows = [_panels(arrangement, quantity, points) for quantity, points in found.items()]
     rows = [row for row in rows if any(panel.series for panel in row)]
     if arrangement.kind == "heat":
         draw_heat_maps(path, [panel for (panel,) in rows], arrangement)
@@ -86,14 +83,18 @@ def _draw(
         draw = draw_nested_loop if arrangement.kind == "loop" else draw_margins
         draw(path, [panel for (panel,) in rows], arrangement, methods)
     else:
-        draw_panels(path, rows, () if arrangement.colour else methods)
+        draw_panels(path, rows, methods if arrangement.axes and not arrangement.colour else ())
     remarks = [caption, _HOW_TO_READ[arrangement.kind]]
+    if arrangement.kind != "heat" and any(quantity.measure == "power" for quantity in found):
+        remarks.append(f"The dashed line is {USUAL_POWER:.0%}.")
     if arrangement.colour:
         remarks.append(f"The method is {next(iter(found.values()))[0][0].method}.")
     if arrangement.kind != "margins" and any(quantity.measure == "type1_error" for quantity in found):
         mark = "A dot marks a rate outside the range that" if arrangement.kind == "heat" else "The grey band"
         remarks.append(f"{mark} holds 95% of the rates of a test of exact level, on as many replicates.")
-    remarks += [f"{rider} changes along with {key}." for rider, key in arrangement.riders.items()]
+    remarks += [
+        f"The {as_label(rider)} changes along with the {as_label(key)}." for rider, key in arrangement.riders.items()
+    ]
     return Picture(path, " ".join(remarks))
 
 
@@ -107,14 +108,14 @@ class _Figure(NamedTuple):
 def _test_figures(results: Results) -> Iterator[_Figure]:
     def rows(names: list[str], measure: str, word: str) -> list[Quantity]:
         return [
-            Quantity(n, measure, f"{word}: {n}, alpha\N{NO-BREAK SPACE}{a:g}", a)
+            Quantity(n, measure, word + f" for {n}" * (n != "association") + f" at alpha = {a:g}", a)
             for n in names
             for a in results.record.alpha
         ]
 
     plotted = dict.fromkeys(name for own in results.outputs for name, test in own.tests.items() if test.plotted)
     tests = sorted(plotted, key=lambda name: name != "association")
-    yield _Figure("power", rows(tests[:1], "power", "Power"), "Power.")
+    yield _Figure("power", rows(tests[:1], "power", "Power"), f"Power of the test of {''.join(tests[:1])}.")
     once = "Type I error. A null that several scenarios share is drawn once."
     yield _Figure("type1_error", rows(tests[:1], "type1_error", "Type I error"), once)
     if len(results.record.scenarios) > 1:
@@ -135,7 +136,7 @@ def _estimate_figures(results: Results) -> Iterator[_Figure]:
     )
 
     picked = dict.fromkeys(row.target for e in results.entries for row in e.scores() if row.measure == "recovery")
-    recoveries = {target: Quantity(target, "recovery", f"Recovery of {target}") for target in picked}
+    recoveries = {target: Quantity(target, "recovery", f"Recovery of {as_label(target)}") for target in picked}
     alone = [quantity for target, quantity in recoveries.items() if target not in given]
     yield _Figure("recovery", alone, "How often the true one was picked.")
     for measure, word in (("bias", "Bias"), ("coverage", "Coverage of 95% intervals")):

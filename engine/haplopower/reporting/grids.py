@@ -1,5 +1,6 @@
 """Figures for large grids: heat maps, nested loops (every scenario in turn), and margins (every key in turn)."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from matplotlib.colors import CenteredNorm, Normalize
 
 from haplopower.reporting.arrangement import Arrangement, Axis
 from haplopower.reporting.drawing import Panel, colour, draw_panels, figure, guides, legend, wrapped
-from haplopower.reporting.page import as_text
+from haplopower.reporting.page import as_label, as_text
 from haplopower.study.rows import Row
 
 _MOST_COLUMNS = 4  # side by side
@@ -26,12 +27,20 @@ def _ticks(axis: Axis) -> tuple[range, list[str]]:
 
 def _scale(panel: Panel) -> dict[str, Any]:
     """Rates run from 0 to 1. A figure with a target is white there, and never stretches mere noise to full colour."""
-    if panel.reference is None:
+    if panel.is_rate or panel.reference is None:
         return {"cmap": "viridis", "norm": Normalize(0, 1)}
     rows = [row for points in panel.series.values() for _, row in points]
     noise = float(np.median([(row.upper or 0.0) - (row.lower or 0.0) for row in rows]))
     reach = max(noise, *(abs((row.value or 0.0) - panel.reference) for row in rows)) or panel.reference or 1.0
     return {"cmap": "RdBu_r", "norm": CenteredNorm(panel.reference, reach)}
+
+
+def _written(value: float, panel: Panel) -> str:
+    """A rate is not rounded up to its target, or to 1."""
+    for mark in (panel.reference or 1.0, 1.0) if panel.is_rate else ():
+        value = min(value, mark - 0.01) if value < mark else value
+    digits = max(3, 1 - math.floor(math.log10(panel.reference))) if panel.bands and panel.reference else 2
+    return re.sub(r"\b0\.", ".", f"{value:z.{digits}f}")
 
 
 def _map(axes: Axes, panel: Panel, label: str, arrangement: Arrangement, scale: dict[str, Any]) -> Any:
@@ -41,13 +50,22 @@ def _map(axes: Axes, panel: Panel, label: str, arrangement: Arrangement, scale: 
         cells[y.position[number], x.position[number]] = value = row.value or 0.0
         if panel.bands and not panel.bands[label][k][0] <= value <= panel.bands[label][k][1]:
             outside.append((x.position[number], y.position[number]))
-    axes.set_facecolor("0.75")
+    axes.set_facecolor("0.75")  # where there is no figure
     image = axes.imshow(cells, origin="lower", aspect="auto", interpolation="none", **scale)
     written = max(cells.shape) <= _MOST_WRITTEN
     for i, j in np.argwhere(~np.isnan(cells)).tolist() if written else ():
         dark = np.dot(image.to_rgba(cells[i, j])[:3], (0.3, 0.59, 0.11)) < 0.5
-        text = re.sub(r"\b0\.", ".", f"{cells[i, j]:z.{3 if panel.bands else 2}f}") + "•" * ((j, i) in outside)
-        axes.text(j, i, text, ha="center", va="center", size=6.5, color="white" if dark else "black", in_layout=False)
+        text = _written(cells[i, j], panel) + "•" * ((j, i) in outside)
+        axes.text(
+            j,
+            i,
+            text,
+            ha="center",
+            va="center",
+            size=6.5 if max(cells.shape) > 4 else 8,
+            color="white" if dark else "black",
+            in_layout=False,
+        )
     if outside and not written:
         axes.plot(*np.transpose(outside), ".", color="black", markersize=min(4, 80 / max(cells.shape)))
     places, texts = _ticks(x)
@@ -78,10 +96,10 @@ def _loops(axes: Axes, loops: list[Axis], numbers: list[int]) -> None:
     """Each key as a staircase, the outermost on top."""
     for height, axis in enumerate(loops):
         steps = np.array([axis.position[number] for number in numbers]) / (len(axis.levels) - 1)
-        axes.stairs(height + 0.45 * steps, np.arange(len(numbers) + 1), baseline=None, color="0.35", linewidth=0.7)
+        axes.stairs(height + 0.4 * steps, np.arange(len(numbers) + 1), baseline=None, color="0.35", linewidth=0.7)
         texts = list(map(as_text, axis.levels))
         listed = ", ".join(texts if len(texts) <= 8 else [*texts[:2], "…", texts[-1]])
-        axes.text(0, height + 0.53, wrapped(f"{axis.key}: {listed}", 120, 1), size=8, in_layout=False)
+        axes.text(0, height + 0.56, wrapped(f"{as_label(axis.key)}: {listed}", 120, 1), size=8, in_layout=False)
     axes.set(ylim=(-0.1, len(loops)), xlim=(0, len(numbers)))
     axes.set_axis_off()
 
@@ -91,7 +109,7 @@ def draw_nested_loop(path: Path, panels: Sequence[Panel], arrangement: Arrangeme
     numbers, loops = arrangement.numbers, arrangement.axes[-_MOST_LOOPS:]
     place, edges = {number: k for k, number in enumerate(numbers)}, np.arange(len(numbers) + 1)
     labels = list(dict.fromkeys(label for panel in panels for label in panel.series))
-    heights = [*[2.4 if len(panels) == 1 else 1.6] * len(panels), 0.36 * len(loops)]
+    heights = [*[2.4 if len(panels) == 1 else 1.6] * len(panels), 0.42 * len(loops)]
     with figure(path, 8.4, sum(heights) + 0.4) as canvas:
         *strips, keys = canvas.subplots(len(heights), sharex=True, height_ratios=heights)
         handles: dict[str, Any] = dict.fromkeys(labels)
@@ -107,7 +125,7 @@ def draw_nested_loop(path: Path, panels: Sequence[Panel], arrangement: Arrangeme
                     steps[0], edges, baseline=None, color=colour(methods.index(label)), linewidth=width, zorder=2
                 )
             guides(axes, panel)
-            axes.set_ylabel(wrapped(panel.y_label, 22))
+            axes.set_ylabel(wrapped(panel.y_label, 26))
             axes.set_xticks([])
         _loops(keys, loops, numbers)
         legend(canvas, handles)

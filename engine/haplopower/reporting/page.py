@@ -62,6 +62,20 @@ def in_words(items: Iterable[str], word: str = "and", most: int = 8) -> str:
     return f" {word} ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
+def in_clauses(texts: list[str]) -> str:
+    """A list whose items may be lists themselves."""
+    if len(texts) > 2 and any(", " in text or " and " in text for text in texts):
+        return f"{'; '.join(texts[:-1])}; and {texts[-1]}"
+    return (", and " if any(" and " in text for text in texts) else " and ").join(
+        filter(None, [", ".join(texts[:-1]), *texts[-1:]])
+    )
+
+
+def as_label(key: str) -> str:
+    """A key, for a figure."""
+    return "sample size" if key == "n" else key.replace("_", " ")
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

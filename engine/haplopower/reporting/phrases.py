@@ -1,13 +1,14 @@
 """How the keys of a study file and its methods read in a sentence. Any that is not here reads as `key = value`."""
 
-# `{}` takes the value, or the list of values. `{scale}` is what a coefficient adds to.
+# `{}` takes the value, or the list of values. What has a name, such as `{scale}`, is left out of the short form.
 # `(s)` is kept in the plural, and `(a )`, `(an )` and `(one )` in the singular.
 POPULATION = {
     "allele_frequencies": "SNPs with allele frequencies {}",
     "ld": "linkage disequilibrium {}",
     "haplotypes": "haplotype frequencies {}",
-    "panel": "haplotypes drawn from the reference panel {}",
-    "snps": "the panel's SNPs {}",
+    "snps": "{snp_count}SNPs {}",
+    "min_allele_frequency": "a minor allele frequency of at least {}{in_range}",
+    "panel": "the haplotype frequencies of the reference panel {}{chromosomes}",
     "inbreeding": "an inbreeding coefficient of {}",
     "subpopulation_frequencies": "a second subpopulation with the haplotype frequencies {}",
     "subpopulation_share": "a share of {} in that subpopulation",
@@ -29,13 +30,14 @@ TRAIT = {
     "gene_action": "{} gene action",
     "odds_ratio": "an odds ratio of {}{contrast}{conditional}",
     "relative_risk": "a relative risk of {}{contrast}",
-    "additive": "an additive effect of {} (half the difference in {scale} between two copies and none)",
+    "additive": "an additive effect of {}{half}",
+    "variance_explained": "a share of variance explained of {}",
     "dominance": "a dominance effect of {}",
-    "haplotype_effects": "haplotype effects {} on the {scale}",
+    "haplotype_effects": "haplotype effects {}{scale}",
     "interaction": "an interaction of {}",
     "interaction_with": "{} as the interacting factor",
     "latent_variance": "(a )latent variance(s) of {}",
-    "gene_effects": "(a )gene effect(s) of {} per unit of the latent variable",
+    "gene_effects": "(a )gene effect(s) of {}{per_latent}",
     "latent_covariance": "a covariance of {} between genes",
     "latent_correlation": "a correlation of {} between genes",
     "group_variance": "(a )group variance(s) of {}",
@@ -43,14 +45,14 @@ TRAIT = {
     "prevalence": "a prevalence of {}",
     "case_proportion": "an expected case proportion of {}",
     "residual_variance": "a residual variance of {}",
-    "covariate_effects": "(a )standard normal covariate(s) with (an )effect(s) of {} on the {scale}",
-    "binary_covariate_effects": "(a )binary covariate(s) with (an )effect(s) of {} on the {scale}",
+    "covariate_effects": "(a )standard normal covariate(s) with (an )effect(s) of {}{scale}",
+    "binary_covariate_effects": "(a )binary covariate(s) with (an )effect(s) of {}{scale}",
     "binary_covariate_frequencies": "(a )share(s) of {} exposed to the binary covariate(s)",
     "subpopulation_odds_ratio": "an odds ratio of {} for the second subpopulation",
-    "subpopulation_effect": "an effect of {} of the second subpopulation on the {scale}",
+    "subpopulation_effect": "an effect of {} of the second subpopulation{scale}",
 }
 SAMPLE = {
-    "n": "{} people drawn at random",
+    "n": "{} people{at_random}",
     "cases": "{} cases",
     "controls": "{} controls",
     "controls_per_case": "{} control(s) per case",
@@ -60,8 +62,9 @@ SAMPLE = {
     "genotyping_error": "a genotyping error of {} per allele",
     "untyped_snps": "the SNPs {} left untyped",
 }
+KEYS = POPULATION | TRAIT | SAMPLE
 MODELS = {
-    "btn": "depended on the number of copies of haplotypes",
+    "btn": "depended on how many copies of a haplotype each person carried",
     "boolean": "depended on a Boolean rule over haplotypes",
     "latent": "depended on a latent variable for each gene, which also drove the gene's SNPs",
     "genotype_groups": "depended on a random effect for each multi-SNP genotype of a gene",
@@ -69,7 +72,7 @@ MODELS = {
 CONTRASTS = {"additive": "per copy", "dominant": "for carriers", "recessive": "for two copies"}
 
 METHODS = {
-    "btn": "regression on the copies of one risk haplotype, allowing for unknown phase",
+    "btn": "a likelihood-ratio test of the copies of one risk haplotype, allowing for unknown phase",
     "haba": "a search for a Boolean rule over haplotypes",
     "sem": "a structural equation model with a latent variable for each gene",
     "mem": "a mixed model with a random effect for each multi-SNP genotype",
@@ -78,4 +81,8 @@ METHODS = {
     "haplotype_score": "the global score test of haplotypes",
     "haplotype_glm": "regression on all common haplotypes",
     "single_snp": "the best single-SNP test, corrected for the SNPs tried",
+}
+# What else a method does, unless the study sets one of these options.
+BY_DEFAULT = {
+    "btn": ("it picks that haplotype from the data, and its p-value allows for the pick", {"risk_haplotype", "adjust"})
 }

@@ -64,6 +64,10 @@ def write_report(results: Results, store: Store) -> None:
         ),
         Section("Fits", [fits], [], [failed, *costs]),
         Section("Study", [f"Run with {versions}."], verbatim=json.dumps(record.study, indent=2)),
-        Section(answer.QUOTE_TITLE, quote=answer.grant_paragraph(results, levels)),
+        Section(
+            answer.QUOTE_TITLE,
+            [answer.FIGURE_FILES] * bool(pictures("power")),
+            quote=answer.grant_paragraph(results, levels),
+        ),
     ]
     write_page(store.folder / "report.html", record.title + " (partial)" * (not results.summary.complete), sections)

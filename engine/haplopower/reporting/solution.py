@@ -1,18 +1,26 @@
-"""What `solve` found, as solution.csv, a figure and a page."""
+"""What `solve` found, as solution.csv, figures and a page."""
 
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from haplopower.files.tables import write_csv
 from haplopower.reporting import answer, design
-from haplopower.reporting.checks import FEWEST_EXPECTED, STRATIFIED
+from haplopower.reporting.arrangement import arrange
+from haplopower.reporting.checks import FEWEST_EXPECTED, MANY, STRATIFIED
 from haplopower.reporting.levels import INFLATED, judge
-from haplopower.reporting.page import Picture, Section, TextTable, as_text, in_words, write_page
+from haplopower.reporting.page import Picture, Section, TextTable, as_label, as_text, in_clauses, in_words, write_page
+from haplopower.simulation.sampling import SampleKeys
 from haplopower.study.solve import Question, Solution, Solver
 from haplopower.study.summary import scenario_columns, typed_columns
 
-_MOST_PANELS, _MOST_SENTENCES = 12, 12
+SOLUTION_FILES = (
+    "solution.csv",
+    "report.html",
+    *(f"figures/{name}.{kind}" for name in ("solution", "answers") for kind in ("png", "pdf")),
+)
+_MOST_PANELS, _MOST_LISTED = 12, 8
 _MEANINGS = {
     "not reached": "even the largest value allowed falls short of the power.",
     "always reached": "even the smallest value allowed has the power.",
@@ -23,109 +31,207 @@ _MEANINGS = {
 }
 
 
+class _Found(NamedTuple):
+    question: Question
+    solution: Solution
+    inflated: bool
+
+    @property
+    def failed(self) -> float:
+        """The share of fits, at the answer."""
+        row = self.question.checked.get("power")
+        return row.failed / row.replicates if row else 0.0
+
+
+def _number(value: float) -> str:
+    return f"{value:,}" if isinstance(value, int) else f"{value:.4g}"
+
+
 def solution_text(table: pa.Table) -> TextTable:
     rows, names = table.to_pylist(), table.column_names
     lead = [*names[: names.index("method") + 1], *["alpha"] * (len(table["alpha"].unique()) > 1)]
 
-    def number(value: float | None, form: str = ".3f") -> str:
-        return "" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:{form}}"
-
     def cells(row: dict) -> list[str]:
-        interval = f"{number(row['lower'], '.4g')} to {number(row['upper'], '.4g')}" if row["value"] is not None else ""
-        check = f"{row['checked_power']:.3f} ± {row['checked_mcse']:.3f}" if row["checked_power"] is not None else ""
-        found = [number(row["value"], ".4g"), interval, check, number(row["type1_error"]), row["status"]]
-        return [*(as_text(row[name]) for name in lead), *found]
+        found = ["", "", "", ""]
+        if row["value"] is not None:
+            found[:2] = _number(row["value"]), f"{_number(row['lower'])} to {_number(row['upper'])}"
+        if row["checked_power"] is not None:
+            found[2] = f"{row['checked_power']:.3f} ± {row['checked_mcse']:.3f}"
+        if (error := row["type1_error"]) is not None:
+            found[3] = f"{error:.3f}" if error >= 0.01 else f"{error:.2g}"
+        return [*(as_text(row[name]) for name in lead), *found, row["status"]]
 
     notes = ["The interval is for Monte Carlo error. The check is on fresh replicates at the value shown."]
     notes += [f"{status}: {meaning}" for status, meaning in _MEANINGS.items() if status in table["status"].to_pylist()]
-    notes += [f"Scenario {row['scenario']}, {row['method']}: {row['note']}." for row in rows if row["note"]]
-    key, header = rows[0]["key"], ["95% interval", "checked power", "type I error", "status"]
-    return TextTable(
-        f"{key} for a power of {rows[0]['target_power']:g}", [*lead, key, *header], list(map(cells, rows)), notes
+    notes += dict.fromkeys(
+        f"Scenario {row['scenario']}, {row['method']}: {row['note']}." for row in rows if row["note"]
     )
+    key, header = rows[0]["key"], ["95% interval", "checked power", "type I error", "status"]
+    level = f" at alpha = {rows[0]['alpha']:g}" * ("alpha" not in lead)
+    title = f"{as_label(key).capitalize()} for a power of {rows[0]['target_power']:g}{level}"
+    return TextTable(title, [*lead, key, *header], list(map(cells, rows)), notes)
 
 
-def _draw(solver: Solver, solutions: list[Solution], path: Path) -> list[Picture]:
+def _draw_search(solver: Solver, found: list[_Found], path: Path) -> list[Picture]:
     from haplopower.reporting.drawing import Panel, draw_panels
 
     panels: dict[tuple[int, float], Panel] = {}
-    for question, solution in zip(solver.questions, solutions, strict=True):
+    for question, solution, _ in found:
         if question.tried:
             named = solver.bases[question.scenario] | ({"alpha": question.alpha} if len(solver.top.alpha) > 1 else {})
-            title = ", ".join(f"{key} = {as_text(value)}" for key, value in named.items())
-            empty = Panel(title, solver.key, "Power", reference=solver.power, joined=False)
+            title = ", ".join(f"{as_label(key)} = {as_text(value)}" for key, value in named.items())
+            empty = Panel(title, as_label(solver.key).capitalize(), "Power", reference=solver.power, joined=False)
             panel = panels.setdefault((question.scenario, question.alpha), empty)
-            panel.series[solution.method] = list(question.tried)
+            check = [(solution.value, question.checked["power"])] if "power" in question.checked else []
+            panel.series[solution.method] = [*question.tried, *check]
             if solution.lower is not None and solution.upper is not None:
                 panel.spans[solution.method] = (solution.lower, solution.upper)
     shown = list(panels.values())[:_MOST_PANELS]
     if not shown:
         return []
-    draw_panels(path, [shown[start : start + 3] for start in range(0, len(shown), 3)])
+    methods = list(dict.fromkeys(own.solution.method for own in found))
+    draw_panels(path, [shown[start : start + 3] for start in range(0, len(shown), 3)], methods)
     more = f" Only the first {_MOST_PANELS} panels are drawn." * (len(panels) > _MOST_PANELS)
     return [Picture(path, f"The values tried, with 95% Monte Carlo intervals. Each answer's interval is shaded.{more}")]
 
 
-def _inflated(solver: Solver, question: Question, solution: Solution) -> bool:
+def _draw_answers(solver: Solver, found: list[_Found], path: Path) -> list[Picture]:
+    """Along the other keys that vary, if those make curves."""
+    from haplopower.reporting.drawing import Panel, draw_panels
+
+    shown = [own for own in found if own.solution.value is not None and "power" in own.question.checked]
+    scenarios, methods = solver.start.record.scenarios, list(dict.fromkeys(own.solution.method for own in found))
+    values = {
+        number: {key: value for key, value in scenarios[number].values.items() if key != solver.key}
+        for number in (own.question.scenario for own in shown)
+    }
+    if len(values) < 2:
+        return []
+    layout = arrange(values, {number: number for number in values}, len(methods))
+    if layout.kind != "curves" or len(layout.numbers) < len(values):
+        return []
+    titles, name = dict.fromkeys(map(layout.facet, layout.numbers)), as_label(solver.key).capitalize()
+    rows = {
+        alpha: {title: Panel(title, layout.x_label, f"{name} at alpha = {alpha:g}") for title in titles}
+        for alpha in dict.fromkeys(own.solution.alpha for own in shown)
+    }
+    for question, own, _ in shown:
+        label, x = layout.spot(question.scenario, own.method)
+        point = question.checked["power"]._replace(value=own.value, lower=own.lower, upper=own.upper)
+        rows[own.alpha][layout.facet(question.scenario)].series.setdefault(label, []).append((x, point))
+    draw_panels(path, [list(row.values()) for row in rows.values()], () if layout.colour else methods)
+    lacking = " Questions without an answer are left out." * (len(shown) < len(found))
+    aim = _aim(solver)
+    return [Picture(path, f"{aim[0].upper()}{aim[1:]}. Bars are 95% Monte Carlo intervals.{lacking}")]
+
+
+def _aim(solver: Solver) -> str:
+    return f"{design.sought(solver.start.record, solver.key)} that gives {100 * solver.power:g}% power"
+
+
+def _judged(solver: Solver, question: Question, solution: Solution) -> _Found:
+    """What undermines an answer goes into its note, so that the table says it too."""
     record, rate = solver.start.record, solution.type1_error
     test = record.outputs[record.scenarios[question.scenario].methods[question.method].outputs].tests.get(solver.test)
     law = (solver.top.count, solution.alpha, test.shared_null if test else 0)
-    return rate is not None and judge(rate, 0, law, len(solver.questions)) == INFLATED
+    own = _Found(question, solution, rate is not None and judge(rate, 0, law, len(solver.questions)) == INFLATED)
+    notes = [
+        solution.note,
+        f"type I error is inflated at alpha = {solution.alpha:g}, so this understates what is needed" * own.inflated,
+        f"{own.failed:.0%} of fits failed, and count as not rejecting" * (own.failed > MANY),
+    ]
+    return own._replace(solution=solution._replace(note="; ".join(filter(None, notes)) or None))
 
 
-def _sentence(solver: Solver, question: Question, own: Solution) -> str:
-    record, base = solver.start.record, design.setting(solver.bases[question.scenario])
-    who = own.method + f"'s test of {solver.test}" * (solver.test != "association")
-    start, target = f"At alpha = {own.alpha:g}{f' and {base}' * bool(base)}, {who}", f"{100 * solver.power:g}% power"
-    if own.value is None or own.lower is None or own.upper is None:
-        return f"{start} has no value of {own.key} for {target}: {_MEANINGS[own.status]}"
-    value, lower, upper = (
-        f"{v:,}" if question.axis.is_count else f"{v:.4g}" for v in (own.value, own.lower, own.upper)
+def _clause(solver: Solver, question: Question, own: Solution, first: bool) -> str:
+    """Such as: 433 cases (417 to 448) and 866 controls for an odds ratio of 1.4."""
+    keys: Any = design.keys_of(solver.start.record, solver.start.record.scenarios[question.scenario])
+    value, lower, upper = (own or 0 for own in (own.value, own.lower, own.upper))
+    text = design.said({own.key: value if question.axis.is_count else float(_number(value))})
+    text += " in its largest entry" * (len(question.axis.shape or ()) > 1)
+    text += f" ({'95% Monte Carlo interval ' * first}{_number(lower)} to {_number(upper)})"
+    if own.key == "cases" and "controls_per_case" in keys:
+        sample = SampleKeys.parse({"cases": value, "controls_per_case": keys["controls_per_case"]}).resolved()
+        text += f" and {design.said({'controls': sample.controls})}"
+    return text + _where(solver, question)
+
+
+def _where(solver: Solver, question: Question) -> str:
+    return f" for {base}" if (base := design.said(solver.bases[question.scenario])) else ""
+
+
+def _check(solver: Solver, found: list[_Found]) -> str:
+    """What the fresh data sets showed at these answers."""
+    record, solutions = solver.start.record, [own.solution for own in found]
+    errors = [own.type1_error for own in solutions if own.type1_error is not None]
+    text = f"On fresh data sets its power there was {answer.span(own.checked_power or 0.0 for own in solutions)}"
+    if doubted := [own for own in found if own.solution.status == "not confirmed"]:
+        text += f", which does not confirm the answer{in_words(_where(solver, own.question) for own in doubted)}"
+    text += f", and its type I error was {answer.span(errors) or 'not checked'}"
+    if inflated := [own.question for own in found if own.inflated]:
+        where = in_words(_where(solver, question) for question in inflated) * (len(inflated) < len(found))
+        stratified = all(design.is_stratified(record, record.scenarios[own.scenario]) for own in inflated)
+        text += f", which is inflated{where}{f' ({STRATIFIED})' * stratified}: the test does not hold its level"
+    elif errors and solver.top.count * solutions[0].alpha < FEWEST_EXPECTED:
+        text += ", on too few data sets to confirm that level"
+    failed = max(own.failed for own in found)
+    return f"{text}." + f" Up to {answer.percent(failed)} of fits failed, and counted as not rejecting." * (
+        failed > MANY
     )
-    scaled = " in its largest entry" * (len(question.axis.shape or ()) > 1)
-    text = f"{start} reaches {target} with {own.key} = {value}{scaled} (95% Monte Carlo interval {lower} to {upper})."
-    if own.checked_power is not None:
-        level = "not checked" if own.type1_error is None else answer.percent(own.type1_error)
-        text += f" On fresh data sets its power there was {answer.percent(own.checked_power)}"
-        text += f"{', which does not confirm it' * (own.status == 'not confirmed')}, and its type I error was {level}"
-        if _inflated(solver, question, own):
-            reason = f" ({STRATIFIED})" * design.is_stratified(record, record.scenarios[question.scenario])
-            return f"{text}, which is inflated{reason}: the test does not hold its level."
-        few = own.type1_error is not None and solver.top.count * own.alpha < FEWEST_EXPECTED
-        text += ", on too few data sets to confirm that level." if few else "."
-    return text
 
 
-def _sections(solver: Solver, solutions: list[Solution], table: pa.Table, pictures: list[Picture]) -> list[Section]:
-    record, pairs = solver.start.record, list(zip(solver.questions, solutions, strict=True))
-    found = [_sentence(solver, *pair) for pair in pairs[:_MOST_SENTENCES]]
-    found += [f"There are {len(pairs) - len(found):,} more answers in solution.csv."] * (len(pairs) > len(found))
-    inflated = in_words(own.method for question, own in pairs if _inflated(solver, question, own))
-    alerts = [f"Type I error is inflated for {inflated}, so what it needs for this power is understated."] * bool(
-        inflated
+def _paragraph(solver: Solver, found: list[_Found]) -> str:
+    """Of one method and level."""
+    first, target = found[0].solution, f"{100 * solver.power:g}% power"
+    start, listed = answer.subject(first.method, solver.test, first.alpha), found[:_MOST_LISTED]
+    sentences = []
+    if answered := [own for own in listed if own.solution.value is not None]:
+        clauses = [_clause(solver, own.question, own.solution, own is answered[0]) for own in answered]
+        sentences += [f"{start} reaches {target} with {in_clauses(clauses)}.", _check(solver, answered)]
+    for question, own, _ in (own for own in listed if own.solution.value is None):
+        sentences.append(f"{start} has no answer{_where(solver, question)}: {_MEANINGS[own.status]}")
+    more = len(found) - len(listed)
+    return " ".join([*sentences, *[f"solution.csv has {more:,} more of its answers."] * bool(more)])
+
+
+def _sections(solver: Solver, found: list[_Found], table: pa.Table, figures: Path) -> list[Section]:
+    record, groups = solver.start.record, dict[tuple[int, float], list[_Found]]()
+    for own in found:
+        groups.setdefault((own.question.method, own.question.alpha), []).append(own)
+    paragraphs = [_paragraph(solver, group) for group in groups.values()]
+    inflated = in_words(own.solution.method for own in found if own.inflated)
+    failing = in_words(own.solution.method for own in found if own.failed > MANY)
+    alerts = [
+        f"Type I error is inflated for {inflated}, so what it needs for this power is understated." * bool(inflated),
+        f"Over {MANY:.0%} of the fits of {failing} failed at an answer. The table's notes say where." * bool(failing),
+    ]
+    data, aim = design.data(record, solver.key), f"find {_aim(solver)}"
+    checked = f"Each answer was checked on {solver.top.count:,} fresh data sets." * any(
+        own.question.checked for own in found
     )
-    data = design.data(record, {solver.key: "X"})
-    aim = f"sought the value X of {solver.key} that gives {100 * solver.power:g}% power"
-    checked = f"Each answer was checked on {solver.top.count:,} fresh data sets." * any(own.value for own in solutions)
-    paragraph = [answer.opening(record, aim), *data, answer.analysed(record), checked, *found]
-    terms = {"Aims": [f"We {aim} in the test of {solver.test}."], "Data": data, "Methods": design.methods(record)}
+    quote = [answer.opening(record, aim), *data, answer.analysed(record), checked, *paragraphs]
+    terms = {"Aims": [f"To {aim} in the test of {solver.test}."], "Data": data, "Methods": design.methods(record)}
+    answers, search = (
+        _draw_answers(solver, found, figures / "answers.png"),
+        _draw_search(solver, found, figures / "solution.png"),
+    )
     return [
-        Section("Answer", found, tables=[solution_text(table)], alerts=alerts),
+        Section("Answer", paragraphs, answers, [solution_text(table)], alerts=list(filter(None, alerts))),
         Section("Design", terms=terms),
-        Section("Search", pictures=pictures),
-        Section(answer.QUOTE_TITLE, quote=" ".join(filter(None, paragraph))),
+        Section("Search", pictures=search),
+        Section(answer.QUOTE_TITLE, [answer.FIGURE_FILES] * bool(search), quote=" ".join(filter(None, quote))),
     ]
 
 
 def write_solution(solver: Solver, solutions: list[Solution], folder: Path) -> pa.Table:
     record = solver.start.record
+    found = [_judged(solver, *pair) for pair in zip(solver.questions, solutions, strict=True)]
     columns = scenario_columns(record, [question.scenario for question in solver.questions])
     del columns[solver.key]
-    columns |= typed_columns(Solution, solutions)
+    columns |= typed_columns(Solution, [own.solution for own in found])
     if solver.axes[0].is_count:
         columns |= {name: columns[name].cast(pa.int64()) for name in ("value", "lower", "upper")}
     table = pa.table(columns)
     write_csv(folder / "solution.csv", table)
-    pictures = _draw(solver, solutions, folder / "figures" / "solution.png")
-    write_page(folder / "report.html", record.title, _sections(solver, solutions, table, pictures))
+    write_page(folder / "report.html", record.title, _sections(solver, found, table, folder / "figures"))
     return table

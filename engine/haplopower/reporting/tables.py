@@ -10,10 +10,10 @@ from haplopower.reporting.results import Entry, Results
 from haplopower.study.record import Record
 from haplopower.study.rows import Row
 
-_RATE_NOTE = "± is one Monte Carlo standard error. A fit that failed counts as not rejecting."
-_NULL_NOTES = {
-    "twin": "Null from twin: the same scenario without any genetic effect on the trait.",
-    "scenario": "Null from scenario: the test's null is true in the scenario itself, so it has no power.",
+_RATE_NOTE = "± is one Monte Carlo standard error."
+_NULLS = {
+    "twin": "the null twin, which is the same scenario without any genetic effect on the trait.",
+    "scenario": "the scenario itself, in which the test's null is true, so that it has no power.",
 }
 
 
@@ -64,7 +64,15 @@ def test_table(results: Results, name: str, levels: Levels | None = None) -> Tex
                 level = f"{alpha:g}" if len(alphas) > 1 else ""
                 judged = f"{with_error(error)} {levels.verdict(entry, error) if levels else ''}".strip()
                 rows.append([*_lead(entry), level, with_error(power), judged, null, str(own.failed)])
-                notes += ([_NULL_NOTES[null]] if null else []) + _note(entry, own)
+                notes += _note(entry, own)
+    # A column that would say the same in every row becomes a note.
+    nulls, failed = dict.fromkeys(row[-2] for row in rows if row[-2]), any(row[-1] != "0" for row in rows)
+    rows = [[*row[:-2], row[-2] * (len(nulls) > 1), row[-1] * failed] for row in rows]
+    notes[0] += " A fit that failed counts as not rejecting." if failed else " No fit failed."
+    notes[1:1] = [
+        f"Null from {null}: {_NULLS[null]}" if len(nulls) > 1 else f"Type I error is from {_NULLS[null]}"
+        for null in nulls
+    ]
     title = f"Test of {name}" + (f" at alpha = {alphas[0]:g}" if len(alphas) == 1 else "")
     table = _table(results, title, ["alpha", "power", "type I error", "null from", "failed"], rows, notes)
     return replace(table, lead=0)  # a power stays beside its type I error
@@ -138,7 +146,7 @@ def timing_table(results: Results) -> TextTable:
 
 
 def design_tables(record: Record) -> list[TextTable]:
-    """What all the scenarios imply, then what differs between them."""
+    """What differs between the scenarios, then what they all imply."""
 
     def text(value: object) -> str:
         if isinstance(value, dict):
@@ -148,12 +156,17 @@ def design_tables(record: Record) -> list[TextTable]:
     facts = [{name: text(value) for name, value in scenario.implications.items()} for scenario in record.scenarios]
     names = list(dict.fromkeys(name for own in facts for name in own if name not in record.varied))
     common = [name for name in names if all(own.get(name) == facts[0].get(name) for own in facts)]
-    differing = [name for name in names if name not in common]
+    differing = [name for name in names if name not in common and name != "panel_snps"]
     rows = [
         [str(number), *map(as_text, scenario.values.values()), *(own.get(name, "") for name in differing)]
         for number, (scenario, own) in enumerate(zip(record.scenarios, facts, strict=True))
     ]
+    header = ["#", *record.varied, *(name.replace("_", " ") for name in differing)]
+    shared = [[name.replace("_", " "), facts[0][name]] for name in common if name != "panel_snps"]
+    listed = (own.implications.get("panel_snps", {}).items() for own in record.scenarios)
+    snps = [[name, *about.split(" ", 1)] for name, about in dict.fromkeys(item for own in listed for item in own)]
     return [
-        TextTable("Scenarios", ["#", *record.varied, *(name.replace("_", " ") for name in differing)], rows),
-        TextTable("In every scenario", ["", ""], [[name.replace("_", " "), facts[0][name]] for name in common]),
+        TextTable("Scenarios", header, rows if len(header) > 1 else []),
+        TextTable("In every scenario" if len(rows) > 1 else "The scenario", ["", ""], shared),
+        TextTable("The panel's SNPs", ["SNP", "position", "allele frequencies"], snps),
     ]

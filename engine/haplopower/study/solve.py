@@ -51,6 +51,7 @@ class Question:
     axis: Axis
     answer: Answer | None = None
     tried: list[tuple[float, Row]] = field(default_factory=list)  # values, with the power at each
+    checked: dict[str, Row] = field(default_factory=dict)  # at the answer, by measure
 
 
 class Solver:
@@ -193,7 +194,8 @@ class Solver:
         lower, upper = sorted([axis.value(answer.lower), axis.value(answer.upper)])
         return axis.value(answer.distance), lower, upper
 
-    def _solution(self, question: Question, rates: dict[str, Row]) -> Solution:
+    def _solution(self, question: Question) -> Solution:
+        rates = question.checked
         status, values = question.answer.status if question.answer else "", self._values(question)
         check, null, note = rates.get("power"), rates.get("type1_error"), None
         if question.tried and values is None:
@@ -227,5 +229,6 @@ class Solver:
             (question, values[0], self.top.count) for question in self.questions if (values := self._values(question))
         ]
         checks = self._measure(asked, runner, folder / STEPS / "check", self.top.check_null) if asked else []
-        rates = {id(question): own for (question, _, _), own in zip(asked, checks, strict=True)}
-        return [self._solution(question, rates.get(id(question), {})) for question in self.questions]
+        for (question, _, _), rates in zip(asked, checks, strict=True):
+            question.checked = rates
+        return [self._solution(question) for question in self.questions]

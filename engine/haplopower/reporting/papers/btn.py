@@ -5,6 +5,7 @@ from pathlib import Path
 
 from haplopower.numerics.special import Z_95
 from haplopower.reporting.drawing import Panel, draw_panels
+from haplopower.reporting.levels import band
 from haplopower.reporting.page import Picture, Section
 from haplopower.reporting.papers.comparison import Compared, Reproduction, Runner, compare, printed_values, side_by_side
 from haplopower.reporting.results import Entry, Results
@@ -45,11 +46,6 @@ def _absolute(row: Row) -> Row:
     return row._replace(value=size, lower=max(0.0, size - half), upper=size + half)
 
 
-def _band(results: Results) -> tuple[float, float]:
-    half = Z_95 * (_ALPHA * (1 - _ALPHA) / results.record.replicates) ** 0.5
-    return _ALPHA - half, _ALPHA + half
-
-
 def _case_proportion_figures(results: Results, folder: Path) -> list[Picture]:
     def curve(n: int, action: str, target: str, measure: str, method: str = _KNOWN) -> list[tuple[float, Row]]:
         return _curve(results.where(method, n=n, gene_action=action), "case_proportion", target, measure)
@@ -62,12 +58,13 @@ def _case_proportion_figures(results: Results, folder: Path) -> list[Picture]:
         return {t: [(x, _absolute(row)) for x, row in curve(n, action, t, "bias")] for t in targets}
 
     x, paths = "Case proportion", [folder / f"figure{number}.png" for number in (1, 2, 3)]
+    level = band(results.record.replicates, _ALPHA)
     powers = [Panel(action, x, "Power", by_size(action, "power"), is_rate=True) for action in _ACTIONS]
     draw_panels(paths[0], [powers])
     draw_panels(
         paths[1], [[Panel(f"{a}, n = {n}", x, "Absolute bias", biases(n, a)) for a in _ACTIONS] for n in _SIZES]
     )
-    draw_panels(paths[2], [[Panel("", x, "Type I error", by_size("additive", "type1_error"), _ALPHA, _band(results))]])
+    draw_panels(paths[2], [[Panel("", x, "Type I error", by_size("additive", "type1_error"), _ALPHA, level)]])
     captions = (
         "Figure 1. Power by case proportion, with the haplotype known.",
         "Figure 2. Absolute value of the mean bias, over the fits that have a finite estimate. Many have none at the "
@@ -85,7 +82,7 @@ def _selection(results: Results, folder: Path) -> Section:
         series = {m: _curve(results.where(m, risk_haplotype=_SNPS[snps]), "n", target, measure) for m in labels}
         if measure == "power":
             return Panel(f"{snps} SNPs", "n", f"{word}: {target}", series, is_rate=True)
-        return Panel(f"{snps} SNPs", "n", f"{word}: {target}", series, _ALPHA, _band(results))
+        return Panel(f"{snps} SNPs", "n", f"{word}: {target}", series, _ALPHA, band(results.record.replicates, _ALPHA))
 
     rows = [("association", "type1_error", "Type I error"), ("additive", "type1_error", "Type I error")]
     rows.append(("association", "power", "Power"))
