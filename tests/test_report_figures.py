@@ -1,13 +1,16 @@
 """Which form a study's figures take, and what goes into them."""
 
+import gc
 from itertools import product
 
+import matplotlib
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
 from haplopower.reporting import figures
 from haplopower.reporting.arrangement import arrange
+from haplopower.reporting.drawing import panel_grid
 from haplopower.reporting.levels import band
 from haplopower.reporting.page import Picture
 from haplopower.study.file import read_study
@@ -108,3 +111,12 @@ def test_bias_and_coverage_stand_with_the_recovery(drawn, tmp_path):
     run(btn_study(), tmp_path, 50, report=True)
     for name in ("bias", "coverage"):
         assert drawn[name].axes[-1].get_ylabel().startswith("Recovery")
+
+
+@pytest.mark.filterwarnings("error")  # a glyph that no font has is a warning
+def test_text_beyond_latin_is_drawn_and_the_users_settings_are_left_alone(tmp_path):
+    before = matplotlib.rcParams["font.family"], matplotlib.rcParams["axes.titley"]
+    with panel_grid(tmp_path / "a.png", 1, 1, {}, 0.5) as ((axes,),):
+        axes.set_title("β ген −1")
+    assert b"/FontFile2" in (tmp_path / "a.pdf").read_bytes()
+    assert (matplotlib.rcParams["font.family"], matplotlib.rcParams["axes.titley"]) == before and gc.isenabled()

@@ -30,7 +30,6 @@ _SLANTED, _FOLDED = "slanted", "folded"  # mark the axes whose tick labels need 
 _FORMATS: Any = {"png": {"pil_kwargs": {"compress_level": 3}}, "pdf": {"metadata": {"CreationDate": None}}}
 _STYLE: Any = {
     "font.size": 9,
-    "axes.titley": 1.0,  # a fixed place spares measuring the axes
     "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -60,7 +59,7 @@ class Panel:
 @cache
 def _fonts() -> list[str]:
     """The Latin part of DejaVu Sans, then the whole for other text. Each PDF would parse the whole, for 0.15 s."""
-    from fontTools import subset
+    from fontTools import subset  # type: ignore[import-untyped]
 
     options = subset.Options(layout_features=[], legacy_kern=True)
     options.drop_tables += ["GSUB", "GPOS", "GDEF", "MATH", "FFTM"]
@@ -119,7 +118,7 @@ def guides(axes: Axes, panel: Panel) -> None:
         axes.axhspan(*panel.band, color="0.9", linewidth=0)
     if panel.reference is not None:
         axes.axhline(panel.reference, color="0.45", linewidth=0.8, linestyle=(0, (4, 3)))
-    axes.yaxis.set_major_locator(MaxNLocator(6 if panel.is_rate else 5, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(6 if panel.is_rate else 5, steps=[1, 2, 5, 10], min_n_ticks=3))
     axes.grid(axis="y", color="0.93", linewidth=0.6)
     axes.set_axisbelow(True)
     if panel.is_rate:
@@ -225,6 +224,7 @@ def panel_grid(path: Path, rows: int, columns: int, handles: dict[str, Any], hei
     """Axes of this height in inches, to draw in. Each row shares its y axis; `handles`, once filled, is the legend."""
     width = max(4.8, 0.9 + 2.35 * columns)
     with figure(path, width, 1.0, layout="none") as canvas:
+        matplotlib.rcParams["axes.titley"] = 1.0  # for this figure: a fixed place spares measuring the axes
         grid = canvas.subplots(rows, columns, sharey="row", squeeze=False)
         yield grid
         _space(canvas, grid, height, _legend_shape(list(handles), width)[1] + 0.1 if any(handles) else 0.0)

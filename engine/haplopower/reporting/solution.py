@@ -1,16 +1,15 @@
-"""What `solve` found, as solution.csv, figures and a page."""
+"""What `solve` found, as solution.csv and a page."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from haplopower.files.tables import write_csv
 from haplopower.reporting import answer, design
-from haplopower.reporting.arrangement import arrange
 from haplopower.reporting.checks import FEWEST_EXPECTED, MANY, STRATIFIED
 from haplopower.reporting.levels import INFLATED, judge
-from haplopower.reporting.page import Picture, Section, TextTable, as_label, as_text, in_clauses, in_words, write_page
+from haplopower.reporting.page import Section, TextTable, as_label, as_text, in_clauses, in_words, write_page
 from haplopower.simulation.sampling import SampleKeys
 from haplopower.study.solve import Question, Solution, Solver
 from haplopower.study.summary import scenario_columns, typed_columns
@@ -20,7 +19,7 @@ SOLUTION_FILES = (
     "report.html",
     *(f"figures/{name}.{kind}" for name in ("solution", "answers") for kind in ("png", "pdf")),
 )
-_MOST_PANELS, _MOST_LISTED = 12, 8
+_MOST_LISTED = 8
 _MEANINGS = {
     "not reached": "even the largest value allowed falls short of the power.",
     "always reached": "even the smallest value allowed has the power.",
@@ -72,59 +71,6 @@ def solution_text(table: pa.Table) -> TextTable:
     return TextTable(title, [*lead, key, *header], list(map(cells, rows)), notes)
 
 
-def _draw_search(solver: Solver, found: list[_Found], path: Path) -> list[Picture]:
-    from haplopower.reporting.drawing import Panel, draw_panels
-
-    panels: dict[tuple[int, float], Panel] = {}
-    for question, solution, _ in found:
-        if question.tried:
-            named = solver.bases[question.scenario] | ({"alpha": question.alpha} if len(solver.top.alpha) > 1 else {})
-            title = ", ".join(f"{as_label(key)} = {as_text(value)}" for key, value in named.items())
-            empty = Panel(title, as_label(solver.key).capitalize(), "Power", reference=solver.power, joined=False)
-            panel = panels.setdefault((question.scenario, question.alpha), empty)
-            check = [(solution.value, question.checked["power"])] if "power" in question.checked else []
-            panel.series[solution.method] = [*question.tried, *check]
-            if solution.lower is not None and solution.upper is not None:
-                panel.spans[solution.method] = (solution.lower, solution.upper)
-    shown = list(panels.values())[:_MOST_PANELS]
-    if not shown:
-        return []
-    methods = list(dict.fromkeys(own.solution.method for own in found))
-    draw_panels(path, [shown[start : start + 3] for start in range(0, len(shown), 3)], methods)
-    more = f" Only the first {_MOST_PANELS} panels are drawn." * (len(panels) > _MOST_PANELS)
-    return [Picture(path, f"The values tried, with 95% Monte Carlo intervals. Each answer's interval is shaded.{more}")]
-
-
-def _draw_answers(solver: Solver, found: list[_Found], path: Path) -> list[Picture]:
-    """Along the other keys that vary, if those make curves."""
-    from haplopower.reporting.drawing import Panel, draw_panels
-
-    shown = [own for own in found if own.solution.value is not None and "power" in own.question.checked]
-    scenarios, methods = solver.start.record.scenarios, list(dict.fromkeys(own.solution.method for own in found))
-    values = {
-        number: {key: value for key, value in scenarios[number].values.items() if key != solver.key}
-        for number in (own.question.scenario for own in shown)
-    }
-    if len(values) < 2:
-        return []
-    layout = arrange(values, {number: number for number in values}, len(methods))
-    if layout.kind != "curves" or len(layout.numbers) < len(values):
-        return []
-    titles, name = dict.fromkeys(map(layout.facet, layout.numbers)), as_label(solver.key).capitalize()
-    rows = {
-        alpha: {title: Panel(title, layout.x_label, f"{name} at alpha = {alpha:g}") for title in titles}
-        for alpha in dict.fromkeys(own.solution.alpha for own in shown)
-    }
-    for question, own, _ in shown:
-        label, x = layout.spot(question.scenario, own.method)
-        point = question.checked["power"]._replace(value=own.value, lower=own.lower, upper=own.upper)
-        rows[own.alpha][layout.facet(question.scenario)].series.setdefault(label, []).append((x, point))
-    draw_panels(path, [list(row.values()) for row in rows.values()], () if layout.colour else methods)
-    lacking = " Questions without an answer are left out." * (len(shown) < len(found))
-    aim = _aim(solver)
-    return [Picture(path, f"{aim[0].upper()}{aim[1:]}. Bars are 95% Monte Carlo intervals.{lacking}")]
-
-
 def _aim(solver: Solver) -> str:
     return f"{design.sought(solver.start.record, solver.key)} that gives {100 * solver.power:g}% power"
 
@@ -145,9 +91,12 @@ def _judged(solver: Solver, question: Question, solution: Solution) -> _Found:
 
 def _clause(solver: Solver, question: Question, own: Solution, first: bool) -> str:
     """Such as: 433 cases (417 to 448) and 866 controls for an odds ratio of 1.4."""
-    keys: Any = design.keys_of(solver.start.record, solver.start.record.scenarios[question.scenario])
-    value, lower, upper = (own or 0 for own in (own.value, own.lower, own.upper))
-    text = design.said({own.key: value if question.axis.is_count else float(_number(value))})
+    keys = design.keys_of(solver.start.record, solver.start.record.scenarios[question.scenario])
+    value, lower, upper = (number or 0 for number in (own.value, own.lower, own.upper))
+    if question.axis.is_count:
+        text = design.said({own.key: value})
+    else:
+        text = design.said({own.key: float(_number(value))}) if first else _number(value)
     text += " in its largest entry" * (len(question.axis.shape or ()) > 1)
     text += f" ({'95% Monte Carlo interval ' * first}{_number(lower)} to {_number(upper)})"
     if own.key == "cases" and "controls_per_case" in keys:
@@ -195,6 +144,8 @@ def _paragraph(solver: Solver, found: list[_Found]) -> str:
 
 
 def _sections(solver: Solver, found: list[_Found], table: pa.Table, figures: Path) -> list[Section]:
+    from haplopower.reporting.solution_figures import draw_answers, draw_search  # matplotlib is slow to import
+
     record, groups = solver.start.record, dict[tuple[int, float], list[_Found]]()
     for own in found:
         groups.setdefault((own.question.method, own.question.alpha), []).append(own)
@@ -211,10 +162,9 @@ def _sections(solver: Solver, found: list[_Found], table: pa.Table, figures: Pat
     )
     quote = [answer.opening(record, aim), *data, answer.analysed(record), checked, *paragraphs]
     terms = {"Aims": [f"To {aim} in the test of {solver.test}."], "Data": data, "Methods": design.methods(record)}
-    answers, search = (
-        _draw_answers(solver, found, figures / "answers.png"),
-        _draw_search(solver, found, figures / "solution.png"),
-    )
+    solutions = [own.solution for own in found]
+    answers = draw_answers(solver, solutions, figures / "answers.png", _aim(solver))
+    search = draw_search(solver, solutions, figures / "solution.png")
     return [
         Section("Answer", paragraphs, answers, [solution_text(table)], alerts=list(filter(None, alerts))),
         Section("Design", terms=terms),
