@@ -92,7 +92,7 @@ def _values(key: str, values: list[Any]) -> str:
 
 def _phrase(key: str, values: list[Any], context: dict[str, str]) -> str:
     one = all(len(value) == 1 if isinstance(value, list) else value == 1 for value in values)
-    form = re.sub(r"\((a |an |one )\)", r"\1" * one, phrases.KEYS.get(key, f"{key} = {{}}"))
+    form = re.sub(r"\((a |an |one )\)", r"\1" * one, phrases.KEYS.get(key) or phrases.KINDS.get(key, f"{key} = {{}}"))
     form = form.replace("(s)", "s" * (not one)).replace("{}", "{values}")
     return form.format_map(defaultdict(str, context, values=_values(key, values)))
 
@@ -163,7 +163,7 @@ def _describe(record: Record, scenarios: list[ScenarioRecord], without: str) -> 
     """Scenarios whose traits are of one kind."""
     group, context = [keys_of(record, scenario) for scenario in scenarios], _context(record, scenarios)
     model, binary = _kind(group[0])
-    names = dict.fromkeys(key for keys in group for key in keys if key not in ("model", "outcome", without))
+    names = dict.fromkeys(key for keys in group for key in keys if key not in (*phrases.KINDS, without))
 
     def clauses(order: Iterable[str]) -> str:
         given = {key: [keys[key] for keys in group if key in keys] for key in order if key in names}

@@ -63,6 +63,7 @@ SAMPLE = {
     "untyped_snps": "the SNPs {} left untyped",
 }
 KEYS = POPULATION | TRAIT | SAMPLE
+KINDS = {"model": "the {} model", "outcome": "a {} trait"}  # in the short form only
 MODELS = {
     "btn": "depended on how many copies of a haplotype each person carried",
     "boolean": "depended on a Boolean rule over haplotypes",

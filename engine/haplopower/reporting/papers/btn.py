@@ -70,7 +70,7 @@ def _case_proportion_figures(results: Results, folder: Path) -> list[Picture]:
         "Figure 2. Absolute value of the mean bias, over the fits that have a finite estimate. Many have none at the "
         "extreme case proportions, and leaving those out biases the rest.",
         "Figure 3. Type I error by case proportion, with the haplotype known. A test of exact level would be in the "
-        "grey band 95% of the time.",
+        "grey band at least 95% of the time.",
     )
     return [Picture(path, caption + _BARS) for path, caption in zip(paths, captions, strict=True)]
 
