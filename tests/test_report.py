@@ -24,7 +24,7 @@ from haplopower.study.plan import plan_study
 from haplopower.study.scenarios import fields_of
 from haplopower.study.store import open_store
 from haplopower.study.summary import summarise
-from support import btn_study, row_of, run
+from support import FIVE_SNPS, btn_study, row_of, run
 
 GRANT = read_study("grant").keys | {"seed": 78, "grid": {}, "method": [{"name": "single_snp"}]}
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
@@ -176,7 +176,8 @@ def test_the_design_says_what_an_effect_means():
     share = 0.51 * 0.49 * 2 / (0.51 * 0.49 * 2 + 1.5**2 + 1)
     assert "a residual variance of 1" in continuous and f"explained {share:.2%}" in continuous
     assert "6 SNPs (20:1009200-1009800), a minor allele frequency of at least 0.05" in described("candidate_gene")
-    assert "(600 chromosomes)" in described("candidate_gene")
+    assert "(600 chromosomes)" in described("candidate_gene") and "as few as" not in described("candidate_gene")
+    assert "0.00667, from as few as 4 of the panel's" in described(btn_study(FIVE_SNPS, risk_haplotype="ATAGT"))
     listed = GRANT | {"scenario": [{"cases": 100, "odds_ratio": 2}, {"cases": 200, "odds_ratio": 1.5}]}
     assert "Not every combination" in described(listed) and "Not every" not in described(actions)
 

@@ -52,6 +52,7 @@ TWO_REGIONS = {"haplotypes": [{"A": 0.5, "G": 0.5}, {"C": 0.5, "T": 0.5}]}
         (btn_study(FIVE_SNPS | {"min_allele_frequency": 0.1}), "snps has none"),
         (btn_study(FIVE_SNPS | {"region": "20:1-2"}), "Did you mean snps?"),
         (btn_study(FIVE_SNPS, risk_haplotype=None), "rs35322361 are ATTAC (0.343), ATAGC (0.23)"),
+        (btn_study(FIVE_SNPS | {"snps": "20:1-2000000"}), "These 200 SNPs make"),
         (btn_study(additive=[1, 2]), "To try several, put it in [grid]"),
         (btn_study(intercept=None, prevalence=5), "for 5%, write 0.05"),
         (btn_study(n=CASES, intercept=None), "prevalence is missing"),

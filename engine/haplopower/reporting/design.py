@@ -17,6 +17,7 @@ from haplopower.study.rows import Row
 
 Keys = dict[str, Any]
 _MOST_VALUES, _MOST_ITEMS = 6, 10  # of a key, and of a list or table that is one value
+_FEW = 25  # copies of a haplotype in a panel, below which its frequency has a standard error of over a fifth
 _MEASURES = {
     "power": "Power is the share of all replicates in which a test rejects; a failed fit does not reject.",
     "type1_error": "Type I error is that share where the test's null is true: in the scenario itself, or else in its "
@@ -117,7 +118,9 @@ def _of_risk_haplotype(scenarios: list[ScenarioRecord]) -> str:
     if any(map(math.isnan, found)):
         return ""
     mixed = any("frequencies_in_second_subpopulation" in scenario.implications for scenario in scenarios)
-    return f" (frequency {_range(found, '.3g')}{' in the first subpopulation' * mixed})"
+    seen = min(scenario.implications.get("risk_haplotypes_in_panel", _FEW) for scenario in scenarios)
+    rare = f", from as few as {seen} of the panel's chromosomes" * (seen < _FEW)
+    return f" (frequency {_range(found, '.3g')}{' in the first subpopulation' * mixed}{rare})"
 
 
 def _contrast(model: str, group: list[Keys]) -> str:

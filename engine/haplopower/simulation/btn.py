@@ -161,6 +161,9 @@ class BtnSimulator(OnHaplotypes[TraitKeys], trait=TraitKeys):
     def implications(self) -> dict[str, Any]:
         facts = super().implications() | {"intercept": float(self.levels[0] + self.levels[2]) / 2}
         facts |= {name: self.truth.values[name] for name in ("additive", "dominance") if name in self.truth.values}
+        if self.population.chromosomes and self.effects.risk:
+            frequency = self.population.frequencies @ self.population.carriers(self.effects.risk)
+            facts["risk_haplotypes_in_panel"] = round(frequency * self.population.chromosomes)
         share, offsets = self.cells.share, self.predictor.offsets
         outcome = self._risks() if self.layout.binary else offsets
         by_class = {

@@ -21,7 +21,7 @@ from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.settings import Name, OneOrMore, Proportion, Settings, shown
 
 MOST_HAPLOTYPES = 2**20
-_MOST_SHOWN = 62  # SNPs
+_MOST_SHOWN, _SHORT = 62, 20  # SNPs
 _Table = Annotated[dict[Name, Annotated[float, Field(ge=0)]], Field(min_length=1)]
 _Snps = Annotated[list[Name], Field(min_length=1, max_length=MOST_SNPS)]
 _ByRegion = BeforeValidator(lambda v: v if v and any(isinstance(x, list) for x in v) else [v])
@@ -54,6 +54,7 @@ class Population:
     independent: bool = True  # whether the regions are
     note: str = ""
     places: tuple[str, ...] = ()  # of a panel's loci
+    chromosomes: int = 0  # of a panel, that the frequencies rest on
 
     @cached_property
     def by_region(self) -> list[tuple[Bytes, Ints]]:
@@ -80,9 +81,12 @@ class Population:
 
     def choices(self, region: int = 0) -> str:
         """A sentence for someone who has a haplotype to name."""
-        found = listing(f"{name} ({frequency:.3g})" for name, frequency in self.commonest(region, 10).items())
-        snps = f" of {listing(locus.name for locus in self.regions[region].loci)}" * bool(self.places)
-        return f"The commonest haplotypes{snps} are {found}."
+        loci, count = self.regions[region].loci, len(self.by_region[region][0])
+        commonest = self.commonest(region, 10 if len(loci) <= _SHORT else 2)
+        found = listing(f"{name} ({frequency:.3g})" for name, frequency in commonest.items())
+        snps = f" of {listing(locus.name for locus in loci)}" * bool(self.places)
+        advice = f" These {len(loci):,} SNPs make {count:,} haplotypes; fewer SNPs make commoner ones."
+        return f"The commonest haplotypes{snps} are {found}." + advice * (len(loci) > _SHORT)
 
     def find(self, name: str) -> tuple[int, int]:
         """The region and number of a haplotype. A name without a region is in the first."""
@@ -235,4 +239,4 @@ def _from_panel(path: Path, snps: list[list[str]], least: float) -> Population:
         note += f"; {len(panel.haplotypes) - len(complete)} more have missing calls and are left out"
     digest = hashlib.sha256(haplotypes.tobytes() + frequencies.tobytes()).hexdigest()
     content = {"panel": digest, "loci": [[(locus.name, locus.alleles) for locus in own.loci] for own in regions]}
-    return Population(regions, haplotypes, frequencies, content, len(regions) == 1, note, panel.places)
+    return Population(regions, haplotypes, frequencies, content, len(regions) == 1, note, panel.places, len(complete))
