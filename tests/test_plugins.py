@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 import haplopower
-from commands import command
+from commands import analyze, command
 from haplopower import InputError
 from haplopower.methods.plugin import load_plugins
 from haplopower.study.file import BUNDLED
@@ -193,6 +193,19 @@ def test_the_programs_that_a_plugin_runs_are_in_its_cost(tmp_path):
     run(SMALL | {"check_null": False}, tmp_path, 2, plugins=outside)
     (row,) = csv.DictReader((tmp_path / "timings.csv").read_text().splitlines())
     assert float(row["fit_microseconds"]) > 35_000  # the system counts in hundredths of a second
+
+
+def test_a_plugin_analyses_a_file_as_it_fits_the_replicate(tmp_path):
+    file, plugin = tmp_path / "data.csv", tmp_path / "mine.py"
+    plugin.write_text(PLUGIN)
+    study = btn_study(n=80, methods=[{"name": "trend", "snp": 1}])
+    haplopower.simulate(study, out=file, plugins=plugin)
+    function = load_plugins(plugin)[0]["trend"].function
+    arguments = ["--plugin", plugin, "--trait=y", "--region=g=snp1,snp2", "--out", tmp_path / "out"]
+    (fit,) = analyze(file, "trend", "--set=snp=1", *arguments)
+    assert fit["tests"]["association"]["p"] == approx(function(haplopower.data_set(study, plugins=plugin), 1))
+    fits = haplopower.analyze(file, function, "y", regions={"g": "snp1"}, options={"snp": 1}).schema.metadata[b"fits"]
+    assert b"it raised IndexError" in fits
 
 
 def test_bad_plugins_are_refused(tmp_path):

@@ -16,7 +16,7 @@ from haplopower.errors import InputError, suggestion
 from haplopower.files.export import people_table, write_data_set
 from haplopower.files.tables import write_csv
 from haplopower.methods.plugin import Plugins, load_plugins
-from haplopower.methods.plugin_method import DataSet
+from haplopower.methods.plugin_method import DataSet, Function
 from haplopower.reporting.analysis.folder import analyze_into
 from haplopower.reporting.analysis.tidy import results_table
 from haplopower.reporting.notebook import shown_in_notebooks
@@ -219,13 +219,16 @@ def read_replicates(folder: FilePath, target: str | None = None) -> pa.Table:
 
 @shown_in_notebooks
 def analyze(
-    file: FilePath, method: str, trait: str | None = None, *, out: FilePath | None = None, **keys: Any
+    file: FilePath, method: str | Function, trait: str | None = None, *, out: FilePath | None = None, **keys: Any
 ) -> pa.Table:
     """Apply a method to a genotype file. Return a row for each region and each of its tests and estimates.
 
     `keys` are the fields of `Request`, such as `regions={"gene": ["rs1", "rs2"]}`, `covariates` and `options`. The
-    table's metadata has the whole `fits`, as JSON.
+    table's metadata has the whole `fits`, as JSON. `method` may also be a function of your own.
     """
+    if not isinstance(method, str):
+        name = getattr(method, "__name__", "function")
+        method, keys = name, keys | {"plugins": {name: method}}
     fits = analyze_into(Request(file, method, trait, **keys), None if out is None else Path(out), _SILENT).fits
     return results_table(fits).replace_schema_metadata({"fits": json.dumps(fits)})
 

@@ -11,7 +11,9 @@ from typing import Any
 
 from haplopower.errors import InputError, located
 from haplopower.methods.base import Method
+from haplopower.methods.plugin import Plugins, load_plugins
 from haplopower.methods.registry import method_class
+from haplopower.study.entries import plugins_by_name, plugins_hint
 from haplopower.study.file import BUNDLED
 
 EXAMPLE = BUNDLED / "data" / "simulated_example.csv"
@@ -50,6 +52,7 @@ class Request:
     phenotypes_id: str | None = None  # if it is not `id`
     merge_repeats: bool = False  # whether rows with the same id are one person, typed again
     shuffles: int = 999  # the most that check a small p-value
+    plugins: Plugins = ()  # among which `method` may be
 
     @property
     def path(self) -> Path:
@@ -81,12 +84,13 @@ class Request:
         for name in as_names(self.categorical):
             if name.casefold() not in columns[:-1]:
                 raise InputError(f"--categorical names {name}, which is not among --covariates. Add it there.")
-        kind, options = method_class(self.method), dict(self.options)
-        for key, value in options.items():
-            if isinstance(value, str):
-                options[key] = _typed(kind, key, value)
+        plugins = plugins_by_name(load_plugins(self.plugins))
+        own = plugins.get(self.method.strip())
+        with plugins_hint(plugins):
+            kind = method_class(self.method) if own is None else type(own)
+        options = {key: _typed(kind, key, v) if isinstance(v, str) else v for key, v in self.options.items()}
         with located("--set"):
-            return kind.parse(options)
+            return kind.parse(options) if own is None else own.with_options(options)
 
 
 def _typed(kind: type[Method], key: str, text: str) -> Any:

@@ -19,6 +19,7 @@ from haplopower.files.genotypes import open_genotypes, with_map
 from haplopower.files.markers import Genotypes, Marker, merged
 from haplopower.genetics.data import MISSING, Batch, Layout, Locus, Region
 from haplopower.methods.base import Method
+from haplopower.methods.plugin_method import Plugin
 from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import on_compile
 from haplopower.study.listener import Listener
@@ -170,7 +171,8 @@ def _marker_warnings(snps: list[dict[str, Any]]) -> Iterator[str]:
 def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: Batch, chosen: Ints) -> None:
     people = analysis.people
     _check_layout(analysis, method, batch.layout)
-    fit = fit_data_set(analysis.request.method.strip().casefold(), method, batch)
+    name = analysis.request.method.strip()
+    fit = fit_data_set(name if isinstance(method, Plugin) else name.casefold(), method, batch)
     gaps, left = fit.get("left_out", []), people.usable.copy()  # the gaps are left out by the method itself
     left[chosen] = False
     uncalled = {_NO_CALLS: np.flatnonzero(left), _INCOMPLETE: chosen[gaps]}

@@ -74,6 +74,7 @@ def analyze(
     phenotypes_id: Annotated[str | None, typer.Option(metavar="COLUMN", help="The ids beside the traits.")] = None,
     merge_repeats: Annotated[bool, typer.Option("--merge-repeats", help="Rows of one id are one person.")] = False,
     shuffles: Annotated[int, typer.Option(metavar="N", help="The most that check a small p-value.")] = 999,
+    plugin: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A Python file that has --method.")] = None,
 ) -> None:
     """Apply a method to real genotypes."""
     from haplopower.analysis.request import Request
@@ -84,7 +85,7 @@ def analyze(
         file, method, trait, ",".join(covariates or ()), phenotypes, _assignments("--region", region, "gene=snp1,snp2"),
         blocks, _assignments("--set", options, "min_frequency=0.01"), id, case, continuous,
         ",".join(categorical or ()), ",".join(missing or ()), ",".join(missing_calls or ()), counts, sheet, map,
-        phenotypes_sheet, phenotypes_id, merge_repeats, shuffles,
+        phenotypes_sheet, phenotypes_id, merge_repeats, shuffles, plugin or (),
     )  # fmt: skip
     with Screen() as screen:
         analysis = analyze_into(request, out, screen)

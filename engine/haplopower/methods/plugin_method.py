@@ -177,6 +177,12 @@ class Plugin(Method):
             return _EXCEPTION, {ERROR: {"choice": describe(error)}}
         return _REGULAR if found else _NO_RESULT, found
 
+    def examine(self, batch: Batch, key: int) -> tuple[Fits, dict[str, Any]]:
+        fits = self.fit(batch, key, 0)
+        message = fits.targets.pop(ERROR)["choice"][0]
+        raised = {"status": "exception", "warnings": [f"There is no result: it raised {message}"]}
+        return fits, {"options": self.options} | (raised if message else {})
+
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         count = len(batch)
         status, targets = np.empty(count, np.int64), {ERROR: {"choice": list[Any]([""] * count)}}

@@ -59,7 +59,7 @@ def write_report(results: Results, store: Store) -> None:
             "Estimates",
             [],
             pictures("bias", "coverage", "zipper"),
-            parameters,
+            [*parameters, tables.estimate_difference_table(results)],
             alerts=list(checks.missing_estimates(results)),
         ),
         Section("Fits", [fits], [], [failed, *costs]),

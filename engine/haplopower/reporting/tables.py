@@ -136,6 +136,18 @@ def difference_table(results: Results) -> TextTable:
     return _table(results, "Differences between methods", ["versus", "alpha", "measure", "difference"], rows, [note])
 
 
+def estimate_difference_table(results: Results) -> TextTable:
+    rows = [
+        [as_text(row[name]) for name in ("scenario", *results.record.varied, "method", "versus", "target", "measure")]
+        + [f"{row['value']:+z.4f} ± {row['mcse']:.4f}", str(row["used"])]
+        for row in results.summary.estimate_differences.to_pylist()
+        if row["mcse"] is not None
+    ]
+    note = "The first method's figure less the second's, on the data sets where both count. The error is paired."
+    header = ["versus", "parameter", "measure", "difference", "data sets"]
+    return replace(_table(results, "Differences between methods' estimates", header, rows, [note]), folded=True)
+
+
 def timing_table(results: Results) -> TextTable:
     rows = [
         [as_text(row[name]) for name in ("scenario", *results.record.varied, "method")]
