@@ -1,6 +1,5 @@
 """Which form a study's figures take, and what goes into them."""
 
-import gc
 from itertools import product
 
 import matplotlib
@@ -119,4 +118,4 @@ def test_text_beyond_latin_is_drawn_and_the_users_settings_are_left_alone(tmp_pa
     with panel_grid(tmp_path / "a.png", 1, 1, {}, 0.5) as ((axes,),):
         axes.set_title("β ген −1")
     assert b"/FontFile2" in (tmp_path / "a.pdf").read_bytes()
-    assert (matplotlib.rcParams["font.family"], matplotlib.rcParams["axes.titley"]) == before and gc.isenabled()
+    assert (matplotlib.rcParams["font.family"], matplotlib.rcParams["axes.titley"]) == before

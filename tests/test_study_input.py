@@ -188,3 +188,7 @@ def test_new_keeps_a_panel_within_reach_and_overwrites_nothing(tmp_path):
     assert command("new", tmp_path / "mine", "--from", "panel")[0] == 0
     assert haplopower.check(tmp_path / "mine.toml") == haplopower.check("panel")
     assert command("new", tmp_path / "mine")[0] == 2
+
+
+def test_frequencies_rounded_to_different_lengths_still_sum_to_one():
+    assert haplopower.check(btn_study({"haplotypes": {"11": 0.3333333, "12": 0.5, "22": 0.16667}})).num_rows == 1

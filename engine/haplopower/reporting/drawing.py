@@ -1,21 +1,15 @@
 """The look of every figure: panels of lines with intervals, in print quality and colour-blind safe."""
 
-import atexit
-import gc
-import shutil
-import tempfile
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -29,6 +23,7 @@ _MARKERS = "os^DvP*X"
 _SLANTED, _FOLDED = "slanted", "folded"  # mark the axes whose tick labels need more room
 _FORMATS: Any = {"png": {"pil_kwargs": {"compress_level": 3}}, "pdf": {"metadata": {"CreationDate": None}}}
 _STYLE: Any = {
+    "font.family": "DejaVu Sans",
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.spines.top": False,
@@ -56,42 +51,10 @@ class Panel:
     bands: dict[str, list[tuple[float, float]]] = field(default_factory=dict)  # in place of `band`: one for each point
 
 
-@cache
-def _fonts() -> list[str]:
-    """The Latin part of DejaVu Sans, then the whole for other text. Each PDF would parse the whole, for 0.15 s."""
-    from fontTools import subset  # type: ignore[import-untyped]
-
-    options = subset.Options(layout_features=[], legacy_kern=True)
-    options.drop_tables += ["GSUB", "GPOS", "GDEF", "MATH", "FFTM"]
-    with subset.load_font(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), options) as font:
-        cutter = subset.Subsetter(options)
-        cutter.populate(unicodes=[*range(256), *map(ord, "−…•")])
-        cutter.subset(font)
-        try:
-            atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(), ignore_errors=True)
-            font.save(path := f"{folder}/latin.ttf")
-        except OSError:
-            return ["DejaVu Sans"]
-    font_manager.fontManager.ttflist.append(font_manager.FontEntry(fname=path, name="haplopower", size="scalable"))
-    return ["haplopower", "DejaVu Sans"]
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """A figure is so many small objects that looking for garbage among them takes a tenth of its time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
 @contextmanager
 def figure(path: Path, width: float, height: float, layout: Any = "constrained") -> Iterator[Figure]:
     """A figure of this size in inches, which is saved as `path`, a PNG, and as a PDF beside it."""
-    with _without_collection(), matplotlib.rc_context(_STYLE | {"font.family": _fonts()}):
+    with matplotlib.rc_context(_STYLE):
         canvas = Figure((width, height), dpi=300, layout=layout)
         yield canvas
         path.parent.mkdir(parents=True, exist_ok=True)

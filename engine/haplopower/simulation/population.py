@@ -183,7 +183,7 @@ def _from_ld(frequencies: tuple[float, ...], ld: tuple[tuple[Snps, float], ...])
 
 def _check_sum(weights: list[float]) -> None:
     decimals = max(2, *(-int(Decimal(repr(weight)).as_tuple().exponent) for weight in weights))
-    if abs(sum(weights) - 1) > min(0.02, len(weights) * 0.5 * 10.0**-decimals) + 1e-9:
+    if abs(sum(weights) - 1) > min(0.02, max(1e-4, len(weights) * 0.5 * 10.0**-decimals)) + 1e-9:
         raise InputError(
             f"the frequencies in haplotypes sum to {sum(weights):.6g}, further from 1 than rounding explains. "
             "Correct them, or add the haplotypes that are left out."
