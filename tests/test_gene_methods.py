@@ -112,16 +112,17 @@ def test_tiny_samples_give_a_whole_result_or_none(method, n):
         batch = drawn(study, 150)
         fits, outputs = method.fit(batch, 1, 0), method.outputs(batch.layout)
         given_result = fits.status < len(outputs.statuses)
-        partial = ("covariate_not_estimable", "no_scale", "inadmissible")
-        whole = given_result & ~np.isin(np.array(outputs.statuses + outputs.failures)[fits.status], partial)
+        statuses = np.array(outputs.statuses + outputs.failures)[fits.status]
+        whole = given_result & ~np.isin(statuses, ("covariate_not_estimable", "no_scale", "inadmissible", "test_only"))
         assert np.isnan(numbers(fits)[1:, ~given_result]).all()
         for name, fields in fits.targets.items():
-            assert np.isfinite(fields["p"][given_result] if name in outputs.tests else fields["estimate"][whole]).all()
+            tested = given_result & ((statuses != "test_only") | (name == "association"))
+            assert np.isfinite(fields["p"][tested] if name in outputs.tests else fields["estimate"][whole]).all()
             assert name in outputs.tests or not np.isnan(fields["upper"][whole]).any()
         for r in np.unique(fits.status, return_index=True)[1]:
             one = Batch(batch.layout, batch.alleles[r : r + 1], batch.trait[r : r + 1], batch.covariates[r : r + 1])
             details = json.loads(json.dumps(method.details(one, 1), allow_nan=False))
-            assert details["status"] == (outputs.statuses + outputs.failures)[fits.status[r]]
+            assert details["status"] == statuses[r]
 
 
 def test_a_haplotype_trait_on_a_panel_is_analysed_and_log_odds_are_no_truth_for_other_scales(tmp_path):

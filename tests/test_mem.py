@@ -60,10 +60,9 @@ def test_agrees_with_lme4_and_rlrsim(case):
 
 @pytest.mark.parametrize("genes", [(3,), (2, 3), (2, 1, 2)])
 def test_finds_the_maximum_of_the_naive_likelihood(genes):
-    study = groups_study(genes, 50, population={"snp_frequency": 0.3}, covariate_effects=[1.0, -2.0])
-    batch, statuses = drawn(study, 6), set()
-    for r in range(len(batch)):
-        data = parts_of(batch, r)
+    keys, statuses = {"population": {"snp_frequency": 0.3}, "covariate_effects": [1.0, -2.0]}, set()
+    for r, variance in enumerate([0.0, 0.2, 2.0] * 2):
+        data = parts_of(drawn(groups_study(genes, 50, group_variance=[variance] * len(genes), **keys), 1, r))
         status, targets = fit_one(MIXTURE, gene_batch(*data))
         statuses.add(status)
         deviance = naive_deviance(*data, variances_of(targets))
@@ -71,6 +70,9 @@ def test_finds_the_maximum_of_the_naive_likelihood(genes):
         bounds = [(0, None)] * len(genes) + [(0.05, None)]
         best = optimize.minimize(lambda v, d=data: naive_deviance(*d, v), np.ones(len(bounds)), bounds=bounds)
         assert deviance <= best.fun + 1e-7
+        bounds[0] = (0, 0)
+        best = optimize.minimize(lambda v, d=data: naive_deviance(*d, v), np.ones(len(bounds)), bounds=bounds)
+        assert targets["g1"]["statistic"] == approx(best.fun - deviance, abs=1e-5)
     assert statuses == {"interior", "boundary"}
 
 

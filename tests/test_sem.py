@@ -11,8 +11,8 @@ import haplopower
 from gene_support import drawn, fit_one, gene_batch, latent_study, parts_of, reference_batch
 from haplopower.errors import InputError
 from haplopower.methods.sem.method import Sem
-from haplopower.numerics.normal import add_quadrant_change, area_below, density
-from support import read_reference, reference_cases, row_of, rows_of
+from haplopower.numerics.normal import add_quadrant_change, area_below, density, rough_area_below
+from support import btn_study, read_reference, reference_cases, row_of, rows_of
 
 
 def by_lavaan_name(details):
@@ -29,6 +29,10 @@ def by_lavaan_name(details):
 
 def statistics_of(batch):
     return {row["name"]: row["value"] for row in Sem(coding="genotype").details(batch, 1)["sample_statistics"]}
+
+
+def p_values(method, batch):
+    return [fields["p"] for fields in fit_one(method, batch)[1].values() if "p" in fields]
 
 
 def quadrant(a, b, rho):
@@ -69,9 +73,10 @@ def test_agrees_with_lavaan(case, part):
 def test_normal_areas():
     x = np.linspace(-12, 8, 401)
     assert [area_below(v, density(v)) for v in x] == approx(special.ndtr(x), rel=1e-11, abs=0)
+    assert [rough_area_below(v) for v in x] == approx(special.ndtr(x), abs=1e-10, rel=0)
     a, b = np.random.default_rng(0).normal(scale=1.5, size=(2, 300))
     total, old = special.ndtr(a) * special.ndtr(b), 0.0
-    for rho in (0.5, 0.503, 0.999, -0.2, -0.999, 0.9):
+    for rho in (0.5, 0.503, 0.53, 0.62, 0.75, 0.999, -0.2, -0.999, 0.9):
         add_quadrant_change(a, b, np.ones(300), old, rho, total)
         assert total == approx(quadrant(a, b, rho), abs=2e-9)
         old = rho
@@ -117,6 +122,23 @@ def test_statistics_maximise_their_naive_likelihoods(binary):
             assert ours[f"{name}~~y"] == approx(rho * e.std(), abs=1e-6)
 
 
+@pytest.mark.parametrize("scale", [0.9, 3.0])
+def test_two_level_snps_have_the_naive_sandwich_variance(scale):
+    """Without covariates it is the delta method's on the 2 × 2 table."""
+    u, *errors = np.random.default_rng(6).normal(size=(5, 500))
+    codes = (scale * u + errors[:3] > np.array([[0.8], [-0.5], [0.0]])).astype(int)
+    details = Sem().details(gene_batch({"g": codes}, u + errors[3]), 1)
+    (ours,) = (row for row in details["sample_statistics"] if row["name"] == "g_snp1~~g_snp3")
+
+    def tetrachoric(cells):
+        a, b = special.ndtri(np.array([cells[0] + cells[1], cells[0] + cells[2]]) / cells.sum())
+        return optimize.brentq(lambda rho: quadrant(a, b, rho) - cells[0] / cells.sum(), -0.999, 0.999, xtol=1e-14)
+
+    cells = np.bincount(2 * codes[0] + codes[2]) / 500
+    slopes = np.array([tetrachoric(cells + step) - tetrachoric(cells - step) for step in 1e-6 * np.eye(4)]) / 2e-6
+    assert [ours["value"], ours["gamma_diagonal"]] == approx([tetrachoric(cells), cells @ slopes**2], rel=1e-5)
+
+
 def test_an_empty_cell_gets_half_a_person():
     genes, trait, _ = parts_of(drawn(latent_study(population={"snp_frequency": [0.5, 0.3, 0.5, 0.5]})))
     genes["g1"][1] &= genes["g1"][0]
@@ -128,13 +150,13 @@ def test_an_empty_cell_gets_half_a_person():
 
 
 def test_only_the_papers_test_depends_on_the_order_and_sense_of_the_snps():
-    genes, trait, z = parts_of(drawn(latent_study((4, 3), 400, gene_effects=[0.4, 0.2], latent_covariance=0.1)))
-    batches = [gene_batch(genes, trait, z), gene_batch({g: 1 - rows[::-1] for g, rows in genes.items()}, trait, z)]
-    for name in ("association", "g1", "g2"):
-        default = [fit_one(Sem(scale=s), batch)[1][name]["p"] for batch in batches for s in ("delta", "theta")]
-        assert default == approx([default[0]] * 4, rel=1e-5)
-        first, second = (fit_one(Sem(test="wald"), batch)[1][name]["p"] for batch in batches)
-        assert first != approx(second, rel=1e-2)
+    data, changes = drawn(latent_study((4, 3), 400, gene_effects=[0.4, 0.2], latent_covariance=0.1), 3), []
+    for genes, trait, z in (parts_of(data, r) for r in range(len(data))):
+        batches = [gene_batch(own, trait, z) for own in (genes, {g: 1 - rows[::-1] for g, rows in genes.items()})]
+        default = np.array([p_values(Sem(scale=s), batch) for batch in batches for s in ("delta", "theta")])
+        assert default == approx(default[[0] * 4], rel=1e-5)
+        changes.append(np.divide(*(p_values(Sem(test="wald"), batch) for batch in batches)) - 1)
+    assert (np.abs(changes).max(axis=0) > 1e-2).all()
 
 
 def test_constant_and_duplicate_snps_are_set_aside_by_name():
@@ -160,7 +182,22 @@ def test_solutions_that_are_no_model_are_named():
     assert status == "inadmissible" and targets["latent_variance_g"]["estimate"] > 1
     on_theta = fit_one(Sem(scale="theta"), heywood)[1]
     assert math.isnan(on_theta["effect_g"]["estimate"]) and on_theta["g"] == targets["g"]
-    assert fit_one(Sem(), batch(0.3, 0.3, -0.3))[0] == "not_converged"
+    no_factor = batch(0.3, 0.3, -0.3)
+    for method, expected in ((Sem(), "test_only"), (Sem(test="wald"), "not_converged")):
+        status, targets = fit_one(method, no_factor)
+        assert status == method.details(no_factor, 1)["status"] == expected
+        given = {name for name, fields in targets.items() if not np.isnan(list(fields.values())).all()}
+        assert given == ({"association", "g"} if status == "test_only" else set())
+
+
+def test_the_default_test_holds_its_level_where_one_factor_cannot_fit():
+    """The first and third SNPs are in tight LD, and the second correlates with them in opposite ways."""
+    haplotypes = {"111": 0.40, "121": 0.25, "212": 0.15, "222": 0.12, "112": 0.06, "221": 0.02}
+    batch = drawn(btn_study({"haplotypes": haplotypes}, 500, risk_haplotype=None, additive=0.0), 2000)
+    fits = Sem().fit(batch, 1, 0)
+    p, unfitted = fits.targets["association"]["p"], np.isnan(fits.targets["effect_g1"]["estimate"])
+    assert unfitted.mean() > 0.5 and np.isfinite(p).all()
+    assert np.mean(p <= 0.05) == approx(0.05, abs=4 * math.sqrt(0.05 * 0.95 / 2000))
 
 
 def test_a_covariate_that_singles_out_one_person_leaves_the_genes_result():

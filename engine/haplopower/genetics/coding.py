@@ -1,5 +1,6 @@
 """Genotypes as small numbers, and the groups of people who share them."""
 
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ class Coded(NamedTuple):
 
 def gene_starts(layout: Layout) -> Ints:
     """Where each region's loci start, and where the last one's end."""
-    return np.cumsum([0, *(len(region.loci) for region in layout.regions)], dtype=np.int64)
+    return np.array([0, *accumulate(len(region.loci) for region in layout.regions)], np.int64)
 
 
 def code_snps(batch: Batch, coding: Coding) -> Coded:
@@ -45,52 +46,52 @@ def _code(alleles: Bytes, sizes: Ints, as_written: Flags, most: int, codes: Byte
             first, second, out = alleles[r, locus, 0], alleles[r, locus, 1], codes[r, locus]
             commonest = -1
             for allele in range(0 if as_written[locus] else sizes[locus]):
-                copies = 0
+                copies = np.int32(0)
                 for i in range(len(out)):
-                    copies += (first[i] == allele) + (second[i] == allele)
+                    copies = np.int32(copies + (first[i] == np.int8(allele)) + (second[i] == np.int8(allele)))
                 if copies > commonest:
-                    commonest, baseline[r, locus] = copies, allele
-            base, cap = baseline[r, locus], np.int8(most)
+                    commonest, baseline[r, locus] = int(copies), allele
+            base, twice = baseline[r, locus], most > 1
             for i in range(len(out)):
-                code = min(np.int8((first[i] != base) + (second[i] != base)), cap)
-                out[i] = np.int8(MISSING) if first[i] < 0 else code
+                a, b = first[i] != base, second[i] != base
+                out[i] = np.int8(np.int8(a | b) + np.int8(a & b & twice)) | np.int8(MISSING * (first[i] < 0))
 
 
 @routine
-def renumber(labels: Labels, size: int) -> int:
-    """Number the labels that occur, all below `size`, from 0 and in their order. Return how many there are."""
-    table = np.zeros(size, np.uint32)
+def renumber(labels: Labels, size: int) -> Labels:
+    """Number the labels that occur, all below `size`, from 0 and in their order. Return a position that has each."""
+    table, count = np.zeros(2 * size, np.uint32), 0
     for i in range(len(labels)):
-        table[labels[i]] = 1
-    count = 0
+        table[labels[i]] = i + 1
     for label in range(size):
-        seen = 1 if table[label] else 0
-        table[label] = count
+        seen = table[label] > 0
+        table[size + count], table[label] = table[label] - 1, count
         count += seen
-    for i in range(len(labels)):
+    for i in range(len(labels) if count < size else 0):
         labels[i] = table[labels[i]]
-    return count
+    return table[size : size + count]
+
+
+@routine
+def append_digit(labels: Labels, size: int, digits: Bytes | Labels, base: int) -> int:
+    """Split labels below `size` by digits below `base`, and return their new bound.
+
+    They are first made small again if they would outgrow a lookup table.
+    """
+    if size * base > 4 * len(labels):
+        size = len(renumber(labels, size))
+    for i in range(len(labels)):
+        labels[i] = labels[i] * np.uint32(base) + np.uint32(digits[i])
+    return size * base
 
 
 @kernel
-def group_people(codes: Bytes) -> tuple[Labels, Ints]:
-    """Number the distinct columns of `codes` in dictionary order. Return each one's group, and a member of each group.
-
-    Codes are read as the digits of a number, which is made small again whenever it would outgrow a lookup table.
-    """
-    n = codes.shape[1]
-    labels, size = np.zeros(n, np.uint32), 1
+def group_people(codes: Bytes) -> tuple[Labels, Labels]:
+    """Number the distinct columns of `codes` in dictionary order. Return each one's group, and a member of each."""
+    labels, size = np.zeros(codes.shape[1], np.uint32), 1
     for row in range(len(codes)):
         digits, top = codes[row], np.int8(0)
-        for i in range(n):
+        for i in range(len(digits)):
             top = max(top, digits[i])
-        base = int(top) + 1
-        if size * base > 4 * n:
-            size = renumber(labels, size)
-        for i in range(n):
-            labels[i] = labels[i] * np.uint32(base) + np.uint32(digits[i])
-        size *= base
-    members = np.empty(renumber(labels, size), np.int64)
-    for i in range(n):
-        members[labels[i]] = i
-    return labels, members
+        size = append_digit(labels, size, digits, int(top) + 1)
+    return labels, renumber(labels, size)

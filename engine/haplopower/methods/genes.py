@@ -12,8 +12,9 @@ from haplopower.genetics.coding import Coding, code_snps
 from haplopower.genetics.data import Batch, Layout
 from haplopower.methods.base import Method
 from haplopower.numerics.arrays import Bytes, Floats
-from haplopower.numerics.jit import kernel
-from haplopower.numerics.linalg import cholesky, cholesky_solve, dot
+from haplopower.numerics.jit import kernel, leaf, routine
+from haplopower.numerics.linalg import cholesky, cholesky_solve, copy
+from haplopower.numerics.rows import add_multiple, cross_products, total
 from haplopower.numerics.special import chi_square_tail
 
 # Each method's failures start with these, and say what `details` tells the user.
@@ -38,50 +39,63 @@ class Sample(NamedTuple):
     slopes: Floats  # of the trait on the covariates, by least squares
 
 
-@kernel
-def complete_cases(codes: Bytes, trait: Floats, covariates: Floats) -> Sample:
-    people, q = len(trait), len(covariates)
-    gaps = np.zeros(people, np.bool_)
+@leaf
+def _may_have_gaps(codes: Bytes, trait: Floats, covariates: Floats) -> bool:
+    """A quick look, since most simulated data have none."""
+    signs = np.int8(0)
     for locus in range(len(codes)):
-        for i in range(people):
+        for i in range(len(trait)):
+            signs = np.int8(signs | codes[locus, i])
+    summed = total(trait)
+    for j in range(len(covariates)):
+        summed += total(covariates[j])
+    return bool(signs < 0) or not abs(summed) < math.inf
+
+
+@routine
+def _without_gaps(codes: Bytes, trait: Floats, covariates: Floats) -> tuple[Bytes, Floats, Floats]:
+    gaps, people, q, n = np.zeros(len(trait), np.bool_), np.empty(len(trait), np.uint32), len(covariates), 0
+    for locus in range(len(codes)):
+        for i in range(len(gaps)):
             gaps[i] |= codes[locus, i] < 0
     for j in range(q + 1):
         values = covariates[j] if j < q else trait
-        for i in range(people):
+        for i in range(len(gaps)):
             gaps[i] |= not abs(values[i]) < math.inf
-    n = people
-    for i in range(people):
-        n -= gaps[i]
+    for i in range(len(gaps)):
+        people[n] = i
+        n += not gaps[i]
+    kept, columns = np.empty((len(codes), n), np.int8), np.empty((q + 1, n))
+    for locus in range(len(codes)):
+        for i in range(n):
+            kept[locus, i] = codes[locus, people[i]]
+    for j in range(q + 1):
+        values = covariates[j] if j < q else trait
+        for i in range(n):
+            columns[j, i] = values[people[i]]
+    return kept, columns[q], columns[:q]
 
-    columns, means = np.empty((q + 1, n)), np.zeros(q + 1)
-    kept = codes if n == people else np.empty((len(codes), n), np.int8)
-    if n < people:
-        row = 0
-        for i in range(people):
-            if not gaps[i]:
-                for locus in range(len(codes)):
-                    kept[locus, row] = codes[locus, i]
-                for j in range(q + 1):
-                    columns[j, row] = covariates[j, i] if j < q else trait[i]
-                row += 1
-    products, factor, slopes = np.zeros((q + 1, q + 1)), np.zeros((q + 1, q + 1)), np.zeros(q)
+
+@kernel
+def complete_cases(codes: Bytes, trait: Floats, covariates: Floats) -> Sample:
+    if _may_have_gaps(codes, trait, covariates):
+        codes, trait, covariates = _without_gaps(codes, trait, covariates)
+    n, q = len(trait), len(covariates)
+    columns, small = np.empty((q + 1, n)), np.zeros((2 * q + 4, q + 1))
+    means, slopes, products, factor = small[0], small[1, :q], small[2 : q + 3], small[q + 3 :]
     if n < q + 3:
-        return Sample(TOO_FEW_PEOPLE, kept, columns, means, products, slopes)
+        return Sample(TOO_FEW_PEOPLE, codes, columns, means, products, slopes)
 
     constant = False
     for j in range(q + 1):
-        values = columns[j] if n < people else covariates[j] if j < q else trait
-        total, differing = 0.0, 0
-        for i in range(n):
-            total += values[i]
-            differing += values[i] != values[0]
-        constant = differing == 0
-        means[j] = values[0] if constant else total / n
-        centred, mean = columns[j], means[j]
+        values, centred, same = covariates[j] if j < q else trait, columns[j], 1
+        while same < n and values[same] == values[0]:
+            same += 1
+        constant = same == n
+        mean = means[j] = values[0] if constant else total(values) / n
         for i in range(n):
             centred[i] = values[i] - mean
-        for k in range(j + 1):
-            products[j, k] = products[k, j] = dot(columns[j], columns[k])
+    cross_products(columns, products)
     failure = USABLE
     for size in (q + 1, q):  # the second, without the trait, has the last word
         for j in range(size):
@@ -92,16 +106,15 @@ def complete_cases(codes: Bytes, trait: Floats, covariates: Floats) -> Sample:
     for j in range(q):
         slopes[j] = products[q, j]
     cholesky_solve(factor, slopes, q)
-    return Sample(failure, kept, columns, means, products, slopes)
+    return Sample(failure, codes, columns, means, products, slopes)
 
 
-@kernel
+@routine
 def trait_residuals(sample: Sample) -> Floats:
-    residuals = sample.columns[-1].copy()
+    residuals = np.empty(sample.columns.shape[1])
+    copy(sample.columns[-1], residuals)
     for j in range(len(sample.slopes)):
-        values, slope = sample.columns[j], sample.slopes[j]
-        for i in range(len(residuals)):
-            residuals[i] -= slope * values[i]
+        add_multiple(residuals, -sample.slopes[j], sample.columns[j])
     return residuals
 
 

@@ -10,16 +10,20 @@ from haplopower.numerics.jit import inline, leaf
 from haplopower.numerics.special import exp
 
 
-def _mills_ratio(t: Floats) -> Floats:
+def _exact_mills_ratio(t: Floats) -> Floats:
     """Tail area over density, at the x for which t = (4 - x) / (4 + x); in t it is close to a polynomial."""
     x = 4 * (1 - t) / (1 + t)
     return np.array([math.erfc(v / math.sqrt(2)) for v in x]) * np.exp(x * x / 2) * math.sqrt(math.pi / 2)
 
 
-_MILLS = Chebyshev.interpolate(_mills_ratio, 15, domain=[-0.5, 1]).convert(kind=Polynomial).coef  # x from 0 to 12
-# Gauss-Legendre rules of 2 and 5 points on [0, 1], one after the other.
-_NODES = (np.concatenate([legendre.leggauss(2)[0], legendre.leggauss(5)[0]]) + 1) / 2
-_WEIGHTS = np.concatenate([legendre.leggauss(2)[1], legendre.leggauss(5)[1]]) / 2
+_MILLS = Chebyshev.interpolate(_exact_mills_ratio, 15, [-0.5, 1]).convert(kind=Polynomial).coef  # x from 0 to 12
+_GRID = np.linspace(0, 7, 141)
+_TAILS = np.array([math.erfc(x / math.sqrt(2)) / 2 for x in _GRID])
+_ROOTS = Polynomial.fit(_GRID, _TAILS ** (-1 / 16), 10, w=_TAILS ** (17 / 16)).convert().coef  # Hastings' form
+# Gauss-Legendre rules on [0, 1], as [points, node or weight, point], and the share of a panel that each can span.
+_RULES = np.array([np.pad(legendre.leggauss(max(k, 1)), ((0, 0), (0, 5 - max(k, 1)))) for k in range(6)]) / 2
+_RULES[:, 0] += 0.5
+_SPANS = np.array([0.0, 0.0, 0.09, 0.34, 0.68, np.inf])
 
 
 @inline
@@ -28,14 +32,48 @@ def density(x: float) -> float:
 
 
 @inline
-def area_below(x: float, height: float) -> float:
-    """Φ(x), given the density at x. Down to x = -12 its relative error is under 1e-11; below, it is under 1e-32."""
-    t = (4.0 - abs(x)) / (4.0 + abs(x))
+def mills_ratio(x: float) -> float:
+    """The area beyond x ≥ 0, over the density there."""
+    t = (4.0 - x) / (4.0 + x)
     square, even, odd = t * t, 0.0, 0.0
     for k in range(7, -1, -1):  # two short chains, which overlap
         even, odd = even * square + _MILLS[2 * k], odd * square + _MILLS[2 * k + 1]
-    tail = height * (even + t * odd)
+    return even + t * odd
+
+
+@inline
+def area_below(x: float, height: float) -> float:
+    """Φ(x), given the density at x. Down to x = -12 its relative error is under 1e-11; below, it is under 1e-32."""
+    tail = height * mills_ratio(abs(x))
     return tail if x < 0.0 else 1.0 - tail
+
+
+@inline
+def rough_area_below(x: float) -> float:
+    """Φ(x) to within 1e-10, with no exponential."""
+    distance = abs(x) if abs(x) < 7.0 else 7.0
+    square, even, odd = distance * distance, _ROOTS[10], 0.0
+    for k in range(4, -1, -1):
+        even, odd = even * square + _ROOTS[2 * k], odd * square + _ROOTS[2 * k + 1]
+    root = even + distance * odd
+    for _ in range(4):
+        root *= root
+    tail = 1.0 / root
+    return tail if x < 0.0 else 1.0 - tail
+
+
+@leaf
+def fill_densities(x: Floats, heights: Floats) -> None:
+    for i in range(len(x)):
+        heights[i] = density(x[i])
+
+
+@leaf
+def fill_areas(x: Floats, heights: Floats, areas: Floats) -> None:
+    """Set the density and Φ at each x. In one loop the two would outgrow the registers."""
+    fill_densities(x, heights)
+    for i in range(len(x)):
+        areas[i] = area_below(x[i], heights[i])
 
 
 @leaf
@@ -43,16 +81,17 @@ def add_quadrant_change(a: Floats, b: Floats, weight: Floats, old: float, new: f
     """Add weight × the change in P(X < a, Y < b) as the correlation moves from `old` to `new`.
 
     The change is the integral of the density over the correlation (Plackett), which is smooth in its arcsine. Panels
-    shrink towards ±1, for an error near 1e-10. A Newton step is short, so it costs two exponentials for each person.
+    shrink towards ±1, for an error near 1e-10.
     """
     start, end = math.asin(old), math.asin(new)
     while start != end:
         reach = 0.35 * (0.5 * math.pi - abs(start))
-        stop = min(max(end, start - reach), start + reach)
-        short = abs(stop - start) < 0.03 * reach
-        for node in range(0 if short else 2, 2 if short else 7):
-            rho = math.sin(start + (stop - start) * _NODES[node])
-            scale, share = -0.5 / (1.0 - rho * rho), (stop - start) * _WEIGHTS[node] / (2.0 * math.pi)
+        stop, points = min(max(end, start - reach), start + reach), 2
+        while abs(stop - start) > _SPANS[points] * reach:
+            points += 1
+        for node in range(points):
+            rho = math.sin(start + (stop - start) * _RULES[points, 0, node])
+            scale, share = -0.5 / (1.0 - rho * rho), (stop - start) * _RULES[points, 1, node] / (2.0 * math.pi)
             for i in range(len(total)):
                 total[i] += share * weight[i] * exp(scale * (a[i] * a[i] + b[i] * b[i] - 2.0 * rho * a[i] * b[i]))
         start = stop

@@ -11,9 +11,9 @@ from pydantic import Field
 from haplopower.errors import InputError
 from haplopower.genetics.data import Batch, Layout, Locus, Region
 from haplopower.genetics.outcomes import on_scale
-from haplopower.numerics import random
-from haplopower.numerics.arrays import Floats, Words
-from haplopower.numerics.jit import kernel, leaf
+from haplopower.numerics import lanes, random
+from haplopower.numerics.arrays import Floats
+from haplopower.numerics.jit import inline, kernel
 from haplopower.settings import Proportion, Settings, Whole, shown
 from haplopower.simulation.population import PopulationKeys
 
@@ -102,26 +102,32 @@ def refuse_haplotypes(population: Mapping[str, Any], reason: str) -> None:
             raise InputError(f"{key} = {shown(population[key])}: {reason} Remove it, and give snps_per_gene.")
 
 
-@leaf
-def fill_coarse_uniform(state: Words, draws: Floats) -> None:
-    """Two numbers in (0, 1) from each word, since 32 bits are enough to call a SNP. `draws` has an even length."""
-    for i in range(len(draws) // 2):
-        word = random.bits(state)
-        draws[2 * i] = (np.int64(word >> np.uint64(32)) + 0.5) * 2.0**-32
-        draws[2 * i + 1] = (np.int64(np.uint32(word)) + 0.5) * 2.0**-32
+@inline
+def limit_of(chance: float) -> np.int32:
+    """A chance as `happens` takes it: the largest of the 2^31 draws for which it does, or -1."""
+    return np.int32(np.floor(chance * 2.0**31 - 0.5))
+
+
+@inline
+def happens(half_word: np.uint32, limit: np.int32) -> bool:
+    """Half a random word is enough to call a SNP."""
+    return bool(np.int32(half_word >> np.uint32(1)) <= limit)
 
 
 @kernel
 def _add_environment(key: int, first: int, effects: Floats, spread: float, trait: Floats, covariates: Floats) -> None:
-    state = np.empty(4, np.uint64)
+    state, streams = np.empty(4, np.uint64), np.empty(lanes.LANE_WORDS, np.uint64)
+    normals = np.empty(lanes.padded(trait.shape[1]))
     for r in range(len(trait)):
         random.seed(state, key, first + r)
+        lanes.split(state, streams)
+        lanes.fill_normals(streams, normals)
         values = trait[r]
         for i in range(len(values)):
-            values[i] += spread * random.normal(state)
+            values[i] += spread * normals[i]
         for j in range(len(effects)):
+            lanes.fill_normals(streams, normals)
             covariate, effect = covariates[r, j], effects[j]
             for i in range(len(values)):
-                covariate[i] = random.normal(state)
-            for i in range(len(values)):
-                values[i] += effect * covariate[i]
+                covariate[i] = normals[i]
+                values[i] += effect * normals[i]

@@ -12,15 +12,17 @@ from haplopower.errors import InputError
 from haplopower.genetics.coding import code_snps, gene_starts, group_people
 from haplopower.genetics.data import Batch, Region
 from haplopower.genetics.outcomes import Truth
-from haplopower.numerics import random
+from haplopower.numerics import lanes, random
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel
+from haplopower.numerics.rows import fill
 from haplopower.simulation.base import Simulator, parse_groups
 from haplopower.simulation.cells import StructureKeys, build_cells
 from haplopower.simulation.genes import (
     GeneKeys,
     LinearKeys,
-    fill_coarse_uniform,
+    happens,
+    limit_of,
     require_one_per_gene,
 )
 from haplopower.simulation.population import Population, PopulationKeys, build_population, null_names
@@ -151,9 +153,10 @@ def _set_effects(key: int, first: int, codes: Bytes, starts: Ints, spreads: Floa
     state = np.empty(4, np.uint64)
     for r in range(len(trait)):
         values = trait[r]
-        for i in range(len(values)):
-            values[i] = 0.0
+        fill(values, 0.0)
         for gene in range(len(spreads)):
+            if spreads[gene] == 0.0:
+                continue
             labels, members = group_people(codes[r, starts[gene] : starts[gene + 1]])
             effects = np.empty(len(members))
             for group in range(len(members)):
@@ -169,15 +172,21 @@ def _set_effects(key: int, first: int, codes: Bytes, starts: Ints, spreads: Floa
 @kernel
 def _draw_chains(key: int, first: int, transitions: Floats, diploid: bool, alleles: Bytes) -> None:
     """An indicator is one chain, and a count the sum of two."""
-    n = alleles.shape[3]
-    state, chains, draws = np.empty(4, np.uint64), np.zeros((2, n), np.int8), np.empty(n + n % 2)
+    n, state, streams = alleles.shape[3], np.empty(4, np.uint64), np.empty(lanes.LANE_WORDS, np.uint64)
+    words, chains = np.empty(lanes.padded((n + 1) // 2), np.uint64), np.zeros((2, n), np.int8)
+    draws, limits = words.view(np.uint32), np.empty(transitions.shape, np.int32)
+    for snp in range(len(transitions)):
+        limits[snp, 0], limits[snp, 1] = limit_of(transitions[snp, 0]), limit_of(transitions[snp, 1])
     for r in range(len(alleles)):
         random.seed(state, key, first + r)
+        lanes.split(state, streams)
         for snp in range(len(transitions)):
-            after_0, after_1 = transitions[snp, 0], transitions[snp, 1]
-            for chain in range(1 + diploid):
-                fill_coarse_uniform(state, draws)
+            after_0, after_1 = limits[snp, 0], limits[snp, 1]
+            for copy in range(1 + diploid):
+                lanes.fill_words(streams, words)
+                chain = chains[copy]
                 for i in range(n):
-                    chains[chain, i] = draws[i] < (after_1 if chains[chain, i] else after_0)
+                    chain[i] = happens(draws[i], after_1 if chain[i] else after_0)
+            both, either = alleles[r, snp, 0], alleles[r, snp, 1]
             for i in range(n):
-                alleles[r, snp, 0, i], alleles[r, snp, 1, i] = chains[0, i] & chains[1, i], chains[0, i] | chains[1, i]
+                both[i], either[i] = chains[0, i] & chains[1, i], chains[0, i] | chains[1, i]

@@ -14,17 +14,18 @@ from haplopower.errors import InputError
 from haplopower.genetics.coding import gene_starts
 from haplopower.genetics.data import Batch
 from haplopower.genetics.outcomes import Truth, on_scale
-from haplopower.numerics import random
+from haplopower.numerics import lanes, random
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel
-from haplopower.numerics.normal import area_below, density
+from haplopower.numerics.normal import rough_area_below
 from haplopower.settings import Proportion, shown
 from haplopower.simulation.base import Simulator
 from haplopower.simulation.genes import (
     Effect,
     GeneKeys,
     LinearKeys,
-    fill_coarse_uniform,
+    happens,
+    limit_of,
     refuse_haplotypes,
     require_one_per_gene,
 )
@@ -82,6 +83,7 @@ class LatentSimulator(Simulator):
         self.genes, self.trait, self.sample = genes, trait, sample
         self.layout = trait.layout(sample.n, genes.regions())
         self.covariance, self.effects = trait.covariance(), np.array(trait.gene_effects) + 0.0
+        self.factor, self.noise = np.linalg.cholesky(self.covariance).copy(), np.sqrt(1 - np.diag(self.covariance))
         self.genetic_variance = float(self.effects @ self.covariance @ self.effects)
         self.thresholds = np.array([self._thresholds(frequency) for frequency in genes.frequencies()])
 
@@ -147,8 +149,7 @@ class LatentSimulator(Simulator):
 
     def draw(self, key: int, first: int, count: int) -> Batch:
         batch = Batch.empty(self.layout, count)
-        factor, noise = np.linalg.cholesky(self.covariance), np.sqrt(1 - np.diag(self.covariance))
-        model = (np.ascontiguousarray(factor), noise, gene_starts(self.layout), self.thresholds, self.effects)
+        model = (self.factor, self.noise, gene_starts(self.layout), self.thresholds, self.effects)
         _draw_genes(key, first, *model, batch.alleles, batch.trait)
         self.trait.complete(batch, self.genetic_variance, key, first)
         return batch
@@ -166,29 +167,32 @@ def _draw_genes(
     alleles: Bytes,
     trait: Floats,
 ) -> None:
-    """Each SNP is a uniform against its chance given the gene: cheaper than a normal error, and shared by like SNPs."""
-    n = trait.shape[1]
-    state, sources, latent = np.empty(4, np.uint64), np.empty((len(effects), n)), np.empty(n)
-    draws, chances = np.empty(n + n % 2), np.zeros((2, n))
+    """Each SNP is drawn by its chance given the gene: cheaper than a normal error, and shared by like SNPs."""
+    n, state, streams = trait.shape[1], np.empty(4, np.uint64), np.empty(lanes.LANE_WORDS, np.uint64)
+    sources, words = np.empty((len(effects), lanes.padded(n))), np.empty(lanes.padded((n + 1) // 2), np.uint64)
+    latent, draws, limits = np.empty(n), words.view(np.uint32), np.empty((2, n), np.int32)
+    for i in range(n):
+        limits[1, i] = limit_of(0.0)  # an indicator has no second threshold
     for r in range(len(trait)):
         random.seed(state, key, first + r)
+        lanes.split(state, streams)
+        values = trait[r]
         for gene in range(len(effects)):
-            for i in range(n):
-                sources[gene, i], latent[i] = random.normal(state), 0.0
+            lanes.fill_normals(streams, sources[gene])
             for earlier in range(gene + 1):
-                weight = factor[gene, earlier]
+                weight, source = factor[gene, earlier], sources[earlier]
                 for i in range(n):
-                    latent[i] += weight * sources[earlier, i]
-            effect, spread = effects[gene], noise[gene]
+                    latent[i] = (latent[i] if earlier else 0.0) + weight * source[i]
+            effect = effects[gene]
             for i in range(n):
-                trait[r, i] = (trait[r, i] if gene else 0.0) + effect * latent[i]
+                values[i] = (values[i] if gene else 0.0) + effect * latent[i]
             for snp in range(starts[gene], starts[gene + 1]):
+                lanes.fill_words(streams, words)
                 for cut in range(2):
-                    threshold, row = thresholds[snp, cut], chances[cut]
-                    if snp == starts[gene] or threshold != thresholds[snp - 1, cut]:
-                        for i in range(n if threshold < math.inf else 0):
-                            x = (latent[i] - threshold) / spread
-                            row[i] = area_below(x, density(x))
-                fill_coarse_uniform(state, draws)
-                for i in range(n):
-                    alleles[r, snp, 0, i], alleles[r, snp, 1, i] = draws[i] < chances[1, i], draws[i] < chances[0, i]
+                    threshold, limit, calls = thresholds[snp, cut], limits[cut], alleles[r, snp, 1 - cut]
+                    if threshold < math.inf and (snp == starts[gene] or threshold != thresholds[snp - 1, cut]):
+                        inverse = 1.0 / noise[gene]
+                        for i in range(n):
+                            limit[i] = limit_of(rough_area_below((latent[i] - threshold) * inverse))
+                    for i in range(n):
+                        calls[i] = happens(draws[i], limit[i])

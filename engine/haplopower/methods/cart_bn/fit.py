@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haplopower.genetics.coding import renumber
-from haplopower.methods.cart_bn.network import MOST_EXACT, Table, best_network
-from haplopower.methods.cart_bn.tree import Limits, grow
+from haplopower.genetics.coding import Labels, append_digit, renumber
+from haplopower.methods.cart_bn.network import MOST_EXACT, Table, best_network, pool
+from haplopower.methods.cart_bn.tree import Groups, Limits, Tree, distinct, grow
 from haplopower.methods.genes import DATA_FAILURES, NO_VARIATION, USABLE, Sample, complete_cases, trait_residuals
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
-from haplopower.numerics.jit import kernel
-from haplopower.numerics.linalg import dot
+from haplopower.numerics.jit import kernel, routine
 
 STATUSES = ("exact_search", "greedy_search")
 FAILURES = DATA_FAILURES | {"prior_too_small": "prior_size must exceed the nodes' number of joint levels"}
@@ -28,62 +27,94 @@ class Nodes(NamedTuple):
     snp: Ints  # the locus that it is, or LEAVES
 
 
-@kernel
-def tree_trait(sample: Sample, binary: bool) -> Floats:
-    """0 and 1, or else centred, and less the fit of any covariates that the sample has."""
-    trait = trait_residuals(sample)
-    for i in range(len(trait) if binary else 0):
-        trait[i] = 1.0 * (trait[i] > 0.0)
-    return trait
+@routine
+def _collapse(sample: Sample, binary: bool) -> tuple[Groups, Labels]:
+    """The one pass over people. A binary trait is 0 and 1, and follows the SNPs among the codes.
+
+    A continuous trait is centred, and less the fit of any covariates that the sample has.
+    """
+    trait, codes, snps = trait_residuals(sample), sample.codes, len(sample.codes)
+    if binary:
+        codes = np.empty((snps + 1, len(trait)), np.int8)
+        for i in range(len(trait)):
+            trait[i] = codes[snps, i] = trait[i] > 0.0
+        for snp in range(snps):
+            for i in range(len(trait)):
+                codes[snp, i] = sample.codes[snp, i]
+    groups, labels = distinct(codes)
+    for i in range(len(trait)):
+        group, value = labels[i], trait[i]
+        groups.sums[group, 0] += 1.0
+        groups.sums[group, 1] += value
+        groups.sums[group, 2] += value * value
+    return groups, labels
 
 
-@kernel
-def network_nodes(sample: Sample, starts: Ints, binary: bool, limits: Limits, prior_size: float) -> Nodes:
-    """A gene's node is its tree's leaf; with no split, each SNP that varies is a node. A prior of 0 is the default."""
-    trait, (snps, n) = tree_trait(sample, binary), sample.codes.shape
-    values, facts, count = np.empty((snps + 1, n), np.uint32), np.empty((3, snps + 1), np.int64), 0
-    levels, genes, loci = facts[0], facts[1], facts[2]
-    for gene in range(len(starts) - 1):
-        tree, leaves = grow(sample.codes[starts[gene] : starts[gene + 1]], trait, binary, limits)
-        split = tree.left[0] > 0
-        for snp in range(starts[gene], starts[gene] + 1 if split else starts[gene + 1]):
-            own, codes = values[count], sample.codes[snp]
-            for i in range(n):
-                own[i] = leaves[i] if split else np.uint32(codes[i])
-            levels[count] = renumber(own, len(tree.left) if split else 3)
-            genes[count], loci[count] = gene, LEAVES if split else snp
-            count += levels[count] > 1
-    for i in range(n if binary else 0):
-        values[count, i] = trait[i] > 0.0
-    levels[count] = 2
-    discrete, labels, size, cells = count + binary, np.zeros(n, np.uint32), 1, 1.0
-    for node in range(discrete):
-        size = levels[node] * (renumber(labels, size) if size * levels[node] > 4 * n else size)
+@routine
+def _table(values: Labels, levels: Ints, sums: Floats, binary: bool, prior_size: float) -> Table:
+    """Merge the groups that no node tells apart. A prior of 0 is the default."""
+    labels, size, cells, people, squares = np.zeros(len(sums), np.uint32), 1, 1.0, 0.0, 0.0
+    for node in range(len(levels)):
+        size = append_digit(labels, size, values[node], levels[node])
         cells *= levels[node]
-        own, base = values[node], np.uint32(levels[node])
-        for i in range(n):
-            labels[i] = labels[i] * base + own[i]
-
-    size = renumber(labels, size)
-    rows, sums, members = np.empty((discrete, size), np.uint32), np.zeros((size, 3)), np.empty(size, np.int64)
-    for i in range(n):
-        members[labels[i]] = i
-        sums[labels[i], 0] += 1.0
-        sums[labels[i], 1] += trait[i]
-        sums[labels[i], 2] += trait[i] * trait[i]
-    for node in range(discrete):
-        for row in range(size):
+    members = renumber(labels, size)
+    rows, pooled = np.empty((len(levels), len(members)), np.uint32), np.zeros((len(members), 3))
+    pool(sums, labels, pooled)
+    for row in range(len(members)):
+        people, squares = people + pooled[row, 0], squares + pooled[row, 2]
+        for node in range(len(levels)):
             rows[node, row] = values[node, members[row]]
     imaginary = prior_size if prior_size > 0.0 else 2.0 * cells
-    squares = 0.0 if binary else dot(trait, trait) / n * (imaginary - cells) if imaginary > cells else math.nan
-    return Nodes(Table(rows, levels[:discrete], sums, imaginary, squares), genes[:count], loci[:count])
+    squares = 0.0 if binary else squares / people * (imaginary - cells) if imaginary > cells else math.nan
+    return Table(rows, levels, pooled, imaginary, squares)
+
+
+@routine
+def _nodes(groups: Groups, starts: Ints, binary: bool, limits: Limits, prior_size: float) -> Nodes:
+    """A gene's node is its tree's leaf; with no split, each SNP that varies is a node."""
+    snps, size = starts[-1], len(groups.sums)
+    values, facts, count = np.empty((snps + 1, size), np.uint32), np.empty((3, snps + 1), np.int64), 0
+    levels, genes, loci = facts[0], facts[1], facts[2]
+    for gene in range(len(starts) - 1):
+        tree, leaves = grow(groups.codes[starts[gene] : starts[gene + 1]], groups.sums, binary, limits)
+        split = tree.left[0] > 0
+        for snp in range(starts[gene], starts[gene] + 1 if split else starts[gene + 1]):
+            for group in range(size):
+                values[count, group] = leaves[group] if split else np.uint32(groups.codes[snp, group])
+            levels[count] = len(renumber(values[count], len(tree.left) if split else np.int64(3)))
+            genes[count], loci[count] = gene, LEAVES if split else snp
+            count += levels[count] > 1
+    for group in range(size if binary else 0):
+        values[count, group] = groups.codes[snps, group]
+    levels[count] = 2
+    return Nodes(_table(values, levels[: count + binary], groups.sums, binary, prior_size), genes[:count], loci[:count])
+
+
+@routine
+def _fit(sample: Sample, starts: Ints, binary: bool, limits: Limits, prior_size: float) -> tuple[int, Nodes, Ints]:
+    """The status, the nodes, and each one's parents."""
+    nodes = _nodes(_collapse(sample, binary)[0], starts, binary, limits, prior_size)
+    if len(nodes.gene) == 0:
+        return _FIRST_FAILURE + NO_VARIATION, nodes, nodes.gene
+    if math.isnan(nodes.table.prior_squares):
+        return _PRIOR_TOO_SMALL, nodes, nodes.gene
+    return int(len(nodes.table.levels) > MOST_EXACT), nodes, best_network(nodes.table)
 
 
 @kernel
-def status_of(nodes: Nodes) -> int:
-    if len(nodes.gene) == 0:
-        return _FIRST_FAILURE + NO_VARIATION
-    return _PRIOR_TOO_SMALL if math.isnan(nodes.table.prior_squares) else int(len(nodes.table.levels) > MOST_EXACT)
+def fit_tree(sample: Sample, first: int, stop: int, binary: bool, limits: Limits) -> tuple[Tree, Labels, Labels]:
+    """The tree of these SNPs, each group's leaf, and each person's group."""
+    groups, labels = _collapse(sample, binary)
+    tree, leaves = grow(groups.codes[first:stop], groups.sums, binary, limits)
+    return tree, leaves, labels
+
+
+@kernel
+def fit_network(
+    sample: Sample, starts: Ints, binary: bool, limits: Limits, prior_size: float
+) -> tuple[int, Nodes, Ints]:
+    """For Python to call. Were `fit_batch` to call this, a study would compile it all twice."""
+    return _fit(sample, starts, binary, limits, prior_size)
 
 
 @kernel
@@ -105,11 +136,8 @@ def fit_batch(
         status[r] = _FIRST_FAILURE + sample.failure
         if sample.failure != USABLE:
             continue
-        nodes = network_nodes(sample, starts, binary, limits, prior_size)
-        status[r], count = status_of(nodes), len(nodes.gene)
-        if status[r] >= _FIRST_FAILURE:
-            continue
-        parents = best_network(nodes.table)[0]
+        status[r], nodes, parents = _fit(sample, starts, binary, limits, prior_size)
+        count = len(nodes.gene) if status[r] < _FIRST_FAILURE else 0
         for node in range(count):
             split[r, nodes.gene[node]] = nodes.snp[node] == LEAVES
             for other in range(count + 1):

@@ -16,8 +16,8 @@ from haplopower.genetics.data import Batch, Layout
 from haplopower.genetics.outcomes import Fits
 from haplopower.methods.base import Outputs
 from haplopower.methods.cart_bn import fit
-from haplopower.methods.cart_bn.network import MOST_EXACT, Table, best_network, node_score
-from haplopower.methods.cart_bn.tree import Limits, grow
+from haplopower.methods.cart_bn.network import MOST_EXACT, Table, node_score
+from haplopower.methods.cart_bn.tree import Limits
 from haplopower.methods.genes import DATA_FAILURES, USABLE, GeneMethod, Sample, require_distinct, require_genes
 from haplopower.settings import Whole
 
@@ -96,12 +96,8 @@ class CartBn(GeneMethod):
 
     def _tree(self, batch: Batch, sample: Sample, gene: int) -> dict[str, Any]:
         """Node k has the children 2k and 2k + 1. `leaf_of_row` skips those who are left out."""
-        binary, loci, codes = (
-            batch.layout.binary,
-            batch.layout.regions[gene].loci,
-            sample.codes[batch.layout.span(gene)],
-        )
-        tree, leaves = grow(codes, fit.tree_trait(sample, binary), binary, self._limits)
+        binary, loci, span = batch.layout.binary, batch.layout.regions[gene].loci, batch.layout.span(gene)
+        tree, leaves, groups = fit.fit_tree(sample, span.start, span.stop, binary, self._limits)
         numbers, nodes, waiting = np.zeros(len(tree.left), int), [], [(0, 1, np.inf)]
         while waiting:
             node, numbers[node], ceiling = waiting.pop()
@@ -109,7 +105,7 @@ class CartBn(GeneMethod):
             complexity = min(ceiling, float(tree.complexity[node] / tree.risk[0]))
             sides: list[Any] = [None, None]
             if left:
-                for value in np.unique(codes[tree.snp[node]]).tolist():
+                for value in np.unique(sample.codes[span][tree.snp[node]]).tolist():
                     side = int((value <= tree.cut[node]) != tree.low_left[node])
                     sides[side] = [*(sides[side] or []), value]
                 waiting += [(left + side, 2 * int(numbers[node]) + side, complexity) for side in (1, 0)]
@@ -127,7 +123,7 @@ class CartBn(GeneMethod):
                     "complexity": complexity,
                 }
             )
-        return {"nodes": nodes, "leaf_of_row": numbers[leaves].tolist()}
+        return {"nodes": nodes, "leaf_of_row": numbers[leaves[groups]].tolist()}
 
     def details(self, batch: Batch, key: int) -> dict[str, Any]:
         ignored = () if self.use_covariates else batch.layout.covariates
@@ -143,8 +139,8 @@ class CartBn(GeneMethod):
         else:
             facts["trees"] = {region.name: self._tree(batch, sample, g) for g, region in enumerate(layout.regions)}
             starts, prior_size = gene_starts(layout), float(self.prior_size or 0)
-            nodes = fit.network_nodes(sample, starts, layout.binary, self._limits, prior_size)
-            status = (*fit.STATUSES, *fit.FAILURES)[fit.status_of(nodes)]
+            outcome, nodes, parents = fit.fit_network(sample, starts, layout.binary, self._limits, prior_size)
+            status = (*fit.STATUSES, *fit.FAILURES)[outcome]
         if status in fit.FAILURES:
             facts["warnings"].append(f"There is no fit: {fit.FAILURES[status]}.")
             return facts | {"status": status}
@@ -155,17 +151,16 @@ class CartBn(GeneMethod):
         if nodes.table.prior_size > facts["n"]:
             facts["warnings"].append(f"The prior counts as {nodes.table.prior_size:g} people, and outweighs the data.")
         facts["warnings"].append(_NO_TEST)
-        return facts | {"status": status} | _network(layout, nodes)
+        return facts | {"status": status} | _network(layout, nodes, parents.tolist())
 
 
-def _network(layout: Layout, nodes: fit.Nodes) -> dict[str, Any]:
+def _network(layout: Layout, nodes: fit.Nodes, parents: list[int]) -> dict[str, Any]:
     genes = [layout.regions[gene].name for gene in nodes.gene]
     names = [gene if snp == fit.LEAVES else layout.loci[snp].name for gene, snp in zip(genes, nodes.snp, strict=True)]
     names.append("y")
     for node, name in enumerate(names):  # a SNP may be in two genes, or share its name with one
         names[node] = name + "'" * [each.rstrip("'") for each in names[:node]].count(name)
-    found, score = best_network(nodes.table)
-    parents = found.tolist()
+    score = sum(node_score(nodes.table, node, own) for node, own in enumerate(parents))
     arcs = [(parent, child) for child, own in enumerate(parents) for parent in _members(own)]
     network = {
         "nodes": names,

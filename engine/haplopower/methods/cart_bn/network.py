@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haplopower.genetics.coding import Labels, renumber
+from haplopower.genetics.coding import Labels, append_digit
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import inline, kernel, leaf, routine
 
@@ -26,45 +26,49 @@ class Table(NamedTuple):
     prior_squares: float  # of a continuous trait; else 0
 
 
+@leaf
+def pool(sums: Floats, labels: Labels, pooled: Floats) -> None:
+    """Add each row of `sums` to the row of `pooled` that its label gives."""
+    for row in range(len(labels)):
+        label, count, total, squares = labels[row], sums[row, 0], sums[row, 1], sums[row, 2]
+        pooled[label, 0] += count
+        pooled[label, 1] += total
+        pooled[label, 2] += squares
+
+
 @inline
-def _log_rising(start: float, count: float) -> float:
-    """log Γ(start + count) - log Γ(start); by Stirling's formula where the two would cancel."""
+def _log_rising(start: float, log_gamma: float, count: float) -> float:
+    """log Γ(start + count) - log Γ(start), given the second; by Stirling's formula where the two would cancel."""
     if start > 1e6:
         return (start + count - 0.5) * math.log1p(count / start) + count * (math.log(start) - 1.0)
-    return math.lgamma(start + count) - math.lgamma(start)
+    return math.lgamma(start + count) - log_gamma
 
 
-@kernel
+@routine
 def set_scores(table: Table, nodes: int) -> tuple[float, float]:
     """The log marginal likelihood of these nodes jointly, and that of a continuous trait with them as parents.
 
     A discrete node's score is the first for it and its parents, less that for its parents.
     """
-    rows = len(table.sums)
-    labels, size, cells = np.zeros(rows, np.uint32), 1, 1.0
+    labels, size, cells = np.zeros(len(table.sums), np.uint32), 1, 1.0
     for node in range(len(table.levels)):
         if nodes >> node & 1:
-            levels = table.levels[node]
-            size = levels * (renumber(labels, size) if size * levels > 4 * rows else size)
-            cells *= levels
-            for row in range(rows):
-                labels[row] = labels[row] * np.uint32(levels) + table.values[node, row]
-    sums, people = np.zeros((size, 3)), 0.0
-    for row in range(rows):
-        people += table.sums[row, 0]
-        for k in range(3):
-            sums[labels[row], k] += table.sums[row, k]
-    weight, squares = table.prior_size / cells, table.prior_squares / cells
-    joint, trait = -_log_rising(table.prior_size, people), -0.5 * people * math.log(math.pi * squares)
+            size = append_digit(labels, size, table.values[node], table.levels[node])
+            cells *= table.levels[node]
+    sums, weight, squares = np.zeros((size, 3)), table.prior_size / cells, table.prior_squares / cells
+    pool(table.sums, labels, sums)
+    whole, half, people, joint, trait = math.lgamma(weight), math.lgamma(0.5 * weight), 0.0, 0.0, 0.0
     for cell in range(size):
         count = sums[cell, 0]
         if count > 0.0:
-            joint += _log_rising(weight, count)
+            people += count
+            joint += _log_rising(weight, whole, count)
             if squares > 0.0:
                 added = sums[cell, 2] - sums[cell, 1] ** 2 / (weight + count)
-                trait += _log_rising(0.5 * weight, 0.5 * count) - 0.5 * math.log1p(count / weight)
+                trait += _log_rising(0.5 * weight, half, 0.5 * count) - 0.5 * math.log(1.0 + count / weight)
                 trait -= 0.5 * (weight + count) * math.log1p(added / squares)
-    return joint, trait
+    joint -= _log_rising(table.prior_size, math.lgamma(table.prior_size), people)
+    return joint, trait - 0.5 * people * math.log(math.pi * squares)
 
 
 @routine
@@ -98,11 +102,16 @@ def _exact(table: Table, parents: Ints) -> None:
         parents[node] = chosen[node, nodes]
 
 
-@kernel
-def node_score(table: Table, node: int, parents: int) -> float:
+@routine
+def _node_score(table: Table, node: int, parents: int) -> float:
     """A continuous trait is the node after the discrete ones."""
     joint, trait = set_scores(table, parents)
     return trait if node == len(table.levels) else set_scores(table, parents | 1 << node)[0] - joint
+
+
+@kernel
+def node_score(table: Table, node: int, parents: int) -> float:
+    return _node_score(table, node, parents)
 
 
 @leaf
@@ -124,8 +133,8 @@ def _climb(table: Table, parents: Ints) -> None:
     while stale:
         for child in range(len(parents)):
             for parent in range(count if stale >> child & 1 else 0):
-                toggled = node_score(table, child, parents[child] ^ 1 << parent)
-                gains[child, parent] = 0.0 if parent == child else toggled - node_score(table, child, parents[child])
+                toggled = _node_score(table, child, parents[child] ^ 1 << parent)
+                gains[child, parent] = 0.0 if parent == child else toggled - _node_score(table, child, parents[child])
         most, stale, best_child, best_parent = 1e-7, 0, 0, 0
         for child in range(len(parents)):
             for parent in range(count):
@@ -140,15 +149,12 @@ def _climb(table: Table, parents: Ints) -> None:
         parents[best_parent] |= (stale >> best_parent & 1) << best_child
 
 
-@kernel
-def best_network(table: Table) -> tuple[Ints, float]:
-    """Each node's parents, and the network's score."""
+@routine
+def best_network(table: Table) -> Ints:
+    """Each node's parents."""
     parents = np.zeros(len(table.levels) + (table.prior_squares > 0.0), np.int64)
     if len(table.levels) <= MOST_EXACT:
         _exact(table, parents)
     else:
         _climb(table, parents)
-    score = 0.0
-    for node in range(len(parents)):
-        score += node_score(table, node, parents[node])
-    return parents, score
+    return parents

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from haplopower.genetics.coding import Labels, group_people
+from haplopower.methods.cart_bn.network import pool
 from haplopower.numerics.arrays import Bytes, Floats, Ints
-from haplopower.numerics.jit import kernel, leaf
+from haplopower.numerics.jit import leaf, routine
 
 _DEEPEST = 30
 _TIE = 1.0 + 1e-10  # what exceeds by less than this is equal but for rounding
@@ -19,11 +20,10 @@ class Limits(NamedTuple):
 
 
 class Groups(NamedTuple):
-    """A gene's distinct genotypes. A node owns a run of `order`."""
+    """The distinct genotypes of a data set or a gene, which stand for its people."""
 
     codes: Bytes  # [SNP, group]
     sums: Floats  # [group, 3]: of 1, the trait and its square
-    order: Ints
 
 
 class Tree(NamedTuple):
@@ -33,22 +33,34 @@ class Tree(NamedTuple):
     snp: Ints
     cut: Ints  # the split is into codes up to this, and codes above
     low_left: Ints  # 1 if the codes up to the cut go left
-    first: Ints  # its run of groups
+    first: Ints  # its run of `order`
     stop: Ints
     sums: Floats
     risk: Floats  # the sum of squares, or the number misclassified
     complexity: Floats  # the fall in risk for each split that is kept, here and below
+    order: Labels  # of the groups
+
+
+@routine
+def distinct(codes: Bytes) -> tuple[Groups, Labels]:
+    """The distinct columns of `codes`, with sums of 0, and each column's group."""
+    labels, members = group_people(codes)
+    groups = Groups(np.empty((len(codes), len(members)), np.int8), np.zeros((len(members), 3)))
+    for snp in range(len(codes)):
+        for group in range(len(members)):
+            groups.codes[snp, group] = codes[snp, members[group]]
+    return groups, labels
 
 
 @leaf
 def _open(tree: Tree, node: int, first: int, stop: int, groups: Groups, binary: bool) -> None:
     tree.left[node], tree.first[node], tree.stop[node] = 0, first, stop
-    for k in range(3):
-        total = 0.0
-        for position in range(first, stop):
-            total += groups.sums[groups.order[position], k]
-        tree.sums[node, k] = total
-    count, total, squares = tree.sums[node, 0], tree.sums[node, 1], tree.sums[node, 2]
+    count = total = squares = 0.0
+    for group in tree.order[first:stop]:
+        count += groups.sums[group, 0]
+        total += groups.sums[group, 1]
+        squares += groups.sums[group, 2]
+    tree.sums[node, 0], tree.sums[node, 1], tree.sums[node, 2] = count, total, squares
     tree.risk[node] = min(total, count - total) if binary else max(0.0, squares - total * total / count)
 
 
@@ -58,28 +70,31 @@ def _split(tree: Tree, node: int, groups: Groups, min_leaf: int, least_gain: flo
 
     For a 0/1 trait the fall in Gini's impurity is twice that in the sum of squares, so one rule serves both.
     """
-    first, stop, order = tree.first[node], tree.stop[node], groups.order
-    count, mean, best = tree.sums[node, 0], tree.sums[node, 1] / tree.sums[node, 0], least_gain
-    tree.snp[node] = -1
-    for snp in range(len(groups.codes)):
+    own, best, found = tree.order[tree.first[node] : tree.stop[node]], least_gain, False
+    count, mean = tree.sums[node, 0], tree.sums[node, 1] / tree.sums[node, 0]
+    for snp in range(len(groups.codes) if len(own) > 1 else 0):
+        codes = groups.codes[snp]
         for cut in range(2):
-            low = total = 0.0
-            for position in range(first, stop):
-                inside = groups.codes[snp, order[position]] <= cut
-                low += inside * groups.sums[order[position], 0]
-                total += inside * groups.sums[order[position], 1]
+            low, total, seen = 0.0, 0.0, 0
+            for group in own:
+                inside = codes[group] <= cut
+                low += inside * groups.sums[group, 0]
+                total += inside * groups.sums[group, 1]
+                seen |= codes[group]
             excess = total - low * mean
             if min(low, count - low) >= min_leaf and excess * excess * count / (low * (count - low)) > best * _TIE:
-                best = excess * excess * count / (low * (count - low))
+                best, found = excess * excess * count / (low * (count - low)), True
                 tree.snp[node], tree.cut[node], tree.low_left[node] = snp, cut, excess < 0.0
-    if tree.snp[node] < 0:
+            if seen < 2:  # there is no second cut
+                break
+    if not found:
         return 0
-    middle = first
-    for position in range(first, stop):
-        if (groups.codes[tree.snp[node], order[position]] <= tree.cut[node]) == tree.low_left[node]:
-            order[middle], order[position] = order[position], order[middle]
+    codes, middle = groups.codes[tree.snp[node]], 0
+    for position in range(len(own)):
+        if (codes[own[position]] <= tree.cut[node]) == tree.low_left[node]:
+            own[middle], own[position] = own[position], own[middle]
             middle += 1
-    return middle
+    return tree.first[node] + middle
 
 
 @leaf
@@ -102,27 +117,21 @@ def _close(tree: Tree, node: int, kept: Floats, price: float) -> None:
         tree.left[node] = 0
 
 
-@kernel
-def grow(codes: Bytes, trait: Floats, binary: bool, limits: Limits) -> tuple[Tree, Labels]:
-    """Return the tree, and the node that is each person's leaf. A continuous trait must be centred.
+@routine
+def grow(codes: Bytes, sums: Floats, binary: bool, limits: Limits) -> tuple[Tree, Labels]:
+    """Take one gene's part of a data set's `Groups`. Return the tree, and the node that is each group's leaf.
 
     Depth first, left before right. Each child is handed a ceiling on what a split of it could still be worth to its
-    ancestors, and stays a leaf if that is no more than the price of a split.
+    ancestors, and stays a leaf if that is no more than the price of a split. A continuous trait must be centred.
     """
-    labels, members = group_people(codes)
-    size = len(members)
-    groups = Groups(np.empty((len(codes), size), np.int8), np.zeros((size, 3)), np.empty(size, np.int64))
-    for group in range(size):
-        groups.order[group] = group
-        for snp in range(len(codes)):
-            groups.codes[snp, group] = codes[snp, members[group]]
-    for i in range(len(trait)):
-        groups.sums[labels[i], 0] += 1.0
-        groups.sums[labels[i], 1] += trait[i]
-        groups.sums[labels[i], 2] += trait[i] * trait[i]
-
+    groups, labels = distinct(codes)
+    pool(sums, labels, groups.sums)
+    size = len(groups.sums)
     whole, real, kept = np.zeros((8, 2 * size), np.int64), np.zeros((3, 2 * size)), np.zeros((2 * size, 2))
-    tree = Tree(whole[0], whole[1], whole[2], whole[3], whole[4], whole[5], np.zeros((2 * size, 3)), real[0], real[1])
+    order, leaves, by_node = np.empty(size, np.uint32), np.empty(size, np.uint32), np.zeros((2 * size, 3))
+    for group in range(size):
+        order[group] = group
+    tree = Tree(whole[0], whole[1], whole[2], whole[3], whole[4], whole[5], by_node, real[0], real[1], order)
     visits, path, ceiling = whole[6], whole[7], real[2]
     _open(tree, path[0], path[0], size, groups, binary)
     ceiling[0], price, nodes, depth = tree.risk[0], limits.cp * tree.risk[0], 1, 0
@@ -148,10 +157,9 @@ def grow(codes: Bytes, trait: Floats, binary: bool, limits: Limits) -> tuple[Tre
             _close(tree, node, kept, price)
             depth -= 1
 
-    leaves = np.empty(size, np.uint32)
     for node in range(nodes - 1, -1, -1):  # ancestors come later, and so overwrite what was pruned
         for position in range(tree.first[node], tree.stop[node] if tree.left[node] == 0 else 0):
-            leaves[groups.order[position]] = node
+            leaves[order[position]] = node
     for i in range(len(labels)):
         labels[i] = leaves[labels[i]]
     return tree, labels

@@ -15,10 +15,11 @@ from haplopower.methods.mem.reml import (
     starting_ratio,
     summarise,
     unit_ratio,
+    without_gene,
 )
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel, routine
-from haplopower.numerics.linalg import cholesky, cholesky_solve, forward_solve
+from haplopower.numerics.linalg import cholesky, cholesky_solve, copy, forward_solve
 from haplopower.numerics.special import Z_95
 
 STATUSES = ("interior", "boundary")
@@ -51,7 +52,8 @@ def _upper_limit(model: Model, estimate: Floats, gene: int, lowest: float) -> fl
 
     Newton's steps are on the root of the rise, which is nearly straight.
     """
-    ratios, unit = estimate.copy(), unit_ratio(model, gene)
+    ratios, unit = np.empty(len(estimate)), unit_ratio(model, gene)
+    copy(estimate, ratios)
     low, high = math.log(estimate[gene] + unit), math.log(LARGEST_RATIO)
     position = low + Z_95 * math.sqrt(1.0 / (model.starts[gene + 1] - model.starts[gene] - 1))
     for _ in range(60):
@@ -83,6 +85,7 @@ def _variances(model: Model, ratios: Floats, variance: Floats, log_se: Floats) -
         regular &= ratios[g] == 0.0 or factor[g, g] ** 2 > 1e-7 * model.hessian[g, g]
     for k in range(genes + 1):
         variance[k] = residual * (ratios[k] if k < genes else 1.0)
+        log_se[k] = math.nan
         if variance[k] > 0.0:
             for g in range(genes):
                 direction[g] = (g == k) / ratios[g] - model.pull[g] if ratios[g] > 0.0 else 0.0
@@ -112,7 +115,7 @@ def _fit(sample: Sample, snp_starts: Ints, out: Results, r: int) -> int:
     model, genes = summarise(sample, snp_starts), len(snp_starts) - 1
     if model.starts[genes] > MOST_GROUPS:
         return _FIRST_FAILURE + _TOO_MANY_GROUPS
-    ratios = np.zeros(genes)
+    ratios, alone, reduced = np.zeros(genes), np.empty(genes), np.zeros(genes)
     without_genes = evaluate(model, ratios)
     for gene in range(genes):
         groups = model.starts[gene + 1] - model.starts[gene]
@@ -120,31 +123,34 @@ def _fit(sample: Sample, snp_starts: Ints, out: Results, r: int) -> int:
             return _FIRST_FAILURE + NO_VARIATION
         if groups > model.df:
             return _FIRST_FAILURE + (_NO_REPLICATION if model.df > 2 else TOO_FEW_PEOPLE)
-        ratios[gene] = starting_ratio(model, gene)
+        ratios[gene] = alone[gene] = starting_ratio(model, gene)
 
-    deviance, gene = maximise(model, ratios, genes), 0
+    deviance, regular, gene = math.nan, False, -1
     while gene < genes:
-        reduced, without = ratios.copy(), deviance
-        if ratios[gene] > 0.0:
+        if gene < 0:  # the whole model, and then each one without a gene
+            deviance = out.deviance[r] = maximise(model, ratios, genes)
+            regular, gene = _variances(model, ratios, out.variance[r], out.log_se[r]), 0
+            _fixed_effects(model, sample.means, out.estimate[r], out.se[r])
+        without = without_genes if ratios[gene] > 0.0 else deviance
+        if ratios[gene] > 0.0 and genes > 1:
+            copy(alone if genes == 2 else ratios, reduced)  # of two genes, one is left alone
             reduced[gene] = 0.0
-            without = maximise(model, reduced, gene) if genes > 1 else without_genes
+            without = maximise(without_gene(model, gene), reduced, gene)
         if math.isnan(deviance + without):
             return _FIRST_FAILURE + _NOT_CONVERGED
         out.statistic[r, gene] = max(0.0, without - deviance)
         gene += 1
         if without < deviance - 1e-6:  # that was a local maximum: start again from the better point
-            ratios, gene = reduced, 0
-            deviance = maximise(model, ratios, genes)
+            copy(reduced, ratios)
+            gene = -1
+    if not regular:
+        return _FIRST_FAILURE + _NOT_IDENTIFIED
 
     at_boundary = 0
     for gene in range(genes):
         at_boundary |= ratios[gene] == 0.0
         if out.statistic[r, gene] < Z_95**2:
             out.upper[r, gene] = _upper_limit(model, ratios, gene, deviance)
-    out.deviance[r] = evaluate(model, ratios)
-    if not _variances(model, ratios, out.variance[r], out.log_se[r]):
-        return _FIRST_FAILURE + _NOT_IDENTIFIED
-    _fixed_effects(model, sample.means, out.estimate[r], out.se[r])
     return at_boundary
 
 

@@ -55,8 +55,9 @@ class Mem(GeneMethod):
         columns = (np.full((count, size), np.nan) for size in (genes, genes + 1, genes + 1, genes, fixed, fixed))
         out = fit.Results(np.empty(count, np.int64), np.full(count, np.nan), *columns)
         fit.fit_batch(codes, batch.trait, batch.covariates, gene_starts(batch.layout), out)
-        for values in out[1:]:
-            values[out.status >= len(fit.STATUSES)] = np.nan
+        if (failed := out.status >= len(fit.STATUSES)).any():
+            for values in out[1:]:
+                values[failed] = np.nan
         return out
 
     def _model(self, batch: Batch, codes: Bytes, r: int) -> Model:
@@ -100,16 +101,16 @@ class Mem(GeneMethod):
         overall = np.minimum(1.0, len(genes) * p.min(axis=1))  # Bonferroni's, which holds however the genes correlate
         targets = {"association": {"statistic": out.statistic.max(axis=1), "p": overall}}
         targets |= {gene: {"statistic": out.statistic[:, g], "p": p[:, g]} for g, gene in enumerate(genes)}
-        for g, name in enumerate([*(f"variance_{gene}" for gene in genes), "residual_variance"]):
-            with np.errstate(divide="ignore"):
-                fields = log_wald_fields(np.log(out.variance[:, g]), out.log_se[:, g])
-            if g < len(genes):
-                reaches_zero = out.statistic[:, g] < Z_95**2
-                fields["lower"] = np.where(reaches_zero, 0.0, fields["lower"])
-                fields["upper"] = np.where(reaches_zero, out.upper[:, g], fields["upper"])
-            targets[name] = fields
-        for j, name in enumerate(("intercept", *batch.layout.covariates)):
-            targets[name] = wald_fields(out.estimate[:, j], out.se[:, j])
+        with np.errstate(divide="ignore"):
+            variances = log_wald_fields(np.log(out.variance), out.log_se)
+        reaches_zero = out.statistic < Z_95**2
+        np.copyto(variances["lower"][:, :-1], 0.0, where=reaches_zero)
+        np.copyto(variances["upper"][:, :-1], out.upper, where=reaches_zero)
+        for names, fields in (
+            ([*(f"variance_{gene}" for gene in genes), "residual_variance"], variances),
+            (["intercept", *batch.layout.covariates], wald_fields(out.estimate, out.se)),
+        ):
+            targets |= {name: {field: own[:, j] for field, own in fields.items()} for j, name in enumerate(names)}
         return Fits(out.status, targets)
 
     def details(self, batch: Batch, key: int) -> dict[str, Any]:

@@ -8,11 +8,14 @@ import math
 import numpy as np
 
 from haplopower.methods.mem.reml import Model, evaluate
-from haplopower.numerics import random
+from haplopower.numerics import lanes, random
 from haplopower.numerics.arrays import Floats, Words
 from haplopower.numerics.jit import kernel, leaf
+from haplopower.numerics.rows import add_rows, fill
+from haplopower.numerics.special import sum_of_logs
 
 _GRID = 64
+_AT_ONCE = 128  # draws
 
 
 def null_statistics(model: Model, gene: int, draws: int, key: int, counter: int) -> Floats:
@@ -43,34 +46,48 @@ def _chi_square(state: Words, df: int) -> float:
             return 2.0 * shape * cube
 
 
+@leaf
+def _minimise(weights: Floats, squares: Floats, df: int, values: Floats, statistics: Floats) -> None:
+    """The last axis is the draw. `statistics` holds the lowest value so far, until the end."""
+    fill(statistics, math.inf)
+    for g in range(_GRID):
+        row = values[g]
+        fill(row, 0.0)
+        add_rows(row, 1.0, weights[g], squares)
+        for i in range(len(statistics)):
+            statistics[i] = min(statistics[i], row[i])
+    for i in range(len(statistics)):
+        best, lowest = 0, statistics[i]
+        while values[best, i] > lowest:
+            best += 1
+        if 0 < best < _GRID - 1:
+            left, right = values[best - 1, i] - lowest, values[best + 1, i] - lowest
+            lowest -= (left - right) ** 2 / (8.0 * (left + right))
+        statistics[i] = df * math.log(values[0, i] / lowest) if best else 0.0
+
+
 @kernel
 def _draw(eigenvalues: Floats, df: int, key: int, counter: int, statistics: Floats) -> None:
     """Each draw minimises exp(deviance / df), which needs no logarithm, on a grid of ratios and then by a parabola."""
     rank, largest = len(eigenvalues), eigenvalues[-1]
     reach = math.log(3e3 * largest / eigenvalues[rank // 2])
-    weights, penalty, values = np.empty((rank, _GRID)), np.empty(_GRID), np.empty(_GRID)
+    weights = np.empty((_GRID, rank + 1))  # of each eigenvalue's chi-square, and then of the rest
     for g in range(_GRID):
-        ratio, log_determinant = math.expm1(reach * (g / (_GRID - 1)) ** 2) / largest, 0.0
-        for s in range(rank):
-            log_determinant += math.log1p(ratio * eigenvalues[s])
-        penalty[g] = math.exp(log_determinant / df)
-        for s in range(rank):
-            weights[s, g] = penalty[g] / (1.0 + ratio * eigenvalues[s])
-    state = np.empty(4, np.uint64)
+        ratio, own = math.expm1(reach * (g / (_GRID - 1)) ** 2) / largest, weights[g]
+        for s in range(rank + 1):
+            own[s] = 1.0 / (1.0 + ratio * eigenvalues[s]) if s < rank else 1.0
+        penalty = math.exp(-sum_of_logs(own) / df)
+        for s in range(rank + 1):
+            own[s] *= penalty
+    state, streams = np.empty(4, np.uint64), np.empty(lanes.LANE_WORDS, np.uint64)
     random.seed(state, key, counter)
-    for draw in range(len(statistics)):
-        rest = _chi_square(state, df - rank)
-        for g in range(_GRID):
-            values[g] = rest * penalty[g]
+    lanes.split(state, streams)
+    squares, values = np.empty((rank + 1, _AT_ONCE)), np.empty((_GRID, _AT_ONCE))
+    for start in range(0, len(statistics), _AT_ONCE):
         for s in range(rank):
-            square = random.normal(state) ** 2
-            for g in range(_GRID):
-                values[g] += square * weights[s, g]
-        best, lowest = 0, values[0]
-        for g in range(1, _GRID):
-            if values[g] < lowest:
-                best, lowest = g, values[g]
-        if 0 < best < _GRID - 1:
-            left, right = values[best - 1] - lowest, values[best + 1] - lowest
-            lowest -= (left - right) ** 2 / (8.0 * (left + right))
-        statistics[draw] = df * math.log(values[0] / lowest) if best else 0.0
+            lanes.fill_normals(streams, squares[s])
+            for i in range(squares.shape[1]):
+                squares[s, i] *= squares[s, i]
+        for i in range(_AT_ONCE):
+            squares[rank, i] = _chi_square(state, df - rank)
+        _minimise(weights, squares, df, values, statistics[start : start + _AT_ONCE])

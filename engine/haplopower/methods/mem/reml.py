@@ -13,6 +13,7 @@ from haplopower.methods.genes import Sample
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve
+from haplopower.numerics.special import sum_of_logs
 
 LARGEST_RATIO = 1e7  # beyond it the residual variance is lost in rounding
 MOST_GROUPS = 2000  # of all genes; time grows with their cube
@@ -28,11 +29,34 @@ class Model(NamedTuple):
     # fixed effects projected out.
     projected: Floats  # the products through P
     fixed: Floats  # those of the fixed effects and the trait through V⁻¹
-    own: Floats  # each group's with itself through V⁻¹
+    own: Floats  # each group's with itself through V⁻¹, in the leading places
     gradient: Floats  # of the deviance in the ratios
     hessian: Floats
     pull: Floats  # the gradient of minus the log of the residual variance
     row: Floats  # scratch
+
+
+@routine
+def _empty_model(starts: Ints, size: int, columns: int, df: int) -> Model:
+    genes, products, small = len(starts) - 1, np.zeros((size, size)), np.empty((2, size))
+    slopes, fixed = np.empty((genes + 2, genes)), np.empty((columns + 1, columns + 1))
+    return Model(
+        products, starts, df, np.empty((size, size)), fixed, small[0], slopes[0], slopes[2:], slopes[1], small[1]
+    )
+
+
+@routine
+def without_gene(model: Model, gene: int) -> Model:
+    """A smaller model, in which this gene has no groups."""
+    first, dropped = model.starts[gene], model.starts[gene + 1] - model.starts[gene]
+    starts, size = np.empty(len(model.starts), np.int64), len(model.row) - dropped
+    for g in range(len(starts)):
+        starts[g] = model.starts[g] - dropped * (g > gene)
+    smaller = _empty_model(starts, size, len(model.fixed) - 1, model.df)
+    for j in range(size):
+        for k in range(size):
+            smaller.products[j, k] = model.products[j + dropped * (j >= first), k + dropped * (k >= first)]
+    return smaller
 
 
 @kernel
@@ -48,17 +72,17 @@ def summarise(sample: Sample, snp_starts: Ints) -> Model:
         starts[gene + 1] = starts[gene] + len(members)
     groups = starts[genes]
     size = groups + 1 + columns if groups <= MOST_GROUPS else 0
-    products = np.zeros((size, size))
-    work = (np.empty((size, size)), np.empty((columns + 1, columns + 1)), np.empty(groups))
-    slopes = (np.empty(genes), np.empty((genes, genes)), np.empty(genes), np.empty(size))
-    model = Model(products, starts, n - columns, *work, *slopes)
+    model = _empty_model(starts, size, columns, n - columns)
+    products = model.products
     if size == 0:
         return model
     for gene in range(genes):
-        own, counts = labels[gene], products[groups]
+        own, counts, sums, trait = labels[gene], products[groups], products[size - 1], sample.columns[columns - 1]
         for i in range(n):
-            counts[own[i]] += 1.0
-        for j in range(columns):
+            group = own[i]
+            counts[group] += 1.0
+            sums[group] += trait[i]
+        for j in range(columns - 1):
             sums, values = products[groups + 1 + j], sample.columns[j]
             for i in range(n):
                 sums[own[i]] += values[i]
@@ -116,12 +140,12 @@ def evaluate(model: Model, ratios: Floats) -> float:
     for i in range(size):
         for j in range(size):
             matrix[i, j] = model.products[i, j]
-    log_determinant = 0.0
     for gene in range(len(ratios)):
-        for j in range(model.starts[gene], model.starts[gene + 1] if ratios[gene] > 0.0 else 0):
-            inflation = 1.0 + ratios[gene] * matrix[j, j]
-            log_determinant += math.log(inflation)
-            _absorb(matrix, j, ratios[gene] / inflation, model.row)
+        for j in range(model.starts[gene], model.starts[gene + 1]):
+            model.own[j] = 1.0 / (1.0 + ratios[gene] * matrix[j, j])  # a factor of 1 / |V|, for now
+            if ratios[gene] > 0.0:
+                _absorb(matrix, j, ratios[gene] * model.own[j], model.row)
+    log_determinant = -sum_of_logs(model.own[:groups])
     for j in range(groups):
         model.own[j] = matrix[j, j]
     for j in range(size - groups):
@@ -146,24 +170,26 @@ def starting_ratio(model: Model, gene: int) -> float:
 
     With unequal groups the likelihood can have a peak at 0 and a higher one inside.
     """
-    best, lowest, ratio = 0.0, math.inf, 0.0
-    for _ in range(18):
-        log_determinant = weights = total = explained = 0.0
-        for j in range(model.starts[gene], model.starts[gene + 1]):
-            count, value = model.products[j, j], model.projected[-1, j]
-            kept = 1.0 / (1.0 + ratio * count)
-            log_determinant -= math.log(kept)
-            weights += count * kept
-            total += value * kept
-            explained += ratio * value * value * kept
-        residual = model.projected[-1, -1] - explained - total * total / weights
-        deviance = log_determinant + math.log(weights) + model.df * math.log(residual)
+    first, stop, offset = model.starts[gene], model.starts[gene + 1], 0.25 * unit_ratio(model, gene)
+    counts, sums, kept = model.products[model.starts[-1], first:stop], model.projected[-1, first:stop], model.row
+    best, lowest, before, last = 0.0, math.inf, math.nan, math.nan
+    for point in range(18):
+        ratio, weights, total, explained = offset * ((1 << point) - 1), 0.0, 0.0, 0.0
+        for j in range(len(counts)):
+            share = kept[j] = 1.0 / (1.0 + ratio * counts[j])
+            weights += counts[j] * share
+            total += sums[j] * share
+            explained += sums[j] * sums[j] * share
+        residual = model.projected[-1, -1] - ratio * explained - total * total / weights
+        deviance = math.log(weights) - sum_of_logs(kept[: len(counts)]) + model.df * math.log(residual)
         if deviance < lowest:
-            best, lowest = ratio, deviance
-        elif deviance > lowest + 20.0:
+            best, lowest = point, deviance
+        elif last == lowest < before and deviance > lowest:  # the bottom of a parabola through the last three
+            best += 0.5 * (before - deviance) / (before + deviance - 2.0 * lowest)
+        if deviance > lowest + 20.0:
             break
-        ratio = 2.0 * ratio + 0.25 * unit_ratio(model, gene)
-    return best
+        before, last = last, deviance
+    return offset * (2.0**best - 1.0)
 
 
 @routine

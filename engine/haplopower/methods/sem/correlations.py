@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haplopower.methods.sem.margins import SLOPES, Margins, add_multiple, fill
-from haplopower.numerics.arrays import Floats, Ints
-from haplopower.numerics.jit import leaf, routine
-from haplopower.numerics.linalg import dot
-from haplopower.numerics.normal import add_quadrant_change, area_below, density
+from haplopower.methods.sem.margins import SLOPES, Margins
+from haplopower.numerics.arrays import Flags, Floats
+from haplopower.numerics.jit import leaf
+from haplopower.numerics.linalg import copy, dot
+from haplopower.numerics.normal import add_quadrant_change, fill_areas, fill_densities, mills_ratio
+from haplopower.numerics.rows import add_multiple, add_rows, fill, total
 from haplopower.numerics.special import exp
 
 LARGEST = 0.999
@@ -24,50 +25,46 @@ class Pair(NamedTuple):
     probability: Floats
     first: Floats  # its derivatives in the correlation
     second: Floats
-    term: Floats  # scratch
+    occupied: Flags  # [first's level, second's level]: whether anyone has both
+    scratch: Floats  # of four rows
+    through: Floats  # [variable, statistic of its margin]: how far that moves the correlation's score
 
 
 @leaf
-def cross_table(margins: Margins, a: int, b: int, table: Ints) -> None:
-    """One counting pass for each cell, since that vectorises and a scatter does not."""
-    rows, columns = margins.level[a], margins.level[b]
-    for x in range(3):
-        for y in range(3):
-            count, row, column = 0, np.int8(x), np.int8(y)
-            for i in range(len(rows) if x <= margins.cuts[a] and y <= margins.cuts[b] else 0):
-                count += (rows[i] == row) & (columns[i] == column)
-            table[x, y] = count
-
-
-@leaf
-def one_way(table: Ints) -> int:
+def _one_way(margins: Margins, a: int, b: int, occupied: Flags) -> int:
     """1 if no two people are ordered oppositely by the variables, -1 if none are ordered alike, else 0."""
-    alike = opposite = 0
-    for cell in range(9):
-        for later in range(3 * (cell // 3 + 1), 9):
-            both = table[cell // 3, cell % 3] * table[later // 3, later % 3]
-            alike += both * (later % 3 > cell % 3)
-            opposite += both * (later % 3 < cell % 3)
-    return int(opposite == 0) - int(alike == 0)
+    rows, columns = margins.level[a], margins.level[b]
+    alike = opposite = False
+    for x in range(margins.cuts[a] + 1):
+        for y in range(margins.cuts[b] + 1):
+            seen, row, column = np.int8(0), np.int8(x), np.int8(y)
+            for i in range(len(rows)):
+                seen = np.int8(seen | (rows[i] == row) & (columns[i] == column))
+            occupied[x, y] = seen
+            for lower in range(x if seen else 0):
+                for other in range(margins.cuts[b] + 1):
+                    alike |= occupied[lower, other] and other < y
+                    opposite |= occupied[lower, other] and other > y
+    return int(alike) - int(opposite)
 
 
 @leaf
 def _level_probability(margins: Margins, v: int, level: int, i: int) -> float:
-    total = 1.0 * (level == margins.cuts[v])
+    area = 1.0 * (level == margins.cuts[v])
     for cut in range(max(0, level - 1), min(level + 1, margins.cuts[v])):
-        total += (1.0 if cut == level else -1.0) * 0.5 * math.erfc(-margins.bound[v, cut, i] / math.sqrt(2.0))
-    return total
+        area += (1.0 if cut == level else -1.0) * 0.5 * math.erfc(-margins.bound[v, cut, i] / math.sqrt(2.0))
+    return area
 
 
 @leaf
-def _aim_at_empty_cells(margins: Margins, a: int, b: int, table: Ints, pair: Pair) -> None:
+def _aim_at_empty_cells(margins: Margins, a: int, b: int, pair: Pair) -> None:
     """Make the pair's probability that of falling in any empty cell."""
     fill(pair.independent, 0.0)
     for corner in range(4):
         fill(pair.weight[corner // 2, corner % 2], 0.0)
     for x in range(margins.cuts[a] + 1):
         for y in range(margins.cuts[b] + 1):
-            for i in range(len(pair.independent) if table[x, y] == 0 else 0):
+            for i in range(0 if pair.occupied[x, y] else len(pair.independent)):
                 pair.independent[i] += _level_probability(margins, a, x, i) * _level_probability(margins, b, y, i)
                 for e in range(2):
                     for f in range(2):
@@ -85,40 +82,61 @@ def _aim_at_own_cells(margins: Margins, a: int, b: int, pair: Pair) -> None:
 
 
 @leaf
+def _add_slopes(pair: Pair, first: float, second: float) -> None:
+    for i in range(len(pair.first)):
+        pair.probability[i] += first * pair.first[i] + second * pair.second[i]
+
+
+@leaf
 def _move_polychoric(margins: Margins, a: int, b: int, old: float, rho: float, pair: Pair) -> None:
-    first, second, inverse = pair.first, pair.second, 1.0 / (1.0 - rho * rho)
-    scale = math.sqrt(inverse) / (2.0 * math.pi)
-    fill(first, 0.0)
-    fill(second, 0.0)
+    """From `old`, or from independence if that is NaN. A short move is by Hermite's rule, on its ends' slopes."""
+    first, second, inverse, step = pair.first, pair.second, 1.0 / (1.0 - rho * rho), rho - old
+    scale, short = math.sqrt(inverse) / (2.0 * math.pi), abs(step) < 0.02 * (1.0 - abs(rho))
+    if short:
+        _add_slopes(pair, step / 2.0, step * step / 12.0)
+    elif math.isnan(old):
+        copy(pair.independent, pair.probability)
+        old = 0.0
     for e in range(margins.cuts[a]):
         for f in range(margins.cuts[b]):
             x, y, weight = margins.bound[a, e], margins.bound[b, f], pair.weight[e, f]
-            add_quadrant_change(x, y, weight, old, rho, pair.probability)
+            if not short:
+                add_quadrant_change(x, y, weight, old, rho, pair.probability)
             for i in range(len(first)):
                 distance = (x[i] * x[i] + y[i] * y[i] - 2.0 * rho * x[i] * y[i]) * inverse
                 height = scale * weight[i] * exp(-0.5 * distance)
-                first[i] += height
-                second[i] += height * (rho + x[i] * y[i] - rho * distance) * inverse
+                first[i] = (first[i] if e + f else 0.0) + height
+                second[i] = (second[i] if e + f else 0.0) + height * (rho + x[i] * y[i] - rho * distance) * inverse
+    if short:
+        _add_slopes(pair, step / 2.0, -step * step / 12.0)
+
+
+@leaf
+def _condition(bound: Floats, given: Floats, rho: float, out: Floats) -> None:
+    """A liability's bounds in standard deviations from its mean, given a variable that it is correlated with."""
+    inverse = 1.0 / math.sqrt(1.0 - rho * rho)
+    for i in range(len(out)):
+        out[i] = (bound[i] - rho * given[i]) * inverse
 
 
 @leaf
 def _move_polyserial(margins: Margins, a: int, b: int, rho: float, pair: Pair) -> None:
     """The probability is of the SNP's level given the trait."""
     first, second, probability, trait = pair.first, pair.second, pair.probability, margins.residual[b]
-    inverse = 1.0 / math.sqrt(1.0 - rho * rho)
-    for i in range(len(first)):
-        probability[i], first[i], second[i] = margins.top[a, i], 0.0, 0.0
+    t, heights, areas, inverse = pair.scratch[0], pair.scratch[1], pair.scratch[2], 1.0 / math.sqrt(1.0 - rho * rho)
+    fill(first, 0.0)
+    fill(second, 0.0)
     for e in range(margins.cuts[a]):
-        bound, sign, term = margins.bound[a, e], margins.sign[a, e], pair.term
+        bound, sign, top = margins.bound[a, e], margins.sign[a, e], margins.top[a]
+        _condition(bound, trait, rho, t)
+        fill_areas(t, heights, areas)
         for i in range(len(first)):
-            t = (bound[i] - rho * trait[i]) * inverse
-            height = density(t)
-            term[i] = sign[i] * height
-            probability[i] += sign[i] * area_below(t, height)
+            probability[i] = (probability[i] if e else top[i]) + sign[i] * areas[i]
+            heights[i] *= sign[i]
         for i in range(len(first)):
-            t, speed = (bound[i] - rho * trait[i]) * inverse, (rho * bound[i] - trait[i]) * inverse**3
-            first[i] += term[i] * speed
-            second[i] += term[i] * (bound[i] * inverse**3 + speed * (3.0 * rho * inverse**2 - t * speed))
+            speed = (rho * bound[i] - trait[i]) * inverse**3
+            first[i] += heights[i] * speed
+            second[i] += heights[i] * (bound[i] * inverse**3 + speed * (3.0 * rho * inverse**2 - t[i] * speed))
 
 
 @leaf
@@ -136,10 +154,7 @@ def _likelihood_slopes(pair: Pair, precision: float) -> tuple[float, float]:
 
 @leaf
 def _half_count_slopes(pair: Pair, direction: int) -> tuple[float, float]:
-    expected = change = 0.0
-    for i in range(len(pair.first)):
-        expected += pair.probability[i]
-        change += pair.first[i]
+    expected, change = total(pair.probability), total(pair.first)
     return direction * math.log(2.0 * max(expected, 1e-300)), direction * change / expected
 
 
@@ -147,12 +162,18 @@ def _half_count_slopes(pair: Pair, direction: int) -> tuple[float, float]:
 def _solve(margins: Margins, a: int, b: int, kind: int, direction: int, pair: Pair) -> float:
     """Newton's steps inside a bracket. Return the correlation, with `pair` up to date, or NaN."""
     x, y = margins.residual[a], margins.residual[b]
-    guess = min(max(dot(x, y) * len(x) / (dot(x, x) * dot(y, y)), -1.2), 1.2)  # a scoring step from 0
-    rho, old, low, high = min(max(guess, -0.9), 0.9) if kind == POLYSERIAL else math.sin(guess), 0.0, -1.0, 1.0
+    xx = xy = yy = 0.0
     for i in range(len(x)):
-        pair.probability[i] = pair.independent[i]
+        xx, xy, yy = xx + x[i] * x[i], xy + x[i] * y[i], yy + y[i] * y[i]
+    guess = min(max(xy * len(x) / (xx * yy), -1.2), 1.2)  # a scoring step from 0
+    rho, low, high = min(max(guess, -0.9), 0.9) if kind == POLYSERIAL else math.sin(guess), -1.0, 1.0
+    old, tiny = math.nan, False
     for _ in range(80):
-        if kind == POLYSERIAL:
+        tiny = not tiny and abs(rho - old) < 3e-4 * (1.0 - rho * rho)
+        if tiny:  # Taylor's series errs by less than the last step would move
+            _add_slopes(pair, rho - old, 0.5 * (rho - old) ** 2)
+            add_multiple(pair.first, rho - old, pair.second)
+        elif kind == POLYSERIAL:
             _move_polyserial(margins, a, b, rho, pair)
         else:
             _move_polychoric(margins, a, b, old, rho, pair)
@@ -172,45 +193,62 @@ def _solve(margins: Margins, a: int, b: int, kind: int, direction: int, pair: Pa
     return math.nan
 
 
-@routine
-def correlation(margins: Margins, a: int, b: int, table: Ints, pair: Pair) -> float:
-    """Variable b may be continuous; if not, `table` is theirs.
+@leaf
+def correlation(margins: Margins, a: int, b: int, pair: Pair) -> tuple[float, bool]:
+    """Variable b may be continuous. Return the correlation, and whether their table runs one way only.
 
-    A table that runs one way only, as under D' = 1, has its maximum likelihood at ±1. The estimate is then the
-    correlation at which half a person is expected in the empty cells: in a 2 × 2 table, the usual correction.
+    Such a table, as under D' = 1, has its maximum likelihood at ±1. The estimate is then the correlation at which
+    half a person is expected in the empty cells: in a 2 × 2 table, the usual correction.
     """
-    direction = one_way(table) if margins.cuts[b] else 0
+    direction = _one_way(margins, a, b, pair.occupied) if margins.cuts[b] else 0
     kind = HALF_COUNT if direction else POLYCHORIC if margins.cuts[b] else POLYSERIAL
     if direction:
-        _aim_at_empty_cells(margins, a, b, table, pair)
+        _aim_at_empty_cells(margins, a, b, pair)
     else:
         _aim_at_own_cells(margins, a, b, pair)
     rho = _solve(margins, a, b, kind, direction, pair)
     if direction and not math.isnan(rho):
         _aim_at_own_cells(margins, a, b, pair)
-        for i in range(len(pair.independent)):
-            pair.probability[i] = pair.independent[i]
-        _move_polychoric(margins, a, b, 0.0, rho, pair)
-    return rho
+        _move_polychoric(margins, a, b, math.nan, rho, pair)
+    return rho, direction != 0
 
 
 @leaf
-def _threshold_term(margins: Margins, v: int, cut: int, other: int, rho: float, term: Floats) -> None:
-    """The derivative of each person's probability in one threshold of v."""
-    bound, inverse = margins.bound[v, cut], 1.0 / math.sqrt(1.0 - rho * rho)
+def _threshold_term(margins: Margins, v: int, cut: int, other: int, rho: float, pair: Pair) -> None:
+    """Set the first row of scratch to each person's score in the correlation times that in one threshold of v.
+
+    `pair.first` has the former, and `pair.second` has it over the probability.
+    """
+    term, t, heights, areas = pair.scratch[0], pair.scratch[1], pair.scratch[2], pair.scratch[3]
+    score, weight, root = pair.first, pair.second, math.sqrt(1.0 - rho * rho)
+    bound, height, top = margins.bound[v, cut], margins.height[v, cut], margins.top[other]
     if margins.cuts[other] == 0:
+        _condition(bound, margins.residual[other], rho, t)
+        fill_densities(t, heights)
+        sign = margins.sign[v, cut]
         for i in range(len(term)):
-            term[i] = (
-                margins.sign[v, cut, i] * inverse * density((bound[i] - rho * margins.residual[other, i]) * inverse)
-            )
-        return
-    for i in range(len(term)):
-        term[i] = margins.top[other, i] * margins.height[v, cut, i]
+            term[i] = weight[i] * sign[i] * heights[i] / root
     for f in range(margins.cuts[other]):
-        theirs, sign, height = margins.bound[other, f], margins.sign[other, f], margins.height[v, cut]
-        for i in range(len(term)):
-            t = (theirs[i] - rho * bound[i]) * inverse
-            term[i] += height[i] * sign[i] * area_below(t, density(t))
+        _condition(margins.bound[other, f], bound, rho, t)
+        sign = margins.sign[other, f]
+        if margins.cuts[v] == margins.cuts[other] == 1:  # the density at t is a factor of the score, so needs no exp
+            for i in range(len(term)):
+                tail = root * score[i] * score[i] * mills_ratio(abs(t[i]))
+                own, below = weight[i] * height[i], t[i] < 0.0
+                term[i] = own * (top[i] if below else top[i] + sign[i]) + (tail if below else -tail)
+        else:
+            fill_areas(t, heights, areas)
+            for i in range(len(term)):
+                own = weight[i] * height[i]
+                term[i] = (term[i] if f else own * top[i]) + own * sign[i] * areas[i]
+
+
+@leaf
+def _locate(term: Floats, scale: float, covariates: Floats, cut: int, through: Floats) -> None:
+    """Add what acts through one threshold, and through the slopes, which move it the other way."""
+    through[cut] += scale * total(term)
+    for j in range(len(covariates)):
+        through[SLOPES + j] -= scale * dot(term, covariates[j])
 
 
 @leaf
@@ -222,40 +260,30 @@ def pair_influence(
     `of` has the influence on the margins' statistics, and `spread` is a continuous b's standard deviation. Return the
     information in the direct part.
     """
-    width, score, weight, term = SLOPES + len(covariates), pair.first, pair.second, pair.term
+    score, weight, term, through, trait = pair.first, pair.second, pair.scratch[0], pair.through, margins.residual[b]
+    information, width = 0.0, through.shape[1]
     for i in range(len(out)):
         inverse = 1.0 / pair.probability[i]
-        score[i] *= inverse
-        weight[i], out[i] = score[i] * inverse, score[i]
-    information, trait = dot(score, score), margins.residual[b]
-    for v, other in ((a, b), (b, a)):
+        score[i] = own = score[i] * inverse
+        weight[i] = own * inverse
+        information += own * own
+    fill(through[0], 0.0)
+    fill(through[1], 0.0)
+    for side in range(2):
+        v, other = (b, a) if side else (a, b)
         for cut in range(margins.cuts[v]):
-            _threshold_term(margins, v, cut, other, rho, term)
-            for i in range(len(out)):
-                term[i] *= weight[i]
-            _take_location(term, 1.0, covariates, of[v * width :], cut, out)
+            _threshold_term(margins, v, cut, other, rho, pair)
+            _locate(term, 1.0, covariates, cut, through[side])
             if margins.cuts[other] == 0:  # the trait's mean and variance move the same probability
-                _take_location(term, -rho / spread, covariates, of[b * width :], 0, out)
-                add_multiple(out, -rho * dot(term, trait) / (2.0 * spread**2), of[b * width + 1])
-        if margins.cuts[v] == 0:  # and the trait's own density
-            for i in range(len(out)):
-                term[i] = score[i] * trait[i]
-            _take_location(term, -1.0 / spread, covariates, of[b * width :], 0, out)
-            own = 0.0
-            for i in range(len(out)):
-                own += term[i] * trait[i] - score[i]
-            add_multiple(out, -own / (2.0 * spread**2), of[b * width + 1])
+                _locate(term, -rho / spread, covariates, np.int64(0), through[1])
+                through[1, 1] += rho * dot(term, trait) / (2.0 * spread**2)
+    if margins.cuts[b] == 0:  # and the trait's own density
+        for i in range(len(out)):
+            term[i] = score[i] * trait[i]
+        _locate(term, -1.0 / spread, covariates, np.int64(0), through[1])
+        through[1, 1] += (dot(term, trait) - total(score)) / (2.0 * spread**2)
     for i in range(len(out)):
-        out[i] /= information
+        out[i] = score[i] / information
+    add_rows(out, -1.0 / information, through[0], of[a * width :])
+    add_rows(out, -1.0 / information, through[1], of[b * width :])
     return information
-
-
-@leaf
-def _take_location(term: Floats, scale: float, covariates: Floats, of: Floats, cut: int, out: Floats) -> None:
-    """Subtract what acts through one threshold, and through the slopes, which move it the other way."""
-    total = 0.0
-    for i in range(len(term)):
-        total += term[i]
-    add_multiple(out, -scale * total, of[cut])
-    for j in range(len(covariates)):
-        add_multiple(out, scale * dot(term, covariates[j]), of[SLOPES + j])

@@ -127,7 +127,7 @@ def describe_fit(
     theta: bool,
     on_snps: list[str],
 ) -> dict[str, Any]:
-    """`estimate` and `influence` are as `fit_model` left them."""
+    """`estimate` and `influence` are as `fit_one` left them."""
     of_snps, n = slice(len(layout.loci) * (SLOPES + len(layout.covariates))), influence.shape[1]
     rows, used = np.vstack([influence, statistics.influence[of_snps]]), statistics.role[:-1] == USED
     everything = np.concatenate([estimate, statistics.values[of_snps]])

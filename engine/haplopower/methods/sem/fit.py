@@ -6,6 +6,7 @@ it loads 1, so that every pair's implied value is loading × loading × the cova
 """
 
 import math
+from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -13,25 +14,26 @@ import numpy as np
 
 from haplopower.genetics.coding import gene_starts
 from haplopower.genetics.data import Layout
-from haplopower.methods.genes import DATA_FAILURES, NO_VARIATION, USABLE, complete_cases
-from haplopower.methods.sem.margins import add_multiple, cross_products
+from haplopower.methods.genes import DATA_FAILURES, NO_VARIATION, USABLE, Sample, complete_cases
 from haplopower.methods.sem.statistics import COMPLETE, NO_MARGIN, USED, Statistics, sample_statistics
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve, dot
+from haplopower.numerics.rows import add_multiple, add_rows, cross_products, fill
 
 # A fit has the last of these that holds.
-STATUSES = ("converged", "snps_set_aside", "covariate_not_estimable", "no_scale", "inadmissible")
+STATUSES = ("converged", "snps_set_aside", "covariate_not_estimable", "no_scale", "inadmissible", "test_only")
 FAILURES = DATA_FAILURES | {
     "separated": "the covariates give a SNP or a binary trait exactly, or a SNP gives the trait",
     "no_correlation": "a correlation between two variables has no estimate",
     "not_converged": "the fit did not converge, as when a gene's SNPs do not share one factor",
     "not_identified": "the data do not determine every loading",
 }
-_CONVERGED, _SET_ASIDE, _NOT_ESTIMABLE, _NO_SCALE, _INADMISSIBLE, _FIRST_FAILURE = range(len(STATUSES) + 1)
+_CONVERGED, _SET_ASIDE, _NOT_ESTIMABLE, _NO_SCALE, _INADMISSIBLE, TEST_ONLY, _FIRST_FAILURE = range(len(STATUSES) + 1)
 _SEPARATED, _NO_CORRELATION, _NOT_CONVERGED, _NOT_IDENTIFIED = range(
     _FIRST_FAILURE + len(DATA_FAILURES), _FIRST_FAILURE + len(FAILURES)
 )
+NO_MODEL = (_NOT_CONVERGED, _NOT_IDENTIFIED)  # these leave the null scores, which need no fit
 _LARGEST_LOADING = 20.0  # an admissible one is at most 1
 SMALLEST_MARKER = 1e-6  # a first SNP with a smaller loading cannot give its gene a scale
 
@@ -55,6 +57,7 @@ class Structure(NamedTuple):
         return self.size + 2 * (len(self.starts) - 1)
 
 
+@lru_cache(maxsize=8)
 def structure_of(layout: Layout) -> Structure:
     starts, snps, factors = gene_starts(layout), len(layout.loci), len(layout.regions) + 1
     links, (rows, columns) = np.full((factors, factors), snps, np.int64), np.triu_indices(factors, 1)
@@ -177,8 +180,10 @@ def _admissible(structure: Structure, estimate: Floats, variance: float) -> bool
     return cholesky(covariance, factors)
 
 
-@kernel
-def fit_model(structure: Structure, statistics: Statistics, estimate: Floats, influence: Floats, shares: Floats) -> int:
+@routine
+def _fit_model(
+    structure: Structure, statistics: Statistics, estimate: Floats, influence: Floats, shares: Floats
+) -> int:
     """Return the status. Fill `estimate`, `influence` and `shares`, which are zeros at first.
 
     A gene's composite is the sum of its SNPs' covariances with the trait, each times its share. The shares follow the
@@ -224,20 +229,20 @@ def fit_model(structure: Structure, statistics: Statistics, estimate: Floats, in
     if not _minimise(terms, observed, weights, own, free, len(role)):
         return _NOT_CONVERGED
 
-    bread, column = np.empty((size + 1, size)), np.empty(size)
+    bread, column, moves = np.empty((size + 1, size)), np.empty(size), np.empty((size, len(terms)))
     _normal_equations(terms, observed, weights, own, free, math.nan, bread)
     if not cholesky(bread, size):
         return _NOT_IDENTIFIED
     for pair in range(len(terms)):
         places = terms[pair]
-        for j in range(size):
-            column[j] = 0.0
+        fill(column, 0.0)
         for j in range(3):
             column[places[j]] = free[places[j]] * weights[pair] * own[places[j - 1]] * own[places[j - 2]]
         cholesky_solve(bread, column, size)
         for j in range(size):
-            if column[j] != 0.0:
-                add_multiple(influence[j], column[j], statistics.influence[margins + pair])
+            moves[j, pair] = column[j]
+    for j in range(size):
+        add_rows(influence[j], 1.0, moves[j], statistics.influence[margins:])
     for j in range(width):
         estimate[j - width] = statistics.values[margins - width + j]
         add_multiple(influence[j - width], 1.0, statistics.influence[margins - width + j])
@@ -253,11 +258,19 @@ def fit_model(structure: Structure, statistics: Statistics, estimate: Floats, in
     return _NOT_ESTIMABLE if statistics.unstable[-1] else _SET_ASIDE if set_aside else _CONVERGED
 
 
+@kernel
+def fit_one(
+    sample: Sample, binary: bool, structure: Structure, estimate: Floats, influence: Floats
+) -> tuple[int, Statistics]:
+    statistics = sample_statistics(sample, binary)
+    return _fit_model(structure, statistics, estimate, influence, np.zeros(len(sample.codes))), statistics
+
+
 class Results(NamedTuple):
     """The first axis is the data set."""
 
     status: Ints
-    estimate: Floats  # [parameter], as `fit_model` gives them
+    estimate: Floats  # [parameter], as `_fit_model` gives them
     covariance: Floats
     shares: Floats  # [SNP]
     used: Flags  # [SNP]
@@ -275,7 +288,7 @@ def fit_batch(
         if sample.failure == USABLE:
             n = sample.columns.shape[1]
             statistics, influence = sample_statistics(sample, binary), np.zeros((size, n))
-            out.status[r] = fit_model(structure, statistics, out.estimate[r], influence, out.shares[r])
+            out.status[r] = _fit_model(structure, statistics, out.estimate[r], influence, out.shares[r])
             cross_products(influence, out.covariance[r])
             for j in range(size):
                 for k in range(size):

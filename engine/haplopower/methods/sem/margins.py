@@ -8,7 +8,8 @@ import numpy as np
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import leaf, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve, dot
-from haplopower.numerics.normal import area_below, density
+from haplopower.numerics.normal import area_below, density, fill_areas
+from haplopower.numerics.rows import add_multiple, cross_products, fill
 from haplopower.numerics.special import sum_of_logs
 
 # A variable's statistics are two thresholds (for a continuous trait, minus the intercept, and the variance), and then
@@ -34,81 +35,76 @@ class Margins(NamedTuple):
 
 
 @leaf
-def cross_products(rows: Floats, products: Floats) -> None:
-    for j in range(len(rows)):
-        for k in range(j + 1):
-            products[j, k] = products[k, j] = dot(rows[j], rows[k])
-
-
-@leaf
-def add_multiple(target: Floats, share: float, values: Floats) -> None:
-    for i in range(len(target)):
-        target[i] += share * values[i]
-
-
-@leaf
-def fill(target: Floats, value: float) -> None:
-    for i in range(len(target)):
-        target[i] = value
-
-
-@leaf
 def _probit_scores(margins: Margins, v: int, covariates: Floats, estimate: Floats, scores: Floats) -> float:
-    """Bring the variable's margins up to date with `estimate`. Return the log-likelihood."""
+    """Bring the variable's margins, and its thresholds' scores, up to date. Return the log-likelihood."""
     probability, residual, top = margins.probability[v], margins.residual[v], margins.top[v]
-    for i in range(len(top)):
-        probability[i], residual[i] = top[i], 0.0
     for cut in range(margins.cuts[v]):
-        bound, sign, height = margins.bound[v, cut], margins.sign[v, cut], margins.height[v, cut]
+        bound, sign, height, area = margins.bound[v, cut], margins.sign[v, cut], margins.height[v, cut], scores[cut]
         fill(bound, estimate[cut])
         for j in range(len(covariates)):
             add_multiple(bound, -estimate[SLOPES + j], covariates[j])
+        if dot(estimate[SLOPES:], estimate[SLOPES:]) == 0.0:  # as at the start: everyone has one bound
+            fill(height, density(bound[0]))
+            fill(area, area_below(bound[0], height[0]))
+        else:
+            fill_areas(bound, height, area)
         for i in range(len(top)):
-            own = density(bound[i])
-            height[i] = sign[i] * own
-            probability[i] += sign[i] * area_below(bound[i], own)
+            height[i] *= sign[i]
+            probability[i] = (probability[i] if cut else top[i]) + sign[i] * area[i]
     for cut in range(margins.cuts[v]):
         score, height = scores[cut], margins.height[v, cut]
         for i in range(len(top)):
-            score[i] = height[i] / probability[i]
-            residual[i] -= score[i]
-    for j in range(len(covariates)):
-        score, values = scores[SLOPES + j], covariates[j]
-        for i in range(len(top)):
-            score[i] = residual[i] * values[i]
+            score[i] = own = height[i] / probability[i]
+            residual[i] = (residual[i] if cut else 0.0) - own
     return sum_of_logs(probability)
 
 
 @leaf
-def _probit_information(margins: Margins, v: int, covariates: Floats, scores: Floats, information: Floats) -> None:
-    cross_products(scores, information)
+def _probit_equations(
+    margins: Margins, v: int, covariates: Floats, scores: Floats, weight: Floats, out: Floats
+) -> None:
+    """`out` is the lower triangle of the observed information, and then the gradient. `weight` is scratch."""
+    residual, gradient, shared = margins.residual[v], out[-1], dot(scores[0], scores[1]) if margins.cuts[v] > 1 else 0.0
+    for j in range(len(out)):
+        fill(out[j], 0.0)
+    out[1, 0] = shared
     for cut in range(margins.cuts[v]):
-        score, bound = scores[cut], margins.bound[v, cut]
-        information[cut, cut] += dot(score, bound)
+        score, bound, summed, weights = scores[cut], margins.bound[v, cut], 0.0, 0.0
+        for i in range(len(weight)):
+            weight[i] = own = score[i] * (bound[i] - residual[i])
+            summed += score[i]
+            weights += own
+        gradient[cut], out[cut, cut] = summed, weights - shared
         for j in range(len(covariates)):
+            out[SLOPES + j, cut] = -dot(weight, covariates[j])
             for k in range(j + 1):
-                first, second, once, twice = covariates[j], covariates[k], 0.0, 0.0
-                for i in range(len(score)):
-                    once += score[i] * bound[i] * first[i]
-                    twice += score[i] * bound[i] * first[i] * second[i]
-                information[SLOPES + j, SLOPES + k] += twice
-                information[SLOPES + j, cut] -= once * (k == 0)
+                first, second, both = covariates[j], covariates[k], 0.0
+                for i in range(len(weight)):
+                    both += weight[i] * first[i] * second[i]
+                out[SLOPES + j, SLOPES + k] += both
+    for j in range(len(covariates)):
+        gradient[SLOPES + j] = dot(residual, covariates[j])
 
 
 @routine
 def fit_probit(margins: Margins, v: int, covariates: Floats, estimate: Floats, scores: Floats) -> int:
     """By Newton's method. Where a covariate separates the levels, its slope grows until it no longer matters."""
-    width, level, cuts = len(estimate), margins.level[v], margins.cuts[v]
+    width, level, cuts, top = len(estimate), margins.level[v], np.int8(margins.cuts[v]), margins.top[v]
     for i in range(len(level)):
-        margins.top[v, i] = 1.0 * (level[i] == cuts)
+        top[i] = 1.0 if level[i] == cuts else 0.0
+    share = 0.0
     for cut in range(cuts):
-        sign, below = margins.sign[v, cut], 0
+        sign, below, above, count = margins.sign[v, cut], np.int8(cut), np.int8(cut + 1), 0.0
         for i in range(len(level)):
-            sign[i] = 1.0 * (level[i] == cut) - 1.0 * (level[i] == cut + 1)
-            below += level[i] <= cut
-        share = below / len(level)
-        estimate[cut] = 4.91 * (share**0.14 - (1.0 - share) ** 0.14)  # close to the normal quantile
-    information, step, previous = np.empty((width, width)), np.zeros(width), -math.inf
+            own = 1.0 if level[i] == below else 0.0
+            sign[i] = -1.0 if level[i] == above else own
+            count += own
+        share += count / len(level)
+        near = 4.91 * (share**0.14 - (1.0 - share) ** 0.14)  # close to the normal quantile
+        estimate[cut] = near + (share - area_below(near, density(near))) / density(near)
+    equations, weight, previous = np.empty((width + 1, width)), np.empty(len(level)), -math.inf
+    step = equations[width]
+    fill(step, 0.0)
     for iteration in range(100):
         loglik = _probit_scores(margins, v, covariates, estimate, scores)
         if not loglik > previous - 1e-7:
@@ -117,14 +113,13 @@ def fit_probit(margins: Margins, v: int, covariates: Floats, estimate: Floats, s
                 estimate[j] -= step[j]
             continue
         previous = loglik
-        _probit_information(margins, v, covariates, scores, information)
-        for j in range(width):
-            total = 0.0
-            for i in range(len(level)):
-                total += scores[j, i]
-            step[j] = total
-        cholesky(information, width)
-        if cholesky_solve(information, step, width) < 1e-10:
+        _probit_equations(margins, v, covariates, scores, weight, equations)
+        cholesky(equations, width)
+        if cholesky_solve(equations, step, width) < 1e-10:
+            for j in range(len(covariates)):
+                score, residual, values = scores[SLOPES + j], margins.residual[v], covariates[j]
+                for i in range(len(score)):
+                    score[i] = residual[i] * values[i]
             # Under separation the gain falls by a factor of only e each time, so that it takes over 20 steps.
             return FAILED if loglik > -1e-3 else UNSTABLE if iteration > 16 else REGULAR
         add_multiple(estimate, 1.0, step)
@@ -162,6 +157,6 @@ def to_influence(scores: Floats) -> bool:
             for k in range(j + 1 if half else 0, width if half else j):
                 add_multiple(scores[j], -factor[max(j, k), min(j, k)], scores[k])
             row, inverse = scores[j], 1.0 / factor[j, j]
-            for i in range(n):
+            for i in range(n if inverse != 1.0 else 0):
                 row[i] *= inverse
     return regular

@@ -24,7 +24,7 @@ from haplopower.methods.sem import fit
 from haplopower.methods.sem.details import describe_fit, describe_snps
 from haplopower.methods.sem.margins import SLOPES
 from haplopower.methods.sem.scales import Reported, report
-from haplopower.methods.sem.statistics import NO_MARGIN, sample_statistics
+from haplopower.methods.sem.statistics import NO_MARGIN
 from haplopower.numerics.arrays import Floats
 from haplopower.settings import Name, shown
 
@@ -32,6 +32,7 @@ _MOST_SNPS, _MOST_CELLS = 100, 250_000_000
 _WEAK_LOADING_P = 0.001
 _WALD_NOTE = "this Wald test depends on which SNP of a gene comes first"
 _TWO_SNP_NOTE = "a lone gene of two SNPs is identified only through its effect, so without one many fits fail"
+_TEST_ONLY = "There are no estimates: {}. The test of association needs no fit, and stands."
 _WARNINGS = {
     "no_scale": "A gene's first SNP has a loading of 0, so it cannot set that gene's scale. Put another SNP first.",
     "inadmissible": "The solution is inadmissible: a variance is negative, or a correlation is beyond ±1. SNPs in "
@@ -41,6 +42,8 @@ _WARNINGS = {
 
 def _wald(values: Floats, covariance: Floats) -> Floats:
     """NaN where the covariance is not positive definite."""
+    if values.shape[1] == 1:
+        return np.where(covariance[:, 0, 0] > 0, values[:, 0] ** 2 / covariance[:, 0, 0], np.nan)
     errors = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
     correlation, z = covariance / (errors[:, :, None] * errors[:, None, :]), values / errors
     eigenvalues, axes = np.linalg.eigh(np.where(np.isfinite(correlation), correlation, 0.0))
@@ -80,8 +83,8 @@ class Sem(GeneMethod):
         self._on_snps(layout)
         genes, parameters = [region.name for region in layout.regions], self._parameters(layout)
         require_distinct(["association", *genes, *(name for name, _, _ in parameters)])
-        notes = [_WALD_NOTE] * (self.test == "wald") + [_TWO_SNP_NOTE] * (len(genes) == 1 and len(layout.loci) == 2)
-        note = "; ".join(notes)
+        notes = [_WALD_NOTE] + [_TWO_SNP_NOTE] * (len(genes) == 1 and len(layout.loci) == 2)
+        note = "; ".join(notes) if self.test == "wald" else ""
         tests = {"association": Test(note=note)} | dict.fromkeys(genes, Test(plotted=len(genes) > 1, note=note))
         return Outputs(fit.STATUSES, tuple(fit.FAILURES), tests, {name: own for name, _, own in parameters})
 
@@ -104,16 +107,23 @@ class Sem(GeneMethod):
         out = fit.Results(np.empty(count, np.int64), np.zeros((count, size)), np.zeros((count, size, size)), *rest)
         fit.fit_batch(code_snps(batch, self.coding).codes, batch.trait, batch.covariates, layout.binary, structure, out)
 
-        failed = out.status >= len(fit.STATUSES)
-        out.estimate[failed] = np.arange(size) <= len(layout.loci)  # anything harmless
+        no_model = out.status >= len(fit.STATUSES)
+        out.estimate[no_model, : structure.size] = np.arange(structure.size) <= len(layout.loci)  # anything harmless
         with np.errstate(all="ignore"):
             reported = report(
                 layout, structure, self.scale == "theta", out.estimate, out.covariance, out.shares, out.used
             )
             targets = self._targets(layout, reported)
-        for name, fields in targets.items():
-            for values in fields.values():
-                values[failed | (out.unstable & (name in layout.covariates))] = np.nan
+        if no_model.any() or out.unstable.any():
+            tested = (
+                np.isin(out.status, fit.NO_MODEL) & np.isfinite(targets["association"]["p"]) & (self.test != "wald")
+            )
+            out.status[tested] = fit.TEST_ONLY
+            overall = ("association", *[layout.regions[0].name] * (len(layout.regions) == 1))
+            for name, fields in targets.items():
+                absent = no_model & ~(tested & (name in overall)) | out.unstable & (name in layout.covariates)
+                for values in fields.values():
+                    values[absent] = np.nan
         return Fits(out.status, targets)
 
     def details(self, batch: Batch, key: int) -> dict[str, Any]:
@@ -123,16 +133,16 @@ class Sem(GeneMethod):
         if sample.failure != USABLE:
             status = list(DATA_FAILURES)[sample.failure]
         else:
-            statistics, size = (
-                sample_statistics(sample, layout.binary),
-                structure.trait_margin + SLOPES + len(sample.slopes),
-            )
+            size = structure.trait_margin + SLOPES + len(sample.slopes)
             estimate, influence = np.zeros(size), np.zeros((size, facts["n"]))
-            outcome = fit.fit_model(structure, statistics, estimate, influence, np.zeros(len(layout.loci)))
+            outcome, statistics = fit.fit_one(sample, layout.binary, structure, estimate, influence)
             status = (*fit.STATUSES, *fit.FAILURES)[outcome]
             if statistics.outcome != NO_MARGIN:
                 facts["set_aside"], warnings = describe_snps(layout, statistics)
                 facts["warnings"] += warnings
+            if outcome in fit.NO_MODEL and self.fit(batch, key, 0).status[0] == fit.TEST_ONLY:
+                facts["warnings"].append(_TEST_ONLY.format(fit.FAILURES[status]))
+                return facts | {"status": "test_only"}
         if status in fit.FAILURES:
             facts["warnings"].append(f"There is no fit: {fit.FAILURES[status]}.")
             return facts | {"status": status}

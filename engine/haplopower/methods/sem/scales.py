@@ -39,6 +39,13 @@ def _residual_unit(variance: Values) -> Values:
     return np.where(variance.real > 0, np.sqrt(variance), np.nan)
 
 
+def _solve(matrices: Values, vectors: Values) -> Values:
+    """LAPACK takes far longer over a number than a division does."""
+    if vectors.shape[-1] == 1:
+        return vectors / matrices[..., 0]
+    return np.linalg.solve(matrices, vectors[..., None])[..., 0]
+
+
 def _parameters(
     layout: Layout, structure: Structure, theta: bool, fitted: Values, used: Flags
 ) -> dict[tuple[str, ...], Values]:
@@ -46,7 +53,7 @@ def _parameters(
     genes, width = [region.name for region in layout.regions], SLOPES + len(layout.covariates)
     loadings, margins = fitted[..., : len(layout.loci)], fitted[..., structure.trait_margin :]
     correlations, with_trait = fitted[..., structure.links[:-1, :-1]], fitted[..., structure.links[:-1, -1]]
-    effects = np.linalg.solve(correlations, with_trait[..., None])[..., 0]
+    effects = _solve(correlations, with_trait)
     residual = (1.0 if layout.binary else margins[..., 1]) - (effects * with_trait).sum(axis=-1)
 
     units = _residual_unit(1 - loadings * loadings) if theta else np.ones(loadings.shape)
@@ -78,16 +85,18 @@ def _parameters(
 def _scores(layout: Layout, structure: Structure, fitted: Values, shares: Floats) -> dict[tuple[str, ...], Values]:
     """Each gene's null score, which is 0 if no gene has an effect, and its score, which is 0 if this one has none.
 
-    The score is the composite less what the gene's correlation with the others accounts for.
+    The score is the composite less what the gene's correlation with the others accounts for. A lone gene needs none.
     """
     out: dict[tuple[str, ...], Values] = {}
     for g, region in enumerate(layout.regions):
+        out["null_score", region.name] = fitted[..., structure.size + len(layout.regions) + g]
+        if len(layout.regions) == 1:
+            break
         others, span = np.delete(np.arange(len(layout.regions)), g), layout.span(g)
         links = structure.links[others]
-        effects = np.linalg.solve(fitted[..., links[:, others]], fitted[..., links[:, -1:]])[..., 0]
+        effects = _solve(fitted[..., links[:, others]], fitted[..., links[:, -1]])
         borrowed = (fitted[..., links[:, g]] * effects).sum(axis=-1)
         composite = fitted[..., structure.size + g]
-        out["null_score", region.name] = fitted[..., structure.size + len(layout.regions) + g]
         out["score", region.name] = composite - borrowed * (shares[:, None, span] * fitted[..., span]).sum(axis=-1)
     return out
 

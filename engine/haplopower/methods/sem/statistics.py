@@ -6,21 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from haplopower.methods.genes import Sample, trait_residuals
-from haplopower.methods.sem.correlations import Pair, correlation, cross_table, one_way, pair_influence
+from haplopower.methods.sem.correlations import Pair, correlation, pair_influence
 from haplopower.methods.sem.margins import (
     FAILED,
     REGULAR,
     SLOPES,
     UNSTABLE,
     Margins,
-    add_multiple,
-    fill,
     fit_linear,
     fit_probit,
     to_influence,
 )
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
-from haplopower.numerics.jit import kernel, leaf
+from haplopower.numerics.jit import leaf, routine
+from haplopower.numerics.linalg import copy
+from haplopower.numerics.rows import add_multiple, fill
 
 USED, CONSTANT = -1, -2
 COMPLETE, NO_MARGIN, NO_CORRELATION = range(3)
@@ -42,13 +42,13 @@ class Statistics(NamedTuple):
 @leaf
 def _rank(codes: Bytes, level: Bytes) -> int:
     """Number the values that occur from 0. Return the number of thresholds."""
-    zeros = ones = 0
+    zeros = ones = twos = np.int8(0)
     for i in range(len(codes)):
-        zeros += codes[i] == 0
-        ones += codes[i] == 1
+        zeros, ones = np.int8(zeros | (codes[i] == 0)), np.int8(ones | (codes[i] == 1))
+        twos = np.int8(twos | (codes[i] == 2))
     for i in range(len(codes)):
-        level[i] = ((codes[i] > 0) & (zeros > 0)) + ((codes[i] > 1) & (ones > 0))
-    return (zeros > 0) + (ones > 0) + (zeros + ones < len(codes)) - 1
+        level[i] = ((codes[i] > 0) & zeros) + ((codes[i] > 1) & ones)
+    return int(zeros + ones + twos - 1)
 
 
 @leaf
@@ -66,20 +66,22 @@ def _duplicate_of(margins: Margins, v: int, role: Ints) -> int:
     return USED
 
 
-@kernel
+@routine
 def sample_statistics(sample: Sample, binary: bool) -> Statistics:
     (snps, n), covariates = sample.codes.shape, sample.columns[:-1]
     count, width = snps + 1, SLOPES + len(covariates)
     pairs = count * snps // 2
-    values, influence = np.zeros(count * width + pairs), np.zeros((count * width + pairs, n))
+    values, influence = np.zeros(count * width + pairs), np.empty((count * width + pairs, n))
     cuts, role = np.zeros(count, np.int64), np.zeros(count, np.int64)
     unstable, corrected = np.zeros(count, np.bool_), np.zeros(pairs, np.bool_)
-    by_cut, by_person = np.empty((3, count, 2, n)), np.zeros((3, count, n))  # a SNP set aside keeps its zeros
+    by_cut, by_person = np.empty((3, count, 2, n)), np.empty((3, count, n))
     level = np.empty((count, n), np.int8)
     margins = Margins(cuts, level, by_person[0], by_cut[0], by_cut[1], by_cut[2], by_person[1], by_person[2])
 
     for v in range(count):
         estimate, scores, state = values[v * width : (v + 1) * width], influence[v * width : (v + 1) * width], REGULAR
+        for j in range(width):
+            fill(scores[j], 0.0)
         if v < snps:
             cuts[v] = _rank(sample.codes[v], level[v])
             role[v] = _duplicate_of(margins, v, role) if cuts[v] else CONSTANT
@@ -88,12 +90,12 @@ def sample_statistics(sample: Sample, binary: bool) -> Statistics:
             for i in range(n):
                 level[v, i] = sample.columns[-1, i] > 0.0
         if role[v] != USED:
+            fill(margins.residual[v], 0.0)
             continue
         if cuts[v]:
             state = fit_probit(margins, v, covariates, estimate, scores)
         else:
-            fill(margins.residual[v], 0.0)
-            add_multiple(margins.residual[v], 1.0, trait_residuals(sample))
+            copy(trait_residuals(sample), margins.residual[v])
             fill(margins.probability[v], 1.0)
             fit_linear(margins.residual[v], covariates, estimate, scores)
             estimate[0] = -sample.means[-1]
@@ -102,18 +104,17 @@ def sample_statistics(sample: Sample, binary: bool) -> Statistics:
             return Statistics(NO_MARGIN, values, influence, cuts, role, unstable, corrected, margins.residual)
         unstable[v] = not to_influence(scores) or state == UNSTABLE
 
-    work, table, index = np.empty((5, n)), np.empty((3, 3), np.int64), -1
-    pair = Pair(np.empty((2, 2, n)), work[0], work[1], work[2], work[3], work[4])
+    work, occupied, index = np.empty((8, n)), np.empty((3, 3), np.bool_), -1
+    pair = Pair(np.empty((2, 2, n)), work[0], work[1], work[2], work[3], occupied, work[4:], np.empty((2, width)))
     spread = 1.0 if binary else math.sqrt(values[snps * width + 1])
     for a in range(count):
         for b in range(a + 1, count):
             index += 1
+            out = influence[count * width + index]
             if role[a] != USED or role[b] != USED:
+                fill(out, 0.0)
                 continue
-            if cuts[b]:
-                cross_table(margins, a, b, table)
-                corrected[index] = one_way(table) != 0
-            rho, out = correlation(margins, a, b, table, pair), influence[count * width + index]
+            rho, corrected[index] = correlation(margins, a, b, pair)
             if (
                 math.isnan(rho)
                 or not pair_influence(margins, a, b, rho, spread, covariates, pair, influence, out) > 1e-6
@@ -121,8 +122,9 @@ def sample_statistics(sample: Sample, binary: bool) -> Statistics:
                 return Statistics(NO_CORRELATION, values, influence, cuts, role, unstable, corrected, margins.residual)
             values[count * width + index] = rho if cuts[b] else rho * spread
             if not cuts[b]:  # a covariance, not a correlation
+                on_variance, share = influence[b * width + 1], rho / (2.0 * spread)
                 for i in range(n):
-                    out[i] = spread * out[i] + rho / (2.0 * spread) * influence[b * width + 1, i]
+                    out[i] = spread * out[i] + share * on_variance[i]
 
     for v in range(count):  # from centred covariates to covariates of 0
         for cut in range(max(1, cuts[v])):

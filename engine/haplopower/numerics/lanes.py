@@ -1,0 +1,93 @@
+"""Random numbers in bulk, from 32 SFC64 generators that step together in vector registers.
+
+Their state is `np.empty(LANE_WORDS, np.uint64)`, filled by `split`. Arrays to fill must have a `padded` length.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
+
+from haplopower.numerics import random
+from haplopower.numerics.arrays import Floats, Words
+from haplopower.numerics.jit import inline, leaf
+
+U = np.uint64
+_LANES = 32
+LANE_WORDS = 3 * _LANES + 1  # they share a counter
+_BLOCK = 2 * _LANES
+
+
+@inline
+def padded(count: int) -> int:
+    return (count + _BLOCK - 1) // _BLOCK * _BLOCK
+
+
+@leaf
+def split(state: Words, lanes: Words) -> None:
+    """Seed the lanes by SplitMix64, from one word of a single stream."""
+    word = random.bits(state)
+    for k in range(LANE_WORDS):
+        lanes[k] = random.scramble(word + U(k) * U(0x9E3779B97F4A7C15))
+
+
+@leaf
+def fill_words(lanes: Words, out: Words) -> None:
+    counter = lanes[3 * _LANES]
+    for block in range(len(out) // _BLOCK):
+        for k in range(_LANES):  # two steps for each load and store of the state
+            place = block * _BLOCK + k
+            out[U(place)], a, b, c, later = random._step(lanes[k], lanes[_LANES + k], lanes[2 * _LANES + k], counter)
+            out[U(place + _LANES)], lanes[k], lanes[_LANES + k], lanes[2 * _LANES + k], _ = random._step(a, b, c, later)
+        counter += U(2)
+    lanes[3 * _LANES] = counter
+
+
+def _in_squares(even: Callable[[Floats], Floats], reach: float) -> Floats:
+    """Six coefficients, in powers of x², that give an even function to 1e-13 within ±reach."""
+    return Chebyshev.interpolate(lambda square: even(np.sqrt(square)), 5, [0, reach**2]).convert(kind=Polynomial).coef
+
+
+_ARCTANH = _in_squares(lambda x: np.arctanh(x) / x, 0.172)
+_SINE = _in_squares(lambda x: np.sin(x * np.pi / 2) / x, 0.5)
+_COSINE = _in_squares(lambda x: np.cos(x * np.pi / 2), 0.5)
+_ONE, _ROOT_HALF = np.array([1.0, math.sqrt(0.5)]).view(U)
+
+
+@inline
+def _series(terms: Floats, x: float) -> float:
+    square, total = x * x, terms[5]
+    for k in range(4, -1, -1):
+        total = total * square + terms[k]
+    return total
+
+
+@inline
+def _one_to_two(word: float) -> float:
+    """A number in [1, 2) from the top 52 bits."""
+    return U(np.float64(word).view(U) >> U(12) | _ONE).view(np.float64)
+
+
+@inline
+def _log(x: float) -> float:
+    """Of a positive number, as a power of two times a rest between √½ and √2. Unlike libm's, this vectorises."""
+    word = np.float64(x).view(U) + (_ONE - _ROOT_HALF)
+    power, rest = np.int32(np.int32(word >> U(52)) - 1023), U((word & U(2**52 - 1)) + _ROOT_HALF).view(np.float64)
+    ratio = (rest - 1.0) / (rest + 1.0)
+    return power * math.log(2.0) + 2.0 * ratio * _series(_ARCTANH, ratio)
+
+
+@leaf
+def fill_normals(lanes: Words, out: Floats) -> None:
+    """By Box and Muller's transform, which has no branch: the first half's words are radii, and the second's angles."""
+    fill_words(lanes, out.view(U))
+    first, second = out[: len(out) // 2], out[len(out) // 2 :]
+    for i in range(len(first)):
+        first[i] = -2.0 * _log(2.0 - _one_to_two(first[i]))
+    for i in range(len(first)):
+        radius, turn = math.sqrt(first[i]), _one_to_two(second[i]) - 1.5
+        sine, cosine = turn * _series(_SINE, turn), _series(_COSINE, turn)  # of a quarter of the angle
+        for _ in range(2):
+            sine, cosine = 2.0 * sine * cosine, cosine * cosine - sine * sine
+        first[i], second[i] = radius * sine, radius * cosine

@@ -1,0 +1,54 @@
+"""Sums of whole rows, as loops that vectorise."""
+
+from haplopower.numerics.arrays import Floats
+from haplopower.numerics.jit import leaf
+
+
+@leaf
+def fill(target: Floats, value: float) -> None:
+    for i in range(len(target)):
+        target[i] = value
+
+
+@leaf
+def total(values: Floats) -> float:
+    result = 0.0
+    for i in range(len(values)):
+        result += values[i]
+    return result
+
+
+@leaf
+def add_multiple(target: Floats, share: float, values: Floats) -> None:
+    for i in range(len(target) if share != 0.0 else 0):
+        target[i] += share * values[i]
+
+
+@leaf
+def add_rows(target: Floats, scale: float, shares: Floats, rows: Floats) -> None:
+    """Add scale × Σ share × row. Four rows go in one pass, which is skipped if they have no share."""
+    last = len(shares) - 1
+    for k in range(0, last + 1, 4):
+        second, third, fourth = min(k + 1, last), min(k + 2, last), min(k + 3, last)
+        a, b = scale * shares[k], scale * shares[second] * (second > k)
+        c, d = scale * shares[third] * (third > second), scale * shares[fourth] * (fourth > third)
+        if abs(a) + abs(b) + abs(c) + abs(d) != 0.0:
+            w, x, y, z = rows[k], rows[second], rows[third], rows[fourth]
+            for i in range(len(target)):
+                target[i] += a * w[i] + b * x[i] + c * y[i] + d * z[i]
+
+
+@leaf
+def cross_products(rows: Floats, products: Floats) -> None:
+    """Each row meets three others in one pass."""
+    for j in range(len(rows)):
+        for k in range(0, j + 1, 3):
+            second, third, a, b, c = min(k + 1, j), min(k + 2, j), 0.0, 0.0, 0.0
+            own, x, y, z = rows[j], rows[k], rows[second], rows[third]
+            for i in range(len(own)):
+                a += own[i] * x[i]
+                b += own[i] * y[i]
+                c += own[i] * z[i]
+            products[j, third] = products[third, j] = c
+            products[j, second] = products[second, j] = b
+            products[j, k] = products[k, j] = a
