@@ -46,7 +46,8 @@ def fill_words(lanes: Words, out: Words) -> None:
 
 def _in_squares(even: Callable[[Floats], Floats], reach: float) -> Floats:
     """Six coefficients, in powers of x², that give an even function to 1e-13 within ±reach."""
-    return Chebyshev.interpolate(lambda square: even(np.sqrt(square)), 5, [0, reach**2]).convert(kind=Polynomial).coef
+    fitted = Chebyshev.interpolate(lambda square: even(np.sqrt(square)), 5, [0, reach**2])
+    return fitted.convert(kind=Polynomial).coef.astype(float)
 
 
 _ARCTANH = _in_squares(lambda x: np.arctanh(x) / x, 0.172)

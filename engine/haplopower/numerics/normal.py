@@ -7,19 +7,27 @@ from numpy.polynomial import Chebyshev, Polynomial, legendre
 
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import inline, leaf
-from haplopower.numerics.special import exp
+
+_LOG2_E = 1 / math.log(2)
 
 
-def _exact_mills_ratio(t: Floats) -> Floats:
-    """Tail area over density, at the x for which t = (4 - x) / (4 + x); in t it is close to a polynomial."""
+def _tails(x: Floats) -> Floats:
+    return np.array([math.erfc(v / math.sqrt(2)) / 2 for v in x])
+
+
+def _mills_fraction() -> Floats:
+    """The numerator and denominator that give Mills' ratio at 14 points, which are spread over x from 0 to 12."""
+    t = 0.25 + 0.75 * np.cos(np.pi * (np.arange(14) + 0.5) / 14)
     x = 4 * (1 - t) / (1 + t)
-    return np.array([math.erfc(v / math.sqrt(2)) for v in x]) * np.exp(x * x / 2) * math.sqrt(math.pi / 2)
+    ratios, powers = _tails(x) * np.exp(x * x / 2) * math.sqrt(2 * math.pi), np.vander(x, 8, increasing=True)
+    terms = np.linalg.solve(np.hstack([powers[:, :-1], -ratios[:, None] * powers[:, 1:]]), ratios)
+    return np.insert(terms, 7, [0.0, 1.0]).reshape(2, 8)
 
 
-_MILLS = Chebyshev.interpolate(_exact_mills_ratio, 15, [-0.5, 1]).convert(kind=Polynomial).coef  # x from 0 to 12
+_MILLS = _mills_fraction()
+_POWERS = Chebyshev.interpolate(np.exp2, 9, [-0.5, 0.5]).convert(kind=Polynomial).coef
 _GRID = np.linspace(0, 7, 141)
-_TAILS = np.array([math.erfc(x / math.sqrt(2)) / 2 for x in _GRID])
-_ROOTS = Polynomial.fit(_GRID, _TAILS ** (-1 / 16), 10, w=_TAILS ** (17 / 16)).convert().coef  # Hastings' form
+_ROOTS = Polynomial.fit(_GRID, _tails(_GRID) ** (-1 / 16), 10, w=_tails(_GRID) ** (17 / 16)).convert().coef
 # Gauss-Legendre rules on [0, 1], as [points, node or weight, point], and the share of a panel that each can span.
 _RULES = np.array([np.pad(legendre.leggauss(max(k, 1)), ((0, 0), (0, 5 - max(k, 1)))) for k in range(6)]) / 2
 _RULES[:, 0] += 0.5
@@ -27,18 +35,32 @@ _SPANS = np.array([0.0, 0.0, 0.09, 0.34, 0.68, np.inf])
 
 
 @inline
+def bell(square: float) -> float:
+    """exp(-square / 2) to 1e-13, and never below 1e-130. It has fewer steps and constants than `special.exp`."""
+    x = -0.5 * _LOG2_E * square
+    x = x if x > -432.0 else -432.0
+    power = np.rint(x)
+    rest = x - power
+    even, odd = _POWERS[8], _POWERS[9]
+    for k in range(3, -1, -1):  # two short chains, which overlap
+        even, odd = even * (rest * rest) + _POWERS[2 * k], odd * (rest * rest) + _POWERS[2 * k + 1]
+    # Adding 1.5 × 2^52 leaves the power in the low bits, from where a shift adds it to the exponent.
+    shifted = np.float64(power + 1.5 * 2.0**52).view(np.int64) << 52
+    return np.int64(np.float64(even + rest * odd).view(np.int64) + shifted).view(np.float64)
+
+
+@inline
 def density(x: float) -> float:
-    return exp(-0.5 * x * x) * 0.3989422804014327
+    return bell(x * x) * 0.3989422804014327
 
 
 @inline
 def mills_ratio(x: float) -> float:
     """The area beyond x ≥ 0, over the density there."""
-    t = (4.0 - x) / (4.0 + x)
-    square, even, odd = t * t, 0.0, 0.0
-    for k in range(7, -1, -1):  # two short chains, which overlap
-        even, odd = even * square + _MILLS[2 * k], odd * square + _MILLS[2 * k + 1]
-    return even + t * odd
+    above, below = _MILLS[0, 6], _MILLS[1, 7] * x + _MILLS[1, 6]
+    for k in range(5, -1, -1):
+        above, below = above * x + _MILLS[0, k], below * x + _MILLS[1, k]
+    return above / below
 
 
 @inline
@@ -50,7 +72,7 @@ def area_below(x: float, height: float) -> float:
 
 @inline
 def rough_area_below(x: float) -> float:
-    """Φ(x) to within 1e-10, with no exponential."""
+    """Φ(x) to within 1e-10, with no exponential: the tail is a polynomial to the power -16, after Hastings."""
     distance = abs(x) if abs(x) < 7.0 else 7.0
     square, even, odd = distance * distance, _ROOTS[10], 0.0
     for k in range(4, -1, -1):
@@ -91,7 +113,7 @@ def add_quadrant_change(a: Floats, b: Floats, weight: Floats, old: float, new: f
             points += 1
         for node in range(points):
             rho = math.sin(start + (stop - start) * _RULES[points, 0, node])
-            scale, share = -0.5 / (1.0 - rho * rho), (stop - start) * _RULES[points, 1, node] / (2.0 * math.pi)
+            scale, share = 1.0 / (1.0 - rho * rho), (stop - start) * _RULES[points, 1, node] / (2.0 * math.pi)
             for i in range(len(total)):
-                total[i] += share * weight[i] * exp(scale * (a[i] * a[i] + b[i] * b[i] - 2.0 * rho * a[i] * b[i]))
+                total[i] += share * weight[i] * bell(scale * (a[i] * a[i] + b[i] * b[i] - 2.0 * rho * a[i] * b[i]))
         start = stop

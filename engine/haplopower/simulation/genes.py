@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from statistics import NormalDist
 from typing import Annotated, Any, Literal
 
@@ -18,6 +19,7 @@ from haplopower.settings import Proportion, Settings, Whole, shown
 from haplopower.simulation.population import PopulationKeys
 
 Effect = Annotated[float, Field(ge=-1e6, le=1e6)]
+part_key = lru_cache(maxsize=64)(random.stream_key)  # of a key and a name; hashing them for each batch is dear
 
 
 class GeneKeys(Settings):
@@ -86,7 +88,7 @@ class LinearKeys(Settings):
     def complete(self, batch: Batch, genetic_variance: float, key: int, first: int) -> None:
         """Given the genetic values in `batch.trait`, draw the covariates and the rest of the trait."""
         effects, spread = np.array(self.covariate_effects, float), math.sqrt(self.residual_variance)
-        _add_environment(random.stream_key(key, "environment"), first, effects, spread, batch.trait, batch.covariates)
+        _add_environment(part_key(key, "environment"), first, effects, spread, batch.trait, batch.covariates)
         if self.case_proportion is not None:
             batch.trait[:] = batch.trait > self.threshold(genetic_variance)
 

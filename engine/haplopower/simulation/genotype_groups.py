@@ -23,6 +23,7 @@ from haplopower.simulation.genes import (
     LinearKeys,
     happens,
     limit_of,
+    part_key,
     require_one_per_gene,
 )
 from haplopower.simulation.population import Population, PopulationKeys, build_population, null_names
@@ -144,7 +145,7 @@ class GenotypeGroupsOnHaplotypes(_Groups):
 def set_group_effects(batch: Batch, variances: Sequence[float], key: int, first: int) -> None:
     """Set the trait to the sum of each person's group effects."""
     codes, spreads = code_snps(batch, "genotype").codes, np.sqrt(np.array(variances, float))
-    _set_effects(random.stream_key(key, "groups"), first, codes, gene_starts(batch.layout), spreads, batch.trait)
+    _set_effects(part_key(key, "groups"), first, codes, gene_starts(batch.layout), spreads, batch.trait)
 
 
 @kernel

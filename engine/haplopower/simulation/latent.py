@@ -83,7 +83,7 @@ class LatentSimulator(Simulator):
         self.genes, self.trait, self.sample = genes, trait, sample
         self.layout = trait.layout(sample.n, genes.regions())
         self.covariance, self.effects = trait.covariance(), np.array(trait.gene_effects) + 0.0
-        self.factor, self.noise = np.linalg.cholesky(self.covariance).copy(), np.sqrt(1 - np.diag(self.covariance))
+        self.factor, self.noise = np.linalg.cholesky(self.covariance), np.sqrt(1 - np.diag(self.covariance))
         self.genetic_variance = float(self.effects @ self.covariance @ self.effects)
         self.thresholds = np.array([self._thresholds(frequency) for frequency in genes.frequencies()])
 
@@ -149,7 +149,13 @@ class LatentSimulator(Simulator):
 
     def draw(self, key: int, first: int, count: int) -> Batch:
         batch = Batch.empty(self.layout, count)
-        model = (self.factor, self.noise, gene_starts(self.layout), self.thresholds, self.effects)
+        model = (
+            np.ascontiguousarray(self.factor, float),
+            self.noise,
+            gene_starts(self.layout),
+            self.thresholds,
+            self.effects,
+        )
         _draw_genes(key, first, *model, batch.alleles, batch.trait)
         self.trait.complete(batch, self.genetic_variance, key, first)
         return batch

@@ -81,7 +81,7 @@ def _nodes(groups: Groups, starts: Ints, binary: bool, limits: Limits, prior_siz
         for snp in range(starts[gene], starts[gene] + 1 if split else starts[gene + 1]):
             for group in range(size):
                 values[count, group] = leaves[group] if split else np.uint32(groups.codes[snp, group])
-            levels[count] = len(renumber(values[count], len(tree.left) if split else np.int64(3)))
+            levels[count] = len(renumber(values[count], len(tree.left) if split else 3))
             genes[count], loci[count] = gene, LEAVES if split else snp
             count += levels[count] > 1
     for group in range(size if binary else 0):

@@ -19,6 +19,7 @@ from haplopower.methods.cart_bn import fit
 from haplopower.methods.cart_bn.network import MOST_EXACT, Table, node_score
 from haplopower.methods.cart_bn.tree import Limits
 from haplopower.methods.genes import DATA_FAILURES, USABLE, GeneMethod, Sample, require_distinct, require_genes
+from haplopower.numerics.arrays import Floats
 from haplopower.settings import Whole
 
 _MOST_SNPS = 60  # a set of nodes is one word
@@ -70,15 +71,12 @@ class CartBn(GeneMethod):
             raise InputError("use_covariates = true takes residuals, so it needs a continuous trait; remove it.")
         return Outputs(fit.STATUSES, tuple(fit.FAILURES), null_rates=("link_rate",))
 
-    def _as_analysed(self, batch: Batch) -> Batch:
-        if self.use_covariates:
-            return batch
-        none = np.empty((len(batch), 0, batch.layout.people))
-        return replace(batch, layout=replace(batch.layout, covariates=()), covariates=none)
+    def _covariates(self, batch: Batch) -> Floats:
+        return batch.covariates if self.use_covariates else np.empty((len(batch), 0, batch.layout.people))
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
-        batch, genes = self._as_analysed(batch), [region.name for region in batch.layout.regions]
-        data = (code_snps(batch, self.coding).codes, batch.trait, batch.covariates, gene_starts(batch.layout))
+        genes = [region.name for region in batch.layout.regions]
+        data = (code_snps(batch, self.coding).codes, batch.trait, self._covariates(batch), gene_starts(batch.layout))
         status, split = np.empty(len(batch), np.int64), np.zeros((len(batch), len(genes)), bool)
         linked = np.zeros((*split.shape, len(genes) + 1), bool)
         fit.fit_batch(*data, batch.layout.binary, self._limits, float(self.prior_size or 0), status, split, linked)
@@ -90,9 +88,9 @@ class CartBn(GeneMethod):
             found["any_gene", "gene_pair_rate"] = np.any(
                 [linked[:, g, h] for g, h in combinations(range(len(genes)), 2)], axis=0
             )
-        return Fits(
-            status, {}, {name: np.where(status < len(fit.STATUSES), own, np.nan) for name, own in found.items()}
-        )
+        rates = np.array(list(found.values()), float)
+        rates[:, status >= len(fit.STATUSES)] = np.nan
+        return Fits(status, {}, dict(zip(found, rates, strict=True)))
 
     def _tree(self, batch: Batch, sample: Sample, gene: int) -> dict[str, Any]:
         """Node k has the children 2k and 2k + 1. `leaf_of_row` skips those who are left out."""
@@ -127,7 +125,7 @@ class CartBn(GeneMethod):
 
     def details(self, batch: Batch, key: int) -> dict[str, Any]:
         ignored = () if self.use_covariates else batch.layout.covariates
-        batch = self._as_analysed(batch)
+        batch = replace(batch, covariates=self._covariates(batch))
         layout, sample = batch.layout, self.sample(batch)
         facts = self.data_details(batch)
         facts.update(binary=layout.binary, trees={}, network=None, score=None)

@@ -149,8 +149,8 @@ def _fit(sample: Sample, snp_starts: Ints, out: Results, r: int) -> int:
     at_boundary = 0
     for gene in range(genes):
         at_boundary |= ratios[gene] == 0.0
-        if out.statistic[r, gene] < Z_95**2:
-            out.upper[r, gene] = _upper_limit(model, ratios, gene, deviance)
+        reaches_zero = out.statistic[r, gene] < Z_95**2
+        out.upper[r, gene] = _upper_limit(model, ratios, gene, deviance) if reaches_zero else math.nan
     return at_boundary
 
 

@@ -52,8 +52,8 @@ class Mem(GeneMethod):
 
     def _results(self, batch: Batch, codes: Bytes) -> fit.Results:
         count, genes, fixed = len(batch), len(batch.layout.regions), 1 + len(batch.layout.covariates)
-        columns = (np.full((count, size), np.nan) for size in (genes, genes + 1, genes + 1, genes, fixed, fixed))
-        out = fit.Results(np.empty(count, np.int64), np.full(count, np.nan), *columns)
+        columns = (np.empty((count, size)) for size in (genes, genes + 1, genes + 1, genes, fixed, fixed))
+        out = fit.Results(np.empty(count, np.int64), np.empty(count), *columns)
         fit.fit_batch(codes, batch.trait, batch.covariates, gene_starts(batch.layout), out)
         if (failed := out.status >= len(fit.STATUSES)).any():
             for values in out[1:]:
@@ -86,8 +86,8 @@ class Mem(GeneMethod):
     def _p_values(self, batch: Batch, codes: Bytes, statistics: Floats, key: int, first: int) -> Floats:
         if self.null == "mixture":
             return chi_square_tails(statistics.ravel(), 1).reshape(statistics.shape) / 2
-        if self._tables:
-            return np.stack([tail_share(*pair) for pair in zip(self._tables, statistics.T, strict=True)], axis=1)
+        if tables := self._tables:
+            return np.array([tail_share(*pair) for pair in zip(tables, statistics.T, strict=True)]).T
         p = np.where(np.isnan(statistics), np.nan, 1.0)
         for r, gene in np.argwhere(statistics > 0).tolist():
             null = null_statistics(self._model(batch, codes, r), gene, self.draws, stream_key(key, gene), first + r)

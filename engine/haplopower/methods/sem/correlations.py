@@ -9,9 +9,8 @@ from haplopower.methods.sem.margins import SLOPES, Margins
 from haplopower.numerics.arrays import Flags, Floats
 from haplopower.numerics.jit import leaf
 from haplopower.numerics.linalg import copy, dot
-from haplopower.numerics.normal import add_quadrant_change, fill_areas, fill_densities, mills_ratio
+from haplopower.numerics.normal import add_quadrant_change, bell, fill_areas, fill_densities, mills_ratio
 from haplopower.numerics.rows import add_multiple, add_rows, fill, total
-from haplopower.numerics.special import exp
 
 LARGEST = 0.999
 POLYCHORIC, POLYSERIAL, HALF_COUNT = range(3)
@@ -104,7 +103,7 @@ def _move_polychoric(margins: Margins, a: int, b: int, old: float, rho: float, p
                 add_quadrant_change(x, y, weight, old, rho, pair.probability)
             for i in range(len(first)):
                 distance = (x[i] * x[i] + y[i] * y[i] - 2.0 * rho * x[i] * y[i]) * inverse
-                height = scale * weight[i] * exp(-0.5 * distance)
+                height = scale * weight[i] * bell(distance)
                 first[i] = (first[i] if e + f else 0.0) + height
                 second[i] = (second[i] if e + f else 0.0) + height * (rho + x[i] * y[i] - rho * distance) * inverse
     if short:
@@ -275,12 +274,12 @@ def pair_influence(
             _threshold_term(margins, v, cut, other, rho, pair)
             _locate(term, 1.0, covariates, cut, through[side])
             if margins.cuts[other] == 0:  # the trait's mean and variance move the same probability
-                _locate(term, -rho / spread, covariates, np.int64(0), through[1])
+                _locate(term, -rho / spread, covariates, 0, through[1])
                 through[1, 1] += rho * dot(term, trait) / (2.0 * spread**2)
     if margins.cuts[b] == 0:  # and the trait's own density
         for i in range(len(out)):
             term[i] = score[i] * trait[i]
-        _locate(term, -1.0 / spread, covariates, np.int64(0), through[1])
+        _locate(term, -1.0 / spread, covariates, 0, through[1])
         through[1, 1] += (dot(term, trait) - total(score)) / (2.0 * spread**2)
     for i in range(len(out)):
         out[i] = score[i] / information

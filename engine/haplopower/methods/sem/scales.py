@@ -27,7 +27,7 @@ class Reported(NamedTuple):
     fitted_covariance: Floats
 
     def covariance(self, keys: list[tuple[str, ...]]) -> Floats:
-        gradients = np.stack([self.gradients[key] for key in keys], axis=1)
+        gradients = np.array([self.gradients[key] for key in keys]).swapaxes(0, 1)
         return gradients @ self.fitted_covariance @ gradients.transpose(0, 2, 1)
 
     def se(self, key: tuple[str, ...]) -> Floats:
