@@ -33,7 +33,8 @@ _INTRODUCTION = [
     "The tables use the paper's tests: Wald's on the first SNP's scale for the SEM, and the 50:50 mixture of "
     "chi-squares for the mixed model (MEM). Bias is the median estimate less the truth, and CI length is a median.",
     "Some SEM fits do not converge on genotype-group data. The paper does not mention them, so power in Tables 1 to 5 "
-    "is among the fits that gave a result. The table of tests counts a failed fit as not rejecting, as studies do.",
+    "is among the fits that gave a result. The table of tests counts a failed fit as not rejecting, as studies do. "
+    "The default test needs no converged fit.",
 ]
 _TABLE_5 = (
     "The printed table does not follow from the design that the paper states: its mixed-model interval for the "
