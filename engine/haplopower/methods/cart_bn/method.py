@@ -16,9 +16,10 @@ from haplopower.genetics.data import Batch, Layout
 from haplopower.genetics.outcomes import Fits
 from haplopower.methods.base import Outputs
 from haplopower.methods.cart_bn import fit
-from haplopower.methods.cart_bn.network import MOST_EXACT, Table, best_network, node_score
-from haplopower.methods.cart_bn.tree import Limits, grow
+from haplopower.methods.cart_bn.network import MOST_EXACT, Table, node_score
+from haplopower.methods.cart_bn.tree import Limits
 from haplopower.methods.genes import DATA_FAILURES, USABLE, GeneMethod, Sample, require_distinct, require_genes
+from haplopower.numerics.arrays import Floats
 from haplopower.settings import Whole
 
 _MOST_SNPS = 60  # a set of nodes is one word
@@ -70,15 +71,12 @@ class CartBn(GeneMethod):
             raise InputError("use_covariates = true takes residuals, so it needs a continuous trait; remove it.")
         return Outputs(fit.STATUSES, tuple(fit.FAILURES), null_rates=("link_rate",))
 
-    def _as_analysed(self, batch: Batch) -> Batch:
-        if self.use_covariates:
-            return batch
-        none = np.empty((len(batch), 0, batch.layout.people))
-        return replace(batch, layout=replace(batch.layout, covariates=()), covariates=none)
+    def _covariates(self, batch: Batch) -> Floats:
+        return batch.covariates if self.use_covariates else np.empty((len(batch), 0, batch.layout.people))
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
-        batch, genes = self._as_analysed(batch), [region.name for region in batch.layout.regions]
-        data = (code_snps(batch, self.coding).codes, batch.trait, batch.covariates, gene_starts(batch.layout))
+        genes = [region.name for region in batch.layout.regions]
+        data = (code_snps(batch, self.coding).codes, batch.trait, self._covariates(batch), gene_starts(batch.layout))
         status, split = np.empty(len(batch), np.int64), np.zeros((len(batch), len(genes)), bool)
         linked = np.zeros((*split.shape, len(genes) + 1), bool)
         fit.fit_batch(*data, batch.layout.binary, self._limits, float(self.prior_size or 0), status, split, linked)
@@ -90,18 +88,14 @@ class CartBn(GeneMethod):
             found["any_gene", "gene_pair_rate"] = np.any(
                 [linked[:, g, h] for g, h in combinations(range(len(genes)), 2)], axis=0
             )
-        return Fits(
-            status, {}, {name: np.where(status < len(fit.STATUSES), own, np.nan) for name, own in found.items()}
-        )
+        rates = np.array(list(found.values()), float)
+        rates[:, status >= len(fit.STATUSES)] = np.nan
+        return Fits(status, {}, dict(zip(found, rates, strict=True)))
 
     def _tree(self, batch: Batch, sample: Sample, gene: int) -> dict[str, Any]:
         """Node k has the children 2k and 2k + 1. `leaf_of_row` skips those who are left out."""
-        binary, loci, codes = (
-            batch.layout.binary,
-            batch.layout.regions[gene].loci,
-            sample.codes[batch.layout.span(gene)],
-        )
-        tree, leaves = grow(codes, fit.tree_trait(sample, binary), binary, self._limits)
+        binary, loci, span = batch.layout.binary, batch.layout.regions[gene].loci, batch.layout.span(gene)
+        tree, leaves, groups = fit.fit_tree(sample, span.start, span.stop, binary, self._limits)
         numbers, nodes, waiting = np.zeros(len(tree.left), int), [], [(0, 1, np.inf)]
         while waiting:
             node, numbers[node], ceiling = waiting.pop()
@@ -109,7 +103,7 @@ class CartBn(GeneMethod):
             complexity = min(ceiling, float(tree.complexity[node] / tree.risk[0]))
             sides: list[Any] = [None, None]
             if left:
-                for value in np.unique(codes[tree.snp[node]]).tolist():
+                for value in np.unique(sample.codes[span][tree.snp[node]]).tolist():
                     side = int((value <= tree.cut[node]) != tree.low_left[node])
                     sides[side] = [*(sides[side] or []), value]
                 waiting += [(left + side, 2 * int(numbers[node]) + side, complexity) for side in (1, 0)]
@@ -127,11 +121,11 @@ class CartBn(GeneMethod):
                     "complexity": complexity,
                 }
             )
-        return {"nodes": nodes, "leaf_of_row": numbers[leaves].tolist()}
+        return {"nodes": nodes, "leaf_of_row": numbers[leaves[groups]].tolist()}
 
     def details(self, batch: Batch, key: int) -> dict[str, Any]:
         ignored = () if self.use_covariates else batch.layout.covariates
-        batch = self._as_analysed(batch)
+        batch = replace(batch, covariates=self._covariates(batch))
         layout, sample = batch.layout, self.sample(batch)
         facts = self.data_details(batch)
         facts.update(binary=layout.binary, trees={}, network=None, score=None)
@@ -143,8 +137,8 @@ class CartBn(GeneMethod):
         else:
             facts["trees"] = {region.name: self._tree(batch, sample, g) for g, region in enumerate(layout.regions)}
             starts, prior_size = gene_starts(layout), float(self.prior_size or 0)
-            nodes = fit.network_nodes(sample, starts, layout.binary, self._limits, prior_size)
-            status = (*fit.STATUSES, *fit.FAILURES)[fit.status_of(nodes)]
+            outcome, nodes, parents = fit.fit_network(sample, starts, layout.binary, self._limits, prior_size)
+            status = (*fit.STATUSES, *fit.FAILURES)[outcome]
         if status in fit.FAILURES:
             facts["warnings"].append(f"There is no fit: {fit.FAILURES[status]}.")
             return facts | {"status": status}
@@ -155,17 +149,16 @@ class CartBn(GeneMethod):
         if nodes.table.prior_size > facts["n"]:
             facts["warnings"].append(f"The prior counts as {nodes.table.prior_size:g} people, and outweighs the data.")
         facts["warnings"].append(_NO_TEST)
-        return facts | {"status": status} | _network(layout, nodes)
+        return facts | {"status": status} | _network(layout, nodes, parents.tolist())
 
 
-def _network(layout: Layout, nodes: fit.Nodes) -> dict[str, Any]:
+def _network(layout: Layout, nodes: fit.Nodes, parents: list[int]) -> dict[str, Any]:
     genes = [layout.regions[gene].name for gene in nodes.gene]
     names = [gene if snp == fit.LEAVES else layout.loci[snp].name for gene, snp in zip(genes, nodes.snp, strict=True)]
     names.append("y")
     for node, name in enumerate(names):  # a SNP may be in two genes, or share its name with one
         names[node] = name + "'" * [each.rstrip("'") for each in names[:node]].count(name)
-    found, score = best_network(nodes.table)
-    parents = found.tolist()
+    score = sum(node_score(nodes.table, node, own) for node, own in enumerate(parents))
     arcs = [(parent, child) for child, own in enumerate(parents) for parent in _members(own)]
     network = {
         "nodes": names,
