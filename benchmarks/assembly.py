@@ -24,7 +24,9 @@ _HOT = {
     "`haba`: the scan of pairs": "methods.haba.pairs",
     "simulating a `btn` trait": "simulation.sampling",
     "simulating a latent trait": "simulation.latent",
-    "random numbers": "numerics.random",
+    "`sem`: the normal distribution": "numerics.normal",
+    "random numbers for the gene traits": "numerics.lanes",
+    "other random numbers": "numerics.random",
 }
 _FUNCTION = re.compile(r"^_?_ZN10haplopower(\w+):.*?^\.?Lfunc_end", re.MULTILINE | re.DOTALL)
 # Arithmetic, comparisons and bit counts on whole vectors, for x86 and ARM. Moves and zeroing prove nothing.

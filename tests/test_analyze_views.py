@@ -103,6 +103,15 @@ def test_sem_warns_of_a_scale_set_by_a_snp_that_hardly_loads(tmp_path):
         assert any("g1_snp1 sets the scale of g1" in warning for warning in fit["warnings"]) == warned
 
 
+def test_sem_shows_its_test_where_no_model_fits(tmp_path):
+    rng = np.random.default_rng(4)
+    carriers = rng.multivariate_normal(np.zeros(3), [[1, 0.3, 0.3], [0.3, 1, -0.3], [0.3, -0.3, 1]], 3000).T > 0
+    columns = {"id": range(3000), "lipid": rng.normal(size=3000)} | dict(zip("abc", carriers.astype(int), strict=True))
+    lines, fit, _ = shown(save(tmp_path / "data.csv", columns), "sem", "--trait", "lipid", "--region", "g=a,b,c")
+    assert fit["status"] == "test_only"
+    assert any(line.startswith("association") and f"{fit['tests']['association']['p']:.3g}" in line for line in lines)
+
+
 @pytest.mark.parametrize("method", ["sem", "mem", "cart_bn", "haba"])
 @pytest.mark.parametrize("calls", [(["AA"] * 8, ["CC"] * 8), (["AA", ""] * 4, ["", "CC"] * 4)])
 def test_a_fit_that_fails_says_so_and_draws_nothing(method, calls, tmp_path):

@@ -73,7 +73,7 @@ class SemView(_GenesView):
 
     def tables(self, fit: Fit) -> list[TextTable]:
         if not fit["loadings"]:
-            return [_coding(fit)]
+            return [_coding(fit), result_table(fit)] if fit["status"] == "test_only" else [_coding(fit)]
         note = (
             f"An effect is the change in {'the probit of risk' if 'case' in fit['trait'] else fit['trait']['name']} "
             f"per unit of the gene, which has the {fit['scale']} scale and the sign of its first SNP. "
