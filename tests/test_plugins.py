@@ -1,6 +1,7 @@
 import csv
 import importlib
 import os
+import pickle
 import random
 import sys
 
@@ -14,7 +15,7 @@ from haplopower import InputError
 from haplopower.methods.plugin import load_plugins
 from haplopower.study.file import BUNDLED
 from haplopower.study.measures import of_score
-from support import btn_study, row_of, rows_of, run
+from support import btn_study, row_of, rows_of, run, simulator_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*raised an exception")
 SMALL = btn_study(n=20, methods=[])
@@ -116,6 +117,35 @@ def test_whatever_a_plugin_uses_is_in_its_hash_and_nothing_else(tmp_path, monkey
         (tmp_path / name).write_text(text.replace("0.01", "0.125").replace("data,", "given,"))
         before, earlier = hashes(), before
         assert before[0] != earlier[0] and before[1] != earlier[1], name
+
+
+@pytest.mark.parametrize("holder", ["{}", "{}.encode()", "set({}.split())", "types.SimpleNamespace(text={})"])
+def test_any_value_that_a_file_loads_is_in_its_hash(holder, tmp_path):
+    def source(setting):
+        (tmp_path / "setting.txt").write_text(setting)
+        np.random.seed(None)  # as in a new process
+        return load_plugins(tmp_path / "mine.py")[0]["test"].source
+
+    (tmp_path / "mine.py").write_text(
+        "import pathlib, tempfile, types\nfrom scipy.stats import chi2\nHERE = pathlib.Path(__file__).parent\n"
+        "SCRATCH, NULL = tempfile.mkdtemp(dir=HERE), chi2(1)\ndef test(data): return 1\nSETTING = "
+        + holder.format("(HERE / 'setting.txt').read_text()")
+    )
+    assert source("snp1 snp2") == source("snp1 snp2") != source("snp1")
+
+
+def test_generators_that_are_imported_by_name_are_seeded_in_a_worker_too(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from random import random\nfrom numpy.random import rand\nfrom scipy.stats import uniform\n"
+        "def test(data): return {'p': random(), 'estimate': rand(), 'statistic': uniform.rvs()}"
+    )
+    from_file, batch = load_plugins(tmp_path / "mine.py")[0]["test"], simulator_of(btn_study(n=20)).draw(1, 0, 3)
+    from_function = load_plugins(from_file.function)[0]["test"]
+    expected = from_file.fit(batch, 5, 0).targets["association"]
+    for plugin in (from_function, pickle.loads(pickle.dumps(from_file))):
+        for field, values in plugin.fit(batch, 5, 0).targets["association"].items():
+            assert values.tolist() == expected[field].tolist() and len(set(values)) == 3
+    assert load_plugins(from_file.function)[0]["test"].source == from_function.source
 
 
 def test_a_file_imports_its_neighbours_afresh_and_the_workers_get_them(tmp_path):

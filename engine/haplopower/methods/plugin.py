@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import os
 import pickletools
 import re
 import runpy
@@ -11,7 +12,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from numbers import Number
-from os import PathLike
 from pathlib import Path
 from types import ModuleType
 
@@ -19,11 +19,11 @@ import cloudpickle
 import joblib
 
 from haplopower.errors import InputError
-from haplopower.methods.plugin_method import Function, Plugin, describe
+from haplopower.methods.plugin_method import Function, Plugin, describe, pickled
 
-_One = Function | str | PathLike[str]
+_One = Function | str | os.PathLike[str]
 Plugins = _One | Iterable[_One] | Mapping[str, Function]
-_RUN_NAME, _DATA = "haplopower_plugin", Number | list | tuple | dict
+_RUN_NAME, _DATA = "haplopower_plugin", Number | str | list | tuple | set | frozenset | dict
 _PROGRAM = re.compile(r"[\w./-]{1,200}\.(?:py|r|jl|m|pl|sh|stan|c|cpp|so|dll|dylib|exe|jar)\b", re.IGNORECASE)
 
 
@@ -63,13 +63,13 @@ def _digest(parts: Iterable[bytes]) -> str:
     return hashlib.sha256(b"".join(sorted(hashlib.sha256(part).digest() for part in parts))).hexdigest()
 
 
-def _pickled(function: Function, modules: Iterable[ModuleType]) -> bytes:
+def _by_value(function: Function, modules: Iterable[ModuleType]) -> bytes:
     """With the code of `modules` as it is loaded, whatever their files now say."""
     added = [own for own in modules if own.__name__ not in cloudpickle.list_registry_pickle_by_value()]
     try:
         for module in added:
             cloudpickle.register_pickle_by_value(module)
-        return cloudpickle.dumps(function)
+        return pickled(function)
     finally:
         for name in cloudpickle.list_registry_pickle_by_value() & {module.__name__ for module in added}:
             cloudpickle.unregister_pickle_by_value(sys.modules[name])
@@ -81,10 +81,10 @@ def _from_function(function: Function) -> Plugin:
     home = inspect.getmodule(getattr(function, "func", function))
     programs: dict[Path, bytes] = {}
     try:
-        code = _pickled(function, modules.values())
+        code = _by_value(function, modules.values())
     except Exception:  # some module holds what cannot be pickled, so the modules go by name and their files count
         try:
-            code = _pickled(function, [own for own in modules.values() if own is home])
+            code = _by_value(function, [own for own in modules.values() if own is home])
         except Exception as error:
             raise InputError(f"the function {function!r} cannot be sent to a worker: {error}.") from None
         files = (Path(str(module.__file__)) for module in modules.values())
@@ -114,6 +114,16 @@ def _fresh_imports(folder: Path) -> Iterator[None]:
             sys.path.remove(str(folder))
 
 
+def _hashed_values(space: Mapping[str, object]) -> Iterator[bytes]:
+    """What a module holds once loaded, such as weights that it read. Not code, nor where things are."""
+    for name, value in space.items():
+        place = isinstance(value, str | os.PathLike) and os.path.isabs(value) and os.path.exists(value)
+        if not (name.startswith("__") or place or callable(value) or isinstance(value, ModuleType)):
+            with suppress(Exception):  # a lock or an open file
+                plain = isinstance(value, _DATA) or hasattr(value, "__array__")  # joblib ignores order and layout
+                yield name.encode() + (joblib.hash(value).encode() if plain else pickled(value))
+
+
 def _from_file(path: Path) -> dict[str, Plugin]:
     if not path.is_file():
         raise InputError(f"there is no plugin file {path}.")
@@ -129,11 +139,7 @@ def _from_file(path: Path) -> dict[str, Plugin]:
     programs = {own: own.read_bytes() for own in (file, *(Path(str(module.__file__)).resolve() for module in modules))}
     for own, content in list(programs.items()):
         _programs_named(content.decode(errors="replace"), own.parent, programs)
-    values = []  # such as weights that it read from a file
-    for name, value in (item for space in (names, *map(vars, modules)) for item in space.items()):
-        if not name.startswith("__") and (isinstance(value, _DATA) or hasattr(value, "__array__")):
-            with suppress(Exception):
-                values.append(f"{name} {joblib.hash(value)}".encode())
+    values = [value for space in (names, *map(vars, modules)) for value in _hashed_values(space)]
     source = _digest([*programs.values(), *values])
     own_functions = {name: f for name, f in names.items() if inspect.isfunction(f) and f.__module__ == _RUN_NAME}
     if found := {name: Plugin(function=f, source=source) for name, f in own_functions.items() if name[0] != "_"}:
@@ -145,7 +151,7 @@ def _named(own: object, name: object = None) -> dict[str, Plugin]:
     if callable(own):
         inner = getattr(own, "func", own)
         return {str(name or getattr(inner, "__name__", type(inner).__name__)): _from_function(own)}
-    if name is None and isinstance(own, str | PathLike):
+    if name is None and isinstance(own, str | os.PathLike):
         return _from_file(Path(own))
     raise InputError(f"plugins has {own!r}. Give functions, Python files, or a dict of functions by name.")
 

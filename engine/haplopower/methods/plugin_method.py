@@ -1,8 +1,10 @@
 """Users' own methods: a plain function of one data set."""
 
 import inspect
+import io
 import json
 import math
+import pkgutil
 import random
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -12,6 +14,7 @@ from functools import cached_property
 from numbers import Real
 from typing import Any
 
+import cloudpickle
 import numpy as np
 from pydantic import Field
 
@@ -25,6 +28,7 @@ Function = Callable[..., Any]
 _STATUSES, _FAILURES = ("regular",), ("no_result", "exception")
 _REGULAR, _NO_RESULT, _EXCEPTION = range(3)
 _FIELDS, _PICK = ("statistic", "p", "estimate", "se", "lower", "upper"), "risk_haplotype"
+_GLOBAL_GENERATORS = {id(pkgutil.resolve_name(n)): n for n in ("random:random.__self__", "numpy.random:rand.__self__")}
 
 
 @dataclass(frozen=True, repr=False)
@@ -139,10 +143,29 @@ def _keeping_global_generators() -> Iterator[None]:
         random.setstate(python_state)
 
 
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        name = _GLOBAL_GENERATORS.get(id(value))
+        return (pkgutil.resolve_name, (name,)) if name else super().reducer_override(value)
+
+
+def pickled(value: Any) -> bytes:
+    """The global generators go by name. An imported `shuffle`, or SciPy's `norm`, would else keep an unseeded copy."""
+    buffer = io.BytesIO()
+    _Pickler(buffer).dump(value)
+    return buffer.getvalue()
+
+
 class Plugin(Method):
     function: Function = Field(exclude=True)
     source: str = Field(exclude=True)  # a hash of its code
     options: dict[str, Any] = Field(default={})
+
+    def __getstate__(self) -> dict[str, bytes]:
+        return {"pickled": pickled(super().__getstate__())}
+
+    def __setstate__(self, state: dict[str, bytes]) -> None:
+        super().__setstate__(cloudpickle.loads(state["pickled"]))
 
     def with_options(self, options: dict[str, Any]) -> "Plugin":
         try:
