@@ -128,3 +128,16 @@ def test_errors_follow_the_unit_of_a_continuous_trait():
     usual, large = (HaplotypeGlm().details(replace(batch, trait=batch.trait * unit), 0) for unit in (1, 1e4))
     errors = {name: 1e4 * fields["se"] for name, fields in usual["estimates"].items()}
     assert {name: fields["se"] for name, fields in large["estimates"].items()} == approx(errors, rel=1e-5)
+
+
+def test_people_who_cannot_be_fitted_get_the_reasons_of_the_other_regressions():
+    batch, method = data("snp2_n200", continuous=True), HaplotypeGlm()
+    outputs = method.outputs(batch.layout)
+    for changed, reason in [
+        (replace(batch, trait=np.full_like(batch.trait, 0.1)), "constant_trait"),
+        (replace(batch, covariates=np.full_like(batch.covariates, 0.1)), "collinear_covariates"),
+        (replace(batch, trait=3 + 2 * batch.covariates[:, 0]), "collinear_covariates"),
+        (replace(batch, alleles=np.zeros_like(batch.alleles)), "no_haplotype_to_compare"),
+        (replace(batch, alleles=np.full_like(batch.alleles, -1)), "not_phased"),
+    ]:
+        assert (outputs.statuses + outputs.failures)[method.fit(changed, 0, 0).status[0]] == reason

@@ -10,13 +10,15 @@ from haplopower.genetics.pairs import Coding, Pairs
 from haplopower.genetics.phasing import ABSENT, Phase, phase
 from haplopower.methods.haplotype_glm.likelihood import Model, Sums, empty_sums, evaluate
 from haplopower.methods.haplotype_glm.revival import around, keep_pairs, revive
+from haplopower.methods.regression import people
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve, copy, forward_solve
 
 STATUSES = ("regular", "no_finite_maximum")
-FAILURES = ("constant_trait", "collinear_covariates", "not_phased", "no_haplotype_to_compare", "not_converged")
-REGULAR, NO_FINITE_MAXIMUM, CONSTANT_TRAIT, COLLINEAR, NOT_PHASED, NOTHING_TO_COMPARE, NOT_CONVERGED = range(7)
+FAILURES = ("not_phased", "no_haplotype_to_compare", *people.FAILURES)
+REGULAR, NO_FINITE_MAXIMUM, NOT_PHASED, NOTHING_TO_COMPARE, FIRST_OF_PEOPLE = range(5)
+NOT_CONVERGED = FIRST_OF_PEOPLE + people.NOT_CONVERGED
 
 _NEGLIGIBLE = 0.001  # rare haplotypes get no term below this total, and such a frequency is held fixed in the errors
 _IMPROBABLE = 1e-10  # a pair's probability, given the genotype alone
@@ -107,15 +109,15 @@ def _maximise(model: Model, beta: Floats, frequencies: Floats, variance: float) 
 @routine
 def _collapse(status: Floats, pattern: Ints, patterns: int) -> tuple[Floats, Floats, Ints]:
     """With no covariates, people of one status and genotype share a row. Return the rows' sizes, status and pattern."""
-    people, its_status, its_pattern = np.zeros(2 * patterns), np.empty(2 * patterns), np.empty(2 * patterns, np.int64)
+    sizes, its_status, its_pattern = np.zeros(2 * patterns), np.empty(2 * patterns), np.empty(2 * patterns, np.int64)
     for i in range(len(status)):
-        people[2 * pattern[i] + int(status[i])] += 1.0
-    size = 0
+        sizes[2 * pattern[i] + int(status[i])] += 1.0
+    rows = 0
     for cell in range(2 * patterns):
-        if people[cell]:
-            people[size], its_status[size], its_pattern[size] = people[cell], cell % 2, cell // 2
-            size += 1
-    return people[:size], its_status[:size], its_pattern[:size]
+        if sizes[cell]:
+            sizes[rows], its_status[rows], its_pattern[rows] = sizes[cell], cell % 2, cell // 2
+            rows += 1
+    return sizes[:rows], its_status[:rows], its_pattern[:rows]
 
 
 @leaf
@@ -142,26 +144,12 @@ def _assign_terms(fitted: Phase, options: Options, fixed: int, term: Ints) -> tu
     return baseline, size + (rare > _NEGLIGIBLE)
 
 
-@leaf
-def _standardise(values: Floats, out: Floats) -> tuple[float, float]:
-    n, centre, square = len(values), 0.0, 0.0
-    for i in range(n):
-        centre += values[i] - values[0]  # so that a constant is centred to exactly 0
-    centre = values[0] + centre / n
-    for i in range(n):
-        square += (values[i] - centre) ** 2
-    scale = math.sqrt(square / n)
-    for i in range(n):
-        out[i] = (values[i] - centre) / scale if scale else 0.0
-    return centre, scale
-
-
 @routine
 def _estimate(
-    model: Model, beta: Floats, frequencies: Floats, variance: float, centre: Floats, scale: Floats
+    model: Model, beta: Floats, frequencies: Floats, variance: float, sample: people.People
 ) -> tuple[Floats, Floats]:
     """Undo the covariates' standardisation. The errors allow for the estimated frequencies."""
-    count, size = len(beta), len(beta) + 1
+    count, size, fixed = len(beta), len(beta) + 1, model.design.shape[1]
     for h in range(len(frequencies)):
         if frequencies[h] >= _NEGLIGIBLE:
             model.place[h] = size
@@ -176,13 +164,13 @@ def _estimate(
     for k in range(count):
         for j in range(size):
             row[j] = 1.0 * (j == k)
-        error, unit = math.sqrt(forward_solve(factor, row, size)), scale[k] if k < len(scale) else 1.0
+        error, unit = math.sqrt(forward_solve(factor, row, size)), sample.scale[k - 1] if 0 < k < fixed else 1.0
         if error < _UNBOUNDED:
             estimate[k], se[k] = beta[k] / unit, error / unit
     for j in range(size):
-        row[j] = -centre[j] / scale[j] if 0 < j < len(scale) else 1.0 * (j == 0)
-    for j in range(1, len(scale)):
-        estimate[0] -= estimate[j] * centre[j]
+        row[j] = -sample.centre[j - 1] / sample.scale[j - 1] if 0 < j < fixed else 1.0 * (j == 0)
+    for j in range(1, fixed):
+        estimate[0] -= estimate[j] * sample.centre[j - 1]
     se[0] = np.nan if math.isnan(estimate[0]) else math.sqrt(forward_solve(factor, row, size))
     return estimate, se
 
@@ -197,20 +185,13 @@ def _failed(status: np.int64) -> Regression:
 @routine
 def _regress(alleles: Bytes, trait: Floats, covariates: Floats, coding: Coding, options: Options) -> Regression:
     n, fixed = len(trait), len(covariates) + 1
-    y, z, design = np.empty(n), np.empty(n), np.ones((n, fixed))
-    centre, scale, products = np.zeros(fixed), np.ones(fixed), np.zeros((fixed, fixed))
-    mean, unit = _standardise(trait, y)
-    if unit == 0.0:
-        return _failed(np.int64(CONSTANT_TRAIT))
-    products[0, 0] = 1.0
+    sample, design = people.empty_people(fixed - 1, n, options.binary), np.ones((n, fixed))
+    failure = people.load_people(sample, trait, covariates)
+    if failure != people.FINE:
+        return _failed(np.int64(FIRST_OF_PEOPLE + failure))
     for k in range(1, fixed):
-        centre[k], scale[k] = _standardise(covariates[k - 1], z)
         for i in range(n):
-            design[i, k] = z[i]
-            for j in range(1, k + 1):
-                products[k, j] += z[i] * design[i, j]
-    if not cholesky(products, fixed):
-        return _failed(np.int64(COLLINEAR))
+            design[i, k] = sample.covariates[k - 1, i]
     fitted = phase(alleles, coding)
     if math.isnan(fitted.loglik):
         return _failed(np.int64(NOT_PHASED))
@@ -220,19 +201,19 @@ def _regress(alleles: Bytes, trait: Floats, covariates: Floats, coding: Coding, 
     if baseline < 0 or size == fixed:
         return _failed(np.int64(NOTHING_TO_COMPARE))
 
-    beta = np.zeros(size)
+    beta, y, mean, unit = np.zeros(size), sample.response, sample.centre[-1], sample.scale[-1]
     if options.binary:
-        y, beta[0], mean, unit = trait, math.log(mean / (1.0 - mean)), 0.0, 1.0
-    people, pattern = np.ones(n), fitted.patterns.of_person
+        y, beta[0] = trait, math.log(trait.sum() / (n - trait.sum()))
+    sizes, pattern = np.ones(n), fitted.patterns.of_person
     if options.binary and fixed == 1:
-        people, y, pattern = _collapse(trait, pattern, len(fitted.patterns.people))
+        sizes, y, pattern = _collapse(trait, pattern, len(fitted.patterns.people))
     # Without haplotype terms the trait's likelihood is apart from the genotypes', as if there were one haplotype.
     zeros, ends = np.zeros(len(y), np.int64), np.ones(2, np.int64)
     ends[0] = 0
-    model = Model(people, y, design, options.binary, zeros, Pairs(ends, zeros[:1], zeros[:1], zeros[:1]), none, none)
+    model = Model(sizes, y, design, options.binary, zeros, Pairs(ends, zeros[:1], zeros[:1], zeros[:1]), none, none)
     null, variance = _maximise(model, beta[:fixed], np.ones(1), 1.0)
     null += fitted.loglik
-    model = Model(people, y, design, options.binary, pattern, pairs, term, none)
+    model = Model(sizes, y, design, options.binary, pattern, pairs, term, none)
     loglik, variance = _maximise(model, beta, frequencies, variance)
     for _ in range(0 if math.isnan(loglik) else _MOST_REVIVALS):
         seeded, moved = frequencies.copy(), beta.copy()
@@ -245,7 +226,7 @@ def _regress(alleles: Bytes, trait: Floats, covariates: Floats, coding: Coding, 
         model, beta, frequencies, loglik, variance = wider, moved, seeded, higher, its_variance
     if math.isnan(null + loglik) or size >= n:
         return _failed(np.int64(NOT_CONVERGED))
-    estimate, se = _estimate(model, beta, frequencies, variance, centre, scale)
+    estimate, se = _estimate(model, beta, frequencies, variance, sample)
     status, shift = REGULAR, n * math.log(unit)
     for k in range(size):
         estimate[k] = estimate[k] * unit + (k == 0) * mean
