@@ -85,7 +85,7 @@ def test_data_without_a_rule_fail_by_name(search):
     batch, method = batch_from(people, trait), Haba(search=search, permutations=3)
     fits, outputs = method.fit(batch, 0, 0), method.outputs(batch.layout)
     statuses = [(outputs.statuses + outputs.failures)[status] for status in fits.status]
-    assert statuses == ["ok", "one_group", "no_variation", "no_variation"]
+    assert statuses == ["regular", "one_group", "no_variation", "no_variation"]
     assert np.isnan(fits.targets["association"]["p"]).tolist() == [False, True, True, True]
     assert method.details(batch_from(people[1:2], trait[1:2]), 0)["rule"] is None
 

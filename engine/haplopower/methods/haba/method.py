@@ -1,6 +1,5 @@
 """The `haba` method: its options, its test, and its results by name."""
 
-import hashlib
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal, Self
@@ -24,7 +23,7 @@ from haplopower.numerics.arrays import Bytes, Floats
 from haplopower.numerics.random import stream_key
 from haplopower.settings import Whole
 
-_STATUSES, _FAILURES = ("ok", "region_unphased"), ("one_group", "no_variation")
+_STATUSES, _FAILURES = ("regular", "region_unphased"), ("one_group", "no_variation")
 _MOST_PEOPLE, _MOST_BYTES = 2_000_000, 1_000_000_000
 _FOLDS = 10  # for one data set
 _NULL_GENOTYPES = 1_000_000  # simulated at a time for a shared null
@@ -44,7 +43,6 @@ class Haba(Method):
     min_posterior: float = Field(0.5, ge=0, lt=1, description="a pair of haplotypes must be likelier, or is missing")
 
     _null: Floats | None = PrivateAttr(None)  # sorted; shared by the replicates of a scenario
-    _last_test: tuple[object, tuple[float, int]] | None = PrivateAttr(None)  # `fit` and `details` ask for the same one
 
     @property
     def takes_all_regions(self) -> bool:
@@ -125,49 +123,50 @@ class Haba(Method):
         most = self._permutations(calls.layout)
         if np.isnan(observed) or most == 0:
             return np.nan, 0
-        data = hashlib.sha256(calls.classes[r].tobytes() + labels[r].tobytes()).digest()
-        question = (self._search, data, observed, most, key)
-        if (last := self._last_test) is None or last[0] != question:
-            last = self._last_test = (question, self._search.permutation_test(calls, r, labels, observed, most, key))
-        return last[1]
+        return self._search.permutation_test(calls, r, labels, observed, most, key)
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         calls, labels = self._prepare(batch)
         found, statistics = self._run(calls, labels, key, first)
-        statistic, rows = statistics[:, 0], range(len(batch))
-        failed = np.isnan(statistic)
+        statistic, keys = statistics[:, 0], [stream_key(key, first + r) for r in range(len(batch))]
+        if self._null is None:
+            p = np.array([self._own_test(calls, r, labels, statistic[r], own)[0] for r, own in enumerate(keys)])
+        else:
+            p = (count_matching(self._null, statistic) + 1) / (len(self._null) + 1)
+        return self._fits(calls, labels, found, statistic, p, keys)
+
+    def _fits(self, calls: Calls, labels: Bytes, found: Found, statistic: Floats, p: Floats, keys: list[int]) -> Fits:
+        failed, count = np.isnan(statistic), len(statistic)
         both_groups = (labels == CASE).any(axis=1) & (labels == CONTROL).any(axis=1)
         status = np.where(failed, len(_STATUSES) + both_groups, calls.unphased.any(axis=1))
         for_cases, sensitivity, specificity = accuracy(found.tallies[:, 0])
-        texts, groups, sizes = [""] * len(batch), [""] * len(batch), np.zeros(len(batch))
+        texts, groups, sizes = [""] * count, [""] * count, np.zeros(count)
         for r in np.flatnonzero(~failed).tolist():
             rule, case = readable_rule(calls, r, found.rules[r, 0], bool(for_cases[r]))
             texts[r] = rule.text({region: calls.names(r, region) for region in rule.regions if region in calls.codes})
             groups[r], sizes[r] = "case" if case else "control", len(rule.markers)
 
         targets: dict[str, dict[str, Any]] = {}
-        if self._permutations(batch.layout):
-            if self._null is None:
-                p = np.array(
-                    [self._own_test(calls, r, labels, statistic[r], stream_key(key, first + r))[0] for r in rows]
-                )
-            else:
-                p = np.where(failed, np.nan, (count_matching(self._null, statistic) + 1) / (len(self._null) + 1))
-            targets["association"] = {"statistic": statistic, "p": p}
+        if self._permutations(calls.layout):
+            targets["association"] = {"statistic": statistic, "p": np.where(failed, np.nan, p)}
         targets |= {"rule": {"choice": np.array(texts)}, "predicts": {"choice": np.array(groups)}}
         scores = {"markers": sizes, "sensitivity": sensitivity, "specificity": specificity}
         if self.folds:
-            held = [self._search.held_out(calls, r, labels, self.folds, stream_key(key, first + r))[0] for r in rows]
+            held = [self._search.held_out(calls, r, labels, self.folds, own)[0] for r, own in enumerate(keys)]
             scores["held_out_sensitivity"], scores["held_out_specificity"] = np.array(held).T
         if self.search == "ga":
             scores["iterations"] = found.iterations.astype(float)
         return Fits(status, targets, {("rule", name): np.where(failed, np.nan, v) for name, v in scores.items()})
 
     def details(self, batch: Batch, key: int) -> dict[str, Any]:
+        return self.examine(batch, key)[1]
+
+    def examine(self, batch: Batch, key: int) -> tuple[Fits, dict[str, Any]]:
         calls, labels = self._prepare(batch)
         found, statistics = self._run(calls, labels, key, 0)
         folds, own_key = self.folds or _FOLDS, stream_key(key, 0)
         held_out = self._search.held_out(calls, 0, labels, folds, own_key)
         p, done = self._own_test(calls, 0, labels, statistics[0, 0], own_key)
         facts = describe(calls, found, statistics[0], held_out, p, done, self.penalty == "mdl")
-        return facts | {"folds": folds} | ({"iterations": int(found.iterations[0])} if self.search == "ga" else {})
+        facts |= {"folds": folds} | ({"iterations": int(found.iterations[0])} if self.search == "ga" else {})
+        return self._fits(calls, labels, found, statistics[:, 0], np.array([p]), [own_key]), facts
