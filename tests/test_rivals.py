@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import naive
-from haplopower.methods.haplotype_score import HaplotypeScore
+from haplopower.methods.haplotype_score import HaplotypeScore, _global_test, _plain_test
 from haplopower.methods.single_snp import SingleSnp
 from support import batch_of, btn_study, first_of, read_reference, reference_cases, simulator_of
 
@@ -84,3 +84,19 @@ def test_the_score_for_a_continuous_trait_with_known_phase_is_the_explained_sum_
     null, full = (np.linalg.lstsq(design, batch.trait[0])[1][0] for design in (base, np.c_[base, copies]))
     found = first_of(HaplotypeScore().fit(batch, 0, 0))["association"]
     assert found["statistic"] == pytest.approx((null - full) / (null / 198))
+
+
+@pytest.mark.parametrize(
+    ("smallest", "along_ones", "rank", "is_plain"),
+    [(0.1, False, 5, True), (0, True, 4, True), (0, False, 4, False), (1e-6, True, 4, False), (1e-3, True, 5, True)],
+)
+def test_both_global_score_tests_are_the_pseudo_inverse(smallest, along_ones, rank, is_plain):
+    """The quick one declines where an eigenvalue is in doubt, but for the 0 that comes of scoring all haplotypes."""
+    rng = np.random.default_rng(1)
+    vectors = np.linalg.qr(np.c_[np.ones(5) if along_ones else rng.normal(size=5), rng.normal(size=(5, 4))])[0]
+    root = vectors * np.sqrt([smallest, 0.5, 1, 2, 3])
+    score, matrix = root @ rng.normal(size=5), root @ root.T
+    expected = pytest.approx((score @ np.linalg.pinv(matrix, 1e-5) @ score, rank))
+    plain = _plain_test.py_func(score, matrix, 5)
+    assert plain == expected if is_plain else plain[1] == 0
+    assert _global_test.py_func(score, matrix, 5) == expected
