@@ -26,7 +26,8 @@ _MEANINGS = {
     "too flat": "the power changes too little near the target to place it; it may level off below it.",
     "no effect": "the test's null is true in this scenario, so no sample has power.",
     "no such test": "the method gave no p-value for this test.",
-    "not confirmed": "power may move in steps here, as it does in small samples.",
+    "not confirmed": "with few replicates, chance does this to about 1 answer in 200, so solve again with more. If it "
+    "stays, power moves in steps here, as it does in small samples, or failed fits hold it down.",
 }
 
 

@@ -65,14 +65,15 @@ class Runner:
             self._prepared[keys] = replace(analysis, method=analysis.method.with_shared([*islice(in_order, len(own))]))
         return [replace(task, design=self._ready(task.design, tuple(task.design.analyses))) for task in tasks]
 
-    def fill(self, plan: Plan, store: Store) -> None:
+    def fill(self, plan: Plan, store: Store, stage: str = "") -> None:
         """Work in rounds. A task returns what it did in its time; the rest is cut to fit, by its speed."""
         tasks = [task for design in plan.designs.values() for task in _lacking(design, store)]
         if not tasks:
             return
-        tasks = self._share(plan.record.name, tasks)
+        name = plan.record.name + f", {stage}" * bool(stage)
+        tasks = self._share(name, tasks)
         sizes = (len(t.replicates) * t.design.simulator.layout.people * len(t.design.analyses) for t in tasks)
-        self.listener.start(plan.record.name, sum(sizes))
+        self.listener.start(name, sum(sizes))
         left: list[tuple[Task, float]] = [(task, len(task.replicates)) for task in tasks]
         while left:
             shares = math.ceil(self.jobs / len(left))

@@ -21,6 +21,7 @@ from haplopower.study.search import Answer, Search, Trial, fewest_replicates, se
 from haplopower.study.store import prepare_store
 
 STEPS, MARK = "steps", ".solve"  # the mark tells its folders from others
+_CHECK = "check"
 
 
 class Solution(NamedTuple):
@@ -132,7 +133,7 @@ class Solver:
             for name in (f"{key}-{method.key}" for key in (scenario.key, scenario.twin_key) if key):
                 record.counts[name] = max(record.counts[name], count)
         with prepare_store(folder, record) as store:
-            runner.fill(plan, store)
+            runner.fill(plan, store, "last step, the check" if folder.name == _CHECK else f"search step {folder.name}")
             found = []
             for (question, _, count), (scenario, method) in zip(asked, cells, strict=True):
                 record.counts[f"{scenario.key}-{method.key}"] = count  # another level may have asked for more
@@ -204,7 +205,8 @@ class Solver:
             )
             note = f"power is {row.value:.2f} at {self.key} = {furthest:.10g}, the furthest value tried"
         if check and abs((check.value or 0.0) - self.power) > 4 * max(check.mcse or 0.0, 0.5 / check.replicates):
-            status, note = "not confirmed", "the power on fresh replicates is further off than chance explains"
+            failed = f"{check.failed:,} of its {check.replicates:,} fits failed"
+            status, note = "not confirmed", f"the check is over 4 standard errors from the target, and {failed}"
         value, lower, upper = values or (None, None, None)
         return Solution(
             self.start.record.scenarios[question.scenario].methods[question.method].label,
@@ -228,7 +230,7 @@ class Solver:
         asked = [
             (question, values[0], self.top.count) for question in self.questions if (values := self._values(question))
         ]
-        checks = self._measure(asked, runner, folder / STEPS / "check", self.top.check_null) if asked else []
+        checks = self._measure(asked, runner, folder / STEPS / _CHECK, self.top.check_null) if asked else []
         for (question, _, _), rates in zip(asked, checks, strict=True):
             question.checked = rates
         return [self._solution(question) for question in self.questions]
