@@ -104,6 +104,17 @@ def test_repeats_are_merged_and_those_that_disagree_are_missing(tmp_path):
     assert "Repeats of one person that disagree count as missing at s2." in fit["warnings"]
 
 
+def test_merging_drops_only_exact_copies_among_the_traits(tmp_path):
+    traits, calls = tmp_path / "traits.csv", write(tmp_path / "data.csv", y="")
+    arguments = [*USUAL, "--phenotypes", traits, "--merge-repeats"]
+    traits.write_text("id,y\na,0\nb,1\nc,0\nb,1\n")
+    (fit,) = analyze(calls, "haplotype_em", *arguments)
+    assert (fit["n"], fit["trait"]["cases"], len(fit["left_out"])) == (3, 1, 1)
+    assert "lines 3 and 5" in refusal("analyze", calls, "--method", "haplotype_em", *arguments[:-1])
+    traits.write_text("id,y\na,0\nb,1\nc,0\nb,0\n")
+    assert "lines 3 and 5" in refusal("analyze", calls, "--method", "haplotype_em", *arguments)
+
+
 @pytest.mark.parametrize(
     ("calls", "frequencies"),
     [

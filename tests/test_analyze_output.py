@@ -95,7 +95,7 @@ def test_from_the_example_to_a_plan(tmp_path):
     controls = {name: own["controls"] for name, own in record["pilot"]["haplotypes"]["block1"].items()}
     assert study["population"]["haplotypes"] == approx(controls, abs=0.003)
     assert (study["trait"]["risk_haplotype"], study["trait"]["prevalence"]) == ("TC", 0.01)
-    assert (study["grid"]["cases"][0], study["sample"]["controls_per_case"]) == (117, approx(435 / 117))
+    assert (study["grid"]["cases"][0], study["sample"]["controls_per_case"]) == (117, round(435 / 117, 3))
     assert study["scenario"][0]["additive"] == approx(float(row["estimate"]), rel=1e-3)
     assert len(haplopower.check(tmp_path / "plan.toml")) == 6
 

@@ -48,8 +48,10 @@ def test_the_best_snp_with_its_gene_action(test, heterozygote, homozygote, tmp_p
     best, effect = min(rows["snp2"], rows["snp3"], key=lambda row: row["p"]), study["scenario"][0]
     assert best["target"] in study["title"]
     assert study["population"]["haplotypes"][study["trait"]["risk_haplotype"]] < 0.5
-    ours = effect["additive"] + effect["dominance"], 2 * effect["additive"]
-    assert ours == approx([heterozygote * best["estimate"], homozygote * best["estimate"]], abs=1e-5)
+    half = homozygote * best["estimate"] / 2
+    expected = {"additive": half, "dominance": heterozygote * best["estimate"] - half}
+    expected = {"odds_ratio": np.exp(half)} if test == "additive" else expected
+    assert effect == {key: float(f"{value:.4g}") for key, value in expected.items()}
 
 
 def test_a_homozygote_that_hardly_occurs_gives_no_dominance(tmp_path):
@@ -57,8 +59,20 @@ def test_a_homozygote_that_hardly_occurs_gives_no_dominance(tmp_path):
     status = [0, 1] + [1] * 15 + [0] * 5 + [0, 1] * 50
     (tmp_path / "data.csv").write_text("y,a\n" + "".join(f"{y},{a}\n" for y, a in zip(status, calls, strict=True)))
     study, _ = plan(tmp_path, "btn", "y", tmp_path / "data.csv", "a")
-    sign = 1 if study["trait"]["risk_haplotype"] == "G" else -1
-    assert study["scenario"][0] == approx({"additive": sign * np.log(3), "dominance": 0}, abs=1e-4)
+    ratios = [3, 1.732] if study["trait"]["risk_haplotype"] == "G" else [0.3333, 0.5773]
+    assert study["scenario"] == [{"odds_ratio": ratio} for ratio in ratios]
+
+
+def test_another_region_than_the_best_is_planned_as_if_it_were_alone(tmp_path):
+    regions = {"best": "snp2,snp3", "g": "snp4..snp6"}
+    haplopower.analyze("example", "btn", "status", regions=regions, out=tmp_path / "both")
+    assert command("new", tmp_path / "other", "--from", tmp_path / "both", "--region", "g")[0] == 0
+    other = tomllib.loads((tmp_path / "other.toml").read_text())
+    assert other == plan(tmp_path, "btn", snps=regions["g"])[0]
+    assert other != tomllib.loads(haplopower.new(tmp_path / "best", tmp_path / "both").read_text())
+    assert "has no region h" in refusal("new", tmp_path / "none", "--from", tmp_path / "both", "--region", "h")
+    haplopower.analyze("example", "single_snp", "status", regions=regions, out=tmp_path / "both")
+    assert "analyse g alone" in refusal("new", tmp_path / "none", "--from", tmp_path / "both", "--region", "g")
 
 
 def test_a_score_pilot_gives_its_haplotype_and_says_that_it_has_no_effect(tmp_path):

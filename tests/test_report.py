@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -175,11 +176,22 @@ def test_the_design_says_what_an_effect_means():
     assert "A continuous trait" in continuous and "log odds" not in continuous
     share = 0.51 * 0.49 * 2 / (0.51 * 0.49 * 2 + 1.5**2 + 1)
     assert "a residual variance of 1" in continuous and f"explained {share:.2%}" in continuous
-    assert "6 SNPs (20:1009200-1009800), a minor allele frequency of at least 0.05" in described("candidate_gene")
+    assert "6 SNPs (20:1009200-1009800) chosen for a minor allele frequency of at least 0.05" in described(
+        "candidate_gene"
+    )
     assert "(600 chromosomes)" in described("candidate_gene") and "as few as" not in described("candidate_gene")
     assert "0.00667, from as few as 4 of the panel's" in described(btn_study(FIVE_SNPS, risk_haplotype="ATAGT"))
     listed = GRANT | {"scenario": [{"cases": 100, "odds_ratio": 2}, {"cases": 200, "odds_ratio": 1.5}]}
     assert "Not every combination" in described(listed) and "Not every" not in described(actions)
+
+
+def test_the_methods_sources_are_those_that_the_manual_cites():
+    sentence = design.sources(plan_study(read_study("grant")).record)
+    assert "haplotype_score is based on Schaid" in sentence and "single_snp" not in sentence
+    manual = " ".join(page.read_text() for page in (Path(__file__).parent.parent / "docs").glob("*.md"))
+    for source in phrases.SOURCES.values():
+        for part in re.split(r'["()]| of the R package ', source):
+            assert part.strip() in " ".join(manual.split())
 
 
 def test_every_key_and_model_has_its_words():

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import optimize, stats
@@ -5,8 +7,18 @@ from scipy import optimize, stats
 import haplopower
 from commands import command
 from haplopower.study.file import read_study
-from haplopower.study.search import Trial, search
+from haplopower.study.listener import Listener
+from haplopower.study.search import Answer, Trial, search
+from haplopower.study.solve import Solver
 from support import btn_study, close_to_rate, rows_of
+
+
+class Heard(Listener):
+    def __init__(self):
+        self.started = []
+
+    def start(self, name, total):
+        self.started.append(name)
 
 
 def drive(power_at, start, rng, replicates=2000, power=0.8):
@@ -42,11 +54,18 @@ def test_a_power_that_levels_off_gets_no_answer(level, statuses):
 
 def test_the_cases_for_the_global_haplotype_test_are_haplo_power_ccs(tmp_path):
     study = read_study("grant").keys | {"grid": {"cases": [100, 200]}, "method": [{"name": "haplotype_score"}]}
-    (row,) = haplopower.solve(study, "cases", 0.8, tmp_path, jobs=1).to_pylist()
+    heard = Heard()
+    (row,) = haplopower.solve(study, "cases", 0.8, tmp_path, jobs=1, listener=heard).to_pylist()
     assert row["status"] == "found" and row["lower"] < row["value"] < row["upper"]
     assert row["value"] == pytest.approx(1301 / 2, rel=0.05) and 0.03 < row["type1_error"] < 0.07
     assert (tmp_path / "solution.csv").read_text().startswith("scenario,method,value,lower,upper")
     assert (tmp_path / "figures/solution.png").exists()
+    assert "Give that solve command again" in command("report", tmp_path)[2]
+    assert heard.started[0].endswith("search step 1") and heard.started[-1].endswith("the check")
+    assert len(set(heard.started)) == len(heard.started)
+    again = Heard()
+    assert haplopower.solve(study, "cases", 0.8, tmp_path, jobs=1, listener=again).to_pylist() == [row]
+    assert not again.started
 
 
 def test_a_protective_effect_is_solved_in_its_own_direction_and_an_impossible_one_is_not(tmp_path):
@@ -59,6 +78,14 @@ def test_a_protective_effect_is_solved_in_its_own_direction_and_an_impossible_on
     expected = np.exp(-2.80 * (2 / (2000 * 0.28 * 0.72)) ** 0.5)
     assert found["lower"] < found["value"] < found["upper"] and found["value"] == pytest.approx(expected, abs=0.015)
     assert (lost["status"], lost["value"]) == ("not reached", None)
+
+
+def test_an_answer_that_is_not_confirmed_says_how_many_fits_failed():
+    solver = Solver(read_study("grant"), "cases", 0.8, "association", [])
+    solver.questions[0].answer = Answer("found", 20, 19, 21)
+    solver.questions[0].checked = {"power": SimpleNamespace(value=0.66, mcse=0.0335, replicates=200, failed=3)}
+    solution = solver._solution(solver.questions[0])
+    assert solution.status == "not confirmed" and "3 of its 200 fits failed" in solution.note
 
 
 def test_bad_questions_are_refused(tmp_path):

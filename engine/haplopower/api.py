@@ -47,14 +47,20 @@ def list_studies() -> pa.Table:
 
 
 def new(
-    name: FilePath, source: FilePath = "demo", *, prevalence: float | None = None, listener: Listener = _SILENT
+    name: FilePath,
+    source: FilePath = "demo",
+    *,
+    prevalence: float | None = None,
+    region: str | None = None,
+    listener: Listener = _SILENT,
 ) -> Path:
     """Write `name`.toml from `source`, a study or the folder of an analysis, and return its path. Never overwrite.
 
-    `prevalence` is that of a case-control pilot's disease, which is otherwise taken to be rare.
+    `prevalence` is that of a case-control pilot's disease, which is otherwise taken to be rare. `region` is the
+    pilot's region to plan for, in place of the best.
     """
     path = Path(name if str(name).lower().endswith(".toml") else f"{name}.toml")
-    for caution in start_study(source, path, prevalence):
+    for caution in start_study(source, path, prevalence, region):
         listener.say(f"Warning: {caution}")
     return path
 
@@ -119,6 +125,11 @@ def run(
 @shown_in_notebooks
 def report(folder: FilePath, *, listener: Listener = _SILENT) -> pa.Table:
     """Write a results folder's summary, figures and report.html again from its replicates. Return the summary."""
+    if Path(folder, MARK).exists():
+        raise InputError(
+            f"{folder} was written by solve. Give that solve command again: it redraws the report from the stored "
+            "replicates, and runs none of them twice."
+        )
     with open_store(Path(folder)) as store:
         return _summarise_and_report(store, True, listener)
 

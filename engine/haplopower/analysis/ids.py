@@ -7,6 +7,7 @@ from haplopower.errors import InputError, listing
 from haplopower.files.sheet import Sheet
 
 REPEATS_REMEDY = "If that is one person typed again, give --merge-repeats; if not, give each their own id."
+_ONE_ROW = "Keep one row for each person; --merge-repeats drops only a row that is an exact copy."
 
 
 def ids_of(sheet: Sheet, name: str | None, needed: bool, option: str = "--id") -> Sequence[str]:
@@ -30,6 +31,16 @@ def repeated(ids: Sequence[str]) -> dict[str, list[int]]:
     return {person: its_rows for person, its_rows in rows.items() if person and len(its_rows) > 1}
 
 
+def exact_copies(sheet: Sheet, ids: Sequence[str]) -> set[int]:
+    """The rows that say just what the first with their id says."""
+    return {
+        row
+        for first, *later in repeated(ids).values()
+        for row in later
+        if all(column[row] == column[first] for column in sheet.columns)
+    }
+
+
 def where_repeated(sheet: Sheet, person: str, rows: Sequence[int]) -> str:
     lines = [str(sheet.lines[row]) for row in rows]
     listed = f"{listing(lines[:-1])} and {lines[-1]}" if len(lines) <= 10 else listing(lines, 10)
@@ -43,7 +54,7 @@ def join(own: Sheet, own_ids: Sequence[str], other: Sheet, other_ids: Sequence[s
     else:
         keys, other_keys = list(own_ids), list(other_ids)
     shared = set(keys) & set(other_keys) - {""}
-    sides = (own, own_ids, keys, REPEATS_REMEDY), (other, other_ids, other_keys, "Keep one row for each person.")
+    sides = (own, own_ids, keys, REPEATS_REMEDY), (other, other_ids, other_keys, _ONE_ROW)
     for sheet, ids, its_keys, remedy in sides:
         for key, rows in repeated(its_keys).items():
             if key in shared:

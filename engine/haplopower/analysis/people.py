@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from haplopower.analysis.ids import REPEATS_REMEDY, ids_of, join, repeated, where_repeated, with_families
+from haplopower.analysis.ids import REPEATS_REMEDY, exact_copies, ids_of, join, repeated, where_repeated, with_families
 from haplopower.analysis.request import Request, as_codes, as_names
 from haplopower.analysis.variables import Column, Trait, numbers, read_groups, read_trait
 from haplopower.errors import InputError, listing, suggestion
@@ -118,10 +118,12 @@ def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
     if joined is not None:
         other_ids = ids_of(joined, request.phenotypes_id or request.id, True, "--phenotypes-id")
         other_ids = with_families(joined, other_ids) if by_family else other_ids
+        copies = exact_copies(joined, other_ids) if request.merge_repeats else set()
+        other_ids = ["" if row in copies else each for row, each in enumerate(other_ids)]
         rows = join(sheet, [each if kept else "" for each, kept in zip(ids, usable, strict=True)], joined, other_ids)
         sources.insert(0, (joined, rows))
         leave_out(np.array(rows) < 0, f"not in {joined.name}")
-        if others := sorted(set(range(len(other_ids))) - set(rows)):
+        if others := sorted(set(range(len(other_ids))) - set(rows) - copies):
             left_out[f"only in {joined.name}"] = [other_ids[row] or f"line {joined.lines[row]}" for row in others]
 
     name, trait = request.trait, Trait(np.zeros(len(ids)))

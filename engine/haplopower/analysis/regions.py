@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from haplopower.analysis.request import as_names
+from haplopower.analysis.request import as_snps
 from haplopower.errors import InputError, listing, located
-from haplopower.files.markers import Genotypes, folded_name, spanned
+from haplopower.files.markers import Genotypes, folded_name
+from haplopower.files.ranges import spanned
 from haplopower.genetics import blocks
 from haplopower.genetics.pairs import MOST_BITS
 from haplopower.numerics.arrays import Ints
@@ -22,7 +23,8 @@ def named_regions(genotypes: Genotypes, named: Mapping[str, str | Sequence[str]]
     regions, notes = {}, []
     for name, snps in named.items():
         with located(f"region {name}"):
-            regions[name] = numbers = [number for snp in as_names(snps) for number in spanned(snp, genotypes.number)]
+            spans = (spanned(entry, genotypes.number, genotypes.places) for entry in as_snps(snps))
+            regions[name] = numbers = [number for span in spans for number in span]
             for number, times in Counter(numbers).items():
                 if times > 1:
                     raise InputError(f"{genotypes.names[number]} is listed {times} times; list it once.")

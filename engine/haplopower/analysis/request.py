@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from haplopower.errors import InputError, located
+from haplopower.files.ranges import without_thousands_marks
 from haplopower.methods.base import Method
 from haplopower.methods.plugin import Plugins, load_plugins
 from haplopower.methods.registry import method_class
@@ -23,6 +24,10 @@ def as_names(names: str | Sequence[str]) -> list[str]:
     """A list, or text with commas between the names. Those in brackets belong to a name, as in "Weight (kg, dry)"."""
     parts = re.split(r",(?![^()]*\))", names) if isinstance(names, str) else names
     return [name.strip() for name in parts if name.strip()]
+
+
+def as_snps(snps: str | Sequence[str]) -> list[str]:
+    return as_names(without_thousands_marks(snps) if isinstance(snps, str) else snps)
 
 
 def as_codes(codes: str | Sequence[str]) -> frozenset[str]:

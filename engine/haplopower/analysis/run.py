@@ -12,11 +12,12 @@ from haplopower.analysis.haplotypes import frequencies_by_group
 from haplopower.analysis.people import People, check_duplicates, gather_people
 from haplopower.analysis.quality import describe_marker, pairwise_ld
 from haplopower.analysis.regions import Regions, block_regions, named_regions
-from haplopower.analysis.request import EXAMPLE, Request, as_codes, as_names
+from haplopower.analysis.request import EXAMPLE, Request, as_codes, as_names, as_snps
 from haplopower.analysis.shuffles import SHUFFLED, add_permutation_test
 from haplopower.errors import InputError, listing, located
 from haplopower.files.genotypes import open_genotypes, with_map
 from haplopower.files.markers import Genotypes, Marker, merged
+from haplopower.files.ranges import stretch_of
 from haplopower.genetics.data import MISSING, Batch, Layout, Locus, Region
 from haplopower.methods.base import Method
 from haplopower.methods.plugin_method import Plugin
@@ -108,14 +109,14 @@ def _has_calls(analysis: Analysis) -> Flags:
 
 
 def _prepare(request: Request, method: Method, listener: Listener) -> Analysis:
-    wanted = None if request.blocks else [snp for snps in request.regions.values() for snp in as_names(snps)]
+    wanted = None if request.blocks else [snp for snps in request.regions.values() for snp in as_snps(snps)]
     others = [name for name in (request.trait, request.id, *as_names(request.covariates)) if name]
     missing = as_codes(request.missing_calls)
     genotypes = open_genotypes(
         request.path, wanted, others=others, missing=missing, counts=request.counts, sheet=request.sheet
     )
-    beside = request.path.with_suffix(".map")
-    if request.map is not None or (request.blocks and not genotypes.places and beside.is_file()):
+    beside, needs_places = request.path.with_suffix(".map"), wanted is None or any(map(stretch_of, wanted))
+    if request.map is not None or (needs_places and not genotypes.places and beside.is_file()):
         genotypes = with_map(genotypes, Path(request.map or beside))
     people = gather_people(genotypes.people, request, method.needs_trait)
     if people.repeats:

@@ -55,7 +55,7 @@ def analyze(
     covariates: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Columns of numbers or groups.")] = None,
     phenotypes: Annotated[Path | None, typer.Option(metavar="FILE", help="A table of traits, joined by id.")] = None,
     region: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=SNP,SNP", help="For each; or NAME=FIRST..LAST.")
+        list[str] | None, typer.Option(metavar="NAME=SNP,SNP", help="For each; or FIRST..LAST, or CHR:FROM-TO.")
     ] = None,
     blocks: Annotated[bool, typer.Option("--blocks", help="Take Gabriel's haplotype blocks as the regions.")] = False,
     options: Annotated[list[str] | None, typer.Option("--set", metavar="OPTION=VALUE", help="The method's.")] = None,

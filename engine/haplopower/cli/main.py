@@ -54,11 +54,12 @@ def new(
     name: Annotated[str, typer.Argument(help="The new study; its file is NAME.toml.")],
     source: Annotated[str, typer.Option("--from", metavar="STUDY", help="A study, or analyze's folder.")] = "demo",
     prevalence: Annotated[float | None, typer.Option(metavar="SHARE", help="Of a pilot's disease.")] = None,
+    region: Annotated[str | None, typer.Option(metavar="NAME", help="A pilot's region, if not the best.")] = None,
 ) -> None:
     """Start a study file from a copy of another, or from the analysis of a pilot."""
     from haplopower.cli.terminal import Screen
 
-    path = haplopower.new(name, source, prevalence=prevalence, listener=Screen())
+    path = haplopower.new(name, source, prevalence=prevalence, region=region, listener=Screen())
     print(f"Wrote {path}. Edit it, then try: haplopower check {path}")
 
 

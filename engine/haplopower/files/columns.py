@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 
 from haplopower.errors import InputError, listing, suggestion
 from haplopower.files.calls import Notation, parse_marker, written_as
-from haplopower.files.markers import RANGE, Genotypes, Marker, spanned
+from haplopower.files.markers import Genotypes, Marker
+from haplopower.files.ranges import ends_of, spanned, stretch_of
 from haplopower.files.sheet import Sheet
 
 _FIRST_ALLELE = re.compile(r"(.+?)((?:[ _.-]+(?:allele[ _.-]?|a)?|allele)1|[ _.-]*a)", re.IGNORECASE)
@@ -68,10 +69,10 @@ def _where_is(snp: str, sheet: Sheet, names: Sequence[str]) -> str:
 def table_genotypes(
     sheet: Sheet, wanted: Sequence[str] | None, others: Collection[str], missing: frozenset[str], counts: bool
 ) -> Genotypes:
-    """The `wanted` markers; for None, every column that looks like genotypes and is not among `others`."""
-    folded, notes = {end.casefold() for name in wanted or () for end in (name, *name.split(RANGE))}, []
+    """The `wanted` markers; for None or a range of positions, every column of genotypes that is not in `others`."""
+    folded, notes = {end.casefold() for name in wanted or () for end in (name, *ends_of(name))}, []
     layout = _layout(sheet, missing, folded)
-    if wanted is None:
+    if wanted is None or any(stretch_of(name) and name not in dict(layout) for name in wanted):
         taken = {number for name in (*others, "FID", "sex", "gender") for number in sheet.matches(name)}
         layout = [(name, numbers) for name, numbers in layout if name and numbers[0] not in {*taken, sheet.id_number()}]
         kinds = [written_as(set(_cells(sheet, numbers)), missing) for _, numbers in layout]

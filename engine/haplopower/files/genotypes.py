@@ -6,8 +6,9 @@ from pathlib import Path
 
 from haplopower.errors import InputError
 from haplopower.files.columns import table_genotypes
-from haplopower.files.markers import RANGE, Genotypes
+from haplopower.files.markers import Genotypes
 from haplopower.files.plink import read_bed, read_map, read_ped
+from haplopower.files.ranges import ends_of
 from haplopower.files.sheet import read_sheet
 from haplopower.files.vcf import read_vcf
 
@@ -27,7 +28,7 @@ def open_genotypes(
     """At least the `wanted` markers, or all for None. In a table, the columns in `others` are not markers."""
     suffix = path.suffix.lower()
     if path.name.lower().endswith(_VCF):
-        return read_vcf(path, None if any(RANGE in name for name in wanted or ()) else wanted)
+        return read_vcf(path, None if any(map(ends_of, wanted or ())) else wanted)
     if suffix == ".bed":
         return read_bed(path)
     if suffix == ".ped":
@@ -36,7 +37,7 @@ def open_genotypes(
         raise InputError(f"{path.name} holds no genotypes. Give {path.with_suffix(_MAIN_FILE[suffix]).name}.")
     if suffix in (".pgen", ".bgen"):
         raise InputError(f"{suffix} files are not read. Convert {path.name} with plink2 --make-bed.")
-    ends = [end for name in wanted or () for end in name.split(RANGE)]
+    ends = [end for name in wanted or () for end in ends_of(name) or [name]]
     return table_genotypes(read_sheet(path, sheet, ends), wanted, others, missing, counts)
 
 

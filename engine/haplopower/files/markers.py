@@ -13,7 +13,6 @@ from haplopower.genetics.data import MISSING, Locus
 from haplopower.numerics.arrays import Bytes
 
 MOST_ALLELES = 100
-RANGE = ".."
 
 
 @dataclass(frozen=True)
@@ -62,17 +61,6 @@ def merged(marker: Marker, repeats: Iterable[Sequence[int]]) -> Marker:
         calls[:, rows[0]] = calls[:, typed[0]] if len(distinct) == 1 else MISSING
         conflicts += len(distinct) > 1
     return replace(marker, calls=calls, conflicts=conflicts)
-
-
-def spanned(name: str, number: Callable[[str], int]) -> range:
-    """The number of the marker of this name, or the numbers from rs1 to rs9 for rs1..rs9."""
-    try:
-        ends = [number(name)]
-    except InputError:
-        if RANGE not in name:
-            raise
-        ends = [number(end.strip()) for end in name.split(RANGE, 1)]
-    return range(min(ends), max(ends) + 1)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Phased haplotypes from a VCF or BCF reference panel."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,13 +12,13 @@ import numpy as np
 
 from haplopower.errors import InputError, listing
 from haplopower.files.markers import folded_name
-from haplopower.files.vcf import genotype_table, open_vcf
+from haplopower.files.ranges import Stretch, ends_of, is_range, stretch_of
+from haplopower.files.vcf import genotype_table, is_indexed, open_vcf
 from haplopower.genetics.data import Locus
 from haplopower.numerics.arrays import Bytes
 
 COMMON = 0.05  # the least minor allele frequency of the SNPs that a range takes, unless the study sets another
 MOST_SNPS = 1000  # in a region
-RANGE = re.compile(r"\s*(.+):\s*(\d[\d,]*)\s*[-–]\s*(\d[\d,]*)\s*")
 _NO_CHROMOSOME = -2  # htslib's padding for a haploid call
 _MOST_NAMES_KEPT = 20_000  # for suggestions
 
@@ -33,19 +32,37 @@ class Panel:
     haplotypes: Bytes  # [chromosome, locus]: allele numbers, with the reference allele 0 and a missing call -1
 
 
-def read_panel(path: Path, regions: Sequence[Sequence[str]], least: float = COMMON) -> Panel:
-    """A region lists IDs, positions (20:1009239) and ranges (20:1009000-1012000).
+def _require(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"there is no file {path}. A path is relative to the study file.")
+
+
+def read_ids(path: Path) -> list[str]:
+    """The first word of each line that is no comment."""
+    _require(path)
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise InputError(f"{path.name} is not text in UTF-8. It needs an id on each line.") from None
+    if not (ids := [words[0] for words in map(str.split, lines) if words and not words[0].startswith("#")]):
+        raise InputError(f"{path.name} is empty. It needs an id on each line.")
+    return ids
+
+
+def read_panel(path: Path, regions: Sequence[Sequence[str]], least: float, people: Sequence[str]) -> Panel:
+    """Of these `people`, or else of all. A region lists IDs, positions (20:1009239) and ranges.
 
     A range stands for its biallelic SNPs that pass the file's FILTER and have a minor allele frequency of `least`.
     """
-    if not path.is_file():
-        raise InputError(f"there is no file {path}. A path is relative to the study file.")
-    return _read_panel(path, tuple(map(tuple, regions)), least, path.stat().st_mtime_ns)
+    _require(path)
+    return _read_panel(path, tuple(map(tuple, regions)), least, frozenset(people), path.stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=64)
-def _read_panel(path: Path, regions: tuple[tuple[str, ...], ...], least: float, _modified: int) -> Panel:
-    samples, found = _find(path, [entry for region in regions for entry in region], least)
+def _read_panel(
+    path: Path, regions: tuple[tuple[str, ...], ...], least: float, people: frozenset[str], _modified: int
+) -> Panel:
+    samples, found = _find(path, [entry for region in regions for entry in region], least, people)
     by_region = [[snp for entry in region for snp in found[entry]] for region in regions]
     snps = [snp for own in by_region for snp in own]
     if (most := max(map(len, by_region))) > MOST_SNPS:
@@ -94,15 +111,29 @@ def _is_common_snp(record: Any, least: float, path: Path) -> bool:
     return bool(counts.min() > 0 and counts.min() / counts.sum() >= least)
 
 
-def _find(path: Path, entries: list[str], least: float) -> tuple[list[str], dict[str, list[Named]]]:
-    """The samples, and the SNPs that each entry stands for, from one pass over the file."""
-    samples, records = open_vcf(path, None)
-    ranges = {
-        entry: (folded_name(match[1]), *sorted(int(end.replace(",", "")) for end in match.groups()[1:]))
-        for entry in entries
-        if (match := RANGE.fullmatch(entry))
-    }
+def _stretches(path: Path, entries: list[str], people: frozenset[str]) -> dict[str, Stretch]:
+    """Of the entries that are ranges. Ends that are given by name take a pass over the file."""
+    ranges = {entry: stretch for entry in entries if (stretch := stretch_of(entry))}
+    named = {entry: ends for entry in entries if entry not in ranges and (ends := ends_of(entry))}
+    ends = [end for own in named.values() for end in own]
+    if odd := [entry for entry, own in named.items() if not all(own) or any(map(is_range, own))]:
+        raise InputError(f"{odd[0]} is no range. Write it as rs1..rs9, or as 20:1009000-1012000.")
+    found = _find(path, ends, 0, people)[1] if ends else {}
+    for entry, own in named.items():
+        first, last = (found[end][0][1] for end in own)
+        if first.CHROM != last.CHROM:
+            raise InputError(f"{entry} runs from chromosome {first.CHROM} to {last.CHROM}. Give a range for each.")
+        ranges[entry] = Stretch.between(first.CHROM, first.POS, last.POS)
+    return ranges
+
+
+def _find(
+    path: Path, entries: list[str], least: float, people: frozenset[str]
+) -> tuple[list[str], dict[str, list[Named]]]:
+    """The samples, and the SNPs that each entry stands for."""
+    ranges = _stretches(path, entries, people)
     single = {entry: folded_name(entry.replace(",", "")) for entry in entries if entry not in ranges}
+    samples, records = open_vcf(path, [] if single else list(ranges.values()), people)
     wanted, found, names, extent = set(single.values()), {entry: list[Named]() for entry in entries}, list[str](), ""
     for count, record in enumerate(records, 1):
         own = [*filter(None, (record.ID or "").split(";")), _place(record)]
@@ -111,22 +142,24 @@ def _find(path: Path, entries: list[str], least: float) -> tuple[list[str], dict
         if matched := wanted.intersection(map(folded_name, own)):
             for entry in (entry for entry, name in single.items() if name in matched):
                 found[entry].append((entry, record))
-        for entry, (chromosome, start, end) in ranges.items():
-            if start <= record.POS <= end and folded_name(record.CHROM) == chromosome:
+        for entry, stretch in ranges.items():
+            if stretch.holds(record.CHROM, record.POS):
                 found[entry] += [(own[0], record)] * _is_common_snp(record, least, path)
     for entry in ranges:  # a site that is split over several lines is not biallelic
         lines = Counter(record.POS for _, record in found[entry])
         found[entry] = [snp for snp in found[entry] if lines[snp[1].POS] == 1]
     if problems := list(_problems(path, found, least, names)):
-        if extent and not all(found.values()):
-            problems[-1] += f" The file runs from {extent}; positions must be of its genome build."
+        if not all(found.values()):
+            read_whole = extent and (single or not is_indexed(path))
+            problems[-1] += f" The file runs from {extent}." * bool(read_whole)
+            problems[-1] += " Positions must be of its genome build."
         raise InputError("\n".join(problems))
     return samples, found
 
 
 def _problems(path: Path, found: dict[str, list[Named]], least: float, names: list[str]) -> Iterator[str]:
     for entry, snps in found.items():
-        if RANGE.fullmatch(entry):
+        if is_range(entry):
             if not snps:
                 yield f"{path.name} has no SNP in {entry} with a min_allele_frequency of {least:g}."
         elif len(snps) > 1:

@@ -1,14 +1,17 @@
 """VCF and BCF files, through htslib."""
 
+import warnings
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from haplopower.errors import InputError, suggestion
+from haplopower.errors import InputError, listing, suggestion
 from haplopower.files.markers import MOST_ALLELES, Genotypes, Marker, folded_name, make_marker
+from haplopower.files.ranges import Stretch, disjoint, stretch_of
 from haplopower.files.sheet import Sheet, require_file
 from haplopower.genetics.data import MISSING
 
@@ -26,8 +29,27 @@ def _require_whole(path: Path) -> None:
             raise InputError(f"{path.name} cannot be read: it is cut off before its end-of-file mark. Is it whole?")
 
 
-def open_vcf(path: Path, wanted: Sequence[str] | None) -> tuple[list[str], Iterator[Any]]:
-    """The samples, and the records: all, or those `wanted` by ID or as chromosome:position."""
+def is_indexed(path: Path) -> bool:
+    """An index that is older than its file may point to the wrong lines, so it does not count."""
+    path = path.resolve()
+    indexes = [index for ending in (".tbi", ".csi") if (index := Path(f"{path}{ending}")).is_file()]
+    is_compressed = path.suffix.lower() in (".gz", ".bgz", ".bcf")
+    return is_compressed and min((index.stat().st_mtime for index in indexes), default=-1) >= path.stat().st_mtime
+
+
+def _in_stretches(reader: Any, stretches: Sequence[Stretch]) -> Iterator[Any]:
+    for stretch in disjoint(stretches):
+        for chromosome in (name for name in reader.seqnames if folded_name(name) == stretch.chromosome):
+            with warnings.catch_warnings(action="ignore"):  # of a chromosome that only the header has
+                records = reader(f"{chromosome}:{max(1, stretch.start)}-{min(max(1, stretch.end), 2**62)}")
+                first = [*islice(records, 1)]
+            yield from (record for record in chain(first, records) if stretch.start <= record.POS)
+
+
+def open_vcf(
+    path: Path, stretches: Sequence[Stretch] = (), people: Collection[str] = ()
+) -> tuple[list[str], Iterator[Any]]:
+    """The samples, all or these `people`, and the records: all, or only those in `stretches` if there is an index."""
     try:
         import cyvcf2
     except ImportError:
@@ -44,30 +66,51 @@ def open_vcf(path: Path, wanted: Sequence[str] | None) -> tuple[list[str], Itera
         ) from None
     if not reader.samples:
         raise InputError(f"{path.name} has no samples. It needs people's genotypes.")
+    if absent := sorted(set(people).difference(reader.samples)):
+        raise InputError(
+            f"{path.name} lacks {len(absent):,} of the people asked for: {listing(absent, 5)}. Leave them out, or "
+            f"write the ids as it does ({listing(reader.samples, 3)})."
+        )
+    if people:
+        reader.set_samples(sorted(set(people)))
 
     def records() -> Iterator[Any]:
-        folded, seen, names, last = set(map(folded_name, wanted or ())), set(), list[str](), "its header"
+        last, chromosomes = "its header", {stretch.chromosome for stretch in stretches}
         try:
-            for record in reader:
-                if not record.CHROM:  # an empty line, whose other fields would crash htslib's wrapper
-                    continue
-                last = f"{record.CHROM}:{record.POS}"
-                own = folded.intersection(map(folded_name, [last, *(record.ID or "").split(";")]))
-                seen |= own
-                if len(names) < _MOST_NAMES_KEPT:
-                    names.append(record.ID or last)
-                if own or wanted is None:
+            by_index = stretches and is_indexed(path) and chromosomes <= set(map(folded_name, reader.seqnames))
+            for record in _in_stretches(reader, stretches) if by_index else reader:
+                if record.CHROM:  # else an empty line, whose other fields would crash htslib's wrapper
+                    last = f"{record.CHROM}:{record.POS}"
                     yield record
         except Exception:
             raise InputError(
                 f"{path.name} cannot be read as VCF or BCF at or after {last}. Is it whole, with no stray spaces "
-                "or empty lines?"
+                "or empty lines, and is any index its own?"
             ) from None
-        for snp in wanted or ():
-            if folded_name(snp) not in seen:
-                raise InputError(f"{path.name} has no SNP {snp}. {suggestion(snp, names)}")
 
     return reader.samples, records()
+
+
+def _wanted_records(path: Path, wanted: Sequence[str]) -> tuple[list[str], Iterator[Any]]:
+    """By ID, as chromosome:position, or in a range of positions."""
+    stretches = list(filter(None, map(stretch_of, wanted)))
+    samples, records = open_vcf(path, stretches if len(stretches) == len(wanted) else ())
+
+    def chosen() -> Iterator[Any]:
+        folded, seen, names = set(map(folded_name, wanted)), set(), list[str]()
+        for record in records:
+            place = f"{record.CHROM}:{record.POS}"
+            own = folded.intersection(map(folded_name, [place, *(record.ID or "").split(";")]))
+            seen |= own
+            if len(names) < _MOST_NAMES_KEPT:
+                names.append(record.ID or place)
+            if own or any(stretch.holds(record.CHROM, record.POS) for stretch in stretches):
+                yield record
+        for snp in wanted:
+            if folded_name(snp) not in seen and not stretch_of(snp):
+                raise InputError(f"{path.name} has no SNP {snp}. {suggestion(snp, names)}")
+
+    return samples, chosen()
 
 
 def genotype_table(record: Any, name: str, path: Path) -> Any:
@@ -84,7 +127,7 @@ def genotype_table(record: Any, name: str, path: Path) -> Any:
 
 def read_vcf(path: Path, wanted: Sequence[str] | None) -> Genotypes:
     require_file(path)
-    samples, records = open_vcf(path, wanted)
+    samples, records = open_vcf(path) if wanted is None else _wanted_records(path, wanted)
     names, places, stored, filtered = [], [], [], 0
     for record in records:
         name = record.ID or f"{record.CHROM}:{record.POS}"

@@ -162,7 +162,7 @@ def opening(record: Record, aim: str) -> str:
 
 
 def analysed(record: Record) -> str:
-    return f"The data were analysed with {in_words(design.methods(record), most=99)}."
+    return f"The data were analysed with {in_words(design.methods(record), most=99)}. {design.sources(record)}".strip()
 
 
 def grant_paragraph(results: Results, levels: Levels) -> str:

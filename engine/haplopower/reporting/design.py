@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from haplopower.files.panel import COMMON, RANGE
+from haplopower.files.panel import COMMON
+from haplopower.files.ranges import is_range
 from haplopower.reporting import phrases
 from haplopower.reporting.page import as_label, as_text, counted, in_clauses, in_words
 from haplopower.reporting.results import Entry, Results
@@ -36,7 +37,7 @@ def keys_of(record: Record, scenario: ScenarioRecord) -> Keys:
     keys |= {key: value for key, value in scenario.values.items() if value is not None}
     if _word(keys.get("outcome")) == "continuous":
         keys.setdefault("residual_variance", 1)
-    if any(map(RANGE.fullmatch, _flat(keys.get("snps", [])))):
+    if any(map(is_range, _flat(keys.get("snps", [])))):
         keys.setdefault("min_allele_frequency", COMMON)
     return keys
 
@@ -66,8 +67,10 @@ def _word(value: Any) -> str:
 
 
 def _value(key: str, value: Any) -> str:
-    if key == "panel":
-        return PurePath(value).name
+    if key in ("panel", "panel_samples"):
+        return PurePath(value).name if isinstance(value, str) else f"a list of {counted(len(set(value)), 'id')}"
+    if key == "haplotypes" and isinstance(value, dict):
+        value = {name: float(f"{frequency:.4g}") for name, frequency in value.items()}
     if key == "snps" and len(_flat(value)) == 1:
         return f"({_flat(value)[0]})"
     if key == "haplotypes_per_region" and isinstance(value, list):
@@ -156,7 +159,7 @@ def _context(record: Record, scenarios: list[ScenarioRecord]) -> dict[str, str]:
         "contrast": _contrast(model, group),
         "conditional": " given the covariates" * any(scenario.covariates for scenario in scenarios),
         "snp_count": f"{_range(counts, ',')} " if counts and counts != [1] * len(counts) else "",
-        "in_range": " at each SNP of a range",
+        "in_range": " within the ranges" * (not all(is_range(x) for own in group for x in _flat(own.get("snps", [])))),
         "chromosomes": f" ({min(panels)})" if len(panels) == 1 else "",
         "at_random": " drawn at random",
     }
@@ -170,12 +173,11 @@ def _describe(record: Record, scenarios: list[ScenarioRecord], without: str) -> 
 
     def clauses(order: Iterable[str]) -> str:
         given = {key: [keys[key] for keys in group if key in keys] for key in order if key in names}
-        return in_clauses(
-            [
-                _phrase(key, own, context) + " (in some scenarios)" * (len(own) < len(group))
-                for key, own in given.items()
-            ]
-        )
+        texts: list[str] = []
+        for key, own in given.items():
+            text = _phrase(key, own, context) + " (in some scenarios)" * (len(own) < len(group))
+            texts.append(f"{texts.pop()} {phrases.CONTINUING[key]} {text}" if key in phrases.CONTINUING else text)
+        return in_clauses(texts)
 
     trait = f"A {'binary' if binary else 'continuous'} trait {phrases.MODELS.get(model, f'followed the {model} model')}"
     parts = {
@@ -246,6 +248,16 @@ def methods(record: Record) -> list[str]:
             parts.append(told if is_told(record, label, key) else f"{key} = {as_text(keys[key])}")
         texts.append(f"{label} ({'; '.join(parts)})")
     return texts
+
+
+def sources(record: Record) -> str:
+    """A sentence on where the built-in methods come from."""
+    labels = defaultdict[str, list[str]](list)
+    for label, keys in _method_keys(record).items():
+        if source := phrases.SOURCES.get(_word(keys.get("name", ""))):
+            labels[source].append(label)
+    clauses = [f"{in_words(own)} {'are' if own[1:] else 'is'} based on {source}" for source, own in labels.items()]
+    return f"Here {'; '.join(clauses)}." * bool(clauses)
 
 
 def data_sets(results: Results) -> str:

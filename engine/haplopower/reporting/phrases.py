@@ -6,9 +6,10 @@ POPULATION = {
     "allele_frequencies": "SNPs with allele frequencies {}",
     "ld": "linkage disequilibrium {}",
     "haplotypes": "haplotype frequencies {}",
+    "panel": "the haplotype frequencies of the reference panel {}{chromosomes}",
+    "panel_samples": "the people of {}",
     "snps": "{snp_count}SNPs {}",
     "min_allele_frequency": "a minor allele frequency of at least {}{in_range}",
-    "panel": "the haplotype frequencies of the reference panel {}{chromosomes}",
     "inbreeding": "an inbreeding coefficient of {}",
     "subpopulation_frequencies": "a second subpopulation with the haplotype frequencies {}",
     "subpopulation_share": "a share of {} in that subpopulation",
@@ -63,6 +64,7 @@ SAMPLE = {
     "untyped_snps": "the SNPs {} left untyped",
 }
 KEYS = POPULATION | TRAIT | SAMPLE
+CONTINUING = {"panel_samples": "among", "snps": "at", "min_allele_frequency": "chosen for"}  # the clause before
 KINDS = {"model": "the {} model", "outcome": "a {} trait"}  # in the short form only
 MODELS = {
     "btn": "depended on how many copies of a haplotype each person carried",
@@ -82,6 +84,14 @@ METHODS = {
     "haplotype_score": "the global score test of haplotypes",
     "haplotype_glm": "regression on all common haplotypes",
     "single_snp": "the best single-SNP test, corrected for the SNPs tried",
+}
+_LATENT = '"Latent variable modeling paradigms for genotype-trait association studies" (Biom J, 2011)'
+SOURCES = {
+    "btn": '"Mapping Nucleotide Sequences that Encode Complex Binary Disease Traits with HapMap"',
+    "haba": "Haplotype Association based on Boolean Algebra (Journal of Human Genetics 2007)",
+    **dict.fromkeys(("sem", "mem", "cart_bn"), _LATENT),
+    "haplotype_score": "Schaid and others (American Journal of Human Genetics 70:425)",
+    "haplotype_glm": "haplo.glm of the R package haplo.stats",
 }
 # What else a method does, unless the study sets one of these options.
 BY_DEFAULT = {

@@ -13,7 +13,8 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from haplopower.errors import InputError, listing, located, suggestion
-from haplopower.files.panel import COMMON, MOST_SNPS, RANGE, read_panel
+from haplopower.files.panel import COMMON, MOST_SNPS, read_ids, read_panel
+from haplopower.files.ranges import is_range
 from haplopower.genetics.data import Locus, Region
 from haplopower.genetics.ld import Snps, haplotype_frequencies, ld_name, ld_snps, population_values
 from haplopower.genetics.outcomes import ALONE, on_scale
@@ -36,6 +37,9 @@ class PopulationKeys(Settings):
         None, description="frequencies, such as { AC = 0.7, GT = 0.3 }; or a list of such tables, one for each region"
     )
     panel: str | None = Field(None, description="the path of a phased VCF or BCF file")
+    panel_samples: Annotated[list[Name], Field(min_length=1)] | str | None = Field(
+        None, description="the panel's people to use: a list of ids, or the path of a file with one on each line"
+    )
     snps: Annotated[list[_Snps], _ByRegion, OneOrMore] | None = Field(
         None,
         description='IDs, positions or ranges such as "20:1009000-1012000"; a list for each region',
@@ -158,7 +162,9 @@ def build_population(keys: PopulationKeys, folder: Path) -> Population:
         raise InputError(
             'panel and snps go together: give the file, and its SNPs as ["rs879012", ...] or "20:1009000-1012000".'
         )
-    if keys.min_allele_frequency is not None and not any(RANGE.fullmatch(x) for own in keys.snps or () for x in own):
+    if keys.panel_samples is not None and keys.panel is None:
+        raise InputError("panel_samples picks among the people of a panel, and there is none; remove it.")
+    if keys.min_allele_frequency is not None and not any(is_range(x) for own in keys.snps or () for x in own):
         raise InputError("min_allele_frequency only picks among the SNPs of a range, and snps has none; remove it.")
     if keys.allele_frequencies is not None:
         ld = {ld_snps(name, len(keys.allele_frequencies)): value for name, value in (keys.ld or {}).items()}
@@ -167,9 +173,13 @@ def build_population(keys: PopulationKeys, folder: Path) -> Population:
         return _from_ld(tuple(keys.allele_frequencies), tuple(item for item in sorted(ld.items()) if item[1]))
     if keys.haplotypes is not None:
         return _from_tables(tuple(tuple(table.items()) for table in keys.haplotypes))
+    people = keys.panel_samples
+    if isinstance(people, str):
+        with located(f"panel_samples = {shown(people)}"):
+            people = read_ids(folder / Path(people).expanduser())
     with located(f"panel = {shown(keys.panel)}"):
         least = COMMON if keys.min_allele_frequency is None else keys.min_allele_frequency
-        return _from_panel(folder / Path(keys.panel or "").expanduser(), keys.snps or [], least)
+        return _from_panel(folder / Path(keys.panel or "").expanduser(), keys.snps or [], least, people or [])
 
 
 @lru_cache(maxsize=16)
@@ -226,9 +236,9 @@ def _from_tables(tables: tuple[tuple[tuple[str, float], ...], ...]) -> Populatio
     return Population(tuple(regions), *_merged(joint, weights), {"haplotypes": content})
 
 
-def _from_panel(path: Path, snps: list[list[str]], least: float) -> Population:
+def _from_panel(path: Path, snps: list[list[str]], least: float, people: list[str]) -> Population:
     """Whole chromosomes are drawn, so the LD between regions is kept."""
-    panel = read_panel(path, snps, least)
+    panel = read_panel(path, snps, least, people)
     complete = panel.haplotypes[(panel.haplotypes >= 0).all(axis=1)]
     if len(complete) == 0:
         raise InputError("no chromosome is called at all of snps. Leave out the SNPs with missing calls.")

@@ -11,33 +11,36 @@ from haplopower.errors import InputError
 from haplopower.study.file import BUNDLED, find_study, read_study, read_text
 from haplopower.study.pilot import pilot_folder, study_from_pilot
 
-_PANEL = re.compile(r"""^[^#\n]*?\bpanel\s*=\s*(\[[^\]]*\]|"[^"\n]*"|'[^'\n]*')""", re.MULTILINE)
+_PANEL = re.compile(r"""^[^#\n]*?\bpanel(?:_samples)?\s*=\s*(\[[^\]]*\]|"[^"\n]*"|'[^'\n]*')""", re.MULTILINE)
 _STRING = re.compile(r""""[^"\n]*"|'[^'\n]*'""")
 
 
-def start_study(source: str | PathLike[str], path: Path, prevalence: float | None) -> list[str]:
+def start_study(source: str | PathLike[str], path: Path, prevalence: float | None, region: str | None) -> list[str]:
     """Write `path` from a study or a pilot, and return what its user should know."""
     if path.exists():
         raise InputError(f"{path} exists already. Choose another name.")
     if folder := pilot_folder(Path(source)):
-        text, cautions = study_from_pilot(folder, prevalence)
+        text, cautions = study_from_pilot(folder, prevalence, region)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
         return cautions
-    if prevalence is not None:
-        raise InputError(f"--prevalence is for a pilot, and {source} is no folder of analyze. Leave it out.")
+    if prevalence is not None or region is not None:
+        option = "--prevalence" if region is None else "--region"
+        raise InputError(f"{option} is for a pilot, and {source} is no folder of analyze. Leave it out.")
     _copy_study(source, path)
     return []
 
 
 def _copy_study(source: str | PathLike[str], path: Path) -> None:
-    """With its comments, and keeping its panels within reach."""
+    """With its comments, and keeping its panels and their lists of people within reach."""
     read_study(source)
     original = find_study(source)
     path.parent.mkdir(parents=True, exist_ok=True)
 
     def moved(quoted: re.Match[str]) -> str:
         panel = (original.parent / Path(tomllib.loads(f"x = {quoted[0]}")["x"]).expanduser()).resolve()
+        if not panel.is_file():  # an id
+            return quoted[0]
         beside = path.parent / panel.name
         if panel.is_relative_to(BUNDLED.resolve()) and not beside.exists():  # the install may move or go
             panel = Path(shutil.copyfile(panel, beside)).resolve()

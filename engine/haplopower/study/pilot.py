@@ -7,9 +7,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from haplopower.errors import InputError, listing, located
+from haplopower.errors import InputError, listing, located, suggestion
 from haplopower.study.file import read_study
-from haplopower.study.pilot_models import DRAFTS, Draft, Keys, Populations
+from haplopower.study.pilot_models import DRAFTS, Draft, Keys, Populations, rounded
 from haplopower.study.plan import plan_study
 
 ANALYSIS, ANALYSIS_FORMAT = "analysis.json", 1
@@ -77,7 +77,7 @@ def _halved(key: str, value: Any) -> Any:
     """On the scale on which effects add."""
     if isinstance(value, list):
         return [_halved(key, each) for each in value]
-    return math.sqrt(value) if key == "odds_ratio" else value / 4 if key == "group_variance" else value / 2
+    return rounded(math.sqrt(value)) if key == "odds_ratio" else value / 4 if key == "group_variance" else value / 2
 
 
 def _sections(fit: dict[str, Any], draft: Draft, prevalence: float | None) -> list[str]:
@@ -93,7 +93,7 @@ def _sections(fit: dict[str, Any], draft: Draft, prevalence: float | None) -> li
         counts = trait.get("cases", 0), trait.get("controls", 0)
         cases, controls = counts if all(counts) else (fit["n"] // 2,) * 2
         lines += _table("[trait]", draft.trait | {"prevalence": prevalence})
-        lines += _table("[sample]", {"controls_per_case": controls / cases})
+        lines += _table("[sample]", {"controls_per_case": rounded(controls / cases)})
         lines += _table("[grid]", {"cases": [cases * times for times in _SIZES]})
     origin = "the pilot's estimate" if draft.estimated else "a placeholder"
     lines += _table(f"[[scenario]]  # {origin}", draft.effect)
@@ -110,12 +110,27 @@ def _cautions(fit: dict[str, Any], draft: Draft, fits: int) -> list[str]:
     return cautions
 
 
-def study_from_pilot(folder: Path, prevalence: float | None) -> tuple[str, list[str]]:
-    """The text of a study of the pilot's best result, and what its user should know."""
+def _fit_of(record: dict[str, Any], region: str | None) -> dict[str, Any]:
+    fits, pilot = record["fits"], record["pilot"]
+    if region is None:
+        return fits[pilot["fit"]]
+    numbers = {name: number for number, fit in enumerate(fits) for name in fit["regions"]}
+    if region not in numbers:
+        raise InputError(f"the pilot has no region {region}. {suggestion(region, numbers)}")
+    fit = fits[numbers[region]]
+    if len(fit["regions"]) > 1:
+        raise InputError(f"{fit['method']} fitted the regions together. Leave out --region, or analyse {region} alone.")
+    if numbers[region] not in (pilot["fit"], *pilot.get("others", ())):
+        raise InputError(f"the pilot keeps frequencies only for its best regions. Analyse {region} alone.")
+    return fit
+
+
+def study_from_pilot(folder: Path, prevalence: float | None, region: str | None) -> tuple[str, list[str]]:
+    """The text of a study of the pilot's best result, or of that in `region`, and what its user should know."""
     record = read_analysis(folder)
     if "pilot" not in record:
         raise InputError(f"{folder} lacks the frequencies that a plan needs. Run analyze again.")
-    fit = record["fits"][record["pilot"]["fit"]]
+    fit = _fit_of(record, region)
     if fit["method"] not in DRAFTS:
         raise InputError(
             f"{fit['method']} has no test, and so no power to plan for. Analyse the pilot with mem or sem."

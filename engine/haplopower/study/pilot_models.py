@@ -29,6 +29,11 @@ class Draft:
     estimated: bool = True  # else the effect is a placeholder
 
 
+def rounded(value: float) -> float:
+    """To more digits than a pilot knows, and few enough for a sentence."""
+    return float(f"{value:.4g}")
+
+
 def _phased(populations: Populations, regions: list[str]) -> Populations:
     for region in regions:
         if len(populations.get(region, ())) < 2:
@@ -67,11 +72,15 @@ def _one_haplotype(
     trait: Keys = {"model": "btn", "risk_haplotype": risk}
     if variance:
         trait |= {"outcome": "continuous", "# The pilot's whole variance, to be cautious.": None}
-        trait["residual_variance"] = variance
+        trait["residual_variance"] = rounded(variance)
     elif spreads := {name: sd for name, sd in fit["covariate_sd"].items() if name in estimates}:
         trait[f"# Per standard deviation of {', '.join(spreads)}, drawn here as independent normals."] = None
-        trait["covariate_effects"] = [(estimates[name]["estimate"] or 0.0) * sd for name, sd in spreads.items()]
-    effect = {"additive": additive, "dominance": dominance}
+        trait["covariate_effects"] = [
+            rounded((estimates[name]["estimate"] or 0.0) * sd) for name, sd in spreads.items()
+        ]
+    effect = {"additive": rounded(additive)} | ({"dominance": rounded(dominance)} if dominance else {})
+    if not variance and not dominance and abs(additive) < 10:  # a study allows no ratio over a million
+        effect = {"odds_ratio": rounded(math.exp(additive))}
     return Draft(list(haplotypes), trait, effect, methods, haplotypes, estimated=effects is not None)
 
 
@@ -90,7 +99,7 @@ def of_haplotypes(fit: Fit, populations: Populations) -> Draft:
         effects = estimate, 0.0
     methods: list[Keys] = [
         {"# It picks a haplotype anew, and allows for that.": None, "name": "btn"},
-        {"# It tests the pilot's haplotype, named in advance.": None, "name": "btn", "label": "btn, named"}
+        {"# It tests the pilot's haplotype, named in advance.": None, "name": "btn", "label": "btn_named"}
         | {"risk_haplotype": "true"},
     ]
     if fit["method"] in ("haplotype_glm", "haplotype_score"):

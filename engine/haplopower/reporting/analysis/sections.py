@@ -6,7 +6,7 @@ from haplopower.analysis.fitting import Fit, by_evidence, overall_p
 from haplopower.analysis.run import LEVEL, Analysis
 from haplopower.errors import listing
 from haplopower.reporting.analysis.view import p_text, text, view_of
-from haplopower.reporting.page import Section, TextTable, counted
+from haplopower.reporting.page import Section, TextTable
 
 _MOST_IN_LD_TABLE = 6  # SNPs
 _RAREST_LISTED = 0.005
@@ -33,7 +33,7 @@ def _verdict(fits: list[Fit]) -> str:
         return (
             f"The association of {trait} with {regions} is {'' if found else 'not '}significant at {LEVEL} ({value})."
         )
-    count = f"{len(found):,} of {len(fits):,} regions" if found else f"None of {len(fits):,} regions"
+    count = f"{len(found):,} of {len(fits):,} regions" if found else f"None of the {len(fits):,} regions"
     return (
         f"{count} {'are' if len(found) > 1 else 'is'} significant for {trait} at a false discovery rate of {LEVEL}"
         + (f": {listing(found, 8)}" if found else "")
@@ -47,7 +47,7 @@ def answer_section(analysis: Analysis, shown: int) -> Section:
     best = fits[0]
     said = [" ".join(filter(None, [_verdict(fits), view_of(best["method"]).answer(best)]))]
     if count := len(best["warnings"]):
-        said.append(f"Before you quote it, read the {counted(count, 'warning')} of {listing(best['regions'], 4)}.")
+        said.append(f"Before you quote it, read the warning{'s' * (count > 1)} of {listing(best['regions'], 4)}.")
     if shown < len(fits):
         said.append(f"Not every region is shown in full. The CSV files of --out, and --json, have all {len(fits):,}.")
     return Section("Answer", list(filter(None, said)), [], [_regions_table(fits)] if len(fits) > 1 else [])
@@ -82,7 +82,7 @@ def _regions_table(fits: list[Fit]) -> TextTable:
         remarks += ["p by permutation"] * (overall_p(fit) != fit["tests"].get("association", {}).get("p"))
         place = [str(len(snps)), snps[0], snps[-1]]
         rows.append([fit["regions"][0], *test, f"{fit['n']:,}", *place, ", ".join(filter(None, remarks))])
-    header = ["region", *["p", "q"] * tested, "n", "SNPs", "from", "to", ""]
+    header = ["region", *["p", "q"] * tested, "n", "SNPs", "from", "to", "finding"]
     return TextTable("Regions", header, rows, ["q is the false discovery rate (Benjamini and Hochberg)."] * tested)
 
 
