@@ -14,7 +14,7 @@ from targets import WORK
 # By module, since LLVM folds small functions into their callers.
 _HOT = {
     "`btn`: likelihood, score and information": "methods.regression.three_class",
-    "`haplotype_score`: the null fit": "methods.regression.mixture",
+    "`single_snp`, and `btn` beyond the paper's model": "methods.regression.mixture",
     "phasing: EM": "genetics.em",
     "`sem`: probit margins": "methods.sem.margins",
     "`sem`: correlations": "methods.sem.correlations",

@@ -10,6 +10,7 @@ from pytest import approx
 import haplopower
 from commands import command, refusal
 from haplopower.analysis.request import EXAMPLE
+from haplopower.study.pilot_models import of_rule
 from support import simulator_of
 
 PEOPLE = list(csv.DictReader(EXAMPLE.read_text().splitlines()[1:]))
@@ -52,6 +53,25 @@ def test_the_best_snp_with_its_gene_action(test, heterozygote, homozygote, tmp_p
     expected = {"additive": half, "dominance": heterozygote * best["estimate"] - half}
     expected = {"odds_ratio": np.exp(half)} if test == "additive" else expected
     assert effect == {key: float(f"{value:.4g}") for key, value in expected.items()}
+
+
+@pytest.mark.parametrize("alleles", [["A", "AT"], ["12", "14"], ["A", "C", "G"]])
+def test_one_locus_stays_one_whatever_its_alleles(alleles, tmp_path):
+    rng = np.random.default_rng(1)
+    rows = (f"{rng.integers(2)},{'/'.join(rng.choice(alleles, 2))}\n" for _ in range(100))
+    (tmp_path / "data.csv").write_text("y,a\n" + "".join(rows))
+    (locus,) = simulator_of(plan(tmp_path, "single_snp", "y", tmp_path / "data.csv", "a")[0]).layout.loci
+    assert list(locus.alleles) == (alleles if len(alleles) == 2 else ["COMMONEST", "OTHERS"])
+
+
+def test_a_rule_that_predicts_controls_lowers_the_risk():
+    """Multiplied out, this one's dual has more markers than a rule may."""
+    regions = [{"number": k, "name": f"r{k}", "haplotypes": ["A", "G"]} for k in range(5)]
+    fit = {"rule": "0<0,1> * 1<0,1> + 2<0,1> * 3<0,1> * 4<0,1>", "predicts": "control", "rule_regions": regions}
+    fit |= {"sensitivity": 0.9, "specificity": 0.6, "cases": 10, "controls": 10}
+    draft = of_rule(fit, {own["name"]: {"A": 0.7, "G": 0.3} for own in regions})
+    assert draft.trait["rule"] == "0{G} * 1{G} + 2{G} * 3{G} * 4{G}"
+    assert draft.effect["odds_ratio"] == approx(1.5 / 9.5 * 4.5 / 6.5)
 
 
 def test_a_homozygote_that_hardly_occurs_gives_no_dominance(tmp_path):

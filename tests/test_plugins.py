@@ -134,18 +134,27 @@ def test_any_value_that_a_file_loads_is_in_its_hash(holder, tmp_path):
     assert source("snp1 snp2") == source("snp1 snp2") != source("snp1")
 
 
-def test_generators_that_are_imported_by_name_are_seeded_in_a_worker_too(tmp_path):
+@pytest.mark.parametrize(
+    "held",
+    [
+        "from random import random\nfrom numpy.random import rand\nfrom scipy.stats import uniform\nrvs = uniform.rvs",
+        "import random as r, numpy.random as n\n"
+        "random, rand, rvs = r.Random(1).random, n.RandomState(1).randn, n.default_rng(1).random",
+    ],
+)
+def test_generators_that_a_file_holds_are_seeded_for_each_replicate(held, tmp_path):
     (tmp_path / "mine.py").write_text(
-        "from random import random\nfrom numpy.random import rand\nfrom scipy.stats import uniform\n"
-        "def test(data): return {'p': random(), 'estimate': rand(), 'statistic': uniform.rvs()}"
+        f"{held}\ndef test(data): return {{'p': random(), 'estimate': rand(), 'statistic': rvs()}}"
     )
     from_file, batch = load_plugins(tmp_path / "mine.py")[0]["test"], simulator_of(btn_study(n=20)).draw(1, 0, 3)
     from_function = load_plugins(from_file.function)[0]["test"]
+    assert load_plugins(from_file.function)[0]["test"].source == from_function.source
     expected = from_file.fit(batch, 5, 0).targets["association"]
     for plugin in (from_function, pickle.loads(pickle.dumps(from_file))):
         for field, values in plugin.fit(batch, 5, 0).targets["association"].items():
             assert values.tolist() == expected[field].tolist() and len(set(values)) == 3
-    assert load_plugins(from_file.function)[0]["test"].source == from_function.source
+    last = from_function.fit(simulator_of(btn_study(n=20)).draw(1, 2, 1), 5, 2).targets["association"]
+    assert all(values[0] == expected[field][2] for field, values in last.items())
 
 
 def test_a_file_imports_its_neighbours_afresh_and_the_workers_get_them(tmp_path):

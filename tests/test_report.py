@@ -252,3 +252,10 @@ def test_the_page_fits_a_phone_and_a_desktop_and_its_figures_load(curve, tmp_pat
     page = subprocess.run([BROWSER, *arguments], capture_output=True, text=True, timeout=180, check=True).stdout
     assert {path.stem for path in (curve[0] / "figures").iterdir()} == {"power", "type1_error", "qq"}
     assert "<title>0,3 0,3</title>" in page
+
+
+def test_the_paragraph_gives_only_the_range_after_two_sets_of_powers(tmp_path):
+    results, levels = judged(GRANT | {"alpha": [0.05, 0.01, 0.001], "grid": {"cases": [50, 400]}}, tmp_path, 100)
+    lead, quoted = " ".join(answer.findings(results, levels)), answer.grant_paragraph(results, levels)
+    assert (lead.count("with 400 cases"), quoted.count("with 400 cases")) == (3, 2)
+    assert re.search(r"At alpha = 0.001, single_snp had a power of [\d.]+% to [\d.]+% over 2 scenarios", quoted)

@@ -170,6 +170,17 @@ def test_a_range_is_its_common_biallelic_snps(tmp_path):
     assert content("20:1009232-1009361", min_allele_frequency=0.071) == content(listed[:3:2])
 
 
+def test_a_range_drops_a_split_site_and_names_repeated_ids_by_place(tmp_path):
+    def spoilt(text):
+        line = next(line for line in text.splitlines(keepends=True) if "rs6056709" in line)
+        return text.replace(line, line + line.replace("\t.\t.\t", "\t.\tq10\t")).replace("rs6039508", "rs6118654")
+
+    study = panel_with(tmp_path, spoilt)
+    study["trait"] |= {"additive": 0, "risk_haplotype": None}
+    study["population"]["snps"] = "20:1009232-1009361"
+    assert [locus.name for locus in simulator_of(study).layout.loci] == ["20:1009239", "20:1009361"]
+
+
 def test_a_file_saved_on_windows_reads_the_same_and_a_broken_one_says_where(tmp_path):
     text, path = (BUNDLED / "demo.toml").read_text(), tmp_path / "demo.toml"
     path.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))

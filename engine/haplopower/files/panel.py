@@ -135,6 +135,7 @@ def _find(
     single = {entry: folded_name(entry.replace(",", "")) for entry in entries if entry not in ranges}
     samples, records = open_vcf(path, [] if single else list(ranges.values()), people)
     wanted, found, names, extent = set(single.values()), {entry: list[Named]() for entry in entries}, list[str](), ""
+    lines = Counter[str]()  # by place, within the ranges
     for count, record in enumerate(records, 1):
         own = [*filter(None, (record.ID or "").split(";")), _place(record)]
         names += own[:1] * (count <= _MOST_NAMES_KEPT)
@@ -142,12 +143,14 @@ def _find(
         if matched := wanted.intersection(map(folded_name, own)):
             for entry in (entry for entry, name in single.items() if name in matched):
                 found[entry].append((entry, record))
-        for entry, stretch in ranges.items():
-            if stretch.holds(record.CHROM, record.POS):
-                found[entry] += [(own[0], record)] * _is_common_snp(record, least, path)
-    for entry in ranges:  # a site that is split over several lines is not biallelic
-        lines = Counter(record.POS for _, record in found[entry])
-        found[entry] = [snp for snp in found[entry] if lines[snp[1].POS] == 1]
+        inside = [entry for entry, stretch in ranges.items() if stretch.holds(record.CHROM, record.POS)]
+        lines.update(own[-1:] if inside else ())
+        for entry in inside:
+            found[entry] += [(own[0], record)] * _is_common_snp(record, least, path)
+    names_used = Counter(name for snps in found.values() for name, _ in snps)
+    for entry in ranges:  # a site that is split over several lines is not biallelic, and a shared ID is no name
+        whole = ((name, record) for name, record in found[entry] if lines[_place(record)] == 1)
+        found[entry] = [(name if names_used[name] == 1 else _place(record), record) for name, record in whole]
     if problems := list(_problems(path, found, least, names)):
         if not all(found.values()):
             read_whole = extent and (single or not is_indexed(path))

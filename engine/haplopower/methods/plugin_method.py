@@ -8,7 +8,7 @@ import pkgutil
 import random
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -144,22 +144,47 @@ def _keeping_global_generators() -> Iterator[None]:
 
 
 class _Pickler(cloudpickle.Pickler):
+    """The global generators go by name. An imported `shuffle`, or SciPy's `norm`, would else keep an unseeded copy."""
+
+    def __init__(self) -> None:
+        self.buffer, self.generators = io.BytesIO(), list[Any]()  # the others that it meets
+        super().__init__(self.buffer)
+
     def reducer_override(self, value: Any) -> Any:
-        name = _GLOBAL_GENERATORS.get(id(value))
-        return (pkgutil.resolve_name, (name,)) if name else super().reducer_override(value)
+        if name := _GLOBAL_GENERATORS.get(id(value)):
+            return pkgutil.resolve_name, (name,)
+        if isinstance(value, np.random.BitGenerator | np.random.RandomState | random.Random):
+            self.generators.append(value)
+        return super().reducer_override(value)
 
 
 def pickled(value: Any) -> bytes:
-    """The global generators go by name. An imported `shuffle`, or SciPy's `norm`, would else keep an unseeded copy."""
-    buffer = io.BytesIO()
-    _Pickler(buffer).dump(value)
-    return buffer.getvalue()
+    pickler = _Pickler()
+    pickler.dump(value)
+    return pickler.buffer.getvalue()
+
+
+def _seed(generators: list[Any], key: int, replicate: int) -> None:
+    for number, generator in enumerate(generators):
+        words = [*divmod(key % 2**64, 2**32), *divmod(replicate, 2**32), number + 1]
+        if isinstance(generator, np.random.BitGenerator):
+            generator.state = type(generator)(words).state
+        else:
+            generator.seed(str(words) if isinstance(generator, random.Random) or generator is random else words)
 
 
 class Plugin(Method):
     function: Function = Field(exclude=True)
     source: str = Field(exclude=True)  # a hash of its code
     options: dict[str, Any] = Field(default={})
+
+    @cached_property
+    def _generators(self) -> list[Any]:
+        """Those that the function holds, such as one made at the top of its file."""
+        pickler = _Pickler()
+        with suppress(Exception):  # one job can run a function that holds a lock or an open file
+            pickler.dump(self.function)
+        return pickler.generators
 
     def __getstate__(self) -> dict[str, bytes]:
         return {"pickled": pickled(super().__getstate__())}
@@ -191,10 +216,9 @@ class Plugin(Method):
         return Outputs(_STATUSES, _FAILURES, interaction=None)
 
     def _call(self, batch: Batch, r: int, key: int, replicate: int) -> tuple[int, dict[str, dict[str, Any]]]:
-        """The global generators are seeded too, for the libraries that draw from them."""
-        np.random.seed([*divmod(key % 2**64, 2**32), *divmod(replicate, 2**32)])
-        random.seed(f"{key} {replicate}")
+        """Every generator in its reach is seeded, or each task would start a copy of it from the same state."""
         try:
+            _seed([np.random, random, *self._generators], key, replicate)
             found = _tidy(self.function(DataSet.of(batch, r, key, replicate), **self.options), batch.layout)
         except (Exception, SystemExit) as error:
             return _EXCEPTION, {ERROR: {"choice": describe(error)}}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import NamedTuple
 
 from haplopower.reporting import checks, design
@@ -15,7 +16,7 @@ from haplopower.study.rows import Row
 QUOTE_TITLE = "For a grant or methods section"
 FIGURE_FILES = "The folder figures/ beside this page has each figure as a PNG of 300 dpi and as a PDF."
 USUAL_POWER = 0.8
-_MOST_LISTED, _MOST_ALONG_ONE_KEY = 4, 8
+_MOST_LISTED, _MOST_ALONG_ONE_KEY, _MOST_QUOTED = 4, 8, 2
 
 
 class _Point(NamedTuple):
@@ -114,12 +115,15 @@ def subject(method: str, test: str, alpha: float) -> str:
     return f"At alpha = {alpha:g}, {method}" + f"'s test of {test}" * (test != "association")
 
 
-def _tested(results: Results, levels: Levels, entries: list[Entry], test: str, alpha: float) -> str:
+def _tested(results: Results, levels: Levels, entries: list[Entry], test: str, alpha: float, brief: bool) -> str:
     method, powers = entries[0].method, _points(entries, test, "power", alpha)
     rates = [NullRate(*point) for point in _points(entries, test, "type1_error", alpha)]
     start = subject(method, test, alpha)
     if not powers:
         return f"{start} had no effect to detect. {_level(rates, results, levels)}" if rates else ""
+    if brief and len(powers) > 1:
+        over = f"over {counted(len(powers), 'scenario')}"
+        return f"{start} had a power of {span(p.value for p in powers)} {over}. {_level(rates, results, levels)}"
     sentences = [f"{start} had a power of {_spread(powers, len(results.record.scenarios))}."]
     sentences += [_enough(powers)] if len(powers) > _MOST_LISTED and len({p.value for p in powers}) > 1 else []
     return " ".join([*sentences, _level(rates, results, levels)])
@@ -145,12 +149,16 @@ def _recovered(results: Results, entries: list[Entry]) -> Iterator[str]:
             yield f"{method} picked the true {target.replace('_', ' ')} in {shares} of data sets."
 
 
-def findings(results: Results, levels: Levels) -> list[str]:
-    """A paragraph for each method and level."""
-    paragraphs = []
+def findings(results: Results, levels: Levels, in_full: float = math.inf) -> list[str]:
+    """A paragraph for each method and level. After the first `in_full`, they give only the range of power."""
+    paragraphs, numbers = list[str](), count()
     for method, entries in results.by_method.items():
         tests = dict.fromkeys(entry.main_test for entry in entries if entry.main_test)
-        own = [_tested(results, levels, entries, test, alpha) for test in tests for alpha in results.record.alpha]
+        own = [
+            _tested(results, levels, entries, test, alpha, next(numbers) >= in_full)
+            for test in tests
+            for alpha in results.record.alpha
+        ]
         *first, last = [text for text in own if text] or [""]
         last = " ".join(filter(None, [last, *_untested(results, entries), *_recovered(results, entries)]))
         paragraphs += [*first, last or f"{method} gave no test."]
@@ -178,7 +186,7 @@ def grant_paragraph(results: Results, levels: Levels) -> str:
         f"We simulated {design.data_sets(results)}{scenarios}.",
         "Type I error was measured in the same design without a genetic effect on the trait." * twins,
         analysed(record),
-        *findings(results, levels),
+        *findings(results, levels, _MOST_QUOTED),
     ]
     if len(results.record.scenarios) > 1 and powers:  # a single one has its own interval
         reach = [abs((end or 0.0) - (row.value or 0.0)) for row in powers for end in (row.lower, row.upper)]

@@ -203,11 +203,11 @@ def _check_sum(weights: list[float]) -> None:
 def _allele_rows(names: list[str]) -> list[tuple[str, ...]]:
     rows: dict[tuple[str, ...], str] = {}
     for name in names:
-        row = tuple(name.upper().split("-") if "-" in name else name.strip().upper())
+        row = tuple(name.upper().removesuffix("-").split("-") if "-" in name else name.strip().upper())
         if not row or len(row) != len(next(iter(rows), row)) or not all(allele.isalnum() for allele in row):
             raise InputError(
                 f"haplotypes has {shown(name)}. Each name needs one letter or digit for each of the same SNPs; "
-                "put - between longer alleles."
+                "put - between longer alleles, or after a lone one."
             )
         if rows.setdefault(row, name) != name:
             raise InputError(f"haplotypes has both {rows[row]} and {name}, which are the same; keep one.")

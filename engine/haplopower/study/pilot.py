@@ -85,7 +85,9 @@ def _sections(fit: dict[str, Any], draft: Draft, prevalence: float | None) -> li
     lines, trait = _table("[population]", draft.population), fit["trait"] or {}
     for region, haplotypes in draft.haplotypes.items():
         snps = [snp["snp"] for snp in fit["snp_quality"] if region in (snp["region"], snp["snp"])]
-        keys = {f"# {region}, estimated at {', '.join(snps)}.": None} | {_value(k): v for k, v in haplotypes.items()}
+        end = "-" * (len(snps) == 1 and max(map(len, haplotypes)) > 1)  # or each letter would be read as a SNP
+        keys: Keys = {f"# {region}, estimated at {', '.join(snps)}.": None}
+        keys |= {_value(name + end): frequency for name, frequency in haplotypes.items()}
         lines += _table("[[population.haplotypes]]" if len(draft.haplotypes) > 1 else "[population.haplotypes]", keys)
     if prevalence is None:
         lines += _table("[trait]", draft.trait) + _table("[grid]", {"n": [fit["n"] * times for times in _SIZES]})
@@ -133,7 +135,7 @@ def study_from_pilot(folder: Path, prevalence: float | None, region: str | None)
     fit = _fit_of(record, region)
     if fit["method"] not in DRAFTS:
         raise InputError(
-            f"{fit['method']} has no test, and so no power to plan for. Analyse the pilot with mem or sem."
+            f"{fit['method']} gives no trait model, and so no power to plan for. Use a pilot by btn, mem or sem."
         )
     if prevalence is not None and not 0 < prevalence < 1:
         raise InputError(f"--prevalence {prevalence:g}: give a share between 0 and 1, such as 0.05.")

@@ -137,12 +137,13 @@ def of_rule(fit: Fit, populations: Populations) -> Draft:
         listed = [name for name in haplotypes[own["name"]] if flags.get(name, flags.get(OTHER)) == "1"]
         return f"{list(regions).index(own['number'])}{{{','.join(listed)}}}"
 
-    rule = re.sub(r"(\d+)<([01,]+)>", named, fit["rule" if fit["predicts"] == "case" else "dual"])
+    rule = re.sub(r"(\d+)<([01,]+)>", named, fit["rule"])  # its dual may be too long, multiplied out
     ratio = 1.0
     for share, people in ((fit["sensitivity"], fit["cases"]), (fit["specificity"], fit["controls"])):
         ratio *= (share * people + 0.5) / ((1 - share) * people + 0.5)  # Haldane's halves keep it finite
     trait = {"model": "boolean", "rule": rule}
-    return Draft(list(haplotypes), trait, {"odds_ratio": ratio}, [{"name": "haba"}], haplotypes)
+    effect = {"odds_ratio": ratio if fit["predicts"] == "case" else 1 / ratio}
+    return Draft(list(haplotypes), trait, effect, [{"name": "haba"}], haplotypes)
 
 
 def _own_snps(fit: Fit) -> Keys:

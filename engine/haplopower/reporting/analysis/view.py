@@ -23,6 +23,7 @@ _COMMON = (
     *("trait", "covariate_sd", "left_out", "snp_quality", "notes"),
 )
 NO_VALUE = "-"
+_FAR = 1e4  # from 1, at both ends of the interval of a ratio
 
 Rows = list[dict[str, Any]]
 
@@ -44,7 +45,10 @@ def p_text(p: float | None) -> str:
 
 
 def interval(fields: dict[str, Any]) -> str:
-    return NO_VALUE if fields["lower"] is None else f"{text(fields['lower'], 3)} to {text(fields['upper'], 3)}"
+    lower, upper = fields["lower"], fields["upper"]
+    if None not in (lower, upper) and 0 < lower * _FAR < 1 < upper / _FAR:
+        return "too wide to tell"
+    return NO_VALUE if lower is None else f"{text(lower, 3)} to {text(upper, 3)}"
 
 
 def with_interval(fields: dict[str, Any]) -> str:
