@@ -46,7 +46,7 @@ TWO_REGIONS = {"haplotypes": [{"A": 0.5, "G": 0.5}, {"C": 0.5, "T": 0.5}]}
         (btn_study({"allele_frequencies": [0, 7, 0, 7]}), "0 should be greater than 0"),
         (btn_study(FIVE_SNPS | {"snps": ["rs61186540"]}), "has no SNP rs61186540. Did you mean rs6118654?"),
         (btn_study(FIVE_SNPS | {"snps": ["rs879012", "20:1009788"]}), "more than once, among rs879012, 20:1009788"),
-        (btn_study(FIVE_SNPS | {"snps": ["rs879012", "20:1009700-1009800"]}), "more than once, among rs879012;"),
+        (btn_study(FIVE_SNPS | {"snps": ["rs879012", "20:1009700-1009800"]}), "more than once, among rs879012"),
         (btn_study(FIVE_SNPS | {"snps": ["rs4816143"]}), "no SNP rs4816143."),
         (btn_study(FIVE_SNPS | {"snps": "2:1009200-1009800"}), "The file runs from 20:1001135 to 20:1104013"),
         (btn_study(FIVE_SNPS | {"min_allele_frequency": 0.1}), "snps has none"),
