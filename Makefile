@@ -14,7 +14,7 @@ test: $(READY)
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
 # The kernels' tests, compiled for a CPU without AVX or fused multiply-add.
-KERNEL_TESTS ?= numerics phasing simulation btn_fits haplotype_glm rivals haba_search sem mem cart_bn
+KERNEL_TESTS ?= numerics phasing simulation btn_fits haplotype_glm rivals haba_search haba_simulation gene_traits sem mem cart_bn
 test-generic: $(READY)
 	NUMBA_CPU_NAME=generic $(BIN)/pytest -q -n 2 --dist loadfile $(KERNEL_TESTS:%=tests/test_%.py)
 
