@@ -28,7 +28,7 @@ _HOT = {
     "random numbers for the gene traits": "numerics.lanes",
     "other random numbers": "numerics.random",
 }
-_FUNCTION = re.compile(r"^_?_ZN10haplopower(\w+):.*?^\.?Lfunc_end", re.MULTILINE | re.DOTALL)
+_FUNCTION = re.compile(r"^(?:\.?L)?_?_ZN10haplopower(\w+):.*?^\.?Lfunc_end", re.MULTILINE | re.DOTALL)
 # Arithmetic, comparisons and bit counts on whole vectors, for x86 and ARM. Moves and zeroing prove nothing.
 _VECTOR = re.compile(
     r"\s(v?(add|sub|mul|div|sqrt|fn?m(add|sub)\d+)p[sd]|v?p(add|sub|cmp|and|or|shufb|sadbw|opcnt)\w*)\s"

@@ -8,6 +8,11 @@ from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import inline, leaf
 
 Z_95 = 1.959963984540054  # half-width of a 95% interval, in standard errors
+# The polynomial that meets (exp(r) - 1) / r at nine Chebyshev points within ±ln(2) / 2.
+_EXP_TERMS = (
+    1.0, 0.49999999999798, 0.1666666666666, 0.04166666689094, 0.0083333333482011,
+    0.0013888821685, 0.00019841216693, 2.4876159042e-05, 2.762156429e-06,
+)  # fmt: skip
 
 
 @inline
@@ -17,15 +22,12 @@ def exp(x: float) -> float:
     x = x if x < 300.0 else 300.0
     power = np.floor(x * 1.4426950408889634 + 0.5)
     r = x - power * 0.6931471805599453
-    r2 = r * r
-    r4 = r2 * r2
-    # Taylor's series in Estrin's order, whose short chains overlap.
-    low = (1.0 + r) + r2 * (1 / 2 + r * (1 / 6))
-    middle = (1 / 24 + r * (1 / 120)) + r2 * (1 / 720 + r * (1 / 5040))
-    high = (1 / 40320 + r * (1 / 362880)) + r2 * (1 / 3628800 + r * (1 / 39916800))
+    r2, c = r * r, _EXP_TERMS
+    even = c[0] + r2 * (c[2] + r2 * (c[4] + r2 * (c[6] + r2 * c[8])))  # two short chains overlap
+    odd = c[1] + r2 * (c[3] + r2 * (c[5] + r2 * c[7]))
     # Adding 2^52 leaves the biased exponent in the low bits, from where a shift makes it a power of two.
     exponent = np.float64(power + 4503599627371519.0).view(np.int64) << 52
-    return (low + r4 * (middle + r4 * high)) * np.int64(exponent).view(np.float64)
+    return (1.0 + r * (even + r * odd)) * np.int64(exponent).view(np.float64)
 
 
 @leaf

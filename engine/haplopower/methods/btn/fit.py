@@ -10,6 +10,7 @@ from haplopower.methods.btn import inference
 from haplopower.methods.btn.candidates import Candidates, find_candidates, tabulate
 from haplopower.methods.btn.inference import NULL, PEAK, Options, Results, Work
 from haplopower.methods.btn.terms import Terms
+from haplopower.methods.regression.newton import FOR_TESTS, constrain, maximise
 from haplopower.methods.regression.people import FINE, empty_people, load_people
 from haplopower.methods.regression.three_class import (
     ThreeClass,
@@ -20,9 +21,10 @@ from haplopower.methods.regression.three_class import (
     sum_by_pattern,
     three_class,
     units_of,
+    without_covariates,
 )
 from haplopower.numerics.arrays import Bytes, Floats
-from haplopower.numerics.jit import kernel, leaf
+from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import copy
 
 
@@ -55,6 +57,23 @@ def _choose(fitted: Phase, candidates: Candidates, units: Units, model: ThreeCla
     if arranged != chosen:
         arrange(model, units, candidates.table)
     return chosen
+
+
+@routine
+def _without_covariate(counts: Units, table: Floats, work: Work, terms: Terms) -> float:
+    """The log-likelihood when the only one is left out. Counts then stand for people, and give a close start."""
+    model, theta = three_class(counts), work.trial
+    arrange(model, counts, table)
+    for copies in range(3):
+        cases = controls = 0.01
+        for g in range(table.shape[1]):
+            for i in range(counts.starts[g], counts.starts[g + 1]):
+                own = table[copies, g] * counts.people[i]
+                cases, controls = cases + own * (counts.sign[i] > 0.0), controls + own * (counts.sign[i] < 0.0)
+        theta[copies] = math.log(cases / controls)
+    theta[3] = 0.0
+    free = constrain(work.solver, terms.hypotheses[-1], work.occupied)
+    return maximise(model, work.solver, free, theta, FOR_TESTS, -np.inf)
 
 
 @kernel
@@ -95,10 +114,11 @@ def fit_basic(
         out.loglik[NULL, r], out.loglik[PEAK, r] = null, peak
         if definite:
             inference.estimate(work, free, work.best, sample, terms, out, r)
-        for_last = model
-        if len(sample.covariates) == 1:  # without it, counts stand for people
-            counted = units_of(sample.response, sample.covariates[:0], fitted.patterns)
-            for_last = three_class(counted)
-            arrange(for_last, counted, candidates.table)
-        inference.likelihood_ratios(model, for_last, work, terms, out, r)
+        lone = len(sample.covariates) == 1
+        inference.likelihood_ratios(model, work, terms, len(terms.df) - lone, out, r)
+        if lone:
+            reduced = _without_covariate(
+                without_covariates(units, fitted.patterns.people), candidates.table, work, terms
+            )
+            out.statistic[-1, r] = inference.ratio_of(peak, reduced)
         inference.p_values(sample, terms, candidates, 1 * options.adjust, variance, out, r)

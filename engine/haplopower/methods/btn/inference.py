@@ -11,7 +11,7 @@ from haplopower.methods.regression import newton, people
 from haplopower.methods.regression.newton import FOR_ESTIMATES, FOR_TESTS, Model, Solver, constrain, maximise
 from haplopower.methods.regression.people import People
 from haplopower.numerics.arrays import Flags, Floats, Ints
-from haplopower.numerics.jit import leaf, routine
+from haplopower.numerics.jit import inline, leaf, routine
 from haplopower.numerics.linalg import cholesky_solve, copy, dot, forward_solve
 from haplopower.numerics.special import chi_square_tail
 
@@ -154,16 +154,19 @@ def _fit_reduced(model: Model, work: Work, hypothesis: Floats, regular: bool) ->
     return maximise(model, solver, free, theta, FOR_TESTS, -np.inf)
 
 
+@inline
+def ratio_of(peak: float, reduced: float) -> float:
+    return 0.0 if peak - reduced < 5e-9 else 2.0 * (peak - reduced)
+
+
 @leaf
-def likelihood_ratios(model: Model, for_last: Model, work: Work, terms: Terms, out: Results, r: int) -> None:
-    """The last test is fitted on `for_last`, which may leave out the covariate that it tests."""
-    for test in range(len(terms.df)):
+def likelihood_ratios(model: Model, work: Work, terms: Terms, tests: int, out: Results, r: int) -> None:
+    """Of the first `tests`."""
+    for test in range(tests):
         reduced = out.loglik[NULL, r]
         if test:
-            own = for_last if test == len(terms.df) - 1 else model
-            reduced = _fit_reduced(own, work, terms.hypotheses[1 + test], out.status[r] == REGULAR)
-        statistic = 2.0 * (out.loglik[PEAK, r] - reduced)
-        out.statistic[test, r] = 0.0 if statistic < 1e-8 else statistic
+            reduced = _fit_reduced(model, work, terms.hypotheses[1 + test], out.status[r] == REGULAR)
+        out.statistic[test, r] = ratio_of(out.loglik[PEAK, r], reduced)
 
 
 @leaf

@@ -94,12 +94,13 @@ class Btn(Method):
     def _results(self, batch: Batch, given: tuple[Phase, Phase]) -> Results:
         layout, trait, covariates = batch.layout, batch.trait, batch.covariates
         (terms, tests, estimates), options = self._terms(layout), self._options(layout)
-        out, ranked = (_empty_results(len(batch), len(tests), len(estimates)) for _ in range(2))
+        out = _empty_results(len(batch), len(tests), len(estimates))
         codings = coding_of(layout.regions[0]), coding_of(layout.regions[-1])
         if layout.binary and terms.partner == NO_PARTNER and not options.firth:
             fit_basic(batch.alleles, codings[0], given[0], trait, covariates, terms, options, out)
             return out
         alleles = batch.region_alleles(0), batch.region_alleles(len(layout.regions) - 1)
+        ranked = _empty_results(len(batch), len(tests), len(estimates))
         traits = np.array([trait] if layout.binary else [trait, normal_scores(trait, covariates)])
         fit_extended(alleles, codings, given, traits, layout.binary, covariates, terms, options, (out, ranked))
         if not layout.binary:  # a rare class can pass off outliers as an effect, so the trait's ranks must agree

@@ -11,8 +11,9 @@ import numpy as np
 
 from haplopower.genetics.pairs import Patterns
 from haplopower.numerics.arrays import Floats, Ints
-from haplopower.numerics.jit import inline, leaf, routine
+from haplopower.numerics.jit import disjoint, inline, leaf, routine
 from haplopower.numerics.linalg import copy, dot
+from haplopower.numerics.rows import add_rows, fill
 from haplopower.numerics.special import exp, sum_of_logs
 
 CLASSES = 3
@@ -49,6 +50,19 @@ _RUN = 8  # runs are multiples of this, so that they fill whole vectors
 
 
 @routine
+def _counted(starts: Ints, people: Floats, none: Floats, sums: Floats) -> Units:
+    """`starts[g + 1]` comes as the cases of pattern g."""
+    rows, size = np.empty((2, 2 * len(people))), 0
+    for g in range(len(people)):
+        cases = float(starts[g + 1])
+        for own, count in ((-1.0, people[g] - cases), (1.0, cases)):
+            rows[0, size], rows[1, size] = own, count
+            size += count > 0.0
+        starts[g + 1] = size
+    return Units(rows[0, :size], rows[1, :size], none, starts, sums)
+
+
+@routine
 def units_of(sign: Floats, covariates: Floats, patterns: Patterns) -> Units:
     pattern, people, n = patterns.of_person, patterns.people, len(sign)
     starts, sums = np.zeros(len(people) + 1, np.int64), np.empty((CURVATURES + 1 + len(covariates), len(people)))
@@ -66,14 +80,19 @@ def units_of(sign: Floats, covariates: Floats, patterns: Patterns) -> Units:
         return Units(rows[0], np.ones(n), rows[1:], starts, sums)
     for i in range(n):
         starts[np.uint64(pattern[i] + 1)] += sign[i] > 0.0
-    rows, size = np.empty((2, 2 * len(people))), 0
+    return _counted(starts, people, covariates, sums)
+
+
+@routine
+def without_covariates(source: Units, people: Floats) -> Units:
+    """From units that are people."""
+    cases = np.zeros(len(source.starts), np.int64)
     for g in range(len(people)):
-        cases = float(starts[g + 1])
-        for own, count in ((-1.0, people[g] - cases), (1.0, cases)):
-            rows[0, size], rows[1, size] = own, count
-            size += count > 0.0
-        starts[g + 1] = size
-    return Units(rows[0, :size], rows[1, :size], covariates, starts, sums)
+        signs, surplus = source.sign[source.starts[g] : source.starts[g + 1]], 0.0
+        for i in range(len(signs)):
+            surplus += signs[i]
+        cases[g + 1] = (people[g] + surplus) / 2
+    return _counted(cases, people, source.covariates[:0], source.sums)
 
 
 @routine
@@ -117,16 +136,14 @@ def arrange(model: ThreeClass, source: Units, table: Floats) -> None:
         taken = min(size, ends[c + 1] - place) if c < CLASSES else 0
         cursor0, cursor1, cursor2 = cursor0 + taken * (c == 0), cursor1 + taken * (c == 1), cursor2 + taken * (c == 2)
         begin, shift = starts[g], rest - taken - place
-        for row in range(1 + len(source.covariates) if len(source.covariates) else 0):  # counts stay where they are
-            values, out = (
-                source.covariates[row - 1] if row else source.sign,
-                units[_COVARIATES + row - 1 if row else _SIGN],
-            )
-            for k in range(size):
-                out[np.uint64(place + k + (shift if k >= taken else 0))] = values[np.uint64(begin + k)]
-        for to in range(np.uint64(rest), np.uint64(rest + size - taken)):
+        for j in range(len(source.covariates)):  # without any, counts stay where they are
+            values, out, signs = source.covariates[j], units[_COVARIATES + j], units[_SIGN]
+            for k in range(size):  # storing the sign again costs less than a loop of its own
+                to, own = np.uint64(place + k + (shift if k >= taken else 0)), np.uint64(begin + k)
+                out[to], signs[to] = values[own], source.sign[own]
+        for i in range(np.uint64(rest), np.uint64(rest + size - taken)):
             for copies in range(CLASSES):
-                units[_WEIGHTS + copies, to] = table[copies, g]
+                units[_WEIGHTS + copies, i] = table[copies, g]
         rest += size - taken
 
 
@@ -186,20 +203,27 @@ def _uncertain(units: Floats, begin: int, up0: float, up1: float, up2: float, sc
     info[2, 1] = info[1, 2] = i21
 
 
+@disjoint
+def _odds_against(sign: Floats, effect: float, values: Floats, out: Floats) -> None:
+    """From the covariates alone, so that one exponential serves the three classes."""
+    for i in range(len(out)):
+        out[i] = exp(-effect * sign[i] * values[i])
+
+
 @leaf
 def evaluate(model: ThreeClass, theta: Floats) -> float:
     """Return the log-likelihood at `theta`, and fill in the model's score and observed information."""
     units, ends, info, score = model.units, model.ends, model.information, model.score
     sign, against, residual, curvature = units[_SIGN], units[_AGAINST], units[_RESIDUAL], units[_CURVATURE]
     n, count, rest = len(sign), len(score) - CLASSES, ends[CLASSES]
-    for i in range(n):
-        against[i] = 0.0 if count else 1.0
-    for j in range(count):
-        effect, values = theta[CLASSES + j], units[_COVARIATES + j]
-        for i in range(n):
-            against[i] -= effect * values[i]
-    for i in range(n if count else 0):
-        against[i] = exp(sign[i] * against[i])  # one exponential serves the three classes
+    if count == 0:
+        fill(against, 1.0)
+    elif count == 1:
+        _odds_against(sign, theta[CLASSES], units[_COVARIATES], against)
+    else:
+        fill(residual, 0.0)  # as room for the sum
+        add_rows(residual, 1.0, theta[CLASSES:], units[_COVARIATES:])
+        _odds_against(sign, 1.0, residual, against)
 
     up = exp(theta[0]), exp(theta[1]), exp(theta[2])
     _uncertain(units, rest, up[0], up[1], up[2], score, info)
