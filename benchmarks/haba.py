@@ -71,7 +71,7 @@ def _searches(effort: Effort) -> Table:
     }
     for options in searches.values():
         _recover(8, options, 1)  # compiles
-    for regions, count in ((8, 50), (100, 20), (1000, 4)):
+    for regions, count in ((8, 100), (100, 40), (1000, 20)):
         row: dict[str, object] = {"Regions": regions, "Rules": effort.scaled(count)}
         for name, options in searches.items():
             seconds, recovered = _recover(regions, options, effort.scaled(count))

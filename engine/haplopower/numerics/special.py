@@ -16,18 +16,29 @@ _EXP_TERMS = (
 
 
 @inline
-def exp(x: float) -> float:
-    """exp(x) to 1e-13, with x held to ±300. Unlike libm's, this vectorises."""
+def split_exp(x: float) -> tuple[float, float]:
+    """A power of two and a small r, whose `small_exp` it multiplies to exp(x). x is held to ±300."""
     x = x if x > -300.0 else -300.0
     x = x if x < 300.0 else 300.0
     power = np.floor(x * 1.4426950408889634 + 0.5)
-    r = x - power * 0.6931471805599453
+    # Adding 2^52 leaves the biased exponent in the low bits, from where a shift makes it a power of two.
+    exponent = np.float64(power + 4503599627371519.0).view(np.int64) << 52
+    return np.int64(exponent).view(np.float64), x - power * 0.6931471805599453
+
+
+@inline
+def small_exp(r: float) -> float:
     r2, c = r * r, _EXP_TERMS
     even = c[0] + r2 * (c[2] + r2 * (c[4] + r2 * (c[6] + r2 * c[8])))  # two short chains overlap
     odd = c[1] + r2 * (c[3] + r2 * (c[5] + r2 * c[7]))
-    # Adding 2^52 leaves the biased exponent in the low bits, from where a shift makes it a power of two.
-    exponent = np.float64(power + 4503599627371519.0).view(np.int64) << 52
-    return (1.0 + r * (even + r * odd)) * np.int64(exponent).view(np.float64)
+    return 1.0 + r * (even + r * odd)
+
+
+@inline
+def exp(x: float) -> float:
+    """exp(x) to 1e-13, with x held to ±300. Unlike libm's, this vectorises."""
+    scale, r = split_exp(x)
+    return scale * small_exp(r)
 
 
 @leaf

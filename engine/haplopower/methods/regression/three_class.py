@@ -14,7 +14,7 @@ from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import disjoint, inline, leaf, routine
 from haplopower.numerics.linalg import copy, dot
 from haplopower.numerics.rows import add_rows, fill
-from haplopower.numerics.special import exp, sum_of_logs
+from haplopower.numerics.special import exp, small_exp, split_exp, sum_of_logs
 
 CLASSES = 3
 
@@ -204,10 +204,15 @@ def _uncertain(units: Floats, begin: int, up0: float, up1: float, up2: float, sc
 
 
 @disjoint
-def _odds_against(sign: Floats, effect: float, values: Floats, out: Floats) -> None:
-    """From the covariates alone, so that one exponential serves the three classes."""
+def _odds_against(sign: Floats, effect: float, values: Floats, room: Floats, out: Floats) -> None:
+    """From the covariates alone, so that one exponential serves the three classes.
+
+    In two loops, since the whole chain of operations is too long for the processor to overlap with the next.
+    """
     for i in range(len(out)):
-        out[i] = exp(-effect * sign[i] * values[i])
+        out[i], room[i] = split_exp(-effect * sign[i] * values[i])
+    for i in range(len(out)):
+        out[i] *= small_exp(room[i])
 
 
 @leaf
@@ -219,11 +224,11 @@ def evaluate(model: ThreeClass, theta: Floats) -> float:
     if count == 0:
         fill(against, 1.0)
     elif count == 1:
-        _odds_against(sign, theta[CLASSES], units[_COVARIATES], against)
+        _odds_against(sign, theta[CLASSES], units[_COVARIATES], curvature, against)
     else:
         fill(residual, 0.0)  # as room for the sum
         add_rows(residual, 1.0, theta[CLASSES:], units[_COVARIATES:])
-        _odds_against(sign, 1.0, residual, against)
+        _odds_against(sign, 1.0, residual, curvature, against)
 
     up = exp(theta[0]), exp(theta[1]), exp(theta[2])
     _uncertain(units, rest, up[0], up[1], up[2], score, info)
