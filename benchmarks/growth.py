@@ -10,6 +10,14 @@ _SECONDS = 0.4  # a point and round
 _MOST_APART = 1.5
 
 
+def _replicates(study: Study, effort: Effort) -> int:
+    our_cost(study, 2)  # compiles
+    replicates = 20
+    while (cost := our_cost(study, replicates)) * replicates < effort.size * _SECONDS / 3:
+        replicates *= 4
+    return effort.scaled(_SECONDS / cost)
+
+
 def growth(effort: Effort) -> Iterator[Table]:
     table = Table("growth", "Growth of `btn`")
     series = {
@@ -18,14 +26,12 @@ def growth(effort: Effort) -> Iterator[Table]:
         "covariates (2 SNPs, n = 1,000)": {count: designs.two_snps(1000, count) for count in (0, 1, 3, 10)},
         "regions (2 SNPs each, n = 200)": {count: designs.regions(count) for count in (1, 2, 4, 6)},
     }
-    for name, studies in series.items():
-        for value, study in studies.items():
-            our_cost(study, 2)  # compiles
-            replicates = 20
-            while (cost := our_cost(study, replicates)) * replicates < effort.size * _SECONDS / 3:
-                replicates *= 4
-            costs = [our_cost(study, effort.scaled(_SECONDS / cost)) for _ in range(effort.few_rounds)]
-            table.rows.append({"With": name, "Count": value, "µs a replicate": Spread.of(costs, 1e6)})
+    points = [(name, value, study) for name, studies in series.items() for value, study in studies.items()]
+    counts = [_replicates(study, effort) for _, _, study in points]
+    # Each round has every point, so that a slow spell of the machine does not pass for growth.
+    rounds = [[our_cost(p[2], count) for p, count in zip(points, counts, strict=True)] for _ in range(effort.rounds)]
+    for (name, value, _), costs in zip(points, zip(*rounds, strict=True), strict=True):
+        table.rows.append({"With": name, "Count": value, "µs a replicate": Spread.of(costs, 1e6)})
     yield table
 
 
