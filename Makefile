@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-bounds test-generic lint bench papers
+.PHONY: demo test test-bounds test-generic lint wheel bench papers
 
 demo: $(READY)
 	$(BIN)/haplopower run demo
@@ -26,6 +26,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel: $(READY)
+	.ci/wheel
 
 bench: $(READY)
 	@$(BIN)/python benchmarks/bench.py $(PARTS)
