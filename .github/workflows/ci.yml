@@ -22,3 +22,4 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: .ci/run
+      - run: make test-bounds  # apart, since it compiles the kernels again
