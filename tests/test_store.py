@@ -57,7 +57,7 @@ def test_another_seed_or_engine_never_mixes_and_destroys_nothing(tmp_path, monke
     assert chunks(folder, "superseded") == before and len(list(folder.glob("superseded/*summary.csv"))) == 1
     assert_as_if_fresh(STUDY | {"seed": 2}, folder)
     assert run(STUDY, folder) == first and chunks(folder) == before
-    monkeypatch.setattr(BtnSimulator, "fingerprint", "another")
+    monkeypatch.setattr(BtnSimulator, "revision", 2)
     run(STUDY, folder)
     assert not chunks(folder).keys() & before.keys()
 

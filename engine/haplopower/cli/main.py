@@ -99,7 +99,7 @@ def solve(
     key: Annotated[str, typer.Option("--for", metavar="KEY", help="n, cases, or an effect such as odds_ratio.")],
     power: Annotated[float, typer.Option(help="The power to reach.")] = 0.8,
     out: Annotated[Path | None, typer.Option(help="The results folder. [default: results/STUDY-KEY]")] = None,
-    test: Annotated[str, typer.Option(help="The test whose power it is.")] = "association",
+    test: Annotated[str | None, typer.Option(help="The test whose power it is. [default: the study's]")] = None,
     replicates: Replicates = None,
     seed: Seed = None,
     jobs: Jobs = None,

@@ -19,6 +19,8 @@ class Locus:
     # How a file writes it. "counts" is 0, 1 or 2 copies of the second allele. "indicator" is a 0/1 column that is no
     # genotype, such as "carries the variant"; it is stored as the alleles (0, value).
     written: Literal["alleles", "counts", "indicator"] = "alleles"
+    # Of each allele in the population that a scenario samples, as a panel would give them. Real data have none.
+    frequencies: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,24 @@ def on_scale(target: str, scale: str) -> str:
 
 
 @dataclass(frozen=True)
+class CausalHaplotype:
+    name: str  # as the scenario names it
+    region: int
+    alleles: tuple[int, ...]  # at the region's typed loci
+    frequency: float  # expected in the sample
+    action: str = ""  # "additive", "dominant" or "recessive"; empty if it is none of them
+
+
+@dataclass(frozen=True)
+class Causes:
+    """What there is to find in a scenario, by which a plan is checked. No fit is given it."""
+
+    haplotypes: tuple[CausalHaplotype, ...] = ()
+    markers: int = 0  # of a Boolean rule
+    interaction: str = ""  # as in Truth
+
+
+@dataclass(frozen=True)
 class Truth:
     """What holds in a scenario, by target name and on the scale that is fitted."""
 

@@ -3,17 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from haplopower.errors import InputError
 from haplopower.genetics.data import Batch, Layout
-from haplopower.genetics.outcomes import Fits
+from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.special import Z_95
 from haplopower.settings import Settings
-from haplopower.sources import fingerprint
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,8 @@ Draw = Callable[[int, int], Batch]  # (first, count): data sets of a scenario, f
 class Method(Settings):
     """A method with its options, which are its fields. It must pickle, and be safe to use from several threads."""
 
+    revision: ClassVar[int] = 1  # raise it whenever the same data would give other results, beyond rounding
+
     @property
     def needs_trait(self) -> bool:
         return True
@@ -69,9 +70,9 @@ class Method(Settings):
         return False
 
     @property
-    def fingerprint(self) -> str:
-        """Of the code that fits."""
-        return fingerprint(type(self).__module__)
+    def full_revision(self) -> str:
+        """With that of any method or code that it wraps. Stored results are keyed on it."""
+        return str(self.revision)
 
     @abstractmethod
     def outputs(self, layout: Layout) -> Outputs:
@@ -80,6 +81,13 @@ class Method(Settings):
     @abstractmethod
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         """Fit each data set. A method that needs random numbers seeds data set r with (key, first + r)."""
+
+    def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
+        """Where its options keep it from seeing a scenario's causes: sentences that go on from its label.
+
+        They are asked for when a study is checked, and change no fit.
+        """
+        return []
 
     def details(self, batch: Batch, key: int) -> dict[str, Any]:
         """For a batch of one, what is particular to the method beyond `fit`, as JSON; `warnings` lists sentences.

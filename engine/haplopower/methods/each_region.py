@@ -36,8 +36,8 @@ class EachRegion(Method):
     regions: tuple[int, ...]
 
     @property
-    def fingerprint(self) -> str:
-        return super().fingerprint + self.method.fingerprint
+    def full_revision(self) -> str:
+        return f"{self.method.full_revision}.{self.revision}"
 
     def outputs(self, layout: Layout) -> Outputs:
         for number in self.regions:

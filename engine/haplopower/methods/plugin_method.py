@@ -209,8 +209,8 @@ class Plugin(Method):
         return True
 
     @property
-    def fingerprint(self) -> str:
-        return super().fingerprint + self.source
+    def full_revision(self) -> str:
+        return f"{self.revision}, code {self.source[:16]}"
 
     def outputs(self, layout: Layout) -> Outputs:
         return Outputs(_STATUSES, _FAILURES, interaction=None)

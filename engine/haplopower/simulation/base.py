@@ -7,9 +7,8 @@ from typing import Any, ClassVar
 
 from haplopower.errors import InputError
 from haplopower.genetics.data import Batch, Layout
-from haplopower.genetics.outcomes import Fits, Scores, Truth
+from haplopower.genetics.outcomes import Causes, Fits, Scores, Truth
 from haplopower.settings import Settings
-from haplopower.sources import fingerprint
 
 
 class Simulator(ABC):
@@ -20,6 +19,8 @@ class Simulator(ABC):
 
     layout: Layout
     truth: Truth
+    causes: Causes = Causes()
+    revision: ClassVar[int] = 1
     population: Any = None  # a Population, where the people are drawn from one
     # All that decides the data, and nothing else, as JSON. It seeds the replicates and names them in the store.
     content: dict[str, Any]
@@ -42,9 +43,9 @@ class Simulator(ABC):
         """What the keys imply, for `check` and the report: text, numbers, or tables of them."""
 
     @property
-    def fingerprint(self) -> str:
-        """Of the code that draws the data."""
-        return fingerprint(type(self).__module__)
+    def revisions(self) -> dict[str, int]:
+        """Of the parts that draw the data, by name. Stored results are keyed on them."""
+        return {type(self).__name__: self.revision}
 
     def require_haplotype(self, name: str) -> None:
         """Raise InputError if no data set can show it."""

@@ -76,7 +76,7 @@ class BooleanOnHaplotypes(OnHaplotypes[TraitKeys], trait=TraitKeys):
         self.levels = self._levels(rest)
         self.predictor = rest._replace(offsets=rest.offsets + self.levels[self.holds.astype(int)])
 
-        self.layout = Layout(sample.people, population.regions, tuple(trait.covariates))
+        self.layout = Layout(sample.people, population.regions, tuple(trait.covariates), phased=sample.phased)
         self.sampler = Sampler(self.layout, population.haplotypes, cells, self.predictor, sample, 0.0)
         nulls = [name for name, value in trait.covariates.items() if value == 0]
         nulls += population.unlinked({marker.region for marker in markers}, structure.inbreeding > 0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from haplopower.errors import InputError
 from haplopower.genetics.data import Layout
-from haplopower.genetics.outcomes import Fits, Scores, Truth, on_scale
+from haplopower.genetics.outcomes import CausalHaplotype, Causes, Fits, Scores, Truth, on_scale
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.simulation.background import require_log_odds
 from haplopower.simulation.base import Simulator
@@ -46,10 +46,22 @@ class BtnSimulator(OnHaplotypes[TraitKeys], trait=TraitKeys):
         self.levels = self._class_levels(predictor)  # the intercept of each class
         self.predictor = predictor._replace(offsets=predictor.offsets + self.levels[self.copies])
 
-        self.layout = Layout(sample.people, population.regions, tuple(trait.covariates), binary)
+        self.layout = Layout(sample.people, population.regions, tuple(trait.covariates), binary, sample.phased)
         deviation = 0.0 if binary else math.sqrt(trait.residual_variance or 1.0)
         self.sampler = Sampler(self.layout, population.haplotypes, self.cells, self.predictor, sample, deviation)
         self.truth = self._truth()
+        action = "" if trait.dominance else trait.gene_action or "additive"
+        causal = (
+            CausalHaplotype(
+                population.name(region, number),
+                region,
+                tuple(population.by_region[region][0][number].tolist()),
+                float(population.region_frequencies(region)[number]),
+                action,
+            )
+            for region, number in effects.causal
+        )
+        self.causes = Causes(tuple(causal), interaction=self.truth.interaction)
         self.content |= {
             "model": "btn",
             "effects": effects.content(),

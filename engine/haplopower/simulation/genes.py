@@ -39,8 +39,12 @@ class GeneKeys(Settings):
 
     def regions(self) -> tuple[Region, ...]:
         written: Any = "counts" if self.snp_type == "count" else "indicator"
+        shares = iter((1 - own, own) for own in self.frequencies())
         return tuple(
-            Region(f"g{gene}", tuple(Locus(f"g{gene}_snp{snp + 1}", ("0", "1"), written) for snp in range(size)))
+            Region(
+                f"g{gene}",
+                tuple(Locus(f"g{gene}_snp{snp + 1}", ("0", "1"), written, next(shares)) for snp in range(size)),
+            )
             for gene, size in enumerate(self.snps_per_gene, 1)
         )
 

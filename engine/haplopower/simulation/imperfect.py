@@ -71,8 +71,8 @@ class Imperfect(Simulator):
         return Truth(values, nulls, choices, truth.interaction)
 
     @property
-    def fingerprint(self) -> str:
-        return super().fingerprint + self.inner.fingerprint
+    def revisions(self) -> dict[str, int]:
+        return self.inner.revisions | super().revisions
 
     def null_twin(self) -> Simulator:
         return Imperfect(self.inner.null_twin(), self.keys)

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -59,6 +59,16 @@ class Population:
     note: str = ""
     places: tuple[str, ...] = ()  # of a panel's loci
     chromosomes: int = 0  # of a panel, that the frequencies rest on
+
+    def __post_init__(self) -> None:
+        columns = iter(self.haplotypes.T)
+
+        def with_frequencies(locus: Locus) -> Locus:
+            shares = np.bincount(next(columns), self.frequencies, len(locus.alleles))
+            return replace(locus, frequencies=tuple(shares.round(12).tolist()))
+
+        regions = tuple(replace(own, loci=tuple(map(with_frequencies, own.loci))) for own in self.regions)
+        object.__setattr__(self, "regions", regions)
 
     @cached_property
     def by_region(self) -> list[tuple[Bytes, Ints]]:

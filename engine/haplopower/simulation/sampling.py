@@ -33,6 +33,7 @@ class SampleKeys(Settings):
     affected_controls: float | None = Field(
         None, ge=0, le=1, description="the share of controls who are affected, in place of misclassification_rate"
     )
+    phased: bool = Field(False, description="whether the methods are given each person's two haplotypes")
 
     def resolved(self) -> "SampleKeys":
         """Checked, and with the number of controls in place of a ratio."""
@@ -110,7 +111,7 @@ class Sampler:
     def draw(self, key: int, first: int, count: int) -> Batch:
         batch = Batch.empty(self.layout, count)
         model = (self.design, self.predictor, self.members, self.exposures, self.alleles)
-        _draw(key, first, *model, batch.alleles, batch.trait, batch.covariates)
+        _draw(key, first, *model, self.layout.phased, batch.alleles, batch.trait, batch.covariates)
         return batch
 
 
@@ -207,6 +208,7 @@ def _draw(
     members: Members,
     exposures: Floats,
     by_locus: Bytes,
+    phased: bool,
     alleles: Bytes,
     trait: Floats,
     covariates: Floats,
@@ -228,7 +230,7 @@ def _draw(
             known, low, high = by_locus[locus], alleles[r, locus, 0], alleles[r, locus, 1]
             for i in range(n):
                 a, b = known[np.uint64(chromosomes[0, i])], known[np.uint64(chromosomes[1, i])]
-                low[i], high[i] = min(a, b), max(a, b)
+                low[i], high[i] = (a, b) if phased else (min(a, b), max(a, b))
         for j in range(normals):
             random.fill_normal(state, z[j])
         for j in range(exposures.shape[1]):

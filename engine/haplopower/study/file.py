@@ -27,6 +27,7 @@ class TopLevel(Settings):
     replicates: Whole | None = Field(None, ge=1, le=100_000_000, description="data sets for each scenario")
     precision: float | None = Field(None, ge=1e-4, lt=0.5, description="the half-width wanted for each power")
     alpha: Annotated[list[Proportion], OneOrMore] = Field([0.05], min_length=1, description="the level of the tests")
+    test: str | None = Field(None, description="the test that the answer, the figures and solve are about")
     check_null: bool = Field(True, description="whether each scenario gets a null twin")
     population: dict[str, Any] = Field({})
     trait: dict[str, Any] = Field({})

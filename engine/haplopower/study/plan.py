@@ -53,9 +53,9 @@ def _versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in ("haplopower", "numba", "numpy")}
 
 
-def _store_key(owner: Simulator | Method, *content: Any) -> str:
-    """Unlike a stream, a key in the store also depends on the code, so that another engine's results never mix in."""
-    return f"{stream_key(_versions()['haplopower'], owner.fingerprint, *content):016x}"
+def _store_key(revision: Any, content: Any) -> str:
+    """Unlike a stream, a key in the store depends on the revision, so that results of two revisions never mix."""
+    return f"{stream_key(revision, content):016x}"
 
 
 def _with_truth(method: Method, simulator: Simulator) -> Method:
@@ -91,14 +91,14 @@ class _Planner:
 
     def design(self, simulator: Simulator) -> Design:
         stream = stream_key(self.top.seed, simulator.content)
-        key = _store_key(simulator, stream)
+        key = _store_key(simulator.revisions, stream)
         return self.designs.setdefault(key, Design(key, stream, simulator))
 
     def add(self, scenario: Scenario) -> ScenarioRecord:
         simulator = scenario.simulator
         twin = simulator.null_twin() if self.top.check_null else None
         designs = [self.design(each) for each in (simulator, twin) if each is not None]
-        methods = []
+        methods, cautions = [], list[str]()
         for entry in self.entries:
             with located(f"method {shown(entry.label)} in {scenario.place}"):
                 method = _with_truth(entry.method, simulator)
@@ -107,11 +107,12 @@ class _Planner:
                 outputs = method.outputs(simulator.layout)
                 _check_haplotypes(own, simulator)
                 _check_floors(outputs, min(self.top.alpha))
-            key, statuses = _store_key(method, content), outputs.statuses + outputs.failures
+            key, statuses = _store_key(method.full_revision, content), outputs.statuses + outputs.failures
             for design in designs:
                 design.analyses[key] = Analysis(key, entry.name, stream_key(design.stream, content), method, statuses)
             position, _ = self.outputs.setdefault(repr(outputs), (len(self.outputs), outputs))
-            methods.append(MethodRecord(entry.label, key, position))
+            methods.append(MethodRecord(entry.label, key, position, method.full_revision))
+            cautions += [f"{entry.label} {text}" for text in method.blind_spots(simulator.layout, simulator.causes)]
         twin_key, twin_nulls = (designs[1].key, twin.truth.nulls) if twin else (None, ())
         return ScenarioRecord(
             values=scenario.values,
@@ -122,6 +123,8 @@ class _Planner:
             twin_key=twin_key,
             twin_nulls=twin_nulls,
             methods=methods,
+            revisions=simulator.revisions,
+            cautions=tuple(cautions),
         )
 
 

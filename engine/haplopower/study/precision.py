@@ -38,7 +38,7 @@ def _events(cell: Cell, outputs: Outputs, alphas: list[float]) -> list[float]:
     return [np.nansum(fields["value"]) for _, fields in cell.read(rates)] or [cell.replicates / 2]
 
 
-def run_to_precision(plan: Plan, store: Store, runner: Runner, precision: float) -> None:
+def _run_to_precision(plan: Plan, store: Store, runner: Runner, precision: float) -> None:
     """The counts are fixed in advance, so a result depends neither on the jobs nor on what was stored before."""
     record, unfinished = store.record, store.record.cells()
     for count in checkpoints(precision, record.replicates):
@@ -52,3 +52,11 @@ def run_to_precision(plan: Plan, store: Store, runner: Runner, precision: float)
         if not unfinished:
             break
     store.save_record()
+
+
+def complete(plan: Plan, store: Store, runner: Runner) -> None:
+    """Run all the replicates that the study asks for."""
+    if plan.precision is None:
+        runner.fill(plan, store)
+    else:
+        _run_to_precision(plan, store, runner, plan.precision)

@@ -1,14 +1,14 @@
 """The record of a study in its results folder: all that a summary or report needs besides the replicates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from haplopower.genetics.outcomes import Truth
 from haplopower.methods.base import Outputs
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class MethodRecord:
     label: str
     key: str
     outputs: int  # a position in Record.outputs
+    revision: str = ""  # format 1 has none
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class ScenarioRecord:
     twin_key: str | None
     twin_nulls: tuple[str, ...]
     methods: list[MethodRecord]
+    revisions: dict[str, int] = field(default_factory=dict)  # of the simulator's parts; format 1 has none
+    cautions: tuple[str, ...] = ()  # sentences on what in the design, or in a method's options, may mislead
 
 
 class Record(BaseModel):
@@ -41,7 +44,7 @@ class Record(BaseModel):
     alpha: list[float]
     study: dict[str, Any]  # the study file's keys
     outputs: list[Outputs]
-    scenarios: list[ScenarioRecord]
+    scenarios: list[ScenarioRecord] = Field(min_length=1)
 
     @property
     def varied(self) -> list[str]:

@@ -54,7 +54,7 @@ def run_part(number: int, part: Callable[[], Any], engine: str) -> tuple[int, An
 def _compile(design: Design) -> None:
     """Fit one data set with any method that is new here, so that compiling is not timed as fitting."""
     for analysis in design.analyses.values():
-        if (kind := (design.simulator.fingerprint, analysis.key)) not in _compiled:
+        if (kind := (str(design.simulator.revisions), analysis.key)) not in _compiled:
             analysis.method.fit(design.simulator.draw(design.stream, 0, 1), analysis.stream, 0)
             _compiled.add(kind)
 

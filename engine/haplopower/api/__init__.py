@@ -1,0 +1,25 @@
+"""The public functions: one for each command, and two for looking into a run.
+
+A study is the path of a study file, the name of a bundled study, or a dict with the file's keys. Bad input raises
+`InputError` before any work starts.
+"""
+
+from haplopower.api.papers import reproduce
+from haplopower.api.real_data import analyze
+from haplopower.api.runs import read_replicates, report, run
+from haplopower.api.solving import solve
+from haplopower.api.studies import check, data_set, list_studies, new, simulate
+
+__all__ = [
+    "analyze",
+    "check",
+    "data_set",
+    "list_studies",
+    "new",
+    "read_replicates",
+    "report",
+    "reproduce",
+    "run",
+    "simulate",
+    "solve",
+]

@@ -1,0 +1,106 @@
+"""Starting a study, checking it, and looking at its data sets."""
+
+from pathlib import Path
+
+import pyarrow as pa
+
+from haplopower.api.arguments import SILENT, FilePath
+from haplopower.errors import InputError, suggestion
+from haplopower.files.export import people_table, write_data_set
+from haplopower.methods.plugin import Plugins, load_plugins
+from haplopower.methods.plugin_method import DataSet
+from haplopower.reporting.notebook import shown_in_notebooks
+from haplopower.study.file import StudyLike, bundled_studies, read_study
+from haplopower.study.listener import Listener
+from haplopower.study.new import start_study
+from haplopower.study.plan import Design, Plan, plan_study
+from haplopower.study.summary import scenario_columns, value_column
+
+
+@shown_in_notebooks
+def list_studies() -> pa.Table:
+    """The bundled studies' names and titles. The package offers it as `haplopower.list`."""
+    names = list(bundled_studies())
+    return pa.table({"name": names, "title": [read_study(path).keys["title"] for path in bundled_studies().values()]})
+
+
+def new(
+    name: FilePath,
+    source: FilePath = "demo",
+    *,
+    prevalence: float | None = None,
+    region: str | None = None,
+    listener: Listener = SILENT,
+) -> Path:
+    """Write `name`.toml from `source`, a study or the folder of an analysis, and return its path. Never overwrite.
+
+    `prevalence` is that of a case-control pilot's disease, which is otherwise taken to be rare. `region` is the
+    pilot's region to plan for, in place of the best.
+    """
+    path = Path(name if str(name).lower().endswith(".toml") else f"{name}.toml")
+    for caution in start_study(source, path, prevalence, region):
+        listener.say(f"Warning: {caution}")
+    return path
+
+
+@shown_in_notebooks
+def check(study: StudyLike, *, plugins: Plugins = ()) -> pa.Table:
+    """Check a study without running it. Return a row for each scenario, with its varied keys and what they imply."""
+    record = plan_study(read_study(study), load_plugins(plugins)).record
+    columns = scenario_columns(record, range(len(record.scenarios)))
+    for name in dict.fromkeys(name for scenario in record.scenarios for name in scenario.implications):
+        columns.setdefault(name, value_column([scenario.implications.get(name) for scenario in record.scenarios]))
+    return pa.table(columns)
+
+
+def _design(plan: Plan, scenario: int, replicate: int, twin: bool = False) -> Design:
+    if not 0 <= scenario < len(plan.record.scenarios):
+        raise InputError(f"there is no scenario {scenario}: they count from 0 to {len(plan.record.scenarios) - 1}.")
+    if not 0 <= replicate < 2**62:
+        raise InputError(f"there is no replicate {replicate}: they count from 0.")
+    own = plan.record.scenarios[scenario]
+    if (key := own.twin_key if twin else own.key) is None:
+        raise InputError("the study has no twins, since it sets check_null = false. Leave out one or the other.")
+    return plan.designs[key]
+
+
+@shown_in_notebooks
+def simulate(
+    study: StudyLike,
+    scenario: int = 0,
+    replicate: int = 0,
+    out: FilePath | None = None,
+    *,
+    seed: int | None = None,
+    plugins: Plugins = (),
+) -> pa.Table:
+    """The very data set that a run fits as this replicate of this scenario. With `out`, also write it there."""
+    plan = plan_study(read_study(study).overridden(seed=seed), load_plugins(plugins))
+    design = _design(plan, scenario, replicate)
+    batch = design.simulator.draw(design.stream, replicate, 1)
+    if out is not None:
+        write_data_set(batch, Path(out))
+    return people_table(batch)
+
+
+def data_set(
+    study: StudyLike,
+    scenario: int = 0,
+    replicate: int = 0,
+    *,
+    twin: bool = False,
+    method: str | None = None,
+    seed: int | None = None,
+    plugins: Plugins = (),
+) -> DataSet:
+    """A replicate of a scenario, or of its null twin, as a function of your own gets it.
+
+    With the label of a `method`, its `rng` draws what it did for that method in the run.
+    """
+    plan = plan_study(read_study(study).overridden(seed=seed), load_plugins(plugins))
+    design = _design(plan, scenario, replicate, twin)
+    streams = {own.label: design.analyses[own.key].stream for own in plan.record.scenarios[scenario].methods}
+    if method is not None and method not in streams:
+        raise InputError(f"the study has no method {method}. {suggestion(method, streams)}")
+    batch = design.simulator.draw(design.stream, replicate, 1)
+    return DataSet.of(batch, 0, design.stream if method is None else streams[method], replicate)
