@@ -30,6 +30,7 @@ class Panel:
     regions: tuple[tuple[Locus, ...], ...]
     places: tuple[str, ...]  # of each locus, as chromosome:position
     haplotypes: Bytes  # [chromosome, locus]: allele numbers, with the reference allele 0 and a missing call -1
+    people: tuple[str, ...]  # the id of each chromosome's owner
 
 
 def _require(path: Path) -> None:
@@ -71,14 +72,15 @@ def _read_panel(
     if repeated := [name for name, record in snps if times[id(record)] > 1]:
         raise InputError(f"snps has a SNP more than once, among {listing(dict.fromkeys(repeated))}; list it once.")
     loci = tuple(tuple(Locus(name, (record.REF, *record.ALT)) for name, record in own) for own in by_region)
-    return Panel(loci, tuple(_place(record) for _, record in snps), _chromosomes(path, samples, snps))
+    return Panel(loci, tuple(_place(record) for _, record in snps), *_chromosomes(path, samples, snps))
 
 
 def _place(record: Any) -> str:
     return f"{record.CHROM}:{record.POS}"
 
 
-def _chromosomes(path: Path, samples: list[str], snps: list[Named]) -> Bytes:
+def _chromosomes(path: Path, samples: list[str], snps: list[Named]) -> tuple[Bytes, tuple[str, ...]]:
+    """With the id of each one's owner."""
     calls = np.full((len(samples), 2, len(snps)), _NO_CHROMOSOME, np.int8)
     phase_sets: dict[int, str] = {}
     for column, (snp, record) in enumerate(snps):
@@ -96,7 +98,8 @@ def _chromosomes(path: Path, samples: list[str], snps: list[Named]) -> Bytes:
                     "Phase the panel first, or give haplotypes and their frequencies."
                 )
     chromosomes = calls.reshape(-1, len(snps))
-    return np.maximum(chromosomes[(chromosomes != _NO_CHROMOSOME).any(axis=1)], -1)
+    rows = np.flatnonzero((chromosomes != _NO_CHROMOSOME).any(axis=1))
+    return np.maximum(chromosomes[rows], -1), tuple(samples[row // 2] for row in rows.tolist())
 
 
 def _is_common_snp(record: Any, least: float, path: Path) -> bool:

@@ -37,6 +37,7 @@ class Sheet:
     lines: Sequence[int]  # where each person stands in the file
     plink: bool = False  # whether PLINK's missing codes apply
     notes: list[str] = field(default_factory=list)
+    header_line: int | None = None  # where the header is a row of the file, like any other
 
     def place(self, row: int, column: str = "") -> str:
         return f"{self.name}, line {self.lines[row]}" + (f", column {column}" if column else "")
@@ -205,7 +206,7 @@ def _sheet_of(name: str, cells: Iterable[Row]) -> Sheet:
         raise InputError(f"{name} has no people below its header, on line {header_line}.")
     plink = header[0].upper() in ("FID", "#FID", "#IID")
     notes = [f"At the foot of {name}, these were taken as remarks or totals: {listing(footer, 5)}."] if footer else []
-    return Sheet(name, header, list(zip(*body, strict=True)), lines, plink, notes)
+    return Sheet(name, header, list(zip(*body, strict=True)), lines, plink, notes, header_line)
 
 
 def read_sheet(path: Path, sheet: str | None = None, wanted: Collection[str] = ()) -> Sheet:
