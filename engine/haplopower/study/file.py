@@ -1,6 +1,8 @@
 """Finding and reading study files."""
 
 import math
+import os
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,15 +12,19 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from haplopower.errors import InputError, suggestion
+from haplopower.errors import InputError, located, suggestion
 from haplopower.numerics.special import Z_95
 from haplopower.settings import OneOrMore, Proportion, Settings, Whole
+from haplopower.study.values import TOO_DEEP, TOO_LONG, plain
 
 StudyLike = str | PathLike[str] | Mapping[str, Any]
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries the studies inside the package; a checkout has them at its top.
 BUNDLED = _PACKAGE / "studies" if (_PACKAGE / "studies").is_dir() else _PACKAGE.parent.parent / "studies"
+_MOST_BYTES = 100_000_000
+# a.b.c... = 1, for which tomllib takes memory as the square of the number of parts
+_ENDLESS_KEY = re.compile(r"^(?:[^.=,#\n]*+\.){1000}[^=,#\n]*=", re.MULTILINE)
 
 
 class TopLevel(Settings):
@@ -55,7 +61,7 @@ class StudyFile:
     def overridden(self, replicates: int | None = None, seed: int | None = None) -> "StudyFile":
         """A number of replicates also replaces a precision."""
         keys = {key: value for key, value in self.keys.items() if key != "precision" or replicates is None}
-        return replace(self, keys=keys | _plain({"replicates": replicates, "seed": seed}))
+        return replace(self, keys=keys | plain({"replicates": replicates, "seed": seed}))
 
 
 def bundled_studies() -> dict[str, Path]:
@@ -65,12 +71,18 @@ def bundled_studies() -> dict[str, Path]:
 def find_study(study: str | PathLike[str]) -> Path:
     bundled = bundled_studies()
     for path in (Path(study), Path(f"{study}.toml"), bundled.get(str(study))):
-        if path is not None and path.is_file():
+        if path is not None and os.path.isfile(path):  # Path.is_file raises for a name that is too long
             return path
+    if os.path.isdir(study):
+        raise InputError(f"{study} is a folder. Give a study file, or the name of a bundled study.")
+    if "\0" in str(study):
+        raise InputError(f"{str(study)!r} is no file name: it has the character U+0000.")
     raise InputError(f"{study} is neither a file nor a bundled study. {suggestion(str(study), bundled)}")
 
 
 def read_text(path: Path) -> str:
+    if (size := path.stat().st_size) > _MOST_BYTES:
+        raise InputError(f"{path} has {size / 1e6:,.0f} MB, which is too much for a study file. Is it a file of data?")
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
@@ -78,28 +90,30 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the study file as UTF-8.") from None
 
 
-def _plain(value: Any) -> Any:
-    """Python values as a study file would give them: NumPy's become Python's, tuples lists, and paths text."""
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items() if item is not None}
-    if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
-    if isinstance(value, PathLike):
-        return str(value)
-    if callable(value):
-        raise InputError("a study holds no code. Pass a function of your own as plugins=[function].")
-    return value.tolist() if hasattr(value, "tolist") else value
-
-
-def read_study(study: StudyLike) -> StudyFile:
-    if isinstance(study, Mapping):
-        return StudyFile("study", "the study", Path(), _plain(study))
-    path = find_study(study)
+def _parse(path: Path) -> dict[str, Any]:
     text = read_text(path)
+    if _ENDLESS_KEY.search(text):
+        raise InputError(f"{path} {TOO_DEEP}.")
     try:
-        return StudyFile(path.stem, str(study), path.parent, tomllib.loads(text))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Text needs straight quotes, decimals a point (0.5), "
             "and paths forward slashes."
         ) from None
+    except RecursionError:
+        raise InputError(f"{path} {TOO_DEEP}.") from None
+    except ValueError:  # Python's limit on the digits of a whole number
+        raise InputError(f"{path} {TOO_LONG}.") from None
+
+
+def read_study(study: StudyLike) -> StudyFile:
+    if isinstance(study, Mapping):
+        source = StudyFile("study", "the study", Path(), dict(study))
+    elif isinstance(study, str | PathLike):
+        path = find_study(study)
+        source = StudyFile(path.stem, str(study), path.parent, _parse(path))
+    else:
+        raise InputError(f"a study is a file, the name of a bundled study or a dict, and not {type(study).__name__}.")
+    with located(source.place):
+        return replace(source, keys=plain(source.keys))
