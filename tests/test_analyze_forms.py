@@ -233,5 +233,3 @@ def test_what_simulate_writes(suffix, tmp_path):
     (table,) = analyze(tmp_path / "table.csv", *arguments)
     (other,) = analyze(tmp_path / f"data{suffix}", *arguments, "--phenotypes", tmp_path / "data.simulated.csv")
     assert other == table
-    (tmp_path / "data.simulated.csv").unlink()
-    assert "exists already" in command("simulate", "demo", "--out", tmp_path / f"data{suffix}")[2]

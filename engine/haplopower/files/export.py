@@ -1,5 +1,6 @@
 """One data set as a table of people, or as VCF or PLINK files."""
 
+import glob
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from haplopower.errors import InputError
+from haplopower.files.ownership import Ledger, Output
 from haplopower.files.tables import write_atomically, write_csv
 from haplopower.files.vcf import ALLELE_NAMES
 from haplopower.genetics.data import MISSING, Batch, Layout, Locus
 
-_COMPANIONS = {".csv": (), ".vcf": (), ".ped": (".map",), ".bed": (".bim", ".fam")}
 _TRAITS = ".simulated.csv"
+_COMPANIONS = {".csv": (), ".vcf": (_TRAITS,), ".ped": (".map", _TRAITS), ".bed": (".bim", ".fam", _TRAITS)}
 _SNPS_APART, _REGIONS_APART = 1000, 1_000_000  # base pairs: simulated loci have no positions of their own
 
 
@@ -84,23 +86,55 @@ def _write_plink(batch: Batch, path: Path) -> None:
     _write_lines(path.with_suffix(".fam"), people, " ")
 
 
-def write_data_set(batch: Batch, path: Path) -> None:
-    """In the format of the ending. VCF and PLINK get the trait and covariates beside them, in STEM.simulated.csv."""
-    kind, traits = path.suffix.lower(), path.with_suffix(_TRAITS)
+def _export(path: Path) -> Output:
+    """All the files of a data set. Nothing in them tells them from a user's, so only the ledger counts."""
+    kind = path.suffix.lower()
     if kind not in _COMPANIONS:
         raise InputError(f"{path}: give a name that ends in {', '.join(_COMPANIONS)}.")
-    for locus in batch.layout.loci if kind != ".csv" else ():
+    paths = [path, *map(path.with_suffix, _COMPANIONS[kind])]
+    return Output(path.parent, [glob.escape(own.name) for own in paths], recognises=lambda _: False)
+
+
+def require_exportable(path: Path) -> None:
+    """What can be checked before there are data."""
+    _export(path).require_replaceable()
+
+
+def _require_alleles_fit(layout: Layout, kind: str) -> None:
+    for locus in layout.loci:
         if locus.written == "indicator":
             raise InputError(f"{locus.name} is a 0/1 indicator and not a genotype, which only .csv can hold.")
         if (kind != ".vcf" and "0" in locus.alleles) or (kind == ".bed" and len(locus.alleles) > 2):
             raise InputError(f"a {kind} file cannot hold {locus.name}'s alleles, {', '.join(locus.alleles)}. Use .vcf.")
-    for target in [path, *map(path.with_suffix, _COMPANIONS[kind])] if kind != ".csv" else ():
-        if target.exists() and not traits.exists():
-            raise InputError(f"{target} exists already, and simulate did not write it. Choose another name.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    table = people_table(batch)
-    if kind == ".csv":
-        write_csv(path, table)
-    else:
-        write_csv(traits, table.select(range(2 + len(batch.layout.covariates))))
-        (_write_vcf if kind == ".vcf" else _write_plink)(batch, path)
+
+
+def _require_traits_unshared(path: Path, new_traits: Path) -> None:
+    """c.vcf and c.ped share c.simulated.csv, so new traits for one would silently go with the other's genotypes."""
+    traits, ledger = path.with_suffix(_TRAITS), Ledger(path.parent)
+    if not traits.is_file() or traits.read_bytes() == new_traits.read_bytes():
+        return
+    for other in path.parent.glob(f"{glob.escape(path.stem)}.???"):
+        if (
+            other.name != path.name
+            and _TRAITS in _COMPANIONS.get(other.suffix.lower(), ())
+            and ledger.lists(other.name)
+        ):
+            raise InputError(
+                f"{traits} holds the traits of {other}, which is another data set. "
+                f"Give --out another name, or delete {other.name}."
+            )
+
+
+def write_data_set(batch: Batch, path: Path) -> None:
+    """In the format of the ending. VCF and PLINK get the trait and covariates beside them, in STEM.simulated.csv."""
+    require_exportable(path)
+    kind, table = path.suffix.lower(), people_table(batch)
+    with _export(path).replacing() as folder:
+        draft = folder / path.name
+        if kind == ".csv":
+            write_csv(draft, table)
+        else:
+            _require_alleles_fit(batch.layout, kind)
+            write_csv(draft.with_suffix(_TRAITS), table.select(range(2 + len(batch.layout.covariates))))
+            _require_traits_unshared(path, draft.with_suffix(_TRAITS))
+            (_write_vcf if kind == ".vcf" else _write_plink)(batch, draft)
