@@ -102,7 +102,7 @@ def test_from_the_example_to_a_plan(tmp_path):
     haplopower.analyze("example", "haplotype_em", regions={"one": ["snp1"]}, out=out)
     assert not (out / "candidates.csv").exists() and not list(out.glob("figures/*"))
     (out / "mine.txt").write_text("notes")
-    assert "mine.txt was not written by analyze" in refusal(*arguments, "--blocks", "--out", out)
+    assert "mine.txt exists already" in refusal(*arguments, "--blocks", "--out", out)
 
 
 def two_snps(folder, trait, first, second):

@@ -1,9 +1,21 @@
-import csv
-from pathlib import Path
+"""The latent-variable paper's printed values, against the engine as it is now."""
+
+from statistics import NormalDist
+
+import pytest
 
 import haplopower
-from haplopower.reporting.papers.comparison import Compared, printed_values
-from haplopower.reporting.papers.latent import allowance
+from haplopower.numerics.special import Z_95
+from haplopower.reporting.papers.comparison import printed_values
+from haplopower.reporting.papers.latent import AS_IN_PAPER, compare_cells
+from haplopower.reporting.results import Results
+from haplopower.study.file import read_study
+from haplopower.study.store import open_store
+from haplopower.study.summary import summarise
+from support import run
+
+REPLICATES = 500  # as in the paper
+FALSE_ALARMS = 0.001  # for each table
 
 
 def test_reproduce_gives_every_printed_cell_and_the_figure(tmp_path):
@@ -14,10 +26,15 @@ def test_reproduce_gives_every_printed_cell_and_the_figure(tmp_path):
     assert (tmp_path / "latent" / "figures" / "figure5.png").stat().st_size > 0
 
 
-def test_the_committed_tables_1_to_4_agree_with_the_print():
-    with (Path(__file__).parents[1] / "results/papers/latent/comparison.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["table"] in [f"Table {number}" for number in range(1, 5)]]
-    assert len(rows) == sum(c["table"] != "5" and c["measure"] != "type1_error" for c in printed_values("latent"))
-    for row in rows:
-        cell = Compared(row["table"], row["row"], row["column"], float(row["printed"]), None, None, None, False)
-        assert abs(float(row["ours"]) - cell.printed) <= allowance(cell), row
+@pytest.mark.parametrize("table", "1234")
+def test_the_engine_gives_the_printed_table(table, tmp_path):
+    """Table 5 is left out: its print does not follow from its stated design."""
+    study = read_study(f"latent_table{table}").keys
+    methods = [method for method in study["method"] if method.get("label") in AS_IN_PAPER.values()]
+    run(study | {"method": methods}, tmp_path, REPLICATES)
+    with open_store(tmp_path) as store:
+        cells = list(compare_cells({table: Results(summarise(store))}))
+    assert len(cells) == sum(cell["table"] == table for cell in printed_values("latent"))
+    # A tolerance is 1.96 Monte Carlo errors of both sides, plus rounding. Stretched, they hold for all cells at once.
+    stretch = NormalDist().inv_cdf(1 - FALSE_ALARMS / 2 / len(cells)) / Z_95
+    assert [cell for cell in cells if abs(cell.ours - cell.printed) > stretch * cell.tolerance] == []

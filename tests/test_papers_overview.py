@@ -47,5 +47,5 @@ def test_the_page_says_which_papers_are_new_earlier_or_missing(tmp_path, monkeyp
 
 def test_a_page_of_the_users_own_is_not_overwritten(tmp_path):
     (tmp_path / "index.html").write_text("mine")
-    assert "was not written by this command" in refusal("reproduce", "--out", tmp_path)
+    assert "did not write it" in refusal("reproduce", "--out", tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["index.html"]

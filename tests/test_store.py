@@ -2,20 +2,17 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
 
-import haplopower
-from commands import command
+from commands import command, refusal
+from folders import Hearing, contents, set_aside, stored_copy
 from haplopower import InputError
-from haplopower.simulation.btn import BtnSimulator
 from haplopower.study.listener import Listener
 from haplopower.study.store import locked
 from support import btn_study, row_of, run
 
-STORED = Path(__file__).parent / "stored"
 STUDY = btn_study(n=40, methods=[{"name": "single_snp"}]) | {"grid": {"additive": [0.5, 1.0]}}
 
 
@@ -50,16 +47,29 @@ def test_only_what_is_new_is_computed(tmp_path):
     assert_as_if_fresh(wider, folder, 150)
 
 
-def test_another_seed_or_engine_never_mixes_and_destroys_nothing(tmp_path, monkeypatch):
+def test_another_seed_never_mixes_and_destroys_nothing(tmp_path):
     folder = tmp_path / "out"
     first, before = run(STUDY, folder), chunks(folder)
     run(STUDY | {"seed": 2}, folder)
-    assert chunks(folder, "superseded") == before and len(list(folder.glob("superseded/*summary.csv"))) == 1
+    (aside,) = set_aside(folder)
+    assert chunks(aside) == before and not chunks(folder).keys() & before.keys()
     assert_as_if_fresh(STUDY | {"seed": 2}, folder)
     assert run(STUDY, folder) == first and chunks(folder) == before
-    monkeypatch.setattr(BtnSimulator, "revision", 2)
+
+
+def test_overlapping_chunks_of_two_folders_count_once_and_are_kept(tmp_path):
+    folder = tmp_path / "out"
+    run(STUDY, folder, 100)
     run(STUDY, folder)
-    assert not chunks(folder).keys() & before.keys()
+    run(STUDY, tmp_path / "other", 150)
+    shutil.copytree(tmp_path / "other/replicates", folder / "replicates", dirs_exist_ok=True)
+    merged = chunks(folder)
+    run(STUDY, folder)
+    assert merged.keys() <= chunks(folder).keys() | chunks(folder, "superseded").keys()
+    assert_as_if_fresh(STUDY, folder)
+    heard = Hearing()
+    run(STUDY, folder, listener=heard)
+    assert (heard.said, heard.work) == ("", 0)
 
 
 @pytest.mark.parametrize(
@@ -110,16 +120,33 @@ def test_other_peoples_folders_and_busy_ones_are_refused(tmp_path):
         run(STUDY, tmp_path / "out")
 
 
-@pytest.mark.parametrize("version", sorted(path.name for path in STORED.iterdir()))
-def test_a_folder_of_each_released_format_opens_whole(version, tmp_path):
-    """Never regenerate these folders: they stand for those that users have."""
-    folder = shutil.copytree(STORED / version, tmp_path / "out")
-    expected, summary = pq.read_table(folder / "summary.parquet").to_pylist(), haplopower.report(folder)
-    assert summary.schema.metadata[b"complete"] == b"true"
-    assert summary.select(list(expected[0])).to_pylist() == [pytest.approx(row) for row in expected]
-    assert len(haplopower.check(json.loads((folder / "study.json").read_text())["study"])) > 0
+DAMAGE = {
+    "no scenarios": ('"scenarios": [', '"scenarios": [], "other": ['),
+    "no methods": ('"methods": [', '"methods": [], "other": ['),
+    "deep": ('"counts": {', '"other": ' + "[" * 100_000 + "]" * 100_000 + ', "counts": {'),
+    "endless number": ('"counts": {', '"counts": {"a": ' + "9" * 5000),
+    "huge count": ('"counts": {', '"counts": {"a": ' + "9" * 400),
+    "huge varied value": ('"values": {}', '"values": {"n": ' + "9" * 400 + "}"),
+    "no replicates": ('"replicates": 20,\n "counts"', '"replicates": -1, "counts"'),
+    "index too high": ('"outputs": 0', '"outputs": 7'),
+    "index negative": ('"outputs": 0', '"outputs": -1'),
+    "alpha": ("0.05", "NaN"),
+    "version as text": ('"format_version": 1', '"format_version": "one"'),
+    "study's section": ('"trait": {', '"trait": 5, "other": {'),
+    "study's method": ('"method": [', '"method": [3], "other": ['),
+}
 
-    record = json.loads((folder / "study.json").read_text())
-    (folder / "study.json").write_text(json.dumps(record | {"format_version": 99}))
-    with pytest.raises(InputError, match="upgrade haplopower"):
-        run(STUDY, folder)
+
+@pytest.mark.parametrize("kind", DAMAGE)
+def test_a_damaged_record_gives_a_message_and_costs_no_report(kind, tmp_path):
+    folder = stored_copy("format1_run", tmp_path)
+    text, page = (folder / "study.json").read_text(), (folder / "report.html").read_bytes()
+    assert DAMAGE[kind][0] in text
+    (folder / "study.json").write_text(text.replace(*DAMAGE[kind], 1))
+    damaged = (folder / "study.json").read_bytes()
+    message = refusal("report", folder)
+    assert "study.json is damaged" in message and len(message) < 500
+    run(STUDY, folder, 20, listener=Hearing())
+    assert {page, damaged} <= set(contents(folder / "superseded").values()) | set(
+        contents(folder / "out-of-date").values()
+    )

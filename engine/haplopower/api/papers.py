@@ -6,17 +6,48 @@ import pyarrow as pa
 
 from haplopower.api.arguments import SILENT, FilePath
 from haplopower.errors import InputError, suggestion
+from haplopower.files.ownership import LEDGER
 from haplopower.files.tables import write_csv
 from haplopower.reporting.notebook import shown_in_notebooks
-from haplopower.reporting.papers.comparison import PAPERS, reproduce_paper
-from haplopower.reporting.papers.overview import require_own_page, write_overview
+from haplopower.reporting.papers.comparison import PAPERS, Paper, reproduce_paper
+from haplopower.reporting.papers.overview import overview_output, write_overview
 from haplopower.reporting.results import Results
 from haplopower.study.file import bundled_studies, read_study
 from haplopower.study.listener import Listener
+from haplopower.study.notices import announce
 from haplopower.study.plan import plan_study
 from haplopower.study.runner import open_runner
-from haplopower.study.store import prepare_store, require_own_or_empty
-from haplopower.study.summary import summarise
+from haplopower.study.store import prepare_store, require_own_or_empty, require_preparable
+from haplopower.study.summary import summarise, write_tables
+
+_RUNS, _SUMMARIES = "runs", "summaries"
+
+
+def _require_replaceable(paper: Paper, folder: Path) -> None:
+    paper.output(folder).require_replaceable()
+    own = any((folder / name).exists() for name in (_RUNS, _SUMMARIES, LEDGER))
+    require_own_or_empty(folder, own)
+    for study in paper.studies:
+        require_preparable(folder / _RUNS / study)
+
+
+def _reproduce(name: str, folder: Path, replicates: int | None, jobs: int | None, listener: Listener) -> pa.Table:
+    """The paper's earlier files stay until all the new ones are ready."""
+    with PAPERS[name].output(folder).replacing() as draft:
+        (draft / _SUMMARIES).mkdir()
+
+        def run_bundled(study: str) -> Results:
+            plan = plan_study(read_study(bundled_studies()[study]).overridden(replicates))
+            runs = folder / _RUNS / study
+            with open_runner(plan, jobs, None, listener) as runner, prepare_store(runs, plan.record) as store:
+                announce(store.notices, listener)
+                runner.fill(plan, store)
+                summary = summarise(store)
+                write_tables(summary, runs)
+            write_csv(draft / _SUMMARIES / f"{study}.csv", summary.table)
+            return Results(summary)
+
+        return reproduce_paper(name, run_bundled, draft)
 
 
 @shown_in_notebooks
@@ -35,24 +66,10 @@ def reproduce(
     if paper is not None and paper.lower() not in PAPERS:
         raise InputError(f"there is no paper {paper}. {suggestion(paper, PAPERS)}")
 
-    def compared(name: str) -> pa.Table:
-        folder = Path(out, name)
-        require_own_or_empty(folder, own=any((folder / own).is_dir() for own in ("runs", "summaries")))
-
-        def run_bundled(study: str) -> Results:
-            plan = plan_study(read_study(bundled_studies()[study]).overridden(replicates))
-            runs = folder / "runs" / study
-            with open_runner(plan, jobs, None, listener) as runner, prepare_store(runs, plan.record) as store:
-                runner.fill(plan, store)
-                summary = summarise(store)
-            (folder / "summaries").mkdir(exist_ok=True)
-            write_csv(folder / "summaries" / f"{study}.csv", summary.table)
-            return Results(summary)
-
-        return reproduce_paper(name, run_bundled, folder)
-
     names = list(PAPERS) if paper is None else [paper.lower()]
-    require_own_page(Path(out))
-    table = pa.concat_tables(map(compared, names), promote_options="permissive")
+    overview_output(Path(out)).require_replaceable()
+    for name in names:
+        _require_replaceable(PAPERS[name], Path(out, name))
+    tables = [_reproduce(name, Path(out, name), replicates, jobs, listener) for name in names]
     write_overview(Path(out), names, replicates)
-    return table
+    return pa.concat_tables(tables, promote_options="permissive")

@@ -5,34 +5,55 @@ from pathlib import Path
 import pyarrow as pa
 
 from haplopower.api.arguments import SILENT, FilePath
+from haplopower.api.real_data import report_analysis
 from haplopower.api.solving import report_solution
 from haplopower.methods.plugin import Plugins, load_plugins
 from haplopower.reporting.notebook import shown_in_notebooks
 from haplopower.reporting.results import Results
+from haplopower.study.derived import REPORT, derived_files, mark_out_of_date
 from haplopower.study.file import StudyLike, read_study
 from haplopower.study.listener import Listener
+from haplopower.study.lock import forbids_writing
+from haplopower.study.notices import announce
+from haplopower.study.pilot import ANALYSIS
 from haplopower.study.plan import plan_study
 from haplopower.study.precision import complete
+from haplopower.study.record import RECORD
 from haplopower.study.replicates import labelled_replicates
 from haplopower.study.runner import open_runner
 from haplopower.study.solve import MARK
-from haplopower.study.store import Store, open_store, prepare_store
-from haplopower.study.summary import summarise
+from haplopower.study.store import Notice, Store, gather_superseded, open_store, prepare_store
+from haplopower.study.summary import Summary, summarise, write_tables
 
 
-def _summarise_and_report(store: Store, figures: bool, listener: Listener) -> pa.Table:
-    summary = summarise(store)
-    if figures or (store.folder / "figures").exists():
-        from haplopower.reporting.figures import clear_figures  # matplotlib is slow to import
-        from haplopower.reporting.report import write_report
+def _write_derived(summary: Summary, store: Store, figures: bool) -> None:
+    """What a partial run's figures would replace is kept until the run is finished."""
+    if not summary.complete:
+        mark_out_of_date(store.folder)
+    write_tables(summary, store.folder)
+    if figures:
+        from haplopower.reporting.report import write_report  # matplotlib is slow to import
 
-        clear_figures(store.folder / "figures")
-        if figures:
-            write_report(Results(summary), store)
-    listener.summarised(summary, store.folder)
-    return summary.table.replace_schema_metadata(
-        {"folder": str(store.folder), "complete": str(summary.complete).lower()}
-    )
+        with derived_files(store.folder, REPORT, out_of_date=summary.complete).replacing() as draft:
+            write_report(Results(summary), store.writing_to(draft))
+
+
+def _rewrite(summary: Summary, store: Store) -> list[Notice]:
+    """As far as the folder allows."""
+    if store.writable:
+        try:
+            _write_derived(summary, store, True)
+            return gather_superseded(store.folder)
+        except OSError as error:
+            if not forbids_writing(error):
+                raise
+    text = f"Could not write to {store.folder}, which is read-only. To draw its report again, make a writable copy."
+    return [Notice(text, is_unexpected=True)]
+
+
+def _shown(summary: Summary, folder: Path, listener: Listener) -> pa.Table:
+    listener.summarised(summary, folder)
+    return summary.table.replace_schema_metadata({"folder": str(folder), "complete": str(summary.complete).lower()})
 
 
 @shown_in_notebooks
@@ -58,19 +79,31 @@ def run(
     plan = plan_study(read_study(study).overridden(replicates, seed), load_plugins(plugins))
     folder = Path("results", plan.record.name) if out is None else Path(out)
     with open_runner(plan, jobs, scheduler, listener) as runner, prepare_store(folder, plan.record) as store:
-        if store.damaged:
-            listener.say(f"{len(store.damaged)} stored chunk(s) were damaged, and are run again.")
+        announce(store.notices, listener)
         complete(plan, store, runner)
-        return _summarise_and_report(store, report, listener)
+        summary = summarise(store)
+        _write_derived(summary, store, report)
+        return _shown(summary, folder, listener)
 
 
 @shown_in_notebooks
 def report(folder: FilePath, *, listener: Listener = SILENT) -> pa.Table:
-    """Write a results folder's summary, figures and report.html again from its replicates. Return the summary."""
+    """Write a results folder's summary, figures and report.html again from its replicates. Return the summary.
+
+    A read-only folder is only read. So is the folder of an analysis, for which it returns what `analyze` did.
+    """
     if Path(folder, MARK).exists():
         return report_solution(Path(folder), listener)
+    if Path(folder, ANALYSIS).exists() and not Path(folder, RECORD).exists():
+        return report_analysis(Path(folder), listener)
     with open_store(Path(folder)) as store:
-        return _summarise_and_report(store, True, listener)
+        if store.writable:
+            derived_files(store.folder).require_replaceable()
+        summary = summarise(store)
+        notices = _rewrite(summary, store)
+        table = _shown(summary, store.folder, listener)
+    announce(notices, listener)
+    return table
 
 
 @shown_in_notebooks

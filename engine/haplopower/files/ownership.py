@@ -28,6 +28,7 @@ from haplopower.files.looks import looks_like_ours
 from haplopower.files.tables import link_or_copy, write_atomically
 
 LEDGER, REPLACED = ".haplopower-files", ".haplopower-replaced"
+_MOST_NAMED = 5  # files in a refusal
 
 
 def _checksum(path: Path) -> str:
@@ -78,8 +79,9 @@ class Output:
     recognises: Callable[[Path], bool] = looks_like_ours
 
     def present(self) -> list[str]:
-        """The names that exist, whoever wrote them."""
-        return sorted({name for pattern in self.names for name in glob.glob(pattern, root_dir=self.folder)})
+        """The names that exist, whoever wrote them, less the folders that other names lie in."""
+        found = {name for pattern in self.names for name in glob.glob(pattern, root_dir=self.folder)}
+        return sorted(found - {os.path.dirname(pattern) for pattern in self.names})
 
     def require_replaceable(self) -> None:
         for pattern in self.names:
@@ -94,6 +96,10 @@ class Output:
             paths = sorted(path for path in Path(scratch).rglob("*") if path.is_file())
             self._put({path.relative_to(scratch).as_posix(): path for path in paths})
 
+    def clear(self) -> None:
+        """Delete all those present."""
+        self._put({})
+
     def _require_folders_above(self, name: str) -> None:
         for parent in (self.folder / name).parents:
             if os.path.lexists(parent) and not parent.is_dir():
@@ -104,6 +110,8 @@ class Output:
         if faults:
             them = "it" if len(faults) == 1 else "them"
             remedy = f"Nothing was replaced. Move or delete {them}, or write somewhere else."
+            if len(faults) > _MOST_NAMED:
+                faults[_MOST_NAMED:] = [f"There are {len(faults):,} such files in all."]
             raise InputError("\n".join([*faults, remedy]))
 
     def _fault(self, name: str, ledger: Ledger) -> str | None:

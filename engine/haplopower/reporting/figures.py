@@ -1,6 +1,5 @@
 """Which figures a study gets, each in the form that suits its grid."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import zip_longest
@@ -19,7 +18,6 @@ from haplopower.study.rows import Row
 from haplopower.study.store import Store
 
 _MOST_ROWS, _MOST_PARAMETERS = 4, 3
-_OWN_FILE = re.compile(r"(power(_map|_other_tests)?|type1_error|recovery|rates|bias|coverage|qq|zipper)\.(png|pdf)")
 _BARS = "Bars are 95% Monte Carlo intervals."
 _HOW_TO_READ = {
     "curves": _BARS,
@@ -157,12 +155,6 @@ def _rate_figure(results: Results) -> _Figure:
         for name in (measure, f"null_{measure}")
     ]
     return _Figure("rates", rows, "These rates are not power. A null rate is that without a genetic effect.")
-
-
-def clear_figures(folder: Path) -> None:
-    for path in folder.glob("*"):
-        if _OWN_FILE.fullmatch(path.name):
-            path.unlink()
 
 
 def draw_figures(results: Results, levels: Levels, store: Store) -> dict[str, list[Picture]]:

@@ -1,14 +1,21 @@
 """The record of a study in its results folder: all that a summary or report needs besides the replicates."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import from_json
 
+from haplopower.errors import InputError
 from haplopower.genetics.outcomes import Truth
 from haplopower.methods.base import Outputs
 
-FORMAT_VERSION = 2
+RECORD, FORMAT_VERSION = "study.json", 2
+_KEY = re.compile("[0-9a-f]{16}")
+_MOST_REPLICATES = 10**10  # a chunk's name has ten digits for them
 
 
 @dataclass(frozen=True)
@@ -62,3 +69,71 @@ class Record(BaseModel):
             for method in scenario.methods
             if key is not None
         }
+
+    def is_same_study(self, other: "Record") -> bool:
+        """Whatever version ran it, and however far it has got."""
+        progress = {"versions", "counts"}
+        return self.model_dump_json(exclude=progress) == other.model_dump_json(exclude=progress)
+
+
+class DamagedRecord(InputError):
+    pass
+
+
+def damaged(path: Path, fault: str) -> DamagedRecord:
+    return DamagedRecord(f"{path} is damaged, or not haplopower's: {fault}. Run the study again into its folder.")
+
+
+def _scenario_faults(record: Record, scenario: ScenarioRecord) -> Iterator[str]:
+    labels = [method.label for method in scenario.methods]
+    if scenario.values.keys() != record.scenarios[0].values.keys():
+        yield "varies other keys than the first"
+    if not labels or len(set(labels)) < len(labels):
+        yield "has no methods, or two of one label"
+    if labels != [method.label for method in record.scenarios[0].methods]:
+        yield "has other methods than the first"
+    keys = [scenario.key, scenario.twin_key, *(method.key for method in scenario.methods)]
+    if not all(key is None or _KEY.fullmatch(key) for key in keys):
+        yield "has a key that is not 16 hexadecimal digits"
+    if not all(0 <= method.outputs < len(record.outputs) for method in scenario.methods):
+        yield "refers to outputs that are not listed"
+
+
+def _faults(record: Record) -> Iterator[str]:
+    """What no run would have written, though the types are right."""
+    if record.format_version < 1:
+        yield "format_version is below 1"
+    if not 1 <= record.replicates < _MOST_REPLICATES:
+        yield "replicates is out of range"
+    if not all(0 <= count < _MOST_REPLICATES for count in record.counts.values()):
+        yield "one of its counts is out of range"
+    if not record.alpha or not all(0 < alpha < 1 for alpha in record.alpha):
+        yield "alpha is not a list of numbers between 0 and 1"
+    for number, scenario in enumerate(record.scenarios):
+        yield from (f"scenario {number} {fault}" for fault in _scenario_faults(record, scenario))
+
+
+def parse_record(content: bytes, path: Path) -> Record:
+    try:
+        keys = from_json(content, allow_inf_nan=False)  # it limits depth and digits
+    except ValueError as error:
+        raise damaged(path, f"it cannot be read as JSON ({error})") from None
+    if not isinstance(keys, dict):
+        raise damaged(path, "it has no keys")
+    if type(version := keys.get("format_version")) is int and version > FORMAT_VERSION:
+        raise InputError(f"{path.parent} has format version {str(version)[:20]}; upgrade haplopower to open it.")
+    try:
+        record = Record.model_validate(keys)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}") from None
+    if fault := next(_faults(record), None):
+        raise damaged(path, fault)
+    return record
+
+
+def read_record(folder: Path) -> Record:
+    path = folder / RECORD
+    if not path.is_file():
+        raise DamagedRecord(f"{folder} is not a results folder: it has no {RECORD}. Give the folder that a run wrote.")
+    return parse_record(path.read_bytes(), path)

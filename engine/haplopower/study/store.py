@@ -1,74 +1,47 @@
 """A results folder: its record, and its chunks of replicates by content key."""
 
-import json
-import re
-import zlib
+import copy
+import os
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import NamedTuple, Self
 
-from filelock import FileLock, Timeout
-
-from haplopower.errors import InputError
+from haplopower.errors import InputError, listing
+from haplopower.files.ownership import Ledger
 from haplopower.files.tables import write_atomically
+from haplopower.study import superseded
+from haplopower.study.changes import causes, what_is_lost
+from haplopower.study.chunk_files import REPLICATES, chunks_in, file_name, is_whole
 from haplopower.study.chunks import Chunk
-from haplopower.study.record import FORMAT_VERSION, Record
-
-RECORD, REPLICATES, SUPERSEDED, _LOCK = "study.json", "replicates", "superseded", ".lock"
-_DERIVED = (
-    "summary.csv",
-    "summary.parquet",
-    "differences.csv",
-    "estimate_differences.csv",
-    "timings.csv",
-    "report.html",
-)
-_CHUNK_NAME = re.compile(r"([0-9a-f]{16})-([0-9a-f]{16})-(\d+)-(\d+)-([0-9a-f]{8})\.parquet")
+from haplopower.study.derived import derived_files, mark_out_of_date
+from haplopower.study.lock import forbids_writing, locked
+from haplopower.study.record import RECORD, DamagedRecord, Record, damaged, read_record
 
 
-def _chunks_in(folder: Path) -> Iterator[tuple[Chunk, Path]]:
-    for path in sorted(folder.glob("*.parquet")):
-        if match := _CHUNK_NAME.fullmatch(path.name):
-            yield Chunk(match[1], match[2], int(match[3]), int(match[4])), path
+class Notice(NamedTuple):
+    """Something that happened to a folder, which its user should hear of."""
 
-
-def _file_name(chunk: Chunk, content: bytes) -> str:
-    """It ends in a checksum of the rest of the name and of the content."""
-    stem = f"{chunk.scenario_key}-{chunk.method_key}-{chunk.first:010}-{chunk.stop:010}"
-    return f"{stem}-{zlib.crc32(content, zlib.crc32(stem.encode())):08x}.parquet"
-
-
-class _Damaged(InputError):
-    pass
-
-
-def read_record(folder: Path) -> Record:
-    path = folder / RECORD
-    if not path.is_file():
-        raise _Damaged(f"{folder} is not a results folder: it has no {RECORD}. Give the folder that a run wrote.")
-    try:
-        keys = json.loads(path.read_bytes())
-        if keys["format_version"] <= FORMAT_VERSION:
-            return Record.model_validate(keys)
-    except (ValueError, KeyError, TypeError):
-        raise _Damaged(f"{path} is damaged, or not haplopower's. Run the study again into its folder.") from None
-    raise InputError(f"{folder} has format version {keys['format_version']}; upgrade haplopower to open it.")
+    text: str
+    is_unexpected: bool = False  # it does not follow from what they asked for
 
 
 class Store:
     def __init__(self, folder: Path, record: Record) -> None:
         self.folder, self.record = folder, record
+        self.writable = True
+        self.notices: list[Notice] = []
         self.damaged: list[Path] = []
-        self.spare: list[Path] = []  # whole, but overlapping another, as when two folders were copied together
+        self._spare: list[tuple[Chunk, Path]] = []  # whole, but overlapping another, as when folders were merged
         self._files: dict[tuple[str, str], dict[Chunk, Path]] = defaultdict(dict)
         reached: dict[tuple[str, str], int] = defaultdict(int)
-        for chunk, path in _chunks_in(folder / REPLICATES):
+        for chunk, path in chunks_in(folder / REPLICATES):
             keys = (chunk.scenario_key, chunk.method_key)
-            if path.name != _file_name(chunk, path.read_bytes()):
+            if not is_whole(chunk, path):
                 self.damaged.append(path)
             elif chunk.first < reached[keys]:
-                self.spare.append(path)
+                self._spare.append((chunk, path))
             else:
                 self._files[keys][chunk], reached[keys] = path, chunk.stop
 
@@ -88,24 +61,28 @@ class Store:
     def complete(self) -> bool:
         return not any(self.missing(*cell) for cell in self.record.cells())
 
+    def count_missing(self) -> int:
+        return sum(len(gap) for cell in self.record.cells() for gap in self.missing(*cell))
+
     def add(self, chunk: Chunk, content: bytes) -> None:
-        path = self.folder / REPLICATES / _file_name(chunk, content)
+        path = self.folder / REPLICATES / file_name(chunk, content)
         write_atomically(path, content)
         self._files[chunk.scenario_key, chunk.method_key][chunk] = path
 
+    def unused(self) -> list[tuple[Chunk, Path]]:
+        """The whole chunks that are of another study, or spare."""
+        cells = self.record.cells()
+        return [*self._spare, *(item for keys, own in self._files.items() if keys not in cells for item in own.items())]
+
+    def writing_to(self, folder: Path) -> Self:
+        """The same replicates, for a report that is drafted elsewhere."""
+        other = copy.copy(self)
+        other.folder = folder
+        return other
+
     def save_record(self) -> None:
         write_atomically(self.folder / RECORD, self.record.model_dump_json(indent=1).encode())
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """The system frees the lock when its process dies, however that happens."""
-    try:
-        held = FileLock(folder / _LOCK).acquire(timeout=0)
-    except Timeout:
-        raise InputError(f"another run is using {folder}. Wait for it, or use another folder.") from None
-    with held:
-        yield
+        Ledger(self.folder).add({RECORD: self.folder / RECORD})
 
 
 def require_own_or_empty(folder: Path, own: bool) -> None:
@@ -114,52 +91,107 @@ def require_own_or_empty(folder: Path, own: bool) -> None:
 
 
 @contextmanager
+def _blaming_an_altered_record(folder: Path) -> Iterator[None]:
+    """A record's study keys and implications may be of any type, so reading it cannot find every fault."""
+    try:
+        yield
+    except (InputError, OSError, MemoryError, Warning):
+        raise
+    except Exception as error:
+        if Ledger(folder).vouches_for(RECORD):
+            raise
+        fault = f"its parts do not fit together ({type(error).__name__}: {str(error)[:100]})"
+        raise damaged(folder / RECORD, fault) from error
+
+
+@contextmanager
 def open_store(folder: Path) -> Iterator[Store]:
-    """A folder as its last run left it."""
+    """A folder as its last run left it. One that cannot be written is read without a lock."""
     read_record(folder)
-    with locked(folder):
-        yield Store(folder, read_record(folder))
+    with ExitStack() as stack:
+        writable = os.access(folder, os.W_OK)
+        try:
+            stack.enter_context(locked(folder))
+        except OSError as error:
+            if not forbids_writing(error):
+                raise
+            writable = False
+        store = Store(folder, read_record(folder))
+        store.writable = writable
+        with _blaming_an_altered_record(folder):
+            yield store
 
 
 def _earlier_record(folder: Path) -> Record | None:
     try:
         return read_record(folder)
-    except _Damaged:
-        require_own_or_empty(folder, own=any(_chunks_in(folder / REPLICATES)))
+    except DamagedRecord:
+        require_own_or_empty(folder, own=any(chunks_in(folder / REPLICATES)) or Ledger(folder).lists(RECORD))
         return None
 
 
-def _set_aside(folder: Path, record: Record, earlier: Record | None) -> None:
-    """Move what the study does not use to superseded/, and bring back what it does."""
-    cells, aside = record.cells(), folder / SUPERSEDED
-    if earlier is not None and earlier.cells().keys() - cells.keys():
-        aside.mkdir(exist_ok=True)
-        content = (folder / RECORD).read_bytes()
-        write_atomically(aside / f"{zlib.crc32(content):08x}-{RECORD}", content)
-        if (folder / "summary.csv").exists():
-            (folder / "summary.csv").replace(aside / f"{zlib.crc32(content):08x}-summary.csv")
-    for name in _DERIVED:
-        (folder / name).unlink(missing_ok=True)
-    for chunk, path in [*_chunks_in(folder / REPLICATES), *_chunks_in(aside)]:
-        home = folder / REPLICATES if (chunk.scenario_key, chunk.method_key) in cells else aside
-        if home != path.parent:
-            home.mkdir(exist_ok=True)
-            path.replace(home / path.name)
+def require_preparable(folder: Path) -> None:
+    """Refuse a folder in which a run would replace or move anything of the user's."""
+    _earlier_record(folder)
+    derived_files(folder).require_replaceable()
+    for path in (folder / REPLICATES, folder / superseded.SUPERSEDED):
+        if os.path.lexists(path) and not path.is_dir():
+            raise InputError(f"{path} is not a folder, and haplopower did not write it. Move or delete it.")
+
+
+def gather_superseded(folder: Path) -> list[Notice]:
+    """Bring what version 0.1 set aside into today's form."""
+    if places := superseded.gather_loose_studies(folder):
+        return [Notice(f"Each study that was set aside earlier is now a results folder: {listing(map(str, places))}.")]
+    return []
+
+
+def _make_way(store: Store, earlier: Record | None, record: Record) -> list[Notice]:
+    """Put away the tables and report that `record` outdates. `store` is that of the earlier study, if there is one."""
+    folder = store.folder
+    if earlier is None:
+        mark_out_of_date(folder)
+        if kept := superseded.keep_damaged_record(folder):
+            return [Notice(f"{folder / RECORD} was damaged, and is written again. The old one is {kept}.")]
+        return []
+    if earlier.cells().keys() <= record.cells().keys():
+        if not (earlier.is_same_study(record) and store.complete):
+            mark_out_of_date(folder)
+        return []
+    if not any(chunks_in(folder / REPLICATES)) and not derived_files(folder).present():
+        return []
+    why, place = causes(earlier, record), superseded.set_aside(folder)
+    text = (
+        f"{what_is_lost(earlier, record)} no longer apply: {'; '.join(cause.text for cause in why)}. "
+        f"The earlier results are set aside whole in {place}, which haplopower report opens."
+    )
+    return [Notice(text, any(cause.is_upgrade for cause in why))]
 
 
 @contextmanager
 def prepare_store(folder: Path, record: Record) -> Iterator[Store]:
-    """Make `folder` that of the study in `record`. No whole chunk is ever deleted."""
-    _earlier_record(folder)
+    """Make `folder` that of the study in `record`. The store's `notices` say what that took.
+
+    No whole chunk is ever deleted. The record changes after the earlier study is safe, and before its chunks leave.
+    """
+    require_preparable(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
-        _set_aside(folder, record, _earlier_record(folder))
-        store = Store(folder, record)
+        earlier = _earlier_record(folder)
+        store = Store(folder, earlier or record)
+        notices = [*gather_superseded(folder), *_make_way(store, earlier, record)]
+        store.record = record
         store.save_record()
         (folder / REPLICATES).mkdir(exist_ok=True)
         for path in [*store.damaged, *(folder / REPLICATES).glob(".*.parquet.*.tmp")]:
             path.unlink()
-        for path in store.spare:
-            (folder / SUPERSEDED).mkdir(exist_ok=True)
-            path.replace(folder / SUPERSEDED / path.name)
+        if store.damaged:
+            notices.append(Notice(f"{len(store.damaged)} stored chunk(s) were damaged, and are run again."))
+        if superseded.bring_back(folder, record):
+            before, store = store.count_missing(), Store(folder, record)
+            if found := before - store.count_missing():
+                notices.append(Notice(f"{found:,} fit(s) that were set aside apply again, and are not run twice."))
+        if loose := superseded.put_away(folder, store.unused()):
+            notices.append(Notice(f"{loose} chunk(s) that the study does not use are now in its folder's superseded/."))
+        store.notices = notices
         yield store

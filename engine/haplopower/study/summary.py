@@ -3,13 +3,15 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, get_args, get_type_hints
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from haplopower.files.tables import write_atomically, write_csv
+from haplopower.files.tables import write_csv
 from haplopower.study.cell import Cell
+from haplopower.study.derived import TABLES, derived_files
 from haplopower.study.differences import Difference, EstimateDifference, differences, estimate_differences
 from haplopower.study.record import Record, ScenarioRecord
 from haplopower.study.rows import Row, Summariser
@@ -80,7 +82,6 @@ def _paired_rates(
 
 
 def summarise(store: Store) -> Summary:
-    """Write each of its tables as CSV, and the summary itself as Parquet too."""
     record, summariser = store.record, Summariser(store)
     rows: list[tuple[int, Row]] = []
     labels: list[str] = []
@@ -102,7 +103,7 @@ def summarise(store: Store) -> Summary:
             parts.append(pa.table(columns | typed_columns(Row, [row for _, row in rows])))
             rows, labels = [], []
 
-    joined, sink = pa.concat_tables(parts).combine_chunks(), pa.BufferOutputStream()
+    joined = pa.concat_tables(parts).combine_chunks()
     table = pa.table(
         scenario_columns(record, joined["scenario"].to_pylist()) | {n: joined[n] for n in ("method", *Row._fields)}
     )
@@ -111,8 +112,14 @@ def summarise(store: Store) -> Summary:
         "estimate_differences": _table(record, EstimateDifference, estimates),
         "timings": _table(record, Timing, timed),
     }
-    pq.write_table(table, sink)
-    write_atomically(store.folder / "summary.parquet", sink.getvalue().to_pybytes())
-    for name, own_table in ({"summary": table} | others).items():
-        write_csv(store.folder / f"{name}.csv", own_table)
     return Summary(record, table, complete=store.complete, **others)
+
+
+def write_tables(summary: Summary, folder: Path) -> None:
+    """Each as CSV, and the summary itself as Parquet too."""
+    with derived_files(folder, TABLES, out_of_date=summary.complete).replacing() as draft:
+        pq.write_table(summary.table, draft / "summary.parquet")
+        write_csv(draft / "summary.csv", summary.table)
+        write_csv(draft / "differences.csv", summary.differences)
+        write_csv(draft / "estimate_differences.csv", summary.estimate_differences)
+        write_csv(draft / "timings.csv", summary.timings)

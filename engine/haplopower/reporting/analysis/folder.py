@@ -3,8 +3,10 @@
 import json
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +17,9 @@ from haplopower.analysis.regions import chromosomes_of
 from haplopower.analysis.request import Request
 from haplopower.analysis.run import Analysis, run_analysis
 from haplopower.errors import InputError
-from haplopower.files.tables import write_atomically, write_csv
+from haplopower.files.looks import looks_like_ours
+from haplopower.files.ownership import Output
+from haplopower.files.tables import write_csv
 from haplopower.reporting.analysis import sections
 from haplopower.reporting.analysis.tidy import tidy_tables
 from haplopower.reporting.analysis.view import view_of
@@ -27,15 +31,21 @@ _MOST_IN_FULL = 20  # regions with a section of their own
 _MOST_IN_TRIANGLE = 250  # SNPs
 
 
-def _earlier_files(folder: Path) -> list[Path]:
-    """What an earlier analysis wrote here, which this one replaces. A folder with anything else is refused."""
-    names = read_analysis(folder)["files"] if (folder / ANALYSIS).exists() else []
-    own = [path for pattern in ("*", "figures/*") for path in folder.glob(pattern) if not path.name.startswith(".")]
-    known = {*names, ANALYSIS, "figures"} if names else set()
-    others = [path for path in own if path.relative_to(folder).as_posix() not in known]
-    if others or folder.is_file():
-        raise InputError(f"{(others or [folder])[0]} was not written by analyze. Give --out a new or empty folder.")
-    return [path for path in own if path.is_file()]
+def _output(folder: Path) -> Output:
+    """The tables' names depend on the method, so the whole folder is the analysis's, and any other file is refused."""
+
+    @cache
+    def listed() -> list[str]:
+        try:
+            return [ANALYSIS, *read_analysis(folder)["files"]]
+        except (InputError, OSError, RecursionError, TypeError):
+            return []
+
+    def recognises(path: Path) -> bool:
+        is_listed = path.relative_to(folder).as_posix() in listed()
+        return is_listed and (path.suffix in (".csv", ".json") or looks_like_ours(path))
+
+    return Output(folder, ["*", "figures/*"], recognises)
 
 
 def _triangle_snps(analysis: Analysis) -> list[int]:
@@ -78,36 +88,46 @@ def _sections(analysis: Analysis, folder: Path) -> Iterator[Section]:
         yield replace(sections.fit_section(analysis, fit), pictures=view.pictures(fit, folder / f"fit{number}"))
 
 
-def _write(analysis: Analysis, folder: Path) -> None:
-    pilot = pilot_record(analysis)
-    for stale in _earlier_files(folder):
-        stale.unlink()
-    folder.mkdir(parents=True, exist_ok=True)
-    request = json.loads(json.dumps(asdict(analysis.request), default=str))
+def _write_report(analysis: Analysis, record: dict[str, Any], draft: Path) -> None:
     usual = asdict(Request("", ""))
-    versions = {name: version(name) for name in ("haplopower", "numba", "numpy")}
-    try:
+    asked = {key: value for key, value in record["request"].items() if value != usual.get(key) and value}
+    closing = Section(
+        "Request",
+        [f"Run with haplopower {record['versions']['haplopower']}."],
+        verbatim=json.dumps(asked, indent=2, ensure_ascii=False),
+    )
+    title = f"{analysis.fits[0]['method']} on {analysis.request.path.name}"
+    write_page(draft / "report.html", title, [*_sections(analysis, draft / "figures"), closing])
+
+
+def _write(analysis: Analysis, folder: Path) -> None:
+    """If drawing is stopped, an earlier report stays with all its files. Without one, the tables are worth keeping."""
+    record: dict[str, Any] = {
+        "format_version": ANALYSIS_FORMAT,
+        "versions": {name: version(name) for name in ("haplopower", "numba", "numpy")},
+        "request": json.loads(json.dumps(asdict(analysis.request), default=str)),
+    }
+    stop = None
+    with _output(folder).replacing() as draft:
         for name, table in tidy_tables(analysis):
-            write_csv(folder / f"{name}.csv", table)
-        asked = json.dumps(
-            {key: value for key, value in request.items() if value != usual.get(key) and value},
-            indent=2,
-            ensure_ascii=False,
-        )
-        closing = Section("Request", [f"Run with haplopower {versions['haplopower']}."], verbatim=asked)
-        title = f"{analysis.fits[0]['method']} on {analysis.request.path.name}"
-        write_page(folder / "report.html", title, [*_sections(analysis, folder / "figures"), closing])
-    finally:  # so that a folder left unfinished is still known as ours
-        files = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*") if path.is_file())
-        record = {"format_version": ANALYSIS_FORMAT, "versions": versions, "request": request, "files": files}
-        record |= {"pilot": pilot, "fits": analysis.fits}
-        write_atomically(folder / ANALYSIS, json.dumps(record, allow_nan=False).encode())
+            write_csv(draft / f"{name}.csv", table)
+        try:
+            _write_report(analysis, record, draft)
+        except BaseException as error:
+            if (folder / "report.html").exists():
+                raise
+            stop = error
+        files = sorted(path.relative_to(draft).as_posix() for path in draft.rglob("[!.]*") if path.is_file())
+        record |= {"files": files, "pilot": pilot_record(analysis), "fits": analysis.fits}
+        (draft / ANALYSIS).write_bytes(json.dumps(record, allow_nan=False).encode())
+    if stop is not None:
+        raise stop
 
 
 def analyze_into(request: Request, folder: Path | None, listener: Listener) -> Analysis:
     """Run the analysis and, given a folder, write it there."""
     if folder is not None:
-        _earlier_files(folder)
+        _output(folder).require_replaceable()
     analysis = run_analysis(request, listener)
     if folder is not None:
         _write(analysis, folder)

@@ -9,18 +9,45 @@ from pkgutil import resolve_name
 
 import pyarrow as pa
 
+from haplopower.files.ownership import Output
 from haplopower.files.tables import write_csv
 from haplopower.numerics.special import Z_95
 from haplopower.reporting.page import Section, TextTable, write_page
 from haplopower.reporting.results import Results
+from haplopower.study.derived import report_files
 from haplopower.study.file import BUNDLED
 from haplopower.study.rows import Row
 
-# Each takes a function that runs a bundled study by name, and a folder for figures, and returns a Reproduction.
+
+@dataclass(frozen=True)
+class Paper:
+    """What reproduces a paper, and all that it writes, so that a folder can be checked before any work."""
+
+    function: str  # from a Runner and a folder for figures to a Reproduction
+    studies: tuple[str, ...]
+    figures: tuple[str, ...]
+
+    def output(self, folder: Path) -> Output:
+        summaries = [f"summaries/{study}.csv" for study in self.studies]
+        return Output(folder, ["comparison.csv", *summaries, *report_files(self.figures)])
+
+
 PAPERS = {
-    "btn": "haplopower.reporting.papers.btn:reproduce",
-    "haba": "haplopower.reporting.papers.haba:reproduce",
-    "latent": "haplopower.reporting.papers.latent:reproduce",
+    "btn": Paper(
+        "haplopower.reporting.papers.btn:reproduce",
+        ("btn_table2", "btn_table3", "btn_table4", "btn_figures", "btn_selection"),
+        ("figure1", "figure2", "figure3", "selection"),
+    ),
+    "haba": Paper(
+        "haplopower.reporting.papers.haba:reproduce",
+        ("haba_tables1to3", "haba_table4", "haba_figures"),
+        ("figure1", "figure2", "recovery"),
+    ),
+    "latent": Paper(
+        "haplopower.reporting.papers.latent:reproduce",
+        ("latent_table1", "latent_table2", "latent_table3", "latent_table4", "latent_table5"),
+        ("figure5",),
+    ),
 }
 Runner = Callable[[str], Results]
 
@@ -83,7 +110,7 @@ def side_by_side(title: str, compared: Iterable[Compared]) -> TextTable:
 
 def reproduce_paper(paper: str, run: Runner, folder: Path) -> pa.Table:
     """Write a paper's figures, report.html and comparison.csv, and return the comparison."""
-    reproduction: Reproduction = resolve_name(PAPERS[paper])(run, folder / "figures")
+    reproduction: Reproduction = resolve_name(PAPERS[paper].function)(run, folder / "figures")
     table = pa.Table.from_pylist([{"paper": paper} | asdict(cell) for cell in reproduction.compared])
     write_csv(folder / "comparison.csv", table)
     write_page(folder / "report.html", reproduction.title, reproduction.sections)

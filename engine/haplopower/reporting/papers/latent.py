@@ -16,7 +16,7 @@ from haplopower.study.plan import plan_study
 from haplopower.study.rows import Row
 
 _ALPHA, _THEIR_REPLICATES = 0.05, 500
-_AS_IN_PAPER = {"SEM": "sem, Wald", "MEM": "mem, mixture"}
+AS_IN_PAPER = {"SEM": "sem, Wald", "MEM": "mem, mixture"}
 _COLUMNS = {"median_bias": "bias", "coverage": "coverage", "ci_length": "CI length", "power": "power"}
 _TYPE_I = "Type I error"
 _TITLES = {
@@ -60,10 +60,11 @@ def _among_results(row: Row | None) -> Row | None:
     )
 
 
-def _compare_cells(runs: dict[str, Results]) -> Iterator[Compared]:
-    for cell in printed_values("latent"):
+def compare_cells(runs: dict[str, Results]) -> Iterator[Compared]:
+    """Of the tables that `runs` has, by their numbers."""
+    for cell in (cell for cell in printed_values("latent") if cell["table"] in runs):
         method, target, measure = cell["method"], cell["target"], cell["measure"]
-        entry = _entry(runs[cell["table"]], int(cell["row"]) - 1, _AS_IN_PAPER[method])
+        entry = _entry(runs[cell["table"]], int(cell["row"]) - 1, AS_IN_PAPER[method])
         if measure == "type1_error":
             place = (_TYPE_I, f"Table {cell['table']}, {target}", method)
             ours = entry.get(target, measure, _ALPHA)
@@ -80,7 +81,7 @@ def _compare_cells(runs: dict[str, Results]) -> Iterator[Compared]:
         yield compare(place, cell["printed"], ours, _THEIR_REPLICATES)
 
 
-def allowance(cell: Compared) -> float:
+def _allowance(cell: Compared) -> float:
     """A fixed difference that 500 replicates and two printed decimals can explain, whatever the cell."""
     if cell.column.endswith("coverage"):
         return 0.08 if 0.1 <= cell.printed <= 0.9 else 0.05
@@ -89,7 +90,7 @@ def allowance(cell: Compared) -> float:
 
 def _agreement(cells: list[Compared]) -> str:
     gaps = [math.inf if cell.ours is None else abs(cell.ours - cell.printed) for cell in cells]
-    within = sum(gap <= allowance(cell) for gap, cell in zip(gaps, cells, strict=True))
+    within = sum(gap <= _allowance(cell) for gap, cell in zip(gaps, cells, strict=True))
     return (
         f"{within} of {len(cells)} cells are within these bounds of the print: bias 0.04, coverage 0.05 (0.08 from 0.1 "
         f"to 0.9), CI length 0.01 + 6%, power 0.08. The largest difference is {max(gaps):.3f}."
@@ -142,7 +143,7 @@ def _figure_5(runs: dict[str, Results], folder: Path) -> Picture:
 
 def reproduce(run: Runner, folder: Path) -> Reproduction:
     runs = {table: run(f"latent_table{table}") for table in _TITLES}
-    compared, sections = list(_compare_cells(runs)), [Section("How to read this", _INTRODUCTION)]
+    compared, sections = list(compare_cells(runs)), [Section("How to read this", _INTRODUCTION)]
     for table, title in _TITLES.items():
         cells = [cell for cell in compared if cell.table == f"Table {table}"]
         remarks = [_TABLE_5] * (table == "5") + [_agreement(cells)]

@@ -5,9 +5,10 @@ from collections.abc import Collection
 from pathlib import Path
 from statistics import NormalDist
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
-from haplopower.errors import InputError
+from haplopower.files.looks import looks_like_ours
+from haplopower.files.ownership import Output
 from haplopower.numerics.special import Z_95
 from haplopower.reporting.page import Section, TextTable, counted, write_page
 from haplopower.reporting.papers.comparison import PAPERS, Compared
@@ -23,18 +24,18 @@ _RULE = (
 )
 
 
-def require_own_page(out: Path) -> None:
-    if (out / PAGE).exists() and f"<title>{_TITLE}".encode() not in (out / PAGE).read_bytes():
-        raise InputError(f"{out / PAGE} was not written by this command. Move it, or use another folder.")
+def overview_output(out: Path) -> Output:
+    return Output(out, [PAGE], lambda path: looks_like_ours(path) and f"<title>{_TITLE}".encode() in path.read_bytes())
 
 
 def _read(path: Path) -> list[Compared]:
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = [{name: text or None for name, text in row.items()} for row in csv.DictReader(file)]
+    """Nothing, if the file is missing, damaged or somebody else's."""
     try:
+        with path.open(encoding="utf-8", newline="") as file:
+            rows = [{name: text or None for name, text in row.items()} for row in csv.DictReader(file)]
         return TypeAdapter(list[Compared]).validate_python(rows)
-    except ValidationError:
-        raise InputError(f"{path} is damaged. Delete it, or reproduce {path.parent.name} again.") from None
+    except (OSError, ValueError, csv.Error):
+        return []
 
 
 def causes(paper: str, cells: list[Compared]) -> dict[str, list[Compared]]:
@@ -94,10 +95,11 @@ def _section(paper: str, cells: list[Compared], earlier: bool) -> Section:
 
 def write_overview(out: Path, fresh: Collection[str], replicates: int | None) -> None:
     """Over every paper that `out` holds. `fresh` are those just run, with `replicates` in place of their own."""
-    papers = {paper: _read(path) for paper in PAPERS if (path := out / paper / "comparison.csv").exists()}
+    papers = {paper: cells for paper in PAPERS if (cells := _read(out / paper / "comparison.csv"))}
     everything = [cell for cells in papers.values() for cell in cells]
     lead = f"{sum(not cell.differs for cell in everything):,} of {len(everything):,} printed values agree with ours."
-    alerts = [f"{paper} has not been run into this folder." for paper in PAPERS if paper not in papers]
+    absent = "has not been run into this folder, or its comparison.csv cannot be read"
+    alerts = [f"{paper} {absent}." for paper in PAPERS if paper not in papers]
     if replicates is not None:
         alerts.append(
             f"This run had {replicates:,} replicates in place of the studies' own. With fewer, more values agree."
@@ -105,4 +107,5 @@ def write_overview(out: Path, fresh: Collection[str], replicates: int | None) ->
     header = ["paper", "values", "agree", "differ, with a cause", "near the bound", "unexplained"]
     table = TextTable("By paper", header, [_counts(paper, cells) for paper, cells in papers.items()])
     sections = [_section(paper, cells, paper not in fresh) for paper, cells in papers.items()]
-    write_page(out / PAGE, _TITLE, [Section("Answer", [lead, _RULE], tables=[table], alerts=alerts), *sections])
+    with overview_output(out).replacing() as draft:
+        write_page(draft / PAGE, _TITLE, [Section("Answer", [lead, _RULE], tables=[table], alerts=alerts), *sections])
