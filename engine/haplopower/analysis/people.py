@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from statistics import NormalDist
 
 import numpy as np
 
+from haplopower.analysis.covariates import Covariate
 from haplopower.analysis.ids import REPEATS_REMEDY, exact_copies, ids_of, join, repeated, where_repeated, with_families
 from haplopower.analysis.request import Request, as_codes, as_names
 from haplopower.analysis.variables import Column, Trait, numbers, read_groups, read_trait
@@ -15,13 +17,7 @@ from haplopower.files.sheet import SPREADSHEETS, Sheet, read_sheet
 from haplopower.numerics.arrays import Flags, Floats, Ints
 
 _PHENOTYPE_NAMES = ("pheno", "pheno1", "status", "trait", "y")  # PLINK's sixth column has no name of its own
-
-
-@dataclass(frozen=True)
-class Covariate:
-    name: str
-    values: Floats  # or group numbers
-    groups: list[str] | None = None
+_MOST_GROUP_WARNINGS = 5  # for one covariate
 
 
 @dataclass(frozen=True)
@@ -43,25 +39,24 @@ class People:
         return self.trait_name is None or self.trait.case is not None
 
     def design(self, chosen: Ints) -> dict[str, Floats]:
-        """The covariates of these people. Each group among them but the first gets a 0/1 column."""
+        """The covariates' terms for these people."""
         columns = {}
         for covariate in self.covariates:
-            values = covariate.values[chosen]
-            if covariate.groups is None:
-                columns[covariate.name] = values
-            for group in np.unique(values)[1:] if covariate.groups else ():
-                columns[f"{covariate.name}={(covariate.groups or [])[int(group)]}"] = 1.0 * (values == group)
+            for name, values in covariate.terms(chosen):
+                if name in columns:
+                    raise InputError(
+                        f"two of the covariates' terms are called {name}. Rename a column, or leave it out."
+                    )
+                columns[name] = values
         return columns
 
-    def baseline_warnings(self, chosen: Ints) -> list[str]:
-        """Where these people lack the group that the others are said to be compared with."""
-        warnings = []
+    def group_warnings(self, chosen: Ints, analysed: Ints) -> list[str]:
+        """For a fit that was given the `chosen` people, and kept the `analysed`."""
+        everyone, warnings = np.flatnonzero(self.usable), []
+        status = None if self.trait.case is None else self.trait.values
         for covariate in self.covariates:
-            usual, own = (int(covariate.values[who].min()) for who in (self.usable, chosen))
-            if (groups := covariate.groups) and own != usual:
-                warnings.append(
-                    f"Nobody has {covariate.name} = {groups[usual]}, so its groups are compared with {groups[own]}."
-                )
+            warnings += covariate.reference_warnings(chosen, everyone)
+            warnings += islice(covariate.warnings(analysed, status), _MOST_GROUP_WARNINGS)
         return warnings
 
 
@@ -99,7 +94,11 @@ def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
     by_family = bool(sheet.families and repeated(ids) and (joined is None or joined.families))
     ids = with_families(sheet, ids) if by_family else ids
     sources: list[tuple[Sheet, Sequence[int]]] = [(sheet, range(len(ids)))]
-    usable, left_out, notes = np.ones(len(ids), np.bool_), {}, [*sheet.notes, *(joined.notes if joined else ())]
+    usable, left_out, notes = (
+        np.ones(len(ids), np.bool_),
+        dict[str, list[str]](),
+        [*sheet.notes, *(joined.notes if joined else ())],
+    )
     if sheet.id_number(request.id) is None:
         notes.append(
             f"No column of {sheet.name} is named like ids, so repeated people go unnoticed. Name it with --id."
@@ -107,7 +106,8 @@ def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
 
     def leave_out(who: Flags, reason: str) -> None:
         if (who & usable).any():
-            left_out[reason] = [ids[row] or f"line {sheet.lines[row]}" for row in np.flatnonzero(who & usable).tolist()]
+            rows = np.flatnonzero(who & usable).tolist()
+            left_out.setdefault(reason, []).extend(ids[row] or f"line {sheet.lines[row]}" for row in rows)
         usable[who] = False
 
     def column_of(name: str) -> Column:
@@ -141,15 +141,35 @@ def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
     for wanted in as_names(request.covariates):
         column = column_of(wanted)
         if column.is_numeric and wanted.casefold() not in categorical:
-            covariates.append(Covariate(column.name, numbers(column)))
+            covariates.append(Covariate(column, numbers(column)))
         else:
-            covariates.append(Covariate(column.name, *read_groups(column)))
+            values, labels, own_notes = read_groups(column)
+            covariates.append(Covariate(column, values, labels))
+            notes += own_notes
         leave_out(np.isnan(covariates[-1].values), f"no {column.name}")
+    if needs_trait and request.small_groups != "keep":
+        _settle_small_groups(covariates, usable, leave_out, request.small_groups == "omit")
     people = People(sheet, ids, usable, left_out, name, trait, covariates, notes, repeats)
     _check_variation(people, needs_trait)
     if needs_trait and not people.binary:
         notes += _outlier_notes(people)
     return people
+
+
+def _settle_small_groups(
+    covariates: Sequence[Covariate], usable: Flags, leave_out: Callable[[Flags, str], None], omit: bool
+) -> None:
+    """Refuse them, or `omit` their people. That changes `usable`, and can leave another group too small."""
+    while True:
+        chosen = np.flatnonzero(usable)
+        found = [(covariate, groups) for covariate in covariates if (groups := covariate.doubtful_groups(chosen))]
+        if not found:
+            return
+        if not omit:
+            raise InputError("\n".join(covariate.refusal(groups, chosen) for covariate, groups in found))
+        for covariate, groups in found:
+            for group in groups:
+                leave_out(covariate.values == group.value, f"too few have {covariate.name} = {group.label}")
 
 
 def _outlier_notes(people: People) -> list[str]:

@@ -7,7 +7,8 @@ import numpy as np
 
 from haplopower.analysis.request import as_snps
 from haplopower.errors import InputError, listing, located
-from haplopower.files.markers import Genotypes, folded_name
+from haplopower.files.markers import Genotypes
+from haplopower.files.names import folded_name
 from haplopower.files.ranges import spanned
 from haplopower.genetics import blocks
 from haplopower.genetics.pairs import MOST_BITS

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from haplopower.errors import InputError, located
+from haplopower.errors import InputError, located, suggestion
 from haplopower.files.ranges import without_thousands_marks
 from haplopower.methods.base import Method
 from haplopower.methods.plugin import Plugins, load_plugins
@@ -18,6 +18,7 @@ from haplopower.study.entries import plugins_by_name, plugins_hint
 from haplopower.study.file import BUNDLED
 
 EXAMPLE = BUNDLED / "data" / "simulated_example.csv"
+_SMALL_GROUPS = ("refuse", "keep", "omit")
 
 
 def as_names(names: str | Sequence[str]) -> list[str]:
@@ -58,6 +59,7 @@ class Request:
     merge_repeats: bool = False  # whether rows with the same id are one person, typed again
     shuffles: int = 999  # the most that check a small p-value
     plugins: Plugins = ()  # among which `method` may be
+    small_groups: str = "refuse"  # what to do with a covariate's group that is too small to estimate
 
     @property
     def path(self) -> Path:
@@ -82,6 +84,9 @@ class Request:
             raise InputError("--phenotypes-id needs --phenotypes or --phenotypes-sheet. Add one, or give --id.")
         if self.shuffles and not 99 <= self.shuffles <= 10**7:
             raise InputError(f"--shuffles {self.shuffles}: give from 99 to 10,000,000, or 0 for none.")
+        if self.small_groups not in _SMALL_GROUPS:
+            hint = suggestion(self.small_groups, _SMALL_GROUPS)
+            raise InputError(f"--small-groups {self.small_groups} is not a choice. {hint}")
         columns = [name.casefold() for name in (*as_names(self.covariates), self.trait or "")]
         for name in as_names(self.covariates):
             if columns.count(name.casefold()) > 1:

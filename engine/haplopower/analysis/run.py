@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from haplopower.analysis.fitting import Fit, add_false_discovery_rates, fit_data_set, strict
+from haplopower.analysis.clashes import check_names, fit_with_distinct_names
+from haplopower.analysis.fitting import Fit, add_false_discovery_rates, strict
 from haplopower.analysis.haplotypes import frequencies_by_group
 from haplopower.analysis.people import People, check_duplicates, gather_people
 from haplopower.analysis.quality import describe_marker, pairwise_ld
@@ -26,16 +27,6 @@ from haplopower.numerics.jit import on_compile
 from haplopower.study.listener import Listener
 
 _NO_CALLS, _INCOMPLETE = "no call at any of the SNPs", "a missing call"
-_RESULT_NAMES = {
-    "association",
-    "intercept",
-    "additive",
-    "dominance",
-    "interaction",
-    "rare",
-    "residual_variance",
-    "permutation",
-}
 _IDS_SHOWN = 20
 LEVEL = 0.05  # at which a result is called significant
 _MOST_POSTERIORS = 500_000  # people times regions
@@ -95,9 +86,7 @@ def _check_layout(analysis: Analysis, method: Method, layout: Layout) -> None:
         except InputError as error:
             hint = " If 0 and 1 are counts of an allele, give --counts." * ("indicator" in str(error))
             raise InputError(f"{error}{hint}") from None
-        names = [*layout.covariates, *(region.name for region in layout.regions if len(layout.regions) > 1)]
-        for name in _RESULT_NAMES.intersection(names):
-            raise InputError(f"{name} is also the name of one of its results. Rename that column or region.")
+        check_names(method, layout)
 
 
 def _has_calls(analysis: Analysis) -> Flags:
@@ -127,6 +116,7 @@ def _prepare(request: Request, method: Method, listener: Listener) -> Analysis:
     else:
         regions, notes = named_regions(genotypes, request.regions)
     notes = [*[_SIMULATED] * (request.path == EXAMPLE), *genotypes.notes, *people.notes, *notes]
+    notes += genotypes.snps.notes(number for numbers in regions.values() for number in numbers)
     analysis = Analysis(request, genotypes, people, regions, notes)
     notes += check_duplicates(people, lambda: _has_calls(analysis))
     for _, batch, _ in () if request.blocks else _data_sets(analysis, method):
@@ -173,14 +163,16 @@ def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: B
     people = analysis.people
     _check_layout(analysis, method, batch.layout)
     name = analysis.request.method.strip()
-    fit = fit_data_set(name if isinstance(method, Plugin) else name.casefold(), method, batch)
+    fit, batch = fit_with_distinct_names(name if isinstance(method, Plugin) else name.casefold(), method, batch)
     gaps, left = fit.get("left_out", []), people.usable.copy()  # the gaps are left out by the method itself
     left[chosen] = False
     uncalled = {_NO_CALLS: np.flatnonzero(left), _INCOMPLETE: chosen[gaps]}
     fit |= _about_people(analysis, batch, gaps, uncalled)
     names = (region.name for region in batch.layout.regions for _ in region.loci)
     fit["snp_quality"] = [{"region": name} | row for name, row in zip(names, analysis.describe(markers), strict=True)]
-    fit["warnings"] += [*people.baseline_warnings(chosen), *_marker_warnings(fit["snp_quality"])]
+    if method.needs_trait:
+        fit["warnings"] += people.group_warnings(chosen, np.delete(chosen, gaps))
+    fit["warnings"] += _marker_warnings(fit["snp_quality"])
     if len(chosen) * len(analysis.regions) > _MOST_POSTERIORS and analysis.request.blocks and "posteriors" in fit:
         del fit["posteriors"]
         fit["warnings"].append("A scan of this size leaves out people's posteriors. Name a region to get them.")

@@ -1,13 +1,14 @@
 """A column of text as a status, a number or groups. Where it could be read in two ways, the user is asked."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from haplopower.errors import InputError, listing
+from haplopower.files.labels import folded_label
 from haplopower.files.plink import PEDIGREE
 from haplopower.files.sheet import MISSING_WORDS, Sheet
 from haplopower.numerics.arrays import Floats
@@ -18,6 +19,9 @@ _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(E[+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _USUAL_CODES = ("-9", "-99", "-999", "-9999", "999", "9999")
 _MOST_GROUPS = 50
+_MANY_NUMBERS = 10  # distinct ones, which are measurements and no labels
+_MOST_STRAYS, _STRAY_SHARE = 2, 0.1  # of people
+_ODD_SHARE = 0.05  # of people, below which values beside a status's two do not make it a score
 
 
 @dataclass(frozen=True)
@@ -59,16 +63,26 @@ class Column:
     def as_typed(self, value: str) -> str:
         return self.sheet.columns[self.number][self.rows[self.values.index(value)]]
 
+    def cell(self, value: str) -> str:
+        """The first that has this value, with its place."""
+        return f'{self.sheet.place(self.rows[self.values.index(value)], self.name)}: "{self.as_typed(value)}"'
+
     def refuse(self, value: str, why: str) -> InputError:
-        place = self.sheet.place(self.rows[self.values.index(value)], self.name)
-        return InputError(f'{place}: "{self.as_typed(value)}" {why}')
+        return InputError(f"{self.cell(value)} {why}")
 
     @property
     def is_numeric(self) -> bool:
+        """Whether any text in it is a mistake. Many measurements make it so, even if most cells say n.d."""
         times = self.times
-        return 2 * sum(count for value, count in times.items() if _NUMBER.fullmatch(value)) >= times.total() or any(
-            map(_THOUSANDS.fullmatch, times)
-        )
+        numerals = [value for value in times if _NUMBER.fullmatch(value)]
+        if 2 * sum(times[value] for value in numerals) >= times.total() or any(map(_THOUSANDS.fullmatch, times)):
+            return True
+        return len(numerals) >= _MANY_NUMBERS and 2 * len(numerals) > len(times)
+
+
+def is_stray(count: int, total: int, most: int = _MOST_STRAYS) -> bool:
+    """Whether so few of so many people have a value that it may be a slip, and says nothing if it is not."""
+    return count <= most and count <= _STRAY_SHARE * total
 
 
 def _plain(value: str) -> str:
@@ -112,17 +126,48 @@ class Trait:
     note: str = ""
 
 
+def _odd_number(times: Counter[str], seen: set[str]) -> str | None:
+    """A value that keeps a column of more than two numbers from being a status, and is too rare to make it a score."""
+    stray = seen - {"0", "1"} if times["0"] > times["2"] else seen - {"0", "1", "2"}
+    count = sum(times[value] for value in stray)
+    is_rare = count < _ODD_SHARE * times.total()
+    codes = seen - stray
+    has_two_usual_codes = len(codes) == 2 and "1" in codes and all(times[code] > count for code in codes)
+    if (is_rare and len(stray) == 1) or (has_two_usual_codes and (is_rare or count == 1)):
+        return min(stray)
+    return None
+
+
+def _refuse_stray_word(column: Column, times: Counter[str], seen: set[str]) -> None:
+    """F is no control among case and control, though it is among true and false."""
+    for value in sorted(seen):
+        is_short_form = any(other != value and other.startswith(value) for other in seen)
+        if len(value) == 1 and len(seen) > 2 and not is_short_form and is_stray(times[value], times.total()):
+            raise column.refuse(value, "is unlike the column's other values. Correct it, or name it with --missing.")
+
+
+def _rarest_cell(column: Column, times: Counter[str], seen: set[str]) -> str:
+    return f"The rarest is in {column.cell(min(sorted(seen), key=times.__getitem__))}."
+
+
 def _status_codes(column: Column, times: Counter[str], case: str | None) -> tuple[set[str], set[str]] | None:
     """The values that mean a case and a control; any other means missing. None for a continuous trait."""
     seen = set(times) - {"-9"}
+    case = None if case is None else _plain(case.strip().upper())
+    if seen == {"0", "1", "2"} and case != "2" and is_stray(times["2"], times.total()) and times["2"] < times["0"]:
+        raise column.refuse(
+            "2",
+            "is odd in what looks like a status of 0 and 1. Correct it, or give --missing 2; or --case 2 for PLINK's "
+            "coding, in which 0 is missing; or --continuous for a score.",
+        )
     if case is not None:
-        case = _plain(case.strip().upper())
         controls = seen - {case} - ({"0"} if seen == {"0", "1", "2"} and case != "0" else set())
         if case not in seen or len(controls) > 1:
-            raise InputError(
-                f"--case {case} needs {column.name} to have that value and one other, but it has "
-                f"{listing(sorted(seen))}. Name any that mean missing with --missing."
-            )
+            values = listing(sorted(seen))
+            said = f"--case {case} needs {column.name} to have that value and one other, but it has {values}."
+            if case in seen:
+                said += f" {_rarest_cell(column, times, controls)}"
+            raise InputError(f"{said} Name any that mean missing with --missing.")
         return {case}, controls
     if seen == {"0", "1"} and column.sheet.header == PEDIGREE:
         raise column.refuse("0", "means missing to PLINK, which leaves no cases. If 1 is a case, give --case 1.")
@@ -138,13 +183,13 @@ def _status_codes(column: Column, times: Counter[str], case: str | None) -> tupl
             )
         return {"2"}, {"1"}
     if column.is_numeric and len(seen) > 2:
-        stray = seen - {"0", "1"} if times["0"] > times["2"] else seen - {"0", "1", "2"}
-        if len(stray) == 1 and times[(odd := stray.pop())] < 0.05 * times.total():
+        if odd := _odd_number(times, seen):
             raise column.refuse(
                 odd, "is odd in what looks like a status. Correct it, or give --missing or --continuous."
             )
         return None
     if seen <= _CASES | _CONTROLS or len(seen) == 1:
+        _refuse_stray_word(column, times, seen)
         return seen - _CONTROLS, seen & _CONTROLS
     if len(seen) == 2:
         raise InputError(
@@ -154,7 +199,7 @@ def _status_codes(column: Column, times: Counter[str], case: str | None) -> tupl
     if not seen & (_CASES | _CONTROLS):
         values = listing(map(column.as_typed, sorted(seen)), 8)
         raise InputError(
-            f"{column.sheet.name}, column {column.name} has the values {values}. "
+            f"{column.sheet.name}, column {column.name} has the values {values}. {_rarest_cell(column, times, seen)} "
             "A trait is a number or has two values: name the case with --case, and all but one other with --missing."
         )
     raise column.refuse(
@@ -175,15 +220,32 @@ def read_trait(column: Column, case: str | None, continuous: bool) -> Trait:
     cases, controls = codes
     values = np.array([1.0 if value in cases else 0.0 if value in controls else np.nan for value in plain])
     case, control = (" or ".join(map(column_of_codes.as_typed, sorted(each & set(times)))) for each in codes)
-    others = " and ".join(sorted(set(times) - cases - controls))
-    note = f"In {column.name}, {others} was taken as missing, as in PLINK's coding." if others else ""
+    others, note = set(times) - cases - controls, ""
+    if others:
+        lines = [str(column.sheet.lines[row]) for row, value in zip(column.rows, plain, strict=True) if value in others]
+        note = (
+            f"In {column.name}, {' and '.join(sorted(others))} was taken as missing, as in PLINK's coding "
+            f"({column.sheet.name}, {'line' if len(lines) == 1 else 'lines'} {listing(lines, 5)})."
+        )
     return Trait(values, case, control, note)
 
 
-def read_groups(column: Column) -> tuple[Floats, list[str]]:
-    """Each person's group number, NaN where missing, and the groups' names in sorted order."""
-    groups = sorted(column.times, key=lambda value: (len(value) if value.isdigit() else 0, value))
-    if len(groups) > _MOST_GROUPS:
-        raise column.refuse(groups[0], f"is one of {len(groups):,} different texts, too many for groups. Merge some.")
-    number = {group: float(index) for index, group in enumerate(groups)}
-    return np.array([number.get(value, np.nan) for value in column.values]), [column.as_typed(g) for g in groups]
+def read_groups(column: Column) -> tuple[Floats, list[str], list[str]]:
+    """Each person's group number, NaN where missing; the groups' labels in sorted order; and notes.
+
+    Letter case, spaces and a number's trailing .0 do not part groups. Each goes by its commonest spelling.
+    """
+    keys = [folded_label(_plain(value)) for value in column.values]
+    spellings = defaultdict[str, Counter[str]](Counter)
+    for key, row in zip(keys, column.rows, strict=True):
+        if key:
+            spellings[key][column.sheet.columns[column.number][row]] += 1
+    labels = {key: own.most_common(1)[0][0] for key, own in spellings.items()}
+    order = sorted(labels, key=lambda key: (len(labels[key]) if labels[key].isdigit() else 0, labels[key].upper()))
+    if len(order) > _MOST_GROUPS:
+        first = column.values[keys.index(order[0])]
+        raise column.refuse(first, f"is one of {len(order):,} different texts, too many for groups. Merge some.")
+    merged = [" = ".join(f'"{label}"' for label in own) for own in spellings.values() if len(own) > 1]
+    notes = [f"In {column.name}, these were taken as one group: {listing(merged, 5)}."] if merged else []
+    number = {key: float(index) for index, key in enumerate(order)}
+    return np.array([number.get(key, np.nan) for key in keys]), [labels[key] for key in order], notes

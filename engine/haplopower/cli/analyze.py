@@ -65,6 +65,9 @@ def analyze(
     case: Annotated[str | None, typer.Option(metavar="VALUE", help="The trait's value for a case.")] = None,
     continuous: Annotated[bool, typer.Option("--continuous", help="Take the trait as a number, not a status.")] = False,
     categorical: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Covariates of numbered groups.")] = None,
+    small_groups: Annotated[
+        str, typer.Option(metavar="WHAT", help="With a covariate's group of one or two people: refuse, keep or omit.")
+    ] = "refuse",
     missing: Annotated[list[str] | None, typer.Option(metavar="A,B", help="More codes for a missing value.")] = None,
     missing_calls: Annotated[list[str] | None, typer.Option(metavar="A,B", help="The same for genotypes.")] = None,
     counts: Annotated[bool, typer.Option("--counts", help="Columns of 0 and 1 alone count an allele.")] = False,
@@ -85,7 +88,7 @@ def analyze(
         file, method, trait, ",".join(covariates or ()), phenotypes, _assignments("--region", region, "gene=snp1,snp2"),
         blocks, _assignments("--set", options, "min_frequency=0.01"), id, case, continuous,
         ",".join(categorical or ()), ",".join(missing or ()), ",".join(missing_calls or ()), counts, sheet, map,
-        phenotypes_sheet, phenotypes_id, merge_repeats, shuffles, plugin or (),
+        phenotypes_sheet, phenotypes_id, merge_repeats, shuffles, plugin or (), small_groups,
     )  # fmt: skip
     with Screen() as screen:
         analysis = analyze_into(request, out, screen)

@@ -1,11 +1,13 @@
 """The markers among a table's columns, one or two columns to each."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 from haplopower.errors import InputError, listing, suggestion
 from haplopower.files.calls import Notation, parse_marker, written_as
 from haplopower.files.markers import Genotypes, Marker
+from haplopower.files.names import Site, Snps, name_snps
 from haplopower.files.ranges import ends_of, spanned, stretch_of
 from haplopower.files.sheet import Sheet
 
@@ -66,38 +68,60 @@ def _where_is(snp: str, sheet: Sheet, names: Sequence[str]) -> str:
     return suggestion(snp, names)
 
 
+def _genotype_columns(
+    sheet: Sheet, snps: Snps, columns: Sequence[Sequence[int]], others: Collection[str], missing: frozenset[str]
+) -> tuple[list[int], str]:
+    """Which of the `columns` hold genotypes, with a note that says so."""
+    taken = {
+        sheet.id_number(),
+        *(number for name in (*others, "FID", "sex", "gender") for number in sheet.matches(name)),
+    }
+    kinds = {
+        index: written_as(set(_cells(sheet, numbers)), missing)
+        for index, numbers in enumerate(columns)
+        if numbers[0] not in taken
+    }
+    times = Counter(kinds.values())
+    kind = "alleles" if times["alleles"] >= times["counts"] else "counts"
+    chosen = [index for index, its_kind in kinds.items() if its_kind == kind]
+    if not chosen:
+        raise InputError(f"{sheet.name} has no columns of genotypes, such as AG, A/G or 0, 1 and 2.")
+    passed = [snps.names[index] for index in kinds if chosen[0] < index < chosen[-1] and kinds[index] != kind]
+    but = f", but not {listing(passed)}" if passed else ""
+    first, last = snps.names[chosen[0]], snps.names[chosen[-1]]
+    return chosen, f"{len(chosen):,} columns were taken as SNPs, from {first} to {last}{but}."
+
+
+def _named_columns(sheet: Sheet, snps: Snps, wanted: Sequence[str]) -> list[int]:
+    """With any others of the same headings, since a .map file is matched with them all."""
+
+    def index_of(name: str) -> int:
+        index = snps.find(name, sheet.name)
+        if index is None:
+            raise InputError(f"{sheet.name} has no SNP {name}. {_where_is(name, sheet, snps.names)}")
+        return index
+
+    headings = {snps.sites[index].id for name in wanted for index in spanned(name, index_of)}
+    return [index for index, site in enumerate(snps.sites) if site.id in headings]
+
+
 def table_genotypes(
     sheet: Sheet, wanted: Sequence[str] | None, others: Collection[str], missing: frozenset[str], counts: bool
 ) -> Genotypes:
     """The `wanted` markers; for None or a range of positions, every column of genotypes that is not in `others`."""
     folded, notes = {end.casefold() for name in wanted or () for end in (name, *ends_of(name))}, []
-    layout = _layout(sheet, missing, folded)
-    if wanted is None or any(stretch_of(name) and name not in dict(layout) for name in wanted):
-        taken = {number for name in (*others, "FID", "sex", "gender") for number in sheet.matches(name)}
-        layout = [(name, numbers) for name, numbers in layout if name and numbers[0] not in {*taken, sheet.id_number()}]
-        kinds = [written_as(set(_cells(sheet, numbers)), missing) for _, numbers in layout]
-        kind = "alleles" if kinds.count("alleles") >= kinds.count("counts") else "counts"
-        snps = [index for index, its_kind in enumerate(kinds) if its_kind == kind]
-        if not snps:
-            raise InputError(f"{sheet.name} has no columns of genotypes, such as AG, A/G or 0, 1 and 2.")
-        passed = [layout[index][0] for index in range(snps[0], snps[-1]) if kinds[index] != kind]
-        layout, but = [layout[index] for index in snps], f", but not {listing(passed)}" if passed else ""
-        notes.append(f"{len(layout):,} columns were taken as SNPs, from {layout[0][0]} to {layout[-1][0]}{but}.")
+    layout = [(heading, numbers) for heading, numbers in _layout(sheet, missing, folded) if heading]
+    snps, columns = name_snps([Site(heading) for heading, _ in layout]), [numbers for _, numbers in layout]
+    if wanted is None or any(stretch_of(name) and name not in snps.names for name in wanted):
+        chosen, note = _genotype_columns(sheet, snps, columns, others, missing)
+        notes.append(note)
     else:
-        layout = [(name, numbers) for name, numbers in layout if name]
-        known = {name.casefold(): index for index, (name, _) in enumerate(layout)}
-
-        def index_of(name: str) -> int:
-            if name.casefold() not in known:
-                raise InputError(f"{sheet.name} has no SNP {name}. {_where_is(name, sheet, [n for n, _ in layout])}")
-            return known[name.casefold()]
-
-        folded = {layout[index][0].casefold() for name in wanted for index in spanned(name, index_of)}
-        layout = [(name, numbers) for name, numbers in layout if name.casefold() in folded]
-    notation = Notation.of((set(_cells(sheet, numbers)) for _, numbers in layout), missing, counts)
+        chosen = _named_columns(sheet, snps, wanted)
+    snps, columns = snps.subset(chosen), [columns[index] for index in chosen]
+    notation = Notation.of((set(_cells(sheet, numbers)) for numbers in columns), missing, counts)
 
     def read(number: int) -> Marker:
-        name, numbers = layout[number]
-        return parse_marker(name, _cells(sheet, numbers), notation, lambda row: sheet.place(row, name))
+        name = snps.names[number]
+        return parse_marker(name, _cells(sheet, columns[number]), notation, lambda row: sheet.place(row, name))
 
-    return Genotypes(sheet, [name for name, _ in layout], read, notes=notes)
+    return Genotypes(sheet, snps, read, notes)

@@ -1,5 +1,6 @@
 """Opening a genotype file by its ending."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -42,11 +43,26 @@ def open_genotypes(
 
 
 def with_map(genotypes: Genotypes, path: Path) -> Genotypes:
-    """The same markers, placed by a PLINK .map or .bim file."""
-    names, places = read_map(path)
-    known = {name.casefold(): place for name, place in zip(names, places, strict=True)}
-    for name in genotypes.names:
-        if name.casefold() not in known:
+    """The same markers, placed by a PLINK .map or .bim file. Those that share an ID are matched in their order."""
+    lines, namesakes = defaultdict(list), defaultdict(list)
+    for site in read_map(path):
+        lines[site.id.casefold()].append(site)
+    sites = list(genotypes.snps.sites)
+    for number, name in enumerate(genotypes.names):
+        namesakes[name if name.casefold() in lines else sites[number].id].append(number)
+    for name, numbers in namesakes.items():
+        alike = lines[name.casefold()]
+        if not alike:
             raise InputError(f"{path.name} has no position for {name}. Add it, or take that SNP out of the data.")
-    places = [known[name.casefold()] for name in genotypes.names]
-    return replace(genotypes, places=places, notes=[*genotypes.notes, f"The SNPs' positions are from {path.name}."])
+        places = [site.place for site in alike if site.id == name] or [site.place for site in alike]
+        if len(set(places)) == 1:
+            places = places[:1] * len(numbers)
+        if len(places) != len(numbers):
+            raise InputError(
+                f"{path.name} has {len(places)} positions for {name}, which names {len(numbers)} of the SNPs in "
+                f"{genotypes.people.name}. Keep one line for each."
+            )
+        for number, place in zip(numbers, places, strict=True):
+            sites[number] = sites[number]._replace(place=place)
+    notes = [*genotypes.notes, f"The SNPs' positions are from {path.name}."]
+    return replace(genotypes, snps=replace(genotypes.snps, sites=sites), notes=notes)

@@ -1,6 +1,5 @@
 """Genotype files as an analysis sees them, whatever their format."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from haplopower.errors import InputError, suggestion
+from haplopower.files.names import Place, Snps
 from haplopower.files.sheet import Sheet
 from haplopower.genetics.data import MISSING, Locus
 from haplopower.numerics.arrays import Bytes
@@ -48,10 +48,6 @@ def make_marker(name: str, alleles: Sequence[str], calls: Bytes, phased: bool = 
     return Marker(Locus(name, tuple(kept)), calls, phased, halves)
 
 
-def folded_name(name: str) -> str:
-    return name.strip().casefold().removeprefix("chr")
-
-
 def merged(marker: Marker, repeats: Iterable[Sequence[int]]) -> Marker:
     """Give the first of each person's rows the call on which those that have one agree."""
     calls, conflicts = marker.calls.copy(), 0
@@ -68,26 +64,23 @@ class Genotypes:
     """People, and markers that are read when they are asked for."""
 
     people: Sheet  # their ids, and any traits that the file holds
-    names: Sequence[str]
+    snps: Snps
     read: Callable[[int], Marker]
-    places: Sequence[tuple[str, int]] | None = None  # chromosome and base pair
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def names(self) -> Sequence[str]:
+        return self.snps.names
+
     @cached_property
-    def _by_folded_name(self) -> dict[str, list[int]]:
-        numbers = defaultdict(list)
-        for number, name in enumerate(self.names):
-            place = ["{}:{}".format(*self.places[number])] if self.places else []
-            for key in {folded_name(each) for each in name.split(";") + place}:
-                numbers[key].append(number)
-        return numbers
+    def places(self) -> Sequence[Place] | None:
+        """Of every marker, if the file has them."""
+        places = [site.place for site in self.snps.sites if site.place]
+        return places if len(places) == len(self.names) else None
 
     def number(self, name: str) -> int:
         """Of a marker given by its name, in any letter case, or as chromosome:position."""
-        found = self._by_folded_name.get(folded_name(name), [])
-        found = [number for number in found if self.names[number] == name] or found
-        if not found:
+        number = self.snps.find(name, self.people.name)
+        if number is None:
             raise InputError(f"{self.people.name} has no SNP {name}. {suggestion(name, self.names[:20_000])}")
-        if len(found) > 1:
-            raise InputError(f"{name} stands for {len(found)} SNPs of {self.people.name}. Rename or merge them.")
-        return found[0]
+        return number

@@ -1,7 +1,7 @@
 """Phased haplotypes from a VCF or BCF reference panel."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from haplopower.errors import InputError, listing
-from haplopower.files.markers import folded_name
 from haplopower.files.ranges import Stretch, ends_of, is_range, stretch_of
+from haplopower.files.selection import Selection, is_wanted, select, site_of, wanted_labels
 from haplopower.files.vcf import genotype_table, is_indexed, open_vcf
 from haplopower.genetics.data import Locus
 from haplopower.numerics.arrays import Bytes
@@ -20,7 +20,6 @@ from haplopower.numerics.arrays import Bytes
 COMMON = 0.05  # the least minor allele frequency of the SNPs that a range takes, unless the study sets another
 MOST_SNPS = 1000  # in a region
 _NO_CHROMOSOME = -2  # htslib's padding for a haploid call
-_MOST_NAMES_KEPT = 20_000  # for suggestions
 
 Named = tuple[str, Any]  # a SNP's name, and its record
 
@@ -135,41 +134,51 @@ def _find(
 ) -> tuple[list[str], dict[str, list[Named]]]:
     """The samples, and the SNPs that each entry stands for."""
     ranges = _stretches(path, entries, people)
-    single = {entry: folded_name(entry.replace(",", "")) for entry in entries if entry not in ranges}
+    single = {entry: entry.replace(",", "") for entry in entries if entry not in ranges}
     samples, records = open_vcf(path, [] if single else list(ranges.values()), people)
-    wanted, found, names, extent = set(single.values()), {entry: list[Named]() for entry in entries}, list[str](), ""
-    lines = Counter[str]()  # by place, within the ranges
-    for count, record in enumerate(records, 1):
-        own = [*filter(None, (record.ID or "").split(";")), _place(record)]
-        names += own[:1] * (count <= _MOST_NAMES_KEPT)
-        extent = f"{extent.partition(' ')[0] or own[-1]} to {own[-1]}"
-        if matched := wanted.intersection(map(folded_name, own)):
-            for entry in (entry for entry, name in single.items() if name in matched):
-                found[entry].append((entry, record))
-        inside = [entry for entry, stretch in ranges.items() if stretch.holds(record.CHROM, record.POS)]
-        lines.update(own[-1:] if inside else ())
-        for entry in inside:
-            found[entry] += [(own[0], record)] * _is_common_snp(record, least, path)
-    names_used = Counter(name for snps in found.values() for name, _ in snps)
-    for entry in ranges:  # a site that is split over several lines is not biallelic, and a shared ID is no name
-        whole = ((name, record) for name, record in found[entry] if lines[_place(record)] == 1)
-        found[entry] = [(name if names_used[name] == 1 else _place(record), record) for name, record in whole]
-    if problems := list(_problems(path, found, least, names)):
+    wanted = wanted_labels(single.values())
+
+    def keep(record: Any) -> Any:
+        """Only a line that can be used, since a range may hold very many."""
+        return record if is_wanted(site_of(record).labels, wanted) or _is_common_snp(record, least, path) else None
+
+    selection = select(records, single.values(), list(ranges.values()), keep)
+    found = {entry: _in_range(path, selection, stretch, least) for entry, stretch in ranges.items()}
+    for entry, name in single.items():
+        found[entry] = [(entry, selection.kept[number]) for number in selection.snps.matches(name)]
+    if problems := [problem for entry in entries if (problem := _problem(path, entry, found[entry], least, selection))]:
         if not all(found.values()):
-            read_whole = extent and (single or not is_indexed(path))
-            problems[-1] += f" The file runs from {extent}." * bool(read_whole)
+            if selection.extent and (single or not is_indexed(path)):
+                problems[-1] += f" The file runs from {selection.extent}."
             problems[-1] += " Positions must be of its genome build."
-        raise InputError("\n".join(problems))
+        raise InputError("\n".join(dict.fromkeys(problems)))
     return samples, found
 
 
-def _problems(path: Path, found: dict[str, list[Named]], least: float, names: list[str]) -> Iterator[str]:
-    for entry, snps in found.items():
-        if is_range(entry):
-            if not snps:
-                yield f"{path.name} has no SNP in {entry} with a min_allele_frequency of {least:g}."
-        elif len(snps) > 1:
-            yield f"{entry} is on {len(snps)} lines of {path.name}. Merge them (bcftools norm -m +any)."
-        elif not snps:  # a name that is merely similar is another SNP
-            near = get_close_matches(entry, names, n=1, cutoff=0.88)
-            yield f"{path.name} has no SNP {entry}." + "".join(f" Did you mean {name}?" for name in near)
+def _in_range(path: Path, selection: Selection[Any], stretch: Stretch, least: float) -> list[Named]:
+    """A site that is split over several lines is not biallelic. One with several IDs goes by the first."""
+    snps = selection.snps
+    lines = Counter(site.place for site in snps.sites)
+    return [
+        (name.partition(";")[0], record)
+        for site, name, record in zip(snps.sites, snps.names, selection.kept, strict=True)
+        if record is not None
+        and stretch.holds(record.CHROM, record.POS)
+        and lines[site.place] == 1
+        and _is_common_snp(record, least, path)
+    ]
+
+
+def _problem(path: Path, entry: str, snps: list[Named], least: float, selection: Selection[Any]) -> str | None:
+    if is_range(entry):
+        return None if snps else f"{path.name} has no SNP in {entry} with a min_allele_frequency of {least:g}."
+    if len(snps) > 1:
+        names = listing((selection.snps.names[n] for n in selection.snps.matches(entry.replace(",", ""))), 10)
+        said = f"{entry} is on {len(snps)} lines of {path.name}. Name those that you mean: {names}."
+        if len({_place(record) for _, record in snps}) == 1:
+            said += " Or merge them (bcftools norm -m +any)."
+        return said
+    if not snps:  # a name that is merely similar is another SNP
+        near = get_close_matches(entry, selection.first_names, n=1, cutoff=0.88)
+        return f"{path.name} has no SNP {entry}." + "".join(f" Did you mean {name}?" for name in near)
+    return None

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from haplopower.errors import InputError
 from haplopower.files.calls import Notation, parse_marker
 from haplopower.files.markers import Genotypes, Marker, in_order, make_marker
+from haplopower.files.names import Site, name_snps
 from haplopower.files.sheet import Row, Sheet, read_text, require_file
 from haplopower.genetics.data import MISSING
 
@@ -43,10 +44,9 @@ def _place(path: Path, line: int, chromosome: str, position: str) -> tuple[str, 
     return chromosome, int(position)
 
 
-def read_map(path: Path) -> tuple[list[str], list[tuple[str, int]]]:
-    """Each marker's name, and its chromosome and position."""
-    rows = list(_rows(path, (4, 3, 6)))
-    return [row[1] for _, row in rows], [_place(path, line, row[0], row[:4][-1]) for line, row in rows]
+def read_map(path: Path) -> list[Site]:
+    """Each marker's ID, chromosome and position."""
+    return [Site(row[1], _place(path, line, row[0], row[:4][-1])) for line, row in _rows(path, (4, 3, 6))]
 
 
 def _people(path: Path, rows: Sequence[Row]) -> tuple[Sheet, list[str]]:
@@ -68,37 +68,39 @@ def _unpacking(first: list[int], second: list[int]) -> NDArray[np.uint32]:
 def read_bed(path: Path) -> Genotypes:
     require_file(path)
     bim, fam = _companion(path, ".bim"), _companion(path, ".fam")
-    markers = list(_rows(bim, (6,)))
+    # PLINK's second allele is the reference.
+    sites = [Site(row[1], _place(bim, line, row[0], row[3]), (row[5], row[4])) for line, row in _rows(bim, (6,))]
+    snps = name_snps(sites)
     people, notes = _people(fam, list(_rows(fam, (6,))))
     with path.open("rb") as file:
         if file.read(3) != _BED_START:
             raise InputError(f"{path.name} is not a PLINK .bed file in SNP-major order. Remake it with --make-bed.")
-    size, expected = path.stat().st_size, 3 + len(markers) * -(-len(people.lines) // 4)
+    size, expected = path.stat().st_size, 3 + len(sites) * -(-len(people.lines) // 4)
     if size != expected:
         raise InputError(
-            f"{path.name} has {size:,} bytes, but the {len(people.lines):,} people of {fam.name} and {len(markers):,} "
+            f"{path.name} has {size:,} bytes, but the {len(people.lines):,} people of {fam.name} and {len(sites):,} "
             f"SNPs of {bim.name} need {expected:,}. It is cut off, or they belong to another file."
         )
-    packed = np.asarray(np.memmap(path, np.uint8, "r", len(_BED_START))).reshape(len(markers), -1)
+    packed = np.asarray(np.memmap(path, np.uint8, "r", len(_BED_START))).reshape(len(sites), -1)
     tables = _unpacking([0, MISSING, 0, 1], [0, MISSING, 1, 1]), _unpacking([1, MISSING, 0, 0], [1, MISSING, 1, 0])
 
     def read(number: int) -> Marker:
-        row = markers[number][1]
-        alleles = in_order(row[4:])  # which spares make_marker the renumbering
-        calls = tables[alleles != row[4:]].take(packed[number], axis=1).view(np.int8)[:, : len(people.lines)]
+        listed = list(reversed(sites[number].alleles))
+        alleles = in_order(listed)  # which spares make_marker the renumbering
+        calls = tables[alleles != listed].take(packed[number], axis=1).view(np.int8)[:, : len(people.lines)]
         for allele in (0, 1):
             if alleles[allele] in ("0", "."):  # PLINK's name for one that it never saw
                 calls[calls == allele] = MISSING
-        return make_marker(row[1], alleles, calls)
+        return make_marker(snps.names[number], alleles, calls)
 
-    places = [_place(bim, line, row[0], row[3]) for line, row in markers]
-    return Genotypes(people, [row[1] for _, row in markers], read, places, notes)
+    return Genotypes(people, snps, read, notes)
 
 
 def read_ped(path: Path, missing: frozenset[str]) -> Genotypes:
     require_file(path)
     map_path = _companion(path, ".map")
-    names, places = read_map(map_path)
+    snps = name_snps(read_map(map_path))
+    names = snps.names
     rows, calls, shared = [], [], dict[str, str]()
     why = f": six, and two for each SNP of {map_path.name}"
     for line, row in _rows(path, (6 + 2 * len(names), 6 + len(names)), why):
@@ -115,4 +117,4 @@ def read_ped(path: Path, missing: frozenset[str]) -> Genotypes:
             raise InputError(f"{people.place(0, names[number])}: a .ped file needs two alleles for each SNP.")
         return marker
 
-    return Genotypes(people, names, read, places, notes)
+    return Genotypes(people, snps, read, notes)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from haplopower.errors import InputError
-from haplopower.files.markers import folded_name
+from haplopower.files.names import folded_name
 
 _POSITIONS = re.compile(r"\s*(.+):\s*(\d[\d,]*)\s*[-–]\s*(\d[\d,]*)\s*")
 _WITH_COMMAS = re.compile(r":\d{1,3}(,\d{3})+[-–]\d+(,\d{3})*(?![\w:])")

@@ -5,19 +5,27 @@ import zlib
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from haplopower.errors import InputError, listing, suggestion
-from haplopower.files.markers import MOST_ALLELES, Genotypes, Marker, folded_name, make_marker
+from haplopower.files.markers import MOST_ALLELES, Genotypes, Marker, make_marker
+from haplopower.files.names import folded_name, place_in, place_name
 from haplopower.files.ranges import Stretch, disjoint, stretch_of
+from haplopower.files.selection import select
 from haplopower.files.sheet import Sheet, require_file
 from haplopower.genetics.data import MISSING
 
 ALLELE_NAMES = "ALLELE_NAMES"  # an INFO field, where a simulated locus has alleles that are not bases
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
-_MOST_NAMES_KEPT = 20_000  # for suggestions
+
+
+class _Line(NamedTuple):
+    alleles: list[str]
+    calls: bytes  # compressed to a tenth of the room, for a scan
+    phased: bool
+    filtered: bool
 
 
 def _require_whole(path: Path) -> None:
@@ -91,28 +99,6 @@ def open_vcf(
     return reader.samples, records()
 
 
-def _wanted_records(path: Path, wanted: Sequence[str]) -> tuple[list[str], Iterator[Any]]:
-    """By ID, as chromosome:position, or in a range of positions."""
-    stretches = list(filter(None, map(stretch_of, wanted)))
-    samples, records = open_vcf(path, stretches if len(stretches) == len(wanted) else ())
-
-    def chosen() -> Iterator[Any]:
-        folded, seen, names = set(map(folded_name, wanted)), set(), list[str]()
-        for record in records:
-            place = f"{record.CHROM}:{record.POS}"
-            own = folded.intersection(map(folded_name, [place, *(record.ID or "").split(";")]))
-            seen |= own
-            if len(names) < _MOST_NAMES_KEPT:
-                names.append(record.ID or place)
-            if own or any(stretch.holds(record.CHROM, record.POS) for stretch in stretches):
-                yield record
-        for snp in wanted:
-            if folded_name(snp) not in seen and not stretch_of(snp):
-                raise InputError(f"{path.name} has no SNP {snp}. {suggestion(snp, names)}")
-
-    return samples, chosen()
-
-
 def genotype_table(record: Any, name: str, path: Path) -> Any:
     """[person, a column for each chromosome, then whether the call is phased]."""
     if "GT" not in record.FORMAT:
@@ -125,28 +111,39 @@ def genotype_table(record: Any, name: str, path: Path) -> Any:
     return table
 
 
+def label_of(record: Any) -> str:
+    """For a message about a line that has no name yet."""
+    place = place_name((record.CHROM, record.POS))
+    return f"{record.ID} ({place})" if record.ID else place
+
+
 def read_vcf(path: Path, wanted: Sequence[str] | None) -> Genotypes:
+    """At least the `wanted` SNPs, each given by name, as chromosome:position, or in a range of positions; or all."""
     require_file(path)
-    samples, records = open_vcf(path) if wanted is None else _wanted_records(path, wanted)
-    names, places, stored, filtered = [], [], [], 0
-    for record in records:
-        name = record.ID or f"{record.CHROM}:{record.POS}"
-        table, calls = genotype_table(record, name, path), np.full((2, len(samples)), MISSING, np.int8)
+    stretches = list(filter(None, map(stretch_of, wanted or ())))
+    singles = [snp for snp in wanted or () if not stretch_of(snp)]
+    samples, records = open_vcf(path, () if singles else stretches)
+
+    def stored(record: Any) -> _Line:
+        table, calls = genotype_table(record, label_of(record), path), np.full((2, len(samples)), MISSING, np.int8)
         calls[: table.shape[1] - 1] = table[:, :-1].T
         heterozygous = (calls[0] != calls[1]) & (calls >= 0).all(axis=0)
         phased = bool(table[heterozygous, -1].all()) and "PS" not in record.FORMAT  # phase sets are not followed
         alleles = str(record.INFO.get(ALLELE_NAMES) or ",".join([record.REF, *record.ALT])).split(",")
-        names.append(name)
-        places.append((record.CHROM, record.POS))
-        stored.append((alleles, zlib.compress(calls.tobytes(), 1), phased))  # a tenth of the room, for a scan
-        filtered += record.FILTER is not None
+        return _Line(alleles, zlib.compress(calls.tobytes(), 1), phased, record.FILTER is not None)
+
+    selection = select(records, wanted, stretches, stored)
+    for snp in singles:
+        if not selection.snps.matches(snp):
+            near = suggestion(snp, selection.snps.names if place_in(snp) and selection.kept else selection.first_names)
+            raise InputError(f"{path.name} has no SNP {snp}. {near}")
 
     def read(number: int) -> Marker:
-        alleles, packed, phased = stored[number]
-        return make_marker(
-            names[number], alleles, np.frombuffer(zlib.decompress(packed), np.int8).reshape(2, -1), phased
-        )
+        line = selection.kept[number]
+        calls = np.frombuffer(zlib.decompress(line.calls), np.int8).reshape(2, -1)
+        return make_marker(selection.snps.names[number], line.alleles, calls, line.phased)
 
+    filtered = sum(line.filtered for line in selection.kept)
     notes = [f"{filtered:,} of the SNPs read did not pass the file's FILTER. They are kept."] if filtered else []
     people = Sheet(path.name, ["id"], [samples], [1] * len(samples))
-    return Genotypes(people, names, read, places, notes)
+    return Genotypes(people, selection.snps, read, notes)

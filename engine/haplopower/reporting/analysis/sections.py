@@ -2,6 +2,8 @@
 
 from itertools import combinations
 
+import numpy as np
+
 from haplopower.analysis.fitting import Fit, by_evidence, overall_p
 from haplopower.analysis.run import LEVEL, Analysis
 from haplopower.errors import listing
@@ -61,10 +63,12 @@ def data_section(analysis: Analysis) -> Section:
         said.append(f'In {people.trait_name}, "{trait.case}" is a case and "{trait.control}" a control.')
     elif people.trait_name is not None:
         said.append(f"{people.trait_name} is a continuous trait.")
+    everyone = np.flatnonzero(people.usable)
     for covariate in people.covariates:
-        if covariate.groups:
-            first = covariate.groups[int(covariate.values[people.usable].min())]
-            said.append(f"The groups of {covariate.name} are compared with {first}.")
+        if covariate.labels:
+            sizes = listing((f"{group.label} ({len(group.members):,})" for group in covariate.groups(everyone)), 10)
+            reference = covariate.reference(everyone).label
+            said.append(f"The groups of {covariate.name} are compared with {reference}. They are {sizes}.")
     rows = [[reason, f"{len(ids):,}", listing(ids, 5)] for reason, ids in people.left_out.items()]
     notes = [note for note in analysis.notes if not note.startswith(_WARNING)]
     alerts = [note.removeprefix(_WARNING) for note in analysis.notes if note.startswith(_WARNING)]

@@ -1,0 +1,57 @@
+"""Names in a user's data that are also the names of other results."""
+
+from dataclasses import replace
+
+from haplopower.analysis.fitting import Fit, fit_data_set
+from haplopower.errors import InputError
+from haplopower.genetics.data import Batch, Layout
+from haplopower.methods.base import Method
+from haplopower.methods.result_names import require_distinct_results
+
+# With a meaning of their own in tables, figures and plans, whether or not a method declares them.
+_RESERVED = {
+    *("association", "permutation", "intercept", "additive", "dominance", "interaction", "rare"),
+    *("residual_variance", "risk_haplotype", "second_haplotype"),
+}
+
+
+def check_names(method: Method, layout: Layout) -> None:
+    names = list(layout.covariates)
+    if len(layout.regions) > 1:
+        names += [region.name for region in layout.regions]
+    for name in names:
+        if name in _RESERVED:
+            raise InputError(f"{name} is also the name of one of its results. Rename that column or region.")
+    require_distinct_results(method, layout)
+
+
+def fit_with_distinct_names(name: str, method: Method, batch: Batch) -> tuple[Fit, Batch]:
+    """The fit, and the batch as it was fitted.
+
+    Only a fit shows which haplotypes there are. If it has results by haplotype, and one is spelled as a covariate is
+    (TG, say), the covariate gives way.
+    """
+    fit = fit_data_set(name, method, batch)
+    haplotypes, covariates = fit.get("haplotypes"), batch.layout.covariates
+    if not isinstance(haplotypes, dict) or haplotypes.keys().isdisjoint(covariates):
+        return fit, batch
+    other_names = {own: _apart(own, covariates) for own in covariates if own in haplotypes}
+    layout = replace(batch.layout, covariates=tuple(other_names.get(own, own) for own in covariates))
+    renamed = replace(batch, layout=layout)
+    try:
+        other_fit = fit_data_set(name, method, renamed)
+    except InputError:  # an option refers to the covariate, as none does in a method with results by haplotype
+        return fit, batch
+    if haplotypes.keys().isdisjoint([*other_fit["tests"], *other_fit["estimates"]]):
+        return fit, batch
+    other_fit["warnings"] += [
+        f"{own} is a haplotype here, so the covariate of that name is called {other}."
+        for own, other in other_names.items()
+    ]
+    return other_fit, renamed
+
+
+def _apart(name: str, covariates: tuple[str, ...]) -> str:
+    while name in covariates:
+        name += " (covariate)"
+    return name
