@@ -7,18 +7,22 @@ from scipy import optimize, stats
 from scipy.special import expit, logsumexp
 
 
-def ordered_pairs(calls, allele_counts):
+def ordered_pairs(calls, allele_counts, phased=False):
     """Every ordered pair of haplotypes that gives one person's calls[locus, 2]."""
     ways = [
         list(product(range(count), repeat=2)) if a < 0 else sorted({(a, b), (b, a)})
         for (a, b), count in zip(calls.tolist(), allele_counts, strict=True)
     ]
-    return [tuple(zip(*way, strict=True)) for way in product(*ways)]
+    pairs = [tuple(zip(*way, strict=True)) for way in product(*ways)]
+    if not phased:
+        return pairs
+    typed = calls[:, 0] >= 0
+    return [pair for pair in pairs if np.array(pair[0])[typed].tolist() in calls[typed].T.tolist()]
 
 
 def people_pairs(batch, r=0):
     counts = [len(locus.alleles) for locus in batch.layout.loci]
-    return [ordered_pairs(calls, counts) for calls in batch.alleles[r].transpose(2, 0, 1)]
+    return [ordered_pairs(calls, counts, batch.layout.phased) for calls in batch.alleles[r].transpose(2, 0, 1)]
 
 
 def em(pairs, rng, starts=8, iterations=300):
@@ -43,7 +47,11 @@ def genotype_loglik(batch, frequencies, r=0):
     high = np.maximum(haplotypes[:, None], haplotypes[None])
     loglik = 0.0
     for a, b in batch.alleles[r].transpose(2, 1, 0):
-        loglik += np.log(f @ (((low == a) & (high == b)) | (a < 0)).all(axis=2) @ f)
+        possible = (((low == np.minimum(a, b)) & (high == np.maximum(a, b))) | (a < 0)).all(axis=2)
+        if batch.layout.phased:
+            is_a, is_b = (((haplotypes == side) | (a < 0)).all(axis=1) for side in (a, b))
+            possible &= (is_a | is_b)[:, None]
+        loglik += np.log(f @ possible @ f)
     return loglik
 
 

@@ -177,7 +177,7 @@ def test_an_empty_class_still_gives_the_odds_ratio_that_exists():
         ({"y": [1] * 6}, "constant_trait"),
         ({"z1": [0.1] * 6}, "collinear_covariates"),
         ({"z1": range(6), "z2": range(3, 15, 2)}, "collinear_covariates"),
-        ({"snp1": ["AA"] * 6}, "no_candidate"),
+        ({"snp1": ["AA"] * 6}, "no_variation"),
     ],
 )
 def test_degenerate_data_fail_by_name(change, status):
@@ -190,7 +190,7 @@ def test_degenerate_data_fail_by_name(change, status):
 def test_sums_by_pattern_give_the_null_score_and_information_of_a_pass_over_people():
     rng = np.random.default_rng(5)
     of_person = np.r_[np.arange(6), rng.integers(6, size=194)]
-    patterns = Patterns(np.arange(6), np.arange(6), np.bincount(of_person).astype(float), of_person)
+    patterns = Patterns(np.arange(6), np.arange(6), np.bincount(of_person).astype(float), of_person, np.arange(0))
     sign, z, table = rng.choice([-1.0, 1.0], 200), rng.normal(size=(2, 200)), rng.dirichlet([1, 1, 1], 6).T.copy()
     theta = np.array([0.3, 0.3, 0.3, 0.5, -0.2])
     units = three_class.units_of(sign, z, patterns)

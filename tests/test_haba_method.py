@@ -85,7 +85,7 @@ def test_data_without_a_rule_fail_by_name(search):
     batch, method = batch_from(people, trait), Haba(search=search, permutations=3)
     fits, outputs = method.fit(batch, 0, 0), method.outputs(batch.layout)
     statuses = [(outputs.statuses + outputs.failures)[status] for status in fits.status]
-    assert statuses == ["regular", "one_group", "no_variation", "no_variation"]
+    assert statuses == ["regular", "one_group", "no_variation", "one_group"]
     assert np.isnan(fits.targets["association"]["p"]).tolist() == [False, True, True, True]
     assert method.details(batch_from(people[1:2], trait[1:2]), 0)["rule"] is None
 
@@ -114,7 +114,9 @@ def snp_regions(phased, missing):
     return Batch(layout, alleles[None].astype(np.int8), is_case[None].astype(float), np.empty((1, 0, n))), truth
 
 
-@pytest.mark.parametrize(("phased", "missing", "least"), [(False, 0.0, 0.97), (False, 0.05, 0.95), (True, 0.05, 1.0)])
+@pytest.mark.parametrize(
+    ("phased", "missing", "least"), [(False, 0.0, 0.97), (False, 0.05, 0.95), (True, 0.05, 0.98), (True, 0.0, 1.0)]
+)
 def test_regions_of_several_snps(phased, missing, least):
     batch, truth = snp_regions(phased, missing)
     calls = call_haplotypes(batch, 8, 0.01, 0.5)
@@ -123,8 +125,7 @@ def test_regions_of_several_snps(phased, missing, least):
         assert sorted(names) == ["(other)", "0000", "0011", "1111"]
         true = np.array([f"{h:04b}" if h in (0, 3, 15) else "(other)" for h in range(16)])[truth[region]]
         assert (np.sort(names[calls.classes[0, region]], 0) == np.sort(true, 0)).all(axis=0)[called].mean() >= least
-        gaps = (batch.region_alleles(region)[0] < 0).any(axis=(0, 1))
-        assert (called == ~gaps).all() if phased else called.mean() > 0.99
+        assert called.mean() > 0.99
     assert calls.classes[0, 0, 0, 0] == -1
     method = Haba(permutations=0, max_markers=2)
     assert method.fit(batch, 0, 0).targets["rule"]["choice"][0] == "0{0011} * 1{1111}"

@@ -136,8 +136,8 @@ def test_people_who_cannot_be_fitted_get_the_reasons_of_the_other_regressions():
     for changed, reason in [
         (replace(batch, trait=np.full_like(batch.trait, 0.1)), "constant_trait"),
         (replace(batch, covariates=np.full_like(batch.covariates, 0.1)), "collinear_covariates"),
-        (replace(batch, trait=3 + 2 * batch.covariates[:, 0]), "collinear_covariates"),
-        (replace(batch, alleles=np.zeros_like(batch.alleles)), "no_haplotype_to_compare"),
-        (replace(batch, alleles=np.full_like(batch.alleles, -1)), "not_phased"),
+        (replace(batch, trait=3 + 2 * batch.covariates[:, 0]), "covariates_give_trait"),
+        (replace(batch, alleles=np.zeros_like(batch.alleles)), "no_variation"),
+        (replace(batch, alleles=np.full_like(batch.alleles, -1)), "uncalled_snp"),
     ]:
         assert (outputs.statuses + outputs.failures)[method.fit(changed, 0, 0).status[0]] == reason

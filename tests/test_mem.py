@@ -160,7 +160,7 @@ def test_designs_without_a_fit_are_named():
     codes = genes["g1"]
     assert fit_one(MIXTURE, gene_batch({"a": codes, "b": 1 - codes}, trait))[0] == "not_identified"
     assert fit_one(MIXTURE, gene_batch(genes, codes[0] + 2.0 * codes[1]))[0] == "not_converged"
-    assert fit_one(MIXTURE, gene_batch({"a": codes[:1]}, trait, codes[:1]))[0] == "no_variation"
+    assert fit_one(MIXTURE, gene_batch({"a": codes[:1]}, trait, codes[:1]))[0] == "covariates_give_genotypes"
     assert fit_one(MIXTURE, gene_batch({"a": np.eye(8, dtype=int)}, trait[:8]))[0] == "no_replication"
     many = np.random.default_rng(0).integers(0, 2, (20, 2100))
     assert fit_one(MIXTURE, gene_batch({"a": many}, np.arange(2100)))[0] == "too_many_groups"

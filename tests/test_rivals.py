@@ -6,7 +6,7 @@ from scipy import stats
 
 import naive
 from haplopower.methods.haplotype_score import HaplotypeScore, _global_test, _plain_test
-from haplopower.methods.single_snp import SingleSnp
+from haplopower.methods.single_snp.method import SingleSnp
 from support import batch_of, btn_study, first_of, read_reference, reference_cases, simulator_of
 
 

@@ -6,12 +6,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from haplopower.genetics.data import MISSING, Batch, Layout
-from haplopower.numerics.arrays import Bytes, Flags, Ints
-from haplopower.numerics.jit import kernel, routine
+from haplopower.genetics.data import MISSING, Batch, Layout, Locus
+from haplopower.numerics.arrays import Bytes, Ints
+from haplopower.numerics.jit import kernel, leaf, routine
 
 Coding = Literal["carrier", "genotype"]
 Labels = NDArray[np.uint32]  # unsigned, so that indexing by them needs no test for a negative
+OF_THE_SAMPLE = -1  # stands for an allele that only the data can name
 
 
 class Coded(NamedTuple):
@@ -24,33 +25,54 @@ def gene_starts(layout: Layout) -> Ints:
     return np.array([0, *accumulate(len(region.loci) for region in layout.regions)], np.int64)
 
 
+def major_allele(locus: Locus) -> int:
+    """The allele that is not counted: the population's commonest, and at a tie the first. An indicator's is its 0.
+
+    It is not each data set's own, or near a frequency of 0.5 replicates would fit opposite models. Real data have no
+    population, and get OF_THE_SAMPLE.
+    """
+    if locus.written == "indicator":
+        return 0
+    if not locus.frequencies:
+        return OF_THE_SAMPLE
+    shares = [round(share, 9) for share in locus.frequencies]
+    return shares.index(max(shares))
+
+
+@leaf
+def commonest_allele(calls: Bytes, alleles: int) -> int:
+    """In `[2, person]` calls; at a tie, the first."""
+    first, second, commonest, most = calls[0], calls[1], 0, -1
+    for allele in range(alleles):
+        copies = np.int32(0)
+        for i in range(len(first)):
+            copies = np.int32(copies + (first[i] == np.int8(allele)) + (second[i] == np.int8(allele)))
+        if copies > most:
+            commonest, most = allele, int(copies)
+    return commonest
+
+
 def code_snps(batch: Batch, coding: Coding) -> Coded:
-    """Count the alleles other than each data set's commonest, or with "carrier" say whether there is one.
+    """Count the alleles other than the major one, or with "carrier" say whether there is one.
 
     Indicators stay as they are written, and so do counts under "genotype".
     """
     loci = batch.layout.loci
-    written = ("indicator",) if coding == "carrier" else ("indicator", "counts")
-    as_written = np.array([locus.written in written for locus in loci])
+    majors = [0 if coding == "genotype" and locus.written == "counts" else major_allele(locus) for locus in loci]
     sizes = np.array([len(locus.alleles) for locus in loci], np.int64)
     shape = (len(batch), len(loci))
-    coded = Coded(np.empty((*shape, batch.layout.people), np.int8), np.zeros(shape, np.int8))
-    _code(batch.alleles, sizes, as_written, 1 if coding == "carrier" else 2, *coded)
+    coded = Coded(np.empty((*shape, batch.layout.people), np.int8), np.full(shape, majors, np.int8))
+    _code(batch.alleles, sizes, 1 if coding == "carrier" else 2, *coded)
     return coded
 
 
 @kernel
-def _code(alleles: Bytes, sizes: Ints, as_written: Flags, most: int, codes: Bytes, baseline: Bytes) -> None:
+def _code(alleles: Bytes, sizes: Ints, most: int, codes: Bytes, baseline: Bytes) -> None:
     for r in range(len(codes)):
         for locus in range(len(sizes)):
             first, second, out = alleles[r, locus, 0], alleles[r, locus, 1], codes[r, locus]
-            commonest = -1
-            for allele in range(0 if as_written[locus] else sizes[locus]):
-                copies = np.int32(0)
-                for i in range(len(out)):
-                    copies = np.int32(copies + (first[i] == np.int8(allele)) + (second[i] == np.int8(allele)))
-                if copies > commonest:
-                    commonest, baseline[r, locus] = int(copies), allele
+            if baseline[r, locus] == OF_THE_SAMPLE:
+                baseline[r, locus] = commonest_allele(alleles[r, locus], sizes[locus])
             base, twice = baseline[r, locus], most > 1
             for i in range(len(out)):
                 a, b = first[i] != base, second[i] != base

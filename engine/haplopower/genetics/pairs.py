@@ -2,6 +2,7 @@
 
 A haplotype is one integer with a bit field per locus; locus l takes bits `shifts[l]` to `shifts[l + 1]`. A pattern
 is two such integers, of the smaller and the larger alleles. A missing call is stored as smaller 1, larger 0.
+Where phase is known, a pattern also has one of its two haplotypes, and only its missing calls leave its pair in doubt.
 """
 
 from functools import lru_cache
@@ -24,6 +25,7 @@ class Patterns(NamedTuple):
     high: Ints
     people: Floats  # how many have each pattern
     of_person: Ints
+    chromosome: Ints  # the smaller of the two haplotypes, with 0 for a missing call; empty unless phase is known
 
 
 class Pairs(NamedTuple):
@@ -38,10 +40,12 @@ class Pairs(NamedTuple):
 class Coding(NamedTuple):
     shifts: Ints
     allele_counts: Ints
+    phased: bool
 
 
 @lru_cache(maxsize=256)
-def coding_of(region: Region) -> Coding:
+def coding_of(region: Region, phased: bool = False) -> Coding:
+    """Whatever is to be phased needs its layout's `phased`. Naming haplotypes does not."""
     for locus in region.loci:
         if locus.written == "indicator":
             raise InputError(f"{locus.name} is a 0/1 indicator and not a genotype, so it has no haplotypes.")
@@ -52,7 +56,7 @@ def coding_of(region: Region) -> Coding:
             f"region {region.name} has {len(counts)} loci, too many to phase. The limit is {MOST_BITS} SNPs, where "
             "a locus of 3 or 4 alleles counts twice, and one of 5 to 8 three times. Use fewer."
         )
-    return Coding(shifts, np.array(counts, np.int64))
+    return Coding(shifts, np.array(counts, np.int64), bool(phased))
 
 
 def encode(alleles: tuple[int, ...], coding: Coding) -> int:
@@ -96,8 +100,26 @@ def _number_distinct(left: Ints, right: Ints, numbers: Ints) -> int:
 
 
 @routine
-def find_patterns(alleles: Bytes, shifts: Ints) -> Patterns:
-    """Group the people of one data set, `alleles[locus, 2, person]`, by genotype. Phase is ignored."""
+def _split_by_phase(alleles: Bytes, shifts: Ints, low: Ints, high: Ints, of_person: Ints) -> Ints:
+    """Renumber people so that those of one genotype differ by their phase. Return each new pattern's chromosome."""
+    n = len(of_person)
+    genotype, chromosome, other = of_person.copy(), np.zeros(n, np.int64), np.zeros(n, np.int64)
+    for locus in range(alleles.shape[0]):
+        for i in range(n):
+            chromosome[i] |= np.int64(max(alleles[locus, 0, i], 0)) << shifts[locus]
+            other[i] |= np.int64(max(alleles[locus, 1, i], 0)) << shifts[locus]
+    for i in range(n):
+        chromosome[i] = min(chromosome[i], other[i])
+    count = _number_distinct(genotype, chromosome, of_person)
+    for g in range(count - 1, -1, -1):  # a genotype's number is never above its patterns', so none is lost
+        low[g], high[g] = low[genotype[g]], high[genotype[g]]
+    return chromosome[:count]
+
+
+@routine
+def find_patterns(alleles: Bytes, coding: Coding) -> Patterns:
+    """Group the people of one data set, `alleles[locus, 2, person]`, by genotype, and by phase if that is known."""
+    shifts = coding.shifts
     n = alleles.shape[2]
     low, high, of_person = np.zeros(n, np.int64), np.zeros(n, np.int64), np.empty(n, np.int64)
     for locus in range(alleles.shape[0]):
@@ -107,11 +129,14 @@ def find_patterns(alleles: Bytes, shifts: Ints) -> Patterns:
             smaller, larger = min(x, y), max(x, y)
             low[i] |= np.int64(np.int8(1) if x < 0 else smaller) << shift
             high[i] |= np.int64(np.int8(0) if x < 0 else larger) << shift
-    count = _number_distinct(low, high, of_person)
+    count, chromosome = _number_distinct(low, high, of_person), low[:0]
+    if coding.phased:
+        chromosome = _split_by_phase(alleles, shifts, low, high, of_person)
+        count = len(chromosome)
     people = np.zeros(count)
     for i in range(n):
         people[np.uint64(of_person[i])] += 1.0
-    return Patterns(low[:count], high[:count], people, of_person)
+    return Patterns(low[:count], high[:count], people, of_person, chromosome)
 
 
 @routine
@@ -121,6 +146,17 @@ def index_pairs(start: Ints, codes: Ints) -> Pairs:
     haplotypes, numbers = codes[: 2 * size].copy(), np.empty(2 * size, np.int64)
     count = _number_distinct(haplotypes, haplotypes, numbers)
     return Pairs(start, numbers[::2].copy(), numbers[1::2].copy(), haplotypes[:count])
+
+
+@leaf
+def _typed_bits(low: int, high: int, shifts: Ints) -> tuple[int, int]:
+    """Masks of a pattern's typed loci, and of those among them that are homozygous."""
+    typed, homozygous = 0, 0
+    for locus in range(len(shifts) - 1):
+        field = (1 << shifts[locus + 1]) - (1 << shifts[locus])
+        typed |= field if low & field <= high & field else 0
+        homozygous |= field if low & field == high & field else 0
+    return typed, homozygous
 
 
 @leaf
@@ -142,11 +178,19 @@ def extend(patterns: Patterns, start: Ints, codes: Ints, coding: Coding, locus: 
     for g in range(len(patterns.low)):
         low, high = allele_at(patterns.low[g], coding.shifts, locus), allele_at(patterns.high[g], coding.shifts, locus)
         missing, count = low > high, coding.allele_counts[locus]
+        ways, ordered = count * count if missing else 1 + (low < high), False
+        if coding.phased:
+            typed, homozygous = _typed_bits(patterns.low[g], patterns.high[g], coding.shifts)
+            ordered = typed != homozygous  # the chromosomes differ, so a missing allele may lie on either
+            if not missing:
+                ways = 1
+                if allele_at(patterns.chromosome[g], coding.shifts, locus) != low:
+                    low, high = high, low
         for j in range(start[g], start[g + 1]):
             a, b = codes[2 * j], codes[2 * j + 1]
-            for way in range(count * count if missing else 1 + (low < high)):
+            for way in range(ways):
                 x, y = (way // count, way % count) if missing else (high, low) if way else (low, high)
-                if a != b or x <= y:
+                if a != b or x <= y or ordered:
                     longer[2 * size], longer[2 * size + 1] = a | x << shift, b | y << shift
                     size += 1
         new_start[g + 1] = size
@@ -154,18 +198,12 @@ def extend(patterns: Patterns, start: Ints, codes: Ints, coding: Coding, locus: 
 
 
 @leaf
-def _typed_bits(low: int, high: int, shifts: Ints) -> tuple[int, int]:
-    """Masks of a pattern's typed loci, and of those among them that are homozygous."""
-    typed, homozygous = 0, 0
-    for locus in range(len(shifts) - 1):
-        field = (1 << shifts[locus + 1]) - (1 << shifts[locus])
-        typed |= field if low & field <= high & field else 0
-        homozygous |= field if low & field == high & field else 0
-    return typed, homozygous
-
-
-@leaf
-def _carries(low: int, high: int, typed: int, haplotype: int, shifts: Ints) -> bool:
+def _carries(patterns: Patterns, g: int, typed: int, haplotype: int, shifts: Ints) -> bool:
+    """Whether it could be one of the pattern's two haplotypes."""
+    low, high = patterns.low[g], patterns.high[g]
+    if len(patterns.chromosome):
+        differences = (haplotype ^ patterns.chromosome[g]) & typed
+        return differences == 0 or differences == (low ^ high) & typed
     for locus in range(len(shifts) - 1):
         field = ((1 << shifts[locus + 1]) - (1 << shifts[locus])) & typed
         if (haplotype ^ low) & field and (haplotype ^ high) & field:
@@ -188,7 +226,7 @@ def pairs_around(patterns: Patterns, known: Ints, shifts: Ints) -> tuple[Ints, I
             typed, homozygous = _typed_bits(low, high, shifts)
             count = 0
             for haplotype in known:
-                if (haplotype ^ low) & homozygous == 0 and _carries(low, high, typed, haplotype, shifts):
+                if (haplotype ^ low) & homozygous == 0 and _carries(patterns, g, typed, haplotype, shifts):
                     carried[count] = haplotype
                     count += 1
             for i in range(count):

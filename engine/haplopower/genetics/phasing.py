@@ -1,9 +1,9 @@
-"""Maximum-likelihood haplotype frequencies and phase probabilities from unphased genotypes.
+"""Maximum-likelihood haplotype frequencies and phase probabilities from genotypes.
 
 A short region lists every haplotype pair. A long one grows a locus at a time, and improbable pairs are trimmed
 whenever the list gets long; at the end the list is rebuilt around the haplotypes found. The likelihood has local
 maxima and saddles, so the EM is restarted until that stops helping. The starts depend on the haplotypes alone, so
-the same genotypes always give the same answer.
+the same genotypes always give the same answer. Where phase is known, only the missing calls are summed over.
 """
 
 import math
@@ -34,16 +34,20 @@ ABSENT = 1e-10  # a haplotype this rare is taken to be absent
 _ROUGH, _FINE = 1e-6, 1e-11  # tolerances while exploring, and at the end
 _SAME_PEAK = 1e-3  # in log-likelihood
 _AGREEING_STARTS, _PATIENCE, _MOST_STARTS = 2, 20, 200
+FAILURES = ("uncalled_snp", "not_phased")
+UNCALLED_SNP, TOO_MANY_PAIRS = range(2)
+PHASED = -1
 
 
 class Phase(NamedTuple):
-    """A fitted region. If a locus has no call, or the pairs are too many, `loglik` is NaN and the rest is empty."""
+    """A fitted region. After a failure `loglik` is NaN, and all but the patterns are empty."""
 
     patterns: Patterns
     pairs: Pairs
     posterior: Floats  # of each pair, given its pattern
     frequencies: Floats  # of pairs.haplotypes
     loglik: float
+    failure: int  # PHASED, or a position in FAILURES
 
 
 @leaf
@@ -107,20 +111,24 @@ def _trim(patterns: Patterns, start: Ints, codes: Ints, room: int) -> Ints:
     return kept
 
 
+@leaf
+def _has_uncalled_locus(patterns: Patterns, shifts: Ints) -> bool:
+    for locus in range(len(shifts) - 1):
+        typed = False
+        for g in range(len(patterns.people)):
+            typed |= allele_at(patterns.low[g], shifts, locus) <= allele_at(patterns.high[g], shifts, locus)
+        if not typed:
+            return True
+    return False
+
+
 @routine
 def _list_pairs(patterns: Patterns, coding: Coding) -> tuple[Ints, Ints, bool]:
-    """The pairs of each pattern over all loci, and whether any were trimmed; no starts on failure."""
+    """The pairs of each pattern over all loci, and whether any were trimmed; no starts if they are too many."""
     count = len(patterns.people)
     start, codes = np.arange(count + 1), np.zeros(2 * count, np.int64)
     room, trimmed = 1000 + 24 * count, False
     for locus in range(len(coding.allele_counts)):
-        typed = False
-        for g in range(count):
-            typed |= allele_at(patterns.low[g], coding.shifts, locus) <= allele_at(
-                patterns.high[g], coding.shifts, locus
-            )
-        if not typed:
-            return start[:0], codes, trimmed
         if extended_size(patterns, start, coding, locus) > room:
             start, trimmed = _trim(patterns, start, codes, room // 3), True
             if extended_size(patterns, start, coding, locus) > MOST_PAIRS:
@@ -156,8 +164,10 @@ def _drop_impossible(pairs: Pairs, posterior: Floats) -> int:
 @routine
 def phase(alleles: Bytes, coding: Coding) -> Phase:
     """Fit one data set's region, `alleles[locus, 2, person]`."""
-    patterns = find_patterns(alleles, coding.shifts)
-    people = patterns.people
+    patterns = find_patterns(alleles, coding)
+    people, none = patterns.people, patterns.low[:0]
+    if _has_uncalled_locus(patterns, coding.shifts):
+        return Phase(patterns, Pairs(none, none, none, none), people[:0], people[:0], np.nan, UNCALLED_SNP)
     start, codes, trimmed = _list_pairs(patterns, coding)
     known, frequencies, peak = codes[:0], people[:0], -np.inf
     while len(start):
@@ -172,17 +182,26 @@ def phase(alleles: Bytes, coding: Coding) -> Phase:
             climb(live, pairs, people, frequencies, _FINE, people[:0])
             loglik, size = e_step(pairs, people, frequencies, posterior), _drop_impossible(pairs, posterior)
             pairs = Pairs(pairs.start, pairs.first[:size], pairs.second[:size], pairs.haplotypes)
-            return Phase(patterns, pairs, posterior[:size], frequencies, loglik)
+            return Phase(patterns, pairs, posterior[:size], frequencies, loglik, PHASED)
         present = frequencies > ABSENT
         known, frequencies = pairs.haplotypes[present], frequencies[present]
         start, codes = pairs_around(patterns, known, coding.shifts)
-    return Phase(patterns, Pairs(start, start, start, start), people[:0], people[:0], np.nan)
+    return Phase(patterns, Pairs(none, none, none, none), people[:0], people[:0], np.nan, TOO_MANY_PAIRS)
 
 
 def no_phase() -> Phase:
     """An empty one, for a kernel that may be given a fit and otherwise makes its own."""
     numbers, places = np.empty(0), np.empty(0, np.int64)
-    return Phase(Patterns(places, places, numbers, places), Pairs(*[places] * 4), numbers, numbers, np.nan)
+    patterns = Patterns(places, places, numbers, places, places)
+    return Phase(patterns, Pairs(*[places] * 4), numbers, numbers, np.nan, UNCALLED_SNP)
+
+
+@leaf
+def has_one_haplotype(fitted: Phase) -> bool:
+    commonest = 0.0
+    for frequency in fitted.frequencies:
+        commonest = max(commonest, frequency)
+    return commonest >= 1.0 - ABSENT
 
 
 @leaf

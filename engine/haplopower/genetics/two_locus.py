@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from haplopower.numerics.arrays import Bytes, Floats
-from haplopower.numerics.jit import leaf
+from haplopower.numerics.jit import kernel, leaf
 from haplopower.numerics.special import chi_square_tail
 
 PAIR_FIELDS = ("n", "D", "D_prime", "r2", "statistic", "p")
@@ -52,6 +52,22 @@ def pair_loglik(table: Floats, p: float, q: float, d: float) -> float:
 
 
 @leaf
+def _start(chromosomes: float, out: Floats) -> None:
+    """The fields of a pair with a constant locus."""
+    out[0], out[1] = chromosomes / 2, 0.0 if chromosomes else np.nan
+    out[2] = out[3] = out[4] = out[5] = np.nan
+
+
+@leaf
+def _describe(p: float, q: float, d: float, gain: float, out: Floats) -> None:
+    """The fields that follow from the coefficient, and from its gain in log-likelihood."""
+    most = min(p * (1 - q), (1 - p) * q) if d > 0 else min(p * q, (1 - p) * (1 - q))
+    out[1], out[2], out[3] = d, min(1.0, abs(d) / most), d * d / (p * (1 - p) * q * (1 - q))
+    out[4] = max(0.0, 2 * gain)
+    out[5] = chi_square_tail(out[4], 1)
+
+
+@leaf
 def fit_pair(table: Floats, out: Floats) -> None:
     """Fill `out` with PAIR_FIELDS; the test is the BTN paper's LR2. If a locus is constant, D is 0, the rest NaN.
 
@@ -62,8 +78,7 @@ def fit_pair(table: Floats, out: Floats) -> None:
     m = table[1, 1]
     total = n11 + n12 + n21 + n22 + 2 * m
     p, q = (n11 + n12 + m) / total, (n11 + n21 + m) / total
-    out[0], out[1] = total / 2, 0.0 if total else np.nan
-    out[2] = out[3] = out[4] = out[5] = np.nan
+    _start(total, out)
     if not (0.0 < p < 1.0 and 0.0 < q < 1.0):
         return
     null = pair_loglik(table, p, q, 0.0)
@@ -80,7 +95,48 @@ def fit_pair(table: Floats, out: Floats) -> None:
         loglik = pair_loglik(table, p, q, trial)
         if loglik > peak:
             d, peak = trial, loglik
-    most = min(p * (1 - q), (1 - p) * q) if d > 0 else min(p * q, (1 - p) * (1 - q))
-    out[1], out[2], out[3] = d, min(1.0, abs(d) / most), d * d / (p * (1 - p) * q * (1 - q))
-    out[4] = max(0.0, 2 * (peak - null))
-    out[5] = chi_square_tail(out[4], 1)
+    _describe(p, q, d, peak - null, out)
+
+
+@leaf
+def _fit_phased_pair(first: Bytes, second: Bytes, out: Floats) -> None:
+    """As `fit_pair`, by counting the chromosomes of `[2, person]` arrays whose phase is known."""
+    total = with_first = with_second = with_both = 0
+    for side in range(2):
+        a, b = first[side], second[side]
+        for i in range(len(a)):
+            typed = (a[i] | b[i]) >= 0
+            total += typed
+            with_first += typed & (a[i] == 0)
+            with_second += typed & (b[i] == 0)
+            with_both += (a[i] | b[i]) == 0
+    _start(float(total), out)
+    if not (0 < with_first < total and 0 < with_second < total):
+        return
+    p, q, gain = with_first / total, with_second / total, 0.0
+    for count, unlinked in (
+        (with_both, p * q),
+        (with_first - with_both, p * (1 - q)),
+        (with_second - with_both, (1 - p) * q),
+        (total - with_first - with_second + with_both, (1 - p) * (1 - q)),
+    ):
+        gain += _times_log(float(count), count / (total * unlinked))
+    _describe(p, q, with_both / total - p * q, gain, out)
+
+
+@kernel
+def pairwise_ld(alleles: Bytes, phased: bool) -> Floats:
+    """[pair, data set, PAIR_FIELDS] from a batch's alleles, with the pairs in the order of np.triu_indices."""
+    loci, table = alleles.shape[1], np.empty((3, 3))
+    out = np.empty((loci * (loci - 1) // 2, len(alleles), len(PAIR_FIELDS)))
+    for r in range(len(alleles)):
+        pair = 0
+        for a in range(loci):
+            for b in range(a + 1, loci):
+                if phased:
+                    _fit_phased_pair(alleles[r, a], alleles[r, b], out[pair, r])
+                else:
+                    count_genotypes(alleles[r, a], alleles[r, b], table)
+                    fit_pair(table, out[pair, r])
+                pair += 1
+    return out

@@ -1,14 +1,16 @@
 """A method for one region, made to search several."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
-from haplopower.errors import InputError, located, suggestion
+from haplopower.errors import InputError, listing, located, suggestion
 from haplopower.genetics.data import Batch, Layout
-from haplopower.genetics.outcomes import ALONE, Fits
-from haplopower.methods.base import Method, Outputs, Test
+from haplopower.genetics.outcomes import ALONE, Causes, Fits
+from haplopower.methods.base import Draw, Method, Outputs, Test
 
 
 def over_regions(method: Method, layout: Layout) -> Method:
@@ -23,6 +25,10 @@ def over_regions(method: Method, layout: Layout) -> Method:
                 raise InputError(f"{option} names the region {name}. {suggestion(name, names)}")
             return EachRegion(method=method, regions=(names.index(name),))
     return EachRegion(method=method, regions=tuple(range(len(names))))
+
+
+def _draw_region(draw: Draw, region: int, first: int, count: int) -> Batch:
+    return draw(first, count).of_region(region)
 
 
 class EachRegion(Method):
@@ -47,6 +53,28 @@ class EachRegion(Method):
             raise InputError(f"it analyses one region at a time, and these data have {len(layout.regions)}.")
         own = {layout.regions[number].name: Test(plotted=False, scale=ALONE) for number in self.regions}
         return replace(outputs, tests=outputs.tests | own)
+
+    def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
+        if causes.haplotypes and not any(haplotype.region in self.regions for haplotype in causes.haplotypes):
+            analysed = listing(layout.regions[number].name for number in self.regions)
+            causal = listing((haplotype.name for haplotype in causes.haplotypes), 3)
+            return [f"analyses only {analysed}, and the effect is that of {causal}."]
+        sentences = []
+        for number in self.regions:
+            own = tuple(replace(haplotype, region=0) for haplotype in causes.haplotypes if haplotype.region == number)
+            alone = replace(layout, regions=(layout.regions[number],))
+            sentences += self.method.blind_spots(alone, replace(causes, haplotypes=own))
+        return list(dict.fromkeys(sentences))
+
+    def shared_parts(self, layout: Layout, draw: Draw, key: int) -> list[Callable[[], Any]]:
+        """Those of a method that is kept to one region. Several regions have one method, which can share nothing."""
+        if len(self.regions) > 1:
+            return []
+        alone = replace(layout, regions=(layout.regions[self.regions[0]],))
+        return self.method.shared_parts(alone, partial(_draw_region, draw, self.regions[0]), key)
+
+    def with_shared(self, parts: list[Any]) -> Self:
+        return self.model_copy(update={"method": self.method.with_shared(parts)})
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         regions = [batch.layout.regions[number] for number in self.regions]

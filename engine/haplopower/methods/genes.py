@@ -8,9 +8,12 @@ import numpy as np
 from pydantic import Field
 
 from haplopower.errors import InputError, listing
-from haplopower.genetics.coding import Coding, code_snps
+from haplopower.genetics.coding import Coding, code_snps, major_allele
 from haplopower.genetics.data import Batch, Layout
+from haplopower.genetics.outcomes import CausalHaplotype, Causes
 from haplopower.methods.base import Method
+from haplopower.methods.blind_spots import best_tags, diluted_by, main_haplotypes, unfitted_interaction
+from haplopower.methods.failures import CAUSES
 from haplopower.numerics.arrays import Bytes, Floats
 from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve, copy
@@ -20,12 +23,13 @@ from haplopower.numerics.special import chi_square_tail
 # Each method's failures start with these, and say what `details` tells the user.
 DATA_FAILURES = {
     "too_few_people": "too few people have complete data",
-    "constant_trait": "the trait is constant, or the covariates give it exactly",
+    "constant_trait": "the trait is constant among the people with complete data",
     "collinear_covariates": "a covariate is constant, or a combination of the others",
+    "covariates_give_trait": CAUSES["covariates_give_trait"],
     "no_variation": "a gene has no genotype that varies",
 }
 USABLE = -1
-TOO_FEW_PEOPLE, CONSTANT_TRAIT, COLLINEAR_COVARIATES, NO_VARIATION = range(4)
+TOO_FEW_PEOPLE, CONSTANT_TRAIT, COLLINEAR_COVARIATES, COVARIATES_GIVE_TRAIT, NO_VARIATION = range(5)
 
 
 class Sample(NamedTuple):
@@ -102,7 +106,9 @@ def complete_cases(codes: Bytes, trait: Floats, covariates: Floats) -> Sample:
             for k in range(size):
                 factor[j, k] = products[j, k]
         if not cholesky(factor, size):
-            failure = CONSTANT_TRAIT if size > q or constant else COLLINEAR_COVARIATES
+            failure = COVARIATES_GIVE_TRAIT if size > q else COLLINEAR_COVARIATES
+    if constant:
+        failure = CONSTANT_TRAIT
     for j in range(q):
         slopes[j] = products[q, j]
     cholesky_solve(factor, slopes, q)
@@ -150,6 +156,31 @@ class GeneMethod(Method):
     @property
     def takes_all_regions(self) -> bool:
         return True
+
+    def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
+        lost = [self._lost_in_coding(layout, haplotype) for haplotype in main_haplotypes(causes)]
+        coding = lost[:1] if all(lost) else []
+        return coding + unfitted_interaction(causes)
+
+    def _lost_in_coding(self, layout: Layout, haplotype: CausalHaplotype) -> str:
+        """How the codes of all the SNPs that tag it best hide its effect; or nothing."""
+        sentence = ""
+        for locus, allele in best_tags(layout, haplotype):
+            major = major_allele(locus)
+            hidden_action = "dominant" if allele == major else "recessive"
+            if others := diluted_by(locus, allele, major):
+                sentence = (
+                    f"counts {locus.alleles[allele]} as one allele with {listing(others, 5)} at {locus.name}, which "
+                    f"dilutes the effect of {haplotype.name}."
+                )
+            elif self.coding == "carrier" and haplotype.action == hidden_action:
+                sentence = (
+                    f"gives one code to one and two copies of the minor allele of {locus.name}, and the "
+                    f'{haplotype.action} effect of {haplotype.name} lies between those. Set coding = "genotype".'
+                )
+            else:
+                return ""
+        return sentence
 
     def sample(self, batch: Batch, position: int = 0) -> Sample:
         codes = code_snps(batch, self.coding).codes

@@ -1,6 +1,5 @@
 """The `haplotype_em` method: the first stage of BTN alone. It needs no trait."""
 
-import math
 from functools import lru_cache
 from itertools import combinations
 from typing import Any
@@ -12,14 +11,15 @@ from haplopower.genetics.hardy_weinberg import exact_p
 from haplopower.genetics.ld import ld_name, reported_sets
 from haplopower.genetics.outcomes import Fits
 from haplopower.genetics.pairs import Coding, allele_at, coding_of, haplotype_names
-from haplopower.genetics.phasing import ABSENT, Phase, phase
-from haplopower.genetics.two_locus import PAIR_FIELDS, count_genotypes, fit_pair
+from haplopower.genetics.phasing import ABSENT, FAILURES, PHASED, Phase, phase
+from haplopower.genetics.two_locus import PAIR_FIELDS, pairwise_ld
 from haplopower.methods.base import Method, Outputs, Parameter, Test, require_one_region
+from haplopower.methods.failures import explained
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel
 
-_STATUSES, _FAILURES = ("regular",), ("not_phased",)
-_REGULAR, _NOT_PHASED = range(2)
+_STATUSES = ("regular",)
+_REGULAR, _FIRST_FAILURE = range(2)
 
 
 class HaplotypeEm(Method):
@@ -33,13 +33,13 @@ class HaplotypeEm(Method):
         count = len(layout.loci)
         tests = {ld_name(pair): Test(plotted=count <= 3) for pair in combinations(range(count), 2)}
         parameters = {name: Parameter(plotted=name in tests and count <= 3) for name in _moment_sets(count)}
-        return Outputs(_STATUSES, _FAILURES, tests, parameters)
+        return Outputs(_STATUSES, FAILURES, tests, parameters)
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         sets = _moment_sets(len(batch.layout.loci))
         masks = np.array([sum(1 << snp for snp in snps) for snps in sets.values()], np.int64)
         moments = np.full((len(sets), len(batch)), np.nan)
-        status = _fit_moments(batch.alleles, coding_of(batch.layout.regions[0]), masks, moments)
+        status = _fit_moments(batch.alleles, coding_of(batch.layout.regions[0], batch.layout.phased), masks, moments)
         targets = {name: {"estimate": values} for name, values in zip(sets, moments, strict=True)}
         for pair, fields in _pairwise_ld(batch).items():
             targets[ld_name(pair)] |= {"statistic": fields["statistic"], "p": fields["p"]}
@@ -76,7 +76,7 @@ class HaplotypeEm(Method):
             "posteriors": posteriors,
             "ld": ld,
             "hardy_weinberg": hardy_weinberg,
-        }
+        } | ({} if fitted.failure == PHASED else explained(FAILURES[fitted.failure]))
 
 
 def haplotype_frequencies(batch: Batch) -> dict[str, float]:
@@ -90,12 +90,13 @@ def haplotype_frequencies(batch: Batch) -> dict[str, float]:
 
 def phase_of(batch: Batch) -> Phase:
     """Of a batch of one. The last two are remembered, since an analysis asks many times: do not change the result."""
-    return _remembered_phase(batch.alleles[0].tobytes(), batch.layout.regions[0])
+    return _remembered_phase(batch.alleles[0].tobytes(), batch.layout.regions[0], batch.layout.phased)
 
 
 @lru_cache(maxsize=2)
-def _remembered_phase(alleles: bytes, region: Region) -> Phase:
-    return _phase_one(np.frombuffer(alleles, np.int8).reshape(len(region.loci), 2, -1).copy(), coding_of(region))
+def _remembered_phase(alleles: bytes, region: Region, phased: bool) -> Phase:
+    calls = np.frombuffer(alleles, np.int8).reshape(len(region.loci), 2, -1).copy()
+    return _phase_one(calls, coding_of(region, phased))
 
 
 def _moment_sets(count: int) -> dict[str, tuple[int, ...]]:
@@ -104,8 +105,7 @@ def _moment_sets(count: int) -> dict[str, tuple[int, ...]]:
 
 def _pairwise_ld(batch: Batch) -> dict[tuple[int, ...], dict[str, Floats]]:
     pairs = list(combinations(range(len(batch.layout.loci)), 2))
-    out = np.empty((len(pairs), len(batch), len(PAIR_FIELDS)))
-    _fit_pairs(batch.alleles, out)
+    out = pairwise_ld(batch.alleles, batch.layout.phased)
     return {pair: dict(zip(PAIR_FIELDS, fields.T, strict=True)) for pair, fields in zip(pairs, out, strict=True)}
 
 
@@ -115,25 +115,13 @@ def _phase_one(alleles: Bytes, coding: Coding) -> Phase:
 
 
 @kernel
-def _fit_pairs(alleles: Bytes, out: Floats) -> None:
-    table = np.empty((3, 3))
-    for r in range(len(alleles)):
-        pair = 0
-        for a in range(alleles.shape[1]):
-            for b in range(a + 1, alleles.shape[1]):
-                count_genotypes(alleles[r, a], alleles[r, b], table)
-                fit_pair(table, out[pair, r])
-                pair += 1
-
-
-@kernel
 def _fit_moments(alleles: Bytes, coding: Coding, masks: Ints, moments: Floats) -> Ints:
     """Allele frequencies, for the masks of one SNP that come first, then LD coefficients. Return each status."""
     status, loci = np.full(len(alleles), _REGULAR), alleles.shape[1]
     for r in range(len(alleles)):
         fitted = phase(alleles[r], coding)
-        if math.isnan(fitted.loglik):
-            status[r] = _NOT_PHASED
+        if fitted.failure != PHASED:
+            status[r] = _FIRST_FAILURE + fitted.failure
             continue
         for row, mask in enumerate(masks):
             total = 0.0

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from haplopower.genetics import phasing
 from haplopower.genetics.data import Batch, Layout
-from haplopower.genetics.outcomes import Fits
+from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.genetics.pairs import Coding, Patterns, coding_of, haplotype_names
-from haplopower.genetics.phasing import ABSENT, Phase, phase
+from haplopower.genetics.phasing import ABSENT, PHASED, Phase, has_one_haplotype, phase
 from haplopower.methods.base import Method, Outputs, Test, require_one_region
+from haplopower.methods.blind_spots import main_haplotypes, often_too_rare, unfitted_interaction
+from haplopower.methods.failures import explained
 from haplopower.methods.haplotype_em import haplotype_frequencies
 from haplopower.methods.regression import people
 from haplopower.methods.regression.newton import FOR_ESTIMATES, Solver, empty_solver, maximise
@@ -28,8 +31,11 @@ from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import cholesky, copy, diagonalise, forward_solve
 from haplopower.numerics.special import chi_square_tail
 
-_STATUSES, _FAILURES = ("regular",), ("not_phased", "no_common_haplotypes", *people.FAILURES)
-_REGULAR, _NOT_PHASED, _NO_COMMON_HAPLOTYPES, _FIRST_OF_PEOPLE = range(4)
+_STATUSES = ("regular",)
+_FAILURES = ("no_variation", "no_common_haplotypes", "covariates_give_genotypes", *phasing.FAILURES, *people.FAILURES)
+_REGULAR, _NO_VARIATION, _NO_COMMON_HAPLOTYPES, _IN_COVARIATES, _FIRST_OF_PHASING = range(5)
+_FIRST_OF_PEOPLE = _FIRST_OF_PHASING + len(phasing.FAILURES)
+_CAUSES = {"no_common_haplotypes": "no haplotype has min_count copies; lower that, or use fewer SNPs"}
 _SINGULAR = 1e-5  # an eigenvalue this small beside the largest counts as 0, as in haplo.score
 _SMALLEST = 1e-4  # that the largest is taken to be, so that rounding does not pass for a rank of 1
 
@@ -42,9 +48,15 @@ class HaplotypeScore(Method):
         coding_of(layout.regions[0])
         return Outputs(_STATUSES, _FAILURES, {"association": Test()})
 
+    def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
+        sentences = []
+        if rare := often_too_rare(main_haplotypes(causes), layout.people, self.min_count / (2 * layout.people)):
+            sentences.append(f"does not score {rare}, for having fewer copies than min_count = {self.min_count:g}.")
+        return sentences + unfitted_interaction(causes)
+
     def _results(self, batch: Batch) -> tuple[Ints, Floats, dict[str, Floats]]:
         """Each status; the global statistic, df and p; and each scored haplotype's z and p."""
-        layout, coding = batch.layout, coding_of(batch.layout.regions[0])
+        layout, coding = batch.layout, coding_of(batch.layout.regions[0], batch.layout.phased)
         room = len(batch) * min(math.prod(coding.allele_counts.tolist()), int(2 * layout.people / self.min_count) + 1)
         overall, where, scores = np.full((3, len(batch)), np.nan), np.empty((room, 2), np.int64), np.empty((room, 2))
         data = (batch.alleles, coding, batch.trait, layout.binary, batch.covariates)
@@ -60,25 +72,28 @@ class HaplotypeScore(Method):
         return Fits(status, {"association": {"statistic": statistic, "p": p}} | targets)
 
     def details(self, batch: Batch, key: int) -> dict[str, Any]:
-        df = self._results(batch)[1][1, 0]
-        return {"haplotypes": haplotype_frequencies(batch), "df": None if math.isnan(df) else int(df)}
+        status, (_, df, _), _ = self._results(batch)
+        facts = {"haplotypes": haplotype_frequencies(batch), "df": None if math.isnan(df[0]) else int(df[0])}
+        return facts | explained((_STATUSES + _FAILURES)[status[0]], _CAUSES)
 
 
 @routine
-def _logistic_null(sample: people.People, patterns: Patterns, solver: Solver) -> Floats:
-    """The `Units.sums` of the fit without genotypes, or none if that fails. Its information is left factored."""
+def _logistic_null(sample: people.People, patterns: Patterns, solver: Solver) -> tuple[Floats, int]:
+    """The `Units.sums` of the fit without genotypes, and FINE or why it failed. Its information is left factored."""
     count, units = len(sample.covariates), units_of(sample.response, sample.covariates, patterns)
     model, theta = three_class(units), np.zeros(CLASSES + count)
     theta[0] = sample.start[count]
     copy(sample.start[:count], theta[CLASSES:])
-    failed = math.isnan(maximise(model, solver, count + 1, theta, FOR_ESTIMATES, -np.inf))
+    loglik = maximise(model, solver, count + 1, theta, FOR_ESTIMATES, -np.inf)
     sum_by_pattern(model, units)
-    return units.sums[:0] if failed else units.sums
+    if loglik > people.SEPARATED:
+        return units.sums, people.COVARIATES_GIVE_TRAIT
+    return units.sums, people.NOT_CONVERGED if math.isnan(loglik) else people.FINE
 
 
 @routine
 def _linear_null(sample: people.People, patterns: Patterns, solver: Solver) -> Floats:
-    """As `_logistic_null`. The people's start is least squares already; the variance is its unbiased one."""
+    """The same sums. The people's start is least squares already; the variance is its unbiased one."""
     (count, n), z = sample.covariates.shape, sample.covariates
     precision = math.exp(-2.0 * sample.start[-1]) * (n - count - 1.0) / n
     sums = np.zeros((CURVATURES + 1 + count, len(patterns.people)))
@@ -193,18 +208,22 @@ def _fit(
             status[r] = _FIRST_OF_PEOPLE + failure
             continue
         fitted, lowest, kept = phase(alleles[r], coding), min_count / (2 * n) - ABSENT, 0
-        sums = (
-            _logistic_null(sample, fitted.patterns, solver) if binary else _linear_null(sample, fitted.patterns, solver)
-        )
-        if len(sums) == 0:
-            status[r] = _FIRST_OF_PEOPLE + people.NOT_CONVERGED
+        if fitted.failure != PHASED:
+            status[r] = _FIRST_OF_PHASING + fitted.failure
+            continue
+        if binary:
+            sums, failure = _logistic_null(sample, fitted.patterns, solver)
+        else:
+            sums = _linear_null(sample, fitted.patterns, solver)
+        if failure != people.FINE:
+            status[r] = _FIRST_OF_PEOPLE + failure
             continue
         slots = np.full(len(fitted.frequencies), -1)  # rare haplotypes share the last slot, which is not used
         for h in range(len(slots)):
             if lowest <= fitted.frequencies[h] < 1.0 - ABSENT:
                 slots[h], kept = kept, kept + 1
-        status[r] = _NOT_PHASED if math.isnan(fitted.loglik) else _NO_COMMON_HAPLOTYPES
         if kept == 0:
+            status[r] = _NO_VARIATION if has_one_haplotype(fitted) else _NO_COMMON_HAPLOTYPES
             continue
         score, matrix = _score_and_variance(fitted, slots, kept, sums, solver)
         for h in range(len(slots)):
@@ -219,4 +238,6 @@ def _fit(
         if rank:
             status[r] = _REGULAR
             overall[0, r], overall[1, r], overall[2, r] = statistic, rank, chi_square_tail(statistic, rank)
+        else:  # the copies have no variance, as when everyone is heterozygous
+            status[r] = _IN_COVARIATES if count and len(fitted.patterns.people) > 1 else _NO_VARIATION
     return status, used

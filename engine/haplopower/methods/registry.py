@@ -14,7 +14,7 @@ METHODS = {
     "cart_bn": "haplopower.methods.cart_bn.method:CartBn",
     "haplotype_em": "haplopower.methods.haplotype_em:HaplotypeEm",
     "haplotype_score": "haplopower.methods.haplotype_score:HaplotypeScore",
-    "single_snp": "haplopower.methods.single_snp:SingleSnp",
+    "single_snp": "haplopower.methods.single_snp.method:SingleSnp",
     "haplotype_glm": "haplopower.methods.haplotype_glm.method:HaplotypeGlm",
 }
 

@@ -76,9 +76,10 @@ def _fit_one(
     first: Block, second: Block, sample: People, work: Work, terms: Terms, options: Options, out: Results, r: int
 ) -> int:
     two = terms.partner == SECOND_REGION
-    if len(first.candidates.haplotypes) == 0 or len(second.candidates.haplotypes) == 0:
-        failed = math.isnan(first.fitted.loglik + second.fitted.loglik)
-        return inference.NOT_PHASED if failed else inference.NO_CANDIDATE
+    if len(first.candidates.haplotypes) == 0:
+        return inference.why_no_candidate(first.fitted, options.haplotype)
+    if len(second.candidates.haplotypes) == 0:
+        return inference.why_no_candidate(second.fitted, options.second_haplotype)
     chosen, peak, null, variance = (0, 0), -np.inf, 0.0, 0.0
     for a in range(len(first.candidates.haplotypes)):
         for b in range(len(second.candidates.haplotypes) if two else 1):

@@ -98,7 +98,7 @@ def fit_basic(
         fitted = given if len(given.posterior) else phase(alleles[r], coding)
         candidates = find_candidates(fitted, options.haplotype, options.min_frequency)
         if len(candidates.haplotypes) == 0:
-            out.status[r] = inference.NOT_PHASED if math.isnan(fitted.loglik) else inference.NO_CANDIDATE
+            out.status[r] = inference.why_no_candidate(fitted, options.haplotype)
             continue
         units = units_of(sample.response, sample.covariates, fitted.patterns)
         model, work.occupied[0] = three_class(units), True

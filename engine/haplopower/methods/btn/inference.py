@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from haplopower.genetics import phasing
+from haplopower.genetics.phasing import PHASED, Phase, has_one_haplotype
 from haplopower.methods.btn.candidates import Candidates, selection_p
 from haplopower.methods.btn.terms import PLAIN, Terms
 from haplopower.methods.regression import newton, people
@@ -16,8 +18,9 @@ from haplopower.numerics.linalg import cholesky_solve, copy, dot, forward_solve
 from haplopower.numerics.special import chi_square_tail
 
 STATUSES = ("regular", "empty_class", "no_finite_maximum")
-FAILURES = ("not_phased", "no_candidate", *people.FAILURES)
-REGULAR, EMPTY_CLASS, NO_FINITE_MAXIMUM, NOT_PHASED, NO_CANDIDATE, FIRST_OF_PEOPLE = range(6)
+FAILURES = ("no_variation", "haplotype_absent", "no_candidate", *phasing.FAILURES, *people.FAILURES)
+REGULAR, EMPTY_CLASS, NO_FINITE_MAXIMUM, _NO_VARIATION, _HAPLOTYPE_ABSENT, _NO_CANDIDATE, _FIRST_OF_PHASING = range(7)
+FIRST_OF_PEOPLE = _FIRST_OF_PHASING + len(phasing.FAILURES)
 NOT_CONVERGED = FIRST_OF_PEOPLE + people.NOT_CONVERGED
 NULL, PEAK, PENALISED = range(3)  # rows of Results.loglik
 _TIE = 1e-6  # in log-likelihood
@@ -59,6 +62,16 @@ def empty_work(size: int) -> Work:
         newton.empty_solver(size), np.ones(size, np.bool_), np.empty(size), np.empty(size), np.zeros(size),
         np.empty(size), np.empty((size, size)),
     )  # fmt: skip
+
+
+@leaf
+def why_no_candidate(fitted: Phase, fixed: int) -> int:
+    """The status of a region that has none."""
+    if fitted.failure != PHASED:
+        return _FIRST_OF_PHASING + fitted.failure
+    if has_one_haplotype(fitted):
+        return _NO_VARIATION
+    return _NO_CANDIDATE if fixed < 0 else _HAPLOTYPE_ABSENT
 
 
 @leaf

@@ -6,22 +6,27 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from haplopower.errors import InputError, located, suggestion
+from haplopower.errors import InputError, listing, located, suggestion
 from haplopower.genetics.data import Batch, Layout, Region
-from haplopower.genetics.outcomes import Fits
+from haplopower.genetics.outcomes import CausalHaplotype, Causes, Fits
 from haplopower.genetics.pairs import coding_of, encode, haplotype_names
-from haplopower.genetics.phasing import Phase, no_phase
+from haplopower.genetics.phasing import ABSENT, Phase, no_phase
 from haplopower.methods.base import Method, Outputs, Parameter, Test, log_wald_fields, require_one_region, wald_fields
+from haplopower.methods.blind_spots import main_haplotypes, often_too_rare, unfitted_interaction
 from haplopower.methods.btn.extended import fit_extended
 from haplopower.methods.btn.fit import fit_basic
 from haplopower.methods.btn.inference import FAILURES, STATUSES, Options, Results
 from haplopower.methods.btn.terms import NO_PARTNER, ODDS_RATIOS, PLAIN, SECOND_REGION, Terms, terms_of
+from haplopower.methods.failures import explained
 from haplopower.methods.haplotype_em import haplotype_frequencies, phase_of
+from haplopower.methods.rarity import Rarity
 from haplopower.methods.regression.ranks import normal_scores
 from haplopower.settings import Name, shown
 
 _PLOTTED = ("association", "additive", "dominance", "interaction")
 _UNPHASED = no_phase(), no_phase()
+_RARITY = Rarity(frequency=0.005, copies=10)
+_CAUSES = {"no_candidate": "no haplotype is as common as min_frequency; lower that, or use fewer SNPs"}
 _INTERVAL_NOTE = "estimates and intervals do not allow for the selection of the haplotype"
 _TEST_NOTE = "the test does not allow for the selection of the haplotype"
 
@@ -33,7 +38,9 @@ def _empty_results(count: int, tests: int, estimates: int) -> Results:
 
 class Btn(Method):
     risk_haplotype: Name | None = Field(None, description='a haplotype fixed in advance; in a study also "true"')
-    min_frequency: float = Field(0.005, ge=0, lt=1, description="the lowest frequency of a candidate haplotype")
+    min_frequency: float | None = Field(
+        None, ge=0, lt=1, description="the lowest frequency of a candidate; by default 0.005, or 10 copies if fewer"
+    )
     adjust: bool = Field(True, description="whether p-values allow for the selection of the haplotype")
     estimator: Literal["ml", "firth"] = "ml"
     interaction: str | None = Field(None, description='a covariate that the haplotype interacts with, or "regions"')
@@ -50,6 +57,13 @@ class Btn(Method):
     @property
     def _selects(self) -> bool:
         return any(getattr(self, option) is None for option in self._choices)
+
+    @property
+    def _fitted_interaction(self) -> str:
+        return "regions" if self.takes_all_regions else self.interaction or ""
+
+    def _lowest_frequency(self, layout: Layout) -> float:
+        return _RARITY.limit(self.min_frequency, layout.people)
 
     def outputs(self, layout: Layout) -> Outputs:
         if not self.takes_all_regions:
@@ -68,8 +82,33 @@ class Btn(Method):
             FAILURES,
             {name: Test(note=test_note) if name in _PLOTTED else Test(plotted=False) for name in tests},
             {name: Parameter(self._choices, name in _PLOTTED, _INTERVAL_NOTE * self._selects) for name in estimates},
-            interaction="regions" if self.takes_all_regions else self.interaction or "",
+            interaction=self._fitted_interaction,
         )
+
+    def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
+        sentences, lowest = [], self._lowest_frequency(layout)
+        for number, option in enumerate(self._choices):
+            if getattr(self, option) is not None:
+                causal = [haplotype for haplotype in causes.haplotypes if haplotype.region == number]
+                sentences += self._wrongly_named(option, layout.regions[number], causal)
+                continue
+            causal = [haplotype for haplotype in main_haplotypes(causes) if haplotype.region == number]
+            if rare := often_too_rare(causal, layout.people, lowest):
+                sentences.append(
+                    f"does not try {rare}, for being rarer than {lowest:.3g}. Lower min_frequency, or set {option}."
+                )
+        for sentence in unfitted_interaction(causes, self._fitted_interaction):
+            condition = ", given two regions" if causes.interaction == "regions" else ""
+            sentences.append(f"{sentence} Setting interaction = {shown(causes.interaction)} fits it{condition}.")
+        return sentences
+
+    def _wrongly_named(self, option: str, region: Region, causal: list[CausalHaplotype]) -> list[str]:
+        name = getattr(self, option)
+        one_model = math.prod(len(locus.alleles) for locus in region.loci) == 2  # either allele of a SNP will do
+        if not causal or one_model or region.haplotype_alleles(name) in [haplotype.alleles for haplotype in causal]:
+            return []
+        true = listing((haplotype.name for haplotype in causal), 3)
+        return [f"tests only {option} = {shown(name)}, and the effect is that of {true}."]
 
     def _terms(self, layout: Layout) -> tuple[Terms, list[str], list[str]]:
         partner = SECOND_REGION if self.takes_all_regions else NO_PARTNER
@@ -89,13 +128,13 @@ class Btn(Method):
 
     def _options(self, layout: Layout) -> Options:
         codes = self._code("risk_haplotype", layout.regions[0]), self._code("second_haplotype", layout.regions[-1])
-        return Options(*codes, self.min_frequency, self.adjust and self._selects, self.estimator == "firth")
+        return Options(*codes, self._lowest_frequency(layout), self.adjust and self._selects, self.estimator == "firth")
 
     def _results(self, batch: Batch, given: tuple[Phase, Phase]) -> Results:
         layout, trait, covariates = batch.layout, batch.trait, batch.covariates
         (terms, tests, estimates), options = self._terms(layout), self._options(layout)
         out = _empty_results(len(batch), len(tests), len(estimates))
-        codings = coding_of(layout.regions[0]), coding_of(layout.regions[-1])
+        codings = coding_of(layout.regions[0], layout.phased), coding_of(layout.regions[-1], layout.phased)
         if layout.binary and terms.partner == NO_PARTNER and not options.firth:
             fit_basic(batch.alleles, codings[0], given[0], trait, covariates, terms, options, out)
             return out
@@ -133,7 +172,8 @@ class Btn(Method):
         fits = self._fits(batch, given)
         chosen = {option: str(fits.targets[option]["choice"][0]) or None for option in self._choices}
         frequencies = haplotype_frequencies(batch.of_region(0))
-        names = [name for name, frequency in frequencies.items() if frequency >= self.min_frequency - 1e-10]
+        lowest = self._lowest_frequency(batch.layout)
+        names = [name for name, frequency in frequencies.items() if frequency >= lowest - ABSENT]
         picked = chosen["risk_haplotype"]
         candidates = [
             self.model_copy(update=chosen | {"risk_haplotype": name})._candidate(batch, given)
@@ -146,7 +186,7 @@ class Btn(Method):
         found = {"haplotypes": frequencies, **chosen, "candidates": candidates, "warnings": warnings}
         if self.takes_all_regions:
             found["second_haplotypes"] = haplotype_frequencies(batch.of_region(1))
-        return fits, found
+        return fits, found | explained((STATUSES + FAILURES)[fits.status[0]], _CAUSES)
 
     def _candidate(self, batch: Batch, given: tuple[Phase, Phase]) -> dict[str, Any]:
         """One row of the paper's Table 5. Its p-value is for that haplotype alone."""

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from haplopower.errors import listing
-from haplopower.genetics.data import MISSING
+from haplopower.genetics.data import MISSING, Batch
+from haplopower.genetics.phasing import PHASED, TOO_MANY_PAIRS, UNCALLED_SNP
 from haplopower.genetics.rule_codes import MASK
 from haplopower.methods.haba.haplotypes import Calls
 from haplopower.methods.haba.ranking import Found
@@ -45,19 +46,27 @@ def _rule_facts(calls: Calls, found: Found, size: int, statistic: float, held_ou
     }
 
 
-def _data_warnings(calls: Calls) -> list[str]:
+def _data_warnings(batch: Batch, calls: Calls) -> list[str]:
     layout, counts = calls.layout, calls.counts[0]
     names = np.array([region.name for region in layout.regions])
     pooled = np.count_nonzero(calls.class_of[0] >= 0, axis=1) > counts
     for region, codes in calls.codes.items():
         pooled[region] |= len(calls.haplotype_classes(0, region)) > np.count_nonzero(codes[0] >= 0)
-    inferred = np.isin(np.arange(len(names)), list(calls.codes)) & (not layout.phased)
+    phased = calls.phasing[0] == PHASED
+    inferred = [region for region in calls.codes if phased[region]]
+    how = "Haplotypes are the EM's likeliest pair, with missing calls filled in, at"
+    if layout.phased:
+        inferred = [region for region in inferred if (batch.alleles[0, layout.span(region)] == MISSING).any()]
+        how = "The known phase is used, with missing calls filled in, at"
     missing = np.count_nonzero(calls.classes[0, :, 0] == MISSING, axis=1)
     gaps = [f"{name} ({count})" for name, count in zip(names, missing.tolist(), strict=True) if count]
     sentences = {
-        "These regions have too many possible haplotype pairs to phase, and are left out": names[calls.unphased[0]],
-        "These regions do not vary, and are left out": names[(counts < 2) & ~calls.unphased[0]],
-        "Haplotypes are the EM's likeliest pair, with missing calls filled in, at": names[inferred],
+        "These regions have too many haplotype pairs to phase, and are left out": names[
+            calls.phasing[0] == TOO_MANY_PAIRS
+        ],
+        "These regions have a SNP with no call, and are left out": names[calls.phasing[0] == UNCALLED_SNP],
+        "These regions have fewer than two common haplotypes, and are left out": names[(counts < 2) & phased],
+        how: names[inferred],
         "Rare haplotypes are pooled at": names[pooled],
         "People whose haplotypes are missing or unsure are left out of the rules that use": gaps,
         "HABA does not adjust for covariates, and ignores": layout.covariates,
@@ -66,12 +75,18 @@ def _data_warnings(calls: Calls) -> list[str]:
 
 
 def describe(
-    calls: Calls, found: Found, statistics: Floats, held_out: Floats, p: float, permutations: int, penalised: bool
+    batch: Batch,
+    calls: Calls,
+    found: Found,
+    statistics: Floats,
+    held_out: Floats,
+    p: float,
+    permutations: int,
+    penalised: bool,
 ) -> dict[str, Any]:
     """`statistics` and `held_out` are by size, as in `Found`."""
-    warnings = _data_warnings(calls)
+    warnings = _data_warnings(batch, calls)
     if np.isnan(statistics[0]):
-        warnings.append("No rule was found: it needs cases and controls who are typed in a region that varies.")
         return dict.fromkeys(("rule", "predicts", "sensitivity", "specificity")) | {"warnings": warnings}
     sizes = np.flatnonzero(~np.isnan(statistics)).tolist()
     chosen, *by_size = (_rule_facts(calls, found, size, statistics[size], held_out[size]) for size in sizes)

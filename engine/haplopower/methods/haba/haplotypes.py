@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from haplopower.genetics.data import MISSING, Batch, Layout
-from haplopower.genetics.pairs import Coding, Pairs, coding_of, decode, index_pairs
-from haplopower.genetics.phasing import phase
+from haplopower.genetics.pairs import Coding, Pairs, coding_of, decode
+from haplopower.genetics.phasing import PHASED, phase
 from haplopower.genetics.rules import OTHER
-from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
+from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
 
 
@@ -24,7 +24,7 @@ class Calls:
     counts: Ints  # [data set, region]: the number of classes
     class_of: Ints  # [data set, region, haplotype]; -1 if nobody has it
     codes: dict[int, Ints]  # for regions of several loci, [data set, haplotype]; -1 after the common ones
-    unphased: Flags  # [data set, region]: there were too many pairs for the EM, so everyone is missing
+    phasing: Ints  # [data set, region]: PHASED, or the failure that leaves everyone missing
 
     def haplotype_classes(self, data_set: int, region: int) -> list[int]:
         """Up to the last haplotype that someone has."""
@@ -122,12 +122,12 @@ def _likeliest(
 
 @kernel
 def _infer_phase(
-    alleles: Bytes, coding: Coding, lowest: float, sure: float, haplotypes: Bytes, codes: Ints, failed: Flags
+    alleles: Bytes, coding: Coding, lowest: float, sure: float, haplotypes: Bytes, codes: Ints, failures: Ints
 ) -> None:
     for r in range(len(alleles)):
         fitted = phase(alleles[r], coding)
-        failed[r] = np.isnan(fitted.loglik)
-        if not failed[r]:
+        failures[r] = fitted.failure
+        if fitted.failure == PHASED:
             first, second = _likeliest(fitted.pairs, fitted.posterior, fitted.frequencies, lowest, sure, codes[r])
             for i in range(alleles.shape[3]):
                 g, called = fitted.patterns.of_person[i], False
@@ -137,45 +137,18 @@ def _infer_phase(
                     haplotypes[r, 0, i], haplotypes[r, 1, i] = first[g], second[g]
 
 
-@kernel
-def _read_phase(alleles: Bytes, coding: Coding, lowest: float, haplotypes: Bytes, codes: Ints) -> None:
-    """Where phase is known, a person with a missing call is missing."""
-    n = alleles.shape[3]
-    for r in range(len(alleles)):
-        people, chromosomes, size = np.empty(n, np.int64), np.empty(2 * n, np.int64), 0
-        for i in range(n):
-            a, b, whole = 0, 0, True
-            for locus in range(alleles.shape[1]):
-                whole &= alleles[r, locus, 0, i] != MISSING
-                a |= int(alleles[r, locus, 0, i]) << coding.shifts[locus]
-                b |= int(alleles[r, locus, 1, i]) << coding.shifts[locus]
-            people[size], chromosomes[2 * size], chromosomes[2 * size + 1] = i, a, b
-            size += whole
-        pairs = index_pairs(np.arange(size + 1), chromosomes)
-        copies = np.zeros(len(pairs.haplotypes))
-        for j in range(size):
-            copies[pairs.first[j]] += 1.0
-            copies[pairs.second[j]] += 1.0
-        first, second = _likeliest(pairs, np.ones(size), copies, lowest * 2 * size, 0.0, codes[r])
-        for j in range(size):
-            haplotypes[r, 0, people[j]], haplotypes[r, 1, people[j]] = first[j], second[j]
-
-
 def call_haplotypes(batch: Batch, most: int, min_frequency: float, min_posterior: float) -> Calls:
     layout, count = batch.layout, len(batch)
     starts = np.cumsum([0] + [len(region.loci) for region in layout.regions])
     classes = np.take(batch.alleles, starts[:-1], axis=1)
-    codes, unphased = {}, np.zeros((len(layout.regions), count), bool)
+    codes, phasing = {}, np.full((len(layout.regions), count), PHASED)
     for number, region in enumerate(layout.regions):
         if len(region.loci) > 1:
-            alleles, coding = batch.region_alleles(number), coding_of(region)
+            alleles, coding = batch.region_alleles(number), coding_of(region, layout.phased)
             own, codes[number] = np.full((count, 2, layout.people), MISSING, np.int8), np.full((count, most), -1)
-            if layout.phased:
-                _read_phase(alleles, coding, min_frequency, own, codes[number])
-            else:
-                _infer_phase(alleles, coding, min_frequency, min_posterior, own, codes[number], unphased[number])
+            _infer_phase(alleles, coding, min_frequency, min_posterior, own, codes[number], phasing[number])
             classes[:, number] = own
     widest = max(most, *(len(locus.alleles) for locus in layout.loci))
     class_of, counts = np.empty((*classes.shape[:2], widest), np.int64), np.empty(classes.shape[:2], np.int64)
     _number_classes(classes, most, min_frequency, class_of, counts)
-    return Calls(layout, classes, counts, class_of, codes, unphased.T)
+    return Calls(layout, classes, counts, class_of, codes, phasing.T)

@@ -7,23 +7,28 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, PrivateAttr
 
-from haplopower.errors import InputError
+from haplopower.errors import InputError, listing
 from haplopower.genetics.data import Batch, Layout
-from haplopower.genetics.outcomes import Fits
+from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.genetics.pairs import coding_of
+from haplopower.genetics.phasing import PHASED
 from haplopower.genetics.rules import MOST_MARKERS, MOST_REGIONS
 from haplopower.methods.base import Draw, Method, Outputs, Test
+from haplopower.methods.blind_spots import main_haplotypes, often_too_rare, unfitted_interaction
+from haplopower.methods.failures import explained
 from haplopower.methods.haba.crossing import MOST_HAPLOTYPES
 from haplopower.methods.haba.description import describe
-from haplopower.methods.haba.fitness import CASE, CONTROL
+from haplopower.methods.haba.failures import CAUSES, FAILURES, why_no_rule
 from haplopower.methods.haba.haplotypes import Calls, call_haplotypes
 from haplopower.methods.haba.ranking import Found
 from haplopower.methods.haba.search import Search, accuracy, count_matching, labels_of, readable_rule
+from haplopower.methods.rarity import Rarity
 from haplopower.numerics.arrays import Bytes, Floats
 from haplopower.numerics.random import stream_key
 from haplopower.settings import Whole
 
-_STATUSES, _FAILURES = ("regular", "region_unphased"), ("one_group", "no_variation")
+_STATUSES = ("regular", "region_unphased")
+_RARITY = Rarity(frequency=0.01, copies=20)
 _MOST_PEOPLE, _MOST_BYTES = 2_000_000, 1_000_000_000
 _FOLDS = 10  # for one data set
 _NULL_GENOTYPES = 1_000_000  # simulated at a time for a shared null
@@ -39,7 +44,9 @@ class Haba(Method):
     max_haplotypes: Whole = Field(
         8, ge=2, le=MOST_HAPLOTYPES, description="per region; beyond it the rarest are pooled"
     )
-    min_frequency: float = Field(0.01, ge=0, le=0.5, description="rarer haplotypes are pooled")
+    min_frequency: float | None = Field(
+        None, ge=0, le=0.5, description="rarer haplotypes are pooled; by default 0.01, or 20 copies if fewer"
+    )
     min_posterior: float = Field(0.5, ge=0, lt=1, description="a pair of haplotypes must be likelier, or is missing")
 
     _null: Floats | None = PrivateAttr(None)  # sorted; shared by the replicates of a scenario
@@ -53,7 +60,36 @@ class Haba(Method):
         size = self._permutations(layout)
         note = "the test does not adjust for the covariates" if layout.covariates else ""
         tests = {"association": Test(1 / (size + 1), size, note=note)} if size else {}
-        return Outputs(_STATUSES, _FAILURES, tests)
+        return Outputs(_STATUSES, FAILURES, tests)
+
+    def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
+        sentences, lowest = [], _RARITY.limit(self.min_frequency, layout.people)
+        if causes.markers > self.max_markers:
+            sentences.append(
+                f"cannot find the true rule, which has {causes.markers} markers: max_markers is {self.max_markers}, "
+                f"and can be up to {MOST_MARKERS}."
+            )
+        if rare := often_too_rare(main_haplotypes(causes), layout.people, lowest):
+            sentences.append(f"pools {rare} with any others that are rarer than {lowest:.3g}. Lower min_frequency.")
+        if pooled := self._beyond_max_haplotypes(layout, causes):
+            sentences.append(
+                f"pools {pooled}: max_haplotypes is {self.max_haplotypes}, and can be up to {MOST_HAPLOTYPES}."
+            )
+        return sentences + unfitted_interaction(causes, "regions")
+
+    def _beyond_max_haplotypes(self, layout: Layout, causes: Causes) -> str:
+        """In words, or nothing. Only a region of one locus shows in the layout how many haplotypes it has."""
+        if causes.markers and not causes.haplotypes:  # the rule may fall on any region
+            fewest = min(len(region.loci[0].alleles) if len(region.loci) == 1 else 0 for region in layout.regions)
+            return "haplotypes that the true rule may tell apart" if fewest > self.max_haplotypes else ""
+        pooled = []
+        for haplotype in main_haplotypes(causes):
+            locus, *others = layout.regions[haplotype.region].loci
+            shares = [] if others else [share for share in locus.frequencies if share > 0]
+            commoner = sum(share > haplotype.frequency for share in shares)
+            if len(shares) > self.max_haplotypes and commoner >= self.max_haplotypes - 1:
+                pooled.append(haplotype.name)
+        return f"the causal haplotype {listing(pooled, 3)} with others" if pooled else ""
 
     def _check(self, layout: Layout) -> None:
         if self.halt_after is not None and self.search != "ga":
@@ -90,7 +126,8 @@ class Haba(Method):
         )
 
     def _prepare(self, batch: Batch) -> tuple[Calls, Bytes]:
-        calls = call_haplotypes(batch, self.max_haplotypes, self.min_frequency, self.min_posterior)
+        lowest = _RARITY.limit(self.min_frequency, batch.layout.people)
+        calls = call_haplotypes(batch, self.max_haplotypes, lowest, self.min_posterior)
         return calls, labels_of(batch.trait)
 
     def shared_parts(self, layout: Layout, draw: Draw, key: int) -> list[Callable[[], Floats]]:
@@ -133,12 +170,15 @@ class Haba(Method):
             p = np.array([self._own_test(calls, r, labels, statistic[r], own)[0] for r, own in enumerate(keys)])
         else:
             p = (count_matching(self._null, statistic) + 1) / (len(self._null) + 1)
-        return self._fits(calls, labels, found, statistic, p, keys)
+        return self._fits(batch, calls, labels, found, statistic, p, keys)
 
-    def _fits(self, calls: Calls, labels: Bytes, found: Found, statistic: Floats, p: Floats, keys: list[int]) -> Fits:
+    def _fits(
+        self, batch: Batch, calls: Calls, labels: Bytes, found: Found, statistic: Floats, p: Floats, keys: list[int]
+    ) -> Fits:
         failed, count = np.isnan(statistic), len(statistic)
-        both_groups = (labels == CASE).any(axis=1) & (labels == CONTROL).any(axis=1)
-        status = np.where(failed, len(_STATUSES) + both_groups, calls.unphased.any(axis=1))
+        status = (calls.phasing != PHASED).any(axis=1).astype(np.int64)
+        for r in np.flatnonzero(failed).tolist():
+            status[r] = len(_STATUSES) + FAILURES.index(why_no_rule(batch, calls, r, labels[r]))
         for_cases, sensitivity, specificity = accuracy(found.tallies[:, 0])
         texts, groups, sizes = [""] * count, [""] * count, np.zeros(count)
         for r in np.flatnonzero(~failed).tolist():
@@ -167,6 +207,9 @@ class Haba(Method):
         folds, own_key = self.folds or _FOLDS, stream_key(key, 0)
         held_out = self._search.held_out(calls, 0, labels, folds, own_key)
         p, done = self._own_test(calls, 0, labels, statistics[0, 0], own_key)
-        facts = describe(calls, found, statistics[0], held_out, p, done, self.penalty == "mdl")
+        facts = describe(batch, calls, found, statistics[0], held_out, p, done, self.penalty == "mdl")
         facts |= {"folds": folds} | ({"iterations": int(found.iterations[0])} if self.search == "ga" else {})
-        return self._fits(calls, labels, found, statistics[:, 0], np.array([p]), [own_key]), facts
+        fits = self._fits(batch, calls, labels, found, statistics[:, 0], np.array([p]), [own_key])
+        if failure := explained((_STATUSES + FAILURES)[fits.status[0]], CAUSES):
+            facts |= failure | {"warnings": facts["warnings"] + failure["warnings"]}
+        return fits, facts

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from haplopower.genetics import phasing
 from haplopower.genetics.em import extrapolate
 from haplopower.genetics.pairs import Coding, Pairs
-from haplopower.genetics.phasing import ABSENT, Phase, phase
+from haplopower.genetics.phasing import ABSENT, PHASED, Phase, has_one_haplotype, phase
 from haplopower.methods.haplotype_glm.likelihood import Model, Sums, empty_sums, evaluate
 from haplopower.methods.haplotype_glm.revival import around, keep_pairs, revive
 from haplopower.methods.regression import people
@@ -16,11 +17,11 @@ from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve, copy, forward_solve
 
 STATUSES = ("regular", "no_finite_maximum")
-FAILURES = ("not_phased", "no_haplotype_to_compare", *people.FAILURES)
-REGULAR, NO_FINITE_MAXIMUM, NOT_PHASED, NOTHING_TO_COMPARE, FIRST_OF_PEOPLE = range(5)
+FAILURES = ("no_variation", "haplotype_absent", "no_haplotype_to_compare", *phasing.FAILURES, *people.FAILURES)
+REGULAR, NO_FINITE_MAXIMUM, NO_VARIATION, HAPLOTYPE_ABSENT, NOTHING_TO_COMPARE, FIRST_OF_PHASING = range(6)
+FIRST_OF_PEOPLE = FIRST_OF_PHASING + len(phasing.FAILURES)
 NOT_CONVERGED = FIRST_OF_PEOPLE + people.NOT_CONVERGED
 
-_NEGLIGIBLE = 0.001  # rare haplotypes get no term below this total, and such a frequency is held fixed in the errors
 _IMPROBABLE = 1e-10  # a pair's probability, given the genotype alone
 _RIDGE = 1e-8  # keeps the information invertible where a coefficient runs off to infinity
 _UNBOUNDED = 100.0  # such a coefficient's standard error is near 1 / sqrt(_RIDGE), and any other's is below 10
@@ -30,9 +31,16 @@ _SHORT_STEP = 0.01  # after which the information has hardly changed
 
 class Options(NamedTuple):
     binary: bool
-    min_frequency: float
     baseline: int  # a haplotype's code, or -1 for the commonest
+    insist: bool  # whether the fit fails without that baseline; if not, the commonest stands in
     named: int  # the code of one that gets its own term however rare it is, or -1
+
+
+class Pooling(NamedTuple):
+    """Frequencies, for each data set."""
+
+    rare: Floats  # haplotypes no commoner share a term
+    negligible: Floats  # they get none up to this total, and such a frequency is held fixed in the errors
 
 
 class Regression(NamedTuple):
@@ -121,37 +129,48 @@ def _collapse(status: Floats, pattern: Ints, patterns: int) -> tuple[Floats, Flo
 
 
 @leaf
-def _assign_terms(fitted: Phase, options: Options, fixed: int, term: Ints) -> tuple[int, int]:
-    """Give each common haplotype a coefficient, and the rare and absent one between them. Return baseline and size."""
-    codes, frequencies, baseline = fitted.pairs.haplotypes, fitted.frequencies, -1
+def _find_baseline(fitted: Phase, options: Options) -> int:
+    """Its place among the haplotypes, or -1."""
+    codes, frequencies, commonest = fitted.pairs.haplotypes, fitted.frequencies, -1
     for h in range(len(codes)):
-        if frequencies[h] > ABSENT and codes[h] != options.named and options.baseline in (-1, codes[h]):
-            lead = 1.0 if baseline < 0 else frequencies[h] - frequencies[baseline]
-            if lead > 1e-9 or (lead > -1e-9 and codes[h] < codes[baseline]):
-                baseline = h
+        if frequencies[h] > ABSENT and codes[h] != options.named:
+            if codes[h] == options.baseline:
+                return h
+            lead = 1.0 if commonest < 0 else frequencies[h] - frequencies[commonest]
+            if lead > 1e-9 or (lead > -1e-9 and codes[h] < codes[commonest]):
+                commonest = h
+    return -1 if options.insist else commonest
+
+
+@leaf
+def _assign_terms(
+    fitted: Phase, baseline: int, named: int, limit: float, negligible: float, fixed: int, term: Ints
+) -> int:
+    """Give each common haplotype a coefficient, and the rare and absent one between them. Return the model's size."""
+    codes, frequencies = fitted.pairs.haplotypes, fitted.frequencies
     size, rare = fixed, 0.0
     for h in range(len(codes)):
         term[h] = -1
-        if h != baseline and (frequencies[h] > ABSENT or codes[h] != options.named):
-            if frequencies[h] > options.min_frequency + ABSENT or codes[h] == options.named:
+        if h != baseline and (frequencies[h] > ABSENT or codes[h] != named):
+            if frequencies[h] > limit + ABSENT or codes[h] == named:
                 term[h] = size
                 size += 1
             else:
                 term[h], rare = -2, rare + frequencies[h]
     for h in range(len(codes)):
         if term[h] == -2:
-            term[h] = size if rare > _NEGLIGIBLE else -1
-    return baseline, size + (rare > _NEGLIGIBLE)
+            term[h] = size if rare > negligible else -1
+    return size + (rare > negligible)
 
 
 @routine
 def _estimate(
-    model: Model, beta: Floats, frequencies: Floats, variance: float, sample: people.People
+    model: Model, beta: Floats, frequencies: Floats, variance: float, sample: people.People, negligible: float
 ) -> tuple[Floats, Floats]:
     """Undo the covariates' standardisation. The errors allow for the estimated frequencies."""
     count, size, fixed = len(beta), len(beta) + 1, model.design.shape[1]
     for h in range(len(frequencies)):
-        if frequencies[h] >= _NEGLIGIBLE:
+        if frequencies[h] >= negligible:
             model.place[h] = size
             size += 1
     sums, factor = empty_sums(size, len(frequencies)), np.empty((size, size))
@@ -183,7 +202,9 @@ def _failed(status: np.int64) -> Regression:
 
 
 @routine
-def _regress(alleles: Bytes, trait: Floats, covariates: Floats, coding: Coding, options: Options) -> Regression:
+def _regress(
+    alleles: Bytes, trait: Floats, covariates: Floats, coding: Coding, options: Options, rare: float, negligible: float
+) -> Regression:
     n, fixed = len(trait), len(covariates) + 1
     sample, design = people.empty_people(fixed - 1, n, options.binary), np.ones((n, fixed))
     failure = people.load_people(sample, trait, covariates)
@@ -193,13 +214,20 @@ def _regress(alleles: Bytes, trait: Floats, covariates: Floats, coding: Coding, 
         for i in range(n):
             design[i, k] = sample.covariates[k - 1, i]
     fitted = phase(alleles, coding)
-    if math.isnan(fitted.loglik):
-        return _failed(np.int64(NOT_PHASED))
+    if fitted.failure != PHASED:
+        return _failed(np.int64(FIRST_OF_PHASING + fitted.failure))
+    if has_one_haplotype(fitted):
+        return _failed(np.int64(NO_VARIATION))
     frequencies, pairs = fitted.frequencies, keep_pairs(fitted.pairs, fitted.posterior > _IMPROBABLE)
     term, none = np.full(len(frequencies), -1), np.full(len(frequencies), -1)
-    baseline, size = _assign_terms(fitted, options, fixed, term)
-    if baseline < 0 or size == fixed:
+    baseline = _find_baseline(fitted, options)
+    if baseline < 0:
+        return _failed(np.int64(HAPLOTYPE_ABSENT))
+    size = _assign_terms(fitted, baseline, options.named, rare, negligible, fixed, term)
+    if size == fixed:
         return _failed(np.int64(NOTHING_TO_COMPARE))
+    if size >= n:
+        return _failed(np.int64(FIRST_OF_PEOPLE + people.TOO_FEW_PEOPLE))
 
     beta, y, mean, unit = np.zeros(size), sample.response, sample.centre[-1], sample.scale[-1]
     if options.binary:
@@ -212,6 +240,7 @@ def _regress(alleles: Bytes, trait: Floats, covariates: Floats, coding: Coding, 
     ends[0] = 0
     model = Model(sizes, y, design, options.binary, zeros, Pairs(ends, zeros[:1], zeros[:1], zeros[:1]), none, none)
     null, variance = _maximise(model, beta[:fixed], np.ones(1), 1.0)
+    separated = options.binary and null > people.SEPARATED
     null += fitted.loglik
     model = Model(sizes, y, design, options.binary, pattern, pairs, term, none)
     loglik, variance = _maximise(model, beta, frequencies, variance)
@@ -224,9 +253,9 @@ def _regress(alleles: Bytes, trait: Floats, covariates: Floats, coding: Coding, 
         if not higher > loglik + 1e-6:
             break
         model, beta, frequencies, loglik, variance = wider, moved, seeded, higher, its_variance
-    if math.isnan(null + loglik) or size >= n:
-        return _failed(np.int64(NOT_CONVERGED))
-    estimate, se = _estimate(model, beta, frequencies, variance, sample)
+    if math.isnan(null + loglik):
+        return _failed(np.int64(FIRST_OF_PEOPLE + people.COVARIATES_GIVE_TRAIT if separated else NOT_CONVERGED))
+    estimate, se = _estimate(model, beta, frequencies, variance, sample, negligible)
     status, shift = REGULAR, n * math.log(unit)
     for k in range(size):
         estimate[k] = estimate[k] * unit + (k == 0) * mean
@@ -237,7 +266,14 @@ def _regress(alleles: Bytes, trait: Floats, covariates: Floats, coding: Coding, 
 
 @kernel
 def fit_batch(
-    alleles: Bytes, trait: Floats, covariates: Floats, coding: Coding, options: Options, status: Ints, out: Floats
+    alleles: Bytes,
+    trait: Floats,
+    covariates: Floats,
+    coding: Coding,
+    options: Options,
+    pooling: Pooling,
+    status: Ints,
+    out: Floats,
 ) -> Regression:
     """Fill in `status` and `out`, which comes as NaN, and return the last data set's whole fit.
 
@@ -246,7 +282,7 @@ def fit_batch(
     """
     result = _failed(np.int64(NOT_CONVERGED))
     for r in range(len(trait)):
-        result = _regress(alleles[r], trait[r], covariates[r], coding, options)
+        result = _regress(alleles[r], trait[r], covariates[r], coding, options, pooling.rare[r], pooling.negligible[r])
         status[r] = result.status
         if result.status <= NO_FINITE_MAXIMUM:
             out[0, 0, r], out[0, 1, r] = max(0.0, 2.0 * (result.loglik - result.null_loglik)), len(result.estimate)

@@ -1,27 +1,35 @@
 """The `haplotype_glm` method: its options, and its results by name.
 
-Which haplotypes are common, and which is the commonest, changes from one data set to the next. So a study gets the
-overall test, the covariates, and the one haplotype named in advance; `details` has them all.
+Which haplotypes are common changes from one data set to the next. So a study gets the overall test, the covariates,
+and the one haplotype named in advance, against a baseline that is fixed for the scenario; `details` has them all.
 """
 
 from collections import Counter
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 from scipy import special
 
 from haplopower.errors import InputError, located
 from haplopower.genetics.data import Batch, Layout
-from haplopower.genetics.outcomes import Fits
+from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.genetics.pairs import coding_of, encode, haplotype_names
 from haplopower.genetics.phasing import ABSENT
-from haplopower.methods.base import Method, Outputs, Parameter, Test, require_one_region, wald_fields
-from haplopower.methods.haplotype_glm.fit import FAILURES, STATUSES, Options, Regression, fit_batch
+from haplopower.methods.base import Draw, Method, Outputs, Parameter, Test, require_one_region, wald_fields
+from haplopower.methods.blind_spots import main_haplotypes, often_too_rare, unfitted_interaction
+from haplopower.methods.failures import explained
+from haplopower.methods.haplotype_glm.baseline import scenario_baseline
+from haplopower.methods.haplotype_glm.fit import FAILURES, STATUSES, Options, Pooling, Regression, fit_batch
+from haplopower.methods.rarity import Rarity
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.settings import Name, shown
 
 _NOTE = "additive is per copy of the risk haplotype against the baseline haplotype, in a model with no dominance"
+_RARE, _NEGLIGIBLE = Rarity(frequency=0.01, copies=20), Rarity(frequency=0.001, copies=2)
+_CAUSES = {"no_haplotype_to_compare": "all haplotypes but the baseline are too rare for a term; lower min_frequency"}
 
 
 def _wald(estimate: Floats, se: Floats, residual_df: Floats | None) -> dict[str, Floats]:
@@ -34,11 +42,15 @@ def _wald(estimate: Floats, se: Floats, residual_df: Floats | None) -> dict[str,
 
 
 class HaplotypeGlm(Method):
-    min_frequency: float = Field(0.01, ge=0, lt=1, description="haplotypes no commoner than this share one term")
+    min_frequency: float | None = Field(
+        None, ge=0, lt=1, description="haplotypes no commoner share one term; by default 0.01, or less in large samples"
+    )
     baseline: Name | None = Field(None, description="the haplotype that the others are compared with")
     risk_haplotype: Name | None = Field(
         None, description='a haplotype whose effect is reported as additive; in a study also "true"'
     )
+
+    _scenario_baseline: int = PrivateAttr(-1)  # a haplotype's code
 
     def outputs(self, layout: Layout) -> Outputs:
         require_one_region(layout)
@@ -59,13 +71,50 @@ class HaplotypeGlm(Method):
                 codes.append(-1 if name is None else encode(region.haplotype_alleles(name), coding))
         if codes[0] == codes[1] >= 0:
             raise InputError(f"baseline and risk_haplotype are both {self.baseline}; choose another baseline.")
-        return Options(layout.binary, self.min_frequency, codes[0], codes[1])
+        insist = self.baseline is not None
+        return Options(layout.binary, codes[0] if insist else self._scenario_baseline, insist, codes[1])
+
+    def _pooling(self, batch: Batch) -> Pooling:
+        """For a status, copies are counted in a balanced sample of the same information.
+
+        So a term rests on about five copies or more in the smaller group, as its likelihood ratio needs.
+        """
+        sizes = np.full(len(batch), float(batch.layout.people))
+        if batch.layout.binary:
+            share = batch.trait.mean(axis=1)
+            sizes *= 4 * share * (1 - share)
+        if self.min_frequency is not None:
+            return Pooling(np.full(len(batch), float(self.min_frequency)), np.full(len(batch), _NEGLIGIBLE.frequency))
+        return Pooling(_RARE.for_sizes(sizes), _NEGLIGIBLE.for_sizes(sizes))
+
+    def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
+        region, limit = layout.regions[0], _RARE.limit(self.min_frequency, layout.people)
+        named = [region.haplotype_alleles(name) for name in (self.baseline, self.risk_haplotype) if name is not None]
+        unnamed = [haplotype for haplotype in main_haplotypes(causes) if haplotype.alleles not in named]
+        sentences = []
+        if rare := often_too_rare(unnamed, layout.people, limit, inclusive=True):
+            sentences.append(
+                f"has no term of its own for {rare}, since it pools those no commoner than {limit:.3g}. Lower "
+                "min_frequency, or set risk_haplotype."
+            )
+        return sentences + unfitted_interaction(causes)
+
+    def shared_parts(self, layout: Layout, draw: Draw, key: int) -> list[Callable[[], int]]:
+        if self.risk_haplotype is None or self.baseline is not None:
+            return []
+        return [partial(scenario_baseline, layout, draw, self._options(layout).named)]
+
+    def with_shared(self, parts: list[int]) -> Self:
+        ready = self.model_copy()
+        (ready._scenario_baseline,) = parts
+        return ready
 
     def _results(self, batch: Batch) -> tuple[Ints, Floats, Regression]:
         layout = batch.layout
         status, out = np.empty(len(batch), np.int64), np.full((2 + len(layout.covariates), 2, len(batch)), np.nan)
-        coding, options = coding_of(layout.regions[0]), self._options(layout)
-        return status, out, fit_batch(batch.alleles, batch.trait, batch.covariates, coding, options, status, out)
+        coding, options = coding_of(layout.regions[0], layout.phased), self._options(layout)
+        data = (batch.alleles, batch.trait, batch.covariates)
+        return status, out, fit_batch(*data, coding, options, self._pooling(batch), status, out)
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         fits, region = self._fits(batch.layout, *self._results(batch)[:2]), batch.layout.regions[0]
@@ -98,7 +147,7 @@ class HaplotypeGlm(Method):
     def _details(self, layout: Layout, result: Regression) -> dict[str, Any]:
         region = layout.regions[0]
         if result.status >= len(STATUSES):
-            return {}
+            return explained((STATUSES + FAILURES)[result.status], _CAUSES)
         present = np.flatnonzero(result.frequencies > ABSENT)
         names = dict(zip(present.tolist(), haplotype_names(result.haplotypes[present], region), strict=True))
         order = sorted(names, key=lambda h: (-result.frequencies[h], names[h]))

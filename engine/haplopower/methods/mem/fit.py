@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from haplopower.methods.failures import CAUSES
 from haplopower.methods.genes import DATA_FAILURES, NO_VARIATION, TOO_FEW_PEOPLE, USABLE, Sample, complete_cases
 from haplopower.methods.mem.reml import (
     LARGEST_RATIO,
@@ -28,8 +29,11 @@ FAILURES = DATA_FAILURES | {
     "no_replication": "nearly everyone has a genotype of their own; use fewer SNPs",
     "not_converged": "the likelihood has no maximum, as when the groups explain the trait exactly",
     "not_identified": "the genes' variances cannot be told apart, as when two genes make the same groups",
+    "covariates_give_genotypes": CAUSES["covariates_give_genotypes"],
 }
-_TOO_MANY_GROUPS, _NO_REPLICATION, _NOT_CONVERGED, _NOT_IDENTIFIED = range(len(DATA_FAILURES), len(FAILURES))
+_TOO_MANY_GROUPS, _NO_REPLICATION, _NOT_CONVERGED, _NOT_IDENTIFIED, _IN_COVARIATES = range(
+    len(DATA_FAILURES), len(FAILURES)
+)
 _FIRST_FAILURE = len(STATUSES)
 
 
@@ -120,7 +124,7 @@ def _fit(sample: Sample, snp_starts: Ints, out: Results, r: int) -> int:
     for gene in range(genes):
         groups = model.starts[gene + 1] - model.starts[gene]
         if model.gradient[gene] + model.df * model.pull[gene] < 1e-7:  # the groups add nothing to the fixed effects
-            return _FIRST_FAILURE + NO_VARIATION
+            return _FIRST_FAILURE + (_IN_COVARIATES if groups > 1 else NO_VARIATION)
         if groups > model.df:
             return _FIRST_FAILURE + (_NO_REPLICATION if model.df > 2 else TOO_FEW_PEOPLE)
         ratios[gene] = alone[gene] = starting_ratio(model, gene)

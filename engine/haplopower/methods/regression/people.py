@@ -9,9 +9,11 @@ from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import leaf, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve, dot
 
-FAILURES = ("constant_trait", "collinear_covariates", "not_converged")
-CONSTANT_TRAIT, COLLINEAR_COVARIATES, NOT_CONVERGED = range(3)
+FAILURES = ("too_few_people", "constant_trait", "collinear_covariates", "covariates_give_trait", "not_converged")
+TOO_FEW_PEOPLE, CONSTANT_TRAIT, COLLINEAR_COVARIATES, COVARIATES_GIVE_TRAIT, NOT_CONVERGED = range(5)
 FINE = -1
+# Above this logistic log-likelihood everyone's own status is the likelier, so the predictors separate the data.
+SEPARATED = -math.log(2.0)
 
 
 class People(NamedTuple):
@@ -50,6 +52,8 @@ def _standardise(values: Floats, out: Floats) -> tuple[float, float]:
 def load_people(people: People, trait: Floats, covariates: Floats) -> int:
     """Return FINE, or a position in FAILURES."""
     n, count, start = len(trait), len(covariates), people.start
+    if n < count + 2:
+        return TOO_FEW_PEOPLE
     mean, deviation = _standardise(trait, people.response)
     if not deviation > 0.0:
         return CONSTANT_TRAIT
@@ -65,7 +69,7 @@ def load_people(people: People, trait: Floats, covariates: Floats) -> int:
     if not people.binary:
         people.centre[count], people.scale[count] = mean, deviation
         start[count], start[count + 1] = 0.0, 0.5 * math.log(1.0 - explained)
-        return FINE if explained < 1.0 - 1e-12 else COLLINEAR_COVARIATES
+        return FINE if explained < 1.0 - 1e-12 else COVARIATES_GIVE_TRAIT
     for i in range(n):
         people.response[i] = 2.0 * trait[i] - 1.0
     # Fisher's discriminant is all but the logistic fit for normal covariates, and saves two passes.

@@ -1,0 +1,25 @@
+"""Why a fit gave no result: the statuses that several methods have, in words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+CAUSES = {
+    "too_few_people": "too few people have the data for a model of this size",
+    "constant_trait": "the trait is constant among the people with calls here",
+    "collinear_covariates": "a covariate is constant, or a combination of the others, among the people with calls here",
+    "covariates_give_trait": "the covariates alone give the trait exactly, or tell every case from every control",
+    "covariates_give_genotypes": "the genotypes do not vary once the covariates are allowed for",
+    "uncalled_snp": "a SNP has no call at all; leave it out",
+    "not_phased": "there are too many possible haplotype pairs; use fewer SNPs, or SNPs with fewer missing calls",
+    "no_variation": "the SNPs do not vary",
+    "haplotype_absent": "a haplotype that the options name does not occur",
+    "not_converged": "the fit did not converge",
+}
+
+
+def explained(status: str, own_causes: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """What a failure adds to a method's details; nothing for another status."""
+    causes = {**CAUSES, **(own_causes or {})}
+    if status not in causes:
+        return {}
+    return {"status": status, "warnings": [f"There is no result: {causes[status]}."]}

@@ -1,0 +1,191 @@
+"""Each SNP's test on each data set of a batch, and the overall p-value."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from haplopower.genetics.coding import OF_THE_SAMPLE, commonest_allele
+from haplopower.methods.regression import newton, people
+from haplopower.methods.regression.mixture import Mixture, empty_mixture
+from haplopower.methods.regression.newton import FOR_ESTIMATES, FOR_TESTS, Solver, maximise
+from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
+from haplopower.numerics.jit import kernel, leaf, routine
+from haplopower.numerics.linalg import dot
+from haplopower.numerics.special import chi_square_tail, novelty
+
+TESTS = ("additive", "dominant", "recessive", "allelic", "trend", "genotypic")
+ALLELIC, _TREND, _GENOTYPIC = 3, 4, 5
+_CODES = np.array([[0, 1, 2], [0, 1, 1], [0, 0, 1], [0, 1, 2], [0, 1, 2], [0, 1, 2]], float)  # [test, copies]
+# Where SNPs fail for different reasons, a data set has the last of them.
+STATUSES, FAILURES = ("regular",), ("uncalled_snp", "no_testable_snp", *people.FAILURES)
+_REGULAR, _UNCALLED_SNP, _NO_TESTABLE_SNP, _FIRST_OF_PEOPLE = range(4)
+# A SNP's results. From COVARIATES on come each covariate's estimate and error.
+STATISTIC, P, ESTIMATE, SE, DF, TYPED, SET_APART, COVARIATES = range(8)
+_WINDOW = 32  # earlier SNPs among which each looks for the one that it is most correlated with
+
+
+class Roles(NamedTuple):
+    """Each SNP has one allele set apart from the rest."""
+
+    allele_counts: Ints
+    set_apart: Ints  # its number, or OF_THE_SAMPLE for the commonest
+    counted: Flags  # whether it is the one that is counted; if not, the rest are
+
+
+@leaf
+def _count_copies(calls: Bytes, roles: Roles, snp: int, copies: Bytes) -> int:
+    """Fill in each person's copies of what is counted, or 3 if untyped. Return the allele that is set apart."""
+    allele, counted = roles.set_apart[snp], roles.counted[snp]
+    if allele == OF_THE_SAMPLE:
+        allele = commonest_allele(calls, roles.allele_counts[snp])
+    for i in range(len(copies)):
+        others = (calls[0, i] != allele) + (calls[1, i] != allele)
+        copies[i] = 3 if calls[0, i] < 0 else 2 - others if counted else others
+    return allele
+
+
+@leaf
+def _table_test(table: Floats, test: int) -> tuple[float, int]:
+    """Pearson's or Armitage's χ² and its df, from `table[copies, status]`."""
+    n = cases = copies = squares = case_copies = pearson = 0.0
+    for k in range(3):
+        size = table[k, 0] + table[k, 1]
+        n, cases, case_copies = n + size, cases + table[k, 1], case_copies + k * table[k, 1]
+        copies, squares = copies + k * size, squares + k * k * size
+    share, df = cases / n, -1
+    for k in range(3):
+        size = table[k, 0] + table[k, 1]
+        if size:
+            pearson, df = pearson + (table[k, 1] - share * size) ** 2 / (size * share * (1.0 - share)), df + 1
+    if test == _GENOTYPIC:
+        return pearson if df > 0 else np.nan, df
+    spread = squares - copies * copies / n if test == _TREND else copies * (1.0 - copies / (2.0 * n))
+    return (case_copies - share * copies) ** 2 / (share * (1.0 - share) * spread) if spread > 1e-9 else np.nan, 1
+
+
+@routine
+def _model(sample: people.People, copies: Bytes, codes: Floats, table: Floats, typed: int) -> Mixture:
+    """Predictors: the covariates, 1, then the SNP. A binary trait without covariates needs only its table."""
+    count = len(sample.covariates)
+    counted = sample.binary and count == 0
+    rows = 6 if counted else typed
+    model, row = empty_mixture(sample.binary, counted, count + 2, rows, np.full(1, rows)), 0
+    for i in range(6 if counted else len(copies)):
+        if counted:
+            model.response[i], model.prior[i], model.design[1, i] = i % 2 * 2 - 1, table[i // 2, i % 2], codes[i // 2]
+        elif copies[i] < 3:
+            model.response[row], model.design[count + 1, row] = sample.response[i], codes[copies[i]]
+            for j in range(count):
+                model.design[j, row] = sample.covariates[j, i]
+            row += 1
+    for i in range(rows):
+        model.design[count, i] = 1.0
+    return model
+
+
+@leaf
+def _regress(model: Mixture, solver: Solver, sample: people.People, theta: Floats, out: Floats) -> tuple[float, int]:
+    """Fill in one SNP's statistic and estimate. Return the statistic to refer to χ², and FINE or why it is NaN."""
+    size, snp = len(theta), len(model.design) - 1
+    for j in range(size):  # the SNP's direction comes last, so that leaving it out is the null
+        theta[j] = sample.start[j] if j < snp else 0.0 if j == snp else sample.start[-1]
+        for a in range(size):
+            solver.directions[a, j] = a == (j if j < snp else size - 1 if j == snp else snp)
+    null = maximise(model, solver, size - 1, theta, FOR_TESTS, -np.inf)
+    if sample.binary and null > people.SEPARATED:
+        return np.nan, people.COVARIATES_GIVE_TRAIT
+    ratio = 2.0 * (maximise(model, solver, size, theta, FOR_ESTIMATES, -np.inf) - null)
+    if math.isnan(ratio):
+        return np.nan, people.NOT_CONVERGED
+    for j in range(snp + 1 if newton.factorise(solver, size, model.information) else 0):
+        if j != snp - 1 and not solver.diverged[j]:  # all but the intercept
+            row = ESTIMATE if j == snp else COVARIATES + 2 * j
+            unit = sample.scale[-1] / (1.0 if j == snp else sample.scale[j])
+            for k in range(size):
+                solver.base[k] = k == j
+            out[row], out[row + 1] = theta[j] * unit, newton.standard_error(solver, size, solver.base) * unit
+    out[STATISTIC] = max(0.0, ratio)
+    factor = 1.0 if sample.binary else newton.small_sample_factor(len(model.response), size, 1)
+    return out[STATISTIC] * factor, people.FINE
+
+
+@leaf
+def _likeness(copies: Bytes, codes: Floats, table: Floats, recent: Floats, tested: int) -> float:
+    """Put this SNP among the `recent` ones, as a unit vector, and return its largest correlation with the others."""
+    n = total = squares = 0.0
+    for k in range(3):
+        size = table[k, 0] + table[k, 1]
+        n, total, squares = n + size, total + size * codes[k], squares + size * codes[k] ** 2
+    own, length = recent[tested % len(recent)], math.sqrt(max(1e-300, squares - total * total / n))
+    none, one, two = (codes[0] - total / n) / length, (codes[1] - total / n) / length, (codes[2] - total / n) / length
+    for i in range(len(own)):
+        own[i] = (copies[i] == 0) * none + (copies[i] == 1) * one + (copies[i] == 2) * two
+    largest = 0.0
+    for earlier in range(max(0, tested - len(recent) + 1), tested):
+        largest = max(largest, abs(dot(own, recent[earlier % len(recent)])))
+    return largest
+
+
+@kernel
+def fit_batch(
+    alleles: Bytes,
+    roles: Roles,
+    trait: Floats,
+    binary: bool,
+    covariates: Floats,
+    test: int,
+    by_snp: Floats,
+    overall: Floats,
+) -> Ints:
+    (count, n), loci, codes = covariates.shape[1:], alleles.shape[1], _CODES[test]
+    size = count + 2 + (not binary)
+    sample, solver, theta = people.empty_people(count, n, binary), newton.empty_solver(size), np.empty(size)
+    copies, table, recent = np.empty(n, np.int8), np.empty((4, 2)), np.empty((min(loci, _WINDOW), n))
+    status, likeness = np.zeros(len(trait), np.int64), np.empty(loci)
+    for r in range(len(trait)):
+        failure = people.load_people(sample, trait[r], covariates[r])
+        if failure != people.FINE:
+            status[r] = _FIRST_OF_PEOPLE + failure
+            continue
+        tested, smallest, largest, reason = 0, 1.0, 0.0, _UNCALLED_SNP
+        for snp in range(loci):
+            out = by_snp[snp, :, r]
+            out[SET_APART] = _count_copies(alleles[r, snp], roles, snp, copies)
+            for k in range(4):
+                everyone = cases = 0
+                for i in range(n):
+                    everyone, cases = everyone + (copies[i] == k), cases + ((copies[i] == k) & (sample.response[i] > 0))
+                table[k, 0], table[k, 1] = everyone - cases, cases
+            out[TYPED] = typed = n - int(table[3, 0] + table[3, 1])
+            lowest = table[0, 0] + table[0, 1] + (table[1, 0] + table[1, 1]) * (codes[1] == 0)
+            highest = table[2, 0] + table[2, 1] + (table[1, 0] + table[1, 1]) * (codes[1] == codes[2])
+            if typed == 0:
+                continue
+            if max(lowest, highest, table[1, 0] + table[1, 1]) == typed:
+                reason = max(reason, _NO_TESTABLE_SNP)
+                continue
+            if binary and not 0 < table[0, 1] + table[1, 1] + table[2, 1] < typed:
+                reason = max(reason, _FIRST_OF_PEOPLE + people.CONSTANT_TRAIT)
+                continue
+            if test >= ALLELIC:
+                statistic, df = _table_test(table, test)
+                out[STATISTIC] = statistic
+            else:
+                statistic, failure = _regress(_model(sample, copies, codes, table, typed), solver, sample, theta, out)
+                df = 1
+                if failure != people.FINE:
+                    reason = max(reason, _FIRST_OF_PEOPLE + failure)
+            if not math.isnan(statistic):
+                out[P], out[DF] = chi_square_tail(statistic, df), df
+                likeness[tested] = _likeness(copies, codes, table, recent, tested) ** (1.5 if df == 2 else 1.0)
+                tested += 1
+                if out[P] <= smallest:
+                    smallest, largest = out[P], statistic
+        status[r] = _REGULAR if tested else reason
+        if tested:
+            log_none = math.log1p(-smallest) if smallest < 1.0 else -np.inf
+            for k in range(1, tested if smallest < 1.0 else 0):
+                log_none += math.log1p(-smallest * novelty(largest, likeness[k]))
+            overall[0, r], overall[1, r] = largest, -math.expm1(log_none)
+    return status
