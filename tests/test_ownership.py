@@ -114,7 +114,8 @@ def test_other_files_in_a_results_folder_stay_where_they_are(results):
 
 
 def test_every_file_of_a_report_is_one_that_is_checked_beforehand(results):
-    written = {name for name in contents(results) if not name.startswith((".", "replicates/", "study.json"))}
+    stored = (".", "replicates/", "confirmation/", "study.json")
+    written = {name for name in contents(results) if not name.startswith(stored)}
     assert written == set(derived_files(results).present())
 
 

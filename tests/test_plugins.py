@@ -35,7 +35,8 @@ def test_a_plugin_file_runs_in_processes_and_agrees_with_the_compiled_test(tmp_p
     (tmp_path / "mine.py").write_text(PLUGIN)
     study = btn_study(n=80, methods=[{"name": "trend", "snp": 1}, {"name": "single_snp", "test": "trend"}])
     summary = run(study, tmp_path / "out", plugins=[tmp_path / "mine.py"], jobs=2)
-    own, compiled = rows_of(summary, method="trend", target="association"), rows_of(summary, target="snp2")
+    rates = summary.filter(np.array(summary["measure"]) != "fresh_type1_error")  # only a flagged level has those
+    own, compiled = rows_of(rates, method="trend", target="association"), rows_of(rates, target="snp2")
     assert [(row["measure"], row["value"]) for row in own] == [(row["measure"], row["value"]) for row in compiled]
     assert len(own) == 2 and "trend" in (tmp_path / "out/timings.csv").read_text()
 

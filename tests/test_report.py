@@ -1,6 +1,5 @@
 """What a report says of a study, and that it is true."""
 
-import html
 import os
 import re
 import shutil
@@ -13,14 +12,16 @@ import pytest
 from scipy import stats
 
 import haplopower
+from answers import quote_of, rate_row
 from commands import command
 from haplopower.cli import terminal
-from haplopower.reporting import answer, checks, design, diagnostics, phrases, tables
-from haplopower.reporting.levels import CONSERVATIVE, INFLATED, Levels, band, chance_of_at_least, judge
+from haplopower.reporting import answer, checks, design, diagnostics, phrases, rates, tables
+from haplopower.reporting.levels import Levels, band
 from haplopower.reporting.page import TextTable
 from haplopower.reporting.results import Results
 from haplopower.simulation.registry import MODELS, ON_HAPLOTYPES, simulator_class
 from haplopower.study.file import read_study
+from haplopower.study.flags import CONSERVATIVE, INFLATED, Measurement, chance_of_at_least, flags
 from haplopower.study.plan import plan_study
 from haplopower.study.scenarios import fields_of
 from haplopower.study.store import open_store
@@ -40,11 +41,6 @@ def judged(study, folder, replicates, **options):
     run(study, folder, replicates, **options)
     results = results_in(folder)
     return results, Levels(results)
-
-
-def quote_of(folder):
-    page = (folder / "report.html").read_text()
-    return html.unescape(re.search(r"<blockquote>(.*)</blockquote>\s*</body>", page)[1])
 
 
 def described(study):
@@ -68,9 +64,10 @@ def test_the_band_is_that_of_the_exact_distribution(replicates, alpha, shared):
 
 
 def test_a_flag_allows_for_the_rates_looked_at_a_shared_null_and_failures():
-    assert [judge(0.064, 0, (2000, 0.05, 0), count) for count in (1, 100)] == [INFLATED, ""]
-    assert judge(0.064, 0, (2000, 0.05, 999), 1) == ""
-    assert [judge(0.025, failed, (2000, 0.05, 0), 1) for failed in (0, 1000)] == [CONSERVATIVE, ""]
+    high = rate_row(128, 2000)
+    assert [flags([Measurement(high)] * count)[0] for count in (1, 100)] == [INFLATED, ""]
+    assert flags([Measurement(high, shared_null=999)]) == [""]
+    assert [flags([Measurement(rate_row(50, 2000, failed))])[0] for failed in (0, 1000)] == [CONSERVATIVE, ""]
 
 
 def test_tests_that_are_off_and_fits_that_fail_are_named(tmp_path):
@@ -129,7 +126,9 @@ def test_solve_gives_each_answer_with_its_scenario_and_flags_failed_fits(tmp_pat
 def test_the_report_leads_with_the_answer_and_ends_with_a_paragraph_from_the_run(curve):
     folder, summary = curve
     power = row_of(summary, cases=1500, target="association", measure="power")["value"]
-    found = f"The smallest sample tried that gave 80% was 1,500 cases ({answer.percent(power)})."
+    found = (
+        f"The smallest sample tried that gave 80% was 1,500 cases ({rates.rate(rate_row(round(200 * power), 200))})."
+    )
     assert found in re.search(r"<p>(.*)</p>", (folder / "report.html").read_text())[1]
     for part in (found, "haplopower 0.1.0 (seed 78)", "200 data sets for each of 5", "212 (frequency 0.15)"):
         assert part in quote_of(folder)
@@ -153,9 +152,9 @@ def test_a_level_that_was_not_measured_is_not_vouched_for(keys, said, tmp_path):
 
 
 def test_a_rate_is_never_rounded_up_to_the_target():
-    shown = [answer.percent(value) for value in (0.7999, 0.8, 0.99999, 1, 0, 0.00042)]
-    assert shown == ["79.9%", "80.0%", "99.9%", "100%", "0%", "0.042%"]
-    assert all(answer.percent(k / 2000) == f"{float(f'{k / 2000:.3f}'):.1%}" for k in range(21, 1500))  # as tables do
+    shown = [rates.percent(value) for value in (0.7999, 0.8, 0.99999, 0.00042)]
+    assert shown == ["79.9%", "80.0%", "99.9%", "0.042%"]
+    assert all(rates.percent(k / 2000) == f"{float(f'{k / 2000:.3f}'):.1%}" for k in range(21, 1500))  # as tables do
 
 
 def test_a_link_rate_is_never_power(tmp_path):
@@ -258,4 +257,4 @@ def test_the_paragraph_gives_only_the_range_after_two_sets_of_powers(tmp_path):
     results, levels = judged(GRANT | {"alpha": [0.05, 0.01, 0.001], "grid": {"cases": [50, 400]}}, tmp_path, 100)
     lead, quoted = " ".join(answer.findings(results, levels)), answer.grant_paragraph(results, levels)
     assert (lead.count("with 400 cases"), quoted.count("with 400 cases")) == (3, 2)
-    assert re.search(r"At alpha = 0.001, single_snp had a power of [\d.]+% to [\d.]+% over 2 scenarios", quoted)
+    assert re.search(r"at alpha = 0.001, single_snp had a power of [^,]+% (to|and) [\d.]+% over 2 scenarios", quoted)

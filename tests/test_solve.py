@@ -1,24 +1,14 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from scipy import optimize, stats
 
 import haplopower
+from answers import Heard, rate_row
 from commands import command
 from haplopower.study.file import read_study
-from haplopower.study.listener import Listener
-from haplopower.study.search import Answer, Trial, search
-from haplopower.study.solve import Solver
+from haplopower.study.search import Trial, search
+from haplopower.study.solved import Found, Question, Tried
 from support import btn_study, close_to_rate, rows_of
-
-
-class Heard(Listener):
-    def __init__(self):
-        self.started = []
-
-    def start(self, name, total):
-        self.started.append(name)
 
 
 def drive(power_at, start, rng, replicates=2000, power=0.8):
@@ -60,8 +50,7 @@ def test_the_cases_for_the_global_haplotype_test_are_haplo_power_ccs(tmp_path):
     assert row["value"] == pytest.approx(1301 / 2, rel=0.05) and 0.03 < row["type1_error"] < 0.07
     assert (tmp_path / "solution.csv").read_text().startswith("scenario,method,value,lower,upper")
     assert (tmp_path / "figures/solution.png").exists()
-    assert "Give that solve command again" in command("report", tmp_path)[2]
-    assert heard.started[0].endswith("search step 1") and heard.started[-1].endswith("the check")
+    assert heard.started[0].endswith("search step 1") and any(name.endswith("the check") for name in heard.started)
     assert len(set(heard.started)) == len(heard.started)
     again = Heard()
     assert haplopower.solve(study, "cases", 0.8, tmp_path, jobs=1, listener=again).to_pylist() == [row]
@@ -80,12 +69,14 @@ def test_a_protective_effect_is_solved_in_its_own_direction_and_an_impossible_on
     assert (lost["status"], lost["value"]) == ("not reached", None)
 
 
-def test_an_answer_that_is_not_confirmed_says_how_many_fits_failed():
-    solver = Solver(read_study("grant"), "cases", 0.8, "association", [])
-    solver.questions[0].answer = Answer("found", 20, 19, 21)
-    solver.questions[0].checked = {"power": SimpleNamespace(value=0.66, mcse=0.0335, replicates=200, failed=3)}
-    solution = solver._solution(solver.questions[0])
-    assert solution.status == "not confirmed" and "3 of its 200 fits failed" in solution.note
+@pytest.mark.parametrize(
+    ("rejections", "failed", "status"), [(155, 3, "found"), (132, 3, "not confirmed"), (20, 175, "fits failed")]
+)
+def test_an_answer_stands_only_if_its_check_bears_it_out(rejections, failed, status):
+    question = Question(0, 0, 0.05, status="found", found=Found(400, 361, 441))
+    question.checked = Tried(400, rate_row(rejections, 200, failed), "the status not_converged")
+    question.settle(0.8)
+    assert question.status == status and (question.found is None) == (status == "fits failed")
 
 
 def test_bad_questions_are_refused(tmp_path):

@@ -1,19 +1,33 @@
-"""Solving a study for a sample size or an effect."""
+"""Solving a study for a sample size or an effect, and opening a solved folder."""
 
+import os
 from pathlib import Path
 
 import pyarrow as pa
 
 from haplopower.api.arguments import SILENT, FilePath
-from haplopower.errors import InputError
+from haplopower.files.tables import write_csv
 from haplopower.methods.plugin import Plugins, load_plugins
 from haplopower.reporting.notebook import shown_in_notebooks
-from haplopower.reporting.solution import SOLUTION_FILES, write_solution
+from haplopower.reporting.solution import solution_table, write_solution_report
 from haplopower.study.file import StudyLike, read_study
 from haplopower.study.listener import Listener
+from haplopower.study.lock import forbids_writing, locked
+from haplopower.study.notices import announce
 from haplopower.study.runner import open_runner
 from haplopower.study.solve import MARK, Solver
-from haplopower.study.store import locked, require_own_or_empty
+from haplopower.study.solved_folder import (
+    REPORT,
+    TABLE,
+    earlier_answer,
+    keep_answer,
+    read_solved,
+    save_if_converted,
+    solution_files,
+    write_solved,
+)
+from haplopower.study.solved_format1 import read_table
+from haplopower.study.store import Notice, require_own_or_empty
 
 
 @shown_in_notebooks
@@ -33,25 +47,67 @@ def solve(
 ) -> pa.Table:
     """Find the value of `key`, a sample size or an effect, at which `test` has this power in each scenario and method.
 
-    Write solution.csv, a figure and report.html into `out` (by default results/<study>-<key>), and return the table.
-    The other arguments are those of `run`.
+    `test` is by default the study's. Write solution.csv, a figure and report.html into `out` (by default
+    results/<study>-<key>), and return the table. An earlier answer there is kept, in superseded/. The other arguments
+    are those of `run`.
     """
     source = read_study(study).overridden(replicates, seed)
-    solver = Solver(source, key.strip().lower(), power, test or "association", load_plugins(plugins))
+    solver = Solver(source, key.strip().lower(), power, test, load_plugins(plugins))
     folder = Path("results", f"{source.name}-{solver.key}") if out is None else Path(out)
     require_own_or_empty(folder, own=(folder / MARK).exists())
+    solution_files(folder).require_replaceable()
     with open_runner(solver.start, jobs, scheduler, listener) as runner:
         folder.mkdir(parents=True, exist_ok=True)
         with locked(folder):
             (folder / MARK).touch()
-            for stale in SOLUTION_FILES:
-                (folder / stale).unlink(missing_ok=True)
-            table = write_solution(solver, solver.solve(runner, folder), folder)
+            earlier = earlier_answer(folder)
+            is_repeat = earlier is not None and earlier.asks_the_same(solver.solved)
+            if not is_repeat:  # now, before its steps change
+                announce(keep_answer(folder, earlier, solver.solved), listener)
+            solved = solver.solve(runner, folder)
+            if is_repeat and earlier and earlier.questions != solved.questions:
+                announce(keep_answer(folder, earlier, solved), listener)
+            table = solution_table(solved)
+            with solution_files(folder).replacing() as draft:
+                write_solved(solved, draft)
+                write_csv(draft / TABLE, table)
+                write_solution_report(solved, draft)
     return table.replace_schema_metadata({"folder": str(folder)})
 
 
+def _rewrite(folder: Path) -> None:
+    """A solution.csv of format 1 is the record of its answers, and stays as it is."""
+    with locked(folder):
+        if (solved := read_solved(folder)) is None:
+            return
+        with_table = solved.format_version > 1 or not (folder / TABLE).exists()
+        output = solution_files(folder, [*REPORT, TABLE] if with_table else REPORT)
+        output.require_replaceable()
+        save_if_converted(solved, folder)
+        with output.replacing() as draft:
+            if with_table:
+                write_csv(draft / TABLE, solution_table(solved))
+            write_solution_report(solved, draft)
+
+
 def report_solution(folder: Path, listener: Listener) -> pa.Table:
-    raise InputError(
-        f"{folder} was written by solve. Give that solve command again: it redraws the report from the stored "
-        "replicates, and runs none of them twice."
-    )
+    """Write a solved folder's table, figures and report again, as far as it allows. Nothing is simulated."""
+    solved, notices = read_solved(folder), []
+    is_writable = os.access(folder, os.W_OK)
+    if solved is None:
+        notices.append(Notice(f"{folder} lacks the steps behind its {TABLE}, so its report is left as it is."))
+    elif is_writable:
+        try:
+            _rewrite(folder)
+        except OSError as error:
+            if not forbids_writing(error):
+                raise
+            is_writable = False
+    if not is_writable:
+        text = f"Could not write to {folder}, which is read-only. To draw its report again, make a writable copy."
+        notices.append(Notice(text, is_unexpected=True))
+    table = solution_table(solved) if solved else read_table(folder / TABLE)
+    table = table.replace_schema_metadata({"folder": str(folder)})
+    listener.solution_opened(table)
+    announce(notices, listener)
+    return table

@@ -11,13 +11,16 @@ from rich.console import Console
 from rich.table import Table
 
 from haplopower.reporting import answer, checks, tables
+from haplopower.reporting.cautions import study_cautions
 from haplopower.reporting.levels import Levels
 from haplopower.reporting.page import TextTable, as_text, counted
 from haplopower.reporting.papers.overview import PAGE
 from haplopower.reporting.results import Results
 from haplopower.reporting.solution import solution_text
+from haplopower.reporting.solution_words import Words
 from haplopower.study.listener import Listener
 from haplopower.study.record import Record
+from haplopower.study.solved_folder import TABLE, read_solved
 from haplopower.study.summary import Summary
 
 _MOST_ROWS, _SHORT_HEADING = 60, 12
@@ -61,6 +64,9 @@ class Screen(Listener):
     def summarised(self, summary: Summary, folder: Path) -> None:
         self.__exit__()
         _show_summary(Results(summary), folder)
+
+    def solution_opened(self, solution: pa.Table) -> None:
+        show_solution(solution)
 
     def advance(self, work: float) -> None:
         self._bar.advance(self._task, work)
@@ -121,6 +127,8 @@ def show_arrow(title: str, table: pa.Table) -> None:
 def show_design(record: Record) -> None:
     for table in tables.design_tables(record):
         show(table)
+    for caution in study_cautions(record):
+        print(caution)
     methods = ", ".join(method.label for method in record.scenarios[0].methods)
     size = "up to " * ("precision" in record.study) + counted(record.replicates, "replicate")
     print(f"The study is valid: {counted(len(record.scenarios), 'scenario')} of {size}; {methods}.")
@@ -128,7 +136,7 @@ def show_design(record: Record) -> None:
 
 def _show_summary(results: Results, folder: Path) -> None:
     levels = Levels(results)
-    for name in tables.test_names(results)[:1]:
+    for name in results.leading_tests:
         show(tables.test_table(results, name, levels))
     show(tables.score_table(results))
     print(*answer.findings(results, levels), *checks.warnings(results, levels), "", sep="\n")
@@ -139,8 +147,15 @@ def _show_summary(results: Results, folder: Path) -> None:
 
 def show_solution(solution: pa.Table) -> None:
     folder = Path(solution.schema.metadata[b"folder"].decode())
-    show(solution_text(solution))
-    print(f"Table:  {folder / 'solution.csv'}\nReport: {folder / 'report.html'}")
+    if solved := read_solved(folder):
+        words = Words(solved)
+        show(solution_text(words))
+        print(*words.paragraphs, *words.alerts(), "", sep="\n")
+    else:
+        show_arrow(TABLE, solution)
+    for heading, name in (("Table: ", TABLE), ("Report:", "report.html")):
+        if (folder / name).exists():
+            print(heading, folder / name)
 
 
 def show_comparison(compared: pa.Table, out: Path) -> None:

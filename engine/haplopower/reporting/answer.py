@@ -1,22 +1,25 @@
 """What a study found, in sentences: the report's lead, and its paragraph for a grant or a methods section."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
-from haplopower.reporting import checks, design
-from haplopower.reporting.levels import INFLATED, Levels, NullRate
+from haplopower.reporting import checks, design, rates
+from haplopower.reporting.levels import Level, Levels, NullRate, level_sentences
+from haplopower.reporting.naming import name_of, subject
 from haplopower.reporting.page import as_text, counted, in_clauses, in_words
+from haplopower.reporting.rates import USUAL_POWER
 from haplopower.reporting.results import Entry, Results
 from haplopower.study.axes import SAMPLE_SIZES
+from haplopower.study.flags import INFLATED
 from haplopower.study.record import Record
-from haplopower.study.rows import Row
+from haplopower.study.rows import Row, why_failed
 
 QUOTE_TITLE = "For a grant or methods section"
 FIGURE_FILES = "The folder figures/ beside this page has each figure as a PNG of 300 dpi and as a PDF."
-USUAL_POWER = 0.8
-_MOST_LISTED, _MOST_ALONG_ONE_KEY, _MOST_QUOTED = 4, 8, 2
+_MOST_LISTED, _MOST_ALONG_ONE_KEY = 4, 8
+_MOST_QUOTED = 2  # of methods and levels, in full
 
 
 class _Point(NamedTuple):
@@ -28,18 +31,8 @@ class _Point(NamedTuple):
         return self.row.value or 0.0
 
 
-def percent(value: float) -> str:
-    """To a tenth of a point, as the tables round it, or two digits if small. Nothing is rounded up to 80% or 100%."""
-    if 0 < value < 0.01:
-        return f"{100 * value:.{1 - math.floor(math.log10(100 * value))}f}%"
-    for mark in (USUAL_POWER, 1.0):
-        value = min(value, mark - 0.001) if value < mark else value
-    return f"{100 * round(value, 3):.{0 if value in (0, 1) else 1}f}%"
-
-
-def span(values: Iterable[float]) -> str:
-    ordered = sorted(values)
-    return " to ".join(dict.fromkeys(map(percent, ordered[:1] + ordered[-1:])))
+def _span(points: list[_Point]) -> str:
+    return rates.span([point.row for point in points])
 
 
 def _points(entries: list[Entry], target: str, measure: str, alpha: float | None = None) -> list[_Point]:
@@ -55,20 +48,26 @@ def _constant(points: list[_Point]) -> list[str]:
 
 def _at(point: _Point, without: list[str]) -> str:
     given = design.said(point.entry.scenario.values, without)
-    return percent(point.value) + f" with {given}" * bool(given)
+    return f"{rates.rate(point.row)} with {given}" if given else rates.rate(point.row)
+
+
+def _scenarios(points: list[_Point], scenarios: int) -> str:
+    """Which these are, if the study has several."""
+    if scenarios == 1:
+        return ""
+    if len(points) == 1:
+        return f" in {design.place(points[0].entry)}"
+    return " in every scenario" if len(points) == scenarios else f" in {len(points):,} of {scenarios:,} scenarios"
 
 
 def _spread(points: list[_Point], scenarios: int) -> str:
     """One rate with its interval, a few in turn, or the range of many."""
     if len(points) == 1:
-        ((entry, row),) = points
-        interval = f"95% Monte Carlo interval {percent(row.lower or 0)} to {percent(row.upper or 0)}"
-        return f"{percent(row.value or 0)} ({interval})" + f" in {design.place(entry)}" * (scenarios > 1)
+        return rates.with_interval(points[0].row) + _scenarios(points, scenarios)
     same = _constant(points) if len(points) == scenarios else []
     low, high = min(points, key=lambda point: point.value), max(points, key=lambda point: point.value)
     if low.value == high.value:
-        where = "every scenario" if len(points) == scenarios else counted(len(points), "scenario")
-        return f"{percent(low.value)} in {where}"
+        return _span(points) + _scenarios(points, scenarios)
     if len(points) <= (_MOST_ALONG_ONE_KEY if len(low.entry.scenario.values) - len(same) == 1 else _MOST_LISTED):
         return in_clauses([_at(point, same) for point in points])
     return f"between {_at(low, same)}, and {_at(high, same)}"
@@ -88,45 +87,63 @@ def _enough(points: list[_Point]) -> str:
     for others, curve in curves.items():
         first = next((point for point in curve if point.value >= USUAL_POWER), None)
         size = design.said({sizes[0]: (first or curve[-1]).entry.scenario.values[sizes[0]]})
+        where = f" for {others}" if others else ""
         if first:
-            found.append(f"{size} ({percent(first.value)})" + f" for {others}" * bool(others))
+            found.append(f"{size} ({rates.rate(first.row)}){where}")
         else:
-            short.append(f"{percent(curve[-1].value)} with {size} for {others}")
-    rest = f" The largest fell short, at {in_clauses(short)}." * bool(short)
+            short.append(f"{rates.rate(curve[-1].row)} with {size}{where}")
+    rest = f" The largest fell short, at {in_clauses(short)}." if short else ""
     return f"The smallest sample tried that gave {target} was {in_clauses(found)}.{rest}"
 
 
-def _level(rates: list[NullRate], results: Results, levels: Levels) -> str:
-    if not rates:
-        return "Its type I error was not checked."
-    found = f"Its type I error was {span(rate.value for rate in rates)}"
-    inflated = [rate for rate in rates if levels.verdict(rate.entry, rate.row) == INFLATED]
-    if inflated:
-        where = f" in {len(inflated):,} of {len(rates):,} scenarios" * (len(inflated) < len(rates))
-        stratified = all(design.is_stratified(results.record, rate.entry.scenario) for rate in inflated)
-        cause = ", where the population is stratified" * stratified
-        return f"{found}, which is inflated{where}{cause}: it does not hold its level there."
-    if any(replicates * alpha < checks.FEWEST_EXPECTED for replicates, alpha, _ in (rate.law for rate in rates)):
-        return f"{found}, on too few data sets to confirm that level."
-    return f"{found}."
+def _level(nulls: list[_Point], results: Results, levels: Levels) -> str:
+    quoted = [Level(row, NullRate(entry, row).fresh, levels.verdict(entry, row)) for entry, row in nulls]
+    inflated = (entry for entry, row in nulls if levels.verdict(entry, row) == INFLATED)
+    stratified = all(design.is_stratified(results.record, entry.scenario) for entry in inflated)
+    return level_sentences(quoted, ", where the population is stratified" if stratified else "")
 
 
-def subject(method: str, test: str, alpha: float) -> str:
-    return f"At alpha = {alpha:g}, {method}" + f"'s test of {test}" * (test != "association")
+def _failed(points: list[_Point]) -> str:
+    """Of scenarios in which most fits failed."""
+    entry, row = max(points, key=lambda point: point.row.failed_share)
+    amount = "every fit" if all(point.row.failed_share == 1 for point in points) else "most fits"
+    text = f"{amount} failed, mostly with {why_failed(row, entry.rows.values(), entry.outputs)}"
+    if most := max(point.value for point in points):
+        reach = "up to " if len(points) > 1 else ""
+        text += f"; with those counted, it rejected in {reach}{rates.percent(most)} of data sets"
+    return text
 
 
 def _tested(results: Results, levels: Levels, entries: list[Entry], test: str, alpha: float, brief: bool) -> str:
-    method, powers = entries[0].method, _points(entries, test, "power", alpha)
-    rates = [NullRate(*point) for point in _points(entries, test, "type1_error", alpha)]
-    start = subject(method, test, alpha)
+    start = subject(entries[0].method, test, (entry.outputs for entry in entries), alpha)
+    scenarios, nulls = len(results.record.scenarios), _points(entries, test, "type1_error", alpha)
+    measured = _points(entries, test, "power", alpha)
+    powers = [point for point in measured if not point.row.mostly_failed]
+    failed = [point for point in measured if point.row.mostly_failed]
+    if not measured and nulls and all(point.row.mostly_failed for point in nulls):
+        return f"{start} has no result: {_failed(nulls)}."
+    if not measured:
+        return f"{start} had no effect to detect. {_level(nulls, results, levels)}"
     if not powers:
-        return f"{start} had no effect to detect. {_level(rates, results, levels)}" if rates else ""
+        return f"{start} has no power to report{_scenarios(failed, scenarios)}: {_failed(failed)}."
     if brief and len(powers) > 1:
-        over = f"over {counted(len(powers), 'scenario')}"
-        return f"{start} had a power of {span(p.value for p in powers)} {over}. {_level(rates, results, levels)}"
-    sentences = [f"{start} had a power of {_spread(powers, len(results.record.scenarios))}."]
-    sentences += [_enough(powers)] if len(powers) > _MOST_LISTED and len({p.value for p in powers}) > 1 else []
-    return " ".join([*sentences, _level(rates, results, levels)])
+        sentences = [f"{start} had a power of {_span(powers)} over {counted(len(powers), 'scenario')}."]
+    else:
+        sentences = [f"{start} had a power of {_spread(powers, scenarios)}."]
+        if len(powers) > _MOST_LISTED and len({point.value for point in powers}) > 1:
+            sentences.append(_enough(powers))
+    if failed:
+        sentences.append(f"It has no power to report{_scenarios(failed, scenarios)}, where {_failed(failed)}.")
+    return " ".join([*sentences, _level(nulls, results, levels)])
+
+
+def _lacks(results: Results, entries: list[Entry], name: str) -> str:
+    """That a method does not have a test that the study is about, so that no other passes for it."""
+    lacking = [entry for entry in entries if entry.test_for(name) is None and not entry.all_failed]
+    if not lacking or (results.focus.named is None and not any(entry.outputs.tests for entry in entries)):
+        return ""
+    where = f" in {len(lacking):,} of {len(entries):,} scenarios" if any(e.test_for(name) for e in entries) else ""
+    return f"{entries[0].method} has no {name_of(name)}{where}."
 
 
 def _untested(results: Results, entries: list[Entry]) -> Iterator[str]:
@@ -134,39 +151,47 @@ def _untested(results: Results, entries: list[Entry]) -> Iterator[str]:
     for measure in entries[0].outputs.null_rates:
         for target in [row.target for row in entries[0].scores() if row.measure == measure][:1]:
             own, null = _points(entries, target, measure), _points(entries, target, f"null_{measure}")
-            if own:
+            if own := [point for point in own if not point.row.mostly_failed]:
                 name = f"{entries[0].method}'s {measure} for {target}".replace("_rate", " rate")
                 yield f"{name} was {_spread(own, len(results.record.scenarios))}."
-                yield f"Without a genetic effect it was {span(point.value for point in null)}." * bool(null)
+                if null:
+                    yield f"Without a genetic effect it was {_span(null)}."
                 yield "This is not power, since no test holds it to a level."
 
 
 def _recovered(results: Results, entries: list[Entry]) -> Iterator[str]:
     method = entries[0].method
     for target in dict.fromkeys(row.target for e in entries for row in e.scores() if row.measure == "recovery"):
-        shares = span(point.value for point in _points(entries, target, "recovery"))
-        if shares and not design.is_told(results.record, method, target):
-            yield f"{method} picked the true {target.replace('_', ' ')} in {shares} of data sets."
+        points = [point for point in _points(entries, target, "recovery") if not point.row.mostly_failed]
+        if points and not design.is_told(results.record, method, target):
+            yield f"{method} picked the true {target.replace('_', ' ')} in {_span(points)} of data sets."
 
 
 def findings(results: Results, levels: Levels, in_full: float = math.inf) -> list[str]:
-    """A paragraph for each method and level. After the first `in_full`, they give only the range of power."""
+    """A paragraph for each method, level and leading test. After `in_full` methods and levels, only ranges."""
     paragraphs, numbers = list[str](), count()
     for method, entries in results.by_method.items():
-        tests = dict.fromkeys(entry.main_test for entry in entries if entry.main_test)
-        own = [
-            _tested(results, levels, entries, test, alpha, next(numbers) >= in_full)
-            for test in tests
-            for alpha in results.record.alpha
-        ]
-        *first, last = [text for text in own if text] or [""]
-        last = " ".join(filter(None, [last, *_untested(results, entries), *_recovered(results, entries)]))
-        paragraphs += [*first, last or f"{method} gave no test."]
+        tests = list(dict.fromkeys(test for entry in entries for test in entry.leading_tests))
+        own = []
+        for alpha in results.record.alpha if tests else ():
+            brief = next(numbers) >= in_full
+            own += [_tested(results, levels, entries, test, alpha, brief) for test in tests]
+        lacks_chosen, *lacks_others = (_lacks(results, entries, name) for name in results.focus.names)
+        own = own or [""]
+        own[0] = joined(lacks_chosen, own[0])
+        own[-1] = joined(own[-1], *lacks_others, *_untested(results, entries), *_recovered(results, entries))
+        paragraphs += own if any(own) else [f"{method} gave no test."]
     return paragraphs or ["No replicate has been run yet."]
 
 
-def opening(record: Record, aim: str) -> str:
-    return f"We used simulation, with haplopower {record.versions['haplopower']} (seed {record.seed}), to {aim}."
+def joined(*sentences: str) -> str:
+    """Those that are not empty, as a paragraph."""
+    return " ".join(filter(None, sentences))
+
+
+def opening(record: Record, seed: int | None, aim: str) -> str:
+    seeded = "" if seed is None else f" (seed {seed})"
+    return f"We used simulation, with haplopower {record.versions['haplopower']}{seeded}, to {aim}."
 
 
 def analysed(record: Record) -> str:
@@ -175,26 +200,24 @@ def analysed(record: Record) -> str:
 
 def grant_paragraph(results: Results, levels: Levels) -> str:
     record, failed = results.record, checks.failures(results)
-    rows = [row for entry in results.entries for row in entry.rows.values() if row.target == entry.main_test]
-    powers = [row for row in rows if row.measure == "power"]
-    scenarios = f" for each of {counted(len(record.scenarios), 'scenario')}" * (len(record.scenarios) > 1)
-    twins = any(row.null_from == "twin" for row in rows)
-    sentences = [
-        "[Partial run: finish it before quoting this.]" * (not results.summary.complete),
-        opening(record, "estimate power" if powers else "study the methods' behaviour"),
+    rows = [row for entry in results.entries for row in entry.rows.values() if row.target in entry.leading_tests]
+    powers = [row for row in rows if row.measure == "power" and not row.mostly_failed]
+    scenarios = f" for each of {counted(len(record.scenarios), 'scenario')}" if len(record.scenarios) > 1 else ""
+    sentences = [] if results.summary.complete else ["[Partial run: finish it before quoting this.]"]
+    sentences += [
+        opening(record, record.seed, "estimate power" if powers else "study the methods' behaviour"),
         *design.data(record),
         f"We simulated {design.data_sets(results)}{scenarios}.",
-        "Type I error was measured in the same design without a genetic effect on the trait." * twins,
-        analysed(record),
-        *findings(results, levels, _MOST_QUOTED),
     ]
+    if any(row.null_from == "twin" for row in rows):
+        sentences.append("Type I error was measured in the same design without a genetic effect on the trait.")
+    sentences += [analysed(record), *findings(results, levels, _MOST_QUOTED)]
     if len(results.record.scenarios) > 1 and powers:  # a single one has its own interval
         reach = [abs((end or 0.0) - (row.value or 0.0)) for row in powers for end in (row.lower, row.upper)]
         points = math.ceil(1000 * max(reach)) / 10
         sentences.append(f"The powers' Monte Carlo error is at most ±{points:.1f} percentage points (95% intervals).")
     if failed:
         who = in_words(failure.entry.method for failure in failed)
-        sentences.append(
-            f"Up to {percent(failed[0].share)} of fits failed ({who}); a failed fit counted as not rejecting."
-        )
-    return " ".join(filter(None, sentences))
+        worst = f"{rates.share(failed[0].share)} of the fits failed ({who})"
+        sentences.append(f"At worst, {worst}; a failed fit counted as not rejecting.")
+    return joined(*sentences)

@@ -3,57 +3,81 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from haplopower.reporting import rates
+from haplopower.reporting.cautions import study_cautions
 from haplopower.reporting.design import is_stratified, place
-from haplopower.reporting.levels import CONSERVATIVE, INFLATED, Levels
+from haplopower.reporting.levels import FEWEST_EXPECTED, NOT_CONFIRMED, UNCHECKED, Levels, NullRate
+from haplopower.reporting.naming import name_of
 from haplopower.reporting.page import TextTable, counted, in_words
 from haplopower.reporting.results import Entry, Results
 from haplopower.reporting.tables import with_error
+from haplopower.study.flags import CONSERVATIVE, INFLATED
+from haplopower.study.rows import FRESH
 
 PARTIAL = "Partial run: some replicates are missing. Run the study again into this folder to finish it."
 MANY = 0.05  # a share of failed fits
-FEWEST_EXPECTED = 5  # false rejections, below which a level cannot be told from a multiple of it
 STRATIFIED = (
     "the two subpopulations differ in both haplotypes and trait, which links the two without any genetic effect"
 )
 _OVERSTATED = "Its power there includes false rejections beyond alpha."
 _RULE = (
     "A type I error is flagged when it is further from alpha than Monte Carlo error explains, given the number of "
-    "rates looked at. If every test held its level, at most 1 report in 20 would call one inflated."
+    "rates looked at. If every test held its level, up to 1 report in 20 would still flag one as high. So a flag "
+    "counts only once fresh null replicates, which had no part in it, confirm it."
 )
 
 
-def _level_sentences(results: Results, levels: Levels, verdict: str) -> Iterator[str]:
-    """One for each method: the furthest of its flagged rates, in its main test if that has any."""
+def _furthest(levels: Levels, verdict: str, side: str) -> Iterator[tuple[NullRate, list[NullRate]]]:
+    """For each method, the furthest of its rates with this verdict, in a leading test if that has any; and all."""
     flagged = levels.flagged(verdict)
     for method in dict.fromkeys(rate.entry.method for rate in flagged):
-        rates = [rate for rate in flagged if rate.entry.method == method]
-        leading = [rate for rate in rates if rate.is_main] or rates
-        worst = (max if verdict == INFLATED else min)(leading, key=lambda rate: rate.value / (rate.row.alpha or 1))
-        text = (
-            f"{method} is {verdict} in its test of {worst.row.target}: type I error is {with_error(worst.row)} at "
-            f"alpha = {worst.row.alpha:g} in {place(worst.entry, worst.row)}."
-        )
-        if len(rates) > 1:
-            tests = in_words((rate.row.target for rate in rates), most=4)
-            text += f" In all, {len(rates):,} of its rates are flagged, for {tests}."
-        if verdict == CONSERVATIVE:
-            yield f"{text} That is valid, but may cost power."
-        elif is_stratified(results.record, worst.entry.scenario):
-            yield f"{text} {_OVERSTATED} That is to be expected: {STRATIFIED}."
-        else:
-            yield f"{text} {_OVERSTATED}" + f" Note that {worst.row.note}." * bool(worst.row.note)
+        own = [rate for rate in flagged if rate.entry.method == method]
+        leading = [rate for rate in own if rate.is_leading] or own
+        yield (max if side == INFLATED else min)(leading, key=lambda rate: rate.row.times_alpha), own
+
+
+def _flag(rate: NullRate, alike: list[NullRate], claim: str) -> str:
+    text = (
+        f"{rate.entry.method} {claim} in its {name_of(rate.row.target)}: type I error is {with_error(rate.row)} at "
+        f"alpha = {rate.row.alpha:g} in {place(rate.entry, rate.row)}"
+    )
+    if rate.fresh:
+        text += f", and {with_error(rate.fresh)} on {rate.fresh.replicates:,} fresh null data sets"
+    if len(alike) > 1:
+        text += f". That goes for {len(alike):,} of its rates, in {in_words((r.row.target for r in alike), most=4)}"
+    return f"{text}."
+
+
+def _level_warnings(results: Results, levels: Levels) -> Iterator[str]:
+    for worst, alike in _furthest(levels, INFLATED, INFLATED):
+        text = f"{_flag(worst, alike, 'is inflated')} {_OVERSTATED}"
+        if is_stratified(results.record, worst.entry.scenario):
+            text += f" That is to be expected: {STRATIFIED}."
+        elif worst.row.note:
+            text += f" Note that {worst.row.note}."
+        yield text
+    for worst, alike in _furthest(levels, UNCHECKED[INFLATED], INFLATED):
+        advice = "That has not been checked on fresh null data sets, as a finished run of the study would do."
+        yield f"{_flag(worst, alike, 'is flagged as high')} {advice}"
 
 
 def level_notes(results: Results, levels: Levels) -> list[str]:
     """All that there is to say of the levels, short of a warning."""
     if not levels.rates:
-        tested = any(outputs.tests for outputs in results.outputs)
-        unchecked = "Type I error was not checked" + ": check_null = false" * (not results.record.scenarios[0].twin_key)
-        return [f"{unchecked}."] * tested
-    notes = list(_level_sentences(results, levels, CONSERVATIVE))
-    if not levels.flagged(INFLATED):
-        notes.insert(0, f"No test is flagged as inflated, among {counted(len(levels.rates), 'type I error')}.")
-    laws = [rate.law for rate in levels.rates if rate.is_main]
+        if not any(outputs.tests for outputs in results.outputs):
+            return []
+        cause = "" if results.record.scenarios[0].twin_key else ": check_null = false"
+        return [f"Type I error was not checked{cause}."]
+    notes = []
+    if not levels.flagged(INFLATED) and not levels.flagged(UNCHECKED[INFLATED]):
+        notes.append(f"No test was found to reject too often, among {counted(len(levels.rates), 'type I error')}.")
+    for verdict, side, claim, remark in (
+        (NOT_CONFIRMED[INFLATED], INFLATED, "is flagged as high", "The fresh data sets do not confirm the flag."),
+        (CONSERVATIVE, CONSERVATIVE, "is conservative", "That is valid, but may cost power."),
+        (UNCHECKED[CONSERVATIVE], CONSERVATIVE, "is flagged as low", "That was not checked on fresh null data sets."),
+    ):
+        notes += [f"{_flag(worst, alike, claim)} {remark}" for worst, alike in _furthest(levels, verdict, side)]
+    laws = [rate.law for rate in levels.rates if rate.is_leading]
     if small := [f"{alpha:g}" for replicates, alpha, _ in laws if replicates * alpha < FEWEST_EXPECTED]:
         notes.append(f"There are too few replicates to confirm a level of alpha = {in_words(small, 'or')}.")
     return notes
@@ -61,11 +85,19 @@ def level_notes(results: Results, levels: Levels) -> list[str]:
 
 def flag_table(levels: Levels) -> TextTable:
     rows = [
-        [place(r.entry, r.row), r.entry.method, r.row.target, f"{r.row.alpha:g}", with_error(r.row), verdict]
-        for verdict in (INFLATED, CONSERVATIVE)
+        [
+            place(r.entry, r.row),
+            r.entry.method,
+            r.row.target,
+            f"{r.row.alpha:g}",
+            *map(with_error, (r.row, r.fresh)),
+            verdict,
+        ]
+        for side in (INFLATED, CONSERVATIVE)
+        for verdict in (side, UNCHECKED[side], NOT_CONFIRMED[side])
         for r in levels.flagged(verdict)
     ]
-    header = ["where", "method", "test", "alpha", "type I error", "flag"]
+    header = ["where", "method", "test", "alpha", "type I error", "on fresh nulls", "flag"]
     note = "A null that several scenarios share is listed once, under the first."
     return TextTable("Type I errors out of band", header, rows, [_RULE, note])
 
@@ -78,12 +110,16 @@ class Failure(NamedTuple):
 
 
 def failures(results: Results) -> list[Failure]:
-    """Where many fits gave no result, or no p-value for the main test. The worst comes first."""
+    """Where many fits gave no result, or no p-value for a leading test. The worst comes first."""
     found: dict[tuple[str, str], Failure] = {}
     for entry in results.entries:
         statuses = [row for reason in entry.outputs.failures if (row := entry.get("status", reason))]
         commonest = max(statuses, key=lambda row: row.value or 0.0, default=None)
-        tested = [row for row in entry.rows.values() if row.target == entry.main_test and row.alpha is not None]
+        tested = [
+            row
+            for row in entry.rows.values()
+            if row.target in entry.leading_tests and row.alpha is not None and row.measure != FRESH
+        ]
         for row in sorted([*statuses, *tested], key=lambda row: row.failed):
             if row.failed > MANY * row.replicates:
                 known = commonest and row.null_from != "twin" and 2 * commonest.failed > row.failed
@@ -95,7 +131,7 @@ def failures(results: Results) -> list[Failure]:
 
 
 def failure_table(results: Results) -> TextTable:
-    rows = [[own.place, own.entry.method, f"{own.share:.1%}", own.reason] for own in failures(results)]
+    rows = [[own.place, own.entry.method, rates.share(own.share), own.reason] for own in failures(results)]
     return TextTable(f"Where over {MANY:.0%} of fits failed", ["where", "method", "failed", "mostly"], rows)
 
 
@@ -103,9 +139,10 @@ def _failure_sentences(results: Results) -> Iterator[str]:
     found = failures(results)
     for method in results.by_method:
         if own := [failure for failure in found if failure.entry.method == method]:
-            worst, more = own[0], f" It failed in over {MANY:.0%} of {len(own) - 1:,} more." * (len(own) > 1)
-            reason = f", mostly {worst.reason}" * bool(worst.reason)
-            yield f"{method} failed in {worst.share:.0%} of {worst.place}{reason}.{more}"
+            worst = own[0]
+            more = f" It failed in over {MANY:.0%} of {len(own) - 1:,} more." if len(own) > 1 else ""
+            reason = f", mostly {worst.reason}" if worst.reason else ""
+            yield f"{method} failed in {rates.share(worst.share)} of {worst.place}{reason}.{more}"
     raised = ((entry.method, entry.get("status", "exception")) for entry in results.entries)
     yield from list(dict.fromkeys(f"{method} raised {row.note}" for method, row in raised if row))[:5]
 
@@ -127,11 +164,11 @@ def missing_estimates(results: Results) -> Iterator[str]:
             if share > MANY:
                 fits = "the fits that picked the true one" if entry.recoveries(name) else "its fits"
                 yield (
-                    f"{method} gave no estimate of {name} in {share:.0%} of {fits}, in {place(entry)}. "
+                    f"{method} gave no estimate of {name} in {rates.share(share)} of {fits}, in {place(entry)}. "
                     "Bias and coverage leave those out, which can flatter them."
                 )
 
 
 def warnings(results: Results, levels: Levels) -> list[str]:
-    partial = [PARTIAL] * (not results.summary.complete)
-    return [*partial, *_level_sentences(results, levels, INFLATED), *_failure_sentences(results)]
+    partial = [] if results.summary.complete else [PARTIAL]
+    return [*partial, *study_cautions(results.record), *_level_warnings(results, levels), *_failure_sentences(results)]

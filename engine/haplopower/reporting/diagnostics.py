@@ -14,10 +14,13 @@ from scipy import special
 from haplopower.numerics.arrays import Floats
 from haplopower.reporting.design import setting
 from haplopower.reporting.drawing import COLOURS, colour, panel_grid, wrapped
-from haplopower.reporting.levels import INFLATED, Levels, NullRate
-from haplopower.reporting.page import Picture
+from haplopower.reporting.levels import Levels, NullRate
+from haplopower.reporting.naming import name_of
+from haplopower.reporting.page import Picture, in_words
+from haplopower.reporting.rates import rate as rate_words
 from haplopower.reporting.results import Entry, Results
 from haplopower.study.chunks import Block, ChunkReader
+from haplopower.study.flags import INFLATED
 from haplopower.study.rows import Row
 from haplopower.study.store import Store
 
@@ -39,13 +42,16 @@ def first_replicates(
 
 
 def _nulls(levels: Levels) -> list[list[NullRate]]:
-    """The main tests in the first and the last null design, and in the most inflated."""
+    """The study's test, in the first and the last null design, and in the most inflated."""
+
+    def is_drawn(rate: NullRate) -> bool:
+        has_enough = rate.row.replicates >= _FEWEST and rate.row.failed_share < 1
+        return has_enough and rate.row.target == rate.entry.test_for(rate.entry.focus.names[0])
+
     by_source: dict[str, dict[str, NullRate]] = {}
-    for rate in levels.rates:
-        if rate.is_main and rate.row.replicates >= _FEWEST:
-            by_source.setdefault(rate.entry.source(rate.row), {}).setdefault(rate.entry.method, rate)
-    inflated = [rate for rate in levels.flagged(INFLATED) if rate.is_main and rate.row.replicates >= _FEWEST]
-    worst = sorted(inflated, key=lambda rate: rate.value / (rate.row.alpha or 1))[-1:]
+    for rate in filter(is_drawn, levels.rates):
+        by_source.setdefault(rate.entry.source(rate.row), {}).setdefault(rate.entry.method, rate)
+    worst = sorted(filter(is_drawn, levels.flagged(INFLATED)), key=lambda rate: rate.row.times_alpha)[-1:]
     sources = [*list(by_source)[:1], *(rate.entry.source(rate.row) for rate in worst), *list(by_source)[-1:]]
     return [list(by_source[source].values()) for source in dict.fromkeys(sources)]
 
@@ -73,15 +79,16 @@ def _qq(axes: Axes, rates: list[NullRate], store: Store, labels: list[str], hand
 def draw_qq(results: Results, levels: Levels, store: Store, path: Path) -> list[Picture]:
     if not (nulls := _nulls(levels)):
         return []
+    tests = in_words(name_of(rate.row.target) for rates in nulls for rate in rates)
     handles: dict[str, Any] = {}
     with panel_grid(path, 1, len(nulls), handles, 2.3) as (line,):
         for axes, rates in zip(line, nulls, strict=True):
             _qq(axes, rates, store, list(results.by_method), handles)
-        line[0].set_ylabel("Observed −log10 p")
+        line[0].set_ylabel(wrapped(f"Observed −log10 p, {tests}", 30))
     caption = (
-        "P-values of each method's main test under the null, in the first and last null designs and the most inflated "
-        "one, if any. Points above the line are too small. Each point of an exact test is in the grey band 95% of the "
-        "time. A failed fit is drawn as p = 1, and nothing is drawn above 20."
+        f"P-values of the {tests} under the null, in the first and last null designs, and in the one that is furthest "
+        "above its level, if any is. Points above the line are too small. Each point of an exact test is in the grey "
+        "band 95% of the time. A failed fit is drawn as p = 1, and nothing is drawn above 20."
     )
     shared = any(rate.law[2] for rates in nulls for rate in rates)
     return [Picture(path, caption + " A resampled null has a floor, and error that the band leaves out." * shared)]
@@ -125,8 +132,8 @@ def _zipper(axes: Axes, store: Store, entry: Entry, coverage: Row, handles: dict
         (handles[label],) = axes.plot([], [], color=shade)
     axes.axvline(truth, color="black", linewidth=0.8)
     axes.axhline(95, color="0.3", linewidth=0.8, linestyle=(0, (4, 3)))
-    figures = ", ".join(f"{row.measure} {row.value:.3f}" for row in (coverage, *entry.recoveries(coverage.target)))
-    title = f"{wrapped(entry.method, 30, 1)}\nscenario {entry.number}, {len(bounds)} fits\n{wrapped(figures, 34)}"
+    figures = "\n".join(f"{row.measure} {rate_words(row)}" for row in (coverage, *entry.recoveries(coverage.target)))
+    title = f"{wrapped(entry.method, 30, 1)}\nscenario {entry.number}, {len(bounds)} fits\n{figures}"
     axes.set(xlim=(truth - reach, truth + reach), ylim=(0, 100), xlabel=wrapped(coverage.target, 30), title=title)
 
 

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from haplopower.reporting import diagnostics
-from haplopower.reporting.answer import USUAL_POWER
 from haplopower.reporting.arrangement import Arrangement, arrange
 from haplopower.reporting.drawing import Panel, draw_panels
 from haplopower.reporting.grids import draw_heat_maps, draw_margins, draw_nested_loop
 from haplopower.reporting.levels import Levels, NullRate, band
-from haplopower.reporting.page import Picture, as_label
+from haplopower.reporting.naming import name_of
+from haplopower.reporting.page import Picture, as_label, in_words
+from haplopower.reporting.rates import USUAL_POWER
 from haplopower.reporting.results import Entry, Results
+from haplopower.reporting.tables import other_tests
 from haplopower.study.rows import Row
 from haplopower.study.store import Store
 
@@ -41,8 +43,9 @@ Points = list[tuple[Entry, Row]]
 
 
 def _points(results: Results, quantity: Quantity) -> Points:
+    """Where every fit failed there is nothing to draw."""
     rows = ((entry, entry.get(quantity.target, quantity.measure, quantity.alpha)) for entry in results.entries)
-    return [(entry, row) for entry, row in rows if row and row.value is not None]
+    return [(entry, row) for entry, row in rows if row and row.value is not None and row.failed_share < 1]
 
 
 def _arrangement(found: list[Points]) -> Arrangement:
@@ -104,20 +107,22 @@ class _Figure(NamedTuple):
 
 
 def _test_figures(results: Results) -> Iterator[_Figure]:
-    def rows(names: list[str], measure: str, word: str) -> list[Quantity]:
+    def rows(tests: list[str], measure: str, word: str) -> list[Quantity]:
         return [
-            Quantity(n, measure, word + f" for {n}" * (n != "association") + f" at alpha = {a:g}", a)
-            for n in names
-            for a in results.record.alpha
+            Quantity(test, measure, f"{word}, {name_of(test)}, at alpha = {alpha:g}", alpha)
+            for alpha in results.record.alpha
+            for test in tests
         ]
 
-    plotted = dict.fromkeys(name for own in results.outputs for name, test in own.tests.items() if test.plotted)
-    tests = sorted(plotted, key=lambda name: name != "association")
-    yield _Figure("power", rows(tests[:1], "power", "Power"), f"Power of the test of {''.join(tests[:1])}.")
-    once = "Type I error. A null that several scenarios share is drawn once."
-    yield _Figure("type1_error", rows(tests[:1], "type1_error", "Type I error"), once)
+    leading = results.leading_tests
+    which = in_words(f"the {name_of(test)}" for test in leading)
+    yield _Figure("power", rows(leading, "power", "Power"), f"Power of {which}.")
+    once = f"Type I error of {which}. A null that several scenarios share is drawn once."
+    yield _Figure("type1_error", rows(leading, "type1_error", "Type I error"), once)
     if len(results.record.scenarios) > 1:
-        yield _Figure("power_other_tests", rows(tests[1:], "power", "Power"), "Power of the other tests.")
+        plotted = {name for outputs in results.outputs for name, test in outputs.tests.items() if test.plotted}
+        others = [name for name in other_tests(results) if name in plotted]
+        yield _Figure("power_other_tests", rows(others, "power", "Power"), "Power of the other tests.")
 
 
 def _estimate_figures(results: Results) -> Iterator[_Figure]:

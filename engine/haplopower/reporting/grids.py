@@ -35,17 +35,28 @@ def _scale(panel: Panel) -> dict[str, Any]:
     return {"cmap": "RdBu_r", "norm": CenteredNorm(panel.reference, reach)}
 
 
-def _written(value: float, panel: Panel) -> str:
-    """A rate is not rounded up to its target, or to 1."""
-    for mark in (panel.reference or 1.0, 1.0) if panel.is_rate else ():
-        value = min(value, mark - 0.01) if value < mark else value
+def _written(row: Row, panel: Panel) -> str:
+    """A rate is not rounded up to its target or to 1, nor down to 0. One that was seen never or always is a bound."""
+    value = row.value or 0.0
     digits = max(3, 1 - math.floor(math.log10(panel.reference))) if panel.bands and panel.reference else 2
-    return re.sub(r"\b0\.", ".", f"{value:z.{digits}f}")
+    scale, is_share = 10**digits, panel.is_rate or bool(panel.bands) or row.measure == "coverage"
+    if is_share and value * scale < 0.5:
+        text = f"<{max(1, math.ceil((row.upper or 0.0) * scale)) / scale:.{digits}f}"
+    elif is_share and value == 1:
+        text = f">{math.floor((row.lower or 0.0) * scale) / scale:.{digits}f}"
+    else:
+        if panel.is_rate and panel.reference and value < panel.reference:
+            value = min(value, panel.reference - 1 / scale)
+        if is_share:
+            value = min(value, 1 - 1 / scale)
+        text = f"{value:z.{digits}f}"
+    return re.sub(r"\b0\.", ".", text)
 
 
 def _map(axes: Axes, panel: Panel, label: str, arrangement: Arrangement, scale: dict[str, Any]) -> Any:
     x, y = arrangement.axes
     cells, outside = np.full((len(y.levels), len(x.levels)), np.nan), []
+    rows = {(y.position[number], x.position[number]): row for number, row in panel.series[label]}
     for k, (number, row) in enumerate(panel.series[label]):
         cells[y.position[number], x.position[number]] = value = row.value or 0.0
         if panel.bands and not panel.bands[label][k][0] <= value <= panel.bands[label][k][1]:
@@ -55,7 +66,7 @@ def _map(axes: Axes, panel: Panel, label: str, arrangement: Arrangement, scale: 
     written = max(cells.shape) <= _MOST_WRITTEN
     for i, j in np.argwhere(~np.isnan(cells)).tolist() if written else ():
         dark = np.dot(image.to_rgba(cells[i, j])[:3], (0.3, 0.59, 0.11)) < 0.5
-        text = _written(cells[i, j], panel) + "•" * ((j, i) in outside)
+        text = _written(rows[i, j], panel) + ("•" if (j, i) in outside else "")
         axes.text(
             j,
             i,

@@ -1,41 +1,22 @@
-"""Whether a test holds its level, allowing for Monte Carlo error and for the number of rates looked at."""
+"""Whether a test holds its level: a flag is a fact only once fresh replicates have confirmed it."""
 
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-from scipy import special
-
+from haplopower.reporting import rates
+from haplopower.reporting.page import counted, in_words
 from haplopower.reporting.results import Entry, Results
-from haplopower.study.rows import Row
+from haplopower.study.flags import CONSERVATIVE, INFLATED, Measurement, chance_of_at_least, confirms, flags
+from haplopower.study.rows import FRESH, Row
 
-INFLATED, CONSERVATIVE = "inflated", "conservative"
-_CHANCE = 0.025  # of a false flag, on each side, in each of two families: the main tests, and the others
-
-
-def _log_choose(n: Any, k: Any) -> Any:
-    return special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
-
-
-@cache
-def chance_of_at_least(rejections: int, replicates: int, alpha: float, shared_null: int = 0) -> float:
-    """For a test of exact level.
-
-    A shared null makes the critical value its draw of a fixed rank. So many replicates then pass it just when fewer
-    than `rank` of the largest `rejections + rank - 1` of all the statistics are the null's.
-    """
-    if not 0 < rejections <= replicates:
-        return float(rejections <= 0)
-    if not shared_null:
-        return float(special.betainc(rejections, replicates - rejections + 1, alpha))
-    rank = max(1, int(alpha * (shared_null + 1) + 1e-9))
-    top = rejections + rank - 1
-    own = np.arange(max(0, top - replicates), rank)
-    ways = _log_choose(shared_null, own) + _log_choose(replicates, top - own)
-    return float(np.exp(ways - _log_choose(shared_null + replicates, top)).sum())
+FEWEST_EXPECTED = 5  # false rejections, below which a level cannot be told from a multiple of it
+# The verdicts on a flag other than its side, which is the verdict once it is confirmed.
+NOT_CONFIRMED = {INFLATED: "high, not confirmed", CONSERVATIVE: "low, not confirmed"}
+UNCHECKED = {INFLATED: "high, unchecked", CONSERVATIVE: "low, unchecked"}
 
 
 @cache
@@ -51,14 +32,67 @@ def band(replicates: int, alpha: float, shared_null: int = 0) -> tuple[float, fl
     return quantile(0.025), quantile(0.975)
 
 
-def judge(rate: float, failed: int, law: tuple[int, float, int], looked_at: int) -> str:
-    """`law` has the arguments of `band`. Failed fits never reject, so they do not make a test conservative."""
-    replicates, alpha, shared = law
-    rejections, limit = round(rate * replicates), _CHANCE / looked_at
-    if chance_of_at_least(rejections, replicates, alpha, shared) < limit:
-        return INFLATED
-    few = 1 - chance_of_at_least(rejections + 1, replicates - failed, alpha, shared)
-    return CONSERVATIVE if few < limit else ""
+def verdicts(measurements: Sequence[Measurement], fresh: Sequence[Row | None]) -> list[str]:
+    """For each of a report's distinct rates, with the same rate on fresh replicates if it has one."""
+    sides = flags(measurements)
+    checked = Counter(side for side, row in zip(sides, fresh, strict=True) if row)
+
+    def verdict(measured: Measurement, side: str, row: Row | None) -> str:
+        if not side:
+            return ""
+        if row is None:
+            return UNCHECKED[side]
+        return side if confirms(measured._replace(row=row), side, checked[side]) else NOT_CONFIRMED[side]
+
+    return list(map(verdict, measurements, sides, fresh))
+
+
+class Level(NamedTuple):
+    """A type I error to quote."""
+
+    row: Row
+    fresh: Row | None
+    verdict: str
+    where: str = ""  # such as "for an odds ratio of 2"; without it, scenarios are counted
+
+
+def _where(some: list[Level], total: int) -> str:
+    if len(some) == total:
+        return ""
+    if all(own.where for own in some):
+        return f" {in_words(own.where for own in some)}"
+    return f" in {len(some):,} of {total:,} scenarios"
+
+
+def _on_fresh(levels: list[Level]) -> str:
+    rows = [own.fresh for own in levels if own.fresh]
+    sets = counted(rows[0].replicates, "fresh null data set") if len(rows) == 1 else "fresh null data sets"
+    return f"{sets} gave {rates.span(rows)}"
+
+
+def level_sentences(levels: list[Level], cause: str = "") -> str:
+    """On one test at one alpha. `cause` follows the word inflated."""
+    if not levels:
+        return "Its type I error was not checked."
+    known = [own for own in levels if not own.row.mostly_failed or own.verdict == INFLATED]
+    if not known:
+        return "Its type I error is not known, since most fits failed under the null."
+    found = f"Its type I error was {rates.span([own.row for own in known])}"
+    if inflated := [own for own in known if own.verdict == INFLATED]:
+        found += f", which is inflated{_where(inflated, len(levels))}{cause}"
+        found += f": {_on_fresh(inflated)}, so it does not hold its level there"
+    elif any(own.row.replicates * (own.row.alpha or 0.0) < FEWEST_EXPECTED for own in known):
+        found += ", on too few data sets to confirm that level"
+    sentences = [f"{found}."]
+    if doubted := [own for own in known if own.verdict == NOT_CONFIRMED[INFLATED]]:
+        where = _where(doubted, len(levels))
+        sentences.append(f"It looked high{where}, but {_on_fresh(doubted)}, which does not confirm an excess.")
+    if unchecked := [own for own in known if own.verdict == UNCHECKED[INFLATED]]:
+        where = _where(unchecked, len(levels))
+        sentences.append(f"It looked high{where}, which was not checked on fresh null data sets.")
+    if unknown := [own for own in levels if own.row.mostly_failed and own.verdict != INFLATED]:
+        sentences.append(f"It is not known{_where(unknown, len(levels))}, where most fits failed under the null.")
+    return " ".join(sentences)
 
 
 @dataclass(frozen=True)
@@ -69,21 +103,25 @@ class NullRate:
     row: Row
 
     @property
-    def value(self) -> float:
-        return self.row.value or 0.0
+    def fresh(self) -> Row | None:
+        return self.entry.get(self.row.target, FRESH, self.row.alpha)
 
     @property
     def identity(self) -> tuple[Any, ...]:
         return self.entry.source(self.row), self.entry.method, self.row.target, self.row.alpha
 
     @property
-    def is_main(self) -> bool:
-        return self.row.target == self.entry.main_test
+    def is_leading(self) -> bool:
+        return self.row.target in self.entry.leading_tests
+
+    @property
+    def shared_null(self) -> int:
+        return self.entry.outputs.tests[self.row.target].shared_null
 
     @property
     def law(self) -> tuple[int, float, int]:
         """The arguments of `band`."""
-        return self.row.replicates, self.row.alpha or 0.0, self.entry.outputs.tests[self.row.target].shared_null
+        return self.row.replicates, self.row.alpha or 0.0, self.shared_null
 
 
 class Levels:
@@ -95,11 +133,8 @@ class Levels:
             for rate in (NullRate(entry, row) for row in entry.rows.values() if row.measure == "type1_error"):
                 distinct.setdefault(rate.identity, rate)
         self.rates = list(distinct.values())
-        counts = Counter(rate.is_main for rate in self.rates)
-        self._verdicts = {
-            identity: judge(rate.value, rate.row.failed, rate.law, counts[rate.is_main])
-            for identity, rate in distinct.items()
-        }
+        measurements = [Measurement(rate.row, rate.shared_null, rate.is_leading) for rate in self.rates]
+        self._verdicts = dict(zip(distinct, verdicts(measurements, [rate.fresh for rate in self.rates]), strict=True))
 
     def verdict(self, entry: Entry, row: Row | None) -> str:
         return self._verdicts[NullRate(entry, row).identity] if row else ""

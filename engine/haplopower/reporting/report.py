@@ -30,8 +30,8 @@ def write_report(results: Results, store: Store) -> None:
     def pictures(*names: str) -> list[Picture]:
         return [picture for name in names for picture in drawn.get(name, [])]
 
-    names = tables.test_names(results)
-    main, others = (_each(own, lambda name: tables.test_table(results, name, levels)) for own in (names[:1], names[1:]))
+    main = [tables.test_table(results, name, levels) for name in results.leading_tests]
+    others = _each(tables.other_tests(results), lambda name: tables.test_table(results, name, levels))
     parameters = _each(tables.parameter_names(results), lambda name: tables.parameter_table(results, name))
     versions = ", ".join(f"{name} {number}" for name, number in record.versions.items())
     costs = [replace(table(results), folded=True) for table in (tables.status_table, tables.timing_table)]

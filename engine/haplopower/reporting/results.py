@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from haplopower.methods.base import Outputs, Parameter, Test
+from haplopower.methods.base import Outputs, Parameter
+from haplopower.study.focus import OVERALL, Focus, tests_with
 from haplopower.study.record import ScenarioRecord
-from haplopower.study.rows import Row
+from haplopower.study.rows import Row, source_of
 from haplopower.study.summary import Summary
 
 
@@ -21,6 +22,7 @@ class Entry:
     method: str
     outputs: Outputs
     rows: dict[tuple[str, str, float | None], Row]
+    focus: Focus
 
     def get(self, target: str, measure: str, alpha: float | None = None) -> Row | None:
         return self.rows.get((target, measure, alpha))
@@ -30,11 +32,17 @@ class Entry:
         declared = {"status", *self.outputs.tests, *self.outputs.parameters}
         return [row for row in self.rows.values() if row.target not in declared]
 
+    def test_for(self, name: str) -> str | None:
+        """What the method calls one of the tests that the study is about, if it has it."""
+        return self.focus.find(name, self.outputs.tests)
+
     @cached_property
-    def main_test(self) -> str | None:
-        """The overall test, or else the first that the method draws attention to."""
-        tests = self.outputs.tests
-        return "association" if "association" in tests else next((name for name in tests if tests[name].plotted), None)
+    def leading_tests(self) -> list[str]:
+        return self.focus.leading(self.outputs.tests)
+
+    @property
+    def all_failed(self) -> bool:
+        return any(row.target == "status" and row.failed_share == 1 for row in self.rows.values())
 
     @property
     def leading_parameters(self) -> list[str]:
@@ -44,7 +52,7 @@ class Entry:
 
     def source(self, row: Row) -> str:
         """The key of the design whose replicates gave this row."""
-        return (row.null_from == "twin" and self.scenario.twin_key) or self.scenario.key
+        return source_of(self.scenario, row)
 
     @property
     def method_key(self) -> str:
@@ -57,10 +65,9 @@ class Entry:
 
 def _with_found(outputs: Outputs, rows: dict[Any, Row]) -> Outputs:
     """Add the targets that depend on the data, such as those of a user's method."""
-    tests, parameters = dict(outputs.tests), dict(outputs.parameters)
+    tests = tests_with(outputs, (row.target for row in rows.values() if row.alpha is not None))
+    parameters = dict(outputs.parameters)
     for row in rows.values():
-        if row.alpha is not None and row.target not in tests:
-            tests[row.target] = Test(plotted=not outputs.tests)
         if row.measure == "mean" and row.target not in parameters:
             parameters[row.target] = Parameter(plotted=row.truth is not None and not outputs.tests)
     return replace(outputs, tests=tests, parameters=parameters)
@@ -69,13 +76,16 @@ def _with_found(outputs: Outputs, rows: dict[Any, Row]) -> Outputs:
 class Results:
     def __init__(self, summary: Summary) -> None:
         self.record, self.summary = summary.record, summary
+        self.focus = Focus.of(self.record)
         rows: dict[tuple[int, str], dict[Any, Row]] = defaultdict(dict)
         columns = [summary.table[name].to_pylist() for name in ("scenario", "method", *Row._fields)]
         for number, method, *values in zip(*columns, strict=True):
             row = Row(*values)
             rows[number, method][row.target, row.measure, row.alpha] = row
         self.entries = [
-            Entry(number, scenario, method.label, _with_found(self.record.outputs[method.outputs], own), own)
+            Entry(
+                number, scenario, method.label, _with_found(self.record.outputs[method.outputs], own), own, self.focus
+            )
             for number, scenario in enumerate(self.record.scenarios)
             for method in scenario.methods
             if (own := rows.get((number, method.label)))
@@ -84,6 +94,17 @@ class Results:
         self.by_method: dict[str, list[Entry]] = {}
         for entry in self.entries:
             self.by_method.setdefault(entry.method, []).append(entry)
+
+    @cached_property
+    def leading_tests(self) -> list[str]:
+        """Those of the leading tables and figures: the study's own first. Some method has each."""
+        found: list[str] = []
+        for name in self.focus.names:
+            own = list(dict.fromkeys(filter(None, (entry.test_for(name) for entry in self.entries))))
+            if name == OVERALL:  # for which a method may answer with another
+                own = [OVERALL] if OVERALL in own else own[:1]
+            found += own
+        return list(dict.fromkeys(found))
 
     def where(self, method: str, **values: Any) -> Iterator[Entry]:
         """The entries of a method whose varied keys have these values."""

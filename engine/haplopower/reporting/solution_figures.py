@@ -4,56 +4,68 @@ from pathlib import Path
 
 from haplopower.reporting.arrangement import arrange
 from haplopower.reporting.drawing import Panel, draw_panels
+from haplopower.reporting.naming import name_of
 from haplopower.reporting.page import Picture, as_label, as_text
-from haplopower.study.solve import Solution, Solver
+from haplopower.study.solved import Solved
 
-_MOST_PANELS = 12
+_MOST_PANELS, _COLUMNS = 12, 3
 
 
-def draw_search(solver: Solver, solutions: list[Solution], path: Path) -> list[Picture]:
+def _methods(solved: Solved) -> list[str]:
+    return [method.label for method in solved.record.scenarios[0].methods]
+
+
+def draw_search(solved: Solved, path: Path) -> list[Picture]:
+    """Where every fit failed there is no power to draw."""
     panels: dict[tuple[int, float], Panel] = {}
-    for question, solution in zip(solver.questions, solutions, strict=True):
-        if question.tried:
-            named = solver.bases[question.scenario] | ({"alpha": question.alpha} if len(solver.top.alpha) > 1 else {})
-            title = ", ".join(f"{as_label(key)} = {as_text(value)}" for key, value in named.items())
-            empty = Panel(title, as_label(solver.key).capitalize(), "Power", reference=solver.power, joined=False)
-            panel = panels.setdefault((question.scenario, question.alpha), empty)
-            check = [(solution.value, question.checked["power"])] if "power" in question.checked else []
-            panel.series[solution.method] = [*question.tried, *check]
-            if solution.lower is not None and solution.upper is not None:
-                panel.spans[solution.method] = (solution.lower, solution.upper)
+    x_label, y_label = as_label(solved.key).capitalize(), f"Power, {name_of(solved.test)}"
+    for question in solved.questions:
+        trials = [own for own in (*question.tried, question.checked) if own and own.row.failed_share < 1]
+        if not trials:
+            continue
+        named = {key: value for key, value in solved.values(question.scenario).items() if value is not None}
+        if len(solved.record.alpha) > 1:
+            named["alpha"] = question.alpha
+        title = ", ".join(f"{as_label(key)} = {as_text(value)}" for key, value in named.items())
+        empty = Panel(title, x_label, y_label, reference=solved.power, joined=False)
+        panel = panels.setdefault((question.scenario, question.alpha), empty)
+        panel.series[solved.label(question)] = [(own.value, own.row) for own in trials]
+        if question.found:
+            panel.spans[solved.label(question)] = (question.found.lower, question.found.upper)
     shown = list(panels.values())[:_MOST_PANELS]
     if not shown:
         return []
-    methods = list(dict.fromkeys(own.method for own in solutions))
-    draw_panels(path, [shown[start : start + 3] for start in range(0, len(shown), 3)], methods)
-    more = f" Only the first {_MOST_PANELS} panels are drawn." * (len(panels) > _MOST_PANELS)
-    return [Picture(path, f"The values tried, with 95% Monte Carlo intervals. Each answer's interval is shaded.{more}")]
+    draw_panels(path, [shown[start : start + _COLUMNS] for start in range(0, len(shown), _COLUMNS)], _methods(solved))
+    caption = (
+        f"Power of the {name_of(solved.test)} at the values tried, with 95% Monte Carlo intervals. "
+        "Each answer's interval is shaded."
+    )
+    if len(panels) > _MOST_PANELS:
+        caption += f" Only the first {_MOST_PANELS} panels are drawn."
+    return [Picture(path, caption)]
 
 
-def draw_answers(solver: Solver, solutions: list[Solution], path: Path, aim: str) -> list[Picture]:
+def draw_answers(solved: Solved, path: Path, aim: str) -> list[Picture]:
     """Along the other keys that vary, if those make curves."""
-    shown = [pair for pair in zip(solver.questions, solutions, strict=True) if "power" in pair[0].checked]
-    scenarios, methods = solver.start.record.scenarios, list(dict.fromkeys(own.method for own in solutions))
-    values = {
-        number: {key: value for key, value in scenarios[number].values.items() if key != solver.key}
-        for number in (question.scenario for question, _ in shown)
-    }
+    shown = [(own, own.found, own.checked.row) for own in solved.questions if own.found and own.checked]
+    values, methods = {own.scenario: solved.values(own.scenario) for own, *_ in shown}, _methods(solved)
     if len(values) < 2:
         return []
     layout = arrange(values, {number: number for number in values}, len(methods))
     if layout.kind != "curves" or len(layout.numbers) < len(values):
         return []
-    titles, name = dict.fromkeys(map(layout.facet, layout.numbers)), as_label(solver.key).capitalize()
-    name += f" for {100 * solver.power:g}% power"
+    titles = dict.fromkeys(map(layout.facet, layout.numbers))
+    name = f"{as_label(solved.key).capitalize()} for {100 * solved.power:g}% power, {name_of(solved.test)}"
     rows = {
-        alpha: {title: Panel(title, layout.x_label, f"{name} at alpha = {alpha:g}") for title in titles}
-        for alpha in dict.fromkeys(own.alpha for _, own in shown)
+        alpha: {
+            title: Panel(f"alpha = {alpha:g}, {title}".removesuffix(", "), layout.x_label, name) for title in titles
+        }
+        for alpha in dict.fromkeys(own.alpha for own, *_ in shown)
     }
-    for question, own in shown:
-        label, x = layout.spot(question.scenario, own.method)
-        point = question.checked["power"]._replace(value=own.value, lower=own.lower, upper=own.upper)
-        rows[own.alpha][layout.facet(question.scenario)].series.setdefault(label, []).append((x, point))
+    for question, found, row in shown:
+        label, x = layout.spot(question.scenario, solved.label(question))
+        point = row._replace(value=found.value, lower=found.lower, upper=found.upper)
+        rows[question.alpha][layout.facet(question.scenario)].series.setdefault(label, []).append((x, point))
     draw_panels(path, [list(row.values()) for row in rows.values()], () if layout.colour else methods)
-    lacking = " Questions without an answer are left out." * (len(shown) < len(solutions))
+    lacking = " Questions without an answer are left out." if len(shown) < len(solved.questions) else ""
     return [Picture(path, f"{aim[0].upper()}{aim[1:]}. Bars are 95% Monte Carlo intervals.{lacking}")]

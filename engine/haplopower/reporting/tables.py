@@ -1,12 +1,15 @@
 """A study's results as tables of text."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 from haplopower.reporting.levels import Levels
-from haplopower.reporting.page import TextTable, as_text
+from haplopower.reporting.naming import full_name_of, name_of
+from haplopower.reporting.page import TextTable, as_text, in_words
 from haplopower.reporting.results import Entry, Results
+from haplopower.study.focus import OVERALL, spelled
 from haplopower.study.record import Record
 from haplopower.study.rows import Row
 
@@ -47,32 +50,49 @@ def _note(entry: Entry, row: Row) -> list[str]:
     return [f"{entry.method}: {row.note}."] if row.note else []
 
 
-def test_names(results: Results) -> list[str]:
-    """The overall test comes first."""
+def other_tests(results: Results) -> list[str]:
+    """Than the leading ones. The overall test comes first."""
     names = dict.fromkeys(name for outputs in results.outputs for name in outputs.tests)
-    return sorted(names, key=lambda name: name != "association")
+    return sorted((name for name in names if name not in results.leading_tests), key=lambda name: name != OVERALL)
+
+
+def rejections(row: Row | None) -> str:
+    return "no result" if row and row.failed_share == 1 else with_error(row)
+
+
+def _meanings(results: Results, name: str) -> Iterator[str]:
+    """What the test is for each method, where its name does not say it all; and who lacks it, if it leads."""
+    lacking = []
+    for method, entries in results.by_method.items():
+        if not any(spelled(name, entry.outputs.tests) or entry.all_failed for entry in entries):
+            lacking.append(method)
+        elif (full := full_name_of(name, (entry.outputs for entry in entries))) != name_of(name):
+            yield f"For {method} this is the {full}."
+    if lacking and name in results.leading_tests:
+        yield f"Without this test: {in_words(lacking)}."
 
 
 def test_table(results: Results, name: str, levels: Levels | None = None) -> TextTable:
     """With `levels`, a type I error that is out of band says so."""
-    rows, notes, alphas = [], [_RATE_NOTE], results.record.alpha
+    rows, cautions, alphas = [], [], results.record.alpha
     for entry in results.entries:
         for alpha in alphas:
             power, error = entry.get(name, "power", alpha), entry.get(name, "type1_error", alpha)
             if own := power or error:
                 null = (error.null_from or "") if error else ""
                 level = f"{alpha:g}" if len(alphas) > 1 else ""
-                judged = f"{with_error(error)} {levels.verdict(entry, error) if levels else ''}".strip()
-                rows.append([*_lead(entry), level, with_error(power), judged, null, str(own.failed)])
-                notes += _note(entry, own)
+                judged = f"{rejections(error)} {levels.verdict(entry, error) if levels else ''}".strip()
+                rows.append([*_lead(entry), level, rejections(power), judged, null, str(own.failed)])
+                cautions += _note(entry, own)
     # A column that would say the same in every row becomes a note.
     nulls, failed = dict.fromkeys(row[-2] for row in rows if row[-2]), any(row[-1] != "0" for row in rows)
-    rows = [[*row[:-2], row[-2] * (len(nulls) > 1), row[-1] * failed] for row in rows]
-    notes[0] += " A fit that failed counts as not rejecting." if failed else " No fit failed."
-    notes[1:1] = [
+    rows = [[*row[:-2], row[-2] if len(nulls) > 1 else "", row[-1] if failed else ""] for row in rows]
+    notes = [f"{_RATE_NOTE} {'A fit that failed counts as not rejecting.' if failed else 'No fit failed.'}"]
+    notes += [
         f"Null from {null}: {_NULLS[null]}" if len(nulls) > 1 else f"Type I error is from {_NULLS[null]}"
         for null in nulls
     ]
+    notes += [*_meanings(results, name), *cautions]
     title = f"Test of {name}" + (f" at alpha = {alphas[0]:g}" if len(alphas) == 1 else "")
     table = _table(results, title, ["alpha", "power", "type I error", "null from", "failed"], rows, notes)
     return replace(table, lead=0)  # a power stays beside its type I error
@@ -126,14 +146,24 @@ def status_table(results: Results) -> TextTable:
     return _table(results, "Replicates by the status of their fit", header, rows, [])
 
 
+def _difference(row: dict[str, Any]) -> str:
+    if row["mcse"] == 0:  # the two always agree, or always differ, which gives only bounds
+        return f"{row['lower']:+.2g} to {row['upper']:+.2g} (95%)"
+    return f"{row['value']:+z.3f} ± {row['mcse']:.3f}"
+
+
 def difference_table(results: Results) -> TextTable:
+    """A method whose every fit failed has no rate to compare."""
+    failed = {(entry.number, entry.method) for entry in results.entries if entry.all_failed}
+    names = ("scenario", *results.record.varied, "method", "versus", "alpha", "measure", "null_from")
     rows = [
-        [as_text(row[name]) for name in ("scenario", *results.record.varied, "method", "versus", "alpha", "measure")]
-        + [f"{row['value']:+z.3f} ± {row['mcse']:.3f}"]
+        [*(as_text(row[name]) for name in names), _difference(row)]
         for row in results.summary.differences.to_pylist()
+        if not failed & {(row["scenario"], row["method"]), (row["scenario"], row["versus"])}
     ]
     note = "The first method's rate less the second's. Both fit the same data sets, so the standard error is paired."
-    return _table(results, "Differences between methods", ["versus", "alpha", "measure", "difference"], rows, [note])
+    title = f"Differences between methods in the {name_of(results.focus.names[0])}"
+    return _table(results, title, ["versus", "alpha", "measure", "null from", "difference"], rows, [note])
 
 
 def estimate_difference_table(results: Results) -> TextTable:

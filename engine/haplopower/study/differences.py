@@ -8,27 +8,31 @@ from typing import NamedTuple
 import numpy as np
 
 from haplopower.genetics.outcomes import on_scale
-from haplopower.methods.base import Outputs, Parameter
+from haplopower.methods.base import Outputs, Parameter, Test
 from haplopower.numerics.arrays import Flags, Floats
 from haplopower.numerics.special import Z_95
 from haplopower.study import measures
 from haplopower.study.cell import Cell
+from haplopower.study.focus import OVERALL, chosen_test, spelled
 from haplopower.study.measures import Measured
-from haplopower.study.record import Record, ScenarioRecord
+from haplopower.study.record import MethodRecord, Record, ScenarioRecord
+from haplopower.study.rows import is_null, is_null_in_twin, tests_in
 
 
 class Difference(NamedTuple):
-    """The overall test's rejection rate by `method`, less that by `versus`."""
+    """The rejection rate of the study's test by `method`, less that by `versus`."""
 
     method: str
     versus: str
     alpha: float
-    measure: str  # "power", or "type1_error" in a twin or a scenario without an effect
+    measure: str  # "power", or "type1_error" where the test's null is true
     value: float | None
     mcse: float | None
     lower: float | None
     upper: float | None
     replicates: int
+    test: str
+    null_from: str | None  # for a type I error: "scenario" or "twin"
 
 
 class EstimateDifference(NamedTuple):
@@ -55,21 +59,44 @@ def _of_rates(a: Flags, b: Flags, extra_variance: float = 0.0) -> Measured:
     return Measured(value, mcse, max(-1.0, centre - half), min(1.0, centre + half), count)
 
 
+class _Rejections(NamedTuple):
+    """Of one method's test, at each alpha."""
+
+    method: str
+    test: str
+    is_null: bool
+    rejected: list[Flags]
+    shared_null_errors: list[float]
+
+
+def _rejections(
+    record: Record, scenario: ScenarioRecord, method: MethodRecord, cell: Cell, in_twin: bool
+) -> _Rejections | None:
+    """None if the method lacks the study's test. A twin counts only where it makes the test's null true."""
+    outputs, test = record.outputs[method.outputs], spelled(chosen_test(record), tests_in(cell))
+    if test is None or cell.has_gaps or (in_twin and not is_null_in_twin(test, scenario, outputs)):
+        return None
+    p, shared = next(cell.read([(test, None)], "p"))[1]["p"], outputs.tests.get(test, Test()).shared_null
+    errors = [measures.shared_null_error(p, alpha, shared) for alpha in record.alpha]
+    null = in_twin or is_null(test, scenario, outputs)
+    return _Rejections(method.label, test, null, [p <= alpha for alpha in record.alpha], errors)
+
+
 def differences(record: Record, scenario: ScenarioRecord, cells: list[Cell], measure: str) -> Iterator[Difference]:
-    """`cells` are the scenario's, or its twin's."""
-    overall = ("association", None)
-    usable = [(m, cell) for m, cell in zip(scenario.methods, cells, strict=True) if "p" in cell.fields.get(overall, ())]
-    rejected = []
-    for method, cell in usable if len(usable) > 1 else ():
-        test = record.outputs[method.outputs].tests.get("association")
-        for _, fields in cell.read([] if cell.has_gaps else [overall], "p"):
-            shared = [measures.shared_null_error(fields["p"], a, test.shared_null if test else 0) for a in record.alpha]
-            rejected.append((method.label, [fields["p"] <= alpha for alpha in record.alpha], shared))
-    for (label, own, own_error), (versus, other, other_error) in combinations(rejected, 2):
+    """`cells` are the scenario's or its twin's, and `measure` is what an overall test measures on them."""
+    if len(cells) < 2:
+        return
+    in_twin = measure == "type1_error" and OVERALL not in scenario.truth.nulls
+    found = (_rejections(record, scenario, *pair, in_twin) for pair in zip(scenario.methods, cells, strict=True))
+    for own, other in combinations(filter(None, found), 2):
+        if own.is_null != other.is_null:  # a power less a type I error means nothing
+            continue
+        kind, null_from = ("type1_error", "twin" if in_twin else "scenario") if own.is_null else ("power", None)
         for level, alpha in enumerate(record.alpha):
-            count, extra = min(len(own[level]), len(other[level])), own_error[level] ** 2 + other_error[level] ** 2
-            figure = _of_rates(own[level][:count], other[level][:count], extra)
-            yield Difference(label, versus, alpha, measure, *figure)
+            a, b = own.rejected[level], other.rejected[level]
+            extra = own.shared_null_errors[level] ** 2 + other.shared_null_errors[level] ** 2
+            figure = _of_rates(a[: len(b)], b[: len(a)], extra)
+            yield Difference(own.method, other.method, alpha, kind, *figure, own.test, null_from)
 
 
 def _true_values(scenario: ScenarioRecord, outputs: Outputs, cell: Cell) -> dict[str, float]:

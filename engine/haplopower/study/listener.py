@@ -3,6 +3,7 @@
 import warnings
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from haplopower.study.summary import Summary
@@ -20,8 +21,12 @@ class Listener:
     def say(self, message: str) -> None:
         pass
 
+    def solution_opened(self, solution: pa.Table) -> None:
+        """`report` has read a solved folder. The table is the one that `solve` returned."""
+
     def summarised(self, summary: Summary, folder: Path) -> None:
         raised = summary.table.filter(pc.equal(summary.table["measure"], "exception")).sort_by("value").to_pylist()
         for method, row in {row["method"]: row for row in raised}.items():
-            where = f"{row['value']:.1%} of scenario {row['scenario']}"
+            count = round(row["value"] * row["replicates"])
+            where = f"{count:,} of the {row['replicates']:,} fits of scenario {row['scenario']}"
             warnings.warn(f"{method} raised an exception in {where}, mostly {row['note']}", stacklevel=5)

@@ -8,7 +8,10 @@ import numpy as np
 from haplopower.methods.base import Outputs
 from haplopower.numerics.special import Z_95
 from haplopower.study.cell import Cell
+from haplopower.study.confirmation import confirm_flags
+from haplopower.study.focus import Focus, tests_with
 from haplopower.study.plan import Plan
+from haplopower.study.rows import tests_in
 from haplopower.study.runner import Runner
 from haplopower.study.store import Store
 
@@ -28,11 +31,12 @@ def checkpoints(precision: float, most: int) -> Iterator[int]:
     yield most
 
 
-def _events(cell: Cell, outputs: Outputs, alphas: list[float]) -> list[float]:
-    """Rejections of the overall test, or of the first; without tests, the counts behind the method's own rates."""
-    tests = [block for block in cell.blocks if "p" in cell.fields[block]]
-    tests.sort(key=lambda block: (block[0] != "association", block[0] not in outputs.tests, block[0]))
-    for _, fields in cell.read(tests[:1], "p"):
+def _events(cell: Cell, outputs: Outputs, focus: Focus, alphas: list[float]) -> list[float]:
+    """Rejections of the study's test, or else of the method's first; without tests, the counts behind its own rates."""
+    given = tests_in(cell)
+    preferred = [*focus.leading(tests_with(outputs, given)), *outputs.tests, *given]
+    first = [(test, None) for test in preferred if test in given][:1]
+    for _, fields in cell.read(first, "p"):
         return [int(np.count_nonzero(fields["p"] <= alpha)) for alpha in alphas]
     rates = [block for block in cell.blocks if block[1] in outputs.null_rates]
     return [np.nansum(fields["value"]) for _, fields in cell.read(rates)] or [cell.replicates / 2]
@@ -40,14 +44,16 @@ def _events(cell: Cell, outputs: Outputs, alphas: list[float]) -> list[float]:
 
 def _run_to_precision(plan: Plan, store: Store, runner: Runner, precision: float) -> None:
     """The counts are fixed in advance, so a result depends neither on the jobs nor on what was stored before."""
-    record, unfinished = store.record, store.record.cells()
+    record, unfinished, focus = store.record, store.record.cells(), Focus.of(store.record)
     for count in checkpoints(precision, record.replicates):
         record.counts |= dict.fromkeys(map("-".join, unfinished), count)
         runner.fill(plan, store)
         unfinished = {
             keys: outputs
             for keys, outputs in unfinished.items()
-            if any(half_width(own, count) > precision for own in _events(Cell(store, *keys), outputs, record.alpha))
+            if any(
+                half_width(own, count) > precision for own in _events(Cell(store, *keys), outputs, focus, record.alpha)
+            )
         }
         if not unfinished:
             break
@@ -55,8 +61,9 @@ def _run_to_precision(plan: Plan, store: Store, runner: Runner, precision: float
 
 
 def complete(plan: Plan, store: Store, runner: Runner) -> None:
-    """Run all the replicates that the study asks for."""
+    """Run all the replicates that the study asks for, and those that it takes to check a flagged level."""
     if plan.precision is None:
         runner.fill(plan, store)
     else:
         _run_to_precision(plan, store, runner, plan.precision)
+    confirm_flags(plan, store, runner)

@@ -1,6 +1,7 @@
 """The rows of the summary for one scenario and method."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,11 +9,16 @@ import numpy as np
 from haplopower.genetics.outcomes import on_scale
 from haplopower.methods.base import Outputs, Parameter, Test
 from haplopower.numerics.arrays import Flags, Floats
+from haplopower.numerics.random import stream_key
 from haplopower.study import measures
 from haplopower.study.cell import Cell
 from haplopower.study.chunks import Block
+from haplopower.study.focus import OVERALL, chosen_test, declares_its_tests
 from haplopower.study.record import MethodRecord, ScenarioRecord
 from haplopower.study.store import Store
+
+CONFIRMATION = "confirmation"  # the folder, within a run's, of the replicates that check flagged levels
+FRESH = "fresh_type1_error"  # the measure that they give
 
 
 class Row(NamedTuple):
@@ -31,6 +37,45 @@ class Row(NamedTuple):
     truth: float | None = None
     null_from: str | None = None  # for a rate under the null: "scenario" or "twin"
     note: str | None = None
+
+    @property
+    def failed_share(self) -> float:
+        return self.failed / self.replicates
+
+    @property
+    def mostly_failed(self) -> bool:
+        """Its rate then says more about the failures than about the test."""
+        return 2 * self.failed > self.replicates
+
+    @property
+    def times_alpha(self) -> float:
+        return (self.value or 0.0) / (self.alpha or 1.0)
+
+
+def fresh_key(design_key: str) -> str:
+    """That of the replicates which check a design's flagged levels."""
+    return f"{stream_key(design_key, CONFIRMATION):016x}"
+
+
+def source_of(scenario: ScenarioRecord, row: Row) -> str:
+    """The key of the design whose replicates gave this row."""
+    if row.null_from == "twin" and scenario.twin_key:
+        return scenario.twin_key
+    return scenario.key
+
+
+def tests_in(cell: Cell) -> list[str]:
+    """The targets that have p-values, by name."""
+    return sorted(target for (target, _), fields in cell.fields.items() if "p" in fields)
+
+
+def why_failed(row: Row, rows: Iterable[Row], outputs: Outputs) -> str:
+    """Words for the commonest cause of a row's failed fits. `rows` are those of the same replicates."""
+    statuses = [own for own in rows if own.target == "status" and own.measure in outputs.failures]
+    if not statuses or 2 * statuses[0].failed <= row.failed:
+        return "no p-value for this test"
+    commonest = max(statuses, key=lambda own: own.value or 0.0)
+    return commonest.note or f"the status {commonest.measure}"
 
 
 def _row(target: str, measure: str, figure: measures.Measured, replicates: int, failed: int, **rest: Any) -> Row:
@@ -51,7 +96,7 @@ def _score(target: str, measure: str, values: Floats, failed: int) -> Row:
 
 def _in_order(cell: Cell, outputs: Outputs) -> list[Block]:
     """Targets that depend on the data come by name, since the order in which chunks met them is an accident."""
-    declared = list(dict.fromkeys(["association", *outputs.tests, *outputs.parameters]))
+    declared = list(dict.fromkeys([OVERALL, *outputs.tests, *outputs.parameters]))
     scores = [block for block in cell.blocks if block[1] is not None]
     others = sorted(target for target, measure in cell.blocks if measure is None and target not in declared)
     return [*((target, None) for target in declared + others if (target, None) in cell.fields), *scores]
@@ -68,18 +113,33 @@ def _read(
         yield (target, measure), fields
 
 
-def _is_null(target: str, nulls: tuple[str, ...], scenario: ScenarioRecord, outputs: Outputs) -> bool:
+def _is_among(target: str, nulls: tuple[str, ...], scenario: ScenarioRecord, outputs: Outputs) -> bool:
     """Without association, a method of association has only true nulls, but for those that the scenario declares."""
-    of_association = "association" in outputs.tests or not outputs.tests
+    of_association = OVERALL in outputs.tests or not outputs.tests
     declared = target in scenario.truth.values or target in scenario.covariates
     scale = outputs.tests.get(target, Test()).scale
-    return on_scale(target, scale) in nulls or (of_association and not declared and "association" in nulls)
+    return on_scale(target, scale) in nulls or (of_association and not declared and OVERALL in nulls)
+
+
+def is_null(target: str, scenario: ScenarioRecord, outputs: Outputs) -> bool:
+    """Whether the null of a method's test is true in the scenario itself."""
+    truth = scenario.truth if outputs.interaction is None else scenario.truth.as_fitted(outputs.interaction)
+    return _is_among(target, truth.nulls, scenario, outputs)
+
+
+def is_null_in_twin(target: str, scenario: ScenarioRecord, outputs: Outputs) -> bool:
+    return _is_among(target, scenario.twin_nulls, scenario, outputs)
 
 
 class Summariser:
     def __init__(self, store: Store) -> None:
         self.store, self.record = store, store.record
         self._twins: dict[tuple[str, str], dict[Block, list[Row]]] = {}
+        self._fresh: dict[tuple[str, str], dict[tuple[str, float | None], Row]] = {}
+
+    @cached_property
+    def _confirmation(self) -> Store:
+        return Store(self.store.folder / CONFIRMATION, self.record)
 
     def _rejections(self, target: str, outputs: Outputs, p: Floats, null_from: str | None) -> list[Row]:
         test, measure, failed = (
@@ -99,13 +159,51 @@ class Summariser:
         keys = (scenario.twin_key, method.key)
         if keys not in self._twins:
             cell, rows = Cell(self.store, *keys), {}
-            nulls = [b for b in cell.blocks if b[1] is None and _is_null(b[0], scenario.twin_nulls, scenario, outputs)]
+            nulls = [b for b in cell.blocks if b[1] is None and is_null_in_twin(b[0], scenario, outputs)]
             for block, fields in _read(cell, outputs, nulls, "p"):
                 rows[block] = self._rejections(block[0], outputs, fields["p"], "twin") if fields else []
             for block, fields in cell.read([block for block in cell.blocks if block[1] in outputs.null_rates]):
                 rows[block] = [_score(block[0], f"null_{block[1]}", fields["value"], 0)._replace(null_from="twin")]
             self._twins[keys] = rows
         return self._twins[keys]
+
+    def _fresh_rows(self, source: str, method: MethodRecord) -> dict[tuple[str, float | None], Row]:
+        """By test and alpha. There are none unless the run asked for fresh replicates here, and they are all stored."""
+        keys, outputs = (fresh_key(source), method.key), self.record.outputs[method.outputs]
+        if "-".join(keys) not in self.record.counts or self._confirmation.missing(*keys):
+            return {}
+        if keys not in self._fresh:
+            cell = Cell(self._confirmation, *keys)
+            self._fresh[keys] = {
+                (target, row.alpha): row._replace(measure=FRESH)
+                for (target, _), fields in cell.read([(test, None) for test in tests_in(cell)], "p")
+                for row in self._rejections(target, outputs, fields["p"], None)
+            }
+        return self._fresh[keys]
+
+    def _test_rows(self, scenario: ScenarioRecord, method: MethodRecord, test: str, p: Floats) -> Iterator[Row]:
+        outputs = self.record.outputs[method.outputs]
+        if is_null(test, scenario, outputs):
+            nulls = self._rejections(test, outputs, p, "scenario")
+        else:
+            yield from self._rejections(test, outputs, p, None)
+            nulls = self._twin_rows(scenario, method, outputs).get((test, None), [])
+        for row in nulls:
+            yield row
+            if fresh := self._fresh_rows(source_of(scenario, row), method).get((test, row.alpha)):
+                yield fresh._replace(null_from=row.null_from)
+
+    def null_rates(self, scenario: ScenarioRecord, method: MethodRecord, cell: Cell) -> Iterator[Row]:
+        """The type I errors among `rows`, without reading the rest."""
+        outputs, blocks = self.record.outputs[method.outputs], [(test, None) for test in tests_in(cell)]
+        own: list[Block] = [block for block in blocks if is_null(block[0], scenario, outputs)]
+        for (test, _), fields in _read(cell, outputs, own, "p"):
+            if fields:
+                yield from self._rejections(test, outputs, fields["p"], "scenario")
+        twin = self._twin_rows(scenario, method, outputs)
+        for block in blocks:
+            if block not in own:
+                yield from twin.get(block, ())
 
     def rows(self, scenario: ScenarioRecord, method: MethodRecord, cell: Cell) -> Iterator[Row]:
         outputs, truth, count = self.record.outputs[method.outputs], scenario.truth, cell.replicates
@@ -119,9 +217,7 @@ class Summariser:
                 yield _score(target, measure, fields["value"], failed)
                 yield from twin.get((target, measure), ())
             if "p" in fields:
-                is_null = _is_null(target, truth.nulls, scenario, outputs)
-                yield from self._rejections(target, outputs, fields.pop("p"), "scenario" if is_null else None)
-                yield from () if is_null else twin.get((target, None), ())
+                yield from self._test_rows(scenario, method, target, fields.pop("p"))
             if "estimate" in fields:
                 parameter = outputs.parameters.get(target, Parameter())
                 true, counts = truth.values.get(on_scale(target, parameter.scale)), ~np.isnan(fields["estimate"])
@@ -132,9 +228,10 @@ class Summariser:
                     fields[field] = fields[field][counts]
                 for name, figure in measures.of_estimates(fields, true).items():
                     yield _row(target, name, figure, count, missing, truth=true, note=parameter.note or None)
-        if failed == count and outputs.interaction is None:  # a user's method that never said what it tests
-            null_from = "scenario" if "association" in truth.nulls else None
-            yield from self._rejections("association", outputs, np.full(count, np.nan), null_from)
+        if failed == count and not declares_its_tests(outputs):  # it never got to say what it tests
+            test = chosen_test(self.record)
+            null_from = "scenario" if is_null(test, scenario, outputs) else None
+            yield from self._rejections(test, outputs, np.full(count, np.nan), null_from)
         for status in (*outputs.statuses, *outputs.failures):
             if statuses[status]:
                 note = cell.commonest_error() if status == "exception" else None

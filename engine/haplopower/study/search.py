@@ -13,7 +13,9 @@ from haplopower.numerics.special import Z_95
 
 _NORMAL = NormalDist()
 _HALF_GAP = 0.25  # in probits, from the answer to each final point
-_MOST_TRIALS, _MOST_FINALS = 40, 6
+_MOST_TRIALS, _MOST_FINALS, _MOST_PROBES = 40, 6, 16
+_NARROW = 1.03  # the ratio of two distances between which it does not pay to look for the edge of the failures
+FOUND, NOT_REACHED, ALWAYS_REACHED, TOO_FLAT = "found", "not reached", "always reached", "too flat"
 
 
 class Trial(NamedTuple):
@@ -21,6 +23,7 @@ class Trial(NamedTuple):
     power: float
     mcse: float
     replicates: int
+    failed: int = 0
 
     def probit(self) -> tuple[float, float]:
         """With its standard error."""
@@ -83,7 +86,7 @@ def search(
         z, error = trial.probit()
         below, above = (here if z + 3 * error < goal else below), (here if z - 3 * error > goal else above)
         if below >= most or above <= least:
-            return Answer("not reached" if below >= most else "always reached")
+            return Answer(NOT_REACHED if below >= most else ALWAYS_REACHED)
         last, here = here, allowed(towards_goal(trial))
         if not below < here < above:  # half-way to the bound that it would pass
             here = allowed(math.sqrt(last * (below if here <= below else above)))
@@ -98,9 +101,9 @@ def search(
             spread *= 1.5
         low, high = yield [(allowed(here / (1 + spread)), replicates), (allowed(here * (1 + spread)), replicates)]
         if high.distance >= most and high.power < power:
-            return Answer("not reached")
+            return Answer(NOT_REACHED)
         if low.distance <= least and low.power >= power:
-            return Answer("always reached")
+            return Answer(ALWAYS_REACHED)
         if high.power == 1 and low.power > 0:  # a saturated point says nothing of the slope
             here, spread = towards_goal(low), spread / 1.5
             continue
@@ -111,6 +114,48 @@ def search(
             continue
         here, lower, upper = (low.distance + share * (high.distance - low.distance) for share in shares)
         if -0.25 <= shares[0] <= 1.25:
-            return Answer("found", min(max(here, least), most), max(lower, least), min(upper, most))
+            return Answer(FOUND, min(max(here, least), most), max(lower, least), min(upper, most))
         here = allowed(min(max(here, low.distance / 2), 2 * high.distance))
-    return Answer("too flat")
+    return Answer(TOO_FLAT)
+
+
+def _noting(steps: Search, seen: list[Trial]) -> Search:
+    asked = next(steps)
+    while True:
+        trials = yield asked
+        seen += trials
+        try:
+            asked = steps.send(trials)
+        except StopIteration as end:
+            return end.value
+
+
+def search_where_fits_work(
+    start: float,
+    limits: tuple[float, float],
+    snap: Callable[[float], float],
+    power: float,
+    alpha: float,
+    replicates: int,
+) -> Search:
+    """`search` takes failed fits for a lack of power, and goes further. If it ends in failures, look nearer."""
+
+    def is_blocked(trial: Trial) -> bool:
+        return trial.failed > (1 - power) * trial.replicates
+
+    seen: list[Trial] = []
+    first = yield from _noting(search(start, limits, snap, power, alpha, replicates), seen)
+    if first.status in (FOUND, ALWAYS_REACHED) or not is_blocked(max(seen, key=lambda trial: trial.distance)):
+        return first
+    working = max((trial.distance for trial in seen if not is_blocked(trial)), default=0.0)
+    failing = min((trial.distance for trial in seen if trial.distance > working), default=working)
+    for _ in range(_MOST_PROBES):
+        here = snap(max(limits[0], math.sqrt(working * failing) if working else failing / 2))
+        if not working < here < failing or failing < _NARROW * working:
+            break
+        (trial,) = yield [(here, seen[0].replicates)]
+        working, failing = (working, here) if is_blocked(trial) else (here, failing)
+    if working <= limits[0]:
+        return first
+    second = yield from search(min(start, working), (limits[0], working), snap, power, alpha, replicates)
+    return second if second.status in (FOUND, ALWAYS_REACHED) else first

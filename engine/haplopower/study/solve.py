@@ -1,64 +1,86 @@
 """Solving a study for the value of one key that gives a power, in each scenario and for each method."""
 
 import math
-from collections import defaultdict
+from bisect import insort
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from haplopower.errors import InputError, located, suggestion
+from haplopower.errors import InputError, located
 from haplopower.methods.plugin import Plugin
 from haplopower.numerics.random import stream_key
+from haplopower.study import measures
 from haplopower.study.axes import SAMPLE_SIZES, Axis, require_solvable
 from haplopower.study.cell import Cell
+from haplopower.study.confirmation import CellKeys, run_fresh_nulls
 from haplopower.study.file import StudyFile, TopLevel
+from haplopower.study.flags import INFLATED, flags
+from haplopower.study.focus import OVERALL, Focus, chosen_test, declares_its_tests, require_test, spelled
 from haplopower.study.plan import Plan, plan_study
-from haplopower.study.rows import Row, Summariser
+from haplopower.study.record import FORMAT_VERSION, MethodRecord, ScenarioRecord
+from haplopower.study.rows import Row, Summariser, is_null, source_of, why_failed
 from haplopower.study.runner import Runner
 from haplopower.study.scenarios import scenario_keys
-from haplopower.study.search import Answer, Search, Trial, fewest_replicates, search
-from haplopower.study.store import prepare_store
+from haplopower.study.search import Answer, Search, Trial, fewest_replicates, search_where_fits_work
+from haplopower.study.solved import NO_EFFECT, NO_SUCH_TEST, Found, Question, Solved, Tried, checks_from, tried_from
+from haplopower.study.store import Store, prepare_store
 
-STEPS, MARK = "steps", ".solve"  # the mark tells its folders from others
-_CHECK = "check"
-
-
-class Solution(NamedTuple):
-    """The columns of solution.csv after the varied keys."""
-
-    method: str
-    value: float | None
-    lower: float | None
-    upper: float | None
-    key: str
-    alpha: float
-    target_power: float
-    status: str
-    checked_power: float | None  # at `value`, on fresh replicates
-    checked_mcse: float | None
-    type1_error: float | None
-    replicates: int  # in all
-    note: str | None
+STEPS, CHECK, MARK = "steps", "check", ".solve"  # the mark tells its folders from others
 
 
-@dataclass
-class Question:
-    """One scenario, method and level, and how its search stands."""
+class _Asked(NamedTuple):
+    """A question's method, to be run at one value."""
 
-    scenario: int
-    method: int
-    alpha: float
-    axis: Axis
-    answer: Answer | None = None
-    tried: list[tuple[float, Row]] = field(default_factory=list)  # values, with the power at each
-    checked: dict[str, Row] = field(default_factory=dict)  # at the answer, by measure
+    question: Question
+    value: float
+    replicates: int
+
+
+class _Step(NamedTuple):
+    """A results folder with the replicates that were asked for."""
+
+    plan: Plan
+    store: Store
+    points: dict[tuple[int, float], ScenarioRecord]  # by the study's scenario and the value
+
+    def cell(self, asked: _Asked) -> tuple[ScenarioRecord, MethodRecord]:
+        scenario = self.points[asked.question.scenario, asked.value]
+        return scenario, scenario.methods[asked.question.method]
+
+    def rows(self, asked: _Asked, summariser: Summariser) -> list[Row]:
+        scenario, method = self.cell(asked)
+        self.store.record.counts[f"{scenario.key}-{method.key}"] = asked.replicates  # another level may have had more
+        return list(summariser.rows(scenario, method, Cell(self.store, scenario.key, method.key)))
+
+
+def _cautions(scenario: ScenarioRecord, method: MethodRecord) -> tuple[str, ...]:
+    """Without those on other methods, whose answers lie elsewhere. A method's own start with its label."""
+
+    def subject(text: str) -> str:
+        labels = [own.label for own in scenario.methods if text.startswith(f"{own.label} ")]
+        return max(labels, key=len, default=method.label)
+
+    return tuple(text for text in scenario.cautions if subject(text) == method.label)
+
+
+def _found(answer: Answer, axis: Axis) -> Found | None:
+    """Counts are rounded up, and their interval outwards."""
+    if answer.distance is None or answer.lower is None or answer.upper is None:
+        return None
+    if axis.is_count:
+        return Found(math.ceil(answer.distance**2), math.floor(answer.lower**2), math.ceil(answer.upper**2))
+    return Found(axis.value(answer.distance), *sorted([axis.value(answer.lower), axis.value(answer.upper)]))
 
 
 class Solver:
-    def __init__(self, source: StudyFile, key: str, power: float, test: str, plugins: list[dict[str, Plugin]]) -> None:
-        """Checks everything; nothing runs until `solve`."""
-        self.source, self.key, self.power, self.test, self.plugins = source, key, power, test, plugins
+    def __init__(
+        self, source: StudyFile, key: str, power: float, test: str | None, plugins: list[dict[str, Plugin]]
+    ) -> None:
+        """Checks everything; nothing runs until `solve`. Without a `test`, it is the study's."""
+        source = replace(source, keys={"test": OVERALL} | source.keys | ({} if test is None else {"test": test}))
+        self.source, self.key, self.power, self.plugins = source, key, power, plugins
         require_solvable(key)
         with located(source.place):
             top = TopLevel.parse(source.keys)
@@ -81,16 +103,23 @@ class Solver:
         self.top = top
         self.start = self._plan([(number, axis.value(axis.start)) for number, axis in enumerate(self.axes)], top.seed)
         record = self.start.record
-        offered = [record.outputs[method.outputs] for scenario in record.scenarios for method in scenario.methods]
-        tests = [name for outputs in offered for name in outputs.tests]
-        if test not in tests and not plugins:
-            raise InputError(f"no method of the study has the test {test}. {suggestion(test, tests)}")
-        self.questions = [
-            Question(number, method, alpha, axis)
-            for number, axis in enumerate(self.axes)
-            for method in range(len(record.scenarios[number].methods))
-            for alpha in record.alpha
-        ]
+        require_test(record)
+        self.focus = Focus.of(record)
+        self.solved = Solved(
+            format_version=FORMAT_VERSION,
+            key=key,
+            power=power,
+            test=chosen_test(record),
+            is_count=self.axes[0].is_count,
+            seed=top.seed,
+            record=record.model_copy(update={"study": record.study | {"check_null": top.check_null}}),
+            questions=[
+                Question(number, method, alpha, scales_a_list=len(axis.shape or ()) > 1)
+                for number, axis in enumerate(self.axes)
+                for method in range(len(record.scenarios[number].methods))
+                for alpha in record.alpha
+            ],
+        )
 
     def _plan(self, points: list[tuple[int, float]], seed: int, check_null: bool = False) -> Plan:
         scenarios = [self.bases[number] | {self.key: self.axes[number].written(value)} for number, value in points]
@@ -118,119 +147,129 @@ class Solver:
 
         return edge(axis.limits[0]), edge(axis.limits[1])
 
-    def _measure(
-        self, asked: list[tuple[Question, float, int]], runner: Runner, folder: Path, check_null: bool = False
-    ) -> list[dict[str, Row]]:
-        """Run each question's method at a value, on fresh replicates. Return the test's rates by measure."""
-        points = list(dict.fromkeys((question.scenario, value) for question, value, _ in asked))
-        plan = self._plan(points, stream_key(self.top.seed, folder.name), check_null)
-        record = plan.record
+    @contextmanager
+    def _step(self, asked: list[_Asked], runner: Runner, folder: Path) -> Iterator[_Step]:
+        """Run each question's method at its value, on replicates of this step's own."""
+        is_check = folder.name == CHECK
+        points = list(dict.fromkeys((own.question.scenario, own.value) for own in asked))
+        plan = self._plan(points, stream_key(self.top.seed, folder.name), is_check and self.top.check_null)
+        record, scenarios = plan.record, dict(zip(points, plan.record.scenarios, strict=True))
         record.counts = dict.fromkeys(map("-".join, record.cells()), 0)
-        cells = []
         for question, value, count in asked:
-            scenario = record.scenarios[points.index((question.scenario, value))]
-            cells.append((scenario, method := scenario.methods[question.method]))
-            for name in (f"{key}-{method.key}" for key in (scenario.key, scenario.twin_key) if key):
+            scenario = scenarios[question.scenario, value]
+            for design in filter(None, (scenario.key, scenario.twin_key)):
+                name = f"{design}-{scenario.methods[question.method].key}"
                 record.counts[name] = max(record.counts[name], count)
         with prepare_store(folder, record) as store:
-            runner.fill(plan, store, "last step, the check" if folder.name == _CHECK else f"search step {folder.name}")
-            found = []
-            for (question, _, count), (scenario, method) in zip(asked, cells, strict=True):
-                record.counts[f"{scenario.key}-{method.key}"] = count  # another level may have asked for more
-                rows = Summariser(store).rows(scenario, method, Cell(store, scenario.key, method.key))
-                found.append(
-                    {row.measure: row for row in rows if (row.target, row.alpha) == (self.test, question.alpha)}
-                )
-            return found
+            runner.fill(plan, store, "last step, the check" if is_check else f"search step {folder.name}")
+            yield _Step(plan, store, scenarios)
+
+    def _tried(self, step: _Step, asked: _Asked, rows: list[Row]) -> Tried | None:
+        """None if the method lacks the test. If it gave the test at another value, then here its fits failed."""
+        question, value, count = asked
+        outputs, test = self.solved.outputs(question), self.solved.test
+        tried = tried_from(rows, outputs, test, question.alpha, value)
+        if tried is None and question.tried:
+            rate, mcse, lower, upper, _ = measures.rate(0, count)
+            row = Row(test, question.alpha, "power", rate, mcse, count, count, count, lower, upper)
+            tried = Tried(value, row, why_failed(row, rows, outputs))
+        question.replicates += count
+        return replace(tried, cautions=_cautions(*step.cell(asked))) if tried else None
 
     def _searches(self) -> Iterator[tuple[Question, Search]]:
-        limits = [self._limits(number) for number in range(len(self.bases))]
-        for question in self.questions:
-            axis, scenario = question.axis, self.start.record.scenarios[question.scenario]
-            if self.key in SAMPLE_SIZES and self.test in scenario.truth.nulls:
-                question.answer = Answer("no effect")
+        """For the questions that the plan does not answer by itself."""
+        limits: dict[int, tuple[float, float]] = {}
+        for question in self.solved.questions:
+            number, outputs = question.scenario, self.solved.outputs(question)
+            axis, test = self.axes[number], spelled(self.solved.test, outputs.tests)
+            if test is None and declares_its_tests(outputs):
+                question.status = NO_SUCH_TEST
                 continue
+            if self.key in SAMPLE_SIZES and is_null(
+                test or self.solved.test, self.start.record.scenarios[number], outputs
+            ):
+                question.status = NO_EFFECT
+                continue
+            if number not in limits:
+                limits[number] = self._limits(number)
 
             def snap(distance: float, axis: Axis = axis) -> float:
                 return axis.distance(axis.value(distance))
 
-            yield (
-                question,
-                search(axis.start, limits[question.scenario], snap, self.power, question.alpha, self.top.count),
+            steps = search_where_fits_work(axis.start, limits[number], snap, self.power, question.alpha, self.top.count)
+            yield question, steps
+
+    def _trials(self, step: _Step, asked: list[_Asked]) -> list[Trial] | None:
+        """What one question asked for; None if its method lacks the test."""
+        question, trials = asked[0].question, []
+        axis = self.axes[question.scenario]
+        for own in asked:
+            if (tried := self._tried(step, own, step.rows(own, Summariser(step.store)))) is None:
+                return None
+            row = tried.row
+            insort(question.tried, tried, key=lambda each: axis.distance(each.value))
+            trials.append(
+                Trial(axis.distance(own.value), row.value or 0.0, row.mcse or 0.0, row.replicates, row.failed)
             )
+        return trials
 
     def _search(self, runner: Runner, folder: Path) -> None:
         """All searches advance together, so that each step is one parallel run."""
         waiting = [(question, steps, next(steps)) for question, steps in self._searches()]
-        step = 0
+        number = 0
         while waiting:
-            step += 1
-            asked = [(q, q.axis.value(distance), count) for q, _, wanted in waiting for distance, count in wanted]
-            trials: dict[int, list[Trial]] = defaultdict(list)
-            for (question, value, _), rates in zip(
-                asked, self._measure(asked, runner, folder / str(step)), strict=True
-            ):
-                if row := rates.get("power") or rates.get("type1_error"):
-                    question.tried.append((value, row))
-                    distance = question.axis.distance(value)
-                    trials[id(question)].append(Trial(distance, row.value or 0.0, row.mcse or 0.0, row.replicates))
+            number += 1
+            asked = [
+                [_Asked(question, self.axes[question.scenario].value(distance), count) for distance, count in wanted]
+                for question, _, wanted in waiting
+            ]
+            with self._step([each for own in asked for each in own], runner, folder / str(number)) as step:
+                results = [self._trials(step, own) for own in asked]
             going = []
-            for question, steps, wanted in waiting:
+            for (question, steps, _), trials in zip(waiting, results, strict=True):
+                if trials is None:
+                    question.status = NO_SUCH_TEST
+                    continue
                 try:
-                    if len(trials[id(question)]) < len(wanted):
-                        question.answer = Answer("no such test")
-                    else:
-                        going.append((question, steps, steps.send(trials[id(question)])))
+                    going.append((question, steps, steps.send(trials)))
                 except StopIteration as end:
-                    question.answer = end.value
+                    question.status, question.found = end.value.status, _found(end.value, self.axes[question.scenario])
             waiting = going
 
-    def _values(self, question: Question) -> tuple[float, float, float] | None:
-        """The answer and its interval. Counts are rounded up, and their interval outwards."""
-        answer, axis = question.answer, question.axis
-        if answer is None or answer.distance is None or answer.lower is None or answer.upper is None:
-            return None
-        if axis.is_count:
-            return math.ceil(answer.distance**2), math.floor(answer.lower**2), math.ceil(answer.upper**2)
-        lower, upper = sorted([axis.value(answer.lower), axis.value(answer.upper)])
-        return axis.value(answer.distance), lower, upper
+    def _confirm_flags(self, step: _Step, runner: Runner) -> None:
+        """Run fresh nulls where a type I error at an answer looks too high."""
+        nulls, counts, flagged = self.solved.nulls(), dict[CellKeys, int](), []
+        for (question, _, measured), side in zip(nulls, flags([own for *_, own in nulls]), strict=True):
+            if side == INFLATED and question.found:
+                flagged.append(asked := _Asked(question, question.found.value, self.top.count))
+                scenario, method = step.cell(asked)
+                keys = (source_of(scenario, measured.row), method.key)
+                counts[keys] = max(counts.get(keys, 0), measured.fresh_replicates(side))
+        run_fresh_nulls(step.plan, step.store, runner, counts)
+        summariser = Summariser(step.store)
+        for asked in flagged:
+            asked.question.checks = checks_from(step.rows(asked, summariser), self.focus, asked.question.alpha)
 
-    def _solution(self, question: Question) -> Solution:
-        rates = question.checked
-        status, values = question.answer.status if question.answer else "", self._values(question)
-        check, null, note = rates.get("power"), rates.get("type1_error"), None
-        if question.tried and values is None:
-            furthest, row = (min if status == "always reached" else max)(
-                question.tried, key=lambda t: question.axis.distance(t[0])
-            )
-            note = f"power is {row.value:.2f} at {self.key} = {furthest:.10g}, the furthest value tried"
-        if check and abs((check.value or 0.0) - self.power) > 4 * max(check.mcse or 0.0, 0.5 / check.replicates):
-            failed = f"{check.failed:,} of its {check.replicates:,} fits failed"
-            status, note = "not confirmed", f"the check is over 4 standard errors from the target, and {failed}"
-        value, lower, upper = values or (None, None, None)
-        return Solution(
-            self.start.record.scenarios[question.scenario].methods[question.method].label,
-            value,
-            lower,
-            upper,
-            self.key,
-            question.alpha,
-            self.power,
-            status,
-            check.value if check else None,
-            check.mcse if check else None,
-            null.value if null else None,
-            sum(row.replicates for row in [*(row for _, row in question.tried), *rates.values()]),
-            note,
-        )
+    def _check(self, runner: Runner, folder: Path) -> None:
+        asked = [_Asked(own, own.found.value, self.top.count) for own in self.solved.questions if own.found]
+        if not asked:
+            return
+        with self._step(asked, runner, folder) as step:
+            summariser = Summariser(step.store)
+            for own in asked:
+                question, rows = own.question, step.rows(own, summariser)
+                question.checked = self._tried(step, own, rows)
+                question.checks = checks_from(rows, self.focus, question.alpha)
+                question.settle(self.power)
+            self._confirm_flags(step, runner)
 
-    def solve(self, runner: Runner, folder: Path) -> list[Solution]:
-        """One for each question. Each step is a results folder under `folder`/steps, so a broken run goes on."""
+    def solve(self, runner: Runner, folder: Path) -> Solved:
+        """Each step is a results folder under `folder`/steps, so a broken run goes on."""
         self._search(runner, folder / STEPS)
-        asked = [
-            (question, values[0], self.top.count) for question in self.questions if (values := self._values(question))
-        ]
-        checks = self._measure(asked, runner, folder / STEPS / _CHECK, self.top.check_null) if asked else []
-        for (question, _, _), rates in zip(asked, checks, strict=True):
-            question.checked = rates
-        return [self._solution(question) for question in self.questions]
+        self._check(runner, folder / STEPS / CHECK)
+        for question in self.solved.questions:
+            question.settle(self.power)
+            for check in question.checks[:1]:
+                of_twin = [row for row in (check.null, check.fresh) if row and row.null_from == "twin"]
+                question.replicates += sum(row.replicates for row in of_twin)
+        return self.solved

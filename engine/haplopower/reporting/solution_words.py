@@ -1,0 +1,200 @@
+"""What `solve` found, in sentences: its paragraphs, its warnings, and the note on each answer."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from haplopower.reporting import design, rates
+from haplopower.reporting.answer import joined
+from haplopower.reporting.cautions import caution_sentences
+from haplopower.reporting.checks import MANY, STRATIFIED
+from haplopower.reporting.levels import UNCHECKED, Level, level_sentences, verdicts
+from haplopower.reporting.naming import full_name_of, name_of, subject
+from haplopower.reporting.page import in_clauses, in_words
+from haplopower.simulation.sampling import SampleKeys
+from haplopower.study.flags import INFLATED
+from haplopower.study.focus import Focus, spelled
+from haplopower.study.search import ALWAYS_REACHED, NOT_REACHED, TOO_FLAT
+from haplopower.study.solved import (
+    FITS_FAILED,
+    MOST_ERRORS,
+    NO_EFFECT,
+    NO_SUCH_TEST,
+    NOT_CONFIRMED,
+    Check,
+    Found,
+    Question,
+    Solved,
+    Tried,
+)
+
+_MOST_LISTED = 8
+MEANINGS = {
+    NOT_REACHED: "even the largest value allowed falls short of the power.",
+    ALWAYS_REACHED: "even the smallest value allowed has the power.",
+    TOO_FLAT: "the power changes too little near the target to place it; it may level off below it.",
+    FITS_FAILED: "too many fits gave no result to tell what the power needs.",
+    NO_EFFECT: "the test's null is true in this scenario, so no sample has power.",
+    NO_SUCH_TEST: "the method does not have this test.",
+    NOT_CONFIRMED: "with few replicates, chance does this to about 1 answer in 200, so solve again with more. If it "
+    "stays, power moves in steps here, as it does in small samples, or failed fits hold it down.",
+}
+
+
+def number(value: float) -> str:
+    return f"{value:,}" if isinstance(value, int) else f"{value:.4g}"
+
+
+class Words:
+    def __init__(self, solved: Solved) -> None:
+        self.solved, self.record = solved, solved.record
+        self.target = f"{100 * solved.power:g}% power"
+        nulls = solved.nulls()
+        judged = verdicts([own for *_, own in nulls], [check.fresh for _, check, _ in nulls])
+        self._verdicts = {id(check): verdict for (_, check, _), verdict in zip(nulls, judged, strict=True)}
+
+    @property
+    def aim(self) -> str:
+        sought = design.sought(self.record, self.solved.key)
+        return f"{sought} that gives {self.target} in the {name_of(self.solved.test)}"
+
+    def verdict(self, question: Question) -> str:
+        """On the type I error, at the answer, of the test that was asked about."""
+        return self._verdicts.get(id(question.checks[0]), "") if question.checks else ""
+
+    def _at(self, trials: list[Tried]) -> str:
+        values = sorted(own.value for own in trials)
+        return f"{self.solved.key} = {' to '.join(dict.fromkeys(map(number, (values[0], values[-1]))))}"
+
+    def _failures(self, question: Question) -> str:
+        """Those at the answer, and any elsewhere that may have moved it or stood in its way."""
+        trials = [*question.tried, *filter(None, [question.checked])]
+        failing = [own for own in trials if own.row.failed_share > MANY]
+        if question.found:
+            failing = [own for own in failing if own is question.checked or own.row.mostly_failed]
+        elif question.status == FITS_FAILED and question.last:
+            failing = failing or [question.last]
+        if not failing:
+            return ""
+        worst = max(failing, key=lambda own: own.row.failed_share)
+        if all(own.row.failed_share == 1 for own in failing):
+            where = "at every value tried" if len(failing) == len(trials) else f"at {self._at(failing)}"
+            return f"every fit failed {where}, mostly with {worst.cause}"
+        amount = rates.share(worst.row.failed_share)
+        if len(failing) > 1:
+            amount = "some or all" if worst.row.failed_share == 1 else f"as many as {amount}"
+        return f"{amount} of fits failed at {self._at(failing)}, mostly with {worst.cause}"
+
+    def _furthest(self, question: Question) -> str:
+        """The power where the search gave up, or as near to there as fits worked."""
+        working = [own for own in question.tried if not own.row.mostly_failed]
+        if not working:
+            return ""
+        end = working[0 if question.status == ALWAYS_REACHED else -1]
+        which = "the furthest value tried" if end is question.last else "the furthest value at which most fits worked"
+        return f"power is {rates.rate(end.row)} at {self._at([end])}, {which}"
+
+    def notes(self, question: Question) -> list[str]:
+        """Why it has no answer, or what undermines the one that it has."""
+        notes = [self._failures(question)]
+        if question.status == NO_SUCH_TEST:
+            notes.append(f"it has no {name_of(self.solved.test)}")
+        elif not question.found:
+            notes.append(self._furthest(question))
+        elif question.status == NOT_CONFIRMED and question.checked:
+            failed = f"{question.checked.row.failed:,} of its {question.checked.row.replicates:,} fits failed"
+            notes.append(f"the check is over {MOST_ERRORS} standard errors from the target, and {failed}")
+        if self.verdict(question) == INFLATED:
+            notes.append(f"type I error is inflated at alpha = {question.alpha:g}, so this understates what is needed")
+        elif self.verdict(question) == UNCHECKED[INFLATED]:
+            notes.append("type I error looks high, which was not checked on fresh null data sets")
+        return list(filter(None, notes))
+
+    def _where(self, question: Question) -> str:
+        return f"for {base}" if (base := design.said(self.solved.values(question.scenario))) else ""
+
+    def _clause(self, question: Question, found: Found, first: bool) -> str:
+        """Such as: 433 cases (417 to 448) and 866 controls for an odds ratio of 1.4."""
+        key, keys = self.solved.key, design.keys_of(self.record, self.record.scenarios[question.scenario])
+        if self.solved.is_count:
+            text = design.said({key: found.value})
+        else:
+            text = design.said({key: float(number(found.value))}) if first else number(found.value)
+        if question.scales_a_list:
+            text += " in its largest entry"
+        interval = f"{number(found.lower)} to {number(found.upper)}"
+        text += f" (95% Monte Carlo interval {interval})" if first else f" ({interval})"
+        if key == "cases" and "controls_per_case" in keys:
+            sample = SampleKeys.parse({"cases": found.value, "controls_per_case": keys["controls_per_case"]}).resolved()
+            text += f" and {design.said({'controls': sample.controls})}"
+        return joined(text, self._where(question))
+
+    def _level(self, checks: list[tuple[Question, Check]]) -> str:
+        levels, scenarios = [], []
+        for question, check in checks:
+            if check.null:
+                levels.append(Level(check.null, check.fresh, self._verdicts[id(check)], self._where(question)))
+                if levels[-1].verdict == INFLATED:
+                    scenarios.append(self.record.scenarios[question.scenario])
+        stratified = all(design.is_stratified(self.record, scenario) for scenario in scenarios)
+        return level_sentences(levels, f" ({STRATIFIED})" if stratified else "")
+
+    def _checks(self, answered: list[Question]) -> Iterator[str]:
+        """What the fresh data sets showed at these answers, for each of the tests that the study leads with."""
+        asked, *others = Focus.of(self.record).names
+
+        def of(name: str) -> list[tuple[Question, Check]]:
+            return [(q, c) for q in answered for c in q.checks if c.test == spelled(name, (c.test for c in q.checks))]
+
+        text = f"On fresh data sets its power there was {rates.span([q.checked.row for q in answered if q.checked])}"
+        if doubted := [own for own in answered if own.status == NOT_CONFIRMED]:
+            text += joined(", which does not confirm the answer", in_words(map(self._where, doubted)))
+        yield f"{text}. {self._level(of(asked))}"
+        for name in others:
+            checks = of(name)
+            powers = [check.power for _, check in checks if check.power and not check.power.mostly_failed]
+            start = f"There its {full_name_of(name, map(self.solved.outputs, answered))}"
+            if not checks:
+                yield f"It has no {name_of(name)}."
+            elif powers:
+                yield f"{start} had a power of {rates.span(powers)}. {self._level(checks)}"
+            elif any(check.power for _, check in checks):
+                yield f"{start} gave no result in most fits."
+            else:
+                yield f"{start} had no effect to detect."
+
+    def _paragraph(self, questions: list[Question]) -> str:
+        """Of one method and level."""
+        method, test, listed = self.solved.label(questions[0]), self.solved.test, questions[:_MOST_LISTED]
+        if all(own.status == NO_SUCH_TEST for own in questions):
+            return f"{method} has no {name_of(test)}, and so no answer."
+        start, sentences = subject(method, test, map(self.solved.outputs, questions), questions[0].alpha), []
+        if answered := [own for own in listed if own.found]:
+            clauses = [self._clause(own, own.found, own is answered[0]) for own in answered if own.found]
+            sentences += [f"{start} reaches {self.target} with {in_clauses(clauses)}.", *self._checks(answered)]
+        for question in listed:
+            where, failures = self._where(question), self._failures(question)
+            if not question.found:
+                reason = f"{failures}." if question.status == FITS_FAILED else MEANINGS[question.status]
+                sentences.append(f"{joined('It' if sentences else start, 'has no answer', where)}: {reason}")
+            if failures and question.status != FITS_FAILED:
+                sentences.append(f"{joined('A failed fit counts as not rejecting, and', where, failures)}.")
+        if more := len(questions) - len(listed):
+            sentences.append(f"solution.csv has {more:,} more of its answers.")
+        return joined(*sentences)
+
+    @cached_property
+    def paragraphs(self) -> list[str]:
+        groups: dict[tuple[int, float], list[Question]] = {}
+        for question in self.solved.questions:
+            groups.setdefault((question.method, question.alpha), []).append(question)
+        return list(dict.fromkeys(map(self._paragraph, groups.values())))
+
+    def alerts(self) -> list[str]:
+        solved, questions = self.solved, self.solved.questions
+        cautions = [(own.scenario, text) for own in questions if own.last for text in own.last.cautions]
+        alerts = caution_sentences(cautions, list(map(solved.values, range(len(self.record.scenarios)))))
+        if inflated := in_words(solved.label(own) for own in questions if self.verdict(own) == INFLATED):
+            alerts.append(f"Type I error is inflated for {inflated}, so what it needs for this power is understated.")
+        if failing := in_words(solved.label(own) for own in questions if self._failures(own)):
+            alerts.append(f"Fits of {failing} failed. The table's notes say where, and why.")
+        return alerts

@@ -1,0 +1,83 @@
+"""Running more null replicates where a type I error is flagged, so that chance is not reported as a fault.
+
+They come from streams of their own. So they had no part in raising the flag, and a method that shares a null
+distribution draws a new one, whose error is not that of the first.
+"""
+
+from dataclasses import replace
+
+from haplopower.numerics.random import stream_key
+from haplopower.study.cell import Cell
+from haplopower.study.chunk_files import REPLICATES
+from haplopower.study.flags import CONSERVATIVE, INFLATED, Measurement, flags
+from haplopower.study.focus import Focus, tests_with
+from haplopower.study.plan import Design, Plan
+from haplopower.study.rows import CONFIRMATION, Summariser, fresh_key, source_of, tests_in
+from haplopower.study.runner import Runner
+from haplopower.study.store import Store
+
+CellKeys = tuple[str, str]  # of a design and a method
+
+
+def _measurements(store: Store) -> list[tuple[CellKeys, Measurement]]:
+    """The study's type I errors. One that several scenarios share comes once."""
+    record, summariser, focus = store.record, Summariser(store), Focus.of(store.record)
+    distinct: dict[tuple[object, ...], tuple[CellKeys, Measurement]] = {}
+    for scenario in record.scenarios:
+        for method in scenario.methods:
+            cell = Cell(store, scenario.key, method.key)
+            tests = tests_with(record.outputs[method.outputs], tests_in(cell))
+            leading = focus.leading(tests)
+            for row in summariser.null_rates(scenario, method, cell):
+                keys = (source_of(scenario, row), method.key)
+                measured = Measurement(row, tests[row.target].shared_null, row.target in leading)
+                distinct.setdefault((keys[0], method.label, row.target, row.alpha), (keys, measured))
+    return list(distinct.values())
+
+
+def _wanted(store: Store) -> dict[CellKeys, int]:
+    """Fresh replicates for every rate that is too high.
+
+    Rates that are too low are common and do little harm, so only each method's lowest in a leading test gets them.
+    """
+    found = _measurements(store)
+    chosen, lowest = [], dict[str, tuple[CellKeys, Measurement]]()
+    for (keys, own), side in zip(found, flags([own for _, own in found]), strict=True):
+        if side == INFLATED:
+            chosen.append((keys, own.fresh_replicates(side)))
+        elif side == CONSERVATIVE and own.is_leading:
+            earlier = lowest.get(keys[1], (keys, own))
+            lowest[keys[1]] = min(earlier, (keys, own), key=lambda pair: pair[1].row.times_alpha)
+    chosen += [(keys, own.fresh_replicates(CONSERVATIVE)) for keys, own in lowest.values()]
+    counts: dict[CellKeys, int] = {}
+    for keys, count in chosen:
+        counts[keys] = max(count, counts.get(keys, 0))
+    return counts
+
+
+def _afresh(design: Design, methods: list[str]) -> Design:
+    analyses = {
+        key: replace(design.analyses[key], stream=stream_key(design.analyses[key].stream, CONFIRMATION))
+        for key in methods
+    }
+    return replace(design, key=fresh_key(design.key), stream=stream_key(design.stream, CONFIRMATION), analyses=analyses)
+
+
+def run_fresh_nulls(plan: Plan, store: Store, runner: Runner, counts: dict[CellKeys, int]) -> None:
+    """The record says how many belong to the study, so what an earlier run left changes no result."""
+    methods: dict[str, list[str]] = {}
+    for (design, method), count in counts.items():
+        methods.setdefault(design, []).append(method)
+        store.record.counts[f"{fresh_key(design)}-{method}"] = count
+    if not methods:
+        return
+    store.save_record()
+    designs = {fresh_key(key): _afresh(plan.designs[key], own) for key, own in methods.items()}
+    (store.folder / CONFIRMATION / REPLICATES).mkdir(parents=True, exist_ok=True)
+    fresh = Store(store.folder / CONFIRMATION, store.record)
+    runner.fill(replace(plan, designs=designs), fresh, "fresh nulls for flagged levels")
+
+
+def confirm_flags(plan: Plan, store: Store, runner: Runner) -> None:
+    """Of a study whose own replicates are all stored."""
+    run_fresh_nulls(plan, store, runner, _wanted(store))
