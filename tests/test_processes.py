@@ -1,22 +1,20 @@
-"""What takes real processes: signals, a full disk, a Dask cluster and the compile cache."""
+"""What takes real processes: signals, a full disk and the compile cache."""
 
 import os
 import random
 import resource
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import distributed
 import pytest
 
 import haplopower
 from commands import command
+from processes import started, stored, wait_for
 
 PACKAGE = Path(haplopower.__file__).parent
 STUDY = """
@@ -48,27 +46,6 @@ def same_as_plain(study, folder):
     return (folder / "summary.csv").read_bytes() == (study.parent / "out/summary.csv").read_bytes()
 
 
-@contextmanager
-def started(module, *arguments, **options):
-    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | options
-    with subprocess.Popen([sys.executable, "-m", module, *map(str, arguments)], **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 180
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
-def stored(folder):
-    return len(list(folder.glob("replicates/*.parquet")))
-
-
 def test_a_run_that_is_killed_or_fills_the_disk_ends_as_a_plain_one(study, tmp_path):
     arguments, moments = ("run", study, "--out", tmp_path, "--no-report"), random.Random(1)
 
@@ -85,46 +62,6 @@ def test_a_run_that_is_killed_or_fills_the_disk_ends_as_a_plain_one(study, tmp_p
             process.send_signal(stop)
             assert b"Traceback" not in process.stderr.read() and process.wait() != 0
     assert command(*arguments)[0] == 0 and same_as_plain(study, tmp_path)
-
-
-def test_a_cluster_survives_a_lost_worker_and_refuses_another_version(study, tmp_path):
-    contact = tmp_path / "scheduler.json"
-    local = ("--host", "127.0.0.1", "--scheduler-file", contact, "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
-    with ExitStack() as stack:
-        stack.enter_context(started("dask", "scheduler", "--port", 0, *local))
-        client = stack.enter_context(distributed.Client(scheduler_file=contact, timeout=120))
-
-        def worker(**options):
-            return stack.enter_context(started("dask", "worker", "--nthreads", 1, "--no-nanny", *local, **options))
-
-        workers, folder = [worker(), worker()], tmp_path / "out"
-        client.wait_for_workers(2, timeout=120)
-        arguments = ("run", study, "--no-report", "--scheduler", client.scheduler.address, "--out")
-        with started("haplopower", *arguments, folder) as process:
-            wait_for(lambda: stored(folder) > 1)
-            workers[0].kill()
-            assert process.wait(180) == 0 and same_as_plain(study, folder)
-
-        question = {"study": study, "key": "additive", "replicates": 200}
-        remote = haplopower.solve(**question, out=tmp_path / "remote", scheduler=client.scheduler.address)
-        assert remote == haplopower.solve(**question, out=tmp_path / "local")
-
-        other = shutil.copytree(PACKAGE, tmp_path / "other/haplopower")
-        (other / "errors.py").write_text((other / "errors.py").read_text() + "# changed\n")
-        worker(env=os.environ | {"PYTHONPATH": str(other.parent)})
-        client.wait_for_workers(2, timeout=120)
-        status, _, err = command(*arguments, tmp_path / "refused")
-        assert status == 2 and "another version of haplopower" in err and not (tmp_path / "refused").exists()
-
-
-def test_a_scheduler_that_has_gone_is_named(study, tmp_path, monkeypatch):
-    monkeypatch.setattr("haplopower.study.workers._SECONDS_TO_CONNECT", 0.5)
-    with socket.socket() as own:  # bound and not listening, so nothing else can answer there
-        own.bind(("127.0.0.1", 0))
-        status, _, err = command(
-            "run", study, "--out", tmp_path, "--scheduler", f"tcp://127.0.0.1:{own.getsockname()[1]}"
-        )
-    assert status == 2 and "no Dask scheduler answers" in err
 
 
 def test_the_run_that_compiles_agrees_to_the_bit_with_one_that_loads_the_cache(study, tmp_path):

@@ -9,6 +9,8 @@ import typer
 
 import haplopower
 from haplopower.cli.analyze import analyze
+from haplopower.cli.stopping import ending_at_ctrl_c
+from haplopower.memory import OutOfMemory, explaining_memory
 
 app = typer.Typer(
     help="Simulation and power studies for multi-SNP association methods.",
@@ -157,7 +159,11 @@ app.command()(analyze)
 
 def main() -> None:
     try:
-        app()
+        with ending_at_ctrl_c(), explaining_memory():
+            app()
+    except OutOfMemory as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
     except (haplopower.InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

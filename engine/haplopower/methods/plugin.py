@@ -125,7 +125,7 @@ def _hashed_values(space: Mapping[str, object]) -> Iterator[bytes]:
 
 
 def _from_file(path: Path) -> dict[str, Plugin]:
-    if not path.is_file():
+    if not os.path.isfile(path):
         raise InputError(f"there is no plugin file {path}.")
     if path.suffix.lower() in (".r", ".ipynb"):
         raise InputError(f"the plugin {path} is not a Python file. Give one whose function does, or calls, the work.")

@@ -6,6 +6,7 @@ import json
 import math
 import pkgutil
 import random
+import threading
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -21,6 +22,7 @@ from pydantic import Field
 from haplopower.errors import InputError, suggestion
 from haplopower.genetics.data import MISSING, Batch, Layout
 from haplopower.genetics.outcomes import ERROR, Fits
+from haplopower.interrupts import stop_if_pressed
 from haplopower.methods.base import Method, Outputs, wald_fields
 from haplopower.numerics.arrays import Bytes, Floats
 
@@ -29,6 +31,7 @@ _STATUSES, _FAILURES = ("regular",), ("no_result", "exception")
 _REGULAR, _NO_RESULT, _EXCEPTION = range(3)
 _FIELDS, _PICK = ("statistic", "p", "estimate", "se", "lower", "upper"), "risk_haplotype"
 _GLOBAL_GENERATORS = {id(pkgutil.resolve_name(n)): n for n in ("random:random.__self__", "numpy.random:rand.__self__")}
+_USING_GLOBAL_GENERATORS = threading.RLock()
 
 
 @dataclass(frozen=True, repr=False)
@@ -135,12 +138,14 @@ def describe(error: BaseException, file: str | None = None) -> str:
 
 @contextmanager
 def _keeping_global_generators() -> Iterator[None]:
-    numpy_state, python_state = np.random.get_state(), random.getstate()
-    try:
-        yield
-    finally:
-        np.random.set_state(numpy_state)
-        random.setstate(python_state)
+    """One thread at a time, or those of a cluster's worker would draw from each other's seeds."""
+    with _USING_GLOBAL_GENERATORS:
+        numpy_state, python_state = np.random.get_state(), random.getstate()
+        try:
+            yield
+        finally:
+            np.random.set_state(numpy_state)
+            random.setstate(python_state)
 
 
 class _Pickler(cloudpickle.Pickler):
@@ -220,6 +225,8 @@ class Plugin(Method):
         try:
             _seed([np.random, random, *self._generators], key, replicate)
             found = _tidy(self.function(DataSet.of(batch, r, key, replicate), **self.options), batch.layout)
+        except MemoryError:  # a fault of the machine, which must not be stored as the method's
+            raise
         except (Exception, SystemExit) as error:
             return _EXCEPTION, {ERROR: {"choice": describe(error)}}
         return _REGULAR if found else _NO_RESULT, found
@@ -236,6 +243,7 @@ class Plugin(Method):
         with _keeping_global_generators():
             for r in range(count):
                 status[r], found = self._call(batch, r, key, first + r)
+                stop_if_pressed()
                 for target, fields in found.items():
                     for field, value in fields.items():
                         if field not in targets.setdefault(target, {}):

@@ -4,15 +4,16 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import islice, pairwise
 
-from joblib import Parallel, delayed
-
-from haplopower.methods.base import Method
+from haplopower.interrupts import heeding_ctrl_c
+from haplopower.memory import explaining_memory
 from haplopower.numerics.jit import on_compile
 from haplopower.sources import engine_fingerprint
 from haplopower.study.listener import Listener
 from haplopower.study.plan import Analysis, Design, Plan
+from haplopower.study.pool import Pool
 from haplopower.study.store import Store
 from haplopower.study.worker import SECONDS_PER_TASK, Task, run_part, run_task, shared_parts
 from haplopower.study.workers import workers
@@ -37,8 +38,8 @@ def _split(task: Task, size: float, shares: int) -> list[Task]:
 
 
 class Runner:
-    def __init__(self, parallel: Parallel, jobs: int, listener: Listener) -> None:
-        self.parallel, self.jobs, self.listener = parallel, jobs, listener
+    def __init__(self, pool: Pool, listener: Listener) -> None:
+        self.pool, self.listener = pool, listener
         self._prepared: dict[tuple[str, str], Analysis] = {}
 
     def _ready(self, design: Design, methods: tuple[str, ...]) -> Design:
@@ -56,8 +57,8 @@ class Runner:
         parts, results = [part for _, own in waiting.values() for part in own], {}
         if parts:
             self.listener.start(f"{name}, shared null distributions", len(parts))
-            jobs = (delayed(run_part)(number, part, engine_fingerprint()) for number, part in enumerate(parts))
-            for number, result in self.parallel(jobs):
+            calls = (partial(run_part, number, part, engine_fingerprint()) for number, part in enumerate(parts))
+            for number, result in self.pool.results(calls):
                 results[number] = result
                 self.listener.advance(1)
         in_order = map(results.pop, range(len(parts)))
@@ -70,15 +71,15 @@ class Runner:
         tasks = [task for design in plan.designs.values() for task in _lacking(design, store)]
         if not tasks:
             return
-        name = plan.record.name + f", {stage}" * bool(stage)
+        name = f"{plan.record.name}, {stage}" if stage else plan.record.name
         tasks = self._share(name, tasks)
         sizes = (len(t.replicates) * t.design.simulator.layout.people * len(t.design.analyses) for t in tasks)
         self.listener.start(name, sum(sizes))
         left: list[tuple[Task, float]] = [(task, len(task.replicates)) for task in tasks]
         while left:
-            shares = math.ceil(self.jobs / len(left))
+            shares = math.ceil(self.pool.size / len(left))
             tasks, left = [part for task, size in left for part in _split(task, size, shares)], []
-            for done in self.parallel(delayed(run_task)(task) for task in tasks):
+            for done in self.pool.results(partial(run_task, task) for task in tasks):
                 for chunk, content in done.files.items():
                     store.add(chunk, content)
                 design = plan.designs[done.design]
@@ -88,14 +89,21 @@ class Runner:
                     left.append((rest, max(1, 0.8 * SECONDS_PER_TASK * len(done.replicates) / done.seconds)))
 
 
+def _holds_the_interpreter(design: Design) -> bool:
+    """Whether it runs a user's Python, of which threads could run only one call at a time."""
+    if getattr(design.simulator, "holds_the_interpreter", False):
+        return True
+    return any(analysis.method.holds_the_interpreter for analysis in design.analyses.values())
+
+
 @contextmanager
 def open_runner(plan: Plan, jobs: int | None, scheduler: str | None, listener: Listener) -> Iterator[Runner]:
-    """For `plan`, and for others with the same methods."""
-    methods: list[Method] = [each.method for design in plan.designs.values() for each in design.analyses.values()]
-    if scheduler is not None:
-        listener.say(f"Looking for workers at {scheduler}.")
+    """For `plan`, and for others with the same methods and trait model."""
+    holds_the_interpreter = any(map(_holds_the_interpreter, plan.designs.values()))
     with (
-        workers(jobs, scheduler, any(method.holds_the_interpreter for method in methods)) as (parallel, count),
+        heeding_ctrl_c(),
+        explaining_memory(),
+        workers(jobs, scheduler, holds_the_interpreter, listener.say) as pool,
         on_compile(listener.say),
     ):
-        yield Runner(parallel, count, listener)
+        yield Runner(pool, listener)

@@ -1,79 +1,138 @@
-"""Where tasks run: threads, processes for methods that hold Python's lock, or a Dask cluster."""
+"""Where tasks run: threads, processes for code that holds Python's lock, or a Dask cluster."""
 
-from collections.abc import Iterator
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from multiprocessing import resource_tracker
 from pickle import PicklingError
-from typing import Any
 
 import joblib
+from joblib.externals.loky import get_reusable_executor
 
 from haplopower.errors import InputError
-from haplopower.sources import engine_fingerprint
+from haplopower.interrupts import in_background, stop_if_pressed
+from haplopower.study.cluster import cluster
+from haplopower.study.pool import KEPT, FuturePool, Pool, T
 
-_SECONDS_TO_CONNECT, _SECONDS_FOR_A_WORKER = 10, 600
-_STREAMING: dict[str, Any] = {"return_as": "generator_unordered", "batch_size": 1, "max_nbytes": None}
-
-
-def _connect(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError(
-            "--scheduler needs Dask. Install haplopower with its extra: pip install '.[cluster]'"
-        ) from None
-    try:
-        return Client(address, timeout=_SECONDS_TO_CONNECT)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"no Dask scheduler answers at {address} ({error}). Give the address that `dask scheduler` printed."
-        ) from None
+_MOST_JOBS = 1024
+_SECONDS_BETWEEN_LOOKS_FOR_THE_PARENT = 0.2
+_HAS_SIGNAL_MASKS = hasattr(signal, "pthread_sigmask")  # not on Windows
 
 
-def _check_workers(client: Any) -> int:
-    """Return how many threads the cluster has."""
+class _Threads(FuturePool):
+    """Even one job gets a thread, so that the main one is free to hear Ctrl-C."""
 
-    def fingerprint() -> str | None:  # nested, so that it travels by value to a worker that lacks the package
-        try:
-            from haplopower.sources import engine_fingerprint
-        except ImportError:
-            return None
-        return engine_fingerprint()
-
-    try:
-        client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
-    except TimeoutError:
-        raise InputError(f"no worker joined the cluster in {_SECONDS_FOR_A_WORKER} s. Start `dask worker`.") from None
-    for worker, theirs in client.run(fingerprint, on_error="ignore").items():
-        if theirs != engine_fingerprint():
-            fault = "lacks haplopower" if theirs is None else "has another version of haplopower than this machine"
-            raise InputError(f"the worker at {worker} {fault}. Install the same version on all.")
-    return sum(client.nthreads().values())
+    def submit(self, call: Callable[[], T]) -> Future[T]:
+        return in_background(call)
 
 
 @contextmanager
-def workers(jobs: int | None, scheduler: str | None, processes: bool) -> Iterator[tuple[joblib.Parallel, int]]:
-    """A pool, and how many tasks it runs at once."""
-    if jobs is not None and not 1 <= jobs <= 1024:
-        raise InputError(f"jobs = {jobs}: give a number from 1 to 1024, or leave it out to use all cores.")
-    if scheduler is None:
-        count = jobs or joblib.cpu_count()
-        with joblib.Parallel(count, backend="loky" if processes else "threading", **_STREAMING) as parallel:
-            try:
-                yield parallel, count
-            except BrokenProcessPool:
-                raise InputError(
-                    "a worker process died: a method of your own crashed it, or used up the memory. What was stored "
-                    "is kept. Try --jobs 1 to see why."
-                ) from None
-            except PicklingError:
-                raise InputError(
-                    "a method of your own uses something that cannot be sent to another process, such as an open file "
-                    "or connection. Make that inside the function, or give --jobs 1."
-                ) from None
+def _threads(count: int) -> Iterator[Pool]:
+    pool = _Threads(count)
+    try:
+        yield pool
+    except Exception:  # not Ctrl-C, which does not wait
+        wait(pool.running)
+        raise
+
+
+class _InPlace(Pool):
+    """For one job of a user's code, which may hold what cannot leave the caller's thread."""
+
+    size = 1
+
+    def results(self, calls: Iterable[Callable[[], T]]) -> Iterator[T]:
+        for call in calls:
+            result = call()
+            stop_if_pressed()
+            yield result
+
+
+def _start_process(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and never outlive it."""
+
+    def follow_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(_SECONDS_BETWEEN_LOOKS_FOR_THE_PARENT)
+        os._exit(1)
+
+    threading.Thread(target=follow_parent, daemon=True).start()
+    signal.signal(signal.SIGINT, lambda *_: None)  # the programs that it runs would inherit SIG_IGN
+    if _HAS_SIGNAL_MASKS:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """A terminal signals all of a command's processes. One that starts in here hears nothing until it is ready."""
+    if not _HAS_SIGNAL_MASKS:
+        yield
         return
-    with _connect(scheduler) as client:
-        count = _check_workers(client)
-        # With one thread in all, joblib would run the tasks here and not there.
-        with joblib.parallel_config("dask", client=client), joblib.Parallel(max(2, count), **_STREAMING) as parallel:
-            yield parallel, count
+    resource_tracker.ensure_running()  # starting it would undo the mask
+    usual = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual)
+
+
+class _Processes(Pool):
+    def __init__(self, size: int, parallel: joblib.Parallel) -> None:
+        self.size, self.parallel = size, parallel
+
+    def results(self, calls: Iterable[Callable[[], T]]) -> Iterator[T]:
+        with _ctrl_c_held_back():
+            results = self.parallel(joblib.delayed(call)() for call in calls)
+        for result in results:
+            stop_if_pressed()
+            yield result
+
+
+@contextmanager
+def _processes(count: int) -> Iterator[Pool]:
+    """After a run that ends well they stay for the next, as they take seconds to start."""
+    parallel = joblib.Parallel(
+        count,
+        backend="loky",
+        return_as="generator_unordered",
+        batch_size=1,
+        max_nbytes=None,
+        initializer=_start_process,
+        initargs=(os.getpid(),),
+    )
+    try:
+        with parallel:
+            yield _Processes(count, parallel)
+    except BrokenProcessPool:
+        raise InputError(
+            f"a worker process died: code of your own crashed it, or the memory ran out. {KEPT} "
+            "Try --jobs 1 to see why."
+        ) from None
+    except PicklingError:
+        raise InputError(
+            "a function of your own uses something that cannot be sent to another process, such as an open file or "
+            "connection. Make that inside the function, or give --jobs 1."
+        ) from None
+    except BaseException:  # joblib ends them only if they are at work
+        get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+        raise
+
+
+def workers(
+    jobs: int | None, scheduler: str | None, holds_the_interpreter: bool, say: Callable[[str], None]
+) -> AbstractContextManager[Pool]:
+    if jobs is not None and not 1 <= jobs <= _MOST_JOBS:
+        raise InputError(f"jobs = {jobs}: give a number from 1 to {_MOST_JOBS}, or leave it out to use all cores.")
+    if scheduler is not None:
+        return cluster(scheduler, say)
+    count = int(jobs or joblib.cpu_count())
+    if not holds_the_interpreter:
+        return _threads(count)
+    if count == 1:
+        return nullcontext(_InPlace())
+    return _processes(count)
