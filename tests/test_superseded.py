@@ -104,6 +104,17 @@ def test_a_new_revision_of_the_simulator_is_named_by_its_part():
     assert cause.is_upgrade and f"{part} from revision {revision} to {revision + 1}" in cause.text
 
 
+def test_the_checks_of_a_flagged_level_are_set_aside_with_their_study(tmp_path):
+    def always_rejects(data):
+        return 0.001
+
+    first = run(SMALL, tmp_path, 50, plugins=[always_rejects])
+    assert "fresh_type1_error" in first["measure"].to_pylist()
+    run(SMALL, tmp_path, 50)
+    (aside,) = set_aside(tmp_path)
+    assert summary_of(aside) == first
+
+
 def test_an_edited_plugin_is_named(tmp_path):
     for p in (0.5, 0.01):
         (tmp_path / "mine.py").write_text(f"def mine(data):\n    return {p}\n")

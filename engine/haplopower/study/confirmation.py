@@ -8,11 +8,11 @@ from dataclasses import replace
 
 from haplopower.numerics.random import stream_key
 from haplopower.study.cell import Cell
-from haplopower.study.chunk_files import REPLICATES
+from haplopower.study.chunk_files import CONFIRMATION, REPLICATES
 from haplopower.study.flags import CONSERVATIVE, INFLATED, Measurement, flags
 from haplopower.study.focus import Focus, tests_with
 from haplopower.study.plan import Design, Plan
-from haplopower.study.rows import CONFIRMATION, Summariser, fresh_key, source_of, tests_in
+from haplopower.study.rows import Summariser, fresh_key, source_of, tests_in
 from haplopower.study.runner import Runner
 from haplopower.study.store import Store
 

@@ -12,12 +12,12 @@ from haplopower.numerics.arrays import Flags, Floats
 from haplopower.numerics.random import stream_key
 from haplopower.study import measures
 from haplopower.study.cell import Cell
+from haplopower.study.chunk_files import CONFIRMATION
 from haplopower.study.chunks import Block
 from haplopower.study.focus import OVERALL, chosen_test, declares_its_tests
 from haplopower.study.record import MethodRecord, ScenarioRecord
 from haplopower.study.store import Store
 
-CONFIRMATION = "confirmation"  # the folder, within a run's, of the replicates that check flagged levels
 FRESH = "fresh_type1_error"  # the measure that they give
 
 

@@ -190,7 +190,7 @@ def prepare_store(folder: Path, record: Record) -> Iterator[Store]:
         if superseded.bring_back(folder, record):
             before, store = store.count_missing(), Store(folder, record)
             if found := before - store.count_missing():
-                notices.append(Notice(f"{found:,} fit(s) that were set aside apply again, and are not run twice."))
+                notices.append(Notice(f"Reusing {found:,} fit(s) that were set aside earlier."))
         if loose := superseded.put_away(folder, store.unused()):
             notices.append(Notice(f"{loose} chunk(s) that the study does not use are now in its folder's superseded/."))
         store.notices = notices

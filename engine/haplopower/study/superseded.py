@@ -9,13 +9,13 @@ import re
 import shutil
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import count
 from pathlib import Path
 
 from haplopower.errors import InputError
 from haplopower.files.tables import link_or_copy, write_atomically
-from haplopower.study.chunk_files import REPLICATES, chunks_in, is_whole
+from haplopower.study.chunk_files import CONFIRMATION, REPLICATES, chunks_in, is_whole
 from haplopower.study.chunks import Chunk
 from haplopower.study.derived import copy_files, derived_files
 from haplopower.study.record import RECORD, Record, parse_record
@@ -32,9 +32,9 @@ def _chunks_aside(folder: Path) -> Iterator[Stored]:
     yield from chunks_in(folder / SUPERSEDED)
 
 
-def _link_chunks(chunks: Iterable[Stored], record: Record, folder: Path) -> int:
-    """Give a results folder the whole chunks of its study that it lacks, and count them."""
-    cells, added = record.cells(), 0
+def _link_chunks(chunks: Iterable[Stored], cells: Container[tuple[str, ...]], folder: Path) -> int:
+    """Give a folder the whole chunks of these cells that it lacks, and count them."""
+    added = 0
     for chunk, path in chunks:
         target = folder / REPLICATES / path.name
         if (chunk.scenario_key, chunk.method_key) in cells and not os.path.lexists(target) and is_whole(chunk, path):
@@ -64,7 +64,10 @@ def _make_whole(folder: Path, content: bytes, chunks: Iterable[Stored], files: d
     if files:
         with derived_files(building, list(files), out_of_date=False).replacing() as draft:
             copy_files(folder, files, draft)
-    _link_chunks(chunks, parse_record(content, folder / RECORD), building)
+    record = parse_record(content, folder / RECORD)
+    _link_chunks(chunks, record.cells(), building)
+    counted = {tuple(name.split("-")) for name in record.counts}  # the checks of its flagged levels are among them
+    _link_chunks(chunks_in(folder / CONFIRMATION / REPLICATES), counted, building / CONFIRMATION)
     if building != place:
         building.rename(place)
     return place
@@ -81,7 +84,7 @@ def set_aside(folder: Path) -> Path:
 
 def bring_back(folder: Path, record: Record) -> int:
     """Share the chunks that the study can use, and count them."""
-    return _link_chunks(_chunks_aside(folder), record, folder)
+    return _link_chunks(_chunks_aside(folder), record.cells(), folder)
 
 
 def _remove_if_kept(folder: Path, chunks: list[Stored]) -> list[Stored]:
