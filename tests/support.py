@@ -9,6 +9,7 @@ import numpy as np
 
 import haplopower
 from haplopower.genetics.data import Batch, Layout, Locus, Region
+from haplopower.methods.plugin import load_plugins
 from haplopower.study.file import BUNDLED, read_study
 from haplopower.study.plan import plan_study
 
@@ -56,8 +57,10 @@ def btn_study(population=TWO_SNPS, n=200, methods=({"name": "btn"},), **trait):
     return {"population": population, "trait": paper | trait, "sample": sample, "method": list(methods)}
 
 
-def simulator_of(study):
-    plan = plan_study(read_study(study))
+def simulator_of(study, plugins=()):
+    if isinstance(plugins, dict):  # of these, only the model
+        plugins = [function for name, function in plugins.items() if name == study["trait"]["model"]]
+    plan = plan_study(read_study(study), load_plugins(plugins))
     return plan.designs[plan.record.scenarios[0].key].simulator
 
 

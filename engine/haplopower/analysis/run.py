@@ -19,7 +19,7 @@ from haplopower.errors import InputError, listing, located
 from haplopower.files.genotypes import open_genotypes, with_map
 from haplopower.files.markers import Genotypes, Marker, merged
 from haplopower.files.ranges import stretch_of
-from haplopower.genetics.data import MISSING, Batch, Layout, Locus, Region
+from haplopower.genetics.data import MISSING, Batch, Layout, Locus, Region, TraitType
 from haplopower.methods.base import Method
 from haplopower.methods.plugin_method import Plugin
 from haplopower.numerics.arrays import Flags, Floats, Ints
@@ -69,7 +69,9 @@ def _batch(people: People, markers: dict[str, list[Marker]]) -> tuple[Batch, Int
         calls = np.stack([calls.min(axis=1), calls.max(axis=1)], axis=1)
     design = people.design(chosen)
     regions = tuple(Region(name, tuple(marker.locus for marker in own)) for name, own in markers.items())
-    layout = Layout(len(chosen), regions, tuple(design), people.binary, phased)
+    layout = Layout(
+        len(chosen), regions, tuple(design), TraitType.BINARY if people.binary else TraitType.CONTINUOUS, phased
+    )
     covariates = np.array(list(design.values())).reshape(1, len(design), len(chosen))
     return Batch(layout, np.ascontiguousarray(calls[None]), people.trait.values[chosen][None], covariates), chosen
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,13 @@ from haplopower.errors import InputError, suggestion
 from haplopower.numerics.arrays import Bytes, Floats
 
 MISSING = -1
+
+
+class TraitType(StrEnum):
+    """The kinds of outcome, by the names that a study gives them."""
+
+    BINARY = "binary"
+    CONTINUOUS = "continuous"
 
 
 @dataclass(frozen=True)
@@ -60,8 +68,12 @@ class Layout:
     people: int
     regions: tuple[Region, ...]
     covariates: tuple[str, ...] = ()
-    binary: bool = True  # else the trait is continuous
+    outcome: TraitType = TraitType.BINARY
     phased: bool = False  # whether a person's first alleles lie on one chromosome
+
+    @property
+    def binary(self) -> bool:
+        return self.outcome is TraitType.BINARY
 
     @property
     def loci(self) -> tuple[Locus, ...]:

@@ -231,6 +231,17 @@ class Plugin(Method):
             return _EXCEPTION, {ERROR: {"choice": describe(error)}}
         return _REGULAR if found else _NO_RESULT, found
 
+    def call_as_model(self, name: str, key: int, replicate: int, /, *arguments: Any, **keys: Any) -> Any:
+        """For a function that gives genetic values. Its exception ends the run, since no data set may be dropped."""
+        with _keeping_global_generators():
+            _seed([np.random, random, *self._generators], key, replicate)
+            try:
+                return self.function(*arguments, **keys)
+            except MemoryError:
+                raise
+            except (Exception, SystemExit) as error:
+                raise InputError(f"the model {name} raised {describe(error)}") from None
+
     def examine(self, batch: Batch, key: int) -> tuple[Fits, dict[str, Any]]:
         fits = self.fit(batch, key, 0)
         message = fits.targets.pop(ERROR)["choice"][0]

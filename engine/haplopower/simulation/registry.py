@@ -1,30 +1,28 @@
-"""The trait models by name. Each is imported when a study first asks for it."""
+"""The effects by the name of their model. Each is imported when a study first asks for it."""
 
-from collections.abc import Collection
+from collections.abc import Iterator
 from pkgutil import resolve_name
 
-from haplopower.errors import InputError, suggestion
-from haplopower.settings import shown
-from haplopower.simulation.base import Simulator
+from haplopower.simulation.effects.base import Effect
 
+# Where a model has several, the population decides.
 MODELS = {
-    "btn": "haplopower.simulation.btn:BtnSimulator",
-    "boolean": "haplopower.simulation.boolean:BooleanSimulator",
-    "latent": "haplopower.simulation.latent:LatentSimulator",
-    "genotype_groups": "haplopower.simulation.genotype_groups:GenotypeGroupsSimulator",
+    "btn": ["haplopower.simulation.effects.btn:Btn"],
+    "boolean": [
+        "haplopower.simulation.effects.penetrance:RuleByPenetrance",
+        "haplopower.simulation.effects.boolean:RuleOnHaplotypes",
+    ],
+    "latent": ["haplopower.simulation.effects.latent:Latent"],
+    "genotype_groups": ["haplopower.simulation.effects.groups:Groups"],
 }
-# Models that have a population of their own, in the form that they take on a population of haplotypes.
-ON_HAPLOTYPES = {
-    "boolean": "haplopower.simulation.boolean_haplotypes:BooleanOnHaplotypes",
-    "genotype_groups": "haplopower.simulation.genotype_groups:GenotypeGroupsOnHaplotypes",
-}
-HAPLOTYPE_KEYS = ("allele_frequencies", "haplotypes", "panel")
+_OF_A_FUNCTION = ["haplopower.simulation.effects.own:Own"]
 
 
-def simulator_class(model: object, keys: Collection[str]) -> type[Simulator]:
-    """For a scenario that has these keys."""
-    name = str(model).strip().casefold()
-    if name not in MODELS:
-        raise InputError(f"model = {shown(model)} is not a trait model. {suggestion(name, MODELS)}")
-    on_haplotypes = name in ON_HAPLOTYPES and any(key in keys for key in HAPLOTYPE_KEYS)
-    return resolve_name((ON_HAPLOTYPES if on_haplotypes else MODELS)[name])
+def effects_of(model: object) -> list[type[Effect]]:
+    """A name that is no model's is taken for that of a user's function."""
+    return [resolve_name(name) for name in MODELS.get(str(model).strip().casefold(), _OF_A_FUNCTION)]
+
+
+def all_effects() -> Iterator[type[Effect]]:
+    for names in (*MODELS.values(), _OF_A_FUNCTION):
+        yield from map(resolve_name, names)

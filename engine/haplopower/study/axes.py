@@ -1,60 +1,47 @@
 """The keys that `solve` can vary, each on a scale along which the probit of power is nearly straight."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from haplopower.errors import InputError, suggestion
 from haplopower.settings import shown
-from haplopower.simulation.btn_effects import EFFECT_SIZES
+from haplopower.simulation.covariates import CovariateKeys
+from haplopower.simulation.keys import LINEAR, PEOPLE, Declaration, Scale
+from haplopower.simulation.recipe import Recipe
+from haplopower.simulation.sampling.sample import SampleKeys
+
+SAMPLE_SIZES = tuple(key for key, own in SampleKeys.declarations().items() if own.scale is PEOPLE)
 
 
-class _Scale(NamedTuple):
-    """A distance is 0 at no effect, or no people. `to_distance` is negative for a protective effect."""
-
-    to_distance: Callable[[float], float]
-    to_value: Callable[[float], float]
-    start: float  # where the study gives no value
-    least: float
-    most: float
-
-
-_PEOPLE = _Scale(math.sqrt, lambda distance: max(1, round(distance**2)), 500, 4, 1_000_000)
-_RATIO = _Scale(math.log, math.exp, 1.5, 1.001, 1000)
-_EFFECT = _Scale(float, float, 0.5, 1e-6, 1e6)
-_VARIANCE = _Scale(math.sqrt, lambda distance: distance**2, 0.1, 1e-9, 1e9)
-_SHARE = _Scale(lambda r2: math.sqrt(r2 / (1 - r2)), lambda distance: 1 - 1 / (1 + distance**2), 0.01, 1e-6, 0.99)
-SAMPLE_SIZES = ("n", "cases", "controls")
-_SCALES = {
-    **dict.fromkeys(SAMPLE_SIZES, _PEOPLE),
-    **dict.fromkeys(("odds_ratio", "relative_risk"), _RATIO),
-    **dict.fromkeys(("additive", "dominance", "interaction", "gene_effects"), _EFFECT),
-    **dict.fromkeys(("group_variance", "latent_variance"), _VARIANCE),
-    "variance_explained": _SHARE,
-    "penetrance": _Scale(lambda value: value - 0.5, lambda distance: distance + 0.5, 0.7, 0.501, 1.0),
-}
-_RIVALS = (
-    ("n", "cases"),
-    ("n", "controls"),
-    ("controls", "controls_per_case"),
-    EFFECT_SIZES,
-)
+def _solvable(keys: dict[str, Any]) -> dict[str, Declaration]:
+    """In a scenario with these keys. A number that a user's model takes is held to have no effect at 0."""
+    declared = dict(Recipe.of(keys["model"], keys).declarations)
+    for key, value in keys.items():
+        if "." in key:
+            declared |= {f"{key.rpartition('.')[0]}.{name}": own for name, own in CovariateKeys.declarations().items()}
+        elif key not in declared and type(value) in (int, float):
+            declared[key] = Declaration("trait", "", scale=LINEAR)
+    return {key: own for key, own in declared.items() if own.scale}
 
 
-def require_solvable(key: str) -> None:
-    if key not in _SCALES:
-        raise InputError(f"cannot solve for {key}. {suggestion(key, _SCALES)}")
+def solvable_key(key: str, keys: dict[str, Any]) -> str:
+    """As a scenario with these keys spells it. It may be given in any letter case."""
+    solvable = _solvable(keys)
+    known = {own.casefold(): own for own in solvable} | {own: own for own in solvable}
+    if found := known.get(key.strip()) or known.get(key.strip().casefold()):
+        return found
+    raise InputError(f"cannot solve for {key}. {suggestion(key, solvable)}")
 
 
 @dataclass(frozen=True)
 class Axis:
     """One key in one scenario. The study's own value gives the start and the direction of the effect.
 
-    A list, such as gene_effects, is scaled as a whole; its value is that of its largest entry.
+    A list, such as gene_effects, is stretched as a whole along the scale; its value is that of its furthest entry.
     """
 
-    scale: _Scale
+    scale: Scale
     start: float
     sign: float
     shape: list[float] | None
@@ -62,18 +49,20 @@ class Axis:
     @classmethod
     def of(cls, key: str, keys: dict[str, Any]) -> "Axis":
         """`keys` are all the scenario's."""
-        for rival in (other for group in _RIVALS if key in group for other in group if other != key and other in keys):
-            advice = f"Use --for {rival}, or" if rival in _SCALES else "To solve for it,"
+        solvable = _solvable(keys)
+        declared = solvable[solvable_key(key, keys)]
+        for rival in (other for other in declared.rivals if other != key and other in keys):
+            advice = f"Use --for {rival}, or" if rival in solvable else "To solve for it,"
             raise InputError(f"cannot solve for {key} while the study gives {rival}. {advice} remove {rival}.")
-        given = keys.get(key)
-        scale, values = _SCALES[key], given if isinstance(given, list) else [] if given is None else [given]
+        scale, given = declared.scale or LINEAR, keys.get(key)
+        values = given if isinstance(given, list) else [] if given is None else [given]
         try:
-            value = max(values, key=abs, default=0) or scale.start
-            distance = scale.to_distance(value) or scale.to_distance(scale.start)
+            distances = [scale.to_distance(value) for value in values]
+            distance = max(distances, key=abs, default=0) or scale.to_distance(scale.start)
             scale.to_value(int(distance))  # refuses NaN and infinity
         except (TypeError, ValueError, ArithmeticError):
             raise InputError(f"{key} = {shown(given)} is no value to start from.") from None
-        shape = [own / value if any(values) else 1.0 for own in values] if isinstance(given, list) else None
+        shape = [own / distance if any(distances) else 1.0 for own in distances] if isinstance(given, list) else None
         return cls(scale, abs(distance), math.copysign(1, distance), shape)
 
     @property
@@ -82,7 +71,7 @@ class Axis:
 
     @property
     def is_count(self) -> bool:
-        return self.scale is _PEOPLE
+        return self.scale is PEOPLE
 
     def value(self, distance: float) -> float:
         value = self.scale.to_value(self.sign * distance)
@@ -93,4 +82,6 @@ class Axis:
 
     def written(self, value: float) -> Any:
         """As the key takes it."""
-        return value if self.shape is None else [value * own for own in self.shape]
+        if self.shape is None:
+            return value
+        return [value if own == 1 else self.scale.to_value(self.scale.to_distance(value) * own) for own in self.shape]

@@ -17,7 +17,7 @@ class Cause(NamedTuple):
     is_upgrade: bool = False  # the user changed nothing, and so does not expect it
 
 
-def _parts(record: Record) -> dict[str, int]:
+def _parts(record: Record) -> dict[str, int | str]:
     return {part: revision for scenario in record.scenarios for part, revision in scenario.revisions.items()}
 
 

@@ -1,8 +1,10 @@
-"""A study's methods, each with its label and options."""
+"""A study's methods, each with its label and options, and the plugins that are its models."""
 
-from collections.abc import Iterator, Sequence
+import inspect
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from haplopower.errors import InputError, listing, located
@@ -10,6 +12,9 @@ from haplopower.methods.base import Method
 from haplopower.methods.plugin_method import Plugin
 from haplopower.methods.registry import METHODS, method_class
 from haplopower.settings import shown
+from haplopower.simulation.effects.function import Function
+from haplopower.simulation.registry import MODELS
+from haplopower.study.file import TopLevel
 
 
 @dataclass(frozen=True)
@@ -56,10 +61,26 @@ def _entry(keys: dict[str, Any], plugins: dict[str, Plugin]) -> Entry:
     return Entry(label, name, kind.parse(options))
 
 
-def method_entries(methods: list[dict[str, Any]], loaded: Sequence[dict[str, Plugin]]) -> list[Entry]:
-    """A plugin that no [[method]] names joins at the end, if it has just one function."""
+def model_functions(top: TopLevel, loaded: Sequence[dict[str, Plugin]]) -> dict[str, Function]:
+    """The plugins' functions that the study names as its models."""
+    named = {str(keys["model"]).strip() for keys in (top.trait, *top.scenario) if "model" in keys}
+    plugins = {name: plugin for name, plugin in plugins_by_name(loaded).items() if name in named}
+    for name in (name for name in plugins if name.casefold() in MODELS):
+        raise InputError(f"a plugin's function is called {name}, as a built-in model is; rename it.")
+    return {
+        name: Function(name, own.source, inspect.signature(own.function), partial(own.call_as_model, name))
+        for name, own in plugins.items()
+    }
+
+
+def method_entries(
+    methods: list[dict[str, Any]], loaded: Sequence[dict[str, Plugin]], models: Collection[str]
+) -> list[Entry]:
+    """A plugin that no [[method]] names joins at the end, if it has just one function, and that is no model."""
     named, plugins = {str(keys.get("name")).strip() for keys in methods}, plugins_by_name(loaded)
-    for own in loaded:
+    for name in named.intersection(models):
+        raise InputError(f"{name} is named both as the model and as a method. Give each a function of its own.")
+    for own in (own for own in loaded if not own.keys() & models):
         if not own.keys() & named and len(own) > 1:
             raise InputError(f"a plugin has the functions {listing(own)}. Name those to run, each in a [[method]].")
         methods = methods if own.keys() & named else [*methods, *({"name": name} for name in own)]

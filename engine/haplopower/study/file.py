@@ -38,6 +38,7 @@ class TopLevel(Settings):
     population: dict[str, Any] = Field({})
     trait: dict[str, Any] = Field({})
     sample: dict[str, Any] = Field({})
+    covariate: Annotated[list[dict[str, Any]], OneOrMore] = Field([], max_length=200)
     grid: dict[str, Any] = Field({})
     scenario: Annotated[list[dict[str, Any]], OneOrMore] = Field([{}], min_length=1)
     method: Annotated[list[dict[str, Any]], OneOrMore] = Field([])

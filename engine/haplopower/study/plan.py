@@ -13,8 +13,8 @@ from haplopower.methods.each_region import over_regions
 from haplopower.methods.plugin_method import Plugin
 from haplopower.numerics.random import stream_key
 from haplopower.settings import shown
-from haplopower.simulation.base import Simulator
-from haplopower.study.entries import Entry, method_entries
+from haplopower.simulation.scenario import Simulator
+from haplopower.study.entries import Entry, method_entries, model_functions
 from haplopower.study.file import StudyFile, TopLevel
 from haplopower.study.record import FORMAT_VERSION, MethodRecord, Record, ScenarioRecord
 from haplopower.study.scenarios import Scenario, build_scenarios
@@ -90,7 +90,7 @@ class _Planner:
         self.outputs: dict[str, tuple[int, Outputs]] = {}  # the distinct ones with their positions, by repr
 
     def design(self, simulator: Simulator) -> Design:
-        stream = stream_key(self.top.seed, simulator.content)
+        stream = stream_key(self.top.seed, simulator.identity)
         key = _store_key(simulator.revisions, stream)
         return self.designs.setdefault(key, Design(key, stream, simulator))
 
@@ -98,7 +98,7 @@ class _Planner:
         simulator = scenario.simulator
         twin = simulator.null_twin() if self.top.check_null else None
         designs = [self.design(each) for each in (simulator, twin) if each is not None]
-        methods, cautions = [], list[str]()
+        methods, causes, cautions = [], simulator.causes(), simulator.population.cautions()
         for entry in self.entries:
             with located(f"method {shown(entry.label)} in {scenario.place}"):
                 method = _with_truth(entry.method, simulator)
@@ -112,7 +112,7 @@ class _Planner:
                 design.analyses[key] = Analysis(key, entry.name, stream_key(design.stream, content), method, statuses)
             position, _ = self.outputs.setdefault(repr(outputs), (len(self.outputs), outputs))
             methods.append(MethodRecord(entry.label, key, position, method.full_revision))
-            cautions += [f"{entry.label} {text}" for text in method.blind_spots(simulator.layout, simulator.causes)]
+            cautions += [f"{entry.label} {text}" for text in method.blind_spots(simulator.layout, causes)]
         twin_key, twin_nulls = (designs[1].key, twin.truth.nulls) if twin else (None, ())
         return ScenarioRecord(
             values=scenario.values,
@@ -131,8 +131,9 @@ class _Planner:
 def plan_study(source: StudyFile, plugins: Sequence[dict[str, Plugin]] = ()) -> Plan:
     with located(source.place):
         top = TopLevel.parse(source.keys)
-        replicates, planner = top.count, _Planner(top, method_entries(top.method, plugins))
-        scenarios = [planner.add(scenario) for scenario in build_scenarios(top, source.folder)]
+        models = model_functions(top, plugins)
+        replicates, planner = top.count, _Planner(top, method_entries(top.method, plugins, models))
+        scenarios = [planner.add(scenario) for scenario in build_scenarios(top, source.folder, models)]
     record = Record(
         format_version=FORMAT_VERSION,
         versions=_versions(),

@@ -36,7 +36,7 @@ class ScenarioRecord:
     twin_key: str | None
     twin_nulls: tuple[str, ...]
     methods: list[MethodRecord]
-    revisions: dict[str, int] = field(default_factory=dict)  # of the simulator's parts; format 1 has none
+    revisions: dict[str, int | str] = field(default_factory=dict)  # of the simulator's parts; format 1 has none
     cautions: tuple[str, ...] = ()  # sentences on what in the design, or in a method's options, may mislead
 
 

@@ -16,7 +16,7 @@ from haplopower.reporting.page import Picture, Section, TextTable
 from haplopower.reporting.papers.comparison import Compared, Reproduction, Runner, compare, printed_values, side_by_side
 from haplopower.reporting.results import Entry, Results
 from haplopower.reporting.tables import with_error
-from haplopower.simulation.boolean import BooleanSimulator
+from haplopower.simulation.effects.penetrance import RuleByPenetrance
 from haplopower.study import measures
 from haplopower.study.file import read_study
 from haplopower.study.plan import plan_study
@@ -35,7 +35,6 @@ Null = dict[int, tuple[Floats, Floats]]  # by cap, the sensitivity and specifici
 class _Example(NamedTuple):
     """The first replicate of a scenario, as a method met it."""
 
-    simulator: BooleanSimulator
     rule: Rule
     batch: Batch
     method: Haba
@@ -48,9 +47,9 @@ def _example(results: Results, label: str, **values: Any) -> _Example:
     scenario = plan.record.scenarios[next(results.where(label, **values)).number]
     design = plan.designs[scenario.key]
     analysis = design.analyses[next(method.key for method in scenario.methods if method.label == label)]
-    simulator, method = cast(BooleanSimulator, design.simulator), cast(Haba, analysis.method)
-    batch, (rule,) = simulator.draw(design.stream, 0, 1), simulator.true_rules(design.stream, 0, 1)
-    return _Example(simulator, rule, batch, method, analysis.stream, method.fit(batch, analysis.stream, 0))
+    effect, method = cast(RuleByPenetrance, design.simulator.effect), cast(Haba, analysis.method)
+    batch, (rule,) = design.simulator.draw(design.stream, 0, 1), effect.true_rules(design.stream, 0, 1)
+    return _Example(rule, batch, method, analysis.stream, method.fit(batch, analysis.stream, 0))
 
 
 def _figure(results: Results, label: str, measure: str, **values: Any) -> Row:

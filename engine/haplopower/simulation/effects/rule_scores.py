@@ -10,6 +10,10 @@ from haplopower.genetics.rule_tables import Frequencies, truth_tables
 from haplopower.genetics.rules import Names, Rule
 
 
+def has_rules(fits: Fits) -> bool:
+    return {"rule", "predicts"} <= fits.targets.keys()
+
+
 def recovers(found: Rule, true: Rule, same_group: bool, frequencies: Frequencies) -> bool:
     """Whether the two classify every possible diplotype alike. `same_group`: they predict the same group."""
     if found == true:

@@ -1,10 +1,10 @@
-"""The HABA paper's population: independent regions, each one locus whose haplotypes are equally frequent."""
+"""Random rules, and people given a rule's outcome, in regions whose haplotypes are equally frequent."""
 
 import numpy as np
 
 from haplopower.genetics.rule_codes import COMPLEMENT, NEW_TERM, REGION_SHIFT, ends_term, marker_code, size_of
 from haplopower.numerics import random
-from haplopower.numerics.arrays import Bytes, Floats, Ints, Words
+from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints, Words
 from haplopower.numerics.jit import inline, kernel, leaf, routine
 
 U = np.uint64
@@ -112,8 +112,9 @@ def find_marginals(counts: Ints, rules: Ints, shares: Floats, marginals: Floats)
             for cell in range(cumulative.shape[1]):
                 chance = (cumulative[side, cell] - (cumulative[side, cell - 1] if cell else 0.0)) / cumulative[side, -1]
                 for j in range(size_of(rules[r])):
-                    for group in range(2 if cell >> j & 1 else 0):
-                        marginals[r, j, group] += chance * (shares[group] if side else 1.0 - shares[group])
+                    if cell >> j & 1:
+                        for group in range(2):
+                            marginals[r, j, group] += chance * (shares[group] if side else 1.0 - shares[group])
 
 
 @leaf
@@ -126,9 +127,9 @@ def _draw_free(words: Words, count: int, low: Bytes, high: Bytes) -> None:
 
 @kernel
 def draw_people(
-    key: int, first: int, counts: Ints, rules: Ints, cases: int, shares: Floats, exact: bool, alleles: Bytes
+    key: int, first: int, counts: Ints, rules: Ints, affected: Flags, shares: Floats, exact: bool, alleles: Bytes
 ) -> None:
-    """The cases come first. Of them and of the controls, `shares` satisfy the rule: exactly, or else on average.
+    """Of the affected and of the others, `shares` satisfy the rule: exactly, or else on average.
 
     Each person's marker outcomes are drawn given the rule's, and then each region given its markers' outcomes. So
     nothing is rejected, however rare the rule or its negation.
@@ -140,12 +141,15 @@ def draw_people(
         rule, markers_at = rules[r], _markers_at(rules[r], counts.shape[1])
         cumulative = _tabulate(rule, counts[r], markers_at)
         for group in range(2):
-            start, stop = (cases, n) if group else (0, cases)
-            wanted = int(shares[group] * (stop - start) + random.uniform(state))  # rounded without bias
-            for i in range(start, stop):
-                satisfies = int(random.uniform(state) < (wanted / (stop - i) if exact else shares[group]))
-                wanted -= satisfies
-                cells[i] = _draw_cell(state, cumulative[satisfies])
+            status, left = group == 0, 0
+            for i in range(n):
+                left += affected[r, i] == status
+            wanted = int(shares[group] * left + random.uniform(state))  # rounded without bias
+            for i in range(n):
+                if affected[r, i] == status:
+                    satisfies = int(random.uniform(state) < (wanted / left if exact else shares[group]))
+                    wanted, left = wanted - satisfies, left - 1
+                    cells[i] = _draw_cell(state, cumulative[satisfies])
         for region in range(counts.shape[1]):
             count, markers, own = counts[r, region], markers_at[region], alleles[r, region]
             random.fill_bits(state, words)

@@ -1,0 +1,197 @@
+"""A study's data in words, which come from the declarations of its keys."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from haplopower.reporting.page import as_text, in_clauses, in_words
+from haplopower.simulation.covariates import CovariateKeys
+from haplopower.simulation.keys import PEOPLE, Declaration
+from haplopower.simulation.outcomes.base import Outcome
+from haplopower.simulation.recipe import ChoiceKeys, Recipe, all_declarations
+from haplopower.simulation.registry import MODELS
+from haplopower.study.file import TopLevel
+from haplopower.study.placement import LABEL
+from haplopower.study.record import Record, ScenarioRecord
+from haplopower.study.scenarios import common_keys
+
+Keys = dict[str, Any]
+_MOST_VALUES, _MOST_ITEMS = 6, 10  # of a key, and of a list or table that is one value
+
+
+def keys_of(record: Record, scenario: ScenarioRecord) -> Keys:
+    """All that the study sets for one scenario, and the defaults without which that cannot be read."""
+    keys = common_keys(_sections(record)) | {key: value for key, value in scenario.values.items() if value is not None}
+    recipe = Recipe.of(keys["model"], keys)
+    for part in (recipe.population, recipe.effect, recipe.outcome(keys)):
+        keys = keys | {key: value for key, value in part.unstated(keys).items() if key not in keys}
+    return keys
+
+
+def _sections(record: Record) -> TopLevel:
+    return TopLevel.parse(
+        {name: own for name, own in record.study.items() if name in ("population", "trait", "sample", "covariate")}
+    )
+
+
+def is_stratified(record: Record, scenario: ScenarioRecord) -> bool:
+    """Whether ancestries differ in the trait, and the methods are not told of them."""
+    keys = keys_of(record, scenario)
+    return Recipe.of(keys["model"], keys).population.is_stratified(keys, scenario.implications)
+
+
+def _item(value: Any) -> str:
+    if isinstance(value, dict) and value:
+        items = [
+            f"{name} = {own:.4g}" if isinstance(own, float) else f"{name} = {_item(own)}" for name, own in value.items()
+        ]
+    elif isinstance(value, list) and value:
+        items = list(map(_item, value))
+    else:
+        return "none" if value in ([], {}) else as_text(value)
+    shown = items if len(items) <= _MOST_ITEMS else [*items[:3], f"and {len(items) - 3:,} more"]
+    return items[0] if len(items) == 1 else f"({', '.join(shown)})"
+
+
+def _value(declared: Declaration, value: Any) -> str:
+    if declared.text and (text := declared.text(value)) is not None:
+        return text
+    if declared.is_path:
+        return PurePath(value).name
+    return f"{int(value):,}" if declared.scale is PEOPLE else _item(value)
+
+
+def _values(declared: Declaration, values: list[Any]) -> str:
+    texts = list(dict.fromkeys(_value(declared, value) for value in values))
+    if len(texts) > _MOST_VALUES and all(type(value) in (int, float) for value in values):
+        return f"{_value(declared, min(values))} to {_value(declared, max(values))} ({len(texts):,} values)"
+    return in_words(texts, "or", _MOST_VALUES)
+
+
+def _phrase(declared: Declaration, values: list[Any], asides: Mapping[str, str]) -> str:
+    one = all(len(value) == 1 if isinstance(value, list) else value == 1 for value in values)
+    form = re.sub(r"\((a |an |one )\)", r"\1" if one else "", declared.words)
+    form = form.replace("(s)", "" if one else "s").replace("{}", "{values}")
+    return form.format_map(defaultdict(str, asides, values=_values(declared, values)))
+
+
+def _declaration(key: str, known: Mapping[str, Declaration]) -> Declaration:
+    """A function's own key reads as `key = value`."""
+    name, _, field = key.rpartition(".")
+    if name and (own := CovariateKeys.declarations().get(field)):
+        return Declaration(own.section, f"{own.words} for {name}")
+    return known.get(key) or Declaration("trait", f"{key} = {{}}")
+
+
+def said(values: Keys, without: Sequence[str] = ()) -> str:
+    """Some keys in words: 300 cases and an odds ratio of 1.2. A scenario's label follows them."""
+    shown = {key: value for key, value in values.items() if value is not None and key not in without}
+    label, known = shown.pop(LABEL, None), all_declarations()
+    text = in_words((_phrase(_declaration(key, known), [value], {}) for key, value in shown.items()), most=99)
+    if label is None:
+        return text
+    return f"{text} ({label})" if text else f"“{label}”"
+
+
+def _kind(keys: Keys) -> tuple[str, Recipe, type[Outcome]]:
+    model = str(keys["model"]).strip()
+    recipe = Recipe.of(model, keys)
+    return model.casefold() if model.casefold() in MODELS else model, recipe, recipe.outcome(keys)
+
+
+def _asides(record: Record, scenarios: list[ScenarioRecord]) -> dict[str, str]:
+    """What the names in the keys' words stand for, in scenarios of one kind."""
+    group = [keys_of(record, scenario) for scenario in scenarios]
+    facts = [scenario.implications | scenario.truth.choices for scenario in scenarios]
+    _, recipe, outcome = _kind(group[0])
+    asides = {
+        "scale": f" on the {outcome.scale}",
+        "half": f" (half the difference in {outcome.scale} between two copies and none)",
+        "conditional": " given the covariates" if any(scenario.covariates for scenario in scenarios) else "",
+        "at_random": " drawn at random",
+    }
+    return asides | recipe.population.asides(group, facts) | recipe.effect.asides(group, facts)
+
+
+def _clauses(group: list[Keys], declared: Iterable[tuple[str, Declaration]], asides: Mapping[str, str]) -> str:
+    texts: list[str] = []
+    for key, declaration in declared:
+        if values := [keys[key] for keys in group if key in keys]:
+            text = _phrase(declaration, values, asides)
+            if len(values) < len(group):
+                text += " (in some scenarios)"
+            texts.append(f"{texts.pop()} {declaration.joins} {text}" if declaration.joins and texts else text)
+    return in_clauses(texts)
+
+
+def _covariate(name: str, group: list[Keys], asides: Mapping[str, str]) -> str:
+    is_binary = {f"{name}.frequency" in keys for keys in group}
+    kind = "standard normal" if is_binary == {False} else "binary" if is_binary == {True} else "binary or normal"
+    own = {"own_scale": " in its mean" if is_binary == {False} else " in its log odds" if is_binary == {True} else ""}
+    if not any(f"{name}.per_copy_of" in keys for keys in group):
+        own["of_risk_haplotype"] = " of the risk haplotype"
+    declared = ((f"{name}.{key}", declaration) for key, declaration in CovariateKeys.declarations().items())
+    rest = _clauses(group, declared, {**asides, **own})
+    return f"The covariate {name} was {kind}, with {rest or 'no effect'}."
+
+
+def _describe(record: Record, scenarios: list[ScenarioRecord], without: str) -> str:
+    """Scenarios of one kind."""
+    group, asides = [keys_of(record, scenario) for scenario in scenarios], _asides(record, scenarios)
+    model, recipe, outcome = _kind(group[0])
+    group = [{key: value for key, value in keys.items() if key not in (without, LABEL)} for keys in group]
+    declared = {key: own for key, own in recipe.declarations.items() if key not in ChoiceKeys.model_fields}
+    own_keys = [key for keys in group for key in keys if key not in recipe.declarations and "." not in key]
+    declared = {key: _declaration(key, {}) for key in own_keys} | declared
+
+    def section(name: str) -> str:
+        return _clauses(group, (item for item in declared.items() if item[1].section == name), asides)
+
+    trait = f"A {outcome.type} trait {recipe.effect.words.format(model=model)}"
+    sentences = [f"The population had {section('population')}."]
+    sentences.append(f"{trait}, with {section('trait')}." if section("trait") else f"{trait}.")
+    sentences += [_covariate(own["name"], group, asides) for own in _sections(record).covariate]
+    if section("sample"):
+        sentences.append(f"Each data set had {section('sample')}.")
+    shares = [own.implications.get("variance_explained", 0) for own in scenarios]
+    is_trait_key = without in declared and declared[without].section == "trait"
+    if any(shares) and not is_trait_key and not any("variance_explained" in keys for keys in group):
+        span = " to ".join(dict.fromkeys(f"{share:.2%}" for share in (min(shares), max(shares))))
+        sentences.append(f"The haplotype explained {span} of the trait's variance.")
+    return " ".join(sentences)
+
+
+def _by_kind(record: Record) -> list[list[int]]:
+    groups = defaultdict[Any, list[int]](list)
+    for number, scenario in enumerate(record.scenarios):
+        groups[_kind(keys_of(record, scenario))].append(number)
+    return list(groups.values())
+
+
+def sought(record: Record, key: str) -> str:
+    """What a key is, without a value: the number of cases, the odds ratio per copy."""
+    keys = keys_of(record, record.scenarios[0])
+    declared = _declaration(key, _kind(keys)[1].declarations)
+    if declared.scale is PEOPLE:
+        return "the number of " + _phrase(declared, [2], {"at_random": " drawn at random"}).removeprefix("2 ")
+    if declared.words.startswith(f"{key} = "):
+        return f"the value of {key}"
+    asides = _asides(record, record.scenarios) if len(_by_kind(record)) == 1 else {}
+    return "the " + re.sub(r"^an? | of 1\b", "", _phrase(declared, [1], asides))
+
+
+def data(record: Record, without: str = "") -> list[str]:
+    """A paragraph for each kind of trait, which may leave one key out."""
+    groups, paragraphs = _by_kind(record), []
+    for numbers in groups:
+        text = _describe(record, [record.scenarios[number] for number in numbers], without)
+        which = f"{'Scenarios' if len(numbers) > 1 else 'Scenario'} {in_words(map(str, numbers), most=5)}"
+        paragraphs.append(f"{which}: {text}" if len(groups) > 1 else text)
+    varied = [key for key in record.varied if key not in (without, LABEL)]
+    counts = [len({as_text(scenario.values[key]) for scenario in record.scenarios}) for key in varied]
+    if len(groups) == 1 and math.prod(counts) > len(record.scenarios):
+        paragraphs[-1] += " Not every combination of these was simulated."
+    return paragraphs

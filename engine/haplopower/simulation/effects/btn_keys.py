@@ -1,0 +1,114 @@
+"""The keys of the BTN effect, and their words."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
+
+from haplopower.settings import Name
+from haplopower.simulation.keys import LINEAR, RATIO, SHARE, Amount, Keys, Ratio, trait_key
+
+SIZES = ("additive", "odds_ratio", "relative_risk", "variance_explained")  # of the risk haplotype's effect
+RATIOS = ("odds_ratio", "relative_risk")
+_CONTRASTS = {"additive": "per copy", "dominant": "for carriers", "recessive": "for two copies"}
+_FEW = 25  # copies of a haplotype in a panel, below which its frequency has a standard error of over a fifth
+
+
+def _one_or_two(value: Any) -> Any:
+    if isinstance(value, list) and len(value) != 2:
+        raise ValueError("give one number, or two: for one copy and for two. To try several, put it in [grid]")
+    return value
+
+
+def _by_copies(value: Any) -> str | None:
+    return f"{value[0]:.6g} for one copy and {value[1]:.6g} for two" if isinstance(value, list) else None
+
+
+_Ratios = Annotated[Ratio | list[Ratio], BeforeValidator(_one_or_two)]
+
+
+class BtnKeys(Keys):
+    risk_haplotype: Name | None = trait_key(
+        None, "the haplotype that carries the effect", "risk haplotype {}{frequency}"
+    )
+    gene_action: Literal["additive", "dominant", "recessive"] | None = trait_key(
+        None, "how one copy compares with none and two", "{} gene action"
+    )
+    odds_ratio: _Ratios | None = trait_key(
+        None,
+        "per copy, for carriers or for two copies, by gene_action; or a list, for one copy and for two",
+        "an odds ratio of {}{contrast}{conditional}",
+        text=_by_copies,
+        scale=RATIO,
+        rivals=SIZES,
+    )
+    relative_risk: _Ratios | None = trait_key(
+        None,
+        "as odds_ratio, but averaged over the covariates",
+        "a relative risk of {}{contrast}",
+        text=_by_copies,
+        scale=RATIO,
+        rivals=SIZES,
+    )
+    additive: Amount | None = trait_key(
+        None,
+        "half the log odds ratio of two copies against none",
+        "an additive effect of {}{half}",
+        scale=LINEAR,
+        rivals=SIZES,
+    )
+    variance_explained: float | None = trait_key(
+        None,
+        "the share of a continuous trait's variance that the risk haplotype explains",
+        "a share of variance explained of {}",
+        scale=SHARE,
+        rivals=SIZES,
+        ge=0,
+        le=0.999,
+    )
+    dominance: Amount | None = trait_key(
+        None, "the log odds of one copy, less the mean of none and two", "a dominance effect of {}", scale=LINEAR
+    )
+    haplotype_effects: dict[Name, Amount] | None = trait_key(
+        None,
+        "log odds ratios of further haplotypes, by gene_action, such as { 22 = -0.3 }",
+        "haplotype effects {}{scale}",
+    )
+    interaction: Amount | None = trait_key(
+        None, "log odds per copy and per unit of interaction_with", "an interaction of {}", scale=LINEAR
+    )
+    interaction_with: Name | None = trait_key(
+        None, 'a covariate, such as "z1", or a haplotype, such as "g2:AC"', "{} as the interacting factor"
+    )
+
+
+def contrast_in_words(scenarios: Sequence[Mapping[str, Any]]) -> str:
+    """Whom a single ratio compares."""
+    single = [keys for keys in scenarios if not any(isinstance(keys.get(name), list) for name in RATIOS)]
+    actions = list(dict.fromkeys(str(keys.get("gene_action", "additive")).strip().casefold() for keys in single))
+    if not actions:
+        return ""
+    text = ", ".join(f"{_CONTRASTS[action]} if {action}" for action in actions)
+    if len(actions) == 1:
+        text = _CONTRASTS[actions[0]]
+    if len(single) < len(scenarios):
+        return f" (a single number is {text})"
+    return f" ({text})" if len(actions) > 1 else f" {text}"
+
+
+def frequency_in_words(facts: Sequence[Mapping[str, Any]]) -> str:
+    """That of the risk haplotype, if every scenario lists it."""
+    found = []
+    for own in facts:
+        tables = (table for name, table in own.items() if name.endswith("haplotype_frequencies"))
+        found.append(
+            next((table[own["risk_haplotype"]] for table in tables if own.get("risk_haplotype") in table), None)
+        )
+    if None in found:
+        return ""
+    text = " to ".join(dict.fromkeys(f"{end(filter(None, found)):.3g}" for end in (min, max)))
+    if any("frequencies_in_second_subpopulation" in own for own in facts):
+        text += " in the first subpopulation"
+    if (seen := min(own.get("risk_haplotypes_in_panel", _FEW) for own in facts)) < _FEW:
+        text += f", from as few as {seen} of the panel's chromosomes"
+    return f" (frequency {text})"

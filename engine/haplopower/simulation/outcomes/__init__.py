@@ -1,0 +1,1 @@
+"""From the predictor to the trait. An outcome calibrates its own baseline."""

@@ -1,0 +1,136 @@
+"""A status whose log odds are the predictor."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from haplopower.errors import InputError
+from haplopower.genetics.data import Batch
+from haplopower.numerics import lanes, random
+from haplopower.numerics.arrays import Flags, Floats, Ints, Words
+from haplopower.numerics.jit import kernel, leaf
+from haplopower.numerics.special import exp
+from haplopower.simulation.outcomes.base import Status, StatusKeys
+from haplopower.simulation.predictor import Mixture, Predictor
+
+MOST_LOG_ODDS = 50
+_REACH = 12  # standard deviations, beyond which a normal has no weight that counts
+_HALVINGS = 30
+
+
+def expit(x: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, -x))
+
+
+def _risks(log_odds: Floats, spreads: Floats) -> Floats:
+    """E expit(log_odds + spread Z) for a standard normal Z.
+
+    The trapezoid rule converges geometrically here; the step keeps clear of expit's poles, for 1e-14.
+    """
+    if not spreads.any():
+        return expit(log_odds)
+    distinct, which = np.unique(log_odds + 1j * spreads, return_inverse=True)
+    z = np.linspace(-_REACH, _REACH, 2 * int(2 * _REACH * max(1.0, spreads.max())) + 1)
+    weights = np.exp(-z * z / 2)
+    blocks = np.array_split(distinct, 1 + len(distinct) * len(z) // 4_000_000)  # to bound the memory
+    sums = [expit(block.real[:, None] + block.imag[:, None] * z) @ weights for block in blocks]
+    return (np.concatenate(sums) / weights.sum())[which]
+
+
+def logistic_baseline(risk: float, predictor: Mixture) -> float:
+    from scipy.optimize import brentq
+
+    shares, means, spreads = predictor
+
+    def excess(baseline: float) -> float:
+        return float(shares @ _risks(baseline + means, spreads) / shares.sum() - risk)
+
+    guess, reach = math.log(risk / (1 - risk)), np.abs(means).max() + _REACH * spreads.max() + 1
+    return brentq(excess, guess - reach, guess + reach, xtol=1e-13)
+
+
+class Logistic(Status):
+    name = "logistic outcome"
+    declares = StatusKeys
+    scale = "log odds"
+
+    def require_plausible(self, effects: Iterable[float]) -> None:
+        largest = max([*effects, self.keys.intercept or 0.0], key=abs)
+        if abs(largest) > MOST_LOG_ODDS:
+            raise InputError(
+                f"an effect of {largest:g} is too large for log odds; the limit is ±{MOST_LOG_ODDS}. "
+                "Is it an odds ratio?"
+            )
+
+    def expected(self, predictor: Mixture) -> Floats:
+        return _risks(predictor.means, predictor.spreads)
+
+    def baseline_for(self, risk: float, predictor: Mixture) -> float:
+        return logistic_baseline(risk, predictor)
+
+    def log_risks(self, predictors: Floats) -> Floats:
+        return -np.logaddexp(0, -predictors)
+
+    def draw(self, key: int, first: int, batch: Batch) -> None:
+        _draw_statuses(key, first, batch.trait)
+
+    def normal_part(self, key: int, first: int, predictor: Predictor, cells: Ints, affected: Flags) -> Floats:
+        parts = np.empty(cells.shape)
+        _draw_parts(key, first, predictor.offsets, predictor.spreads, cells, affected, parts)
+        return parts
+
+
+@kernel
+def _draw_statuses(key: int, first: int, trait: Floats) -> None:
+    state, streams = np.empty(4, np.uint64), np.empty(lanes.LANE_WORDS, np.uint64)
+    words = np.empty(lanes.padded(trait.shape[1]), np.uint64)
+    for r in range(len(trait)):
+        random.seed(state, key, first + r)
+        lanes.split(state, streams)
+        lanes.fill_words(streams, words)
+        y = trait[r]
+        for i in range(len(y)):
+            y[i] = random.to_unit(words[i]) * (1.0 + exp(-y[i])) < 1.0
+
+
+@leaf
+def _envelope_slope(offset: float, spread: float) -> float:
+    """The λ with λ = expit(-offset - λ spread²), which centres the proposal on the mode."""
+    low, width = 0.0, 1.0
+    for _ in range(_HALVINGS):
+        width /= 2
+        if (low + width) * (1.0 + exp(offset + (low + width) * spread * spread)) < 1.0:
+            low += width
+    return low + width / 2
+
+
+@leaf
+def _draw_given_disease(state: Words, offset: float, spread: float, slope: float, bound: float) -> float:
+    """A draw of u from the density φ(u) expit(t), where t = offset + spread × u.
+
+    As expit(t) ≤ λ^λ (1 - λ)^(1 - λ) exp(λ t), a shifted normal is an envelope, and a tight one at any prevalence.
+    """
+    while True:
+        u = slope * spread + random.normal(state)
+        t = offset + spread * u
+        if random.uniform(state) * (exp(bound + slope * t) + exp(bound + (slope - 1.0) * t)) < 1.0:
+            return u
+
+
+@kernel
+def _draw_parts(
+    key: int, first: int, offsets: Floats, spreads: Floats, cells: Ints, affected: Flags, parts: Floats
+) -> None:
+    state = np.empty(4, np.uint64)
+    slopes, bounds = np.zeros((len(offsets), 2)), np.empty((len(offsets), 2))  # each is found when first needed
+    for r in range(len(cells)):
+        random.seed(state, key, first + r)
+        for i in range(cells.shape[1]):
+            cell, status = cells[r, i], np.int64(affected[r, i])
+            sign, spread = 2.0 * status - 1.0, spreads[cell]
+            if slopes[cell, status] == 0.0:
+                slopes[cell, status] = slope = _envelope_slope(sign * offsets[cell], spread)
+                bounds[cell, status] = slope * math.log(slope) + (1.0 - slope) * math.log1p(-slope)
+            u = _draw_given_disease(state, sign * offsets[cell], spread, slopes[cell, status], bounds[cell, status])
+            parts[r, i] = sign * spread * u

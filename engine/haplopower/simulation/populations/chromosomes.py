@@ -1,0 +1,97 @@
+"""A table of chromosomes with their frequencies, and the names of the haplotypes on them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from haplopower.errors import InputError, listing, suggestion
+from haplopower.genetics.data import Region
+from haplopower.genetics.ld import population_values
+from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
+
+Haplotype = tuple[int, int]  # its region, and its number there
+MOST_PHASED, _SHORT = 62, 20  # SNPs
+
+
+@dataclass(frozen=True, eq=False)
+class Chromosomes:
+    regions: tuple[Region, ...]
+    haplotypes: Bytes  # [chromosome, locus]: allele numbers across all regions, distinct and sorted
+    frequencies: Floats  # all positive
+    spelling: dict[str, Any]  # the keys that gave it, in a standard form
+    independent: bool = True  # whether the regions are
+    places: tuple[str, ...] = ()  # of a panel's loci
+
+    @cached_property
+    def by_region(self) -> list[tuple[Bytes, Ints]]:
+        """Each region's distinct haplotypes in sorted order, and which of them each chromosome has."""
+        edges = np.cumsum([len(region.loci) for region in self.regions])[:-1]
+        return [distinct_rows(part) for part in np.split(self.haplotypes, edges, axis=1)]
+
+    @cached_property
+    def ld_values(self) -> dict[str, float]:
+        one_short_region = len(self.regions) == 1 and self.haplotypes.shape[1] <= MOST_PHASED
+        return population_values(self.haplotypes, self.frequencies) if one_short_region else {}
+
+    def name(self, region: int, haplotype: int) -> str:
+        """With several regions it has the form g2:AC."""
+        name = self.regions[region].haplotype_name(self.by_region[region][0][haplotype])
+        return f"{self.regions[region].name}:{name}" if len(self.regions) > 1 else name
+
+    def commonest(self, region: int, most: int, weights: Floats) -> dict[str, float]:
+        """With the frequencies that they have where the chromosomes have these."""
+        frequencies = np.bincount(self.by_region[region][1], weights)
+        return {self.name(region, h): float(frequencies[h]) for h in np.argsort(-frequencies, kind="stable")[:most]}
+
+    def choices(self, region: int = 0) -> str:
+        """A sentence for someone who has a haplotype to name."""
+        loci, count = self.regions[region].loci, len(self.by_region[region][0])
+        commonest = self.commonest(region, 10 if len(loci) <= _SHORT else 2, self.frequencies)
+        found = listing(f"{name} ({frequency:.3g})" for name, frequency in commonest.items())
+        snps = f" of {listing(locus.name for locus in loci)}" if self.places else ""
+        sentence = f"The commonest haplotypes{snps} are {found}."
+        if len(loci) > _SHORT:
+            sentence += f" These {len(loci):,} SNPs make {count:,} haplotypes; fewer SNPs make commoner ones."
+        return sentence
+
+    def find(self, name: str) -> Haplotype:
+        """The region and number of a haplotype. A name without a region is in the first."""
+        names, (prefix, _, alleles) = [region.name for region in self.regions], name.strip().rpartition(":")
+        if prefix and prefix.lower() not in names:
+            raise InputError(f"there is no region {prefix}. {suggestion(prefix, names)}")
+        region = names.index(prefix.lower()) if prefix else 0
+        try:
+            wanted = self.regions[region].haplotype_alleles(alleles)
+            matches = np.flatnonzero((self.by_region[region][0] == wanted).all(axis=1))
+            if len(matches) == 0:
+                raise InputError("the population has no such haplotype.")
+        except InputError as error:
+            raise InputError(f"{error} {self.choices(region)}") from None
+        return region, int(matches[0])
+
+    def carriers(self, haplotype: Haplotype) -> Flags:
+        """Which chromosomes have it."""
+        return self.by_region[haplotype[0]][1] == haplotype[1]
+
+    def allele_frequencies(self, weights: Floats) -> list[Floats]:
+        """At each locus, where the chromosomes have these frequencies."""
+        loci = [locus for region in self.regions for locus in region.loci]
+        columns = zip(loci, self.haplotypes.T, strict=True)
+        return [np.bincount(column, weights, len(locus.alleles)).astype(float) for locus, column in columns]
+
+
+def distinct_rows(rows: Bytes) -> tuple[Bytes, Ints]:
+    order = np.lexsort(rows.T[::-1])
+    ordered = rows[order]
+    new, numbers = np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)], np.empty(len(rows), np.int64)
+    numbers[order] = np.cumsum(new) - 1
+    return np.ascontiguousarray(ordered[new], np.int8), numbers
+
+
+def merged(haplotypes: Bytes, weights: Floats) -> tuple[Bytes, Floats]:
+    """Merge repeats, drop what has no weight, and scale the rest to 1. The order given does not matter."""
+    distinct, numbers = distinct_rows(haplotypes[weights > 0])
+    totals = np.bincount(numbers, weights[weights > 0])
+    return distinct, totals / totals.sum()

@@ -1,0 +1,142 @@
+"""The keys of a population of haplotypes."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from haplopower.errors import InputError
+from haplopower.files.panel import MOST_SNPS
+from haplopower.files.ranges import is_range
+from haplopower.settings import Name, OneOrMore, Proportion
+from haplopower.simulation.keys import Amount, Keys, Ratio, Share, population_key, sample_key, trait_key
+
+SOURCES = ("allele_frequencies", "haplotypes", "panel")
+_Table = Annotated[dict[Name, Annotated[float, Field(ge=0)]], Field(min_length=1)]
+_Snps = Annotated[list[Name], Field(min_length=1, max_length=MOST_SNPS)]
+_ByRegion = BeforeValidator(lambda v: v if v and any(isinstance(x, list) for x in v) else [v])
+
+
+def _ids(value: Any) -> str | None:
+    if isinstance(value, str):
+        return None
+    return f"a list of {len(set(value)):,} ids" if len(set(value)) > 1 else "a list of 1 id"
+
+
+def _lone_snp(value: Any) -> str | None:
+    while isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    return None if isinstance(value, list) else f"({value})"
+
+
+class HaplotypeKeys(Keys):
+    allele_frequencies: list[Proportion] | None = population_key(
+        None, "the frequency of allele 1 at each SNP", "SNPs with allele frequencies {}", min_length=1, max_length=20
+    )
+    ld: dict[str, float] | None = population_key(
+        None, "LD coefficients, such as { D12 = 0.02 }", "linkage disequilibrium {}"
+    )
+    haplotypes: Annotated[Annotated[list[_Table], Field(min_length=1)], OneOrMore] | None = population_key(
+        None,
+        "frequencies, such as { AC = 0.7, GT = 0.3 }; or a list of such tables, one for each region",
+        "haplotype frequencies {}",
+    )
+    panel: str | None = population_key(
+        None,
+        "the path of a phased VCF or BCF file",
+        "the haplotype frequencies of the reference panel {}{chromosomes}",
+        is_path=True,
+    )
+    panel_samples: Annotated[list[Name], Field(min_length=1)] | str | None = population_key(
+        None,
+        "the panel's people to use: a list of ids, or the path of a file with one on each line",
+        "the people of {}",
+        text=_ids,
+        joins="among",
+        is_path=True,
+    )
+    snps: Annotated[list[_Snps], _ByRegion, OneOrMore] | None = population_key(
+        None,
+        'IDs, positions or ranges such as "20:1009000-1012000"; a list for each region',
+        "{snp_count}SNPs {}",
+        text=_lone_snp,
+        joins="at",
+    )
+    min_allele_frequency: float | None = population_key(
+        None,
+        "of the SNPs that a range takes",
+        "a minor allele frequency of at least {}{in_range}",
+        joins="chosen for",
+        ge=0,
+        le=0.5,
+    )
+    ancestry_file: str | None = population_key(
+        None, "a table with the ancestry of each of the panel's people", "ancestries as labelled in {}", is_path=True
+    )
+    ancestry_column: Name | None = population_key(None, "its column of labels", "the column {}", joins="by")
+    ancestry_shares: dict[Name, Share] | None = population_key(
+        None,
+        "of the population, such as { EUR = 0.6, AFR = 0.4 }; as in the panel if not set",
+        "ancestry shares {}",
+        min_length=1,
+    )
+    inbreeding: float = population_key(
+        0.0, "Wright's F, the excess of homozygotes over Hardy-Weinberg", "an inbreeding coefficient of {}", ge=0, le=1
+    )
+    subpopulation_frequencies: dict[Name, Annotated[float, Field(ge=0, le=1)]] | None = population_key(
+        None,
+        "frequencies of some haplotypes in a second subpopulation; the others are scaled to fit",
+        "a second subpopulation with the haplotype frequencies {}",
+        min_length=1,
+    )
+    subpopulation_share: Proportion = population_key(
+        0.5, "the second subpopulation's share", "a share of {} in that subpopulation"
+    )
+    ancestry_odds_ratios: dict[Name, Ratio] | None = trait_key(
+        None, "against the ancestries that are not named, such as { AFR = 1.5 }", "odds ratios by ancestry {}"
+    )
+    ancestry_effects: dict[Name, Amount] | None = trait_key(
+        None, "the same as log odds, or as differences in means", "ancestry effects {}{scale}"
+    )
+    subpopulation_odds_ratio: Ratio | None = trait_key(
+        None, "of the second subpopulation against the first", "an odds ratio of {} for the second subpopulation"
+    )
+    subpopulation_effect: Amount | None = trait_key(
+        None, "the same as log odds, or as a difference in means", "an effect of {} of the second subpopulation{scale}"
+    )
+    adjust_for_ancestry: bool = sample_key(
+        False,
+        "whether the methods get each person's group as covariates",
+        "ancestry {}",
+        text=lambda value: "adjusted for" if value else "not adjusted for",
+    )
+
+    def check(self) -> None:
+        self.exactly_one(*SOURCES)
+        self.at_most_one("ancestry_file", "subpopulation_frequencies")
+        self.at_most_one("ancestry_odds_ratios", "ancestry_effects")
+        self.at_most_one("subpopulation_odds_ratio", "subpopulation_effect")
+        if (self.snps is None) != (self.panel is None):
+            raise InputError(
+                'panel and snps go together: give the file, and its SNPs as ["rs879012", ...] or "20:1009000-1012000".'
+            )
+        if self.allele_frequencies is None:
+            self.refuse(["ld"], "goes with allele_frequencies only, since haplotypes or a panel fix it; remove it.")
+        if self.panel is None:
+            self.refuse(["panel_samples"], "picks among the people of a panel, and there is none; remove it.")
+            self.refuse(
+                ["ancestry_file"], "labels the people of a panel, and there is none. Use subpopulation_frequencies."
+            )
+        if not any(is_range(entry) for region in self.snps or () for entry in region):
+            self.refuse(["min_allele_frequency"], "only picks among the SNPs of a range, and snps has none; remove it.")
+        if self.ancestry_file is None:
+            of_labels = ["ancestry_column", "ancestry_shares", "ancestry_odds_ratios", "ancestry_effects"]
+            self.refuse(of_labels, "needs a panel and its ancestry_file, which says who is of which ancestry.")
+        if self.subpopulation_frequencies is None:
+            if "subpopulation_share" in self.model_fields_set:
+                raise InputError(
+                    "subpopulation_share needs subpopulation_frequencies, which says how the second differs."
+                )
+            if self.subpopulation_effect or self.subpopulation_odds_ratio not in (None, 1):
+                raise InputError("a subpopulation's risk is given without subpopulation_frequencies; add those.")
+        if self.ancestry_file is None and self.subpopulation_frequencies is None:
+            self.refuse(["adjust_for_ancestry"], "needs groups: give ancestry_file or subpopulation_frequencies.")

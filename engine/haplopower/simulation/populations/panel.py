@@ -1,0 +1,137 @@
+"""Chromosomes from a phased panel, whose people may be in groups by ancestry."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from haplopower.errors import InputError, listing, located, suggestion
+from haplopower.files.labels import folded_label, read_labels
+from haplopower.files.panel import COMMON, read_ids, read_panel
+from haplopower.files.sheet import require_file
+from haplopower.files.vcf import open_vcf
+from haplopower.genetics.data import Region
+from haplopower.numerics.arrays import Flags, Floats
+from haplopower.settings import shown
+from haplopower.simulation.populations.chromosomes import MOST_PHASED, Chromosomes, distinct_rows
+from haplopower.simulation.populations.keys import HaplotypeKeys
+from haplopower.simulation.populations.tables import sum_to_one
+
+_MOST_ANCESTRIES = 50
+_EVERYONE = ""  # the one group of a panel without labels
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    chromosomes: Chromosomes  # with their frequencies in the mixture
+    shares: dict[str, float]  # of the ancestries that are used, in order of name
+    labels: list[str]  # of all the ancestries in the file of labels
+    counts: Floats  # [ancestry, chromosome]: how often the panel has it
+    left_out: int  # chromosomes, for a missing call
+
+    def seen(self, carriers: Flags) -> int:
+        return int(self.counts[:, carriers].sum())
+
+    def implications(self) -> dict[str, Any]:
+        table, snps = self.chromosomes, {}
+        loci = [locus for region in table.regions for locus in region.loci][:MOST_PHASED]
+        for locus, place, own in zip(loci, table.places, table.allele_frequencies(table.frequencies), strict=False):
+            shares = ", ".join(f"{allele}: {share:.3g}" for allele, share in zip(locus.alleles, own, strict=True))
+            snps[locus.name] = f"{place} {shares}"
+        note = f"{int(self.counts.sum()):,} chromosomes"
+        if self.left_out:
+            note += f"; {self.left_out} more have missing calls and are left out"
+        facts: dict[str, Any] = {"snp_count": len(table.places), "panel_snps": snps, "panel_note": note}
+        if self.labels:
+            totals = self.counts.sum(axis=1).astype(int).tolist()
+            facts |= {
+                "ancestry_shares": self.shares,
+                "ancestry_chromosomes": dict(zip(self.shares, totals, strict=True)),
+            }
+        return facts
+
+
+def by_label(key: str, given: dict[str, float], labels: list[str]) -> dict[str, float]:
+    """A table of ancestries, with each spelt as the file of labels has it."""
+    known, found = {folded_label(label): label for label in labels}, {}
+    for name, value in given.items():
+        if folded_label(name) not in known:
+            raise InputError(f"{key} has {name}, which is no label in ancestry_file. {suggestion(name, labels)}")
+        if known[folded_label(name)] in found:
+            raise InputError(f"{key} has {known[folded_label(name)]} twice; keep one.")
+        found[known[folded_label(name)]] = value
+    return dict(sorted(found.items()))
+
+
+@lru_cache(maxsize=16)
+def _samples(path: Path, _modified: int) -> list[str]:
+    return open_vcf(path)[0]
+
+
+def _mixed(keys: HaplotypeKeys, labels: dict[str, str], people: list[str]) -> dict[str, float]:
+    """The share of each ancestry that is used: as given, or else as among these people."""
+    found = Counter(labels[person] for person in people if person in labels)
+    if not found:
+        raise InputError(
+            f"ancestry_file labels none of the panel's people. It has ids such as {listing(list(labels)[:3])}, and the "
+            f"panel such as {listing(people[:3])}."
+        )
+    shares: dict[str, float] = dict(sorted(found.items()))
+    if keys.ancestry_shares is not None:
+        if not sum_to_one(list(keys.ancestry_shares.values())):
+            raise InputError(f"ancestry_shares sum to {sum(keys.ancestry_shares.values()):.6g}; make that 1.")
+        given = by_label("ancestry_shares", keys.ancestry_shares, sorted(set(labels.values())))
+        shares = {label: share for label, share in given.items() if share}
+    if absent := [label for label in shares if label not in found]:
+        raise InputError(f"ancestry_shares has {absent[0]}, but the people used are only of {listing(sorted(found))}.")
+    if len(shares) > _MOST_ANCESTRIES:
+        raise InputError(
+            f"ancestry_file gives {len(shares):,} ancestries, and the limit is {_MOST_ANCESTRIES}. Is ancestry_column "
+            "the right one?"
+        )
+    return {label: share / sum(shares.values()) for label, share in shares.items()}
+
+
+def from_panel(keys: HaplotypeKeys, folder: Path) -> Panel:
+    """Whole chromosomes are drawn, so the LD between regions is kept."""
+    path, people = folder / Path(keys.panel or "").expanduser(), keys.panel_samples or []
+    if isinstance(people, str):
+        with located(f"panel_samples = {shown(people)}"):
+            people = read_ids(folder / Path(people).expanduser())
+    labels, shares = dict[str, str](), {_EVERYONE: 1.0}
+    if keys.ancestry_file is not None:
+        with located(f"ancestry_file = {shown(keys.ancestry_file)}"):
+            labels = read_labels(folder / Path(keys.ancestry_file).expanduser(), keys.ancestry_column)
+        with located(f"panel = {shown(keys.panel)}"):
+            require_file(path)
+            people = people or _samples(path, path.stat().st_mtime_ns)
+        shares = _mixed(keys, labels, people)
+        people = [person for person in people if labels.get(person) in shares]
+    with located(f"panel = {shown(keys.panel)}"):
+        least = COMMON if keys.min_allele_frequency is None else keys.min_allele_frequency
+        read = read_panel(path, keys.snps or [], least, people)
+        complete = (read.haplotypes >= 0).all(axis=1)
+        owners = np.array([labels.get(person, _EVERYONE) for person in read.people])[complete]
+        for label in (label for label in shares if label not in owners):
+            whose = f" of {label}" if labels else ""
+            raise InputError(f"no chromosome{whose} is called at all of snps. Leave out the SNPs with missing calls.")
+    haplotypes, numbers = distinct_rows(read.haplotypes[complete])
+    counts = np.array([np.bincount(numbers[owners == label], minlength=len(haplotypes)) for label in shares], float)
+    frequencies = np.array(list(shares.values())) @ (counts / counts.sum(axis=1, keepdims=True))
+    regions = tuple(Region(f"g{number}", loci) for number, loci in enumerate(read.regions, 1))
+
+    # What the files hold stands for their paths, and for the keys that choose within them.
+    spelling: dict[str, Any] = dict.fromkeys(
+        ("panel_samples", "min_allele_frequency", "ancestry_file", "ancestry_column")
+    )
+    spelling |= {
+        "panel": hashlib.sha256(haplotypes.tobytes() + counts.tobytes()).hexdigest(),
+        "snps": [[(locus.name, locus.alleles) for locus in region.loci] for region in regions],
+        "ancestry_shares": shares if labels else None,
+    }
+    chromosomes = Chromosomes(regions, haplotypes, frequencies, spelling, len(regions) == 1, read.places)
+    return Panel(chromosomes, shares, sorted(set(labels.values())), counts, int((~complete).sum()))

@@ -1,0 +1,1 @@
+"""Who gets into a data set, and what is then recorded of them."""

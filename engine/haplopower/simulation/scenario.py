@@ -1,0 +1,111 @@
+"""The simulator of one scenario, made of its parts. It picks the fastest exact way to draw."""
+
+from dataclasses import replace
+from typing import Any
+
+from haplopower.genetics.data import Batch
+from haplopower.genetics.outcomes import Causes, Fits, Scores
+from haplopower.simulation.effects.base import Effect
+from haplopower.simulation.keys import Part
+from haplopower.simulation.outcomes.base import Status
+from haplopower.simulation.sampling.cases import ByRejection, FromCells, FromNewCells, GivenStatus
+from haplopower.simulation.sampling.genotyping import Genotyping
+from haplopower.simulation.streams import stage
+
+
+class Simulator:
+    """It must pickle."""
+
+    def __init__(self, effect: Effect, genotyping: Genotyping) -> None:
+        self.effect, self.genotyping, setting = effect, genotyping, effect.setting
+        self.population, self.outcome, self.sample = setting.population, setting.outcome, setting.sample
+        self.source = effect.source(effect.baseline, genotyping.keys.phased)
+        self.layout = genotyping.layout(self.source.layout)
+        self.truth = genotyping.truth(effect.truth(), self.source.layout)
+        self.given_status = (
+            self._way_to_draw(self.outcome) if isinstance(self.outcome, Status) and self.sample.cases else None
+        )
+
+    def _way_to_draw(self, outcome: Status) -> GivenStatus:
+        """Of cases and controls."""
+        effect = self.effect
+        if effect.selects is not None:
+            return effect.selects
+        if effect.add_values is None:
+            return FromCells(self.source, outcome)
+        if effect.by_genotype:
+            return FromNewCells(self.source, outcome, effect.add_values)
+        ends, prevalence = (effect.survey.lowest, effect.survey.highest), outcome.prevalence(effect.whole)
+        return ByRejection(self.source, outcome, effect.add_values, ends, prevalence, self.sample.share_affected)
+
+    @property
+    def _parts(self) -> list[Part]:
+        return [
+            self.population,
+            self.effect.setting.covariates,
+            self.effect,
+            self.outcome,
+            self.sample,
+            self.genotyping,
+        ]
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """All that decides the data, as JSON. It seeds the replicates and names them in the store."""
+        return {part.name: part.identity for part in self._parts}
+
+    @property
+    def revisions(self) -> dict[str, int | str]:
+        """Of the parts, by name. Stored results are keyed on them."""
+        return {part.name: part.revision for part in self._parts} | self.effect.revisions
+
+    @property
+    def holds_the_interpreter(self) -> bool:
+        """Whether it runs Python for each data set, and so needs processes to run in parallel."""
+        return self.effect.runs_python or isinstance(self.given_status, FromNewCells | ByRejection)
+
+    def draw(self, key: int, first: int, count: int) -> Batch:
+        """Replicates `first` to `first + count`. Each depends on the stream key and its own number alone."""
+        if self.given_status is not None:
+            batch = self.given_status.draw(key, first, self.sample.affected(stage(key, "errors"), first, count))
+            batch.trait[:] = self.sample.labels
+        else:
+            batch = self.source.at_random(key, first, count)
+            if self.effect.add_values is not None:
+                self.effect.add_values(key, first, batch)
+            self.outcome.draw(stage(key, "outcome"), first, batch)
+            self.sample.misclassify(stage(key, "errors"), first, batch.trait)
+        return self.genotyping.observed(stage(key, "genotyping"), first, batch, self.layout)
+
+    def null_twin(self) -> "Simulator":
+        """The same with no genetic effect on the trait; itself if it has none."""
+        if not self.effect.has_effect:
+            return self
+        outcome = self.outcome if self.effect.selects else self.outcome.in_twin(self.effect.whole)
+        return Simulator(self.effect.null(replace(self.effect.setting, outcome=outcome)), self.genotyping)
+
+    def implications(self) -> dict[str, Any]:
+        """What the keys imply, for `check` and the report: text, numbers, or tables of them."""
+        facts = self.population.implications() | self.effect.implications()
+        if self.effect.selects:
+            return facts
+        facts |= self.outcome.implications(self.effect.whole, self.effect.predictor.cells)
+        if isinstance(self.outcome, Status):
+            facts |= self.sample.implications(self.outcome.prevalence(self.effect.whole))
+        return facts
+
+    def causes(self) -> Causes:
+        return self.genotyping.causes(self.effect.causes(), self.source.layout, self.population)
+
+    def require_haplotype(self, name: str) -> None:
+        """Raise InputError if no data set can show it."""
+        if not (self.genotyping.untyped or self.genotyping.keys.genotyping_error):
+            self.population.require_haplotype(name)
+
+    def score(self, fits: Fits, key: int, first: int) -> Scores:
+        """Hold a method's picks on the replicates from `first` against the truth."""
+        if self.genotyping.untyped:  # a rule over the typed SNPs is not the true one
+            fits = replace(
+                fits, targets={name: own for name, own in fits.targets.items() if name in self.truth.choices}
+            )
+        return self.effect.score(fits, key, first, self.truth.choices)
