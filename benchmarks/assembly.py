@@ -22,9 +22,9 @@ _HOT = {
     "`cart_bn`: sums by genotype, trees and networks": "methods.cart_bn",
     "`haba`: the best marker for a place": "methods.haba.places",
     "`haba`: the scan of pairs": "methods.haba.pairs",
-    "simulating a `btn` trait": "simulation.sampling",
-    "simulating a latent trait": "simulation.latent",
-    "random numbers for the gene traits": "numerics.lanes",
+    "simulating a `btn` trait": "simulation.outcomes.logistic",
+    "simulating a latent trait": "simulation.populations.latent",
+    "random numbers in bulk": "numerics.lanes",
     "other random numbers": "numerics.random",
 }
 _FUNCTION = re.compile(r"^(?:\.?L)?_?_ZN10haplopower(\w+):.*?^\.?Lfunc_end", re.MULTILINE | re.DOTALL)

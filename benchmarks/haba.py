@@ -17,7 +17,7 @@ from haplopower.methods.haba.fitness import Criterion, Sample, pack, score_rule
 from haplopower.methods.haba.search import criterion_of, labels_of
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import routine
-from haplopower.simulation.boolean import BooleanSimulator
+from haplopower.simulation.recipe import Recipe
 
 CASES = CONTROLS = 1000
 _PAPER = {"search": "ga", "penalty": "none"}
@@ -121,13 +121,9 @@ def numpy_by_bits(people: Bytes, rules: list[Rule]) -> Callable[[], Ints]:
 
 def _fitness(effort: Effort) -> Table:
     table = Table("haba_fitness", "`haba`: the fitness of a four-marker rule")
-    sections = {
-        "population": {"regions": 100, "haplotypes_per_region": [7, 7]},
-        "trait": {"markers": 4, "penetrance": 0.8},
-        "sample": {"cases": CASES, "controls": CONTROLS},
-    }
-    design = BooleanSimulator.build(sections, Path())
-    batch, rules = design.draw(1, 0, 1), design.true_rules(2, 0, 300)
+    keys = {"model": "boolean", "regions": 100, "haplotypes_per_region": 7, "markers": 4, "penetrance": 0.8}
+    simulator = Recipe.of("boolean", keys).build(keys | {"cases": CASES, "controls": CONTROLS}, [], Path())
+    batch, rules = simulator.draw(1, 0, 1), simulator.effect.true_rules(2, 0, 300)
     sample = pack(batch.alleles[0], np.full(100, 7), labels_of(batch.trait[0]), False)
     arguments = (sample, criterion_of(False, 100, CASES + CONTROLS), np.array([encode_rule(rule) for rule in rules]))
     for name, prepare in (("looking haplotypes up", numpy_by_haplotype), ("tuned, on bits", numpy_by_bits)):

@@ -13,7 +13,7 @@ from common import Effort, Spread, Table, our_cost, process_cost
 from peer_programs import PLINK
 
 _DEMO_USES = ("btn", "regression")  # of haplopower.methods
-_OTHER_TRAITS = ("boolean", "genes", "genotype_groups", "imperfect", "latent", "regions")  # of haplopower.simulation
+_OTHER_TRAITS = ("chains", "genes", "genotyping", "groups", "latent", "rule_draws")  # in haplopower.simulation
 
 
 def _seconds(workers: Sequence[subprocess.Popen[str]], replicates: int, jobs: int) -> float:
@@ -43,7 +43,7 @@ def _unused(modules: list[str]) -> list[str]:
     """Those of other methods and traits than the demo's."""
     parts = [module.split(".") for module in modules if module.count(".") >= 2]
     others = [p for p in parts if p[1] == "analysis" or (p[1] == "methods" and p[2] not in _DEMO_USES)]
-    return [".".join(p) for p in others + [p for p in parts if p[1] == "simulation" and p[2] in _OTHER_TRAITS]]
+    return [".".join(p) for p in others + [p for p in parts if p[1] == "simulation" and p[-1] in _OTHER_TRAITS]]
 
 
 def start(effort: Effort) -> Iterator[Table]:

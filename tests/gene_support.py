@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from haplopower.genetics.data import Batch, Layout, Locus, Region
+from haplopower.genetics.data import Batch, Layout, Locus, Region, TraitType
 from support import simulator_of
 
 
@@ -21,7 +21,8 @@ def gene_batch(genes, trait, covariates=(), binary=None):
     codes, trait = np.concatenate(list(genes.values())), np.array([trait], float)
     alleles = np.where(codes[:, None] < 0, -1, np.stack([codes > 1, codes > 0], axis=1)).astype(np.int8)
     names = tuple(f"z{j + 1}" for j in range(len(covariates)))
-    layout = Layout(trait.size, regions, names, set(trait[0]) == {0, 1} if binary is None else binary)
+    binary = set(trait[0]) == {0, 1} if binary is None else binary
+    layout = Layout(trait.size, regions, names, TraitType.BINARY if binary else TraitType.CONTINUOUS)
     return Batch(
         layout, np.ascontiguousarray(alleles[None]), trait, np.array(covariates, float).reshape(1, -1, trait.size)
     )

@@ -1,6 +1,7 @@
 """Helpers that several test files share."""
 
 import csv
+import gzip
 import json
 from functools import partial
 from pathlib import Path
@@ -95,3 +96,15 @@ def with_shared(method, simulator, stream, key):
     """The method with the null distribution that a scenario's replicates share."""
     parts = method.shared_parts(simulator.layout, partial(simulator.draw, stream), key)
     return method.with_shared([part() for part in parts])
+
+
+def panel_ids():
+    with gzip.open(PANEL, "rt") as file:
+        return next(line for line in file if line.startswith("#CHROM")).split()[9:]
+
+
+def write_ancestries(path, **columns):
+    """Made-up labels for the panel's people: each column's letters, in turn."""
+    rows = ([person, *(own[k % len(own)] for own in columns.values())] for k, person in enumerate(panel_ids()))
+    path.write_text("".join("\t".join(row) + "\n" for row in [["sample", *columns], *rows]))
+    return str(path)

@@ -10,9 +10,9 @@ import pytest
 import haplopower
 from commands import command
 from haplopower.methods.registry import METHODS, method_class
-from haplopower.simulation.registry import HAPLOTYPE_KEYS, MODELS, simulator_class
+from haplopower.simulation.covariates import CovariateKeys
+from haplopower.simulation.recipe import all_declarations
 from haplopower.study.file import TopLevel
-from haplopower.study.scenarios import fields_of
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -31,9 +31,7 @@ def first_cells(*names):
 
 
 def test_every_key_and_option_is_documented():
-    keys = {
-        key for model in MODELS for given in ((), HAPLOTYPE_KEYS) for key in fields_of(simulator_class(model, given))
-    }
+    keys = {*all_declarations(), *CovariateKeys.model_fields}
     assert keys | set(TopLevel.model_fields) <= first_cells("study-file.md", "haba.md", "latent.md")
     options = {option for name in METHODS for option in method_class(name).model_fields}
     assert options <= first_cells("btn.md", "rivals.md", "haba.md", "latent.md", "analyze.md")

@@ -8,8 +8,7 @@ from scipy import stats
 import haplopower
 from gene_support import drawn, groups_study, latent_study
 from haplopower.errors import InputError
-from haplopower.simulation.genotype_groups import set_group_effects
-from support import FIVE_SNPS, btn_study, simulator_of
+from support import FIVE_SNPS, simulator_of
 
 COUNTS = {"snp_type": "count", "snp_frequency": [0.1, 0.3, 0.3, 0.45]}
 
@@ -41,9 +40,10 @@ def test_the_chain_has_its_frequencies_and_correlations():
 
 
 def test_group_effects_are_shared_within_groups_and_new_in_each_data_set():
-    batch = drawn(btn_study(FIVE_SNPS, 60, risk_haplotype=None, additive=0.0), 1500)
-    batch.alleles[:] = batch.alleles[0]
-    set_group_effects(batch, [4.0], 1, 0)
+    simulator = simulator_of(groups_study(n=60, group_variance=[4.0]) | {"population": FIVE_SNPS})
+    batch = simulator.draw(7, 0, 1500)
+    batch.alleles[:], batch.trait[:] = batch.alleles[0], 0.0
+    simulator.effect.add_values(1, 0, batch)
     genotypes = batch.alleles[0].reshape(-1, 60)
     alike = (genotypes[:, :, None] == genotypes[:, None, :]).all(axis=0)
     assert np.array_equal(batch.trait[0][:, None] == batch.trait[0], alike)
@@ -73,7 +73,7 @@ def test_a_replicate_depends_on_its_number_alone(study):
 @pytest.mark.parametrize(
     ("study", "message"),
     [
-        (latent_study(population=FIVE_SNPS), "panel = .* draws its own SNPs"),
+        (latent_study(population=FIVE_SNPS), "panel, .* draws its own SNPs"),
         (latent_study(gene_effects=[1.0, 1.0]), "one value for each"),
         (latent_study(latent_variance=[1.0]), "latent_variance"),
         (latent_study(latent_covariance=0.1), "two or more genes"),

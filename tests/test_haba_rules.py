@@ -13,7 +13,7 @@ from haplopower.genetics.rule_codes import decode_rule, encode_rule
 from haplopower.genetics.rule_parser import parse_rule
 from haplopower.genetics.rule_tables import truth_tables
 from haplopower.genetics.rules import OTHER, Marker, Rule
-from haplopower.simulation.rule_scores import recovers
+from haplopower.simulation.effects.rule_scores import recovers
 
 SEEDS = st.integers(0, 2**32)
 COUNTS = (2, 3, 4)

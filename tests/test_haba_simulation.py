@@ -16,7 +16,7 @@ from haplopower.genetics.outcomes import Fits
 def test_sensitivity_and_specificity_are_the_penetrance_even_with_unequal_groups(predicts):
     simulator = boolean_simulator(rule=None, markers=3, predicts=predicts, cases=50, controls=200)
     batch = simulator.draw(1, 0, 20)
-    for people, trait, rule in zip(batch.alleles, batch.trait, simulator.true_rules(1, 0, 20), strict=True):
+    for people, trait, rule in zip(batch.alleles, batch.trait, simulator.effect.true_rules(1, 0, 20), strict=True):
         called_case = rule.holds(people) == (predicts == "case")
         assert (called_case[trait == 1].sum(), (~called_case)[trait == 0].sum()) == (40, 160)
 
@@ -30,7 +30,7 @@ def test_diplotypes_follow_the_population_given_the_rule():
     for status in (0, 1):
         people = batch.alleles[0][..., batch.trait[0] == status].transpose(2, 0, 1).tolist()
         seen = Counter(tuple(map(tuple, person)) for person in people)
-        possible = [person for person in weights if naive_holds(simulator.rule, person) != status]
+        possible = [person for person in weights if naive_holds(simulator.effect.rule, person) != status]
         expected = np.array([weights[person] for person in possible])
         assert set(seen) == set(possible)
         assert stats.chisquare([seen[p] for p in possible], 20_000 * expected / expected.sum()).pvalue > 1e-3
@@ -45,23 +45,23 @@ def test_a_very_rare_rule_does_not_stall():
 
 def test_the_twin_has_the_sampling_noise_of_a_true_null():
     twin = boolean_simulator(cases=100, controls=100).null_twin()
-    satisfied = np.array([twin.rule.holds(people) for people in twin.draw(4, 0, 1000).alleles])
+    satisfied = np.array([twin.effect.rule.holds(people) for people in twin.draw(4, 0, 1000).alleles])
     gaps = satisfied[:, :100].mean(axis=1) - satisfied[:, 100:].mean(axis=1)
     assert twin.truth.nulls == ("association",)
     assert abs(gaps.mean()) < 4 * np.sqrt(0.005 / 1000)
     assert gaps.var() == pytest.approx(0.005, rel=4 * np.sqrt(2 / 1000))
-    assert twin.content == boolean_simulator(cases=100, controls=100, penetrance=0.6).null_twin().content
+    assert twin.identity == boolean_simulator(cases=100, controls=100, penetrance=0.6).null_twin().identity
 
 
 def test_random_rules_are_uniform_and_a_replicate_depends_on_its_number_alone():
     simulator = boolean_simulator(regions=4, rule=None, markers=3, haplotypes=(2, 3), cases=10, controls=10)
-    rules = simulator.true_rules(5, 0, 2000)
+    rules = simulator.effect.true_rules(5, 0, 2000)
     assert all(len(rule.regions) == 3 for rule in rules)
     assert stats.chisquare(list(Counter(rule.regions for rule in rules).values())).pvalue > 1e-3
     assert stats.chisquare(np.bincount([len(rule.terms) for rule in rules])[1:], [500, 1000, 500]).pvalue > 1e-3
     masks = Counter(marker.flags for rule in rules for marker in rule.markers)
     assert stats.chisquare(list(masks.values()), [1500 if len(flags) == 2 else 500 for flags in masks]).pvalue > 1e-3
-    assert simulator.true_rules(5, 7, 1) == rules[7:8]
+    assert simulator.effect.true_rules(5, 7, 1) == rules[7:8]
     assert (simulator.draw(5, 7, 1).alleles == simulator.draw(5, 0, 8).alleles[7:]).all()
 
 
@@ -69,7 +69,7 @@ def test_marginal_penetrances_are_those_of_the_data():
     simulator = boolean_simulator(cases=40_000, controls=80_000)
     batch = simulator.draw(6, 0, 1)
     facts = simulator.implications()
-    for marker in simulator.rule.markers:
+    for marker in simulator.effect.rule.markers:
         expected = facts["marker_frequencies"][marker.text()], facts["marginal_penetrances"][marker.text()]
         carriers = marker.holds(batch.alleles[0])
         assert (carriers.mean(), 1 - batch.trait[0, carriers].mean()) == pytest.approx(expected, abs=0.008)

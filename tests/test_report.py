@@ -19,11 +19,9 @@ from haplopower.reporting import answer, checks, design, diagnostics, phrases, r
 from haplopower.reporting.levels import Levels, band
 from haplopower.reporting.page import TextTable
 from haplopower.reporting.results import Results
-from haplopower.simulation.registry import MODELS, ON_HAPLOTYPES, simulator_class
 from haplopower.study.file import read_study
 from haplopower.study.flags import CONSERVATIVE, INFLATED, Measurement, chance_of_at_least, flags
 from haplopower.study.plan import plan_study
-from haplopower.study.scenarios import fields_of
 from haplopower.study.store import open_store
 from haplopower.study.summary import summarise
 from support import FIVE_SNPS, btn_study, row_of, run
@@ -191,12 +189,6 @@ def test_the_methods_sources_are_those_that_the_manual_cites():
     for source in phrases.SOURCES.values():
         for part in re.split(r'["()]| of the R package ', source):
             assert part.strip() in " ".join(manual.split())
-
-
-def test_every_key_and_model_has_its_words():
-    models = [simulator_class(name, ()) for name in MODELS] + [simulator_class(n, ["panel"]) for n in ON_HAPLOTYPES]
-    keys = {key for model in models for key in fields_of(model)} - {"outcome"}
-    assert keys == phrases.KEYS.keys() and MODELS.keys() == phrases.MODELS.keys()
 
 
 def test_a_zipper_has_the_fits_that_the_coverage_rests_on_and_its_misses_last(tmp_path):

@@ -59,7 +59,7 @@ def test_cases_and_controls_have_their_exact_joint_distribution(prevalence):
     for status, total in ((1, prevalence), (0, 1 - prevalence)):
         for k, exposed in np.ndindex(3, 2):
             slopes = np.array([1 - 0.6 * k, 0.5])
-            level, spread = simulator.levels[0] + k * np.log(2) + 0.7 * exposed, np.hypot(*slopes)
+            level, spread = simulator.effect.baseline + (k - 1) * np.log(2) + 0.7 * exposed, np.hypot(*slopes)
             m0, m1, m2 = (
                 normal_mean(lambda u, p=p, a=level, s=spread, sign=2 * status - 1: u**p * expit(sign * (a + s * u)))
                 for p in range(3)
@@ -121,7 +121,8 @@ def test_imperfect_data():
 def test_an_untyped_snp_is_hidden_and_leaves_no_true_effect():
     simulator = simulator_of(btn_study(THREE_SNPS, {"n": 50, "untyped_snps": [2]}, risk_haplotype="121"))
     assert [locus.name for locus in simulator.layout.loci] == ["snp1", "snp3"]
-    assert np.array_equal(simulator.draw(1, 0, 2).alleles, simulator.inner.draw(1, 0, 2).alleles[:, [0, 2]])
+    whole = simulator_of(btn_study(THREE_SNPS, 50, risk_haplotype="121"))
+    assert np.array_equal(simulator.draw(1, 0, 2).alleles, whole.draw(1, 0, 2).alleles[:, [0, 2]])
     assert simulator.truth.choices == {"risk_haplotype": "11"} and "additive" not in simulator.truth.values
 
 

@@ -88,39 +88,11 @@ def test_bad_input_is_refused_before_anything_is_written(study, message, tmp_pat
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"additive": 0.9},
-        {"gene_action": "dominant"},
-        {"dominance": 0.1},
-        {"risk_haplotype": "22"},
-        {"intercept": 0.4},
-        {"intercept": None, "prevalence": 0.5},
-        {"intercept": None, "prevalence": 0.5, "additive": None, "relative_risk": 1.2},
-        {"covariate_effects": [1.4]},
-        {"binary_covariate_effects": [0.0], "binary_covariate_frequencies": [0.5]},
-        {"haplotype_effects": {"22": 0.1}},
-        {"interaction": 0.1, "interaction_with": "z1"},
-        {"outcome": "continuous"},
-        {"n": 201},
-        {"n": {"n": 200, "missing_rate": 0.1}},
-        {"n": {"n": 200, "misclassification_rate": 0.1}},
-        {"n": {"cases": 100, "controls": 100}},
-        {"population": {"allele_frequencies": [0.7, 0.7]}},
-        {"population": {"allele_frequencies": [0.7, 0.7], "ld": {"D12": 0.02}, "inbreeding": 0.1}},
-    ],
-)
-def test_whatever_changes_the_data_changes_the_content(change):
-    changed = simulator_of(btn_study(**change))
-    assert simulator_of(btn_study()).content != changed.content != changed.null_twin().content
-
-
 def test_other_spellings_are_the_same_scenario():
     clean = simulator_of(btn_study({"haplotypes": {"AC": 0.33, "GT": 0.33, "AT": 0.33}}, risk_haplotype="AC"))
     typed = btn_study({"haplotypes": {"at": 0.33, "a-c": 0.33, "GT": 0.33}}, 2e2, risk_haplotype="ac", additive=1)
     typed["trait"] |= {"model": "BTN", "gene_action": "Additive", "covariate_effects": np.array([1.5])}
-    assert simulator_of(typed).content == clean.content
+    assert simulator_of(typed).identity == clean.identity
     assert clean.population.frequencies == pytest.approx([1 / 3] * 3)
 
 
@@ -161,7 +133,7 @@ def test_a_range_is_its_common_biallelic_snps(tmp_path):
     study["trait"] |= {"additive": 0, "risk_haplotype": None}
 
     def content(snps, **keys):
-        return simulator_of(study | {"population": study["population"] | {"snps": snps} | keys}).content
+        return simulator_of(study | {"population": study["population"] | {"snps": snps} | keys}).identity
 
     listed = ["rs6056709", "rs6118654", "20:1009361", "rs6077564", "rs879012"]
     assert content("chr20:1,009,232-1,010,326") == content(listed)

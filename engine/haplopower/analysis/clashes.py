@@ -4,25 +4,8 @@ from dataclasses import replace
 
 from haplopower.analysis.fitting import Fit, fit_data_set
 from haplopower.errors import InputError
-from haplopower.genetics.data import Batch, Layout
+from haplopower.genetics.data import Batch
 from haplopower.methods.base import Method
-from haplopower.methods.result_names import require_distinct_results
-
-# With a meaning of their own in tables, figures and plans, whether or not a method declares them.
-_RESERVED = {
-    *("association", "permutation", "intercept", "additive", "dominance", "interaction", "rare"),
-    *("residual_variance", "risk_haplotype", "second_haplotype"),
-}
-
-
-def check_names(method: Method, layout: Layout) -> None:
-    names = list(layout.covariates)
-    if len(layout.regions) > 1:
-        names += [region.name for region in layout.regions]
-    for name in names:
-        if name in _RESERVED:
-            raise InputError(f"{name} is also the name of one of its results. Rename that column or region.")
-    require_distinct_results(method, layout)
 
 
 def fit_with_distinct_names(name: str, method: Method, batch: Batch) -> tuple[Fit, Batch]:

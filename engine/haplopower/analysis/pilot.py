@@ -3,14 +3,19 @@
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from haplopower.analysis.fitting import Fit, by_evidence
 from haplopower.analysis.haplotypes import frequencies_by_group
 from haplopower.analysis.regions import Regions
 from haplopower.analysis.run import Analysis
 from haplopower.errors import InputError
+from haplopower.genetics.data import MISSING, Batch
 from haplopower.study.pilot_models import smallest_p
 
 _MOST_KEPT = 20  # fits
+_MOST_RESIDUALS, _FEWEST_RESIDUALS = 5000, 20
+_PEOPLE_PER_SNP = 10  # with fewer, fitting the SNPs would make the residuals more normal than they are
 
 
 def _plan_regions(analysis: Analysis, fit: Fit) -> Regions:
@@ -24,11 +29,33 @@ def _plan_regions(analysis: Analysis, fit: Fit) -> Regions:
     return {} if fit["method"] in ("sem", "cart_bn") else regions
 
 
+def _residuals(batch: Batch) -> list[float]:
+    """Of the trait on the covariates and SNPs: in order, standardised, and evenly thinned if they are many."""
+    people, calls = batch.layout.people, batch.alleles[0]
+    columns = [np.ones(people), *batch.covariates[0]]
+    if len(calls) * _PEOPLE_PER_SNP <= people:
+        counts: np.ma.MaskedArray = np.ma.array((calls > 0).sum(axis=1), float, mask=calls[:, 0] == MISSING)
+        columns += list((counts - counts.mean(axis=1, keepdims=True)).filled(0.0))
+    design = np.array(columns).T
+    residuals = np.sort(batch.trait[0] - design @ np.linalg.lstsq(design, batch.trait[0])[0])
+    if people < _FEWEST_RESIDUALS or residuals.std() <= 1e-9 * np.abs(batch.trait[0]).max():
+        return []
+    count = min(people, _MOST_RESIDUALS)
+    kept = residuals[((np.arange(count) + 0.5) * people / count).astype(int)]
+    return np.round(kept / residuals.std(), 3).tolist()
+
+
 def pilot_record(analysis: Analysis) -> dict[str, Any]:
-    """What `new` needs: the numbers of the best fit and of the next best, and the frequencies for plans of them."""
+    """What `new` needs: the numbers of the best fit and the next best, with frequencies and residuals for plans."""
     kept, haplotypes = by_evidence(analysis.fits)[:_MOST_KEPT], {}
     for name, numbers in (region for fit in kept for region in _plan_regions(analysis, fit).items()):
         with suppress(InputError):  # it has no calls, is too long to phase, or holds indicators
             haplotypes[name] = frequencies_by_group(analysis.data_set({name: numbers})[1])
     best, *others = map(analysis.fits.index, kept)
-    return {"fit": best, "others": others, "haplotypes": haplotypes}
+    residuals = {}
+    if analysis.people.trait.case is None:
+        for number, fit in zip((best, *others), kept, strict=True):
+            regions = _plan_regions(analysis, fit) or {name: analysis.regions[name] for name in fit["regions"]}
+            with suppress(InputError):  # it has no calls
+                residuals[str(number)] = _residuals(analysis.data_set(regions)[1])
+    return {"fit": best, "others": others, "haplotypes": haplotypes, "residuals": residuals}

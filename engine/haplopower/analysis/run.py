@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from haplopower.analysis.clashes import check_names, fit_with_distinct_names
+from haplopower.analysis.clashes import fit_with_distinct_names
 from haplopower.analysis.fitting import Fit, add_false_discovery_rates, strict
 from haplopower.analysis.haplotypes import frequencies_by_group
 from haplopower.analysis.people import People, check_duplicates, gather_people
@@ -22,6 +22,7 @@ from haplopower.files.ranges import stretch_of
 from haplopower.genetics.data import MISSING, Batch, Layout, Locus, Region, TraitType
 from haplopower.methods.base import Method
 from haplopower.methods.plugin_method import Plugin
+from haplopower.methods.result_names import check_names
 from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import on_compile
 from haplopower.study.listener import Listener

@@ -8,6 +8,11 @@ from haplopower.genetics.data import Layout
 from haplopower.methods.base import Method
 
 Renaming = Callable[[Layout, set[str]], Layout]
+# With a meaning of their own in tables, figures and plans, whether or not a method declares them.
+_RESERVED = {
+    *("association", "permutation", "intercept", "additive", "dominance", "interaction", "rare"),
+    *("residual_variance", "risk_haplotype", "second_haplotype"),
+}
 
 
 def _other(name: str, names: set[str]) -> str:
@@ -49,7 +54,7 @@ def _clashes(method: Method, layout: Layout, names: set[str], renamed: Renaming)
     yield from (name for name in sorted(names) if {name, _other(name, names)} <= declared)
 
 
-def require_distinct_results(method: Method, layout: Layout) -> None:
+def _require_distinct_results(method: Method, layout: Layout) -> None:
     """Refuse data for which two of the results that the method declares would have one name."""
     declared = _declared(method, layout)
     kinds: list[tuple[str, list[str], Renaming]] = [
@@ -65,3 +70,13 @@ def require_distinct_results(method: Method, layout: Layout) -> None:
                 f"the {kind} {name} has the same name as {other}, so one result would replace another. "
                 f"Rename the {kind}, or leave it out."
             )
+
+
+def check_names(method: Method, layout: Layout) -> None:
+    names = list(layout.covariates)
+    if len(layout.regions) > 1:
+        names += [region.name for region in layout.regions]
+    for name in names:
+        if name in _RESERVED:
+            raise InputError(f"{name} is also the name of one of its results. Rename that covariate or region.")
+    _require_distinct_results(method, layout)

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from haplopower.errors import InputError, located
+from haplopower.genetics.data import Region
 from haplopower.numerics.arrays import Flags, Floats
 from haplopower.settings import Name, Proportion, shown
 from haplopower.simulation.keys import LINEAR, Amount, Keys, Part, Risk, covariate_key, trait_key
@@ -17,6 +18,7 @@ from haplopower.simulation.populations.base import MOST_CELLS, TOO_MANY_CELLS, K
 from haplopower.simulation.predictor import Cells, Mixture, Predictor
 
 MOST_NORMAL, MOST_BINARY = 100, 16
+_RESERVED = ("id", "fid", "iid", "y", "status", "error", "regions", "rule", "predicts", "true")
 _NAME = re.compile(r"[^\W\d][\w -]{0,59}(?<! )")
 
 
@@ -86,6 +88,11 @@ def require_name(name: Any) -> None:
         )
 
 
+def _spells_a_haplotype(name: str, region: Region) -> bool:
+    parts = name.split(region.separator) if region.separator else list(name)
+    return len(parts) == len(region.loci) and all(own in x.alleles for own, x in zip(parts, region.loci, strict=True))
+
+
 class Covariates(Part):
     """The columns are those of the short form, then the named ones, then those that tell of ancestry."""
 
@@ -115,16 +122,17 @@ class Covariates(Part):
         return self.population.carriers(name)
 
     def _require_distinct_names(self) -> None:
-        regions = self.population.regions
-        taken = {
-            name.casefold() for region in regions for name in (region.name, *(locus.name for locus in region.loci))
-        }
+        """Results, true values and the columns of a data set's file all go by name."""
+        regions, seen = self.population.regions, set()
+        taken = {name.casefold() for region in regions for name in (region.name, *(own.name for own in region.loci))}
         for name in self.names:
-            if name.casefold() in taken:
-                raise InputError(
-                    f"a covariate is called {name}, as another covariate, a SNP or a region is. Rename it."
-                )
-            taken.add(name.casefold())
+            if name.casefold() in seen:
+                raise InputError(f"two covariates are called {name}. Rename one.")
+            if name.casefold() in taken or name.casefold() in _RESERVED or name in self.population.values():
+                raise InputError(f"a covariate is called {name}, as a SNP, a region or a result is. Rename it.")
+            if any(_spells_a_haplotype(name, region) for region in regions):
+                raise InputError(f"a covariate is called {name}, as a haplotype is. Rename it.")
+            seen.add(name.casefold())
 
     @property
     def identity(self) -> Any:

@@ -97,6 +97,7 @@ class Recipe:
         kind = self.outcome(keys)
         population_keys, outcome_keys, short, sample_keys, genotyping_keys, effect_keys = self._parsed(keys, kind)
         population, sample = self.population(population_keys, folder), Sample(sample_keys)
+        kind.require_sample(outcome_keys, sample)
         covariates = Covariates(_listed(short, named), population, self.effect.risk_haplotype(effect_keys))
         setting = Setting(population, covariates, kind(outcome_keys, covariates.log_sd_ratios), sample)
         setting.check()

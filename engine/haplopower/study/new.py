@@ -8,10 +8,10 @@ from os import PathLike
 from pathlib import Path
 
 from haplopower.errors import InputError
+from haplopower.simulation.recipe import all_declarations
 from haplopower.study.file import BUNDLED, find_study, read_study, read_text
 from haplopower.study.pilot import pilot_folder, study_from_pilot
 
-_PANEL = re.compile(r"""^[^#\n]*?\bpanel(?:_samples)?\s*=\s*(\[[^\]]*\]|"[^"\n]*"|'[^'\n]*')""", re.MULTILINE)
 _STRING = re.compile(r""""[^"\n]*"|'[^'\n]*'""")
 
 
@@ -32,7 +32,7 @@ def start_study(source: str | PathLike[str], path: Path, prevalence: float | Non
 
 
 def _copy_study(source: str | PathLike[str], path: Path) -> None:
-    """With its comments, and keeping its panels and their lists of people within reach."""
+    """With its comments, and keeping the files that it names within reach."""
     read_study(source)
     original = find_study(source)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -50,4 +50,6 @@ def _copy_study(source: str | PathLike[str], path: Path) -> None:
     def with_paths_moved(line: re.Match[str]) -> str:
         return line[0].removesuffix(line[1]) + _STRING.sub(moved, line[1])
 
-    path.write_text(_PANEL.sub(with_paths_moved, read_text(original)), encoding="utf-8")
+    keys = "|".join(key for key, declared in all_declarations().items() if declared.is_path)
+    paths = re.compile(rf"""^[^#\n]*?\b(?:{keys})\s*=\s*(\[[^\]]*\]|{_STRING.pattern})""", re.MULTILINE)
+    path.write_text(paths.sub(with_paths_moved, read_text(original)), encoding="utf-8")

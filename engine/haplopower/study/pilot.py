@@ -20,6 +20,7 @@ _OVERESTIMATE = (
 _RARE_DISEASE = 0.01
 _RAREST = 1e-4  # in the pilot, of a haplotype that is kept
 _DECIMALS = 6  # the same for every frequency, so that their sum is seen to be off only by rounding
+_WIDTH = 110  # of a line
 _SIZES = (1, 2, 4)  # times the pilot's
 
 
@@ -55,7 +56,10 @@ def _populations(regions: dict[str, dict[str, dict[str, float]]], prevalence: fl
 
 def _value(value: Any) -> str:
     if isinstance(value, list):
-        return f"[{', '.join(map(_value, value))}]"
+        text = ", ".join(map(_value, value))
+        if len(text) > _WIDTH and not any(isinstance(item, str) for item in value):
+            text = "\n".join(["", *(f"  {line}" for line in textwrap.wrap(text, _WIDTH, break_on_hyphens=False)), ""])
+        return f"[{text}]"
     if isinstance(value, str):
         return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
     return f"{value + 0.0:.6g}" if isinstance(value, float) else str(value)
@@ -63,7 +67,7 @@ def _value(value: Any) -> str:
 
 def _comment(text: str) -> list[str]:
     """A user's names cannot end it."""
-    return [f"# {line}" for line in textwrap.wrap("".join(c if c.isprintable() else " " for c in text), 110)]
+    return [f"# {line}" for line in textwrap.wrap("".join(c if c.isprintable() else " " for c in text), _WIDTH)]
 
 
 def _table(header: str, keys: Keys) -> list[str]:
@@ -84,7 +88,9 @@ def _sections(fit: dict[str, Any], draft: Draft, prevalence: float | None) -> li
     """With a `prevalence`, of a case-control study."""
     lines, trait = _table("[population]", draft.population), fit["trait"] or {}
     for region, haplotypes in draft.haplotypes.items():
-        snps = [snp["snp"] for snp in fit["snp_quality"] if region in (snp["region"], snp["snp"])]
+        snps = [snp["snp"] for snp in fit["snp_quality"] if snp["region"] == region]
+        if draft.of_one_snp:
+            snps = [region]
         end = "-" * (len(snps) == 1 and max(map(len, haplotypes)) > 1)  # or each letter would be read as a SNP
         keys: Keys = {f"# {region}, estimated at {', '.join(snps)}.": None}
         keys |= {_value(name + end): frequency for name, frequency in haplotypes.items()}
@@ -143,6 +149,12 @@ def study_from_pilot(folder: Path, prevalence: float | None, region: str | None)
     with located(f"{folder} gives no study"):
         draft = DRAFTS[fit["method"]](fit, _populations(record["pilot"]["haplotypes"], used))
     case_control = "residual_variance" not in draft.trait
+    residuals = record["pilot"].get("residuals", {}).get(str(record["fits"].index(fit)))
+    if residuals and not case_control and "case_proportion" not in draft.trait:
+        draft.trait |= {
+            "# The pilot's own, to draw from; without them they are normal.": None,
+            "residuals": residuals,
+        }
     cautions = _cautions(fit, draft, len(record["fits"]))
     if prevalence is not None and not case_control:
         raise InputError(f"--prevalence is for case-control studies, and {folder} gives a random sample. Leave it out.")

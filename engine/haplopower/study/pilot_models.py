@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist, fmean
 from typing import Any
 
@@ -27,6 +27,7 @@ class Draft:
     haplotypes: Populations = field(default_factory=dict)
     population: Keys = field(default_factory=dict)  # for a model that draws its own SNPs
     estimated: bool = True  # else the effect is a placeholder
+    of_one_snp: bool = False  # whether its region is a SNP of the pilot
 
 
 def rounded(value: float) -> float:
@@ -121,7 +122,8 @@ def of_single_snp(fit: Fit, populations: Populations) -> Draft:
         additive, dominance = {"additive": (1, 0), "dominant": (0.5, 0.5), "recessive": (0.5, -0.5)}[test]
         effects = additive * estimate, dominance * estimate
     risk = counted[snp] if counted[snp] in alleles else "others"
-    return _one_haplotype(fit, {snp: alleles}, risk, effects, [{"name": "single_snp", "test": test}])
+    draft = _one_haplotype(fit, {snp: alleles}, risk, effects, [{"name": "single_snp", "test": test}])
+    return replace(draft, of_one_snp=True)
 
 
 def of_rule(fit: Fit, populations: Populations) -> Draft:
@@ -178,7 +180,7 @@ def _outcome(fit: Fit, residual_variance: float) -> Keys:
     if "cases" not in fit["trait"]:
         return {"residual_variance": residual_variance}
     return {
-        "# This model has only random samples, so the share of cases is the pilot's.": None,
+        "# The effects are those in a sample with the pilot's share of cases, so the study keeps that share.": None,
         "case_proportion": _case_share(fit),
         "residual_variance": residual_variance,
     }

@@ -11,6 +11,7 @@ from haplopower.errors import InputError, located
 from haplopower.methods.base import Method, Outputs
 from haplopower.methods.each_region import over_regions
 from haplopower.methods.plugin_method import Plugin
+from haplopower.methods.result_names import check_names
 from haplopower.numerics.random import stream_key
 from haplopower.settings import shown
 from haplopower.simulation.scenario import Simulator
@@ -105,6 +106,7 @@ class _Planner:
                 content = (entry.name, method.model_dump(exclude_defaults=True))
                 own, method = method, over_regions(method, simulator.layout)
                 outputs = method.outputs(simulator.layout)
+                check_names(method, simulator.layout)
                 _check_haplotypes(own, simulator)
                 _check_floors(outputs, min(self.top.alpha))
             key, statuses = _store_key(method.full_revision, content), outputs.statuses + outputs.failures

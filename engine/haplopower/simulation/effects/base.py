@@ -39,8 +39,6 @@ class Setting:
 
     def check(self) -> None:
         """Of what no part can see by itself."""
-        if not isinstance(self.outcome, Status) and (self.sample.cases or self.sample.wrong_cases):
-            raise InputError(f'outcome = "{self.outcome.type}" has no cases or status; give n in [sample].')
         for ratios, effects in self.population.odds_ratios.items():
             self.require_log_odds(self.population.keys, [ratios], effects)
         self.outcome.require_plausible([*self.covariates.effects.values(), *self.population.ancestries.effects])

@@ -11,6 +11,7 @@ from haplopower.genetics.data import Batch, TraitType
 from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.simulation.keys import Amount, Keys, Part, Risk, rounded, trait_key
 from haplopower.simulation.predictor import Cells, Mixture, Predictor
+from haplopower.simulation.sampling.sample import Sample
 
 RISKS = ("prevalence", "case_proportion")
 _LEAST_RISK = 1e-12
@@ -27,6 +28,12 @@ class Outcome(Part, ABC):
     def __init__(self, keys: Any, log_sd_ratios: dict[int, float]) -> None:
         """`log_sd_ratios` are those of the covariates that change the residual, by column."""
         self.keys = keys
+
+    @classmethod
+    def require_sample(cls, keys: Any, sample: Sample) -> None:
+        """Raise InputError unless, with these keys as given, it can be sampled in that way."""
+        if sample.cases or sample.wrong_cases:
+            raise InputError(f'outcome = "{cls.type}" has no cases or status; give n in [sample].')
 
     def require_plausible(self, effects: Iterable[float]) -> None:
         """Raise InputError if one is too large for its scale."""
@@ -76,6 +83,14 @@ class Status(Outcome):
         keys.at_most_one("intercept", *RISKS[::-1])
         self.risk = keys.prevalence or keys.case_proportion
         self.keys = keys.changed(prevalence=self.risk, case_proportion=None)
+
+    @classmethod
+    def require_sample(cls, keys: StatusKeys, sample: Sample) -> None:
+        if keys.case_proportion is not None and sample.cases:
+            raise InputError(
+                f"case_proportion = {keys.case_proportion:g} and cases = {sample.cases} contradict each other: the "
+                "numbers of cases and controls fix the proportion. Give the population's prevalence instead."
+            )
 
     def baseline(self, predictor: Mixture) -> float:
         if self.risk is not None:

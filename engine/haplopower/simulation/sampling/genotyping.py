@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from haplopower.errors import InputError, located, suggestion
+from haplopower.files.names import Site, name_snps
 from haplopower.genetics.data import MISSING, Batch, Layout, Region
 from haplopower.genetics.outcomes import Causes, Truth
 from haplopower.numerics import random
@@ -34,6 +35,16 @@ class GenotypingKeys(Keys):
     )
 
 
+def _named(snp: str, names: list[str]) -> str:
+    """By its name, or else by its number from 1."""
+    number = name_snps([Site(name) for name in names]).find(snp, "the population")
+    if number is None and snp.isdecimal() and 1 <= int(snp) <= len(names):
+        number = int(snp) - 1
+    if number is None:
+        raise InputError(f"untyped_snps has {snp}, which is not a SNP here. {suggestion(snp, names)}")
+    return names[number]
+
+
 class Genotyping(Part):
     name = "genotyping"
     declares = GenotypingKeys
@@ -45,12 +56,7 @@ class Genotyping(Part):
             with located("phased = true"):
                 population.require_phase()
         names = [locus.name for region in population.regions for locus in region.loci]
-        known = {str(number): name for number, name in enumerate(names, 1)}
-        known |= {name.lower(): name for name in names} | {name: name for name in names}
-        for snp in keys.untyped_snps:
-            if snp.lower() not in known:
-                raise InputError(f"untyped_snps has {snp}, which is not a SNP here. {suggestion(snp, names)}")
-        self.untyped = {known.get(snp) or known[snp.lower()] for snp in keys.untyped_snps}
+        self.untyped = {_named(snp, names) for snp in keys.untyped_snps}
         self.keys = keys.changed(untyped_snps=sorted(self.untyped))
         self.typed = np.array([name not in self.untyped for name in names])
 
