@@ -9,9 +9,6 @@ import haplopower
 from answers import SIMPLE, quote_of, text_of, toml_of, z_test
 from commands import command
 from haplopower import InputError
-from haplopower.study.file import read_study
-from haplopower.study.focus import require_test
-from haplopower.study.plan import plan_study
 from support import row_of, rows_of, run
 
 FITTING = {"name": "btn", "interaction": "z1", "risk_haplotype": "true"}
@@ -102,4 +99,4 @@ def test_solve_is_about_the_studys_test_unless_it_is_given_another(tmp_path):
 @pytest.mark.parametrize(("test", "said"), [("interacton", "Did you mean interaction"), (" ", "names no test")])
 def test_a_test_that_no_method_has_is_refused(test, said):
     with pytest.raises(InputError, match=said):
-        require_test(plan_study(read_study(TREATED | {"test": test})).record)
+        haplopower.check(TREATED | {"test": test})

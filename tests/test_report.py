@@ -15,7 +15,7 @@ import haplopower
 from answers import quote_of, rate_row
 from commands import command
 from haplopower.cli import terminal
-from haplopower.reporting import answer, checks, design, diagnostics, phrases, rates, tables
+from haplopower.reporting import answer, checks, data_words, design, diagnostics, phrases, rates, tables
 from haplopower.reporting.levels import Levels, band
 from haplopower.reporting.page import TextTable
 from haplopower.reporting.results import Results
@@ -42,7 +42,7 @@ def judged(study, folder, replicates, **options):
 
 
 def described(study):
-    return " ".join(design.data(plan_study(read_study(study)).record))
+    return " ".join(data_words.data(plan_study(read_study(study)).record))
 
 
 @pytest.fixture(scope="module")

@@ -52,7 +52,7 @@ def solve(
     are those of `run`.
     """
     source = read_study(study).overridden(replicates, seed)
-    solver = Solver(source, key.strip().lower(), power, test, load_plugins(plugins))
+    solver = Solver(source, key, power, test, load_plugins(plugins))
     folder = Path("results", f"{source.name}-{solver.key}") if out is None else Path(out)
     require_own_or_empty(folder, own=(folder / MARK).exists())
     solution_files(folder).require_replaceable()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
-from haplopower.reporting import checks, design, rates
+from haplopower.reporting import checks, data_words, design, rates
 from haplopower.reporting.levels import Level, Levels, NullRate, level_sentences
 from haplopower.reporting.naming import name_of, subject
 from haplopower.reporting.page import as_text, counted, in_clauses, in_words
@@ -47,7 +47,7 @@ def _constant(points: list[_Point]) -> list[str]:
 
 
 def _at(point: _Point, without: list[str]) -> str:
-    given = design.said(point.entry.scenario.values, without)
+    given = data_words.said(point.entry.scenario.values, without)
     return f"{rates.rate(point.row)} with {given}" if given else rates.rate(point.row)
 
 
@@ -80,13 +80,13 @@ def _enough(points: list[_Point]) -> str:
     sizes = [key for key in SAMPLE_SIZES if key not in same and all(p.entry.scenario.values.get(key) for p in points)]
     curves: dict[str, list[_Point]] = {}
     for point in sorted(points, key=lambda point: point.entry.scenario.values[sizes[0]]) if sizes else ():
-        curves.setdefault(design.said(point.entry.scenario.values, [*same, sizes[0]]), []).append(point)
+        curves.setdefault(data_words.said(point.entry.scenario.values, [*same, sizes[0]]), []).append(point)
     if not (0 < len(curves) <= _MOST_LISTED and 0 < reached < len(points)) or min(map(len, curves.values())) < 2:
         return f"It was {target} or more in {reached:,} of {len(points):,} scenarios."
     found, short = [], []
     for others, curve in curves.items():
         first = next((point for point in curve if point.value >= USUAL_POWER), None)
-        size = design.said({sizes[0]: (first or curve[-1]).entry.scenario.values[sizes[0]]})
+        size = data_words.said({sizes[0]: (first or curve[-1]).entry.scenario.values[sizes[0]]})
         where = f" for {others}" if others else ""
         if first:
             found.append(f"{size} ({rates.rate(first.row)}){where}")
@@ -99,7 +99,7 @@ def _enough(points: list[_Point]) -> str:
 def _level(nulls: list[_Point], results: Results, levels: Levels) -> str:
     quoted = [Level(row, NullRate(entry, row).fresh, levels.verdict(entry, row)) for entry, row in nulls]
     inflated = (entry for entry, row in nulls if levels.verdict(entry, row) == INFLATED)
-    stratified = all(design.is_stratified(results.record, entry.scenario) for entry in inflated)
+    stratified = all(data_words.is_stratified(results.record, entry.scenario) for entry in inflated)
     return level_sentences(quoted, ", where the population is stratified" if stratified else "")
 
 
@@ -206,7 +206,7 @@ def grant_paragraph(results: Results, levels: Levels) -> str:
     sentences = [] if results.summary.complete else ["[Partial run: finish it before quoting this.]"]
     sentences += [
         opening(record, record.seed, "estimate power" if powers else "study the methods' behaviour"),
-        *design.data(record),
+        *data_words.data(record),
         f"We simulated {design.data_sets(results)}{scenarios}.",
     ]
     if any(row.null_from == "twin" for row in rows):

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from haplopower.reporting import rates
 from haplopower.reporting.cautions import study_cautions
-from haplopower.reporting.design import is_stratified, place
+from haplopower.reporting.data_words import is_stratified
+from haplopower.reporting.design import place
 from haplopower.reporting.levels import FEWEST_EXPECTED, NOT_CONFIRMED, UNCHECKED, Levels, NullRate
 from haplopower.reporting.naming import name_of
 from haplopower.reporting.page import TextTable, counted, in_words

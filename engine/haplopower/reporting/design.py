@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from haplopower.reporting import phrases
-from haplopower.reporting.data_words import Keys, data, is_stratified, keys_of, said, sought
+from haplopower.reporting.data_words import Keys, data
 from haplopower.reporting.page import as_label, as_text, counted, in_words
 from haplopower.reporting.results import Entry, Results
 from haplopower.study.record import Record
 from haplopower.study.rows import Row
 
-__all__ = ["is_stratified", "keys_of", "said", "sought"]
 _MEASURES = {
     "power": "Power is the share of all replicates in which a test rejects; a failed fit does not reject.",
     "type1_error": "Type I error is that share where the test's null is true: in the scenario itself, or else in its "

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from haplopower.reporting import answer, design
+from haplopower.reporting import answer, data_words, design
 from haplopower.reporting.levels import NOT_CONFIRMED, UNCHECKED
 from haplopower.reporting.naming import name_of
 from haplopower.reporting.page import Section, TextTable, as_label, as_text, write_page
@@ -111,7 +111,7 @@ def write_solution_report(solved: Solved, folder: Path) -> None:
     from haplopower.reporting.solution_figures import draw_answers, draw_search  # matplotlib is slow to import
 
     record, words = solved.record, Words(solved)
-    data, aim = design.data(record, solved.key), f"find {words.aim}"
+    data, aim = data_words.data(record, solved.key), f"find {words.aim}"
     quote = [answer.opening(record, solved.seed, aim), *data, answer.analysed(record)]
     if any(question.found for question in solved.questions):
         quote.append(f"Each answer was checked on {record.replicates:,} fresh data sets.")

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from haplopower.reporting import design, rates
+from haplopower.reporting import data_words, rates
 from haplopower.reporting.answer import joined
 from haplopower.reporting.cautions import caution_sentences
 from haplopower.reporting.checks import MANY, STRATIFIED
 from haplopower.reporting.levels import UNCHECKED, Level, level_sentences, verdicts
 from haplopower.reporting.naming import full_name_of, name_of, subject
 from haplopower.reporting.page import in_clauses, in_words
-from haplopower.simulation.sampling import SampleKeys
+from haplopower.simulation.sampling.sample import SampleKeys
 from haplopower.study.flags import INFLATED
 from haplopower.study.focus import Focus, spelled
 from haplopower.study.search import ALWAYS_REACHED, NOT_REACHED, TOO_FLAT
@@ -54,7 +54,7 @@ class Words:
 
     @property
     def aim(self) -> str:
-        sought = design.sought(self.record, self.solved.key)
+        sought = data_words.sought(self.record, self.solved.key)
         return f"{sought} that gives {self.target} in the {name_of(self.solved.test)}"
 
     def verdict(self, question: Question) -> str:
@@ -110,22 +110,22 @@ class Words:
         return list(filter(None, notes))
 
     def _where(self, question: Question) -> str:
-        return f"for {base}" if (base := design.said(self.solved.values(question.scenario))) else ""
+        return f"for {base}" if (base := data_words.said(self.solved.values(question.scenario))) else ""
 
     def _clause(self, question: Question, found: Found, first: bool) -> str:
         """Such as: 433 cases (417 to 448) and 866 controls for an odds ratio of 1.4."""
-        key, keys = self.solved.key, design.keys_of(self.record, self.record.scenarios[question.scenario])
+        key, keys = self.solved.key, data_words.keys_of(self.record, self.record.scenarios[question.scenario])
         if self.solved.is_count:
-            text = design.said({key: found.value})
+            text = data_words.said({key: found.value})
         else:
-            text = design.said({key: float(number(found.value))}) if first else number(found.value)
+            text = data_words.said({key: float(number(found.value))}) if first else number(found.value)
         if question.scales_a_list:
             text += " in its largest entry"
         interval = f"{number(found.lower)} to {number(found.upper)}"
         text += f" (95% Monte Carlo interval {interval})" if first else f" ({interval})"
         if key == "cases" and "controls_per_case" in keys:
             sample = SampleKeys.parse({"cases": found.value, "controls_per_case": keys["controls_per_case"]}).resolved()
-            text += f" and {design.said({'controls': sample.controls})}"
+            text += f" and {data_words.said({'controls': sample.controls})}"
         return joined(text, self._where(question))
 
     def _level(self, checks: list[tuple[Question, Check]]) -> str:
@@ -135,7 +135,7 @@ class Words:
                 levels.append(Level(check.null, check.fresh, self._verdicts[id(check)], self._where(question)))
                 if levels[-1].verdict == INFLATED:
                     scenarios.append(self.record.scenarios[question.scenario])
-        stratified = all(design.is_stratified(self.record, scenario) for scenario in scenarios)
+        stratified = all(data_words.is_stratified(self.record, scenario) for scenario in scenarios)
         return level_sentences(levels, f" ({STRATIFIED})" if stratified else "")
 
     def _checks(self, answered: list[Question]) -> Iterator[str]:

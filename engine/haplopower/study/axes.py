@@ -8,7 +8,7 @@ from haplopower.errors import InputError, suggestion
 from haplopower.settings import shown
 from haplopower.simulation.covariates import CovariateKeys
 from haplopower.simulation.keys import LINEAR, PEOPLE, Declaration, Scale
-from haplopower.simulation.recipe import Recipe
+from haplopower.simulation.recipe import Recipe, all_declarations
 from haplopower.simulation.sampling.sample import SampleKeys
 
 SAMPLE_SIZES = tuple(key for key, own in SampleKeys.declarations().items() if own.scale is PEOPLE)
@@ -16,7 +16,7 @@ SAMPLE_SIZES = tuple(key for key, own in SampleKeys.declarations().items() if ow
 
 def _solvable(keys: dict[str, Any]) -> dict[str, Declaration]:
     """In a scenario with these keys. A number that a user's model takes is held to have no effect at 0."""
-    declared = dict(Recipe.of(keys["model"], keys).declarations)
+    declared = dict(Recipe.of(keys["model"], keys).declarations if "model" in keys else all_declarations())
     for key, value in keys.items():
         if "." in key:
             declared |= {f"{key.rpartition('.')[0]}.{name}": own for name, own in CovariateKeys.declarations().items()}

@@ -22,7 +22,8 @@ def _parts(record: Record) -> dict[str, int | str]:
 
 
 def _design_keys(record: Record) -> dict[str, Any]:
-    keys = {"scenario": record.study.get("scenario"), "check_null": record.study.get("check_null", True)}
+    keys = {name: record.study.get(name) for name in ("scenario", "covariate")}
+    keys["check_null"] = record.study.get("check_null", True)
     for section in _SECTIONS:
         if isinstance(own := record.study.get(section), dict):
             keys |= {f"{section}.{key}": value for key, value in own.items()}
@@ -34,7 +35,9 @@ def _of_designs(earlier: Record, later: Record) -> list[Cause]:
         return []
     old_parts, new_parts = _parts(earlier), _parts(later)
     causes = [
-        Cause(f"an upgrade took the simulator's {part} from revision {old} to {new_parts[part]}", True)
+        Cause(f"the plugin of the {part} was edited")
+        if isinstance(old, str)
+        else Cause(f"an upgrade took the simulator's {part} from revision {old} to {new_parts[part]}", True)
         for part, old in old_parts.items()
         if new_parts.get(part, old) != old
     ]

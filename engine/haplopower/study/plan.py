@@ -17,6 +17,7 @@ from haplopower.settings import shown
 from haplopower.simulation.scenario import Simulator
 from haplopower.study.entries import Entry, method_entries, model_functions
 from haplopower.study.file import StudyFile, TopLevel
+from haplopower.study.focus import require_test
 from haplopower.study.record import FORMAT_VERSION, MethodRecord, Record, ScenarioRecord
 from haplopower.study.scenarios import Scenario, build_scenarios
 
@@ -149,4 +150,6 @@ def plan_study(source: StudyFile, plugins: Sequence[dict[str, Plugin]] = ()) -> 
         outputs=[outputs for _, outputs in planner.outputs.values()],
         scenarios=scenarios,
     )
+    with located(source.place):
+        require_test(record)
     return Plan(record, planner.designs, top.precision)

@@ -91,7 +91,7 @@ class Runner:
 
 def _holds_the_interpreter(design: Design) -> bool:
     """Whether it runs a user's Python, of which threads could run only one call at a time."""
-    if getattr(design.simulator, "holds_the_interpreter", False):
+    if design.simulator.holds_the_interpreter:
         return True
     return any(analysis.method.holds_the_interpreter for analysis in design.analyses.values())
 

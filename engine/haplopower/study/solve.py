@@ -12,17 +12,18 @@ from haplopower.errors import InputError, located
 from haplopower.methods.plugin import Plugin
 from haplopower.numerics.random import stream_key
 from haplopower.study import measures
-from haplopower.study.axes import SAMPLE_SIZES, Axis, require_solvable
+from haplopower.study.axes import SAMPLE_SIZES, Axis, solvable_key
 from haplopower.study.cell import Cell
 from haplopower.study.confirmation import CellKeys, run_fresh_nulls
+from haplopower.study.entries import model_functions
 from haplopower.study.file import StudyFile, TopLevel
 from haplopower.study.flags import INFLATED, flags
-from haplopower.study.focus import OVERALL, Focus, chosen_test, declares_its_tests, require_test, spelled
+from haplopower.study.focus import OVERALL, Focus, chosen_test, declares_its_tests, spelled
 from haplopower.study.plan import Plan, plan_study
 from haplopower.study.record import FORMAT_VERSION, MethodRecord, ScenarioRecord
 from haplopower.study.rows import Row, Summariser, is_null, source_of, why_failed
 from haplopower.study.runner import Runner
-from haplopower.study.scenarios import scenario_keys
+from haplopower.study.scenarios import common_keys, scenario_keys
 from haplopower.study.search import Answer, Search, Trial, fewest_replicates, search_where_fits_work
 from haplopower.study.solved import NO_EFFECT, NO_SUCH_TEST, Found, Question, Solved, Tried, checks_from, tried_from
 from haplopower.study.store import Store, prepare_store
@@ -80,11 +81,11 @@ class Solver:
     ) -> None:
         """Checks everything; nothing runs until `solve`. Without a `test`, it is the study's."""
         source = replace(source, keys={"test": OVERALL} | source.keys | ({} if test is None else {"test": test}))
-        self.source, self.key, self.power, self.plugins = source, key, power, plugins
-        require_solvable(key)
+        self.source, self.power, self.plugins = source, power, plugins
         with located(source.place):
             top = TopLevel.parse(source.keys)
-            listed = list(scenario_keys(top))
+            listed = list(scenario_keys(top, model_functions(top, plugins)))
+        self.key = key = solvable_key(key, common_keys(top) | listed[0])
         if not max(top.alpha) < power < 1:
             raise InputError(f"power = {power:g}: give a number between alpha and 1, such as 0.8.")
         if top.count < (fewest := fewest_replicates(power)):
@@ -94,7 +95,7 @@ class Solver:
         seen: set[int] = set()
         for own in listed:
             base = {name: value for name, value in own.items() if name != key}
-            keys = top.population | top.sample | top.trait | own
+            keys = common_keys(top) | own
             axis = Axis.of(key, keys)
             if (identity := stream_key(str(sorted(base.items())), axis.sign, axis.shape)) not in seen:
                 seen.add(identity)
@@ -103,7 +104,6 @@ class Solver:
         self.top = top
         self.start = self._plan([(number, axis.value(axis.start)) for number, axis in enumerate(self.axes)], top.seed)
         record = self.start.record
-        require_test(record)
         self.focus = Focus.of(record)
         self.solved = Solved(
             format_version=FORMAT_VERSION,
