@@ -172,7 +172,7 @@ def test_the_design_says_what_an_effect_means():
     continuous = described(btn_study(outcome="continuous"))
     assert "A continuous trait" in continuous and "log odds" not in continuous
     share = 0.51 * 0.49 * 2 / (0.51 * 0.49 * 2 + 1.5**2 + 1)
-    assert "a residual variance of 1" in continuous and f"explained {share:.2%}" in continuous
+    assert "a residual variance of 1" in continuous and f"explained {100 * share:.3g}%" in continuous
     assert "6 SNPs (20:1009200-1009800) chosen for a minor allele frequency of at least 0.05" in described(
         "candidate_gene"
     )

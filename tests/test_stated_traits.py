@@ -161,7 +161,7 @@ def test_a_label_is_the_first_column(tmp_path):
         (study_of(**CONTINUOUS, residuals=[1, "a"]), "where a number should be"),
         (study_of(**RARE, odds_ratio=[1.2, 1.5, 2]), "To try several, put it in [grid]"),
         (study_of(**RARE, odds_ratio=[2, 3], gene_action="dominant"), "gene_action does not go with ratios"),
-        (study_of(**RARE, relative_risk=[2, 300]), "needs penetrances from"),
+        (study_of(**RARE | {"prevalence": 0.2}, relative_risk=[2, 300]), "needs penetrances from"),
         (study_of(label="x"), "belongs in a [[scenario]]"),
         (study_of(outcome="count"), "is no outcome"),
     ],

@@ -159,7 +159,7 @@ def _describe(record: Record, scenarios: list[ScenarioRecord], without: str) -> 
     shares = [own.implications.get("variance_explained", 0) for own in scenarios]
     is_trait_key = without in declared and declared[without].section == "trait"
     if any(shares) and not is_trait_key and not any("variance_explained" in keys for keys in group):
-        span = " to ".join(dict.fromkeys(f"{share:.2%}" for share in (min(shares), max(shares))))
+        span = " to ".join(dict.fromkeys(f"{100 * share:.3g}%" for share in (min(shares), max(shares))))
         sentences.append(f"The haplotype explained {span} of the trait's variance.")
     return " ".join(sentences)
 

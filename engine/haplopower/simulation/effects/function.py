@@ -23,7 +23,7 @@ _ON_REQUEST: dict[str, Callable[[Batch, int], Any]] = {
     "alleles": lambda batch, r: batch.alleles[r].transpose(2, 0, 1).copy(),
     "allele_names": lambda batch, r: [locus.alleles for locus in batch.layout.loci],
     "snp_names": lambda batch, r: [locus.name for locus in batch.layout.loci],
-    "snp_frequencies": lambda batch, r: np.array([1 - locus.frequencies[0] for locus in batch.layout.loci]),
+    "snp_frequencies": lambda batch, r: np.array([sum(locus.frequencies[1:]) for locus in batch.layout.loci]),
     "covariate_names": lambda batch, r: list(batch.layout.covariates),
 }
 
