@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from haplopower.genetics.data import Batch, Layout, Locus, Region
+from haplopower.genetics.data import Batch, Layout, Locus, Region, TraitType
 
 
 def haplotype_batch(frequencies, people, count=1, seed=1, missing=0.0, covariates=0, case_share=0.5):
@@ -27,7 +27,7 @@ def unphased(batch):
 
 
 def continuous(batch, trait):
-    return replace(batch, layout=replace(batch.layout, binary=False), trait=np.array(trait, float))
+    return replace(batch, layout=replace(batch.layout, outcome=TraitType.CONTINUOUS), trait=np.array(trait, float))
 
 
 def with_risk(batch, log_odds, seed=2):

@@ -18,6 +18,7 @@ from commands import analyze, command, refusal
 from haplopower.analysis.btn import hosmer_lemeshow
 from haplopower.analysis.fitting import fit_data_set
 from haplopower.analysis.request import EXAMPLE
+from haplopower.genetics.data import TraitType
 from haplopower.genetics.outcomes import Fits
 from haplopower.methods import base, registry
 from haplopower.methods.btn.method import Btn
@@ -61,7 +62,7 @@ def test_a_method_that_analyze_has_never_met(cell, written, tmp_path, monkeypatc
     arguments = ["--trait", "y", "--region", "<i>=a", "--region", "g2=b", "--set", "depth=3", "--set", "label=011"]
     (fit,) = analyze(tmp_path / "data.csv", "joint", *arguments, "--out", tmp_path / "out")
     method, batch = Joint.seen[-1]
-    assert (method.depth, method.label, batch.layout.binary) == (3, "011", False)
+    assert (method.depth, method.label, batch.layout.outcome is TraitType.BINARY) == (3, "011", False)
     assert [locus.written for locus in batch.layout.loci] == [written] * 2
     assert batch.alleles[0, 0].tolist() == [[0, 0, 0], [0, 1, 1]]
     assert (fit["regions"], fit["n"], fit["rule"], fit["score"]) == (["<i>", "g2"], 3, "a+b", None)

@@ -67,7 +67,9 @@ def test_adjusting_restores_the_level(of_panel, labels, tmp_path):
         population = {"haplotypes": {"A": 0.8, "G": 0.2}, "subpopulation_frequencies": {"G": 0.6}}
         study = study_of(labels, sample, risk_haplotype="G", subpopulation_odds_ratio=3) | {"population": population}
     summary = run(study | {"grid": {"adjust_for_ancestry": [False, True]}}, tmp_path / "run", 2000)
-    plain, adjusted = (row_of(summary, scenario=k, target="association", measure="type1_error")["value"] for k in (0, 1))
+    plain, adjusted = (
+        row_of(summary, scenario=k, target="association", measure="type1_error")["value"] for k in (0, 1)
+    )
     assert plain > 0.3 and abs(adjusted - 0.05) < 4 * (0.05 * 0.95 / 2000) ** 0.5
 
 

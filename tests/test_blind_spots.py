@@ -125,6 +125,6 @@ def test_a_rule_beyond_the_limits_of_the_search():
     assert "has 3 markers: max_markers is 2" in haba(max_markers=2).blind_spots(layout, Causes(markers=3))[0]
     wide = replace(layout, regions=(Region("r", (Locus("r", alleles, frequencies=(0.12,) * 8 + (0.04,)),)),))
     assert "max_haplotypes is 8" in haba().blind_spots(wide, Causes(markers=2))[0]
-    rarest = Causes((CausalHaplotype("i", 0, (8,), 0.04),))
+    rarest = Causes((CausalHaplotype("i", 0, (8,), 0.04, among=9, commoner=8),))
     assert "pools the causal haplotype i" in haba().blind_spots(wide, rarest)[0]
     assert haba(max_haplotypes=9).blind_spots(wide, rarest) == []

@@ -168,7 +168,6 @@ def test_a_boolean_study_reports_every_measure(tmp_path):
     [
         ({"halt_after": 10}, {}, 'halt_after = 10 goes with search = "ga"'),
         ({"max_markers": 50}, {}, "max_markers = 50.*10"),
-        ({}, {"binary": False}, "binary trait"),
         ({}, {"regions": (Region("r", (Locus("s", ("A", "C")),)),) * 5001}, "5,000 regions"),
         ({}, {"people": 10**6, "regions": (Region("r", (Locus("s", ("A", "C")),) * 4),) * 100}, "3.7 GB"),
         ({}, {"regions": (Region("r", (Locus("s", ("0", "1"), "indicator"),)),)}, "indicator"),
@@ -177,6 +176,13 @@ def test_a_boolean_study_reports_every_measure(tmp_path):
 def test_refusals(options, change, message):
     with pytest.raises(InputError, match=message):
         Haba.parse(options).outputs(replace(boolean_simulator().layout, **change))
+
+
+def test_a_continuous_trait_is_refused():
+    with pytest.raises(InputError, match="it needs a binary trait"):
+        haplopower.check(btn_study(outcome="continuous", methods=[{"name": "haba"}]))
+    with pytest.raises(InputError, match="it needs a binary trait"):
+        haplopower.analyze("example", "haba", "bmi", regions={"g": "snp1"})
 
 
 def test_an_alpha_below_the_floor_is_refused():

@@ -8,6 +8,7 @@ from scipy import stats
 from scipy.optimize import minimize, minimize_scalar
 
 import haplopower
+from haplopower.genetics.data import TraitType
 from haplopower.methods.haplotype_em import haplotype_frequencies
 from haplopower.methods.haplotype_glm.method import HaplotypeGlm
 from support import batch_of, btn_study, read_reference, row_of
@@ -18,7 +19,7 @@ def data(case, continuous=False, covariates=True):
     batch = batch_of({name: cells for name, cells in columns.items() if covariates or name[0] != "z"})
     if continuous:
         trait = 50 + 10 * batch.trait + np.random.default_rng(1).normal(0, 5, batch.trait.shape)
-        batch = replace(batch, trait=trait, layout=replace(batch.layout, binary=False))
+        batch = replace(batch, trait=trait, layout=replace(batch.layout, outcome=TraitType.CONTINUOUS))
     return batch
 
 
@@ -39,7 +40,7 @@ def naive_loglik(batch, names, terms):
             pair = np.sort([alleles[a], alleles[b]], axis=0).T[:, :, None]
             fits = ((batch.alleles[0] == pair) | (batch.alleles[0] < 0)).all(axis=(0, 1))
             eta = shared + effects[terms[a]] + effects[terms[b]]
-            if batch.layout.binary:
+            if batch.layout.outcome is TraitType.BINARY:
                 density = 1 / (1 + np.exp((1 - 2 * y) * eta))
             else:
                 density = np.exp(-0.5 * ((y - eta) / theta[-1]) ** 2) / (theta[-1] * np.sqrt(2 * np.pi))
@@ -82,7 +83,7 @@ def test_the_trait_revives_a_haplotype_that_phasing_put_at_zero():
     columns = {f"snp{k + 1}": [pair[k] + pair[k + 3] for pair in pairs] for k in (0, 1)}
     columns["snp2"][:4] = [""] * 4
     batch = batch_of(columns | {"y": np.random.default_rng(1).normal([4 * pair.count("GC") for pair in pairs])})
-    batch = replace(batch, layout=replace(batch.layout, binary=False))
+    batch = replace(batch, layout=replace(batch.layout, outcome=TraitType.CONTINUOUS))
     assert "AT" not in haplotype_frequencies(batch)
     loglik = naive_loglik(batch, ["AC", "GT", "GC", "AT"], [-1, 0, 1, -1])
     bounds = [(None, None)] * 3 + [(0.2, 0.4), (0.1, 0.2), (0, 0.1), (0.5, 3)]

@@ -1,5 +1,6 @@
 """Every haplotype method uses phase where it is known, and no other method notices it."""
 
+import csv
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -35,6 +36,12 @@ def test_the_frequencies_and_ld_of_a_phased_file_are_its_counts():
     assert fit["estimates"]["D12"]["estimate"] == approx(0.5 - 0.65 * 0.65)
     expected = stats.chi2_contingency([[100, 30], [30, 40]], correction=False, lambda_="log-likelihood")
     assert fit["tests"]["D12"] == approx({"statistic": expected.statistic, "p": expected.pvalue})
+
+
+def test_the_table_of_ld_uses_the_phase_too(tmp_path):
+    of_the_file("haplotype_em", "--out", tmp_path)
+    (row,) = csv.DictReader((tmp_path / "ld.csv").read_text().splitlines())
+    assert abs(float(row["D"])) == approx(0.5 - 0.65 * 0.65)
 
 
 def test_the_regression_on_a_phased_file_is_that_of_r():

@@ -7,7 +7,7 @@ from scipy.special import chdtrc, expit
 
 from haplopower.analysis.fitting import Fit, estimates_of
 from haplopower.analysis.haplotypes import copy_probabilities
-from haplopower.genetics.data import Batch
+from haplopower.genetics.data import Batch, TraitType
 from haplopower.methods.base import Method
 from haplopower.numerics.arrays import Floats
 
@@ -49,7 +49,7 @@ def add_extras(method: Method, batch: Batch, fit: Fit) -> None:
                     f"Probably nobody has {copies} copies of {haplotype}, so additive and dominance can hardly be told "
                     "apart. Only the contrast of the other two diplotypes is known."
                 )
-    if not batch.layout.binary:
+    if batch.layout.outcome is TraitType.CONTINUOUS:
         return
     regular = fit["status"] == "regular" and fit["estimates"]["intercept"]["estimate"] is not None
     fit["goodness_of_fit"] = _goodness_of_fit(batch, fit) if regular and options["interaction"] is None else None

@@ -18,14 +18,6 @@ ESTIMATE_FIELDS = ("estimate", "se", "lower", "upper")
 EXTRAS = {"btn": "haplopower.analysis.btn:add_extras"}
 EXTRAS |= dict.fromkeys(("sem", "mem"), "haplopower.analysis.genes:add_single_gene_models")
 
-_CAUSES = {
-    "constant_trait": "the trait is constant among the people with calls here",
-    "collinear_covariates": "the covariates are constant or collinear among the people with calls here",
-    "not_phased": "there are too many possible haplotype pairs; use fewer SNPs, or SNPs with fewer missing calls",
-    "no_candidate": "no haplotype is a candidate: the SNPs do not vary, or the one asked for does not occur",
-    "no_haplotype_to_compare": "the SNPs do not vary, or the baseline asked for does not occur",
-}
-
 
 def strict(value: Any) -> Any:
     """As strict JSON holds it: Python's own types, with None for what is not a finite number."""
@@ -72,7 +64,7 @@ def fit_data_set(name: str, method: Method, batch: Batch) -> Fit:
         fit[field] = fit[field] | value if field in ("tests", "estimates") else value
     warnings, explained = len(fit["warnings"]), "status" in details
     if status in outputs.failures and not explained:
-        fit["warnings"].append(f"There is no result: {_CAUSES.get(status, status.replace('_', ' '))}.")
+        fit["warnings"].append(f"There is no result: {status.replace('_', ' ')}.")
     elif status in outputs.statuses and name in EXTRAS:
         resolve_name(EXTRAS[name])(method, batch, fit)
     if status != outputs.statuses[0] and not explained and len(fit["warnings"]) == warnings:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from haplopower.genetics.data import Batch
+from haplopower.genetics.data import Batch, TraitType
 from haplopower.genetics.pairs import coding_of, encode, haplotype_names
 from haplopower.genetics.phasing import ABSENT
 from haplopower.methods.haplotype_em import phase_of
@@ -29,7 +29,9 @@ def frequencies_by_group(batch: Batch) -> dict[str, dict[str, float]]:
         return {}
     pairs, columns = fitted.pairs, {"all": fitted.frequencies}
     groups = {"cases": typed & (batch.trait[0] == 1), "controls": typed & (batch.trait[0] == 0)}
-    for name, who in groups.items() if batch.layout.binary and all(map(np.any, groups.values())) else ():
+    for name, who in (
+        groups.items() if batch.layout.outcome is TraitType.BINARY and all(map(np.any, groups.values())) else ()
+    ):
         people = np.bincount(fitted.patterns.of_person[who], minlength=len(pairs.start) - 1)
         weights = fitted.posterior * np.repeat(people, np.diff(pairs.start)) / (2 * people.sum())
         sides = np.concatenate([pairs.first, pairs.second])

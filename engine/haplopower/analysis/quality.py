@@ -1,4 +1,4 @@
-"""What is checked before any test: call rates, allele frequencies, Hardy-Weinberg proportions and pairwise LD."""
+"""What is checked before any test: call rates, allele frequencies and Hardy-Weinberg proportions."""
 
 from typing import Any
 
@@ -6,9 +6,7 @@ import numpy as np
 
 from haplopower.files.markers import Marker
 from haplopower.genetics.hardy_weinberg import exact_p
-from haplopower.genetics.two_locus import PAIR_FIELDS, count_genotypes, fit_pair
-from haplopower.numerics.arrays import Bytes, Floats, Ints
-from haplopower.numerics.jit import kernel
+from haplopower.numerics.arrays import Bytes, Ints
 
 
 def _hardy_weinberg(calls: Bytes, allele: int) -> float | None:
@@ -31,16 +29,3 @@ def describe_marker(marker: Marker, chosen: Ints, controls: Ints | None) -> dict
     if controls is not None:
         row["hardy_weinberg_p_controls"] = _hardy_weinberg(marker.calls.take(controls, axis=1), major)
     return row
-
-
-@kernel
-def pairwise_ld(alleles: Bytes) -> Floats:
-    """[pair, PAIR_FIELDS] from `[locus, 2, person]`, with the pairs in the order of np.triu_indices."""
-    loci, table, pair = len(alleles), np.empty((3, 3)), 0
-    out = np.empty((loci * (loci - 1) // 2, len(PAIR_FIELDS)))
-    for a in range(loci):
-        for b in range(a + 1, loci):
-            count_genotypes(alleles[a], alleles[b], table)
-            fit_pair(table, out[pair])
-            pair += 1
-    return out

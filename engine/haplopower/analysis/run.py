@@ -11,7 +11,7 @@ from haplopower.analysis.clashes import fit_with_distinct_names
 from haplopower.analysis.fitting import Fit, add_false_discovery_rates, strict
 from haplopower.analysis.haplotypes import frequencies_by_group
 from haplopower.analysis.people import People, check_duplicates, gather_people
-from haplopower.analysis.quality import describe_marker, pairwise_ld
+from haplopower.analysis.quality import describe_marker
 from haplopower.analysis.regions import Regions, block_regions, named_regions
 from haplopower.analysis.request import EXAMPLE, Request, as_codes, as_names, as_snps
 from haplopower.analysis.shuffles import SHUFFLED, add_permutation_test
@@ -20,6 +20,7 @@ from haplopower.files.genotypes import open_genotypes, with_map
 from haplopower.files.markers import Genotypes, Marker, merged
 from haplopower.files.ranges import stretch_of
 from haplopower.genetics.data import MISSING, Batch, Layout, Locus, Region, TraitType
+from haplopower.genetics.two_locus import pairwise_ld
 from haplopower.methods.base import Method
 from haplopower.methods.plugin_method import Plugin
 from haplopower.methods.result_names import check_names
@@ -84,6 +85,7 @@ def _data_sets(analysis: Analysis, method: Method) -> Iterator[tuple[list[Marker
 
 def _check_layout(analysis: Analysis, method: Method, layout: Layout) -> None:
     with located(f"{analysis.request.method} cannot analyse {listing((region.name for region in layout.regions), 5)}"):
+        method.require_outcome(layout)
         try:
             method.outputs(layout)
         except InputError as error:
@@ -185,7 +187,8 @@ def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: B
         row["id"] = people.ids[chosen[row["person"]]]
     for number, region in enumerate(batch.layout.regions):
         if all(locus.written != "indicator" for locus in region.loci):
-            analysis.ld[region.name] = region.loci, pairwise_ld(batch.region_alleles(number)[0])
+            ld = pairwise_ld(batch.region_alleles(number), batch.layout.phased)
+            analysis.ld[region.name] = region.loci, ld[:, 0]
     analysis.fits.append(fit)
     analysis.uncalled.append(uncalled)
 

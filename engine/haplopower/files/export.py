@@ -12,7 +12,7 @@ from haplopower.errors import InputError
 from haplopower.files.ownership import Ledger, Output
 from haplopower.files.tables import write_atomically, write_csv
 from haplopower.files.vcf import ALLELE_NAMES
-from haplopower.genetics.data import MISSING, Batch, Layout, Locus
+from haplopower.genetics.data import MISSING, Batch, Layout, Locus, TraitType
 
 _TRAITS = ".simulated.csv"
 _COMPANIONS = {".csv": (), ".vcf": (_TRAITS,), ".ped": (".map", _TRAITS), ".bed": (".bim", ".fam", _TRAITS)}
@@ -22,7 +22,7 @@ _SNPS_APART, _REGIONS_APART = 1000, 1_000_000  # base pairs: simulated loci have
 def people_table(batch: Batch) -> pa.Table:
     """The first data set of a batch: id, the trait y, the covariates, then genotypes such as AG, 31/32 or 0."""
     layout = batch.layout
-    trait = batch.trait[0].astype(np.int64) if layout.binary else batch.trait[0]
+    trait = batch.trait[0].astype(np.int64) if layout.outcome is TraitType.BINARY else batch.trait[0]
     columns = {"id": pa.array(np.arange(1, layout.people + 1)), "y": pa.array(trait)}
     columns |= {name: pa.array(values) for name, values in zip(layout.covariates, batch.covariates[0], strict=True)}
     for locus, (first, second) in zip(layout.loci, batch.alleles[0], strict=True):
@@ -72,7 +72,7 @@ def _write_plink(batch: Batch, path: Path) -> None:
     from bed_reader import to_bed
 
     layout, calls = batch.layout, batch.alleles[0]
-    trait = (batch.trait[0] + 1).astype(np.int64) if layout.binary else batch.trait[0]
+    trait = (batch.trait[0] + 1).astype(np.int64) if layout.outcome is TraitType.BINARY else batch.trait[0]
     people = [[number, number, 0, 0, 0, value] for number, value in enumerate(trait.tolist(), 1)]
     markers = [[1, locus.name, 0, position] for locus, position in _positions(layout)]
     if path.suffix.lower() == ".ped":

@@ -72,10 +72,6 @@ class Layout:
     phased: bool = False  # whether a person's first alleles lie on one chromosome
 
     @property
-    def binary(self) -> bool:
-        return self.outcome is TraitType.BINARY
-
-    @property
     def loci(self) -> tuple[Locus, ...]:
         return tuple(locus for region in self.regions for locus in region.loci)
 

@@ -38,6 +38,8 @@ class CausalHaplotype:
     alleles: tuple[int, ...]  # at the region's typed loci
     frequency: float  # expected in the sample
     action: str = ""  # "additive", "dominant" or "recessive"; empty if it is none of them
+    among: int = 1  # the population's haplotypes in its region
+    commoner: int = 0  # those of them that are
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Causes:
     haplotypes: tuple[CausalHaplotype, ...] = ()
     markers: int = 0  # of a Boolean rule
     interaction: str = ""  # as in Truth
+    case_share: float | None = None  # expected in the sample, for a status
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from haplopower.errors import InputError
-from haplopower.genetics.data import Batch, Layout
+from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.special import Z_95
@@ -54,6 +54,7 @@ class Method(Settings):
     """A method with its options, which are its fields. It must pickle, and be safe to use from several threads."""
 
     revision: ClassVar[int] = 1  # raise it whenever the same data would give other results, beyond rounding
+    outcomes: ClassVar[tuple[TraitType, ...]] = (TraitType.BINARY, TraitType.CONTINUOUS)  # those that it takes
 
     @property
     def needs_trait(self) -> bool:
@@ -73,6 +74,10 @@ class Method(Settings):
     def full_revision(self) -> str:
         """With that of any method or code that it wraps. Stored results are keyed on it."""
         return str(self.revision)
+
+    def require_outcome(self, layout: Layout) -> None:
+        if layout.outcome not in self.outcomes:
+            raise InputError(f"it needs a {' or '.join(self.outcomes)} trait.")
 
     @abstractmethod
     def outputs(self, layout: Layout) -> Outputs:

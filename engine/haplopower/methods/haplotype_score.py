@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from haplopower.genetics import phasing
-from haplopower.genetics.data import Batch, Layout
+from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.genetics.pairs import Coding, Patterns, coding_of, haplotype_names
 from haplopower.genetics.phasing import ABSENT, PHASED, Phase, has_one_haplotype, phase
@@ -59,7 +59,7 @@ class HaplotypeScore(Method):
         layout, coding = batch.layout, coding_of(batch.layout.regions[0], batch.layout.phased)
         room = len(batch) * min(math.prod(coding.allele_counts.tolist()), int(2 * layout.people / self.min_count) + 1)
         overall, where, scores = np.full((3, len(batch)), np.nan), np.empty((room, 2), np.int64), np.empty((room, 2))
-        data = (batch.alleles, coding, batch.trait, layout.binary, batch.covariates)
+        data = (batch.alleles, coding, batch.trait, layout.outcome is TraitType.BINARY, batch.covariates)
         status, used = _fit(*data, float(self.min_count), overall, where, scores)
         codes, which = np.unique(where[:used, 1], return_inverse=True)
         dense = np.full((len(codes), 2, len(batch)), np.nan)

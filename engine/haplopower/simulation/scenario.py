@@ -95,7 +95,10 @@ class Simulator:
         return facts
 
     def causes(self) -> Causes:
-        return self.genotyping.causes(self.effect.causes(), self.source.layout, self.population)
+        causes = self.genotyping.causes(self.effect.causes(), self.source.layout, self.population)
+        if not isinstance(self.outcome, Status):
+            return causes
+        return replace(causes, case_share=self.sample.case_share(self.outcome.prevalence(self.effect.whole)))
 
     def require_haplotype(self, name: str) -> None:
         """Raise InputError if no data set can show it."""

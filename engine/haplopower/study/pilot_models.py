@@ -122,7 +122,7 @@ def of_single_snp(fit: Fit, populations: Populations) -> Draft:
         additive, dominance = {"additive": (1, 0), "dominant": (0.5, 0.5), "recessive": (0.5, -0.5)}[test]
         effects = additive * estimate, dominance * estimate
     risk = counted[snp] if counted[snp] in alleles else "others"
-    draft = _one_haplotype(fit, {snp: alleles}, risk, effects, [{"name": "single_snp", "test": test}])
+    draft = _one_haplotype(fit, {snp: alleles}, risk, effects, [{"name": "single_snp", "test": test, "allele": risk}])
     return replace(draft, of_one_snp=True)
 
 

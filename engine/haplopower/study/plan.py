@@ -105,6 +105,7 @@ class _Planner:
             with located(f"method {shown(entry.label)} in {scenario.place}"):
                 method = _with_truth(entry.method, simulator)
                 content = (entry.name, method.model_dump(exclude_defaults=True))
+                method.require_outcome(simulator.layout)
                 own, method = method, over_regions(method, simulator.layout)
                 outputs = method.outputs(simulator.layout)
                 check_names(method, simulator.layout)

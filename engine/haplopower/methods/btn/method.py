@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from haplopower.errors import InputError, listing, located, suggestion
-from haplopower.genetics.data import Batch, Layout, Region
+from haplopower.genetics.data import Batch, Layout, Region, TraitType
 from haplopower.genetics.outcomes import CausalHaplotype, Causes, Fits
 from haplopower.genetics.pairs import coding_of, encode, haplotype_names
 from haplopower.genetics.phasing import ABSENT, Phase, no_phase
@@ -72,7 +72,7 @@ class Btn(Method):
                 raise InputError('second_haplotype needs interaction = "regions".')
         elif len(layout.regions) != 2:
             raise InputError(f'interaction = "regions" needs two regions, and these data have {len(layout.regions)}.')
-        if self.estimator == "firth" and not layout.binary:
+        if self.estimator == "firth" and layout.outcome is not TraitType.BINARY:
             raise InputError('estimator = "firth" is for a binary trait, and this one is continuous.')
         self._options(layout)
         _, tests, estimates = self._terms(layout)
@@ -117,7 +117,7 @@ class Btn(Method):
                 advice = suggestion(self.interaction, [*layout.covariates, "regions"])
                 raise InputError(f"interaction = {shown(self.interaction)} is not a covariate. {advice}")
             partner = layout.covariates.index(self.interaction)
-        return terms_of(layout.covariates, partner, layout.binary)
+        return terms_of(layout.covariates, partner, layout.outcome is TraitType.BINARY)
 
     def _code(self, option: str, region: Region) -> int:
         coding, name = coding_of(region), getattr(self, option)
@@ -135,14 +135,26 @@ class Btn(Method):
         (terms, tests, estimates), options = self._terms(layout), self._options(layout)
         out = _empty_results(len(batch), len(tests), len(estimates))
         codings = coding_of(layout.regions[0], layout.phased), coding_of(layout.regions[-1], layout.phased)
-        if layout.binary and terms.partner == NO_PARTNER and not options.firth:
+        if layout.outcome is TraitType.BINARY and terms.partner == NO_PARTNER and not options.firth:
             fit_basic(batch.alleles, codings[0], given[0], trait, covariates, terms, options, out)
             return out
         alleles = batch.region_alleles(0), batch.region_alleles(len(layout.regions) - 1)
         ranked = _empty_results(len(batch), len(tests), len(estimates))
-        traits = np.array([trait] if layout.binary else [trait, normal_scores(trait, covariates)])
-        fit_extended(alleles, codings, given, traits, layout.binary, covariates, terms, options, (out, ranked))
-        if not layout.binary:  # a rare class can pass off outliers as an effect, so the trait's ranks must agree
+        traits = np.array([trait] if layout.outcome is TraitType.BINARY else [trait, normal_scores(trait, covariates)])
+        fit_extended(
+            alleles,
+            codings,
+            given,
+            traits,
+            layout.outcome is TraitType.BINARY,
+            covariates,
+            terms,
+            options,
+            (out, ranked),
+        )
+        if (
+            layout.outcome is TraitType.CONTINUOUS
+        ):  # a rare class can pass off outliers as an effect, so the trait's ranks must agree
             genetic = terms.kinds != PLAIN
             out.p[genetic] = np.maximum(out.p[genetic], ranked.p[genetic])
         return out

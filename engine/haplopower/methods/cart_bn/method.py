@@ -12,7 +12,7 @@ from pydantic import Field
 
 from haplopower.errors import InputError, listing
 from haplopower.genetics.coding import code_snps, gene_starts
-from haplopower.genetics.data import Batch, Layout
+from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Fits
 from haplopower.methods.base import Outputs
 from haplopower.methods.cart_bn import fit
@@ -67,7 +67,7 @@ class CartBn(GeneMethod):
     def outputs(self, layout: Layout) -> Outputs:
         require_genes(layout, _MOST_SNPS)
         require_distinct(["any_gene", "status", *(region.name for region in layout.regions)])
-        if self.use_covariates and layout.binary and layout.covariates:
+        if self.use_covariates and layout.outcome is TraitType.BINARY and layout.covariates:
             raise InputError("use_covariates = true takes residuals, so it needs a continuous trait; remove it.")
         return Outputs(fit.STATUSES, tuple(fit.FAILURES), null_rates=("link_rate",))
 
@@ -79,7 +79,15 @@ class CartBn(GeneMethod):
         data = (code_snps(batch, self.coding).codes, batch.trait, self._covariates(batch), gene_starts(batch.layout))
         status, split = np.empty(len(batch), np.int64), np.zeros((len(batch), len(genes)), bool)
         linked = np.zeros((*split.shape, len(genes) + 1), bool)
-        fit.fit_batch(*data, batch.layout.binary, self._limits, float(self.prior_size or 0), status, split, linked)
+        fit.fit_batch(
+            *data,
+            batch.layout.outcome is TraitType.BINARY,
+            self._limits,
+            float(self.prior_size or 0),
+            status,
+            split,
+            linked,
+        )
 
         found = {("any_gene", "link_rate"): linked[:, :, -1].any(axis=1)}
         for g, gene in enumerate(genes):
@@ -94,7 +102,11 @@ class CartBn(GeneMethod):
 
     def _tree(self, batch: Batch, sample: Sample, gene: int) -> dict[str, Any]:
         """Node k has the children 2k and 2k + 1. `leaf_of_row` skips those who are left out."""
-        binary, loci, span = batch.layout.binary, batch.layout.regions[gene].loci, batch.layout.span(gene)
+        binary, loci, span = (
+            batch.layout.outcome is TraitType.BINARY,
+            batch.layout.regions[gene].loci,
+            batch.layout.span(gene),
+        )
         tree, leaves, groups = fit.fit_tree(sample, span.start, span.stop, binary, self._limits)
         numbers, nodes, waiting = np.zeros(len(tree.left), int), [], [(0, 1, np.inf)]
         while waiting:
@@ -128,16 +140,22 @@ class CartBn(GeneMethod):
         batch = replace(batch, covariates=self._covariates(batch))
         layout, sample = batch.layout, self.sample(batch)
         facts = self.data_details(batch)
-        facts.update(binary=layout.binary, trees={}, network=None, score=None)
+        facts.update(binary=layout.outcome is TraitType.BINARY, trees={}, network=None, score=None)
         if ignored:
-            remedy = "" if layout.binary else " Set use_covariates to analyse the trait's residuals on them."
+            remedy = (
+                ""
+                if layout.outcome is TraitType.BINARY
+                else " Set use_covariates to analyse the trait's residuals on them."
+            )
             facts["warnings"].append(f"The covariates are not used: {listing(ignored)}.{remedy}")
         if sample.failure != USABLE:
             status = list(DATA_FAILURES)[sample.failure]
         else:
             facts["trees"] = {region.name: self._tree(batch, sample, g) for g, region in enumerate(layout.regions)}
             starts, prior_size = gene_starts(layout), float(self.prior_size or 0)
-            outcome, nodes, parents = fit.fit_network(sample, starts, layout.binary, self._limits, prior_size)
+            outcome, nodes, parents = fit.fit_network(
+                sample, starts, layout.outcome is TraitType.BINARY, self._limits, prior_size
+            )
             status = (*fit.STATUSES, *fit.FAILURES)[outcome]
         if status in fit.FAILURES:
             facts["warnings"].append(f"There is no fit: {fit.FAILURES[status]}.")

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, PrivateAttr
 
 from haplopower.errors import InputError, listing
-from haplopower.genetics.data import Batch, Layout
+from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.genetics.pairs import coding_of
 from haplopower.genetics.phasing import PHASED
@@ -35,6 +35,8 @@ _NULL_GENOTYPES = 1_000_000  # simulated at a time for a shared null
 
 
 class Haba(Method):
+    outcomes: ClassVar = (TraitType.BINARY,)
+
     search: Literal["beam", "ga"] = Field("beam", description='"ga" is the genetic algorithm of the paper')
     penalty: Literal["mdl", "none"] = Field("mdl", description='"none" ranks rules by the fitness of the paper')
     halt_after: Whole | None = Field(None, ge=1, le=1_000_000, description="iterations without a gain that end the GA")
@@ -78,24 +80,17 @@ class Haba(Method):
         return sentences + unfitted_interaction(causes, "regions")
 
     def _beyond_max_haplotypes(self, layout: Layout, causes: Causes) -> str:
-        """In words, or nothing. Only a region of one locus shows in the layout how many haplotypes it has."""
+        """In words, or nothing."""
         if causes.markers and not causes.haplotypes:  # the rule may fall on any region
             fewest = min(len(region.loci[0].alleles) if len(region.loci) == 1 else 0 for region in layout.regions)
             return "haplotypes that the true rule may tell apart" if fewest > self.max_haplotypes else ""
-        pooled = []
-        for haplotype in main_haplotypes(causes):
-            locus, *others = layout.regions[haplotype.region].loci
-            shares = [] if others else [share for share in locus.frequencies if share > 0]
-            commoner = sum(share > haplotype.frequency for share in shares)
-            if len(shares) > self.max_haplotypes and commoner >= self.max_haplotypes - 1:
-                pooled.append(haplotype.name)
+        most = self.max_haplotypes
+        pooled = [own.name for own in main_haplotypes(causes) if own.among > most and own.commoner >= most - 1]
         return f"the causal haplotype {listing(pooled, 3)} with others" if pooled else ""
 
     def _check(self, layout: Layout) -> None:
         if self.halt_after is not None and self.search != "ga":
             raise InputError(f'halt_after = {self.halt_after} goes with search = "ga" only. Add that, or remove it.')
-        if not layout.binary:
-            raise InputError("it needs a binary trait.")
         if not 1 <= len(layout.regions) <= MOST_REGIONS:
             raise InputError(f"it takes 1 to {MOST_REGIONS:,} regions, and these data have {len(layout.regions):,}.")
         if layout.people > _MOST_PEOPLE:

@@ -14,7 +14,7 @@ from pydantic import Field, PrivateAttr
 from scipy import special
 
 from haplopower.errors import InputError, located
-from haplopower.genetics.data import Batch, Layout
+from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.genetics.pairs import coding_of, encode, haplotype_names
 from haplopower.genetics.phasing import ABSENT
@@ -72,7 +72,9 @@ class HaplotypeGlm(Method):
         if codes[0] == codes[1] >= 0:
             raise InputError(f"baseline and risk_haplotype are both {self.baseline}; choose another baseline.")
         insist = self.baseline is not None
-        return Options(layout.binary, codes[0] if insist else self._scenario_baseline, insist, codes[1])
+        return Options(
+            layout.outcome is TraitType.BINARY, codes[0] if insist else self._scenario_baseline, insist, codes[1]
+        )
 
     def _pooling(self, batch: Batch) -> Pooling:
         """For a status, copies are counted in a balanced sample of the same information.
@@ -80,7 +82,7 @@ class HaplotypeGlm(Method):
         So a term rests on about five copies or more in the smaller group, as its likelihood ratio needs.
         """
         sizes = np.full(len(batch), float(batch.layout.people))
-        if batch.layout.binary:
+        if batch.layout.outcome is TraitType.BINARY:
             share = batch.trait.mean(axis=1)
             sizes *= 4 * share * (1 - share)
         if self.min_frequency is not None:
@@ -88,7 +90,11 @@ class HaplotypeGlm(Method):
         return Pooling(_RARE.for_sizes(sizes), _NEGLIGIBLE.for_sizes(sizes))
 
     def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
-        region, limit = layout.regions[0], _RARE.limit(self.min_frequency, layout.people)
+        share = 0.5 if causes.case_share is None else causes.case_share
+        region, limit = (
+            layout.regions[0],
+            _RARE.limit(self.min_frequency, round(4 * share * (1 - share) * layout.people)),
+        )
         named = [region.haplotype_alleles(name) for name in (self.baseline, self.risk_haplotype) if name is not None]
         unnamed = [haplotype for haplotype in main_haplotypes(causes) if haplotype.alleles not in named]
         sentences = []
@@ -132,7 +138,10 @@ class HaplotypeGlm(Method):
 
     def _fits(self, layout: Layout, status: Ints, out: Floats) -> Fits:
         (statistic, size), *rows = out
-        df, residual_df = size - 1 - len(layout.covariates), None if layout.binary else layout.people - size
+        df, residual_df = (
+            size - 1 - len(layout.covariates),
+            None if layout.outcome is TraitType.BINARY else layout.people - size,
+        )
         if residual_df is None:
             p = special.chdtrc(df, statistic)
         else:  # the F test when phase is known; chi-square would reject too often in small samples
@@ -155,7 +164,9 @@ class HaplotypeGlm(Method):
         pooled = [h for h in order if result.term[h] >= 0 and sharing[result.term[h]] > 1]
         terms = {names[h]: result.term[h] for h in order if result.term[h] >= 0 and h not in pooled}
         terms |= {"rare": result.term[pooled[0]]} if pooled else {}
-        residual_df = None if layout.binary else np.array(layout.people - len(result.estimate), float)
+        residual_df = (
+            None if layout.outcome is TraitType.BINARY else np.array(layout.people - len(result.estimate), float)
+        )
         fields = _wald(result.estimate, result.se, residual_df)
 
         def of_term(term: int, *wanted: str) -> dict[str, float]:
@@ -178,4 +189,4 @@ class HaplotypeGlm(Method):
             "df": len(terms),
             "loglik": result.loglik,
             "null_loglik": result.null_loglik,
-        } | ({"odds_ratios": odds_ratios} if layout.binary else {})
+        } | ({"odds_ratios": odds_ratios} if layout.outcome is TraitType.BINARY else {})

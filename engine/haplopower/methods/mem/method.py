@@ -9,7 +9,7 @@ from pydantic import Field, PrivateAttr
 
 from haplopower.errors import listing
 from haplopower.genetics.coding import code_snps, gene_starts, group_people
-from haplopower.genetics.data import Batch, Layout
+from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Fits
 from haplopower.methods.base import Draw, Outputs, Parameter, Test, log_wald_fields, wald_fields
 from haplopower.methods.genes import GeneMethod, chi_square_tails, complete_cases, require_distinct, require_genes
@@ -40,10 +40,10 @@ class Mem(GeneMethod):
         variances = [*(f"variance_{gene}" for gene in genes), "residual_variance"]
         require_distinct(["association", *genes, *variances, "intercept", *layout.covariates])
 
-        exact, scale = self.null == "exact", "probability" if layout.binary else ""
+        exact, scale = self.null == "exact", "probability" if layout.outcome is TraitType.BINARY else ""
         floor, shared = exact / (self.draws + 1), self.draws * (exact and self.share_null)
-        note = _BINARY_NOTE if layout.binary else ""
-        own_notes = [_BINARY_NOTE] * layout.binary + [_LD_NOTE] * (len(genes) > 1)
+        note = _BINARY_NOTE if layout.outcome is TraitType.BINARY else ""
+        own_notes = [text for text in (note, _LD_NOTE if len(genes) > 1 else "") if text]
         tests = {"association": Test(len(genes) * floor, shared, note=note)}
         tests |= dict.fromkeys(genes, Test(floor, shared, len(genes) > 1, "; ".join(own_notes)))
         parameters = dict.fromkeys(variances, Parameter(scale=scale))
@@ -128,7 +128,7 @@ class Mem(GeneMethod):
             facts["warnings"].append(
                 f"The variance of {listing(zero)} is estimated as 0, and so is each group's effect."
             )
-        if batch.layout.binary:
+        if batch.layout.outcome is TraitType.BINARY:
             facts["warnings"].append(f"{_BINARY_NOTE.capitalize()}.")
         model, deviance = self._model(batch, codes, 0), float(out.deviance[0])
         return facts | {

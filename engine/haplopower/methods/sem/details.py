@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from haplopower.errors import listing
-from haplopower.genetics.data import Layout
+from haplopower.genetics.data import Layout, TraitType
 from haplopower.methods.base import wald_fields
 from haplopower.methods.genes import chi_square_tails, number
 from haplopower.methods.sem.fit import Structure
@@ -56,9 +56,9 @@ def _statistic_names(layout: Layout, statistics: Statistics) -> dict[int, str]:
     used = [(v, name) for v, name in enumerate(variables) if statistics.role[v] == USED]
     trait = width * (len(variables) - 1)
     names = {v * width + cut: f"{name}|t{cut + 1}" for v, name in used for cut in range(statistics.cuts[v])}
-    names |= {} if layout.binary else {trait: f"{_TRAIT}~1"}
+    names |= {} if layout.outcome is TraitType.BINARY else {trait: f"{_TRAIT}~1"}
     names |= {v * width + SLOPES + j: f"{name}~{z}" for j, z in enumerate(layout.covariates) for v, name in used}
-    names |= {} if layout.binary else {trait + 1: f"{_TRAIT}~~{_TRAIT}"}
+    names |= {} if layout.outcome is TraitType.BINARY else {trait + 1: f"{_TRAIT}~~{_TRAIT}"}
     for position, (a, b) in enumerate(combinations(range(len(variables)), 2), trait + width):
         if statistics.role[a] == statistics.role[b] == USED:
             names[position] = f"{variables[a]}~~{variables[b]}"
@@ -165,5 +165,5 @@ def describe_fit(
             "covariates": {name: fields("slope", name, unstable=unstable) for name in layout.covariates},
         }
         | {kind: fields(kind, unstable=unstable) for kind in ("threshold", "intercept") if (kind,) in reported.values}
-        | ({} if layout.binary else {"residual_variance": fields("residual_variance")}),
+        | ({} if layout.outcome is TraitType.BINARY else {"residual_variance": fields("residual_variance")}),
     } | _against_the_sample(layout, structure, statistics, estimate, influence, on_snps)

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from haplopower.errors import InputError, suggestion
 from haplopower.genetics.coding import code_snps
-from haplopower.genetics.data import Batch, Layout
+from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Fits
 from haplopower.methods.base import Outputs, Parameter, Test, wald_fields
 from haplopower.methods.genes import (
@@ -68,12 +68,12 @@ class Sem(GeneMethod):
     def _parameters(self, layout: Layout) -> list[tuple[str, tuple[str, ...], Parameter]]:
         """Each one's name, its key in `scales`, and its declaration."""
         genes, latent = [region.name for region in layout.regions], "theta" if self.scale == "theta" else ""
-        slopes = f"{latent} probit".strip() if layout.binary else latent
+        slopes = f"{latent} probit".strip() if layout.outcome is TraitType.BINARY else latent
         keys: list[tuple[tuple[str, ...], Parameter]] = [(("effect", g), Parameter(scale=slopes)) for g in genes]
         keys += [(("latent_variance", gene), Parameter(scale=latent)) for gene in genes]
         keys += [(("latent_covariance", *pair), Parameter(scale=latent)) for pair in combinations(genes, 2)]
-        keys += [] if layout.binary else [(("residual_variance",), Parameter())]
-        slope = Parameter(plotted=False, scale=slopes if layout.binary else "")
+        keys += [] if layout.outcome is TraitType.BINARY else [(("residual_variance",), Parameter())]
+        slope = Parameter(plotted=False, scale=slopes if layout.outcome is TraitType.BINARY else "")
         return [("_".join(key), key, own) for key, own in keys] + [(z, ("slope", z), slope) for z in layout.covariates]
 
     def outputs(self, layout: Layout) -> Outputs:
@@ -105,7 +105,14 @@ class Sem(GeneMethod):
         size = structure.trait_margin + SLOPES + len(layout.covariates)
         rest = (np.zeros((count, len(layout.loci))), np.zeros((count, len(layout.loci)), bool), np.zeros(count, bool))
         out = fit.Results(np.empty(count, np.int64), np.zeros((count, size)), np.zeros((count, size, size)), *rest)
-        fit.fit_batch(code_snps(batch, self.coding).codes, batch.trait, batch.covariates, layout.binary, structure, out)
+        fit.fit_batch(
+            code_snps(batch, self.coding).codes,
+            batch.trait,
+            batch.covariates,
+            layout.outcome is TraitType.BINARY,
+            structure,
+            out,
+        )
 
         no_model = out.status >= len(fit.STATUSES)
         out.estimate[no_model, : structure.size] = np.arange(structure.size) <= len(layout.loci)  # anything harmless
@@ -135,7 +142,9 @@ class Sem(GeneMethod):
         else:
             size = structure.trait_margin + SLOPES + len(sample.slopes)
             estimate, influence = np.zeros(size), np.zeros((size, facts["n"]))
-            outcome, statistics = fit.fit_one(sample, layout.binary, structure, estimate, influence)
+            outcome, statistics = fit.fit_one(
+                sample, layout.outcome is TraitType.BINARY, structure, estimate, influence
+            )
             status = (*fit.STATUSES, *fit.FAILURES)[outcome]
             if statistics.outcome != NO_MARGIN:
                 facts["set_aside"], warnings = describe_snps(layout, statistics)

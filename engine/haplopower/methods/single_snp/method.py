@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from haplopower.errors import InputError, listing
-from haplopower.genetics.data import Batch, Layout, Locus
+from haplopower.genetics.data import Batch, Layout, Locus, TraitType
 from haplopower.genetics.outcomes import CausalHaplotype, Causes, Fits
 from haplopower.methods.base import Method, Outputs, Parameter, Test, wald_fields
 from haplopower.methods.blind_spots import OPPOSITE_ACTION, best_tags, diluted_by, main_haplotypes, unfitted_interaction
@@ -52,7 +52,7 @@ class SingleSnp(Method):
         return TESTS.index(self.test) < ALLELIC
 
     def outputs(self, layout: Layout) -> Outputs:
-        if not self._is_regression and not layout.binary:
+        if not self._is_regression and layout.outcome is not TraitType.BINARY:
             raise InputError(f'test = "{self.test}" needs a binary trait; use "additive".')
         indicators = [locus.name for locus in layout.loci if locus.written == "indicator"]
         if indicators and self.test in ("allelic", "recessive"):
@@ -125,7 +125,13 @@ class SingleSnp(Method):
         layout, rows = batch.layout, COVARIATES + 2 * len(batch.layout.covariates)
         by_snp, overall = np.full((len(layout.loci), rows, len(batch)), np.nan), np.full((2, len(batch)), np.nan)
         covariates = batch.covariates if self._is_regression else np.empty((len(batch), 0, layout.people))
-        data = (batch.alleles, roles_of(self.allele, layout.loci), batch.trait, layout.binary, covariates)
+        data = (
+            batch.alleles,
+            roles_of(self.allele, layout.loci),
+            batch.trait,
+            layout.outcome is TraitType.BINARY,
+            covariates,
+        )
         return fit_batch(*data, TESTS.index(self.test), by_snp, overall), by_snp, overall
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:

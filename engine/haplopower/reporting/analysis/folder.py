@@ -12,7 +12,6 @@ import numpy as np
 
 from haplopower.analysis.fitting import by_evidence, overall_p
 from haplopower.analysis.pilot import pilot_record
-from haplopower.analysis.quality import pairwise_ld
 from haplopower.analysis.regions import chromosomes_of
 from haplopower.analysis.request import Request
 from haplopower.analysis.run import Analysis, run_analysis
@@ -20,6 +19,7 @@ from haplopower.errors import InputError
 from haplopower.files.looks import looks_like_ours
 from haplopower.files.ownership import Output
 from haplopower.files.tables import write_csv
+from haplopower.genetics.two_locus import pairwise_ld
 from haplopower.reporting.analysis import sections
 from haplopower.reporting.analysis.tidy import tidy_tables
 from haplopower.reporting.analysis.view import view_of
@@ -73,8 +73,9 @@ def _overview(analysis: Analysis, folder: Path) -> Iterator[Picture]:
             for start in () if analysis.request.blocks else range(len(numbers)):
                 if numbers[start : start + len(own)] == own:
                     outlines[name] = start, start + len(own) - 1
-        calls = np.stack([analysis.genotypes.read(number).calls for number in numbers])
-        ld = pairwise_ld(np.ascontiguousarray(calls[:, :, analysis.people.usable]))
+        markers = [analysis.genotypes.read(number) for number in numbers]
+        calls = np.ascontiguousarray(np.stack([marker.calls for marker in markers])[None, :, :, analysis.people.usable])
+        ld = pairwise_ld(calls, all(marker.phased for marker in markers))[:, 0]
         yield figures.draw_ld(folder / "ld.png", [analysis.genotypes.names[n] for n in numbers], ld, outlines)
 
 

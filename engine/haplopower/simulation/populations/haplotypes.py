@@ -125,7 +125,11 @@ class Haplotypes(Population):
     def causal(self, haplotype: Haplotype, frequency: float, action: str = "") -> CausalHaplotype:
         region, number = haplotype
         alleles = tuple(self.table.by_region[region][0][number].tolist())
-        return CausalHaplotype(self.table.name(region, number), region, alleles, frequency, action)
+        shares = np.bincount(self.table.by_region[region][1], self.frequencies)
+        commoner = int(np.count_nonzero(shares > shares[number]))
+        return CausalHaplotype(
+            self.table.name(region, number), region, alleles, frequency, action, len(shares), commoner
+        )
 
     def require_haplotype(self, name: str) -> None:
         self.table.find(name)

@@ -93,7 +93,12 @@ class Sample(Part):
         """With fixed numbers, in truth."""
         return (self.cases * (1 - self.wrong_cases) + (self.people - self.cases) * self.wrong_controls) / self.people
 
-    def implications(self, prevalence: float) -> dict[str, float]:
+    def case_share(self, prevalence: float) -> float:
+        """As recorded."""
         if self.cases:
-            return {"prevalence": prevalence, "case_proportion": self.cases / self.people}
-        return {"case_proportion": self.wrong_cases + (1 - 2 * self.wrong_cases) * prevalence}
+            return self.cases / self.people
+        return self.wrong_cases + (1 - 2 * self.wrong_cases) * prevalence
+
+    def implications(self, prevalence: float) -> dict[str, float]:
+        facts = {"prevalence": prevalence} if self.cases else {}
+        return facts | {"case_proportion": self.case_share(prevalence)}
