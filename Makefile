@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-bounds test-generic lint wheel bench papers
+.PHONY: demo test test-bounds test-generic lint wheel bench papers pins
 
 demo: $(READY)
 	$(BIN)/haplopower run demo
@@ -32,6 +32,9 @@ wheel: $(READY)
 
 bench: $(READY)
 	@$(BIN)/python benchmarks/bench.py $(PARTS)
+
+pins: $(READY)
+	$(BIN)/python tests/pins.py
 
 papers: $(READY)
 	$(BIN)/haplopower reproduce --out results/papers

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from haplopower.api.arguments import SILENT, FilePath
 from haplopower.errors import InputError, suggestion
-from haplopower.files.export import people_table, write_data_set
+from haplopower.files.export import people_table, require_exportable, write_data_set
 from haplopower.methods.plugin import Plugins, load_plugins
 from haplopower.methods.plugin_method import DataSet
 from haplopower.reporting.notebook import shown_in_notebooks
@@ -75,6 +75,8 @@ def simulate(
     plugins: Plugins = (),
 ) -> pa.Table:
     """The very data set that a run fits as this replicate of this scenario. With `out`, also write it there."""
+    if out is not None:
+        require_exportable(Path(out))
     plan = plan_study(read_study(study).overridden(seed=seed), load_plugins(plugins))
     design = _design(plan, scenario, replicate)
     batch = design.simulator.draw(design.stream, replicate, 1)

@@ -1,6 +1,7 @@
 """Starting a study file from another, or from the analysis of a pilot."""
 
 import json
+import os
 import re
 import shutil
 import tomllib
@@ -17,7 +18,7 @@ _STRING = re.compile(r""""[^"\n]*"|'[^'\n]*'""")
 
 def start_study(source: str | PathLike[str], path: Path, prevalence: float | None, region: str | None) -> list[str]:
     """Write `path` from a study or a pilot, and return what its user should know."""
-    if path.exists():
+    if os.path.lexists(path):
         raise InputError(f"{path} exists already. Choose another name.")
     if folder := pilot_folder(Path(source)):
         text, cautions = study_from_pilot(folder, prevalence, region)
@@ -42,7 +43,7 @@ def _copy_study(source: str | PathLike[str], path: Path) -> None:
         if not panel.is_file():  # an id
             return quoted[0]
         beside = path.parent / panel.name
-        if panel.is_relative_to(BUNDLED.resolve()) and not beside.exists():  # the install may move or go
+        if panel.is_relative_to(BUNDLED.resolve()) and not os.path.lexists(beside):  # the install may move or go
             panel = Path(shutil.copyfile(panel, beside)).resolve()
         here = path.parent.resolve()
         return json.dumps((panel.relative_to(here) if panel.is_relative_to(here) else panel).as_posix())

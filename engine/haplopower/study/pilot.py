@@ -36,7 +36,7 @@ def read_analysis(folder: Path) -> dict[str, Any]:
         record = json.loads(path.read_bytes())
         if record["format_version"] <= ANALYSIS_FORMAT and record["fits"] and "files" in record:
             return record
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         pass
     raise InputError(f"{path} is damaged, or not from this version of haplopower. Use another folder.")
 
