@@ -9,8 +9,8 @@ from pydantic import PrivateAttr
 import haplopower
 from answers import BARE_BOUND, SIMPLE, Heard, Made, quote_of, rate_row, register, text_of, z_test
 from commands import command
+from haplopower.pages.drawing import Panel
 from haplopower.reporting import grids, rates
-from haplopower.reporting.drawing import Panel
 from support import row_of, rows_of, run
 
 FACTS = ("does not hold its level", "inflated")

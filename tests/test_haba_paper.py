@@ -1,7 +1,7 @@
 """The reproduction of the HABA paper, on the bundled studies made small."""
 
 import haplopower
-from haplopower.reporting.papers import haba
+from haplopower.papers import haba
 from haplopower.reporting.results import Results
 from haplopower.study.file import read_study
 from haplopower.study.store import open_store

@@ -6,8 +6,8 @@ import pytest
 
 import haplopower
 from haplopower.numerics.special import Z_95
-from haplopower.reporting.papers.comparison import printed_values
-from haplopower.reporting.papers.latent import AS_IN_PAPER, compare_cells
+from haplopower.papers.comparison import printed_values
+from haplopower.papers.latent import AS_IN_PAPER, compare_cells
 from haplopower.reporting.results import Results
 from haplopower.study.file import read_study
 from haplopower.study.store import open_store

@@ -10,9 +10,9 @@ from commands import command, refusal
 from folders import SMALL, Hearing, contents, stored_copy
 from haplopower import InputError
 from haplopower.files.ownership import LEDGER, REPLACED, Output
+from haplopower.papers.comparison import PAPERS
+from haplopower.papers.overview import overview_output
 from haplopower.reporting.analysis import folder as analysis_folder
-from haplopower.reporting.papers.comparison import PAPERS
-from haplopower.reporting.papers.overview import overview_output
 from haplopower.study.derived import derived_files
 from support import run
 

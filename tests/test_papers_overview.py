@@ -8,10 +8,10 @@ import pyarrow as pa
 import haplopower
 from commands import refusal
 from haplopower.files.tables import write_csv
-from haplopower.reporting.papers import comparison
-from haplopower.reporting.papers.comparison import PAPERS, Compared, Reproduction
-from haplopower.reporting.papers.overview import causes
-from haplopower.reporting.papers.reasons import NOTES
+from haplopower.papers import comparison
+from haplopower.papers.comparison import PAPERS, Compared, Reproduction
+from haplopower.papers.overview import causes
+from haplopower.papers.reasons import NOTES
 
 CELLS = [
     Compared("Table 3", "additive, n = 100: RMSE", "additive", 0.7, 0.4, 0.01, 0.03, True),

@@ -15,9 +15,9 @@ import haplopower
 from answers import quote_of, rate_row
 from commands import command
 from haplopower.cli import terminal
+from haplopower.pages.page import TextTable
 from haplopower.reporting import answer, checks, data_words, design, diagnostics, phrases, rates, tables
 from haplopower.reporting.levels import Levels, band
-from haplopower.reporting.page import TextTable
 from haplopower.reporting.results import Results
 from haplopower.study.file import read_study
 from haplopower.study.flags import CONSERVATIVE, INFLATED, Measurement, chance_of_at_least, flags

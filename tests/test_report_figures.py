@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
+from haplopower.pages.drawing import panel_grid
+from haplopower.pages.page import Picture
 from haplopower.reporting import figures
 from haplopower.reporting.arrangement import arrange
-from haplopower.reporting.drawing import panel_grid
 from haplopower.reporting.levels import band
-from haplopower.reporting.page import Picture
 from haplopower.study.file import read_study
 from support import btn_study, rows_of, run
 

@@ -8,9 +8,9 @@ from haplopower.api.arguments import SILENT, FilePath
 from haplopower.errors import InputError, suggestion
 from haplopower.files.ownership import LEDGER
 from haplopower.files.tables import write_csv
+from haplopower.papers.comparison import PAPERS, Paper, reproduce_paper
+from haplopower.papers.overview import overview_output, write_overview
 from haplopower.reporting.notebook import shown_in_notebooks
-from haplopower.reporting.papers.comparison import PAPERS, Paper, reproduce_paper
-from haplopower.reporting.papers.overview import overview_output, write_overview
 from haplopower.reporting.results import Results
 from haplopower.study.file import bundled_studies, read_study
 from haplopower.study.listener import Listener

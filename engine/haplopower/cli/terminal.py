@@ -10,11 +10,11 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Table
 
+from haplopower.pages.page import TextTable, as_text, counted
+from haplopower.papers.overview import PAGE
 from haplopower.reporting import answer, checks, tables
 from haplopower.reporting.cautions import study_cautions
 from haplopower.reporting.levels import Levels
-from haplopower.reporting.page import TextTable, as_text, counted
-from haplopower.reporting.papers.overview import PAGE
 from haplopower.reporting.results import Results
 from haplopower.reporting.solution import solution_text
 from haplopower.reporting.solution_words import Words

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
+from haplopower.pages.page import as_text, counted, in_clauses, in_words
 from haplopower.reporting import checks, data_words, design, rates
 from haplopower.reporting.levels import Level, Levels, NullRate, level_sentences
 from haplopower.reporting.naming import name_of, subject
-from haplopower.reporting.page import as_text, counted, in_clauses, in_words
 from haplopower.reporting.rates import USUAL_POWER
 from haplopower.reporting.results import Entry, Results
 from haplopower.study.axes import SAMPLE_SIZES

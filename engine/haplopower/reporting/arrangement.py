@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from haplopower.reporting.page import as_label, as_text
+from haplopower.pages.page import as_label, as_text
 from haplopower.study.axes import SAMPLE_SIZES
 
 _UNSET = "not set"

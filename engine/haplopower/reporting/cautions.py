@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
+from haplopower.pages.page import counted, in_words
 from haplopower.reporting.design import setting
-from haplopower.reporting.page import counted, in_words
 from haplopower.study.record import Record
 
 _MOST_OF_A_KIND, _MOST_KINDS, _MOST_STRETCHES = 3, 10, 6

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from haplopower.pages.page import TextTable, counted, in_words
 from haplopower.reporting import rates
 from haplopower.reporting.cautions import study_cautions
 from haplopower.reporting.data_words import is_stratified
 from haplopower.reporting.design import place
 from haplopower.reporting.levels import FEWEST_EXPECTED, NOT_CONFIRMED, UNCHECKED, Levels, NullRate
 from haplopower.reporting.naming import name_of
-from haplopower.reporting.page import TextTable, counted, in_words
 from haplopower.reporting.results import Entry, Results
 from haplopower.reporting.tables import with_error
 from haplopower.study.flags import CONSERVATIVE, INFLATED

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from haplopower.reporting.page import as_text, in_clauses, in_words
+from haplopower.pages.page import as_text, in_clauses, in_words
 from haplopower.simulation.covariates import CovariateKeys
 from haplopower.simulation.keys import PEOPLE, Declaration
 from haplopower.simulation.outcomes.base import Outcome

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from haplopower.pages.page import as_label, as_text, counted, in_words
 from haplopower.reporting import phrases
 from haplopower.reporting.data_words import Keys, data
-from haplopower.reporting.page import as_label, as_text, counted, in_words
 from haplopower.reporting.results import Entry, Results
 from haplopower.study.record import Record
 from haplopower.study.rows import Row

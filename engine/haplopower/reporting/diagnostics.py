@@ -12,11 +12,11 @@ from matplotlib.collections import LineCollection
 from scipy import special
 
 from haplopower.numerics.arrays import Floats
+from haplopower.pages.drawing import COLOURS, colour, panel_grid, wrapped
+from haplopower.pages.page import Picture, in_words
 from haplopower.reporting.design import setting
-from haplopower.reporting.drawing import COLOURS, colour, panel_grid, wrapped
 from haplopower.reporting.levels import Levels, NullRate
 from haplopower.reporting.naming import name_of
-from haplopower.reporting.page import Picture, in_words
 from haplopower.reporting.rates import rate as rate_words
 from haplopower.reporting.results import Entry, Results
 from haplopower.study.chunks import Block, ChunkReader

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.text import Text
 
-from haplopower.reporting.drawing import COLOURS, figure
+from haplopower.pages.drawing import COLOURS, figure
 
 Details = Mapping[str, Any]
 Point = tuple[float, float]

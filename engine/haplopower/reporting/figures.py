@@ -6,13 +6,13 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from haplopower.pages.drawing import Panel, draw_panels
+from haplopower.pages.page import Picture, as_label, in_words
 from haplopower.reporting import diagnostics
 from haplopower.reporting.arrangement import Arrangement, arrange
-from haplopower.reporting.drawing import Panel, draw_panels
 from haplopower.reporting.grids import draw_heat_maps, draw_margins, draw_nested_loop
 from haplopower.reporting.levels import Levels, NullRate, band
 from haplopower.reporting.naming import name_of
-from haplopower.reporting.page import Picture, as_label, in_words
 from haplopower.reporting.rates import USUAL_POWER
 from haplopower.reporting.results import Entry, Results
 from haplopower.reporting.tables import other_tests

@@ -11,9 +11,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm, Normalize
 
+from haplopower.pages.drawing import Panel, colour, draw_panels, figure, guides, legend, wrapped
+from haplopower.pages.page import as_label, as_text
 from haplopower.reporting.arrangement import Arrangement, Axis
-from haplopower.reporting.drawing import Panel, colour, draw_panels, figure, guides, legend, wrapped
-from haplopower.reporting.page import as_label, as_text
 from haplopower.study.rows import Row
 
 _MOST_COLUMNS = 4  # side by side

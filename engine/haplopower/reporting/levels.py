@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
+from haplopower.pages.page import counted, in_words
 from haplopower.reporting import rates
-from haplopower.reporting.page import counted, in_words
 from haplopower.reporting.results import Entry, Results
 from haplopower.study.flags import CONSERVATIVE, INFLATED, Measurement, chance_of_at_least, confirms, flags
 from haplopower.study.rows import FRESH, Row

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from haplopower.methods.base import Outputs
-from haplopower.reporting.page import in_words
+from haplopower.pages.page import in_words
 from haplopower.study.focus import INTERACTION, OVERALL
 
 _NAMES = {OVERALL: "overall test of association", "additive": "test of the additive effect"}

@@ -8,7 +8,7 @@ from typing import ParamSpec
 
 import pyarrow as pa
 
-from haplopower.reporting.page import as_text, counted
+from haplopower.pages.page import as_text, counted
 
 P = ParamSpec("P")
 _MARK, _MOST_ROWS, _MOST_COLUMNS = b"haplopower", 60, 40

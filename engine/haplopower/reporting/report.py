@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable
 from dataclasses import replace
 
+from haplopower.pages.page import Picture, Section, TextTable, write_page
 from haplopower.reporting import answer, checks, tables
 from haplopower.reporting.design import design_terms
 from haplopower.reporting.figures import draw_figures
 from haplopower.reporting.levels import Levels
-from haplopower.reporting.page import Picture, Section, TextTable, write_page
 from haplopower.reporting.results import Results
 from haplopower.study.store import Store
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from haplopower.pages.page import Section, TextTable, as_label, as_text, write_page
 from haplopower.reporting import answer, data_words, design
 from haplopower.reporting.levels import NOT_CONFIRMED, UNCHECKED
 from haplopower.reporting.naming import name_of
-from haplopower.reporting.page import Section, TextTable, as_label, as_text, write_page
 from haplopower.reporting.solution_words import MEANINGS, Words, number
 from haplopower.reporting.tables import rejections
 from haplopower.study.flags import INFLATED

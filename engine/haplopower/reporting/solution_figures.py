@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from haplopower.pages.drawing import Panel, draw_panels
+from haplopower.pages.page import Picture, as_label, as_text
 from haplopower.reporting.arrangement import arrange
-from haplopower.reporting.drawing import Panel, draw_panels
 from haplopower.reporting.naming import name_of
-from haplopower.reporting.page import Picture, as_label, as_text
 from haplopower.study.solved import Solved
 
 _MOST_PANELS, _COLUMNS = 12, 3

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from haplopower.pages.page import in_clauses, in_words
 from haplopower.reporting import data_words, rates
 from haplopower.reporting.answer import joined
 from haplopower.reporting.cautions import caution_sentences
 from haplopower.reporting.checks import MANY, STRATIFIED
 from haplopower.reporting.levels import UNCHECKED, Level, level_sentences, verdicts
 from haplopower.reporting.naming import full_name_of, name_of, subject
-from haplopower.reporting.page import in_clauses, in_words
 from haplopower.simulation.sampling.sample import SampleKeys
 from haplopower.study.flags import INFLATED
 from haplopower.study.focus import Focus, spelled

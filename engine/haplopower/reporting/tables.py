@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from haplopower.pages.page import TextTable, as_text, in_words
 from haplopower.reporting.levels import Levels
 from haplopower.reporting.naming import full_name_of, name_of
-from haplopower.reporting.page import TextTable, as_text, in_words
 from haplopower.reporting.results import Entry, Results
 from haplopower.study.focus import OVERALL, spelled
 from haplopower.study.record import Record

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from haplopower.analysis.fitting import Fit
+from haplopower.pages.page import Picture, TextTable
 from haplopower.reporting.analysis.view import NO_VALUE, View, interval, p_text, result_table, text, with_interval
-from haplopower.reporting.page import Picture, TextTable
 
 _ODDS_RATIOS = {
     "odds_ratio_1_vs_0": "one copy against none",

@@ -10,8 +10,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from haplopower.genetics.two_locus import PAIR_FIELDS
 from haplopower.numerics.arrays import Floats
-from haplopower.reporting.drawing import COLOURS, figure
-from haplopower.reporting.page import Picture
+from haplopower.pages.drawing import COLOURS, figure
+from haplopower.pages.page import Picture
 
 _MOST_NUMBERED, _MOST_NAMED = 25, 70  # SNPs
 _WIDEST = 1e8  # of a ratio's interval, upper over lower

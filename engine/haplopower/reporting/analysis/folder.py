@@ -20,10 +20,10 @@ from haplopower.files.looks import looks_like_ours
 from haplopower.files.ownership import Output
 from haplopower.files.tables import write_csv
 from haplopower.genetics.two_locus import pairwise_ld
+from haplopower.pages.page import Picture, Section, write_page
 from haplopower.reporting.analysis import sections
 from haplopower.reporting.analysis.tidy import tidy_tables
 from haplopower.reporting.analysis.view import view_of
-from haplopower.reporting.page import Picture, Section, write_page
 from haplopower.study.listener import Listener
 from haplopower.study.pilot import ANALYSIS, ANALYSIS_FORMAT, read_analysis
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from haplopower.analysis.fitting import Fit, overall_p
 from haplopower.errors import listing
+from haplopower.pages.page import Picture, TextTable
 from haplopower.reporting.analysis.view import Rows, View, interval, p_text, result_table, text
-from haplopower.reporting.page import Picture, TextTable
 
 
 def _coding(fit: Fit) -> TextTable:

@@ -1,8 +1,8 @@
 """A HABA fit: its rule in words, and the best rule of each size."""
 
 from haplopower.analysis.fitting import Fit
+from haplopower.pages.page import TextTable
 from haplopower.reporting.analysis.view import Rows, View, p_text, text
-from haplopower.reporting.page import TextTable
 
 _ACCURACY = ("sensitivity", "specificity", "held_out_sensitivity", "held_out_specificity")
 

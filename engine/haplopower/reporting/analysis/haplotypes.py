@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from haplopower.analysis.fitting import Fit
+from haplopower.pages.page import Picture, TextTable
 from haplopower.reporting.analysis.view import View, interval, p_text, result_table, text, with_interval
-from haplopower.reporting.page import Picture, TextTable
 from haplopower.study.pilot_models import smallest_p
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from haplopower.analysis.fitting import Fit, by_evidence, overall_p
 from haplopower.analysis.run import LEVEL, Analysis
 from haplopower.errors import listing
+from haplopower.pages.page import Section, TextTable
 from haplopower.reporting.analysis.view import p_text, text, view_of
-from haplopower.reporting.page import Section, TextTable
 
 _MOST_IN_LD_TABLE = 6  # SNPs
 _RAREST_LISTED = 0.005

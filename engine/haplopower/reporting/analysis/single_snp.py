@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from haplopower.analysis.fitting import Fit, strict
+from haplopower.pages.page import Picture, TextTable
 from haplopower.reporting.analysis.view import View, interval, p_text, result_table, text, with_interval
-from haplopower.reporting.page import Picture, TextTable
 from haplopower.study.pilot_models import smallest_p
 
 _CONTRASTS = {"additive": "per copy of", "dominant": "for carriers of", "recessive": "for two copies of"}

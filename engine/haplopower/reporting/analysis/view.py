@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from haplopower.analysis.fitting import Fit
-from haplopower.reporting.page import Picture, TextTable
+from haplopower.pages.page import Picture, TextTable
 
 VIEWS = {
     "btn": "haplopower.reporting.analysis.btn:BtnView",

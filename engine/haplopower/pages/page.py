@@ -84,7 +84,7 @@ def write_page(path: Path, title: str, sections: list[Section]) -> None:
     """One HTML file that needs no other. Empty sections are left out."""
     from jinja2 import Environment, PackageLoader
 
-    templates = Environment(loader=PackageLoader("haplopower.reporting", "."), autoescape=True, trim_blocks=True)
+    templates = Environment(loader=PackageLoader("haplopower.pages", "."), autoescape=True, trim_blocks=True)
     templates.filters["embedded"] = lambda png: base64.b64encode(png.read_bytes()).decode()
     page = templates.get_template("page.html").render(title=title, sections=[own for own in sections if own])
     write_atomically(path, page.encode())

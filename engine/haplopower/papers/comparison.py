@@ -12,7 +12,7 @@ import pyarrow as pa
 from haplopower.files.ownership import Output
 from haplopower.files.tables import write_csv
 from haplopower.numerics.special import Z_95
-from haplopower.reporting.page import Section, TextTable, write_page
+from haplopower.pages.page import Section, TextTable, write_page
 from haplopower.reporting.results import Results
 from haplopower.study.derived import report_files
 from haplopower.study.file import BUNDLED
@@ -34,17 +34,17 @@ class Paper:
 
 PAPERS = {
     "btn": Paper(
-        "haplopower.reporting.papers.btn:reproduce",
+        "haplopower.papers.btn:reproduce",
         ("btn_table2", "btn_table3", "btn_table4", "btn_figures", "btn_selection"),
         ("figure1", "figure2", "figure3", "selection"),
     ),
     "haba": Paper(
-        "haplopower.reporting.papers.haba:reproduce",
+        "haplopower.papers.haba:reproduce",
         ("haba_tables1to3", "haba_table4", "haba_figures"),
         ("figure1", "figure2", "recovery"),
     ),
     "latent": Paper(
-        "haplopower.reporting.papers.latent:reproduce",
+        "haplopower.papers.latent:reproduce",
         ("latent_table1", "latent_table2", "latent_table3", "latent_table4", "latent_table5"),
         ("figure5",),
     ),

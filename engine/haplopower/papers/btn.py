@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from haplopower.numerics.special import Z_95
-from haplopower.reporting.drawing import Panel, draw_panels
+from haplopower.pages.drawing import Panel, draw_panels
+from haplopower.pages.page import Picture, Section
+from haplopower.papers.comparison import Compared, Reproduction, Runner, compare, printed_values, side_by_side
 from haplopower.reporting.levels import band
-from haplopower.reporting.page import Picture, Section
-from haplopower.reporting.papers.comparison import Compared, Reproduction, Runner, compare, printed_values, side_by_side
 from haplopower.reporting.results import Entry, Results
 from haplopower.reporting.tables import test_table
 from haplopower.study.rows import Row

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from haplopower.reporting.papers.comparison import Compared
+from haplopower.papers.comparison import Compared
 
 
 class Notes(NamedTuple):

@@ -10,9 +10,9 @@ from pydantic import TypeAdapter
 from haplopower.files.looks import looks_like_ours
 from haplopower.files.ownership import Output
 from haplopower.numerics.special import Z_95
-from haplopower.reporting.page import Section, TextTable, counted, write_page
-from haplopower.reporting.papers.comparison import PAPERS, Compared
-from haplopower.reporting.papers.reasons import NOTES
+from haplopower.pages.page import Section, TextTable, counted, write_page
+from haplopower.papers.comparison import PAPERS, Compared
+from haplopower.papers.reasons import NOTES
 
 PAGE, _TITLE = "index.html", "The papers beside haplopower"
 _NEAR = "Near the bound. Among so many values, chance alone can mark some this far off."

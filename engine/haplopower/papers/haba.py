@@ -11,9 +11,9 @@ from haplopower.genetics.outcomes import Fits
 from haplopower.genetics.rules import Rule
 from haplopower.methods.haba.method import Haba
 from haplopower.numerics.arrays import Floats
-from haplopower.reporting.drawing import COLOURS, Panel, draw_panels, figure
-from haplopower.reporting.page import Picture, Section, TextTable
-from haplopower.reporting.papers.comparison import Compared, Reproduction, Runner, compare, printed_values, side_by_side
+from haplopower.pages.drawing import COLOURS, Panel, draw_panels, figure
+from haplopower.pages.page import Picture, Section, TextTable
+from haplopower.papers.comparison import Compared, Reproduction, Runner, compare, printed_values, side_by_side
 from haplopower.reporting.results import Entry, Results
 from haplopower.reporting.tables import with_error
 from haplopower.simulation.effects.penetrance import RuleByPenetrance

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import matplotlib
 import numpy as np
@@ -16,7 +16,6 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from haplopower.files.tables import write_atomically
-from haplopower.study.rows import Row
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
 _MARKERS = "os^DvP*X"
@@ -36,13 +35,24 @@ _STYLE: Any = {
 }
 
 
+class Measured(Protocol):
+    """A figure with its interval."""
+
+    @property
+    def value(self) -> float | None: ...
+    @property
+    def lower(self) -> float | None: ...
+    @property
+    def upper(self) -> float | None: ...
+
+
 @dataclass
 class Panel:
     title: str = ""
     x_label: str = ""
     y_label: str = ""
     # By label, points (x, figure). Numbers as x are joined by a line; text as x names a category.
-    series: dict[str, list[tuple[Any, Row]]] = field(default_factory=dict)
+    series: dict[str, list[tuple[Any, Measured]]] = field(default_factory=dict)
     reference: float | None = None
     band: tuple[float, float] | None = None
     spans: dict[str, tuple[float, float]] = field(default_factory=dict)  # by label, a stretch of x to shade

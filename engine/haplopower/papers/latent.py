@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from haplopower.methods.cart_bn.method import CartBn
+from haplopower.pages.page import Picture, Section, TextTable, as_text
+from haplopower.papers.comparison import Compared, Reproduction, Runner, compare, printed_values, side_by_side
 from haplopower.reporting.diagrams import draw_networks
-from haplopower.reporting.page import Picture, Section, TextTable, as_text
-from haplopower.reporting.papers.comparison import Compared, Reproduction, Runner, compare, printed_values, side_by_side
 from haplopower.reporting.results import Entry, Results
 from haplopower.reporting.tables import with_error
 from haplopower.study import measures
