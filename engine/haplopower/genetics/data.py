@@ -1,13 +1,14 @@
 """Data sets as methods see them, simulated or real."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal
 
 import numpy as np
 
 from haplopower.errors import InputError, suggestion
+from haplopower.genetics.memo import Memo
 from haplopower.numerics.arrays import Bytes, Floats
 
 MISSING = -1
@@ -89,6 +90,7 @@ class Batch:
     alleles: Bytes  # [data set, locus, 2, person]: allele numbers, or MISSING twice; the smaller first unless phased
     trait: Floats  # [data set, person]; 1 for a case and 0 for a control
     covariates: Floats  # [data set, covariate, person]
+    memo: Memo = field(default_factory=Memo, compare=False, repr=False)  # batches made by `replace` share it
 
     @classmethod
     def empty(cls, layout: Layout, count: int) -> "Batch":

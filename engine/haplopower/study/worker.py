@@ -79,7 +79,8 @@ def run_task(task: Task) -> Done:
         for key, analysis in design.analyses.items():
             clock = _cpu_seconds()
             fits = analysis.method.fit(batch, analysis.stream, first)
-            fitting[key] += _cpu_seconds() - clock
+            # Each method is charged for the shared work that it uses, so its time does not depend on the others.
+            fitting[key] += _cpu_seconds() - clock + batch.memo.take_spared_seconds()
             parts[key].append(replace(fits, scores=fits.scores | design.simulator.score(fits, design.stream, first)))
         first += size
         spent = time.perf_counter() - started
