@@ -38,3 +38,10 @@ def test_the_first_normals_of_neighbouring_replicates_and_lanes_are_independent(
         lanes.fill_normals(seeded(replicate), row)
     assert stats.kstest(normals.ravel(), "norm").pvalue > 1e-4
     assert np.corrcoef(np.hstack([normals[1:], normals[:-1]]).T) == approx(np.eye(128), abs=5.5 / np.sqrt(4000))
+
+
+def test_normals_have_the_right_shape_and_tails():
+    normals, edges = np.empty(3_000_000), np.r_[-np.inf, np.arange(-4.25, 4.3, 0.125), np.inf]
+    lanes.fill_normals(seeded(), normals)
+    counts = np.histogram(normals, edges)[0]
+    assert stats.chisquare(counts, counts.sum() * np.diff(stats.norm.cdf(edges))).pvalue > 1e-3

@@ -9,17 +9,14 @@ from haplopower.numerics.special import chi_square_tail, exp, novelty, sum_of_lo
 
 @numba.njit
 def draws(key, counter, count):
-    """The starting state, then uniforms and normals: one at a time, and filled."""
-    state, out = np.empty(4, np.uint64), np.empty((4, count))
+    """The starting state, then uniforms: one at a time, and filled."""
+    state, out = np.empty(4, np.uint64), np.empty((2, count))
     random.seed(state, key, counter)
     start = state.copy()
     for i in range(count):
         out[0, i] = random.uniform(state)
-    for i in range(count):
-        out[1, i] = random.normal(state)
     random.seed(state, key, counter)
-    random.fill_uniform(state, out[2])
-    random.fill_normal(state, out[3])
+    random.fill_uniform(state, out[1])
     return start, out
 
 
@@ -28,7 +25,7 @@ def test_the_generator_is_numpys_sfc64_bit_for_bit():
     generator = np.random.SFC64()
     generator.state = generator.state | {"state": {"state": start}}
     assert np.array_equal(out[0], np.random.Generator(generator).random(1000))
-    assert np.array_equal(out[:2], out[2:])
+    assert np.array_equal(out[0], out[1])
     words, generator.state = np.empty(1000, np.uint64), generator.state | {"state": {"state": start}}
     random.fill_bits(start, words)
     assert np.array_equal(words, generator.random_raw(1000))
@@ -40,12 +37,6 @@ def test_neighbouring_streams_are_independent():
     assert stats.kstest(first.ravel(), "uniform").pvalue > 1e-3
     for axis in (0, 1):
         assert abs(np.corrcoef(first.ravel(), np.roll(first, 1, axis).ravel())[0, 1]) < 4 / 100
-
-
-def test_normals_have_the_right_shape_and_tails():
-    edges = np.r_[-np.inf, np.arange(-4.25, 4.3, 0.125), np.inf]
-    counts = np.histogram(draws(1, 0, 3_000_000)[1][3], edges)[0]
-    assert stats.chisquare(counts, counts.sum() * np.diff(stats.norm.cdf(edges))).pvalue > 1e-3
 
 
 def test_an_alias_table_keeps_every_probability():

@@ -13,6 +13,7 @@ from haplopower.numerics.jit import kernel, leaf, routine
 Coding = Literal["carrier", "genotype"]
 Labels = NDArray[np.uint32]  # unsigned, so that indexing by them needs no test for a negative
 OF_THE_SAMPLE = -1  # stands for an allele that only the data can name
+_MOST_SPARSE = 4  # places in a lookup table for each label
 
 
 class Coded(NamedTuple):
@@ -62,36 +63,38 @@ def code_snps(batch: Batch, coding: Coding) -> Coded:
     sizes = np.array([len(locus.alleles) for locus in loci], np.int64)
     shape = (len(batch), len(loci))
     coded = Coded(np.empty((*shape, batch.layout.people), np.int8), np.full(shape, majors, np.int8))
-    _code(batch.alleles, sizes, 1 if coding == "carrier" else 2, *coded)
+    _code(batch.alleles, sizes, coding == "genotype", *coded)
     return coded
 
 
 @kernel
-def _code(alleles: Bytes, sizes: Ints, most: int, codes: Bytes, baseline: Bytes) -> None:
+def _code(alleles: Bytes, sizes: Ints, counts_copies: bool, codes: Bytes, baseline: Bytes) -> None:
     for r in range(len(codes)):
         for locus in range(len(sizes)):
             first, second, out = alleles[r, locus, 0], alleles[r, locus, 1], codes[r, locus]
             if baseline[r, locus] == OF_THE_SAMPLE:
                 baseline[r, locus] = commonest_allele(alleles[r, locus], sizes[locus])
-            base, twice = baseline[r, locus], most > 1
-            for i in range(len(out)):
+            base = baseline[r, locus]
+            for i in range(len(out)):  # in bytes and with no branch, so that it vectorises; MISSING is all ones
                 a, b = first[i] != base, second[i] != base
-                out[i] = np.int8(np.int8(a | b) + np.int8(a & b & twice)) | np.int8(MISSING * (first[i] < 0))
+                code = np.int8(np.int8(a | b) + np.int8(a & b & counts_copies))
+                out[i] = code | np.int8(MISSING * (first[i] < 0))
 
 
 @routine
 def renumber(labels: Labels, size: int) -> Labels:
     """Number the labels that occur, all below `size`, from 0 and in their order. Return a position that has each."""
-    table, count = np.zeros(2 * size, np.uint32), 0
+    numbers, members, count = np.zeros(size, np.uint32), np.empty(size, np.uint32), 0
     for i in range(len(labels)):
-        table[labels[i]] = i + 1
-    for label in range(size):
-        seen = table[label] > 0
-        table[size + count], table[label] = table[label] - 1, count
+        numbers[labels[i]] = i + 1  # until the next loop, a position counted from 1
+    for label in range(size):  # with no branch, since which labels occur cannot be predicted
+        seen = numbers[label] > 0
+        members[count], numbers[label] = numbers[label] - 1, count
         count += seen
-    for i in range(len(labels) if count < size else 0):
-        labels[i] = table[labels[i]]
-    return table[size : size + count]
+    if count < size:
+        for i in range(len(labels)):
+            labels[i] = numbers[labels[i]]
+    return members[:count]
 
 
 @routine
@@ -100,7 +103,7 @@ def append_digit(labels: Labels, size: int, digits: Bytes | Labels, base: int) -
 
     They are first made small again if they would outgrow a lookup table.
     """
-    if size * base > 4 * len(labels):
+    if size * base > _MOST_SPARSE * len(labels):
         size = len(renumber(labels, size))
     for i in range(len(labels)):
         labels[i] = labels[i] * np.uint32(base) + np.uint32(digits[i])

@@ -35,7 +35,7 @@ def size_of(rule: Ints) -> int:
 
 @inline
 def ends_term(rule: Ints, position: int) -> bool:
-    return rule[position + 1] == 0 or rule[position + 1] & NEW_TERM != 0
+    return rule[position + 1] == 0 or (rule[position + 1] & NEW_TERM) != 0
 
 
 @inline
@@ -63,9 +63,9 @@ def encode_rule(rule: Rule) -> Ints:
     codes = [
         marker.region << REGION_SHIFT
         | PRESENT
-        | NEW_TERM * (position == 0)
-        | COMPLEMENT * marker.complement
-        | sum(flag << haplotype for haplotype, flag in enumerate(marker.flags))
+        | (NEW_TERM if position == 0 else 0)
+        | (COMPLEMENT if marker.complement else 0)
+        | sum(1 << haplotype for haplotype, flag in enumerate(marker.flags) if flag)
         for term in rule.terms
         for position, marker in enumerate(term)
     ]
@@ -79,6 +79,6 @@ def decode_rule(codes: Ints, bits_of: Callable[[int], list[int]]) -> Rule:
         if code & NEW_TERM or not terms:
             terms.append([])
         region = code >> REGION_SHIFT
-        flags = tuple(bit >= 0 and code >> bit & 1 == 1 for bit in bits_of(region))
+        flags = tuple(bit >= 0 and bool(code >> bit & 1) for bit in bits_of(region))
         terms[-1].append(Marker(region, flags, bool(code & COMPLEMENT)))
     return Rule.of(terms)

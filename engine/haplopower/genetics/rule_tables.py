@@ -38,7 +38,7 @@ def truth_tables(rules: Sequence[Rule], frequencies: Frequencies) -> tuple[Float
         shape = (-1,) + (1,) * (len(regions) - 1 - axis)
         weights = weights * np.array(list(kinds.values())).reshape(shape)
         for j, marker in enumerate(own):
-            outcomes[marker] = np.array([kind >> j & 1 != marker.complement for kind in kinds]).reshape(shape)
+            outcomes[marker] = np.array([bool(kind >> j & 1) != marker.complement for kind in kinds]).reshape(shape)
     return weights, [np.broadcast_to(rule.combine(outcomes.__getitem__), weights.shape) for rule in rules]
 
 

@@ -39,17 +39,17 @@ class Marker:
     def text(self, names: Names | None = None) -> str:
         if names and self.region in names:
             listed, inverted = self._listed(names[self.region])
-            body = "{" + "not " * inverted + ",".join(listed) + "}"
+            body = ("{not " if inverted else "{") + ",".join(listed) + "}"
         else:
-            body = "<" + ",".join("01"[flag] for flag in self.flags) + ">"
-        return f"{self.region}{body}" + "^C" * self.complement
+            body = "<" + ",".join("1" if flag else "0" for flag in self.flags) + ">"
+        return f"{self.region}{body}^C" if self.complement else f"{self.region}{body}"
 
     def words(self, region: str, names: Sequence[str]) -> str:
         listed, inverted = self._listed(names)
         either = " or ".join(filter(None, (", ".join(listed[:-1]), listed[-1])))
         if inverted:
             return f"{'only haplotype' if self.complement else 'a haplotype other than'} {either} at {region}"
-        return f"{'no copy of ' * self.complement}haplotype {either} at {region}"
+        return f"{'no copy of haplotype' if self.complement else 'haplotype'} {either} at {region}"
 
 
 @dataclass(frozen=True)
@@ -109,4 +109,6 @@ class Rule:
 
 
 def _nested(parts: list[list[str]], inner: str, outer: str) -> str:
-    return outer.join(f"({inner.join(part)})" if len(part) > 1 < len(parts) else inner.join(part) for part in parts)
+    if len(parts) == 1:
+        return inner.join(parts[0])
+    return outer.join(f"({inner.join(part)})" if len(part) > 1 else part[0] for part in parts)

@@ -29,7 +29,7 @@ _OPTIONS = {
     "no_cfunc_wrapper": True,
 }
 _NO_CACHE = "No cache folder can be written, so every run must. Set NUMBA_CACHE_DIR to one that can."
-_uncached: list[str] = []  # kernels
+_all_cached = True  # until a kernel finds no folder to write to
 
 
 def routine(function: F) -> F:
@@ -74,6 +74,7 @@ def kernel(function: F) -> F:
     Numba does not notice when a callee in another file changes, nor when bounds checks are turned on, so the cache
     folder is named after both; and after the processor, for clusters that share a home folder.
     """
+    global _all_cached
     compiled = numba.njit(**_OPTIONS, pipeline_class=KERNEL)(function)
     if numba.config.DISABLE_JIT:
         return function
@@ -88,19 +89,21 @@ def kernel(function: F) -> F:
             compiled.enable_caching()
     numba.config.CACHE_DIR = usual
     if not compiled.stats.cache_path:
-        _uncached.append(name)
+        _all_cached = False
     return cast(F, compiled)
 
 
 @contextmanager
 def on_compile(say: Callable[[str], None]) -> Iterator[None]:
     """Say so, once, if anything is compiled inside."""
-    waiting = [say]
 
     class Listener(event.Listener):
+        said = False
+
         def on_start(self, _: Any) -> None:
-            if waiting:
-                waiting.pop()(f"Compiling for this machine. {_NO_CACHE if _uncached else 'Later runs skip this.'}")
+            if not self.said:
+                self.said = True
+                say(f"Compiling for this machine. {'Later runs skip this.' if _all_cached else _NO_CACHE}")
 
         def on_end(self, _: Any) -> None:
             pass

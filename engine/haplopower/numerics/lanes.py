@@ -12,16 +12,17 @@ from numpy.polynomial import Chebyshev, Polynomial
 from haplopower.numerics import random
 from haplopower.numerics.arrays import Floats, Words
 from haplopower.numerics.jit import inline, leaf
+from haplopower.numerics.special import EXPONENT_BIAS, FRACTION_BITS
 
 U = np.uint64
 _LANES = 32
 LANE_WORDS = 3 * _LANES + 1  # they share a counter
-_BLOCK = 2 * _LANES
+BLOCK = 2 * _LANES  # the shortest array that can be filled
 
 
 @inline
 def padded(count: int) -> int:
-    return (count + _BLOCK - 1) // _BLOCK * _BLOCK
+    return (count + BLOCK - 1) // BLOCK * BLOCK
 
 
 @leaf
@@ -29,17 +30,17 @@ def split(state: Words, lanes: Words) -> None:
     """Seed the lanes by SplitMix64, from one word of a single stream."""
     word = random.bits(state)
     for k in range(LANE_WORDS):
-        lanes[k] = random.scramble(word + U(k) * U(0x9E3779B97F4A7C15))
+        lanes[k] = random.scramble(word + U(k) * random.SPLITMIX_STRIDE)
 
 
 @leaf
 def fill_words(lanes: Words, out: Words) -> None:
     counter = lanes[3 * _LANES]
-    for block in range(len(out) // _BLOCK):
+    for block in range(len(out) // BLOCK):
         for k in range(_LANES):  # two steps for each load and store of the state
-            place = block * _BLOCK + k
-            out[U(place)], a, b, c, later = random._step(lanes[k], lanes[_LANES + k], lanes[2 * _LANES + k], counter)
-            out[U(place + _LANES)], lanes[k], lanes[_LANES + k], lanes[2 * _LANES + k], _ = random._step(a, b, c, later)
+            place = block * BLOCK + k
+            out[U(place)], a, b, c, later = random.step(lanes[k], lanes[_LANES + k], lanes[2 * _LANES + k], counter)
+            out[U(place + _LANES)], lanes[k], lanes[_LANES + k], lanes[2 * _LANES + k], _ = random.step(a, b, c, later)
         counter += U(2)
     lanes[3 * _LANES] = counter
 
@@ -50,7 +51,7 @@ def _in_squares(even: Callable[[Floats], Floats], reach: float) -> Floats:
     return fitted.convert(kind=Polynomial).coef.astype(float)
 
 
-_ARCTANH = _in_squares(lambda x: np.arctanh(x) / x, 0.172)
+_ARCTANH = _in_squares(lambda x: np.arctanh(x) / x, 0.172)  # (√2 - 1) / (√2 + 1), the most that `_log` asks
 _SINE = _in_squares(lambda x: np.sin(x * np.pi / 2) / x, 0.5)
 _COSINE = _in_squares(lambda x: np.cos(x * np.pi / 2), 0.5)
 _ONE, _ROOT_HALF = np.array([1.0, math.sqrt(0.5)]).view(U)
@@ -67,22 +68,25 @@ def _series(terms: Floats, x: float) -> float:
 @inline
 def _one_to_two(word: float) -> float:
     """A number in [1, 2) from the top 52 bits."""
-    return U(np.float64(word).view(U) >> U(12) | _ONE).view(np.float64)
+    return U(np.float64(word).view(U) >> U(64 - FRACTION_BITS) | _ONE).view(np.float64)
 
 
 @inline
 def _log(x: float) -> float:
     """Of a positive number, as a power of two times a rest between √½ and √2. Unlike libm's, this vectorises."""
     word = np.float64(x).view(U) + (_ONE - _ROOT_HALF)
-    power, rest = np.int32(np.int32(word >> U(52)) - 1023), U((word & U(2**52 - 1)) + _ROOT_HALF).view(np.float64)
+    power = np.int32(np.int32(word >> U(FRACTION_BITS)) - EXPONENT_BIAS)
+    rest = U((word & U(2**FRACTION_BITS - 1)) + _ROOT_HALF).view(np.float64)
     ratio = (rest - 1.0) / (rest + 1.0)
     return power * math.log(2.0) + 2.0 * ratio * _series(_ARCTANH, ratio)
 
 
 @leaf
-def fill_normals(lanes: Words, out: Floats) -> None:
-    """By Box and Muller's transform, which has no branch: the first half's words are radii, and the second's angles."""
-    fill_words(lanes, out.view(U))
+def to_normals(out: Floats) -> None:
+    """Turn an even number of random words, written through `out.view(np.uint64)`, into standard normals.
+
+    This is Box and Muller's transform, which has no branch: the first half are radii, and the second half angles.
+    """
     first, second = out[: len(out) // 2], out[len(out) // 2 :]
     for i in range(len(first)):
         first[i] = -2.0 * _log(2.0 - _one_to_two(first[i]))
@@ -92,3 +96,9 @@ def fill_normals(lanes: Words, out: Floats) -> None:
         for _ in range(2):
             sine, cosine = 2.0 * sine * cosine, cosine * cosine - sine * sine
         first[i], second[i] = radius * sine, radius * cosine
+
+
+@leaf
+def fill_normals(lanes: Words, out: Floats) -> None:
+    fill_words(lanes, out.view(U))
+    to_normals(out)

@@ -8,6 +8,11 @@ import math
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import inline, leaf
 
+_LEAST_PIVOT = 1e-11  # as a share of its diagonal entry; a smaller one is rounding error
+_TINY = 1e-300  # keeps the pivot of a row of zeros positive
+_NEGLIGIBLE = 1e-13  # off the diagonal, as a share of the largest entry on it
+_MOST_SWEEPS = 30
+
 
 @inline
 def dot(a: Floats, b: Floats) -> float:
@@ -31,7 +36,7 @@ def cholesky(matrix: Floats, size: int) -> bool:
     """
     definite = True
     for j in range(size):
-        floor = 1e-11 * abs(matrix[j, j]) + 1e-300
+        floor = _LEAST_PIVOT * abs(matrix[j, j]) + _TINY
         for i in range(j, size):
             value = matrix[i, j]
             for k in range(j):
@@ -39,7 +44,7 @@ def cholesky(matrix: Floats, size: int) -> bool:
             if i > j:
                 matrix[i, j] = value / matrix[j, j]
             else:
-                definite &= value > floor
+                definite = definite and value > floor
                 matrix[j, j] = math.sqrt(max(abs(value), floor))
     return definite
 
@@ -75,12 +80,12 @@ def diagonalise(matrix: Floats, vector: Floats, size: int) -> None:
     scale = 0.0
     for i in range(size):
         scale = max(scale, abs(matrix[i, i]))
-    for _ in range(30):
+    for _ in range(_MOST_SWEEPS):
         settled = True
         for i in range(size):
             for j in range(i):
                 off, a, b = matrix[i, j], matrix[i, i], matrix[j, j]
-                if abs(off) > 1e-13 * scale:
+                if abs(off) > _NEGLIGIBLE * scale:
                     settled = False
                     ratio = (b - a) / (2.0 * off)
                     t = math.copysign(1.0, ratio) / (abs(ratio) + math.sqrt(ratio * ratio + 1.0))

@@ -3,12 +3,15 @@
 import math
 
 import numpy as np
-from numpy.polynomial import Chebyshev, Polynomial, legendre
+from numpy.polynomial import Polynomial, legendre
 
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import inline, leaf
+from haplopower.numerics.special import exp
 
-_LOG2_E = 1 / math.log(2)
+_PEAK = 1 / math.sqrt(2 * math.pi)
+_FARTHEST = 7.0  # for `rough_area_below`; the tail beyond is about 1e-12
+_PANEL = 0.35  # the widest, as a share of the way left to a correlation of ±1
 
 
 def _tails(x: Floats) -> Floats:
@@ -25,8 +28,7 @@ def _mills_fraction() -> Floats:
 
 
 _MILLS = _mills_fraction()
-_POWERS = Chebyshev.interpolate(np.exp2, 9, [-0.5, 0.5]).convert(kind=Polynomial).coef
-_GRID = np.linspace(0, 7, 141)
+_GRID = np.linspace(0, _FARTHEST, 141)
 _ROOTS = Polynomial.fit(_GRID, _tails(_GRID) ** (-1 / 16), 10, w=_tails(_GRID) ** (17 / 16)).convert().coef
 # Gauss-Legendre rules on [0, 1], as [points, node or weight, point], and the share of a panel that each can span.
 _RULES = np.array([np.pad(legendre.leggauss(max(k, 1)), ((0, 0), (0, 5 - max(k, 1)))) for k in range(6)]) / 2
@@ -35,23 +37,8 @@ _SPANS = np.array([0.0, 0.0, 0.09, 0.34, 0.68, np.inf])
 
 
 @inline
-def bell(square: float) -> float:
-    """exp(-square / 2) to 1e-13, and never below 1e-130. It has fewer steps and constants than `special.exp`."""
-    x = -0.5 * _LOG2_E * square
-    x = x if x > -432.0 else -432.0
-    power = np.rint(x)
-    rest = x - power
-    even, odd = _POWERS[8], _POWERS[9]
-    for k in range(3, -1, -1):  # two short chains, which overlap
-        even, odd = even * (rest * rest) + _POWERS[2 * k], odd * (rest * rest) + _POWERS[2 * k + 1]
-    # Adding 1.5 × 2^52 leaves the power in the low bits, from where a shift adds it to the exponent.
-    shifted = np.float64(power + 1.5 * 2.0**52).view(np.int64) << 52
-    return np.int64(np.float64(even + rest * odd).view(np.int64) + shifted).view(np.float64)
-
-
-@inline
 def density(x: float) -> float:
-    return bell(x * x) * 0.3989422804014327
+    return exp(-0.5 * x * x) * _PEAK
 
 
 @inline
@@ -73,7 +60,7 @@ def area_below(x: float, height: float) -> float:
 @inline
 def rough_area_below(x: float) -> float:
     """Φ(x) to within 1e-10, with no exponential: the tail is a polynomial to the power -16, after Hastings."""
-    distance = abs(x) if abs(x) < 7.0 else 7.0
+    distance = abs(x) if abs(x) < _FARTHEST else _FARTHEST
     square, even, odd = distance * distance, _ROOTS[10], 0.0
     for k in range(4, -1, -1):
         even, odd = even * square + _ROOTS[2 * k], odd * square + _ROOTS[2 * k + 1]
@@ -107,13 +94,13 @@ def add_quadrant_change(a: Floats, b: Floats, weight: Floats, old: float, new: f
     """
     start, end = math.asin(old), math.asin(new)
     while start != end:
-        reach = 0.35 * (0.5 * math.pi - abs(start))
+        reach = _PANEL * (0.5 * math.pi - abs(start))
         stop, points = min(max(end, start - reach), start + reach), 2
         while abs(stop - start) > _SPANS[points] * reach:
             points += 1
         for node in range(points):
             rho = math.sin(start + (stop - start) * _RULES[points, 0, node])
-            scale, share = 1.0 / (1.0 - rho * rho), (stop - start) * _RULES[points, 1, node] / (2.0 * math.pi)
+            scale, share = -0.5 / (1.0 - rho * rho), (stop - start) * _RULES[points, 1, node] / (2.0 * math.pi)
             for i in range(len(total)):
-                total[i] += share * weight[i] * bell(scale * (a[i] * a[i] + b[i] * b[i] - 2.0 * rho * a[i] * b[i]))
+                total[i] += share * weight[i] * exp(scale * (a[i] * a[i] + b[i] * b[i] - 2.0 * rho * a[i] * b[i]))
         start = stop

@@ -20,8 +20,9 @@ def total(values: Floats) -> float:
 
 @leaf
 def add_multiple(target: Floats, share: float, values: Floats) -> None:
-    for i in range(len(target) if share != 0.0 else 0):
-        target[i] += share * values[i]
+    if share != 0.0:
+        for i in range(len(target)):
+            target[i] += share * values[i]
 
 
 @leaf
@@ -30,8 +31,10 @@ def add_rows(target: Floats, scale: float, shares: Floats, rows: Floats) -> None
     last = len(shares) - 1
     for k in range(0, last + 1, 4):
         second, third, fourth = min(k + 1, last), min(k + 2, last), min(k + 3, last)
-        a, b = scale * shares[k], scale * shares[second] * (second > k)
-        c, d = scale * shares[third] * (third > second), scale * shares[fourth] * (fourth > third)
+        a = scale * shares[k]
+        b = scale * shares[second] if second > k else 0.0
+        c = scale * shares[third] if third > second else 0.0
+        d = scale * shares[fourth] if fourth > third else 0.0
         if abs(a) + abs(b) + abs(c) + abs(d) != 0.0:
             w, x, y, z = rows[k], rows[second], rows[third], rows[fourth]
             for i in range(len(target)):

@@ -8,6 +8,11 @@ from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import inline, leaf
 
 Z_95 = 1.959963984540054  # half-width of a 95% interval, in standard errors
+FRACTION_BITS, EXPONENT_BIAS = 52, 1023  # of a float64
+_LOG_2, _LOG2_E = math.log(2), math.log2(math.e)
+_FARTHEST = 300.0  # so that the product of two exponentials is finite and not 0
+_AT_ONCE = 256  # factors of a product
+_NEAR_UNDERFLOW = 1e-290
 # The polynomial that meets (exp(r) - 1) / r at nine Chebyshev points within ±ln(2) / 2.
 _EXP_TERMS = (
     1.0, 0.49999999999798, 0.1666666666666, 0.04166666689094, 0.0083333333482011,
@@ -18,12 +23,12 @@ _EXP_TERMS = (
 @inline
 def split_exp(x: float) -> tuple[float, float]:
     """A power of two and a small r, whose `small_exp` it multiplies to exp(x). x is held to ±300."""
-    x = x if x > -300.0 else -300.0
-    x = x if x < 300.0 else 300.0
-    power = np.floor(x * 1.4426950408889634 + 0.5)
+    x = x if x > -_FARTHEST else -_FARTHEST
+    x = x if x < _FARTHEST else _FARTHEST
+    power = np.floor(x * _LOG2_E + 0.5)
     # Adding 2^52 leaves the biased exponent in the low bits, from where a shift makes it a power of two.
-    exponent = np.float64(power + 4503599627371519.0).view(np.int64) << 52
-    return np.int64(exponent).view(np.float64), x - power * 0.6931471805599453
+    exponent = np.float64(power + float(2**FRACTION_BITS + EXPONENT_BIAS)).view(np.int64) << FRACTION_BITS
+    return np.int64(exponent).view(np.float64), x - power * _LOG_2
 
 
 @inline
@@ -43,14 +48,14 @@ def exp(x: float) -> float:
 
 @leaf
 def sum_of_logs(probabilities: Floats) -> float:
-    """Σ log(p), with one logarithm for each product of 256 terms that does not underflow."""
+    """Σ log(p), with one logarithm for each product of many terms that does not underflow."""
     total = 0.0
-    for start in range(0, len(probabilities), 256):
-        block = probabilities[start : start + 256]
+    for start in range(0, len(probabilities), _AT_ONCE):
+        block = probabilities[start : start + _AT_ONCE]
         product = 1.0
         for i in range(len(block)):
             product *= block[i]
-        if product > 1e-290:
+        if product > _NEAR_UNDERFLOW:
             total += math.log(product)
         else:
             for i in range(len(block)):

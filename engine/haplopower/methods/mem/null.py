@@ -16,6 +16,7 @@ from haplopower.numerics.special import sum_of_logs
 
 _GRID = 64
 _AT_ONCE = 128  # draws
+_SQUEEZE = 0.0331  # Marsaglia and Tsang's, which accepts most draws without a logarithm
 
 
 def null_statistics(model: Model, gene: int, draws: int, key: int, counter: int) -> Floats:
@@ -34,16 +35,25 @@ def tail_share(ordered: Floats, statistics: Floats) -> Floats:
 
 
 @leaf
-def _chi_square(state: Words, df: int) -> float:
+def _fill_chi_squares(state: Words, streams: Words, df: int, normals: Floats, out: Floats) -> None:
     """By Marsaglia and Tsang's method for the gamma distribution, which needs a shape of 1 or more."""
     if df < 2:
-        return df * random.normal(state) ** 2
-    shape = 0.5 * df - 1.0 / 3.0
+        lanes.fill_normals(streams, out)
+        for i in range(len(out)):
+            out[i] = df * out[i] ** 2
+        return
+    shape, done = 0.5 * df - 1.0 / 3.0, 0
     while True:
-        x = random.normal(state)
-        cube, u = (1.0 + x / math.sqrt(9.0 * shape)) ** 3, random.uniform(state)
-        if cube > 0.0 and (u < 1.0 - 0.0331 * x**4 or math.log(u) < 0.5 * x * x + shape * (1 - cube + math.log(cube))):
-            return 2.0 * shape * cube
+        lanes.fill_normals(streams, normals)
+        for x in normals:
+            cube, u = (1.0 + x / math.sqrt(9.0 * shape)) ** 3, random.uniform(state)
+            if cube <= 0.0:
+                continue
+            if u < 1.0 - _SQUEEZE * x**4 or math.log(u) < 0.5 * x * x + shape * (1.0 - cube + math.log(cube)):
+                out[done] = 2.0 * shape * cube
+                done += 1
+                if done == len(out):
+                    return
 
 
 @leaf
@@ -82,12 +92,9 @@ def _draw(eigenvalues: Floats, df: int, key: int, counter: int, statistics: Floa
     state, streams = np.empty(4, np.uint64), np.empty(lanes.LANE_WORDS, np.uint64)
     random.seed(state, key, counter)
     lanes.split(state, streams)
-    squares, values = np.empty((rank + 1, _AT_ONCE)), np.empty((_GRID, _AT_ONCE))
+    squares, values, normals = np.empty((rank + 1, _AT_ONCE)), np.empty((_GRID, _AT_ONCE)), np.empty(lanes.BLOCK)
     for start in range(0, len(statistics), _AT_ONCE):
         for s in range(rank):
-            lanes.fill_normals(streams, squares[s])
-            for i in range(squares.shape[1]):
-                squares[s, i] *= squares[s, i]
-        for i in range(_AT_ONCE):
-            squares[rank, i] = _chi_square(state, df - rank)
+            _fill_chi_squares(state, streams, 1, normals, squares[s])
+        _fill_chi_squares(state, streams, df - rank, normals, squares[rank])
         _minimise(weights, squares, df, values, statistics[start : start + _AT_ONCE])

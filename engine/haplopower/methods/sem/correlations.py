@@ -9,8 +9,9 @@ from haplopower.methods.sem.margins import SLOPES, Margins
 from haplopower.numerics.arrays import Flags, Floats
 from haplopower.numerics.jit import leaf
 from haplopower.numerics.linalg import copy, dot
-from haplopower.numerics.normal import add_quadrant_change, bell, fill_areas, fill_densities, mills_ratio
+from haplopower.numerics.normal import add_quadrant_change, fill_areas, fill_densities, mills_ratio
 from haplopower.numerics.rows import add_multiple, add_rows, fill, total
+from haplopower.numerics.special import exp
 
 LARGEST = 0.999
 POLYCHORIC, POLYSERIAL, HALF_COUNT = range(3)
@@ -103,7 +104,7 @@ def _move_polychoric(margins: Margins, a: int, b: int, old: float, rho: float, p
                 add_quadrant_change(x, y, weight, old, rho, pair.probability)
             for i in range(len(first)):
                 distance = (x[i] * x[i] + y[i] * y[i] - 2.0 * rho * x[i] * y[i]) * inverse
-                height = scale * weight[i] * bell(distance)
+                height = scale * weight[i] * exp(-0.5 * distance)
                 first[i] = (first[i] if e + f else 0.0) + height
                 second[i] = (second[i] if e + f else 0.0) + height * (rho + x[i] * y[i] - rho * distance) * inverse
     if short:

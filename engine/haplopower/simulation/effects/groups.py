@@ -9,7 +9,7 @@ from pydantic import Field
 from haplopower.genetics.coding import code_snps, gene_starts, group_people
 from haplopower.genetics.data import Batch, TraitType
 from haplopower.genetics.outcomes import Truth
-from haplopower.numerics import random
+from haplopower.numerics import lanes, random
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel
 from haplopower.simulation.effects.base import Effect, Setting
@@ -85,12 +85,15 @@ def _add_effects(key: int, first: int, codes: Bytes, starts: Ints, spreads: Floa
             if spreads[gene] == 0.0:
                 continue
             labels, members = group_people(codes[r, starts[gene] : starts[gene + 1]])
-            effects = np.empty(len(members))
+            normals = np.empty(2 * len(members))  # they come in pairs, of which a group uses the first
+            words = normals.view(np.uint64)
             for group in range(len(members)):
                 word = random.scramble(np.uint64(key) + np.uint64(gene))
                 for snp in range(starts[gene], starts[gene + 1]):
                     word = random.scramble(word + np.uint64(codes[r, snp, members[group]]))
                 random.seed(state, int(word >> np.uint64(1)), first + r)
-                effects[group] = spreads[gene] * random.normal(state)
+                words[group], words[len(members) + group] = random.bits(state), random.bits(state)
+            lanes.to_normals(normals)
+            spread = spreads[gene]
             for i in range(len(values)):
-                values[i] += effects[labels[i]]
+                values[i] += spread * normals[labels[i]]

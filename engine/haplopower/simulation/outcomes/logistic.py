@@ -8,7 +8,7 @@ import numpy as np
 from haplopower.errors import InputError
 from haplopower.genetics.data import Batch
 from haplopower.numerics import lanes, random
-from haplopower.numerics.arrays import Flags, Floats, Ints, Words
+from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import kernel, leaf
 from haplopower.numerics.special import exp
 from haplopower.simulation.outcomes.base import Status, StatusKeys
@@ -105,32 +105,34 @@ def _envelope_slope(offset: float, spread: float) -> float:
     return low + width / 2
 
 
-@leaf
-def _draw_given_disease(state: Words, offset: float, spread: float, slope: float, bound: float) -> float:
-    """A draw of u from the density φ(u) expit(t), where t = offset + spread × u.
-
-    As expit(t) ≤ λ^λ (1 - λ)^(1 - λ) exp(λ t), a shifted normal is an envelope, and a tight one at any prevalence.
-    """
-    while True:
-        u = slope * spread + random.normal(state)
-        t = offset + spread * u
-        if random.uniform(state) * (exp(bound + slope * t) + exp(bound + (slope - 1.0) * t)) < 1.0:
-            return u
-
-
 @kernel
 def _draw_parts(
     key: int, first: int, offsets: Floats, spreads: Floats, cells: Ints, affected: Flags, parts: Floats
 ) -> None:
-    state = np.empty(4, np.uint64)
+    """For a case, draw u from the density φ(u) expit(t), where t = offset + spread × u. A control is its mirror image.
+
+    As expit(t) ≤ λ^λ (1 - λ)^(1 - λ) exp(λ t), a shifted normal is an envelope, and a tight one at any prevalence.
+    """
+    state, streams, normals = np.empty(4, np.uint64), np.empty(lanes.LANE_WORDS, np.uint64), np.empty(lanes.BLOCK)
     slopes, bounds = np.zeros((len(offsets), 2)), np.empty((len(offsets), 2))  # each is found when first needed
     for r in range(len(cells)):
         random.seed(state, key, first + r)
+        lanes.split(state, streams)
+        used = len(normals)
         for i in range(cells.shape[1]):
             cell, status = cells[r, i], np.int64(affected[r, i])
             sign, spread = 2.0 * status - 1.0, spreads[cell]
             if slopes[cell, status] == 0.0:
                 slopes[cell, status] = slope = _envelope_slope(sign * offsets[cell], spread)
                 bounds[cell, status] = slope * math.log(slope) + (1.0 - slope) * math.log1p(-slope)
-            u = _draw_given_disease(state, sign * offsets[cell], spread, slopes[cell, status], bounds[cell, status])
+            offset, slope, bound = sign * offsets[cell], slopes[cell, status], bounds[cell, status]
+            while True:
+                if used == len(normals):
+                    lanes.fill_normals(streams, normals)
+                    used = 0
+                u = slope * spread + normals[used]
+                used += 1
+                t = offset + spread * u
+                if random.uniform(state) * (exp(bound + slope * t) + exp(bound + (slope - 1.0) * t)) < 1.0:
+                    break
             parts[r, i] = sign * spread * u
