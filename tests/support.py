@@ -9,8 +9,11 @@ from pathlib import Path
 import numpy as np
 
 import haplopower
+from haplopower.analysis.fitting import fit_data_set
 from haplopower.genetics.data import Batch, Layout, Locus, Region
 from haplopower.methods.plugin import load_plugins
+from haplopower.methods.results import as_json
+from haplopower.methods.view import view_of
 from haplopower.study.file import BUNDLED, read_study
 from haplopower.study.plan import plan_study
 
@@ -19,6 +22,20 @@ PANEL = BUNDLED / "data" / "1000g_chr20_200snps.vcf.gz"
 TWO_SNPS = {"allele_frequencies": [0.7, 0.7], "ld": {"D12": 0.02}}
 THREE_SNPS = {"allele_frequencies": [0.7] * 3, "ld": {"D12": 0.04, "D13": 0.025, "D23": 0.025, "D123": 0.02}}
 FIVE_SNPS = {"panel": str(PANEL), "snps": ["rs6118654", "rs879012", "rs13041030", "rs35894546", "rs35322361"]}
+
+
+def details_of(method, batch, key):
+    """The fit of a batch of one, as JSON."""
+    return as_json(view_of(method).examine(method, batch, key))
+
+
+def examined(method, batch, key):
+    return method.fit(batch, key, 0), details_of(method, batch, key)
+
+
+def fit_as_json(name, method, batch):
+    """With the warnings that any method gets."""
+    return as_json(fit_data_set(name, method, batch))
 
 
 def reference_cases(folder):

@@ -12,7 +12,7 @@ from haplopower.errors import InputError
 from haplopower.genetics.coding import code_snps
 from haplopower.methods.registry import method_class
 from haplotype_support import continuous, haplotype_batch, unphased, with_risk
-from support import row_of, rows_of, run
+from support import details_of, row_of, rows_of, run
 
 SingleSnp = method_class("single_snp")
 
@@ -35,7 +35,7 @@ def with_population(batch, *frequencies):
 
 
 def counted(batch, **options):
-    return [row["counted_allele"] for row in SingleSnp.parse(options).details(batch, 0)["snps"]]
+    return [row["counted_allele"] for row in details_of(SingleSnp.parse(options), batch, 0)["snps"]]
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_one_name_serves_each_snp_that_has_it_and_a_table_each_its_own():
     assert counted(batch, allele="a") == ["A", "T", "A"]
     assert counted(batch, allele={"SNP2": "c", "snp3": "G"}) == ["G", "C", "G"]
     assert counted(batch, allele="snp2=C, snp3=G") == counted(batch, allele='{ snp2 = "C", snp3 = "G" }')
-    assert "no allele A at snp2" in SingleSnp(allele="A").details(batch, 0)["warnings"][0]
+    assert "no allele A at snp2" in details_of(SingleSnp(allele="A"), batch, 0)["warnings"][0]
 
 
 def test_one_of_several_alleles_is_counted_against_all_the_rest():

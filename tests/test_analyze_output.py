@@ -15,14 +15,13 @@ from scipy import stats
 
 import haplopower
 from commands import analyze, command, refusal
-from haplopower.analysis.btn import hosmer_lemeshow
-from haplopower.analysis.fitting import fit_data_set
 from haplopower.analysis.request import EXAMPLE
 from haplopower.genetics.data import TraitType
 from haplopower.genetics.outcomes import Fits
 from haplopower.methods import base, registry
+from haplopower.methods.btn.goodness import hosmer_lemeshow
 from haplopower.methods.btn.method import Btn
-from support import REFERENCE, btn_study, simulator_of
+from support import REFERENCE, btn_study, fit_as_json, simulator_of
 
 COVARIATES = ["age", "weight", "preterm", "baby_sex", "bmi"]
 
@@ -180,6 +179,6 @@ def test_the_test_of_fit_holds_its_level():
     batch, p = simulator_of(btn_study(n=400, additive=0.5, covariate_effects=[0.5])).draw(1, 0, 400), []
     for r in range(len(batch)):
         own = {name: getattr(batch, name)[r : r + 1] for name in ("alleles", "trait", "covariates")}
-        if test := fit_data_set("btn", Btn(risk_haplotype="11"), replace(batch, **own))["goodness_of_fit"]:
+        if test := fit_as_json("btn", Btn(risk_haplotype="11"), replace(batch, **own))["goodness_of_fit"]:
             p.append(test["p"])
     assert len(p) > 350 and stats.kstest(p, "uniform").pvalue > 0.001

@@ -6,7 +6,7 @@ from scipy import stats
 
 import naive
 from haplopower.genetics.pairs import Patterns
-from haplopower.methods import haplotype_em
+from haplopower.methods import phase_of_one
 from haplopower.methods.btn.method import Btn
 from haplopower.methods.regression import three_class
 from haplopower.methods.regression.ranks import normal_scores
@@ -16,6 +16,8 @@ from support import (
     batch_of,
     btn_study,
     by_alleles,
+    details_of,
+    examined,
     first_of,
     read_reference,
     reference_cases,
@@ -39,7 +41,7 @@ def assert_estimates(found, expected):
 def test_reference_cases(case):
     columns, expected = read_reference(case)
     batch = batch_of(columns)
-    details = Btn().details(batch, 0)
+    details = details_of(Btn(), batch, 0)
     assert details["risk_haplotype"] == expected["btn"]["best_by_aic"]
     for ours, theirs in zip(details["candidates"], expected["btn"]["candidates"], strict=True):
         assert (ours["haplotype"], ours["status"]) == (theirs["haplotype"], theirs["status"])
@@ -58,13 +60,13 @@ def test_reference_cases(case):
     for theirs in expected.get("firth", {"candidates": []})["candidates"]:
         method = Btn(risk_haplotype=theirs["haplotype"], estimator="firth")
         assert_estimates(first_of(method.fit(batch, 0, 0)), theirs)
-        penalised = method.details(batch, 0)["candidates"][0]["penalised_loglik"]
+        penalised = details_of(method, batch, 0)["candidates"][0]["penalised_loglik"]
         assert penalised == pytest.approx(theirs["penalised_loglik"], abs=1e-5)
 
 
 def weights_of(batch, haplotype):
     region = batch.layout.regions[0]
-    frequencies = by_alleles(Btn().details(batch, 0)["haplotypes"], region)
+    frequencies = by_alleles(details_of(Btn(), batch, 0)["haplotypes"], region)
     return naive.copy_weights(naive.people_pairs(batch), frequencies, region.haplotype_alleles(haplotype))
 
 
@@ -107,9 +109,9 @@ def test_data_that_covariates_and_classes_separate_together_still_have_tests():
 
 def test_listing_the_candidates_phases_once_and_leaves_the_fit_alone():
     batch = simulator_of(btn_study(THREE_SNPS, {"n": 203, "missing_rate": 0.05}, risk_haplotype="111")).draw(9, 0, 1)
-    before = haplotype_em._remembered_phase.cache_info().misses
-    fits, details = Btn().examine(batch, 0)
-    assert haplotype_em._remembered_phase.cache_info().misses == before + 1
+    before = phase_of_one._remembered_phase.cache_info().misses
+    fits, details = examined(Btn(), batch, 0)
+    assert phase_of_one._remembered_phase.cache_info().misses == before + 1
     statistic = Btn().fit(batch, 0, 0).targets["association"]["statistic"][0]
     assert fits.targets["association"]["statistic"][0] == pytest.approx(statistic, abs=1e-9)
     assert max(row["statistic"] for row in details["candidates"]) == pytest.approx(statistic, abs=1e-6)
@@ -144,7 +146,7 @@ def test_interaction_with_a_covariate_in_its_own_units(outcome):
     found = first_of(method.fit(batch, 0, 0))
     assert_matches(found, ["intercept", "additive", "dominance", "z1", "interaction"], fit)
     assert found["interaction"]["statistic"] == pytest.approx(2 * (fit[0] - main[0]), abs=1e-4)
-    assert method.details(batch, 0)["candidates"][0]["loglik"] == pytest.approx(fit[0], abs=1e-5)
+    assert details_of(method, batch, 0)["candidates"][0]["loglik"] == pytest.approx(fit[0], abs=1e-5)
 
 
 def test_interaction_between_two_regions():
@@ -168,7 +170,7 @@ def test_an_empty_class_still_gives_the_odds_ratio_that_exists():
     own = found["odds_ratio_1_vs_0"]
     assert [own["estimate"], own["upper"]] == pytest.approx([ratio, ratio * np.exp(1.959964 * se)], rel=1e-5)
     assert np.isnan(found["additive"]["estimate"]) and found["dominance"]["p"] == 1
-    assert Btn().details(batch_of(columns), 0)["risk_haplotype"] == "G"  # of two that tie, the one that raises risk
+    assert details_of(Btn(), batch_of(columns), 0)["risk_haplotype"] == "G"  # of two that tie, the one that raises risk
 
 
 @pytest.mark.parametrize(

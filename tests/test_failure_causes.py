@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from haplopower.analysis.fitting import fit_data_set
 from haplopower.methods.registry import method_class
 from haplotype_support import continuous, haplotype_batch, statuses_of, unphased
+from support import details_of, fit_as_json
 
 THREE = {"AC": 0.5, "GT": 0.3, "AT": 0.2}
 REGRESSIONS = ("btn", "haplotype_glm", "haplotype_score", "single_snp")
@@ -23,7 +23,7 @@ def assert_fails(name, batch, status, words, **options):
     """In a study, and with one sentence in an analysis."""
     method = method_class(name).parse(options | ({"use_covariates": True} if name == "cart_bn" else {}))
     assert statuses_of(method, batch) == [status]
-    fit = fit_data_set(name, method, batch)
+    fit = fit_as_json(name, method, batch)
     (reason,) = (warning for warning in fit["warnings"] if warning.startswith("There is no"))
     assert fit["status"] == status and words in reason
 
@@ -86,7 +86,7 @@ def test_a_covariate_that_is_the_snp(name):
 def test_a_snp_that_is_a_covariate_is_not_said_to_separate():
     batch = data(covariates=1)
     batch.covariates[:, 0] = batch.alleles[:, 0].sum(axis=1)
-    (warning,) = method_class("single_snp")().details(batch, 0)["warnings"]
+    (warning,) = details_of(method_class("single_snp")(), batch, 0)["warnings"]
     assert warning.startswith("snp1 does not vary once the covariates")
 
 

@@ -17,7 +17,7 @@ from haplopower.methods.cart_bn.method import CartBn
 from haplopower.methods.mem.method import Mem
 from haplopower.methods.sem.method import Sem
 from haplopower.reporting import diagrams
-from support import FIVE_SNPS, THREE_SNPS, btn_study, row_of
+from support import FIVE_SNPS, THREE_SNPS, btn_study, details_of, row_of
 
 METHODS = [Sem(), Mem(draws=200), CartBn(use_covariates=True)]
 each_method = pytest.mark.parametrize("method", METHODS, ids=["sem", "mem", "cart_bn"])
@@ -40,7 +40,7 @@ def test_the_minor_allele_is_counted_and_indicators_stay():
     carrier, genotype = (code_snps(batch, coding).codes[0].tolist() for coding in ("carrier", "genotype"))
     assert carrier == [[0, 0, 1, 1, -1], [0, 0, 1, 1, 1], [0, 0, 1, 1, 0], [1, 1, 1, 1, 0]]
     assert genotype == [[0, 0, 1, 1, -1], [0, 0, 2, 1, 1], [2, 2, 1, 0, 2], [1, 1, 1, 1, 0]]
-    counted = Mem().details(batch, 1)["counted_alleles"]
+    counted = details_of(Mem(), batch, 1)["counted_alleles"]
     assert counted == {"a": ["A"], "b": ["1", "3"], "counts": ["0"], "indicator": ["1"]}
 
 
@@ -59,7 +59,7 @@ def test_people_with_missing_data_are_left_out_and_named(method):
     genes["g2"][1, [4, 9]], trait[20], z[0, 21] = -1, np.nan, np.nan
     batch = gene_batch(genes, trait, z)
     np.testing.assert_array_equal(numbers(method.fit(batch, 1, 0)), numbers(method.fit(complete, 1, 0)))
-    details = method.details(batch, 1)
+    details = details_of(method, batch, 1)
     assert (details["n"], details["left_out"]) == (296, [4, 9, 20, 21])
     assert "g2_snp2 (2)" in details["warnings"][0]
 
@@ -95,7 +95,7 @@ def test_hopeless_data_are_counted_failures(method):
     }
     for reason, data in cases.items():
         batch = gene_batch(*data)
-        assert fit_one(method, batch)[0] == method.details(batch, 1)["status"] == reason
+        assert fit_one(method, batch)[0] == details_of(method, batch, 1)["status"] == reason
         assert np.isnan(numbers(method.fit(batch, 1, 0))[1:]).all()
 
 
@@ -121,7 +121,7 @@ def test_tiny_samples_give_a_whole_result_or_none(method, n):
             assert name in outputs.tests or not np.isnan(fields["upper"][whole]).any()
         for r in np.unique(fits.status, return_index=True)[1]:
             one = Batch(batch.layout, batch.alleles[r : r + 1], batch.trait[r : r + 1], batch.covariates[r : r + 1])
-            details = json.loads(json.dumps(method.details(one, 1), allow_nan=False))
+            details = json.loads(json.dumps(details_of(method, one, 1), allow_nan=False))
             assert details["status"] == statuses[r]
 
 
@@ -154,7 +154,7 @@ def test_drawings_are_made_from_json_and_keep_users_text(tmp_path, monkeypatch):
         texts[draw] = " ".join(text.get_text() for text in canvas.findobj(diagrams.Text))
 
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", save)
-    sem, mem, cart = (json.loads(json.dumps(method.details(batch, 1))) for method in METHODS)
+    sem, mem, cart = (json.loads(json.dumps(details_of(method, batch, 1))) for method in METHODS)
     for draw, details, expected in (
         (diagrams.draw_path_diagram, sem, f"{sem['trait_model']['effects']['b']['estimate']:.3g}"),
         (diagrams.draw_group_effects, mem, f"000 ({mem['group_effects']['b'][0]['n']})"),

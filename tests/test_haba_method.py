@@ -13,7 +13,7 @@ from haplopower.genetics.data import Batch, Layout, Locus, Region
 from haplopower.genetics.rule_parser import parse_rule
 from haplopower.methods.haba.haplotypes import call_haplotypes
 from haplopower.methods.haba.method import Haba
-from support import FIVE_SNPS, THREE_SNPS, btn_study, row_of, rows_of, simulator_of, with_shared
+from support import FIVE_SNPS, THREE_SNPS, btn_study, details_of, row_of, rows_of, simulator_of, with_shared
 
 SMALL = {"regions": 4, "haplotypes": (2, 4), "rule": None, "markers": 2, "cases": 60, "controls": 140}
 
@@ -38,7 +38,7 @@ def test_the_test_of_one_data_set_holds_its_level_though_it_stops_early():
 
 def test_details_of_a_clear_rule():
     batch, method = boolean_simulator().draw(1, 0, 1), Haba(permutations=99)
-    facts = json.loads(json.dumps(method.details(batch, 2), allow_nan=False))
+    facts = json.loads(json.dumps(details_of(method, batch, 2), allow_nan=False))
     assert (facts["rule"], facts["predicts"], facts["permutations"]) == (PAPER_RULE, "control", 99)
     assert facts["p"] == p_values(method, batch)[0] == 0.01
     assert [facts[name] for name in ("sensitivity", "specificity", "fitness", "likelihood_ratio")] == pytest.approx(
@@ -54,7 +54,7 @@ def test_details_of_noise_stop_early_and_warn():
     batch, method = boolean_simulator(**SMALL, penetrance=0.5).draw(1, 0, 9), Haba()
     p = p_values(method, batch)
     middling = int(np.argsort(p)[4])
-    facts = method.details(batch_from(batch.alleles[[middling]], batch.trait[[middling]]), 2)
+    facts = details_of(method, batch_from(batch.alleles[[middling]], batch.trait[[middling]]), 2)
     assert facts["p"] == 21 / (facts["permutations"] + 1)
     assert facts["permutations"] < 300
     assert any("may be chance" in warning for warning in facts["warnings"])
@@ -73,7 +73,7 @@ def test_held_out_figures_are_honest_where_fitted_ones_flatter():
 def test_missing_people_are_left_out_of_just_the_rules_that_use_the_region():
     batch = boolean_simulator(rule="1<0,1,0>", penetrance=1.0, cases=100, controls=100).draw(1, 0, 1)
     batch.alleles[0, 0, :, 50:150] = batch.alleles[0, 1, :, 90:120] = -1
-    facts = Haba(permutations=0).details(batch, 2)
+    facts = details_of(Haba(permutations=0), batch, 2)
     assert [facts[name] for name in ("rule", "cases", "controls", "fitness")] == ["1<0,1,0>", 90, 80, 2.0]
     assert any("region0 (100), region1 (30)" in warning for warning in facts["warnings"])
 
@@ -87,14 +87,14 @@ def test_data_without_a_rule_fail_by_name(search):
     statuses = [(outputs.statuses + outputs.failures)[status] for status in fits.status]
     assert statuses == ["regular", "one_group", "no_variation", "one_group"]
     assert np.isnan(fits.targets["association"]["p"]).tolist() == [False, True, True, True]
-    assert method.details(batch_from(people[1:2], trait[1:2]), 0)["rule"] is None
+    assert details_of(method, batch_from(people[1:2], trait[1:2]), 0)["rule"] is None
 
 
 def test_rare_and_absent_haplotypes_keep_their_numbers_in_the_rule():
     rng = np.random.default_rng(2)
     people = rng.choice(12, (1, 1, 2, 3000), p=[0.3, 0, 0.3, 0.3, 0.055, *[0.005] * 6, 0.015])
     is_case = np.isin(people[:, 0], [2, *range(5, 12)]).any(axis=1)
-    facts = Haba(max_haplotypes=5, permutations=0).details(batch_from(people, is_case), 0)
+    facts = details_of(Haba(max_haplotypes=5, permutations=0), batch_from(people, is_case), 0)
     assert facts["rule"] == "0<0,0,1,0,0,1,1,1,1,1,1,1>"
     assert "Rare haplotypes are pooled at: r0." in facts["warnings"]
 
@@ -129,7 +129,7 @@ def test_regions_of_several_snps(phased, missing, least):
     assert calls.classes[0, 0, 0, 0] == -1
     method = Haba(permutations=0, max_markers=2)
     assert method.fit(batch, 0, 0).targets["rule"]["choice"][0] == "0{0011} * 1{1111}"
-    facts = method.details(batch, 0)
+    facts = details_of(method, batch, 0)
     names = {own["number"]: own["haplotypes"] for own in facts["rule_regions"]}
     assert parse_rule(facts["rule"]).text(names) == "0{0011} * 1{1111}"
     assert any("EM" in warning for warning in facts["warnings"]) != phased

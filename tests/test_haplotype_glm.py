@@ -9,9 +9,9 @@ from scipy.optimize import minimize, minimize_scalar
 
 import haplopower
 from haplopower.genetics.data import TraitType
-from haplopower.methods.haplotype_em import haplotype_frequencies
 from haplopower.methods.haplotype_glm.method import HaplotypeGlm
-from support import batch_of, btn_study, read_reference, row_of
+from haplopower.methods.phase_of_one import haplotype_frequencies
+from support import batch_of, btn_study, details_of, examined, read_reference, row_of
 
 
 def data(case, continuous=False, covariates=True):
@@ -55,7 +55,7 @@ def naive_loglik(batch, names, terms):
 )
 def test_against_a_naive_likelihood(continuous, covariates, min_frequency):
     batch = data("snp2_n200", continuous, covariates)
-    fits, details = HaplotypeGlm(min_frequency=min_frequency).examine(batch, 0)
+    fits, details = examined(HaplotypeGlm(min_frequency=min_frequency), batch, 0)
     assert details["pooled_as_rare"] == (["AT", "GT"] if min_frequency > 0.1 else [])
     names, own = list(details["haplotypes"]), list(details["tests"])
     terms = [-1, *(own.index("rare" if name in details["pooled_as_rare"] else name) for name in names[1:])]
@@ -88,7 +88,7 @@ def test_the_trait_revives_a_haplotype_that_phasing_put_at_zero():
     loglik = naive_loglik(batch, ["AC", "GT", "GC", "AT"], [-1, 0, 1, -1])
     bounds = [(None, None)] * 3 + [(0.2, 0.4), (0.1, 0.2), (0, 0.1), (0.5, 3)]
     best = minimize(lambda theta: -loglik(theta), [0, 0, 4, 0.3, 0.15, 0.03, 1], bounds=bounds, tol=1e-12)
-    details = HaplotypeGlm().details(batch, 0)
+    details = details_of(HaplotypeGlm(), batch, 0)
     assert details["loglik"] == approx(-best.fun, abs=1e-5)
     assert details["haplotypes"]["AT"] == approx(best.x[5], abs=1e-4) and best.x[5] > 0.02
 
@@ -98,7 +98,7 @@ def test_with_known_phase_a_continuous_trait_is_least_squares():
     region = replace(batch.layout.regions[0], loci=batch.layout.loci[:1])
     batch = replace(batch, layout=replace(batch.layout, regions=(region,)), alleles=batch.alleles[:, :1].copy())
     line = stats.linregress(batch.alleles[0, 0].sum(axis=0), batch.trait[0])
-    fits, details = HaplotypeGlm(baseline="A").examine(batch, 0)
+    fits, details = examined(HaplotypeGlm(baseline="A"), batch, 0)
     assert [details["estimates"]["G"][field] for field in ("estimate", "se")] == approx([line.slope, line.stderr])
     assert [fits.targets["association"]["p"][0], details["tests"]["G"]["p"]] == approx(
         [line.pvalue] * 2, rel=1e-5, abs=0
@@ -109,7 +109,7 @@ def test_with_known_phase_a_continuous_trait_is_least_squares():
 def test_an_effect_that_diverges_has_no_estimate(baseline):
     batch = data("phase_known_n300")
     carries = (batch.alleles[0, :, 1] == 1).all(axis=0)
-    fits, details = HaplotypeGlm(baseline=baseline).examine(replace(batch, trait=np.maximum(batch.trait, carries)), 0)
+    fits, details = examined(HaplotypeGlm(baseline=baseline), replace(batch, trait=np.maximum(batch.trait, carries)), 0)
     finite = {name for name, fields in details["estimates"].items() if np.isfinite(fields["estimate"])}
     assert finite == ({"intercept", "AT", "GC"} if baseline == "AC" else set())
     assert fits.status[0] == 1 and fits.targets["association"]["p"][0] < 1e-6 and fits.targets["z1"]["se"][0] < 1
@@ -126,7 +126,7 @@ def test_in_a_study(tmp_path):
 
 def test_errors_follow_the_unit_of_a_continuous_trait():
     batch = data("snp3_n500", continuous=True)
-    usual, large = (HaplotypeGlm().details(replace(batch, trait=batch.trait * unit), 0) for unit in (1, 1e4))
+    usual, large = (details_of(HaplotypeGlm(), replace(batch, trait=batch.trait * unit), 0) for unit in (1, 1e4))
     errors = {name: 1e4 * fields["se"] for name, fields in usual["estimates"].items()}
     assert {name: fields["se"] for name, fields in large["estimates"].items()} == approx(errors, rel=1e-5)
 

@@ -69,7 +69,7 @@ def assert_clean(status, said):
         (function_of("single_snp", "fit"), "run study.toml --jobs 1"),
         (function_of("single_snp", "fit"), "solve study.toml --for additive --replicates 200 --jobs 2"),
         (function_of("btn", "fit"), "reproduce btn --replicates 2 --jobs 1"),
-        (function_of("single_snp", "examine"), ANALYZE),
+        (function_of("single_snp", "fit"), ANALYZE),
         ("haplopower.api.studies.plan_study", "simulate study.toml --out new.csv"),
     ],
 )

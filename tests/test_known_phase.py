@@ -15,10 +15,10 @@ from scipy import stats
 import naive
 from commands import analyze
 from haplopower.genetics.data import Batch, Layout, Locus, Region
-from haplopower.methods.haplotype_em import HaplotypeEm
+from haplopower.methods.haplotype_em.method import HaplotypeEm
 from haplopower.methods.registry import method_class
 from haplotype_support import continuous, haplotype_batch, unphased, with_risk
-from support import by_alleles, first_of, row_of, run
+from support import by_alleles, details_of, examined, first_of, row_of, run
 
 DATA = Path(__file__).parent / "data"
 TRAITS = ("--phenotypes", DATA / "phased_traits.csv", "--trait", "status")
@@ -58,7 +58,7 @@ def test_missing_calls_are_summed_over_as_a_naive_em_does(counts, n, seed):
     alleles[:, :, 0] = alleles[:, :, 0].clip(0)  # every locus has a call
     region = Region("g1", tuple(Locus(f"snp{k}", tuple("ACG"[:count])) for k, count in enumerate(counts)))
     batch = Batch(Layout(n, (region,), phased=True), alleles[None], np.zeros((1, n)), np.zeros((1, 0, n)))
-    found = HaplotypeEm().details(batch, 0)
+    found = details_of(HaplotypeEm(), batch, 0)
     assert found["loglik"] == approx(naive.genotype_loglik(batch, by_alleles(found["haplotypes"], region)))
     assert found["loglik"] > naive.em(naive.people_pairs(batch), rng, starts=3)[0] - 2e-3
 
@@ -67,7 +67,7 @@ def test_a_long_region_keeps_its_phase_when_its_pairs_are_trimmed():
     rng = np.random.default_rng(3)
     frequencies = dict.fromkeys(("".join(rng.choice(["A", "G"], 24)) for _ in range(8)), 1 / 8)
     batch, _ = haplotype_batch(frequencies, 150, missing=0.25)
-    found, region = HaplotypeEm().details(batch, 0), batch.layout.regions[0]
+    found, region = details_of(HaplotypeEm(), batch, 0), batch.layout.regions[0]
     assert found["loglik"] == approx(naive.genotype_loglik(batch, by_alleles(found["haplotypes"], region)), abs=1e-5)
     assert found["loglik"] > naive.genotype_loglik(batch, by_alleles(frequencies, region))
 
@@ -92,7 +92,7 @@ def test_phased_snps_give_what_one_locus_of_their_haplotypes_gives(name, binary)
 def test_btn_weighs_people_with_missing_calls_by_the_phase_that_they_have():
     batch, haplotypes = haplotype_batch({"ACA": 0.3, "ATA": 0.2, "GCG": 0.2, "GTA": 0.2, "ATG": 0.1}, 300, missing=0.2)
     batch, region = with_risk(batch, (haplotypes == "ATA").sum(axis=1) - 0.5), batch.layout.regions[0]
-    fits, details = method_class("btn")(risk_haplotype="ATA").examine(batch, 0)
+    fits, details = examined(method_class("btn")(risk_haplotype="ATA"), batch, 0)
     frequencies = by_alleles(details["haplotypes"], region)
     weights = naive.copy_weights(naive.people_pairs(batch), frequencies, region.haplotype_alleles("ATA"))
     _, estimates, errors = naive.mixture_fit(batch.trait[0], weights, naive.btn_design(batch.covariates[0]))

@@ -12,7 +12,7 @@ from haplopower.genetics.coding import gene_starts
 from haplopower.methods.mem.method import Mem
 from haplopower.methods.mem.null import null_statistics
 from haplopower.methods.mem.reml import summarise
-from support import read_reference, reference_cases, row_of, simulator_of, with_shared
+from support import details_of, read_reference, reference_cases, row_of, simulator_of, with_shared
 
 MIXTURE = Mem(null="mixture")
 
@@ -38,7 +38,7 @@ def variances_of(targets):
 def test_agrees_with_lme4_and_rlrsim(case):
     columns, expected = read_reference(case)
     batch, lme4 = reference_batch(columns), expected["lme4"]
-    (status, targets), details = fit_one(Mem(), batch), Mem().details(batch, 1)
+    (status, targets), details = fit_one(Mem(), batch), details_of(Mem(), batch, 1)
     assert status == ("boundary" if 0 in lme4["variances"].values() else "interior")
     assert variances_of(targets) == approx(list(lme4["variances"].values()), abs=1e-5)
     for field in ("estimate", "se"):
@@ -66,7 +66,7 @@ def test_finds_the_maximum_of_the_naive_likelihood(genes):
         status, targets = fit_one(MIXTURE, gene_batch(*data))
         statuses.add(status)
         deviance = naive_deviance(*data, variances_of(targets))
-        assert MIXTURE.details(gene_batch(*data), 1)["loglik"] == approx(-deviance / 2, abs=1e-8)
+        assert details_of(MIXTURE, gene_batch(*data), 1)["loglik"] == approx(-deviance / 2, abs=1e-8)
         bounds = [(0, None)] * len(genes) + [(0.05, None)]
         best = optimize.minimize(lambda v, d=data: naive_deviance(*d, v), np.ones(len(bounds)), bounds=bounds)
         assert deviance <= best.fun + 1e-7
@@ -148,7 +148,7 @@ def test_prediction_intervals_cover_the_group_effects():
     for _ in range(150):
         group, effects = rng.integers(0, 32, 300), rng.normal(size=32)
         codes = np.array([group >> bit & 1 for bit in range(4, -1, -1)])
-        details = MIXTURE.details(gene_batch({"g": codes}, effects[group] + rng.normal(size=300)), 1)
+        details = details_of(MIXTURE, gene_batch({"g": codes}, effects[group] + rng.normal(size=300)), 1)
         errors += [
             (row["estimate"] - effects[int(row["group"], 2)]) / row["se"] for row in details["group_effects"]["g"]
         ]

@@ -7,14 +7,24 @@ from hypothesis import strategies as st
 
 import naive
 from haplopower.genetics.data import Batch, Layout, Locus, Region
-from haplopower.methods.haplotype_em import HaplotypeEm
-from support import PANEL, THREE_SNPS, batch_of, btn_study, by_alleles, read_reference, reference_cases, simulator_of
+from haplopower.methods.haplotype_em.method import HaplotypeEm
+from support import (
+    PANEL,
+    THREE_SNPS,
+    batch_of,
+    btn_study,
+    by_alleles,
+    details_of,
+    read_reference,
+    reference_cases,
+    simulator_of,
+)
 
 
 @pytest.mark.parametrize("case", reference_cases("haplotype_em"))
 def test_reference_cases(case):
     columns, expected = read_reference(case)
-    found = HaplotypeEm().details(batch_of(columns), 0)
+    found = details_of(HaplotypeEm(), batch_of(columns), 0)
     assert found["loglik"] == pytest.approx(expected["em"]["loglik"], abs=1e-6)
     for name in found["haplotypes"].keys() | expected["em"]["frequencies"].keys():
         assert found["haplotypes"].get(name, 0) == pytest.approx(expected["em"]["frequencies"].get(name, 0), abs=1e-6)
@@ -39,13 +49,13 @@ def test_no_naive_start_finds_a_higher_peak(counts, n, seed):
     alleles[:, :, 0] = alleles[:, :, 0].clip(0)  # every locus has a call
     region = Region("g1", tuple(Locus(f"snp{k}", tuple("ACG"[:count])) for k, count in enumerate(counts)))
     batch = Batch(Layout(n, (region,)), alleles[None], np.zeros((1, n)), np.zeros((1, 0, n)))
-    found = HaplotypeEm().details(batch, 0)
+    found = details_of(HaplotypeEm(), batch, 0)
     assert found["loglik"] == pytest.approx(naive.genotype_loglik(batch, by_alleles(found["haplotypes"], region)))
     assert found["loglik"] > naive.em(naive.people_pairs(batch), rng)[0] - 2e-3
 
 
 def test_a_saddle_at_equal_frequencies_is_left():
-    found = HaplotypeEm().details(batch_of({"snp1": ["AG"] * 10, "snp2": ["CT"] * 10}), 0)
+    found = details_of(HaplotypeEm(), batch_of({"snp1": ["AG"] * 10, "snp2": ["CT"] * 10}), 0)
     assert list(found["haplotypes"].values()) == pytest.approx([0.5, 0.5])
     assert found["ld"][0]["r2"] == pytest.approx(1)
 
@@ -57,7 +67,7 @@ def test_twenty_snps_with_missing_calls_fit_better_than_the_truth():
     simulator = simulator_of(btn_study(population, {"n": 150, "missing_rate": 0.05}, risk_haplotype=None, additive=0))
     batch, true = simulator.draw(1, 0, 1), simulator.inner.population
     batch.alleles[0, :, :, 0] = -1
-    found = HaplotypeEm().details(batch, 0)
+    found = details_of(HaplotypeEm(), batch, 0)
     frequencies = by_alleles(found["haplotypes"], batch.layout.regions[0])
     assert found["loglik"] == pytest.approx(naive.genotype_loglik(batch, frequencies), abs=1e-5)
     truth = dict(zip(map(tuple, true.haplotypes), true.frequencies, strict=True))

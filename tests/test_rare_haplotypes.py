@@ -6,7 +6,7 @@ from pytest import approx
 
 from haplopower.methods.registry import method_class
 from haplotype_support import haplotype_batch, unphased, with_risk
-from support import row_of, run
+from support import details_of, row_of, run
 
 Btn, Glm, Haba = map(method_class, ("btn", "haplotype_glm", "haba"))
 
@@ -18,20 +18,20 @@ def with_rare_effect(people):
 
 def test_btn_tries_a_haplotype_with_many_copies_unless_told_not_to():
     batch = with_rare_effect(30_000)
-    assert Btn().details(batch, 0)["risk_haplotype"] == "G"
-    assert [row["haplotype"] for row in Btn(min_frequency=0.005).details(batch, 0)["candidates"]] == ["A", "C"]
+    assert details_of(Btn(), batch, 0)["risk_haplotype"] == "G"
+    assert [row["haplotype"] for row in details_of(Btn(min_frequency=0.005), batch, 0)["candidates"]] == ["A", "C"]
 
 
 def test_the_regression_gives_such_a_haplotype_a_term():
     batch = with_rare_effect(30_000)
-    own = Glm().details(batch, 0)["estimates"]["G"]
+    own = details_of(Glm(), batch, 0)["estimates"]["G"]
     assert own["estimate"] == approx(2.0, abs=4 * own["se"])
-    assert sorted(Glm(min_frequency=0.01).details(batch, 0)["pooled_as_rare"]) == ["G", "T"]
+    assert sorted(details_of(Glm(min_frequency=0.01), batch, 0)["pooled_as_rare"]) == ["G", "T"]
 
 
 def test_the_regression_pools_haplotypes_that_few_cases_would_have():
     batch, _ = haplotype_batch({"A": 0.6, "C": 0.394, "G": 0.003, "T": 0.003}, 30_000, case_share=0.005)
-    assert sorted(Glm().details(unphased(batch), 0)["pooled_as_rare"]) == ["G", "T"]
+    assert sorted(details_of(Glm(), unphased(batch), 0)["pooled_as_rare"]) == ["G", "T"]
 
 
 def test_haba_tells_such_a_haplotype_from_other_rare_ones():

@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 import naive
-from haplopower.methods.haplotype_score import HaplotypeScore, _global_test, _plain_test
+from haplopower.methods.haplotype_score.method import HaplotypeScore, _global_test, _plain_test
 from haplopower.methods.single_snp.method import SingleSnp
-from support import batch_of, btn_study, first_of, read_reference, reference_cases, simulator_of
+from support import batch_of, btn_study, details_of, first_of, read_reference, reference_cases, simulator_of
 
 
 @pytest.mark.parametrize("case", reference_cases("btn"))
@@ -18,7 +18,7 @@ def test_haplo_score_reference_cases(case):
     wanted = {row["haplotype"]: {"statistic": row["z"], "p": row["p"]} for row in expected["haplotypes"]}
     wanted["association"] = {"statistic": expected["global"], "p": expected["global_p"]}
     assert found == {name: pytest.approx(fields, abs=1e-5) for name, fields in wanted.items()}
-    assert HaplotypeScore().details(batch, 0)["df"] == expected["df"]
+    assert details_of(HaplotypeScore(), batch, 0)["df"] == expected["df"]
 
 
 @pytest.mark.parametrize("case", reference_cases("btn"))
@@ -26,7 +26,7 @@ def test_single_snp_reference_cases(case):
     columns, expected = read_reference(case)
     batch = batch_of(columns)
     found = {test: first_of(SingleSnp(test=test).fit(batch, 0, 0)) for test in ("allelic", "trend", "additive")}
-    for ours, snp in zip(SingleSnp().details(batch, 0)["snps"], expected["single_snp"]["snps"], strict=True):
+    for ours, snp in zip(details_of(SingleSnp(), batch, 0)["snps"], expected["single_snp"]["snps"], strict=True):
         assert (ours["counted_allele"], ours["n"]) == (snp["counted_allele"], snp["n"])
         for test in ("allelic", "trend"):
             wanted = {"statistic": snp[f"{test}_chisq"], "p": snp[f"{test}_p"]}

@@ -12,7 +12,7 @@ from gene_support import drawn, fit_one, gene_batch, latent_study, parts_of, ref
 from haplopower.errors import InputError
 from haplopower.methods.sem.method import Sem
 from haplopower.numerics.normal import add_quadrant_change, area_below, density, rough_area_below
-from support import btn_study, read_reference, reference_cases, row_of, rows_of
+from support import btn_study, details_of, read_reference, reference_cases, row_of, rows_of
 
 
 def by_lavaan_name(details):
@@ -28,7 +28,7 @@ def by_lavaan_name(details):
 
 
 def statistics_of(batch):
-    return {row["name"]: row["value"] for row in Sem(coding="genotype").details(batch, 1)["sample_statistics"]}
+    return {row["name"]: row["value"] for row in details_of(Sem(coding="genotype"), batch, 1)["sample_statistics"]}
 
 
 def p_values(method, batch):
@@ -48,7 +48,7 @@ def test_agrees_with_lavaan(case, part):
     columns, expected = read_reference(case)
     batch, expected = reference_batch(columns, part == "with_covariates"), expected[part]
     method = Sem(scale="theta", coding="genotype", test="wald")
-    (status, targets), details = fit_one(method, batch), method.details(batch, 1)
+    (status, targets), details = fit_one(method, batch), details_of(method, batch, 1)
     assert status == "converged"
     for ours, theirs in zip(details["sample_statistics"], expected["sample_statistics"], strict=True):
         assert ours["name"] == theirs["name"]
@@ -127,7 +127,7 @@ def test_two_level_snps_have_the_naive_sandwich_variance(scale):
     """Without covariates it is the delta method's on the 2 × 2 table."""
     u, *errors = np.random.default_rng(6).normal(size=(5, 500))
     codes = (scale * u + errors[:3] > np.array([[0.8], [-0.5], [0.0]])).astype(int)
-    details = Sem().details(gene_batch({"g": codes}, u + errors[3]), 1)
+    details = details_of(Sem(), gene_batch({"g": codes}, u + errors[3]), 1)
     (ours,) = (row for row in details["sample_statistics"] if row["name"] == "g_snp1~~g_snp3")
 
     def tetrachoric(cells):
@@ -146,7 +146,7 @@ def test_an_empty_cell_gets_half_a_person():
     ours = statistics_of(batch)
     cell = quadrant(ours["g1_snp1|t1"], -ours["g1_snp2|t1"], -ours["g1_snp1~~g1_snp2"])
     assert 1000 * cell == approx(0.5, rel=1e-4)
-    assert any("g1_snp1 with g1_snp2" in warning for warning in Sem().details(batch, 1)["warnings"])
+    assert any("g1_snp1 with g1_snp2" in warning for warning in details_of(Sem(), batch, 1)["warnings"])
 
 
 def test_only_the_papers_test_depends_on_the_order_and_sense_of_the_snps():
@@ -166,7 +166,7 @@ def test_constant_and_duplicate_snps_are_set_aside_by_name():
     (status, targets), plain = fit_one(Sem(), padded), fit_one(Sem(), gene_batch(genes, trait, z))[1]
     assert status == "snps_set_aside"
     assert all(targets[name] == approx(plain[name]) for name in plain)
-    assert Sem().details(padded, 1)["set_aside"] == {"g1_snp1": "constant", "g1_snp6": "in perfect LD with g1_snp3"}
+    assert details_of(Sem(), padded, 1)["set_aside"] == {"g1_snp1": "constant", "g1_snp6": "in perfect LD with g1_snp3"}
 
 
 def test_solutions_that_are_no_model_are_named():
@@ -185,7 +185,7 @@ def test_solutions_that_are_no_model_are_named():
     no_factor = batch(0.3, 0.3, -0.3)
     for method, expected in ((Sem(), "test_only"), (Sem(test="wald"), "not_converged")):
         status, targets = fit_one(method, no_factor)
-        assert status == method.details(no_factor, 1)["status"] == expected
+        assert status == details_of(method, no_factor, 1)["status"] == expected
         given = {name for name, fields in targets.items() if not np.isnan(list(fields.values())).all()}
         assert given == ({"association", "g"} if status == "test_only" else set())
 
@@ -211,7 +211,7 @@ def test_a_covariate_that_singles_out_one_person_leaves_the_genes_result():
 def test_covariates_on_snps_free_their_slopes():
     u, z, *errors = np.random.default_rng(5).normal(size=(7, 1000))
     batch = gene_batch({"g1": (u + z + errors[:4] > 0).astype(int)}, u + errors[4], [z])
-    fixed, free = (Sem(covariates_on_snps=on).details(batch, 1) for on in (False, ["z1"]))
+    fixed, free = (details_of(Sem(covariates_on_snps=on), batch, 1) for on in (False, ["z1"]))
     assert (fixed["model_fit"]["df"], free["model_fit"]["df"]) == (9, 5)
     assert fixed["model_fit"]["p"] < 1e-6 < free["model_fit"]["p"]
     assert free["snp_slopes"]["g1_snp1"]["z1"]["lower"] > 0

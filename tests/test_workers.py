@@ -76,7 +76,7 @@ def test_running_out_of_memory_gets_a_message(source, tmp_path, monkeypatch):
     monkeypatch.setattr(method_class("single_snp"), "fit", lambda *_: ALLOCATORS[source]())
     with pytest.raises(MemoryError, match=r"the memory ran out.* Use fewer --jobs"):
         run(STUDY, tmp_path, jobs=2)
-    monkeypatch.setattr(method_class("single_snp"), "examine", lambda *_: ALLOCATORS[source]())
+    monkeypatch.setattr(method_class("single_snp"), "fit", lambda *_: ALLOCATORS[source]())
     (tmp_path / "data.csv").write_text("y,snp\n" + "0,AA\n1,AG\n1,GG\n0,AG\n" * 5)
     status, _, err = command("analyze", tmp_path / "data.csv", "--method=single_snp", "--trait=y", "--region=g=snp")
     assert status == 1 and "Error: the memory ran out" in err

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from haplopower.analysis.fitting import Fit, fit_data_set
+from haplopower.analysis.fitting import Fit, fit_data_set, strict
 from haplopower.errors import InputError
 from haplopower.genetics.data import Batch
 from haplopower.methods.base import Method
@@ -14,7 +14,7 @@ def fit_with_distinct_names(name: str, method: Method, batch: Batch) -> tuple[Fi
     Only a fit shows which haplotypes there are. If it has results by haplotype, and one is spelled as a covariate is
     (TG, say), the covariate gives way.
     """
-    fit = fit_data_set(name, method, batch)
+    fit = strict(fit_data_set(name, method, batch))
     haplotypes, covariates = fit.get("haplotypes"), batch.layout.covariates
     if not isinstance(haplotypes, dict) or haplotypes.keys().isdisjoint(covariates):
         return fit, batch
@@ -22,7 +22,7 @@ def fit_with_distinct_names(name: str, method: Method, batch: Batch) -> tuple[Fi
     layout = replace(batch.layout, covariates=tuple(other_names.get(own, own) for own in covariates))
     renamed = replace(batch, layout=layout)
     try:
-        other_fit = fit_data_set(name, method, renamed)
+        other_fit = strict(fit_data_set(name, method, renamed))
     except InputError:  # an option refers to the covariate, as none does in a method with results by haplotype
         return fit, batch
     if haplotypes.keys().isdisjoint([*other_fit["tests"], *other_fit["estimates"]]):

@@ -1,22 +1,11 @@
-"""A region's haplotypes person by person and group by group, from one phasing that is blind to the trait."""
+"""A region's haplotypes group by group, from one phasing that is blind to the trait."""
 
 import numpy as np
 
 from haplopower.genetics.data import Batch, TraitType
-from haplopower.genetics.pairs import coding_of, encode, haplotype_names
+from haplopower.genetics.pairs import haplotype_names
 from haplopower.genetics.phasing import ABSENT
-from haplopower.methods.haplotype_em import phase_of
-from haplopower.numerics.arrays import Floats
-
-
-def copy_probabilities(batch: Batch, haplotype: str) -> Floats:
-    """[person, copies], given the genotypes alone."""
-    fitted, region = phase_of(batch), batch.layout.regions[0]
-    pairs, patterns = fitted.pairs, len(fitted.patterns.people)
-    carried = 1 * (pairs.haplotypes == encode(region.haplotype_alleles(haplotype), coding_of(region)))
-    cells = 3 * np.repeat(np.arange(patterns), np.diff(pairs.start)) + carried[pairs.first] + carried[pairs.second]
-    table = np.bincount(cells, fitted.posterior, 3 * patterns).astype(np.float64)
-    return table.reshape(-1, 3)[fitted.patterns.of_person]
+from haplopower.methods.phase_of_one import phase_of
 
 
 def frequencies_by_group(batch: Batch) -> dict[str, dict[str, float]]:

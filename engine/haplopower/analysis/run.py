@@ -1,8 +1,7 @@
 """From files to fits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,15 +9,14 @@ import numpy as np
 from haplopower.analysis.clashes import fit_with_distinct_names
 from haplopower.analysis.fitting import Fit, add_false_discovery_rates, strict
 from haplopower.analysis.haplotypes import frequencies_by_group
-from haplopower.analysis.people import People, check_duplicates, gather_people
+from haplopower.analysis.inputs import open_inputs
+from haplopower.analysis.people import People, check_duplicates
 from haplopower.analysis.quality import describe_marker
 from haplopower.analysis.regions import Regions, block_regions, named_regions
-from haplopower.analysis.request import EXAMPLE, Request, as_codes, as_names, as_snps
-from haplopower.analysis.shuffles import SHUFFLED, add_permutation_test
+from haplopower.analysis.request import EXAMPLE, Request
+from haplopower.analysis.shuffles import add_permutation_test
 from haplopower.errors import InputError, listing, located
-from haplopower.files.genotypes import open_genotypes, with_map
-from haplopower.files.markers import Genotypes, Marker, merged
-from haplopower.files.ranges import stretch_of
+from haplopower.files.markers import Genotypes, Marker
 from haplopower.genetics.data import MISSING, Batch, Layout, Locus, Region, TraitType
 from haplopower.genetics.two_locus import pairwise_ld
 from haplopower.methods.base import Method
@@ -103,19 +101,7 @@ def _has_calls(analysis: Analysis) -> Flags:
 
 
 def _prepare(request: Request, method: Method, listener: Listener) -> Analysis:
-    wanted = None if request.blocks else [snp for snps in request.regions.values() for snp in as_snps(snps)]
-    others = [name for name in (request.trait, request.id, *as_names(request.covariates)) if name]
-    missing = as_codes(request.missing_calls)
-    genotypes = open_genotypes(
-        request.path, wanted, others=others, missing=missing, counts=request.counts, sheet=request.sheet
-    )
-    beside, needs_places = request.path.with_suffix(".map"), wanted is None or any(map(stretch_of, wanted))
-    if request.map is not None or (needs_places and not genotypes.places and beside.is_file()):
-        genotypes = with_map(genotypes, Path(request.map or beside))
-    people = gather_people(genotypes.people, request, method.needs_trait)
-    if people.repeats:
-        read = genotypes.read
-        genotypes = replace(genotypes, read=lambda number: merged(read(number), people.repeats))
+    genotypes, people = open_inputs(request, method.needs_trait)
     if request.blocks:
         regions, notes = block_regions(genotypes, np.flatnonzero(people.usable), listener)
     else:
@@ -196,7 +182,7 @@ def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: B
 def _check_small_p_values(analysis: Analysis, method: Method, listener: Listener) -> None:
     """Those that would be reported: by their p-value in a named region, and by their q-value in a scan."""
     field, most = "q" if analysis.request.blocks else "p", analysis.request.shuffles
-    tested = [fit for fit in analysis.fits if most and fit["method"] in SHUFFLED]
+    tested = [fit for fit in analysis.fits if most and method.checked_by_shuffles]
     small = [fit for fit in tested if (p := fit["tests"]["association"][field]) is not None and p <= LEVEL]
     if small:
         listener.start("shuffling", len(small))

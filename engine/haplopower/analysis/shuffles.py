@@ -15,7 +15,6 @@ from haplopower.methods.base import Method
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.random import stream_key
 
-SHUFFLED = ("haplotype_score", "haplotype_glm")
 _ENOUGH = 20  # shuffles that do as well, after which to stop (Besag and Clifford 1991)
 _AT_ONCE = 20
 _TAILS = (1e-6, 0.002)  # where the shuffles' own p-values show whether the approximation holds

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.special import Z_95
-from haplopower.settings import Settings
+from haplopower.settings import Name, Settings
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,14 @@ class Outputs:
     interaction: str | None = ""  # as in Truth: the one that it fits; None if that is not known
 
 
+@dataclass(frozen=True)
+class NamesHaplotype:
+    """Marks an option whose value is a haplotype to test, such as "AC" or "g2:AC"."""
+
+    region: int = 0  # the one that is meant if the value names none
+
+
+HaplotypeName = Annotated[Name | None, NamesHaplotype()]
 Draw = Callable[[int, int], Batch]  # (first, count): data sets of a scenario, from a stream that no replicate uses
 
 
@@ -55,6 +63,8 @@ class Method(Settings):
 
     revision: ClassVar[int] = 1  # raise it whenever the same data would give other results, beyond rounding
     outcomes: ClassVar[tuple[TraitType, ...]] = (TraitType.BINARY, TraitType.CONTINUOUS)  # those that it takes
+    view: ClassVar[str] = "haplopower.methods.view:View"  # named, not imported, so that words never recompile a kernel
+    checked_by_shuffles: ClassVar[bool] = False  # whether `analyze` checks a small p-value by permutation
 
     @property
     def needs_trait(self) -> bool:
@@ -94,17 +104,14 @@ class Method(Settings):
         """
         return []
 
-    def details(self, batch: Batch, key: int) -> dict[str, Any]:
-        """For a batch of one, what is particular to the method beyond `fit`, as JSON; `warnings` lists sentences.
-
-        `tests` and `estimates` add to those of `fit`, for names that depend on the data. `n` is the number of people
-        used, if the method left some out. A method that gives `status` explains an unusual one in its own warnings.
-        """
-        return {}
-
-    def examine(self, batch: Batch, key: int) -> tuple[Fits, dict[str, Any]]:
-        """`fit` and `details` of a batch of one, as `analyze` asks for them. Override it to share their work."""
-        return self.fit(batch, key, 0), self.details(batch, key)
+    def named_haplotypes(self) -> list[tuple[str, str, int]]:
+        """Each `NamesHaplotype` option that is set, with its value and its usual region."""
+        return [
+            (option, name, mark.region)
+            for option, name in self
+            for mark in type(self).model_fields[option].metadata
+            if isinstance(mark, NamesHaplotype) and name is not None
+        ]
 
     def shared_parts(self, layout: Layout, draw: Draw, key: int) -> list[Callable[[], Any]]:
         """The work that a scenario's replicates share, such as a null distribution, in parts that may run apart."""

@@ -18,12 +18,11 @@ def over_regions(method: Method, layout: Layout) -> Method:
     if method.takes_all_regions or len(layout.regions) == 1:
         return method
     names = [region.name for region in layout.regions]
-    for option, value in method:
-        if option.endswith("haplotype") and value is not None:
-            name = value.partition(":")[0] if ":" in value else names[0]
-            if name not in names:
-                raise InputError(f"{option} names the region {name}. {suggestion(name, names)}")
-            return EachRegion(method=method, regions=(names.index(name),))
+    for option, value, usual in method.named_haplotypes():
+        name = value.partition(":")[0] if ":" in value else names[usual]
+        if name not in names:
+            raise InputError(f"{option} names the region {name}. {suggestion(name, names)}")
+        return EachRegion(method=method, regions=(names.index(name),))
     return EachRegion(method=method, regions=tuple(range(len(names))))
 
 

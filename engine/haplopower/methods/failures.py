@@ -1,8 +1,5 @@
 """Why a fit gave no result: the statuses that several methods have, in words."""
 
-from collections.abc import Mapping
-from typing import Any
-
 CAUSES = {
     "too_few_people": "too few people have the data for a model of this size",
     "constant_trait": "the trait is constant among the people with calls here",
@@ -15,11 +12,3 @@ CAUSES = {
     "haplotype_absent": "a haplotype that the options name does not occur",
     "not_converged": "the fit did not converge",
 }
-
-
-def explained(status: str, own_causes: Mapping[str, str] | None = None) -> dict[str, Any]:
-    """What a failure adds to a method's details; nothing for another status."""
-    causes = {**CAUSES, **(own_causes or {})}
-    if status not in causes:
-        return {}
-    return {"status": status, "warnings": [f"There is no result: {causes[status]}."]}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -20,7 +20,7 @@ from haplopower.numerics.linalg import cholesky, cholesky_solve, copy
 from haplopower.numerics.rows import add_multiple, cross_products, total
 from haplopower.numerics.special import chi_square_tail
 
-# Each method's failures start with these, and say what `details` tells the user.
+# Each method's failures start with these, and say what `analyze` tells the user.
 DATA_FAILURES = {
     "too_few_people": "too few people have complete data",
     "constant_trait": "the trait is constant among the people with complete data",
@@ -132,11 +132,6 @@ def chi_square_tails(statistics: Floats, df: int) -> Floats:
     return p
 
 
-def number(value: Any) -> float | None:
-    """For JSON, which has no NaN."""
-    return float(value) if math.isfinite(value) else None
-
-
 def require_distinct(names: Iterable[str]) -> None:
     names = list(names)
     if twice := [name for name in dict.fromkeys(names) if names.count(name) > 1]:
@@ -185,27 +180,3 @@ class GeneMethod(Method):
     def sample(self, batch: Batch, position: int = 0) -> Sample:
         codes = code_snps(batch, self.coding).codes
         return complete_cases(codes[position], batch.trait[position], batch.covariates[position])
-
-    def data_details(self, batch: Batch) -> dict[str, Any]:
-        """Who was analysed and what was counted. `left_out` has positions among the people, from 0."""
-        coded, loci = code_snps(batch, self.coding), batch.layout.loci
-        uncalled = coded.codes[0] < 0
-        gaps = uncalled.any(axis=0) | ~np.isfinite(batch.trait[0]) | ~np.isfinite(batch.covariates[0]).all(axis=0)
-        warnings = []
-        if gaps.any():
-            counts = [f"{x.name} ({count})" for x, count in zip(loci, uncalled.sum(axis=1), strict=True) if count]
-            where = f" Calls are missing at {listing(counts)}." if counts else ""
-            warnings.append(f"{gaps.sum()} of {len(gaps)} people are left out for missing data.{where}")
-        if pooled := [locus.name for locus in loci if len(locus.alleles) > 2]:
-            warnings.append(f"All alleles but the commonest are counted as one at {listing(pooled)}.")
-        counted = {
-            locus.name: [allele for index, allele in enumerate(locus.alleles) if index != base]
-            for locus, base in zip(loci, coded.baseline[0], strict=True)
-        }
-        return {
-            "n": int((~gaps).sum()),
-            "left_out": np.flatnonzero(gaps).tolist(),
-            "coding": self.coding,
-            "counted_alleles": counted,
-            "warnings": warnings,
-        }

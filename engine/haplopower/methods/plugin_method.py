@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 import cloudpickle
 import numpy as np
@@ -179,6 +179,8 @@ def _seed(generators: list[Any], key: int, replicate: int) -> None:
 
 
 class Plugin(Method):
+    view: ClassVar = "haplopower.methods.plugin_view:PluginView"
+
     function: Function = Field(exclude=True)
     source: str = Field(exclude=True)  # a hash of its code
     options: dict[str, Any] = Field(default={})
@@ -241,12 +243,6 @@ class Plugin(Method):
                 raise
             except (Exception, SystemExit) as error:
                 raise InputError(f"the model {name} raised {describe(error)}") from None
-
-    def examine(self, batch: Batch, key: int) -> tuple[Fits, dict[str, Any]]:
-        fits = self.fit(batch, key, 0)
-        message = fits.targets.pop(ERROR)["choice"][0]
-        raised = {"status": "exception", "warnings": [f"There is no result: it raised {message}"]}
-        return fits, {"options": self.options} | (raised if message else {})
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         count = len(batch)

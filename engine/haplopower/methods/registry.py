@@ -12,8 +12,8 @@ METHODS = {
     "sem": "haplopower.methods.sem.method:Sem",
     "mem": "haplopower.methods.mem.method:Mem",
     "cart_bn": "haplopower.methods.cart_bn.method:CartBn",
-    "haplotype_em": "haplopower.methods.haplotype_em:HaplotypeEm",
-    "haplotype_score": "haplopower.methods.haplotype_score:HaplotypeScore",
+    "haplotype_em": "haplopower.methods.haplotype_em.method:HaplotypeEm",
+    "haplotype_score": "haplopower.methods.haplotype_score.method:HaplotypeScore",
     "single_snp": "haplopower.methods.single_snp.method:SingleSnp",
     "haplotype_glm": "haplopower.methods.haplotype_glm.method:HaplotypeGlm",
 }

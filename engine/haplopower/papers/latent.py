@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
+from haplopower.methods.cart_bn.details import examine
 from haplopower.methods.cart_bn.method import CartBn
+from haplopower.methods.results import as_json
 from haplopower.pages.page import Picture, Section, TextTable, as_text
 from haplopower.papers.comparison import Compared, Reproduction, Runner, compare, printed_values, side_by_side
 from haplopower.reporting.diagrams import draw_networks
@@ -131,7 +133,10 @@ def _figure_5(runs: dict[str, Results], folder: Path) -> Picture:
         designs = [plan.designs[scenario.key] for scenario in plan.record.scenarios]
         batches = [design.simulator.draw(design.stream, 0, 1) for design in designs]
         rows.append(
-            {f"{letter}: Table {table}, row {k}": CartBn.parse({}).details(b, 0) for k, b in enumerate(batches, 1)}
+            {
+                f"{letter}: Table {table}, row {k}": as_json(examine(CartBn.parse({}), b, 0))
+                for k, b in enumerate(batches, 1)
+            }
         )
     draw_networks(folder / "figure5.png", rows)
     caption = (

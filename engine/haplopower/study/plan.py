@@ -70,10 +70,10 @@ def _with_truth(method: Method, simulator: Simulator) -> Method:
 
 
 def _check_haplotypes(method: Method, simulator: Simulator) -> None:
-    for option, name in method:
-        if option.endswith("haplotype") and name is not None:
-            with located(f"{option} = {shown(name)}"):
-                simulator.require_haplotype("g2:" * (option.startswith("second") and ":" not in name) + name)
+    for option, name, usual in method.named_haplotypes():
+        with located(f"{option} = {shown(name)}"):
+            is_clear = usual == 0 or ":" in name
+            simulator.require_haplotype(name if is_clear else f"{simulator.layout.regions[usual].name}:{name}")
 
 
 def _check_floors(outputs: Outputs, alpha: float) -> None:

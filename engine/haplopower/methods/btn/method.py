@@ -1,7 +1,7 @@
 """The `btn` method: its options, and its results by name."""
 
 import math
-from typing import Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -10,15 +10,23 @@ from haplopower.errors import InputError, listing, located, suggestion
 from haplopower.genetics.data import Batch, Layout, Region, TraitType
 from haplopower.genetics.outcomes import CausalHaplotype, Causes, Fits
 from haplopower.genetics.pairs import coding_of, encode, haplotype_names
-from haplopower.genetics.phasing import ABSENT, Phase, no_phase
-from haplopower.methods.base import Method, Outputs, Parameter, Test, log_wald_fields, require_one_region, wald_fields
+from haplopower.genetics.phasing import Phase, no_phase
+from haplopower.methods.base import (
+    HaplotypeName,
+    Method,
+    NamesHaplotype,
+    Outputs,
+    Parameter,
+    Test,
+    log_wald_fields,
+    require_one_region,
+    wald_fields,
+)
 from haplopower.methods.blind_spots import main_haplotypes, often_too_rare, unfitted_interaction
 from haplopower.methods.btn.extended import fit_extended
 from haplopower.methods.btn.fit import fit_basic
 from haplopower.methods.btn.inference import FAILURES, STATUSES, Options, Results
 from haplopower.methods.btn.terms import NO_PARTNER, ODDS_RATIOS, PLAIN, SECOND_REGION, Terms, terms_of
-from haplopower.methods.failures import explained
-from haplopower.methods.haplotype_em import haplotype_frequencies, phase_of
 from haplopower.methods.rarity import Rarity
 from haplopower.methods.regression.ranks import normal_scores
 from haplopower.settings import Name, shown
@@ -26,8 +34,7 @@ from haplopower.settings import Name, shown
 _PLOTTED = ("association", "additive", "dominance", "interaction")
 _UNPHASED = no_phase(), no_phase()
 _RARITY = Rarity(frequency=0.005, copies=10)
-_CAUSES = {"no_candidate": "no haplotype is as common as min_frequency; lower that, or use fewer SNPs"}
-_INTERVAL_NOTE = "estimates and intervals do not allow for the selection of the haplotype"
+INTERVAL_NOTE = "estimates and intervals do not allow for the selection of the haplotype"
 _TEST_NOTE = "the test does not allow for the selection of the haplotype"
 
 
@@ -37,14 +44,18 @@ def _empty_results(count: int, tests: int, estimates: int) -> Results:
 
 
 class Btn(Method):
-    risk_haplotype: Name | None = Field(None, description='a haplotype fixed in advance; in a study also "true"')
+    view: ClassVar = "haplopower.methods.btn.view:BtnView"
+
+    risk_haplotype: HaplotypeName = Field(None, description='a haplotype fixed in advance; in a study also "true"')
     min_frequency: float | None = Field(
         None, ge=0, lt=1, description="the lowest frequency of a candidate; by default 0.005, or 10 copies if fewer"
     )
     adjust: bool = Field(True, description="whether p-values allow for the selection of the haplotype")
     estimator: Literal["ml", "firth"] = "ml"
     interaction: str | None = Field(None, description='a covariate that the haplotype interacts with, or "regions"')
-    second_haplotype: Name | None = Field(None, description="as risk_haplotype, in the second of two regions")
+    second_haplotype: Annotated[Name | None, NamesHaplotype(region=1)] = Field(
+        None, description="as risk_haplotype, in the second of two regions"
+    )
 
     @property
     def takes_all_regions(self) -> bool:
@@ -55,14 +66,14 @@ class Btn(Method):
         return ("risk_haplotype", "second_haplotype") if self.takes_all_regions else ("risk_haplotype",)
 
     @property
-    def _selects(self) -> bool:
+    def selects(self) -> bool:
         return any(getattr(self, option) is None for option in self._choices)
 
     @property
     def _fitted_interaction(self) -> str:
         return "regions" if self.takes_all_regions else self.interaction or ""
 
-    def _lowest_frequency(self, layout: Layout) -> float:
+    def lowest_frequency(self, layout: Layout) -> float:
         return _RARITY.limit(self.min_frequency, layout.people)
 
     def outputs(self, layout: Layout) -> Outputs:
@@ -75,18 +86,19 @@ class Btn(Method):
         if self.estimator == "firth" and layout.outcome is not TraitType.BINARY:
             raise InputError('estimator = "firth" is for a binary trait, and this one is continuous.')
         self._options(layout)
-        _, tests, estimates = self._terms(layout)
-        test_note = _TEST_NOTE if self._selects and not self.adjust else ""
+        _, tests, estimates = self.terms(layout)
+        test_note = _TEST_NOTE if self.selects and not self.adjust else ""
+        interval_note = INTERVAL_NOTE if self.selects else ""
         return Outputs(
             STATUSES,
             FAILURES,
             {name: Test(note=test_note) if name in _PLOTTED else Test(plotted=False) for name in tests},
-            {name: Parameter(self._choices, name in _PLOTTED, _INTERVAL_NOTE * self._selects) for name in estimates},
+            {name: Parameter(self._choices, name in _PLOTTED, interval_note) for name in estimates},
             interaction=self._fitted_interaction,
         )
 
     def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
-        sentences, lowest = [], self._lowest_frequency(layout)
+        sentences, lowest = [], self.lowest_frequency(layout)
         for number, option in enumerate(self._choices):
             if getattr(self, option) is not None:
                 causal = [haplotype for haplotype in causes.haplotypes if haplotype.region == number]
@@ -110,7 +122,7 @@ class Btn(Method):
         true = listing((haplotype.name for haplotype in causal), 3)
         return [f"tests only {option} = {shown(name)}, and the effect is that of {true}."]
 
-    def _terms(self, layout: Layout) -> tuple[Terms, list[str], list[str]]:
+    def terms(self, layout: Layout) -> tuple[Terms, list[str], list[str]]:
         partner = SECOND_REGION if self.takes_all_regions else NO_PARTNER
         if self.interaction is not None and not self.takes_all_regions:
             if self.interaction not in layout.covariates:
@@ -128,11 +140,11 @@ class Btn(Method):
 
     def _options(self, layout: Layout) -> Options:
         codes = self._code("risk_haplotype", layout.regions[0]), self._code("second_haplotype", layout.regions[-1])
-        return Options(*codes, self._lowest_frequency(layout), self.adjust and self._selects, self.estimator == "firth")
+        return Options(*codes, self.lowest_frequency(layout), self.adjust and self.selects, self.estimator == "firth")
 
-    def _results(self, batch: Batch, given: tuple[Phase, Phase]) -> Results:
+    def results(self, batch: Batch, given: tuple[Phase, Phase]) -> Results:
         layout, trait, covariates = batch.layout, batch.trait, batch.covariates
-        (terms, tests, estimates), options = self._terms(layout), self._options(layout)
+        (terms, tests, estimates), options = self.terms(layout), self._options(layout)
         out = _empty_results(len(batch), len(tests), len(estimates))
         codings = coding_of(layout.regions[0], layout.phased), coding_of(layout.regions[-1], layout.phased)
         if layout.outcome is TraitType.BINARY and terms.partner == NO_PARTNER and not options.firth:
@@ -160,10 +172,10 @@ class Btn(Method):
         return out
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
-        return self._fits(batch, _UNPHASED)
+        return self.fits(batch, _UNPHASED)
 
-    def _fits(self, batch: Batch, given: tuple[Phase, Phase]) -> Fits:
-        out, (_, tests, estimates) = self._results(batch, given), self._terms(batch.layout)
+    def fits(self, batch: Batch, given: tuple[Phase, Phase]) -> Fits:
+        out, (_, tests, estimates) = self.results(batch, given), self.terms(batch.layout)
         targets: dict[str, dict[str, Any]] = {}
         for name, statistic, p in zip(tests, out.statistic, out.p, strict=True):
             targets[name] = {"statistic": statistic, "p": p}
@@ -171,45 +183,7 @@ class Btn(Method):
             targets.setdefault(name, {}).update((log_wald_fields if name in ODDS_RATIOS else wald_fields)(estimate, se))
         for option, region, codes in zip(self._choices, batch.layout.regions, out.haplotype, strict=False):
             distinct, which = np.unique(codes, return_inverse=True)
-            names = [f"{region.name}:" * self.takes_all_regions + h for h in haplotype_names(distinct.clip(0), region)]
+            prefix = f"{region.name}:" if self.takes_all_regions else ""
+            names = [prefix + h for h in haplotype_names(distinct.clip(0), region)]
             targets[option] = {"choice": np.where(distinct < 0, "", names)[which]}
         return Fits(out.status, targets)
-
-    def details(self, batch: Batch, key: int) -> dict[str, Any]:
-        return self.examine(batch, key)[1]
-
-    def examine(self, batch: Batch, key: int) -> tuple[Fits, dict[str, Any]]:
-        """With two regions, `candidates` are those of the first, beside the second's pick."""
-        given = phase_of(batch.of_region(0)), phase_of(batch.of_region(len(batch.layout.regions) - 1))
-        fits = self._fits(batch, given)
-        chosen = {option: str(fits.targets[option]["choice"][0]) or None for option in self._choices}
-        frequencies = haplotype_frequencies(batch.of_region(0))
-        lowest = self._lowest_frequency(batch.layout)
-        names = [name for name, frequency in frequencies.items() if frequency >= lowest - ABSENT]
-        picked = chosen["risk_haplotype"]
-        candidates = [
-            self.model_copy(update=chosen | {"risk_haplotype": name})._candidate(batch, given)
-            | {"frequency": frequencies[name]}
-            for name in (
-                [] if picked is None else names if self.risk_haplotype is None else [picked.rpartition(":")[2]]
-            )
-        ]
-        warnings = [f"The {_INTERVAL_NOTE}."] if self._selects and picked else []
-        found = {"haplotypes": frequencies, **chosen, "candidates": candidates, "warnings": warnings}
-        if self.takes_all_regions:
-            found["second_haplotypes"] = haplotype_frequencies(batch.of_region(1))
-        return fits, found | explained((STATUSES + FAILURES)[fits.status[0]], _CAUSES)
-
-    def _candidate(self, batch: Batch, given: tuple[Phase, Phase]) -> dict[str, Any]:
-        """One row of the paper's Table 5. Its p-value is for that haplotype alone."""
-        out, (terms, _, _) = self._results(batch, given), self._terms(batch.layout)
-        null, loglik, penalised = out.loglik[:, 0].tolist()
-        return {
-            "haplotype": self.risk_haplotype,
-            "status": (STATUSES + FAILURES)[out.status[0]],
-            "loglik": loglik,
-            "null_loglik": null,
-            "aic": -2 * loglik + 2 * int(terms.hypotheses[0].sum()),
-            "statistic": float(out.statistic[0, 0]),
-            "p": float(out.p[0, 0]),
-        } | ({} if math.isnan(penalised) else {"penalised_loglik": penalised})

@@ -15,10 +15,8 @@ from haplopower.genetics.phasing import PHASED
 from haplopower.genetics.rules import MOST_MARKERS, MOST_REGIONS
 from haplopower.methods.base import Draw, Method, Outputs, Test
 from haplopower.methods.blind_spots import main_haplotypes, often_too_rare, unfitted_interaction
-from haplopower.methods.failures import explained
 from haplopower.methods.haba.crossing import MOST_HAPLOTYPES
-from haplopower.methods.haba.description import describe
-from haplopower.methods.haba.failures import CAUSES, FAILURES, why_no_rule
+from haplopower.methods.haba.failures import FAILURES, why_no_rule
 from haplopower.methods.haba.haplotypes import Calls, call_haplotypes
 from haplopower.methods.haba.ranking import Found
 from haplopower.methods.haba.search import Search, accuracy, count_matching, labels_of, readable_rule
@@ -30,11 +28,11 @@ from haplopower.settings import Whole
 _STATUSES = ("regular", "region_unphased")
 _RARITY = Rarity(frequency=0.01, copies=20)
 _MOST_PEOPLE, _MOST_BYTES = 2_000_000, 1_000_000_000
-_FOLDS = 10  # for one data set
 _NULL_GENOTYPES = 1_000_000  # simulated at a time for a shared null
 
 
 class Haba(Method):
+    view: ClassVar = "haplopower.methods.haba.view:HabaView"
     outcomes: ClassVar = (TraitType.BINARY,)
 
     search: Literal["beam", "ga"] = Field("beam", description='"ga" is the genetic algorithm of the paper')
@@ -115,12 +113,12 @@ class Haba(Method):
         return 4999 if work <= 12 else 999 if work <= 50 else 499 if work <= 150 else 99
 
     @property
-    def _search(self) -> Search:
+    def searcher(self) -> Search:
         return Search(
             self.penalty == "mdl", self.max_markers, (self.halt_after or 300) if self.search == "ga" else None
         )
 
-    def _prepare(self, batch: Batch) -> tuple[Calls, Bytes]:
+    def prepare(self, batch: Batch) -> tuple[Calls, Bytes]:
         lowest = _RARITY.limit(self.min_frequency, batch.layout.people)
         calls = call_haplotypes(batch, self.max_haplotypes, lowest, self.min_posterior)
         return calls, labels_of(batch.trait)
@@ -131,8 +129,8 @@ class Haba(Method):
         return [partial(self._null_part, draw, key, first, min(step, size - first)) for first in range(0, size, step)]
 
     def _null_part(self, draw: Draw, key: int, first: int, count: int) -> Floats:
-        calls, labels = self._prepare(draw(first, count))
-        return self._search.permuted(calls, np.arange(count), labels, key, first)[1]
+        calls, labels = self.prepare(draw(first, count))
+        return self.searcher.permuted(calls, np.arange(count), labels, key, first)[1]
 
     def with_shared(self, parts: list[Floats]) -> Self:
         ready, null = self.model_copy(), np.concatenate(parts)
@@ -141,33 +139,33 @@ class Haba(Method):
 
     def permuted_accuracy(self, batch: Batch, key: int, count: int) -> tuple[Floats, Floats]:
         """The sensitivity and specificity of the rules found on `count` permutations of a batch of one."""
-        calls, labels = self._prepare(batch)
-        found, _ = self._search.permuted(calls, np.zeros(count, np.int64), labels, key, 0)
+        calls, labels = self.prepare(batch)
+        found, _ = self.searcher.permuted(calls, np.zeros(count, np.int64), labels, key, 0)
         return accuracy(found.tallies[:, 0])[1:]
 
-    def _run(self, calls: Calls, labels: Bytes, key: int, first: int) -> tuple[Found, Floats]:
+    def run(self, calls: Calls, labels: Bytes, key: int, first: int) -> tuple[Found, Floats]:
         """What was found, and its statistics; NaN where there is none."""
         which = np.arange(len(labels))
-        found = self._search.run(calls, which, labels, key, first + which)
-        return found, np.where(np.isfinite(found.scores), self._search.statistics(found, labels), np.nan)
+        found = self.searcher.run(calls, which, labels, key, first + which)
+        return found, np.where(np.isfinite(found.scores), self.searcher.statistics(found, labels), np.nan)
 
-    def _own_test(self, calls: Calls, r: int, labels: Bytes, observed: float, key: int) -> tuple[float, int]:
+    def own_test(self, calls: Calls, r: int, labels: Bytes, observed: float, key: int) -> tuple[float, int]:
         most = self._permutations(calls.layout)
         if np.isnan(observed) or most == 0:
             return np.nan, 0
-        return self._search.permutation_test(calls, r, labels, observed, most, key)
+        return self.searcher.permutation_test(calls, r, labels, observed, most, key)
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
-        calls, labels = self._prepare(batch)
-        found, statistics = self._run(calls, labels, key, first)
+        calls, labels = self.prepare(batch)
+        found, statistics = self.run(calls, labels, key, first)
         statistic, keys = statistics[:, 0], [stream_key(key, first + r) for r in range(len(batch))]
         if self._null is None:
-            p = np.array([self._own_test(calls, r, labels, statistic[r], own)[0] for r, own in enumerate(keys)])
+            p = np.array([self.own_test(calls, r, labels, statistic[r], own)[0] for r, own in enumerate(keys)])
         else:
             p = (count_matching(self._null, statistic) + 1) / (len(self._null) + 1)
-        return self._fits(batch, calls, labels, found, statistic, p, keys)
+        return self.fits(batch, calls, labels, found, statistic, p, keys)
 
-    def _fits(
+    def fits(
         self, batch: Batch, calls: Calls, labels: Bytes, found: Found, statistic: Floats, p: Floats, keys: list[int]
     ) -> Fits:
         failed, count = np.isnan(statistic), len(statistic)
@@ -187,24 +185,8 @@ class Haba(Method):
         targets |= {"rule": {"choice": np.array(texts)}, "predicts": {"choice": np.array(groups)}}
         scores = {"markers": sizes, "sensitivity": sensitivity, "specificity": specificity}
         if self.folds:
-            held = [self._search.held_out(calls, r, labels, self.folds, own)[0] for r, own in enumerate(keys)]
+            held = [self.searcher.held_out(calls, r, labels, self.folds, own)[0] for r, own in enumerate(keys)]
             scores["held_out_sensitivity"], scores["held_out_specificity"] = np.array(held).T
         if self.search == "ga":
             scores["iterations"] = found.iterations.astype(float)
         return Fits(status, targets, {("rule", name): np.where(failed, np.nan, v) for name, v in scores.items()})
-
-    def details(self, batch: Batch, key: int) -> dict[str, Any]:
-        return self.examine(batch, key)[1]
-
-    def examine(self, batch: Batch, key: int) -> tuple[Fits, dict[str, Any]]:
-        calls, labels = self._prepare(batch)
-        found, statistics = self._run(calls, labels, key, 0)
-        folds, own_key = self.folds or _FOLDS, stream_key(key, 0)
-        held_out = self._search.held_out(calls, 0, labels, folds, own_key)
-        p, done = self._own_test(calls, 0, labels, statistics[0, 0], own_key)
-        facts = describe(batch, calls, found, statistics[0], held_out, p, done, self.penalty == "mdl")
-        facts |= {"folds": folds} | ({"iterations": int(found.iterations[0])} if self.search == "ga" else {})
-        fits = self._fits(batch, calls, labels, found, statistics[:, 0], np.array([p]), [own_key])
-        if failure := explained((_STATUSES + FAILURES)[fits.status[0]], CAUSES):
-            facts |= failure | {"warnings": facts["warnings"] + failure["warnings"]}
-        return fits, facts

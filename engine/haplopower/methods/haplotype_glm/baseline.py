@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from haplopower.genetics.data import Layout
 from haplopower.methods.base import Draw
-from haplopower.methods.haplotype_em import phase_of
+from haplopower.methods.phase_of_one import phase_of
 
 _PEOPLE, _MOST_DATA_SETS = 100_000, 200
 _TIE = 0.02  # as a share of the highest frequency: about three standard errors of a difference, in that many people

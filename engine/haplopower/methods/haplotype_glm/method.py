@@ -1,13 +1,12 @@
 """The `haplotype_glm` method: its options, and its results by name.
 
 Which haplotypes are common changes from one data set to the next. So a study gets the overall test, the covariates,
-and the one haplotype named in advance, against a baseline that is fixed for the scenario; `details` has them all.
+and the one haplotype named in advance, against a baseline that is fixed for the scenario; details.py has them all.
 """
 
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field, PrivateAttr
@@ -16,11 +15,18 @@ from scipy import special
 from haplopower.errors import InputError, located
 from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Causes, Fits
-from haplopower.genetics.pairs import coding_of, encode, haplotype_names
-from haplopower.genetics.phasing import ABSENT
-from haplopower.methods.base import Draw, Method, Outputs, Parameter, Test, require_one_region, wald_fields
+from haplopower.genetics.pairs import coding_of, encode
+from haplopower.methods.base import (
+    Draw,
+    HaplotypeName,
+    Method,
+    Outputs,
+    Parameter,
+    Test,
+    require_one_region,
+    wald_fields,
+)
 from haplopower.methods.blind_spots import main_haplotypes, often_too_rare, unfitted_interaction
-from haplopower.methods.failures import explained
 from haplopower.methods.haplotype_glm.baseline import scenario_baseline
 from haplopower.methods.haplotype_glm.fit import FAILURES, STATUSES, Options, Pooling, Regression, fit_batch
 from haplopower.methods.rarity import Rarity
@@ -29,10 +35,9 @@ from haplopower.settings import Name, shown
 
 _NOTE = "additive is per copy of the risk haplotype against the baseline haplotype, in a model with no dominance"
 _RARE, _NEGLIGIBLE = Rarity(frequency=0.01, copies=20), Rarity(frequency=0.001, copies=2)
-_CAUSES = {"no_haplotype_to_compare": "all haplotypes but the baseline are too rare for a term; lower min_frequency"}
 
 
-def _wald(estimate: Floats, se: Floats, residual_df: Floats | None) -> dict[str, Floats]:
+def wald(estimate: Floats, se: Floats, residual_df: Floats | None) -> dict[str, Floats]:
     """The statistic is the squared ratio. A continuous trait has a residual df, and takes Student's t."""
     fields, ratio = wald_fields(estimate, se), np.abs(estimate / se)
     if residual_df is None:
@@ -42,11 +47,14 @@ def _wald(estimate: Floats, se: Floats, residual_df: Floats | None) -> dict[str,
 
 
 class HaplotypeGlm(Method):
+    view: ClassVar = "haplopower.methods.haplotype_glm.view:HaplotypeGlmView"
+    checked_by_shuffles: ClassVar = True
+
     min_frequency: float | None = Field(
         None, ge=0, lt=1, description="haplotypes no commoner share one term; by default 0.01, or less in large samples"
     )
     baseline: Name | None = Field(None, description="the haplotype that the others are compared with")
-    risk_haplotype: Name | None = Field(
+    risk_haplotype: HaplotypeName = Field(
         None, description='a haplotype whose effect is reported as additive; in a study also "true"'
     )
 
@@ -115,7 +123,7 @@ class HaplotypeGlm(Method):
         (ready._scenario_baseline,) = parts
         return ready
 
-    def _results(self, batch: Batch) -> tuple[Ints, Floats, Regression]:
+    def results(self, batch: Batch) -> tuple[Ints, Floats, Regression]:
         layout = batch.layout
         status, out = np.empty(len(batch), np.int64), np.full((2 + len(layout.covariates), 2, len(batch)), np.nan)
         coding, options = coding_of(layout.regions[0], layout.phased), self._options(layout)
@@ -123,20 +131,13 @@ class HaplotypeGlm(Method):
         return status, out, fit_batch(*data, coding, options, self._pooling(batch), status, out)
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
-        fits, region = self._fits(batch.layout, *self._results(batch)[:2]), batch.layout.regions[0]
+        fits, region = self.fits(batch.layout, *self.results(batch)[:2]), batch.layout.regions[0]
         if self.risk_haplotype is not None:  # so that its effect is held against the truth only if it is the true one
             name = region.haplotype_name(region.haplotype_alleles(self.risk_haplotype))
             fits.targets["risk_haplotype"] = {"choice": np.full(len(batch), name)}
         return fits
 
-    def details(self, batch: Batch, key: int) -> dict[str, Any]:
-        return self.examine(batch, key)[1]
-
-    def examine(self, batch: Batch, key: int) -> tuple[Fits, dict[str, Any]]:
-        status, out, result = self._results(batch)
-        return self._fits(batch.layout, status, out), self._details(batch.layout, result)
-
-    def _fits(self, layout: Layout, status: Ints, out: Floats) -> Fits:
+    def fits(self, layout: Layout, status: Ints, out: Floats) -> Fits:
         (statistic, size), *rows = out
         df, residual_df = (
             size - 1 - len(layout.covariates),
@@ -148,45 +149,7 @@ class HaplotypeGlm(Method):
             p = special.fdtrc(df, residual_df, np.expm1(statistic / layout.people) * residual_df / df)
         targets = {"association": {"statistic": statistic, "p": p}}
         if self.risk_haplotype is not None:
-            targets["additive"] = _wald(rows[0][0], rows[0][1], residual_df)
+            targets["additive"] = wald(rows[0][0], rows[0][1], residual_df)
         for name, (estimate, se) in zip(layout.covariates, rows[1:], strict=True):
-            targets[name] = _wald(estimate, se, residual_df)
+            targets[name] = wald(estimate, se, residual_df)
         return Fits(status, targets)
-
-    def _details(self, layout: Layout, result: Regression) -> dict[str, Any]:
-        region = layout.regions[0]
-        if result.status >= len(STATUSES):
-            return explained((STATUSES + FAILURES)[result.status], _CAUSES)
-        present = np.flatnonzero(result.frequencies > ABSENT)
-        names = dict(zip(present.tolist(), haplotype_names(result.haplotypes[present], region), strict=True))
-        order = sorted(names, key=lambda h: (-result.frequencies[h], names[h]))
-        sharing = Counter(result.term[present])
-        pooled = [h for h in order if result.term[h] >= 0 and sharing[result.term[h]] > 1]
-        terms = {names[h]: result.term[h] for h in order if result.term[h] >= 0 and h not in pooled}
-        terms |= {"rare": result.term[pooled[0]]} if pooled else {}
-        residual_df = (
-            None if layout.outcome is TraitType.BINARY else np.array(layout.people - len(result.estimate), float)
-        )
-        fields = _wald(result.estimate, result.se, residual_df)
-
-        def of_term(term: int, *wanted: str) -> dict[str, float]:
-            return {field: float(fields[field][term]) for field in wanted}
-
-        with np.errstate(over="ignore"):
-            odds_ratios = {
-                name: {field: float(np.exp(fields[field][term])) for field in ("estimate", "lower", "upper")}
-                for name, term in terms.items()
-            }
-        return {
-            "tests": {name: of_term(term, "statistic", "p") for name, term in terms.items()},
-            "estimates": {
-                name: of_term(term, "estimate", "se", "lower", "upper")
-                for name, term in ({"intercept": 0} | terms).items()
-            },
-            "haplotypes": {names[h]: float(result.frequencies[h]) for h in order},
-            "baseline": names[result.baseline],
-            "pooled_as_rare": [names[h] for h in pooled],
-            "df": len(terms),
-            "loglik": result.loglik,
-            "null_loglik": result.null_loglik,
-        } | ({"odds_ratios": odds_ratios} if layout.outcome is TraitType.BINARY else {})

@@ -2,20 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, PrivateAttr
 
-from haplopower.errors import listing
-from haplopower.genetics.coding import code_snps, gene_starts, group_people
+from haplopower.genetics.coding import code_snps, gene_starts
 from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Fits
 from haplopower.methods.base import Draw, Outputs, Parameter, Test, log_wald_fields, wald_fields
 from haplopower.methods.genes import GeneMethod, chi_square_tails, complete_cases, require_distinct, require_genes
 from haplopower.methods.mem import fit
 from haplopower.methods.mem.null import null_statistics, tail_share
-from haplopower.methods.mem.reml import Model, evaluate, summarise
+from haplopower.methods.mem.reml import Model, summarise
 from haplopower.numerics.arrays import Bytes, Floats
 from haplopower.numerics.random import stream_key
 from haplopower.numerics.special import Z_95
@@ -23,11 +22,13 @@ from haplopower.settings import Whole
 
 _MOST_SNPS = 1000
 _DESIGNS = 200  # data sets whose genotypes and covariates a shared null averages over
-_BINARY_NOTE = "a binary trait is fitted as 0 and 1 on the linear scale, so the null distribution is approximate"
+BINARY_NOTE = "a binary trait is fitted as 0 and 1 on the linear scale, so the null distribution is approximate"
 _LD_NOTE = "a gene's test also picks up any effect of a correlated gene that that gene's own groups miss"
 
 
 class Mem(GeneMethod):
+    view: ClassVar = "haplopower.methods.mem.view:MemView"
+
     null: Literal["exact", "mixture"] = Field("exact", description="the null distribution of a likelihood ratio")
     draws: Whole = Field(200_000, ge=100, le=100_000_000, description="the number of draws from the exact null")
     share_null: bool = Field(True, description="whether a scenario's replicates share one table of the exact null")
@@ -42,7 +43,7 @@ class Mem(GeneMethod):
 
         exact, scale = self.null == "exact", "probability" if layout.outcome is TraitType.BINARY else ""
         floor, shared = exact / (self.draws + 1), self.draws * (exact and self.share_null)
-        note = _BINARY_NOTE if layout.outcome is TraitType.BINARY else ""
+        note = BINARY_NOTE if layout.outcome is TraitType.BINARY else ""
         own_notes = [text for text in (note, _LD_NOTE if len(genes) > 1 else "") if text]
         tests = {"association": Test(len(genes) * floor, shared, note=note)}
         tests |= dict.fromkeys(genes, Test(floor, shared, len(genes) > 1, "; ".join(own_notes)))
@@ -51,7 +52,7 @@ class Mem(GeneMethod):
         parameters |= dict.fromkeys(layout.covariates, Parameter(plotted=False, scale=scale))
         return Outputs(fit.STATUSES, tuple(fit.FAILURES), tests, parameters)
 
-    def _results(self, batch: Batch, codes: Bytes) -> fit.Results:
+    def results(self, batch: Batch, codes: Bytes) -> fit.Results:
         count, genes, fixed = len(batch), len(batch.layout.regions), 1 + len(batch.layout.covariates)
         columns = (np.empty((count, size)) for size in (genes, genes + 1, genes + 1, genes, fixed, fixed))
         out = fit.Results(np.empty(count, np.int64), np.empty(count), *columns)
@@ -61,7 +62,7 @@ class Mem(GeneMethod):
                 values[failed] = np.nan
         return out
 
-    def _model(self, batch: Batch, codes: Bytes, r: int) -> Model:
+    def model_of(self, batch: Batch, codes: Bytes, r: int) -> Model:
         return summarise(complete_cases(codes[r], batch.trait[r], batch.covariates[r]), gene_starts(batch.layout))
 
     def shared_parts(self, layout: Layout, draw: Draw, key: int) -> list[Callable[[], tuple[Floats, ...]]]:
@@ -80,8 +81,8 @@ class Mem(GeneMethod):
         for first in range(0, 20 * _DESIGNS, size):
             batch = draw(first, size)
             codes = code_snps(batch, self.coding).codes
-            for r in np.flatnonzero(self._results(batch, codes).status < len(fit.STATUSES))[: _DESIGNS - len(parts)]:
-                model, genes = self._model(batch, codes, r), len(layout.regions)
+            for r in np.flatnonzero(self.results(batch, codes).status < len(fit.STATUSES))[: _DESIGNS - len(parts)]:
+                model, genes = self.model_of(batch, codes, r), len(layout.regions)
                 parts.append([null_statistics(model, g, each, key, len(parts) * genes + g) for g in range(genes)])
             if len(parts) == _DESIGNS:
                 return tuple(np.sort(np.concatenate(own)[: self.draws]) for own in zip(*parts, strict=True))
@@ -94,13 +95,13 @@ class Mem(GeneMethod):
             return np.array([tail_share(*pair) for pair in zip(tables, statistics.T, strict=True)]).T
         p = np.where(np.isnan(statistics), np.nan, 1.0)
         for r, gene in np.argwhere(statistics > 0).tolist():
-            null = null_statistics(self._model(batch, codes, r), gene, self.draws, stream_key(key, gene), first + r)
+            null = null_statistics(self.model_of(batch, codes, r), gene, self.draws, stream_key(key, gene), first + r)
             p[r, gene] = (np.count_nonzero(null >= statistics[r, gene]) + 1) / (self.draws + 1)
         return p
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         codes, genes = code_snps(batch, self.coding).codes, [region.name for region in batch.layout.regions]
-        out = self._results(batch, codes)
+        out = self.results(batch, codes)
         p = self._p_values(batch, codes, out.statistic, key, first)
         overall = np.minimum(1.0, len(genes) * p.min(axis=1))  # Bonferroni's, which holds however the genes correlate
         targets = {"association": {"statistic": out.statistic.max(axis=1), "p": overall}}
@@ -116,42 +117,3 @@ class Mem(GeneMethod):
         ):
             targets |= {name: {field: own[:, j] for field, own in fields.items()} for j, name in enumerate(names)}
         return Fits(out.status, targets)
-
-    def details(self, batch: Batch, key: int) -> dict[str, Any]:
-        codes, facts = code_snps(batch, self.coding).codes, self.data_details(batch)
-        out, genes = self._results(batch, codes), [region.name for region in batch.layout.regions]
-        facts |= {"status": (status := (*fit.STATUSES, *fit.FAILURES)[out.status[0]]), "null": self.null}
-        if status in fit.FAILURES:
-            facts["warnings"].append(f"There is no fit: {fit.FAILURES[status]}.")
-            return facts | {"group_effects": {}}
-        if zero := [gene for gene, variance in zip(genes, out.variance[0], strict=False) if variance == 0]:
-            facts["warnings"].append(
-                f"The variance of {listing(zero)} is estimated as 0, and so is each group's effect."
-            )
-        if batch.layout.outcome is TraitType.BINARY:
-            facts["warnings"].append(f"{_BINARY_NOTE.capitalize()}.")
-        model, deviance = self._model(batch, codes, 0), float(out.deviance[0])
-        return facts | {
-            "loglik": -deviance / 2,
-            "null_loglik": -evaluate(model, np.zeros(len(genes))) / 2,
-            "reduced_loglik": dict(zip(genes, (-(deviance + out.statistic[0]) / 2).tolist(), strict=True)),
-            "p_mixture": dict(zip(genes, (chi_square_tails(out.statistic[0], 1) / 2).tolist(), strict=True)),
-            "draws": self.draws if self.null == "exact" else None,
-            "group_effects": self._group_effects(batch, model, out.variance[0]),
-        }
-
-    def _group_effects(self, batch: Batch, model: Model, variances: Floats) -> dict[str, list[dict[str, Any]]]:
-        """`conditional_sd` takes the fixed effects as known; `se` and the prediction interval do not."""
-        ratios, codes = variances[:-1] / variances[-1], self.sample(batch).codes
-        evaluate(model, ratios)
-        effects: dict[str, list[dict[str, Any]]] = {}
-        for gene, region in enumerate(batch.layout.regions):
-            own, ratio = codes[batch.layout.span(gene)], ratios[gene]
-            effects[region.name] = []
-            for j, member in enumerate(group_people(own)[1], model.starts[gene]):
-                estimate = ratio * model.projected[-1, j] + 0.0
-                known, se = np.sqrt(variances[gene] * (1 - ratio * np.array([model.own[j], model.projected[j, j]])))
-                numbers = wald_fields(estimate, se) | {"conditional_sd": known}
-                group = {"group": "".join(map(str, own[:, member])), "n": int(model.products[j, j])}
-                effects[region.name].append(group | {name: float(value) for name, value in numbers.items()})
-        return effects

@@ -2,32 +2,81 @@
 
 import math
 from itertools import combinations
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
 from haplopower.errors import listing
-from haplopower.genetics.data import Layout, TraitType
+from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.methods.base import wald_fields
-from haplopower.methods.genes import chi_square_tails, number
-from haplopower.methods.sem.fit import Structure
+from haplopower.methods.gene_details import GeneDetails, GeneModel, gene_fit, single_gene_models
+from haplopower.methods.genes import USABLE
+from haplopower.methods.results import Estimate, Fit, Number, Result
+from haplopower.methods.sem.fit import FAILURES, STATUSES, Structure, fit_one, structure_of
 from haplopower.methods.sem.margins import SLOPES
+from haplopower.methods.sem.method import Sem
+from haplopower.methods.sem.misfit import ModelFit, SampleStatistic, against_the_sample
 from haplopower.methods.sem.scales import report
-from haplopower.methods.sem.statistics import CONSTANT, USED, Statistics
+from haplopower.methods.sem.statistics import CONSTANT, NO_MARGIN, USED, Statistics
 from haplopower.numerics.arrays import Floats
 
-_TRAIT = "y"
-_LARGEST_GAMMA = 200  # statistics; beyond it only the diagonal is listed
+_WEAK_LOADING_P = 0.001
+_TEST_ONLY = "There are no estimates: {}. The test of association needs no fit, and stands."
+_WARNINGS = {
+    "no_scale": "A gene's first SNP has a loading of 0, so it cannot set that gene's scale. Put another SNP first.",
+    "inadmissible": "The solution is inadmissible: a variance is negative, or a correlation is beyond ±1. SNPs in "
+    "tight LD often cause this. The loadings cannot be read as a model, and some have no value on the theta scale.",
+}
 
 
-def _fields(estimate: float, se: float) -> dict[str, float | None]:
+class Coefficient(Estimate):
+    p: Number
+
+
+class Loading(Coefficient):
+    leading: ClassVar = ("snp",)
+    snp: str
+    standardised: Coefficient
+
+
+class LatentCovariance(Coefficient):
+    leading: ClassVar = ("genes",)
+    genes: list[str]
+
+
+class TraitModel(Result):
+    effects: dict[str, Coefficient] = {}
+    covariates: dict[str, Coefficient] = {}
+    threshold: Coefficient | None = None
+    intercept: Coefficient | None = None
+    residual_variance: Coefficient | None = None
+
+
+class SemDetails(GeneDetails):
+    scale: str
+    test: str
+    set_aside: dict[str, str]
+    loadings: dict[str, list[Loading]]  # empty without a fit, and then so is all that follows
+    thresholds: dict[str, list[Coefficient]] = {}
+    snp_slopes: dict[str, dict[str, Coefficient]] = {}
+    latent_variances: dict[str, Coefficient] = {}
+    latent_covariances: list[LatentCovariance] = []
+    trait_model: TraitModel = TraitModel()
+    model_fit: ModelFit | None = None
+    sample_statistics: list[SampleStatistic] = []
+    gamma: list[list[Number]] | None = None
+    admissible: bool | None = None
+    single_gene_models: dict[str, GeneModel] = {}
+
+
+def _coefficient(estimate: float, se: float) -> Coefficient:
     """A parameter that is fixed has no error and no test."""
     se = se if se > 1e-12 * abs(estimate) else math.nan
-    fields = wald_fields(np.array(estimate), np.array(se)) | {"p": np.array(math.erfc(abs(estimate / se) / 2**0.5))}
-    return {name: number(value) for name, value in fields.items()}
+    fields = {name: float(value) for name, value in wald_fields(np.array(estimate), np.array(se)).items()}
+    return Coefficient(**fields, p=math.erfc(abs(estimate / se) / 2**0.5))
 
 
-def describe_snps(layout: Layout, statistics: Statistics) -> tuple[dict[str, str], list[str]]:
+def _describe_snps(layout: Layout, statistics: Statistics) -> tuple[dict[str, str], list[str]]:
     """Why each SNP that was set aside was, and warnings about the data."""
     names = [*(locus.name for locus in layout.loci), "the trait"]
     aside = {
@@ -50,120 +99,98 @@ def describe_snps(layout: Layout, statistics: Statistics) -> tuple[dict[str, str
     return aside, warnings
 
 
-def _statistic_names(layout: Layout, statistics: Statistics) -> dict[int, str]:
-    """By position, in the order thresholds, slopes, variance, pairs; ~ is a regression and ~~ a covariance."""
-    variables, width = [*(locus.name for locus in layout.loci), _TRAIT], SLOPES + len(layout.covariates)
-    used = [(v, name) for v, name in enumerate(variables) if statistics.role[v] == USED]
-    trait = width * (len(variables) - 1)
-    names = {v * width + cut: f"{name}|t{cut + 1}" for v, name in used for cut in range(statistics.cuts[v])}
-    names |= {} if layout.outcome is TraitType.BINARY else {trait: f"{_TRAIT}~1"}
-    names |= {v * width + SLOPES + j: f"{name}~{z}" for j, z in enumerate(layout.covariates) for v, name in used}
-    names |= {} if layout.outcome is TraitType.BINARY else {trait + 1: f"{_TRAIT}~~{_TRAIT}"}
-    for position, (a, b) in enumerate(combinations(range(len(variables)), 2), trait + width):
-        if statistics.role[a] == statistics.role[b] == USED:
-            names[position] = f"{variables[a]}~~{variables[b]}"
-    return names
-
-
-def _model_fit(misfit: Floats, influence: Floats, df: int) -> dict[str, Any]:
-    """From each statistic's residual and the influence on it, both in the statistic's standard errors.
-
-    The statistic is scaled and shifted to the mean and variance of a chi-square (Asparouhov and Muthén's adjustment).
-    """
-    n = influence.shape[1]
-    chisq, products = float(misfit @ misfit) * (n - 1) / n, influence @ influence.T
-    if df < 1:
-        return {"chisq": chisq, "df": df, "chisq_scaled_shifted": None, "p": None}
-    scale = math.sqrt(df / np.sum(products**2))
-    adjusted = scale * (chisq - float(np.trace(products))) + df
-    p = chi_square_tails(np.array([adjusted]), df)[0]
-    return {"chisq": chisq, "df": df, "chisq_scaled_shifted": number(adjusted), "p": number(p)}
-
-
-def _against_the_sample(
+def _add_parameters(
+    details: SemDetails,
     layout: Layout,
     structure: Structure,
     statistics: Statistics,
     estimate: Floats,
     influence: Floats,
     on_snps: list[str],
-) -> dict[str, Any]:
-    snps, width, n = len(layout.loci), SLOPES + len(layout.covariates), influence.shape[1]
-    implied, left = statistics.values.copy(), np.zeros_like(statistics.influence)
-    used = statistics.role == USED
-    fixed = [
-        v * width + SLOPES + j
-        for v in np.flatnonzero(used[:-1])
-        for j, name in enumerate(layout.covariates)
-        if name not in on_snps
-    ]
-    implied[fixed], left[fixed] = 0.0, statistics.influence[fixed]
-    pairs, terms = slice((snps + 1) * width, None), structure.terms
-    implied[pairs], left[pairs] = estimate[terms].prod(axis=1), statistics.influence[pairs]
-    for j in range(3):
-        left[pairs] -= (estimate[terms[:, j - 1]] * estimate[terms[:, j - 2]])[:, None] * influence[terms[:, j]]
-
-    names = _statistic_names(layout, statistics)
-    kept, own = list(names), statistics.influence[list(names)]
-    errors = np.sqrt((own**2).sum(axis=1))
-    df = len(fixed) + math.comb(int(used.sum()), 2) - int(influence[: structure.size].any(axis=1).sum())
-    rows = zip(names.values(), statistics.values[kept], implied[kept], n * errors**2, strict=True)
-    return {
-        "model_fit": _model_fit((statistics.values - implied)[kept] / errors, left[kept] / errors[:, None], df),
-        "sample_statistics": [
-            {"name": name, "value": number(value), "implied": number(model), "gamma_diagonal": number(gamma)}
-            for name, value, model, gamma in rows
-        ],
-        "gamma": (n * own @ own.T).tolist() if len(kept) <= _LARGEST_GAMMA else None,
-    }
-
-
-def describe_fit(
-    layout: Layout,
-    structure: Structure,
-    statistics: Statistics,
-    estimate: Floats,
-    influence: Floats,
-    theta: bool,
-    on_snps: list[str],
-) -> dict[str, Any]:
+) -> None:
     """`estimate` and `influence` are as `fit_one` left them."""
     of_snps, n = slice(len(layout.loci) * (SLOPES + len(layout.covariates))), influence.shape[1]
     rows, used = np.vstack([influence, statistics.influence[of_snps]]), statistics.role[:-1] == USED
     everything = np.concatenate([estimate, statistics.values[of_snps]])
     covariance, no_shares = rows @ rows.T * n / (n - 1), np.zeros((1, len(used)))
-    reported = report(layout, structure, theta, everything[None], covariance[None], no_shares, used[None])
+    reported = report(
+        layout, structure, details.scale == "theta", everything[None], covariance[None], no_shares, used[None]
+    )
 
-    def fields(*key: str, unstable: bool = False) -> dict[str, float | None]:
-        return _fields(math.nan if unstable else reported.values[key][0], math.nan if unstable else reported.se(key)[0])
+    def coefficient(*key: str, unstable: bool = False) -> Coefficient:
+        if unstable:
+            return _coefficient(math.nan, math.nan)
+        return _coefficient(reported.values[key][0], reported.se(key)[0])
 
-    genes, loadings, thresholds, slopes = [region.name for region in layout.regions], {}, {}, {}
+    genes, thresholds, slopes = [region.name for region in layout.regions], {}, {}
     for g, gene in enumerate(genes):
         own = [(v, layout.loci[v].name) for v in range(structure.starts[g], structure.starts[g + 1]) if used[v]]
-        loadings[gene] = [
-            {"snp": name} | fields("loading", str(v)) | {"standardised": fields("standardised_loading", str(v))}
-            for v, name in own
-        ]
+        details.loadings[gene] = []
         for v, name in own:
+            loading, standardised = coefficient("loading", str(v)), coefficient("standardised_loading", str(v))
+            details.loadings[gene].append(Loading(snp=name, standardised=standardised, **dict(loading)))
             margin = [
-                fields("margin", str(v), str(j), unstable=statistics.unstable[v])
+                coefficient("margin", str(v), str(j), unstable=statistics.unstable[v])
                 for j in range(SLOPES + len(layout.covariates))
             ]
             thresholds[name] = margin[: statistics.cuts[v]]
             slopes[name] = {z: margin[j] for j, z in enumerate(layout.covariates, SLOPES) if z in on_snps}
+    details.thresholds, details.snp_slopes = thresholds, slopes if on_snps else {}
+    details.latent_variances = {gene: coefficient("latent_variance", gene) for gene in genes}
+    details.latent_covariances = [
+        LatentCovariance(genes=[g, h], **dict(coefficient("latent_covariance", g, h)))
+        for g, h in combinations(genes, 2)
+    ]
     unstable = statistics.unstable[-1]
-    return {
-        "loadings": loadings,
-        "thresholds": thresholds,
-        "snp_slopes": slopes if on_snps else {},
-        "latent_variances": {gene: fields("latent_variance", gene) for gene in genes},
-        "latent_covariances": [
-            {"genes": [g, h]} | fields("latent_covariance", g, h) for g, h in combinations(genes, 2)
-        ],
-        "trait_model": {
-            "effects": {gene: fields("effect", gene) for gene in genes},
-            "covariates": {name: fields("slope", name, unstable=unstable) for name in layout.covariates},
-        }
-        | {kind: fields(kind, unstable=unstable) for kind in ("threshold", "intercept") if (kind,) in reported.values}
-        | ({} if layout.outcome is TraitType.BINARY else {"residual_variance": fields("residual_variance")}),
-    } | _against_the_sample(layout, structure, statistics, estimate, influence, on_snps)
+    details.trait_model = TraitModel(
+        effects={gene: coefficient("effect", gene) for gene in genes},
+        covariates={name: coefficient("slope", name, unstable=unstable) for name in layout.covariates},
+        **{
+            kind: coefficient(kind, unstable=unstable)
+            for kind in ("threshold", "intercept")
+            if (kind,) in reported.values
+        },
+    )
+    if layout.outcome is TraitType.CONTINUOUS:
+        details.trait_model.residual_variance = coefficient("residual_variance")
+    details.model_fit, details.sample_statistics, details.gamma = against_the_sample(
+        layout, structure, statistics, estimate, influence, on_snps
+    )
+
+
+def _add_model(method: Sem, batch: Batch, fit: Fit[SemDetails]) -> None:
+    layout, sample, structure = batch.layout, method.sample(batch), structure_of(batch.layout)
+    size, details = structure.trait_margin + SLOPES + len(sample.slopes), fit.details
+    estimate, influence = np.zeros(size), np.zeros((size, fit.n))
+    outcome, statistics = fit_one(sample, layout.outcome is TraitType.BINARY, structure, estimate, influence)
+    if statistics.outcome != NO_MARGIN:
+        details.set_aside, warnings = _describe_snps(layout, statistics)
+        fit.warnings += warnings
+    if fit.status == "test_only":
+        fit.warnings.append(_TEST_ONLY.format(FAILURES[(*STATUSES, *FAILURES)[outcome]]))
+    if fit.status == "test_only" or fit.status in FAILURES:
+        return
+    with np.errstate(all="ignore"):
+        _add_parameters(details, layout, structure, statistics, estimate, influence, method.on_snps(layout))
+    details.admissible = fit.status != "inadmissible"
+    for gene, loadings in details.loadings.items():
+        if len(loadings) == 1:
+            fit.warnings.append(f"{gene} has one usable SNP, so its latent variable is that SNP's liability.")
+        elif fit.status != "no_scale" and (loadings[0].standardised.p or 0) > _WEAK_LOADING_P:
+            fit.warnings.append(
+                f"{loadings[0].snp} sets the scale of {gene} but hardly measures it, so that gene's effect, "
+                "variance and loadings are unstable. Put first a SNP with a large standardised loading."
+            )
+    if fit.status in _WARNINGS:
+        fit.warnings.append(_WARNINGS[fit.status])
+
+
+def examine(method: Sem, batch: Batch, key: int) -> Fit[SemDetails]:
+    fit = gene_fit(method, batch, key, SemDetails(scale=method.scale, test=method.test, set_aside={}, loadings={}))
+    if method.sample(batch).failure == USABLE:
+        _add_model(method, batch, fit)
+    if fit.status in FAILURES:
+        fit.warnings.append(f"There is no fit: {FAILURES[fit.status]}.")
+    elif len(fit.regions) > 1:
+        fit.details.single_gene_models = single_gene_models(method, batch, key, fit)
+    return fit

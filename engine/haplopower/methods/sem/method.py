@@ -2,7 +2,7 @@
 
 import math
 from itertools import combinations
-from typing import Any, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -13,31 +13,20 @@ from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Fits
 from haplopower.methods.base import Outputs, Parameter, Test, wald_fields
 from haplopower.methods.genes import (
-    DATA_FAILURES,
-    USABLE,
     GeneMethod,
     chi_square_tails,
     require_distinct,
     require_genes,
 )
 from haplopower.methods.sem import fit
-from haplopower.methods.sem.details import describe_fit, describe_snps
 from haplopower.methods.sem.margins import SLOPES
 from haplopower.methods.sem.scales import Reported, report
-from haplopower.methods.sem.statistics import NO_MARGIN
 from haplopower.numerics.arrays import Floats
 from haplopower.settings import Name, shown
 
 _MOST_SNPS, _MOST_CELLS = 100, 250_000_000
-_WEAK_LOADING_P = 0.001
 _WALD_NOTE = "this Wald test depends on which SNP of a gene comes first"
 _TWO_SNP_NOTE = "a lone gene of two SNPs is identified only through its effect, so without one many fits fail"
-_TEST_ONLY = "There are no estimates: {}. The test of association needs no fit, and stands."
-_WARNINGS = {
-    "no_scale": "A gene's first SNP has a loading of 0, so it cannot set that gene's scale. Put another SNP first.",
-    "inadmissible": "The solution is inadmissible: a variance is negative, or a correlation is beyond ±1. SNPs in "
-    "tight LD often cause this. The loadings cannot be read as a model, and some have no value on the theta scale.",
-}
 
 
 def _wald(values: Floats, covariance: Floats) -> Floats:
@@ -52,11 +41,13 @@ def _wald(values: Floats, covariance: Floats) -> Floats:
 
 
 class Sem(GeneMethod):
+    view: ClassVar = "haplopower.methods.sem.view:SemView"
+
     scale: Literal["delta", "theta"] = Field("delta", description="whether a liability or its residual has variance 1")
     test: Literal["score", "wald"] = Field("score", description="wald is the paper's, on the first SNP's scale")
     covariates_on_snps: bool | list[Name] = Field(False, description="the covariates that act on the SNPs too")
 
-    def _on_snps(self, layout: Layout) -> list[str]:
+    def on_snps(self, layout: Layout) -> list[str]:
         if isinstance(self.covariates_on_snps, bool):
             return list(layout.covariates) if self.covariates_on_snps else []
         for name in self.covariates_on_snps:
@@ -80,10 +71,12 @@ class Sem(GeneMethod):
         require_genes(layout, _MOST_SNPS)
         if math.comb(len(layout.loci) + 1, 2) * layout.people > _MOST_CELLS:
             raise InputError(f"{len(layout.loci)} SNPs in {layout.people:,} people need over 2 GB; use fewer SNPs.")
-        self._on_snps(layout)
+        self.on_snps(layout)
         genes, parameters = [region.name for region in layout.regions], self._parameters(layout)
         require_distinct(["association", *genes, *(name for name, _, _ in parameters)])
-        notes = [_WALD_NOTE] + [_TWO_SNP_NOTE] * (len(genes) == 1 and len(layout.loci) == 2)
+        notes = [_WALD_NOTE]
+        if len(genes) == 1 and len(layout.loci) == 2:
+            notes.append(_TWO_SNP_NOTE)
         note = "; ".join(notes) if self.test == "wald" else ""
         tests = {"association": Test(note=note)} | dict.fromkeys(genes, Test(plotted=len(genes) > 1, note=note))
         return Outputs(fit.STATUSES, tuple(fit.FAILURES), tests, {name: own for name, _, own in parameters})
@@ -126,45 +119,9 @@ class Sem(GeneMethod):
                 np.isin(out.status, fit.NO_MODEL) & np.isfinite(targets["association"]["p"]) & (self.test != "wald")
             )
             out.status[tested] = fit.TEST_ONLY
-            overall = ("association", *[layout.regions[0].name] * (len(layout.regions) == 1))
+            overall = ("association", layout.regions[0].name) if len(layout.regions) == 1 else ("association",)
             for name, fields in targets.items():
                 absent = no_model & ~(tested & (name in overall)) | out.unstable & (name in layout.covariates)
                 for values in fields.values():
                     values[absent] = np.nan
         return Fits(out.status, targets)
-
-    def details(self, batch: Batch, key: int) -> dict[str, Any]:
-        layout, sample, structure = batch.layout, self.sample(batch), fit.structure_of(batch.layout)
-        facts = self.data_details(batch)
-        facts.update(scale=self.scale, test=self.test, set_aside={}, loadings={})
-        if sample.failure != USABLE:
-            status = list(DATA_FAILURES)[sample.failure]
-        else:
-            size = structure.trait_margin + SLOPES + len(sample.slopes)
-            estimate, influence = np.zeros(size), np.zeros((size, facts["n"]))
-            outcome, statistics = fit.fit_one(
-                sample, layout.outcome is TraitType.BINARY, structure, estimate, influence
-            )
-            status = (*fit.STATUSES, *fit.FAILURES)[outcome]
-            if statistics.outcome != NO_MARGIN:
-                facts["set_aside"], warnings = describe_snps(layout, statistics)
-                facts["warnings"] += warnings
-            if outcome in fit.NO_MODEL and self.fit(batch, key, 0).status[0] == fit.TEST_ONLY:
-                facts["warnings"].append(_TEST_ONLY.format(fit.FAILURES[status]))
-                return facts | {"status": "test_only"}
-        if status in fit.FAILURES:
-            facts["warnings"].append(f"There is no fit: {fit.FAILURES[status]}.")
-            return facts | {"status": status}
-        with np.errstate(all="ignore"):
-            theta = self.scale == "theta"
-            facts |= describe_fit(layout, structure, statistics, estimate, influence, theta, self._on_snps(layout))
-        for gene, loadings in facts["loadings"].items():
-            if len(loadings) == 1:
-                facts["warnings"].append(f"{gene} has one usable SNP, so its latent variable is that SNP's liability.")
-            elif status != "no_scale" and (loadings[0]["standardised"]["p"] or 0) > _WEAK_LOADING_P:
-                facts["warnings"].append(
-                    f"{loadings[0]['snp']} sets the scale of {gene} but hardly measures it, so that gene's effect, "
-                    "variance and loadings are unstable. Put first a SNP with a large standardised loading."
-                )
-        facts["warnings"] += [_WARNINGS[status]] if status in _WARNINGS else []
-        return facts | {"status": status, "admissible": status != "inadmissible"}

@@ -1,7 +1,6 @@
 """The `single_snp` method: its options, and its results by name."""
 
-import math
-from typing import Any, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -11,31 +10,26 @@ from haplopower.genetics.data import Batch, Layout, Locus, TraitType
 from haplopower.genetics.outcomes import CausalHaplotype, Causes, Fits
 from haplopower.methods.base import Method, Outputs, Parameter, Test, wald_fields
 from haplopower.methods.blind_spots import OPPOSITE_ACTION, best_tags, diluted_by, main_haplotypes, unfitted_interaction
-from haplopower.methods.failures import explained
 from haplopower.methods.single_snp.alleles import Alleles, counted_name, roles_of
 from haplopower.methods.single_snp.fit import (
     ALLELIC,
     COVARIATES,
-    DF,
     ESTIMATE,
     FAILURES,
     SE,
-    SET_APART,
     STATISTIC,
     STATUSES,
     TESTS,
-    TYPED,
     P,
     fit_batch,
 )
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.settings import shown
 
-_CAUSES = {"no_testable_snp": "no SNP varies as the test codes it; a recessive test needs people with two copies"}
-_NO_GAIN = 1e-6  # a likelihood ratio that is 0 but for rounding
-
 
 class SingleSnp(Method):
+    view: ClassVar = "haplopower.methods.single_snp.view:SingleSnpView"
+
     test: Literal["additive", "dominant", "recessive", "allelic", "trend", "genotypic"] = Field(
         "additive", description="the first three are regressions with the covariates; the rest are tests of a table"
     )
@@ -48,30 +42,30 @@ class SingleSnp(Method):
         return True
 
     @property
-    def _is_regression(self) -> bool:
+    def is_regression(self) -> bool:
         return TESTS.index(self.test) < ALLELIC
 
     def outputs(self, layout: Layout) -> Outputs:
-        if not self._is_regression and layout.outcome is not TraitType.BINARY:
+        if not self.is_regression and layout.outcome is not TraitType.BINARY:
             raise InputError(f'test = "{self.test}" needs a binary trait; use "additive".')
         indicators = [locus.name for locus in layout.loci if locus.written == "indicator"]
         if indicators and self.test in ("allelic", "recessive"):
             raise InputError(f'test = "{self.test}" needs genotypes, and {indicators[0]} is a 0/1 indicator.')
         names, counted = [locus.name for locus in layout.loci], self._counted_in_study(layout)
-        note = "the test ignores the covariates" if layout.covariates and not self._is_regression else ""
+        note = "the test ignores the covariates" if layout.covariates and not self.is_regression else ""
         if counted and self.test in OPPOSITE_ACTION:
             note = f"the test counts {listing((f'{allele} at {snp}' for snp, allele in counted.items()), 5)}"
         tests = {"association": Test(note=note)} | dict.fromkeys(names, Test(plotted=False, note=note))
         parameters = {}
-        if self._is_regression:
+        if self.is_regression:
             notes = {snp: f"the estimate is for allele {allele}" for snp, allele in counted.items()}
             parameters = {name: Parameter(plotted=False, note=notes.get(name, "")) for name in names}
         beside = Parameter(plotted=False, note="from the regression on the SNP with the smallest p-value")
-        parameters |= dict.fromkeys(layout.covariates if self._is_regression else (), beside)
+        parameters |= dict.fromkeys(layout.covariates if self.is_regression else (), beside)
         return Outputs(STATUSES, FAILURES, tests, parameters)
 
     def _counted_in_study(self, layout: Layout) -> dict[str, str]:
-        """The counted allele by SNP, where the layout has a population. For real data, `details` has them."""
+        """The counted allele by SNP, where the layout has a population. For real data, details.py has them."""
         roles = roles_of(self.allele, layout.loci)
         return {
             locus.name: counted_name(locus, set_apart, named)
@@ -121,10 +115,10 @@ class SingleSnp(Method):
             f"{own} as {opposite} and not as {self.test}. Set allele = {setting}."
         )
 
-    def _results(self, batch: Batch) -> tuple[Ints, Floats, Floats]:
+    def results(self, batch: Batch) -> tuple[Ints, Floats, Floats]:
         layout, rows = batch.layout, COVARIATES + 2 * len(batch.layout.covariates)
         by_snp, overall = np.full((len(layout.loci), rows, len(batch)), np.nan), np.full((2, len(batch)), np.nan)
-        covariates = batch.covariates if self._is_regression else np.empty((len(batch), 0, layout.people))
+        covariates = batch.covariates if self.is_regression else np.empty((len(batch), 0, layout.people))
         data = (
             batch.alleles,
             roles_of(self.allele, layout.loci),
@@ -135,31 +129,12 @@ class SingleSnp(Method):
         return fit_batch(*data, TESTS.index(self.test), by_snp, overall), by_snp, overall
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
-        status, by_snp, overall = self._results(batch)
+        status, by_snp, overall = self.results(batch)
         targets = {"association": {"statistic": overall[0], "p": overall[1]}}
         for locus, own in zip(batch.layout.loci, by_snp, strict=True):
-            estimates = wald_fields(own[ESTIMATE], own[SE]) if self._is_regression else {}
+            estimates = wald_fields(own[ESTIMATE], own[SE]) if self.is_regression else {}
             targets[locus.name] = {"statistic": own[STATISTIC], "p": own[P]} | estimates
         best = by_snp[np.nan_to_num(by_snp[:, P], nan=2.0).argmin(axis=0), COVARIATES:, np.arange(len(batch))].T
-        for j, name in enumerate(batch.layout.covariates if self._is_regression else ()):
+        for j, name in enumerate(batch.layout.covariates if self.is_regression else ()):
             targets[name] = wald_fields(best[2 * j], best[2 * j + 1])
         return Fits(status, targets)
-
-    def details(self, batch: Batch, key: int) -> dict[str, Any]:
-        (status,), by_snp, _ = self._results(batch)
-        loci, snps, warnings = batch.layout.loci, [], []
-        named = roles_of(self.allele, loci).counted
-        for locus, own, is_named in zip(loci, by_snp[:, :, 0], named.tolist(), strict=True):
-            if not math.isnan(own[TYPED]):
-                counted = counted_name(locus, int(own[SET_APART]), is_named)
-                df = None if math.isnan(own[DF]) else int(own[DF])
-                snps.append({"snp": locus.name, "counted_allele": counted, "n": int(own[TYPED]), "df": df})
-            if self._is_regression and math.isnan(own[ESTIMATE]) and not math.isnan(own[P]):
-                cause = "separates cases from controls"
-                if own[STATISTIC] < _NO_GAIN:
-                    cause = "does not vary once the covariates are allowed for"
-                warnings.append(f"{locus.name} {cause}, so its effect has no finite estimate.")
-        if isinstance(self.allele, str) and not named.all():
-            lacking = listing((locus.name for locus, is_named in zip(loci, named, strict=True) if not is_named), 10)
-            warnings.append(f"There is no allele {self.allele} at {lacking}, so the minor allele is counted there.")
-        return {"snps": snps, "warnings": warnings} | explained((STATUSES + FAILURES)[status], _CAUSES)

@@ -1,7 +1,7 @@
 """The `haplotype_score` method: score tests of haplotypes with uncertain phase (Schaid et al. 2002, AJHG 70:425)."""
 
 import math
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -13,8 +13,6 @@ from haplopower.genetics.pairs import Coding, Patterns, coding_of, haplotype_nam
 from haplopower.genetics.phasing import ABSENT, PHASED, Phase, has_one_haplotype, phase
 from haplopower.methods.base import Method, Outputs, Test, require_one_region
 from haplopower.methods.blind_spots import main_haplotypes, often_too_rare, unfitted_interaction
-from haplopower.methods.failures import explained
-from haplopower.methods.haplotype_em import haplotype_frequencies
 from haplopower.methods.regression import people
 from haplopower.methods.regression.newton import FOR_ESTIMATES, Solver, empty_solver, maximise
 from haplopower.methods.regression.three_class import (
@@ -35,12 +33,14 @@ _STATUSES = ("regular",)
 _FAILURES = ("no_variation", "no_common_haplotypes", "covariates_give_genotypes", *phasing.FAILURES, *people.FAILURES)
 _REGULAR, _NO_VARIATION, _NO_COMMON_HAPLOTYPES, _IN_COVARIATES, _FIRST_OF_PHASING = range(5)
 _FIRST_OF_PEOPLE = _FIRST_OF_PHASING + len(phasing.FAILURES)
-_CAUSES = {"no_common_haplotypes": "no haplotype has min_count copies; lower that, or use fewer SNPs"}
 _SINGULAR = 1e-5  # an eigenvalue this small beside the largest counts as 0, as in haplo.score
 _SMALLEST = 1e-4  # that the largest is taken to be, so that rounding does not pass for a rank of 1
 
 
 class HaplotypeScore(Method):
+    view: ClassVar = "haplopower.methods.haplotype_score.view:HaplotypeScoreView"
+    checked_by_shuffles: ClassVar = True
+
     min_count: float = Field(5, ge=1, description="the fewest expected copies of a haplotype that is scored")
 
     def outputs(self, layout: Layout) -> Outputs:
@@ -54,7 +54,7 @@ class HaplotypeScore(Method):
             sentences.append(f"does not score {rare}, for having fewer copies than min_count = {self.min_count:g}.")
         return sentences + unfitted_interaction(causes)
 
-    def _results(self, batch: Batch) -> tuple[Ints, Floats, dict[str, Floats]]:
+    def results(self, batch: Batch) -> tuple[Ints, Floats, dict[str, Floats]]:
         """Each status; the global statistic, df and p; and each scored haplotype's z and p."""
         layout, coding = batch.layout, coding_of(batch.layout.regions[0], batch.layout.phased)
         room = len(batch) * min(math.prod(coding.allele_counts.tolist()), int(2 * layout.people / self.min_count) + 1)
@@ -67,14 +67,9 @@ class HaplotypeScore(Method):
         return status, overall, dict(zip(haplotype_names(codes, layout.regions[0]), dense, strict=True))
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
-        status, (statistic, _, p), haplotypes = self._results(batch)
+        status, (statistic, _, p), haplotypes = self.results(batch)
         targets = {name: {"statistic": z, "p": own} for name, (z, own) in haplotypes.items()}
         return Fits(status, {"association": {"statistic": statistic, "p": p}} | targets)
-
-    def details(self, batch: Batch, key: int) -> dict[str, Any]:
-        status, (_, df, _), _ = self._results(batch)
-        facts = {"haplotypes": haplotype_frequencies(batch), "df": None if math.isnan(df[0]) else int(df[0])}
-        return facts | explained((_STATUSES + _FAILURES)[status[0]], _CAUSES)
 
 
 @routine

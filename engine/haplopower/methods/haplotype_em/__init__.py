@@ -1,0 +1,1 @@
+"""Haplotype frequencies and LD by EM."""

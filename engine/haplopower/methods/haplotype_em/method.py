@@ -1,0 +1,76 @@
+"""The `haplotype_em` method: the first stage of BTN alone. It needs no trait."""
+
+from itertools import combinations
+from typing import ClassVar
+
+import numpy as np
+
+from haplopower.genetics.data import Batch, Layout
+from haplopower.genetics.ld import ld_name, reported_sets
+from haplopower.genetics.outcomes import Fits
+from haplopower.genetics.pairs import Coding, allele_at, coding_of
+from haplopower.genetics.phasing import FAILURES, PHASED, phase
+from haplopower.genetics.two_locus import PAIR_FIELDS, pairwise_ld
+from haplopower.methods.base import Method, Outputs, Parameter, Test, require_one_region
+from haplopower.numerics.arrays import Bytes, Floats, Ints
+from haplopower.numerics.jit import kernel
+
+_STATUSES = ("regular",)
+_REGULAR, _FIRST_FAILURE = range(2)
+
+
+class HaplotypeEm(Method):
+    view: ClassVar = "haplopower.methods.haplotype_em.view:HaplotypeEmView"
+
+    @property
+    def needs_trait(self) -> bool:
+        return False
+
+    def outputs(self, layout: Layout) -> Outputs:
+        require_one_region(layout)
+        coding_of(layout.regions[0])
+        count = len(layout.loci)
+        tests = {ld_name(pair): Test(plotted=count <= 3) for pair in combinations(range(count), 2)}
+        parameters = {name: Parameter(plotted=name in tests and count <= 3) for name in _moment_sets(count)}
+        return Outputs(_STATUSES, FAILURES, tests, parameters)
+
+    def fit(self, batch: Batch, key: int, first: int) -> Fits:
+        sets = _moment_sets(len(batch.layout.loci))
+        masks = np.array([sum(1 << snp for snp in snps) for snps in sets.values()], np.int64)
+        moments = np.full((len(sets), len(batch)), np.nan)
+        status = _fit_moments(batch.alleles, coding_of(batch.layout.regions[0], batch.layout.phased), masks, moments)
+        targets = {name: {"estimate": values} for name, values in zip(sets, moments, strict=True)}
+        for pair, fields in ld_by_pair(batch).items():
+            targets[ld_name(pair)] |= {"statistic": fields["statistic"], "p": fields["p"]}
+        return Fits(status, targets)
+
+
+def _moment_sets(count: int) -> dict[str, tuple[int, ...]]:
+    return {f"p{snp + 1}": (snp,) for snp in range(count)} | {ld_name(snps): snps for snps in reported_sets(count)}
+
+
+def ld_by_pair(batch: Batch) -> dict[tuple[int, ...], dict[str, Floats]]:
+    pairs = list(combinations(range(len(batch.layout.loci)), 2))
+    out = pairwise_ld(batch.alleles, batch.layout.phased)
+    return {pair: dict(zip(PAIR_FIELDS, fields.T, strict=True)) for pair, fields in zip(pairs, out, strict=True)}
+
+
+@kernel
+def _fit_moments(alleles: Bytes, coding: Coding, masks: Ints, moments: Floats) -> Ints:
+    """Allele frequencies, for the masks of one SNP that come first, then LD coefficients. Return each status."""
+    status, loci = np.full(len(alleles), _REGULAR), alleles.shape[1]
+    for r in range(len(alleles)):
+        fitted = phase(alleles[r], coding)
+        if fitted.failure != PHASED:
+            status[r] = _FIRST_FAILURE + fitted.failure
+            continue
+        for row, mask in enumerate(masks):
+            total = 0.0
+            for h, term in enumerate(fitted.frequencies):
+                for snp in range(loci if term > 0.0 else 0):
+                    if mask >> snp & 1:
+                        is_first = allele_at(fitted.pairs.haplotypes[h], coding.shifts, snp) == 0
+                        term *= is_first - (moments[snp, r] if row >= loci else 0.0)
+                total += term
+            moments[row, r] = total
+    return status

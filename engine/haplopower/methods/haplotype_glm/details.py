@@ -1,0 +1,55 @@
+"""The regression of one data set, with a term for each of its common haplotypes."""
+
+from collections import Counter
+
+import numpy as np
+
+from haplopower.genetics.data import Batch, TraitType
+from haplopower.genetics.pairs import haplotype_names
+from haplopower.genetics.phasing import ABSENT
+from haplopower.methods.haplotype_glm.fit import STATUSES
+from haplopower.methods.haplotype_glm.method import HaplotypeGlm, wald
+from haplopower.methods.results import Details, Estimate, Fit, HaplotypeDetails, Number, TestResult, fit_of
+
+
+class GlmDetails(HaplotypeDetails):
+    baseline: str
+    pooled_as_rare: list[str]
+    df: int
+    loglik: Number
+    null_loglik: Number
+    odds_ratios: dict[str, Estimate] = {}
+
+
+def examine(method: HaplotypeGlm, batch: Batch, key: int) -> Fit[Details]:
+    """A fit that failed has no details."""
+    layout, binary = batch.layout, batch.layout.outcome is TraitType.BINARY
+    status, out, result = method.results(batch)
+    fits = method.fits(layout, status, out)
+    if result.status >= len(STATUSES):
+        return fit_of(method, batch, fits, Details())
+    present = np.flatnonzero(result.frequencies > ABSENT)
+    names = dict(zip(present.tolist(), haplotype_names(result.haplotypes[present], layout.regions[0]), strict=True))
+    order = sorted(names, key=lambda h: (-result.frequencies[h], names[h]))
+    sharing = Counter(result.term[present])
+    pooled = [h for h in order if result.term[h] >= 0 and sharing[result.term[h]] > 1]
+    terms = {names[h]: result.term[h] for h in order if result.term[h] >= 0 and h not in pooled}
+    if pooled:
+        terms["rare"] = result.term[pooled[0]]
+    details = GlmDetails(
+        haplotypes={names[h]: result.frequencies[h] for h in order},
+        baseline=names[result.baseline],
+        pooled_as_rare=[names[h] for h in pooled],
+        df=len(terms),
+        loglik=result.loglik,
+        null_loglik=result.null_loglik,
+    )
+    fit: Fit[Details] = fit_of(method, batch, fits, details)
+    fields = wald(result.estimate, result.se, None if binary else np.array(layout.people - len(result.estimate), float))
+    for name, term in ({"intercept": 0} | terms).items():
+        fit.estimates[name] = Estimate(**{field: fields[field][term] for field in Estimate.model_fields})
+    for name, term in terms.items():
+        fit.tests[name] = TestResult(statistic=fields["statistic"][term], p=fields["p"][term])
+    if binary:
+        details.odds_ratios = {name: fit.estimates[name].exponentiated() for name in terms}
+    return fit

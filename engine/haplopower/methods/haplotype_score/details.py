@@ -1,0 +1,18 @@
+"""The score tests of one data set."""
+
+import math
+
+from haplopower.genetics.data import Batch
+from haplopower.methods.haplotype_score.method import HaplotypeScore
+from haplopower.methods.phase_of_one import haplotype_frequencies
+from haplopower.methods.results import Fit, HaplotypeDetails, fit_of
+
+
+class ScoreDetails(HaplotypeDetails):
+    df: int | None
+
+
+def examine(method: HaplotypeScore, batch: Batch, key: int) -> Fit[ScoreDetails]:
+    _, (_, df, _), _ = method.results(batch)
+    details = ScoreDetails(haplotypes=haplotype_frequencies(batch), df=None if math.isnan(df[0]) else int(df[0]))
+    return fit_of(method, batch, method.fit(batch, key, 0), details)

@@ -1,0 +1,205 @@
+"""One method's result on one data set, and its form in JSON. None stands for a number that does not exist."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from haplopower.genetics.data import Batch
+from haplopower.genetics.outcomes import Fits
+from haplopower.methods.base import Method
+
+LEVEL = 0.05  # at which a result is called significant
+
+
+def _if_finite(value: Any) -> Any:
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+Number = Annotated[float | None, BeforeValidator(_if_finite)]
+
+
+class Result(BaseModel):
+    """A group of results. A field that was never given is left out of JSON."""
+
+    model_config = ConfigDict(defer_build=True)
+    leading: ClassVar[tuple[str, ...]] = ()  # fields that JSON and tables show before the inherited ones
+
+
+class TestResult(Result):
+    statistic: Number = None
+    p: Number = None
+    q: Number = None  # the false discovery rate among an analysis's regions
+    checked_p: Number = None  # the one to quote, once shuffles have checked a small p-value
+
+
+class Estimate(Result):
+    """With its 95% interval."""
+
+    estimate: Number = None
+    se: Number = None
+    lower: Number = None
+    upper: Number = None
+
+    def exponentiated(self) -> "Estimate":
+        """Such as an odds ratio from its logarithm. It has no `se`."""
+        with np.errstate(over="ignore"):
+            estimate, lower, upper = np.exp(np.array([self.estimate, self.lower, self.upper], float))
+        return Estimate(estimate=estimate, lower=lower, upper=upper)
+
+
+class Details(Result):
+    """What is particular to a method. Each declares its own."""
+
+
+class HaplotypeDetails(Details):
+    haplotypes: dict[str, float]  # their frequencies, commonest first
+
+
+class Trait(Result):
+    name: str
+    case: str | None = None  # as the file writes one; None for a continuous trait
+    control: str | None = None
+    cases: int = 0
+    controls: int = 0
+    variance: Number = None
+
+    @property
+    def binary(self) -> bool:
+        return self.case is not None
+
+
+class LeftOut(Result):
+    reason: str
+    count: int
+    ids: list[str]  # the first few
+
+
+class SnpQuality(Result):
+    region: str | None
+    snp: str
+    written: str
+    n: int
+    call_rate: float
+    half_calls: int
+    conflicts: int
+    frequencies: dict[str, float] = {}
+    hardy_weinberg_p: Number = None
+    hardy_weinberg_p_controls: Number = None
+
+
+class Permutation(Result):
+    shuffles: int
+    as_extreme: int
+
+
+class Context(Result):
+    """What `analyze` adds to a fit."""
+
+    trait: Trait | None = None
+    covariate_sd: dict[str, Number] = {}
+    left_out: list[LeftOut] = []
+    snp_quality: list[SnpQuality] = []
+    haplotypes_by_status: dict[str, dict[str, float]] = {}
+    permutation: Permutation | None = None
+    notes: list[str] = []  # about the data as a whole
+
+
+D = TypeVar("D", bound=Details)
+
+
+@dataclass
+class Fit(Generic[D]):
+    """One method's result on one data set."""
+
+    method: str
+    regions: list[str]
+    n: int  # the people used
+    status: str
+    options: dict[str, Any]
+    tests: dict[str, TestResult]  # "association" is the overall one
+    estimates: dict[str, Estimate]
+    warnings: list[str]
+    choices: dict[str, str | None]  # what it picked, such as the risk_haplotype
+    details: D = field(repr=False)
+    left_out: list[int] | None = field(default=None, repr=False)  # from 0, for a method that needs complete data
+    context: Context = field(default_factory=Context, repr=False)
+    explained: bool = field(default=False, repr=False)  # whether the warnings say what an unusual status means
+
+    @property
+    def trait(self) -> Trait:
+        return self.context.trait or Trait(name="the trait")
+
+    @property
+    def p(self) -> float | None:
+        """The overall p-value to quote: that of `association`, unless shuffles have raised it."""
+        test = self.tests.get("association", TestResult())
+        return test.p if test.checked_p is None else test.checked_p
+
+    @property
+    def q(self) -> float | None:
+        return self.tests.get("association", TestResult()).q
+
+    def explain(self, warning: str) -> None:
+        self.warnings.append(warning)
+        self.explained = True
+
+    def smallest_p(self, names: Iterable[str]) -> str | None:
+        """Which of these tests has it, if any has a p-value."""
+        tested = {name: p for name in names if name in self.tests and (p := self.tests[name].p) is not None}
+        return min(tested, key=tested.__getitem__, default=None)
+
+
+def fit_of(method: Method, batch: Batch, fits: Fits, details: D) -> Fit[D]:
+    """Of a batch of one. `fit_data_set` gives it its method's name."""
+    outputs, layout = method.outputs(batch.layout), batch.layout
+
+    def numbers(target: str, *wanted: str) -> dict[str, Any]:
+        own = fits.targets.get(target, {})
+        return {name: own[name][0] if name in own else None for name in wanted}
+
+    def having(name: str) -> list[str]:
+        return [target for target, own in fits.targets.items() if name in own]
+
+    return Fit(
+        method="",
+        regions=[region.name for region in layout.regions],
+        n=layout.people,
+        status=(outputs.statuses + outputs.failures)[fits.status[0]],
+        options=as_json(method.model_dump()),
+        tests={name: TestResult(**numbers(name, "statistic", "p")) for name in [*outputs.tests, *having("p")]},
+        estimates={
+            name: Estimate(**numbers(name, *Estimate.model_fields))
+            for name in [*outputs.parameters, *having("estimate")]
+        },
+        warnings=[],
+        choices={name: str(fits.targets[name]["choice"][0]) or None for name in having("choice")},
+        details=details,
+    )
+
+
+def as_json(value: Any) -> Any:
+    """A fit or a part of one, as strict JSON holds it. A fit's choices, details and context stand beside its tests."""
+    if isinstance(value, float):
+        return _if_finite(float(value))
+    if isinstance(value, dict):
+        return {str(key): as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return as_json(value.tolist())
+    if isinstance(value, Result):
+        names = (*value.leading, *type(value).model_fields)
+        return {name: as_json(getattr(value, name)) for name in names if name in value.model_fields_set}
+    if isinstance(value, Fit):
+        names = ("method", "regions", "n", "status", "options", "tests", "estimates", "warnings")
+        row = {name: as_json(getattr(value, name)) for name in names} | value.choices
+        if value.left_out is not None:
+            row["left_out"] = value.left_out
+        return row | as_json(value.details) | as_json(value.context)
+    if is_dataclass(value):
+        return {own.name: as_json(getattr(value, own.name)) for own in fields(value)}
+    return value

@@ -1,0 +1,46 @@
+"""Each SNP of one data set: the allele that was counted, and why an estimate is lacking."""
+
+import math
+
+from haplopower.errors import listing
+from haplopower.genetics.data import Batch
+from haplopower.methods.results import Details, Fit, Result, fit_of
+from haplopower.methods.single_snp.alleles import counted_name, roles_of
+from haplopower.methods.single_snp.fit import DF, ESTIMATE, FAILURES, SET_APART, STATISTIC, TYPED, P
+from haplopower.methods.single_snp.method import SingleSnp
+
+_NO_GAIN = 1e-6  # a likelihood ratio that is 0 but for rounding
+
+
+class Snp(Result):
+    snp: str
+    counted_allele: str
+    n: int
+    df: int | None
+
+
+class SnpDetails(Details):
+    snps: list[Snp]
+
+
+def examine(method: SingleSnp, batch: Batch, key: int) -> Fit[SnpDetails]:
+    _, by_snp, _ = method.results(batch)
+    loci, snps, warnings = batch.layout.loci, [], []
+    named = roles_of(method.allele, loci).counted
+    for locus, own, is_named in zip(loci, by_snp[:, :, 0], named.tolist(), strict=True):
+        if not math.isnan(own[TYPED]):
+            counted = counted_name(locus, int(own[SET_APART]), is_named)
+            df = None if math.isnan(own[DF]) else int(own[DF])
+            snps.append(Snp(snp=locus.name, counted_allele=counted, n=int(own[TYPED]), df=df))
+        if method.is_regression and math.isnan(own[ESTIMATE]) and not math.isnan(own[P]):
+            cause = "separates cases from controls"
+            if own[STATISTIC] < _NO_GAIN:
+                cause = "does not vary once the covariates are allowed for"
+            warnings.append(f"{locus.name} {cause}, so its effect has no finite estimate.")
+    if isinstance(method.allele, str) and not named.all():
+        lacking = listing((locus.name for locus, is_named in zip(loci, named, strict=True) if not is_named), 10)
+        warnings.append(f"There is no allele {method.allele} at {lacking}, so the minor allele is counted there.")
+    fit = fit_of(method, batch, method.fit(batch, key, 0), SnpDetails(snps=snps))
+    if fit.status not in FAILURES:
+        fit.warnings += warnings
+    return fit
