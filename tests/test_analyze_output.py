@@ -21,12 +21,15 @@ from haplopower.genetics.outcomes import Fits
 from haplopower.methods import base, registry
 from haplopower.methods.btn.goodness import hosmer_lemeshow
 from haplopower.methods.btn.method import Btn
+from haplopower.methods.results import Details, Number, fit_of
+from haplopower.methods.view import View
 from support import REFERENCE, btn_study, fit_as_json, simulator_of
 
 COVARIATES = ["age", "weight", "preterm", "baby_sex", "bmi"]
 
 
 class Joint(base.Method):
+    view: ClassVar = f"{__name__}:JointView"
     seen: ClassVar[list] = []
     depth: int = 1
     label: str = ""
@@ -44,8 +47,19 @@ class Joint(base.Method):
         targets |= {"association": {"p": np.array([0.5])}, "rule": {"choice": np.array(["a+b"])}}
         return Fits(np.zeros(1, np.int64), targets | {"found": {"statistic": np.ones(1), "p": np.array([0.25])}})
 
-    def details(self, batch, key):
-        return {"loadings": {"a": np.float64(0.75)}, "trees": [{"split": "<b>", "below": [1, 2]}], "score": np.nan}
+
+class JointDetails(Details):
+    loadings: dict[str, float]
+    trees: list[dict]
+    score: Number
+
+
+class JointView(View):
+    @staticmethod
+    def examine(method, batch, key):
+        trees = [{"split": "<b>", "below": [1, 2]}]
+        details = JointDetails(loadings={"a": np.float64(0.75)}, trees=trees, score=np.nan)
+        return fit_of(method, batch, method.fit(batch, key, 0), details)
 
 
 def rows_of(path):

@@ -10,7 +10,9 @@ from pytest import approx
 import haplopower
 from commands import command, refusal
 from haplopower.analysis.request import EXAMPLE
-from haplopower.study.pilot_models import of_rule
+from haplopower.methods.haba.details import ChosenRule, RuleRegion
+from haplopower.methods.haba.view import HabaView
+from haplopower.methods.results import Fit
 from support import simulator_of
 
 PEOPLE = list(csv.DictReader(EXAMPLE.read_text().splitlines()[1:]))
@@ -66,10 +68,11 @@ def test_one_locus_stays_one_whatever_its_alleles(alleles, tmp_path):
 
 def test_a_rule_that_predicts_controls_lowers_the_risk():
     """Multiplied out, this one's dual has more markers than a rule may."""
-    regions = [{"number": k, "name": f"r{k}", "haplotypes": ["A", "G"]} for k in range(5)]
-    fit = {"rule": "0<0,1> * 1<0,1> + 2<0,1> * 3<0,1> * 4<0,1>", "predicts": "control", "rule_regions": regions}
-    fit |= {"sensitivity": 0.9, "specificity": 0.6, "cases": 10, "controls": 10}
-    draft = of_rule(fit, {own["name"]: {"A": 0.7, "G": 0.3} for own in regions})
+    regions = [RuleRegion(number=k, name=f"r{k}", haplotypes=["A", "G"]) for k in range(5)]
+    rule = {"rule": "0<0,1> * 1<0,1> + 2<0,1> * 3<0,1> * 4<0,1>", "predicts": "control", "rule_regions": regions}
+    chosen = ChosenRule.model_construct(**rule, sensitivity=0.9, specificity=0.6, cases=10, controls=10)
+    fit = Fit("haba", [own.name for own in regions], 20, "regular", {}, {}, {}, [], {}, chosen)
+    draft = HabaView().plan(fit, {own.name: {"A": 0.7, "G": 0.3} for own in regions})
     assert draft.trait["rule"] == "0{G} * 1{G} + 2{G} * 3{G} * 4{G}"
     assert draft.effect["odds_ratio"] == approx(1.5 / 9.5 * 4.5 / 6.5)
 

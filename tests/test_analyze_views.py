@@ -10,7 +10,8 @@ from pytest import approx
 
 import haplopower
 from commands import analyze, command, refusal
-from haplopower.reporting.analysis.view import interval
+from haplopower.methods.results import Estimate
+from haplopower.methods.showing import interval
 from support import read_reference
 
 REGIONS = {gene: ["--region", f"{gene}=" + ",".join(f"{gene}_snp{k}" for k in range(1, 5))] for gene in ("g1", "g2")}
@@ -139,5 +140,5 @@ def test_a_rule_across_regions_in_words(tmp_path):
 
 def test_an_interval_that_spans_every_ratio_is_not_printed():
     bounds = [(3e-145, 9e146), (0.5, 2e5), (-300.0, 3e5)]
-    hidden = [interval({"lower": lower, "upper": upper}) == "too wide to tell" for lower, upper in bounds]
+    hidden = [interval(Estimate(lower=lower, upper=upper)) == "too wide to tell" for lower, upper in bounds]
     assert hidden == [True, False, False]

@@ -7,16 +7,20 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.text import Text
 
 import haplopower
 from gene_support import drawn, fit_one, gene_batch, latent_study, parts_of
 from haplopower.errors import InputError
 from haplopower.genetics.coding import code_snps, group_people
 from haplopower.genetics.data import Batch, Layout, Locus, Region
+from haplopower.methods.cart_bn.figures import draw_network, draw_trees
 from haplopower.methods.cart_bn.method import CartBn
+from haplopower.methods.mem.figures import draw_group_effects
 from haplopower.methods.mem.method import Mem
+from haplopower.methods.sem.figures import draw_path_diagram
 from haplopower.methods.sem.method import Sem
-from haplopower.reporting import diagrams
+from haplopower.methods.view import view_of
 from support import FIVE_SNPS, THREE_SNPS, btn_study, details_of, row_of
 
 METHODS = [Sem(), Mem(draws=200), CartBn(use_covariates=True)]
@@ -145,21 +149,21 @@ def test_what_cannot_be_analysed_is_refused(method):
         method.outputs(replace(layout, regions=(Region("g1", layout.loci * 300),)))
 
 
-def test_drawings_are_made_from_json_and_keep_users_text(tmp_path, monkeypatch):
+def test_drawings_keep_users_text(tmp_path, monkeypatch):
     genes, trait, z = parts_of(drawn(latent_study((3, 3), 300)))
     batch, texts = gene_batch({"$a^$": genes["g1"], "b": genes["g2"]}, trait, z), {}
 
     def save(canvas, *_, **__):
         canvas.draw_without_rendering()
-        texts[draw] = " ".join(text.get_text() for text in canvas.findobj(diagrams.Text))
+        texts[draw] = " ".join(text.get_text() for text in canvas.findobj(Text))
 
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", save)
-    sem, mem, cart = (json.loads(json.dumps(details_of(method, batch, 1))) for method in METHODS)
-    for draw, details, expected in (
-        (diagrams.draw_path_diagram, sem, f"{sem['trait_model']['effects']['b']['estimate']:.3g}"),
-        (diagrams.draw_group_effects, mem, f"000 ({mem['group_effects']['b'][0]['n']})"),
-        (diagrams.draw_trees, cart, f"n = {cart['trees']['b']['nodes'][-1]['n']}"),
-        (diagrams.draw_network, cart, f"{cart['score']:.2f}"),
+    sem, mem, cart = (view_of(method).examine(method, batch, 1).details for method in METHODS)
+    for draw, arguments, expected in (
+        (draw_path_diagram, [sem], f"{sem.trait_model.effects['b'].estimate:.3g}"),
+        (draw_group_effects, [mem.group_effects], f"000 ({mem.group_effects['b'][0].n})"),
+        (draw_trees, [cart.trees, False], f"n = {cart.trees['b'].nodes[-1].n}"),
+        (draw_network, [cart.network, "A title"], "A title"),
     ):
-        draw(tmp_path / "figure.png", details)
+        draw(tmp_path / "figure.png", *arguments)
         assert "$a^$" in texts[draw] and expected in texts[draw]

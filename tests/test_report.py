@@ -15,8 +15,10 @@ import haplopower
 from answers import quote_of, rate_row
 from commands import command
 from haplopower.cli import terminal
+from haplopower.methods.registry import METHODS
+from haplopower.methods.view import view_named
 from haplopower.pages.page import TextTable
-from haplopower.reporting import answer, checks, data_words, design, diagnostics, phrases, rates, tables
+from haplopower.reporting import answer, checks, data_words, design, diagnostics, rates, tables
 from haplopower.reporting.levels import Levels, band
 from haplopower.reporting.results import Results
 from haplopower.study.file import read_study
@@ -186,7 +188,7 @@ def test_the_methods_sources_are_those_that_the_manual_cites():
     sentence = design.sources(plan_study(read_study("grant")).record)
     assert "haplotype_score is based on Schaid" in sentence and "single_snp" not in sentence
     manual = " ".join(page.read_text() for page in (Path(__file__).parent.parent / "docs").glob("*.md"))
-    for source in phrases.SOURCES.values():
+    for source in {view_named(name).source for name in METHODS} - {""}:
         for part in re.split(r'["()]| of the R package ', source):
             assert part.strip() in " ".join(manual.split())
 

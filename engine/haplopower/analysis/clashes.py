@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from haplopower.analysis.fitting import Fit, fit_data_set, strict
+from haplopower.analysis.fitting import fit_data_set
 from haplopower.errors import InputError
 from haplopower.genetics.data import Batch
 from haplopower.methods.base import Method
+from haplopower.methods.results import Fit, HaplotypeDetails
 
 
 def fit_with_distinct_names(name: str, method: Method, batch: Batch) -> tuple[Fit, Batch]:
@@ -14,20 +15,21 @@ def fit_with_distinct_names(name: str, method: Method, batch: Batch) -> tuple[Fi
     Only a fit shows which haplotypes there are. If it has results by haplotype, and one is spelled as a covariate is
     (TG, say), the covariate gives way.
     """
-    fit = strict(fit_data_set(name, method, batch))
-    haplotypes, covariates = fit.get("haplotypes"), batch.layout.covariates
-    if not isinstance(haplotypes, dict) or haplotypes.keys().isdisjoint(covariates):
+    fit = fit_data_set(name, method, batch)
+    haplotypes = fit.details.haplotypes if isinstance(fit.details, HaplotypeDetails) else {}
+    covariates = batch.layout.covariates
+    if haplotypes.keys().isdisjoint(covariates):
         return fit, batch
     other_names = {own: _apart(own, covariates) for own in covariates if own in haplotypes}
     layout = replace(batch.layout, covariates=tuple(other_names.get(own, own) for own in covariates))
     renamed = replace(batch, layout=layout)
     try:
-        other_fit = strict(fit_data_set(name, method, renamed))
+        other_fit = fit_data_set(name, method, renamed)
     except InputError:  # an option refers to the covariate, as none does in a method with results by haplotype
         return fit, batch
-    if haplotypes.keys().isdisjoint([*other_fit["tests"], *other_fit["estimates"]]):
+    if haplotypes.keys().isdisjoint([*other_fit.tests, *other_fit.estimates]):
         return fit, batch
-    other_fit["warnings"] += [
+    other_fit.warnings += [
         f"{own} is a haplotype here, so the covariate of that name is called {other}."
         for own, other in other_names.items()
     ]

@@ -1,21 +1,18 @@
 """One method on one data set. It knows methods only through `Method` and `View`."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from haplopower.genetics.data import Batch
-from haplopower.methods import results
 from haplopower.methods.base import Method
 from haplopower.methods.failures import CAUSES
+from haplopower.methods.results import Fit
 from haplopower.methods.view import view_of
 from haplopower.numerics.random import stream_key
 
-Fit = dict[str, Any]
-ESTIMATE_FIELDS = ("estimate", "se", "lower", "upper")
-strict = results.as_json
 
-
-def fit_data_set(name: str, method: Method, batch: Batch) -> results.Fit[Any]:
+def fit_data_set(name: str, method: Method, batch: Batch) -> Fit[Any]:
     """`batch` has one data set. The name seeds a method that draws random numbers."""
     outputs, view = method.outputs(batch.layout), view_of(method)
     fit = view.examine(method, batch, stream_key("analyze", name))
@@ -31,20 +28,16 @@ def fit_data_set(name: str, method: Method, batch: Batch) -> results.Fit[Any]:
     return fit
 
 
-def overall_p(fit: Fit) -> float | None:
-    """The p-value to quote: that of `association`, unless shuffles have raised it."""
-    test = fit["tests"].get("association", {})
-    return test.get("checked_p", test.get("p"))
-
-
 def by_evidence(fits: Sequence[Fit]) -> list[Fit]:
-    return sorted(fits, key=lambda fit: 2.0 if (p := overall_p(fit)) is None else p)
+    """Those without a p-value come last."""
+    return sorted(fits, key=lambda fit: math.inf if fit.p is None else fit.p)
 
 
 def add_false_discovery_rates(fits: Sequence[Fit]) -> None:
     """Give each overall test its q-value by Benjamini and Hochberg, among the fits that have a p-value."""
-    ranked, q = [(fit, p) for fit in by_evidence(fits) if (p := overall_p(fit)) is not None], 1.0
+    ranked, q = [(fit, fit.p) for fit in by_evidence(fits) if fit.p is not None], 1.0
     for fit in fits:
-        fit["tests"].get("association", {})["q"] = None
+        if "association" in fit.tests:
+            fit.tests["association"].q = None
     for rank, (fit, p) in reversed(list(enumerate(ranked, 1))):
-        fit["tests"]["association"]["q"] = q = min(q, p * len(ranked) / rank)
+        fit.tests["association"].q = q = min(q, p * len(ranked) / rank)

@@ -18,9 +18,9 @@ def frequencies_by_group(batch: Batch) -> dict[str, dict[str, float]]:
         return {}
     pairs, columns = fitted.pairs, {"all": fitted.frequencies}
     groups = {"cases": typed & (batch.trait[0] == 1), "controls": typed & (batch.trait[0] == 0)}
-    for name, who in (
-        groups.items() if batch.layout.outcome is TraitType.BINARY and all(map(np.any, groups.values())) else ()
-    ):
+    if batch.layout.outcome is not TraitType.BINARY or not all(map(np.any, groups.values())):
+        groups = {}
+    for name, who in groups.items():
         people = np.bincount(fitted.patterns.of_person[who], minlength=len(pairs.start) - 1)
         weights = fitted.posterior * np.repeat(people, np.diff(pairs.start)) / (2 * people.sum())
         sides = np.concatenate([pairs.first, pairs.second])

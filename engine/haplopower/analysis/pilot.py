@@ -1,17 +1,17 @@
 """What an analysis keeps so that a study can be planned from it."""
 
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
-from haplopower.analysis.fitting import Fit, by_evidence
+from haplopower.analysis.fitting import by_evidence
 from haplopower.analysis.haplotypes import frequencies_by_group
 from haplopower.analysis.regions import Regions
 from haplopower.analysis.run import Analysis
 from haplopower.errors import InputError
 from haplopower.genetics.data import MISSING, Batch
-from haplopower.study.pilot_models import smallest_p
+from haplopower.methods.results import Fit
+from haplopower.study.pilot import Pilot
 
 _MOST_KEPT = 20  # fits
 _MOST_RESIDUALS, _FEWEST_RESIDUALS = 5000, 20
@@ -20,13 +20,8 @@ _PEOPLE_PER_SNP = 10  # with fewer, fitting the SNPs would make the residuals mo
 
 def _plan_regions(analysis: Analysis, fit: Fit) -> Regions:
     """Those that a plan of this fit would have."""
-    regions = {name: analysis.regions[name] for name in fit["regions"]}
-    if fit["method"] == "single_snp":
-        regions = {analysis.genotypes.names[number]: [number] for own in regions.values() for number in own}
-        return {snp: regions[snp]} if (snp := smallest_p(fit, regions)) else {}
-    if fit["method"] == "haba":
-        return {own["name"]: regions[own["name"]] for own in fit.get("rule_regions") or ()}
-    return {} if fit["method"] in ("sem", "cart_bn") else regions
+    numbers = [number for name in fit.regions for number in analysis.regions[name]]
+    return {name: [numbers[k] for k in own] for name, own in analysis.view.plan_regions(fit).items()}
 
 
 def _residuals(batch: Batch) -> list[float]:
@@ -45,7 +40,7 @@ def _residuals(batch: Batch) -> list[float]:
     return np.round(kept / residuals.std(), 3).tolist()
 
 
-def pilot_record(analysis: Analysis) -> dict[str, Any]:
+def pilot_record(analysis: Analysis) -> Pilot:
     """What `new` needs: the numbers of the best fit and the next best, with frequencies and residuals for plans."""
     kept, haplotypes = by_evidence(analysis.fits)[:_MOST_KEPT], {}
     for name, numbers in (region for fit in kept for region in _plan_regions(analysis, fit).items()):
@@ -55,7 +50,7 @@ def pilot_record(analysis: Analysis) -> dict[str, Any]:
     residuals = {}
     if analysis.people.trait.case is None:
         for number, fit in zip((best, *others), kept, strict=True):
-            regions = _plan_regions(analysis, fit) or {name: analysis.regions[name] for name in fit["regions"]}
+            regions = _plan_regions(analysis, fit) or {name: analysis.regions[name] for name in fit.regions}
             with suppress(InputError):  # it has no calls
-                residuals[str(number)] = _residuals(analysis.data_set(regions)[1])
-    return {"fit": best, "others": others, "haplotypes": haplotypes, "residuals": residuals}
+                residuals[number] = _residuals(analysis.data_set(regions)[1])
+    return Pilot(fit=best, others=others, haplotypes=haplotypes, residuals=residuals)

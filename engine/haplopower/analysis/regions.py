@@ -83,9 +83,10 @@ def block_regions(genotypes: Genotypes, chosen: Ints, listener: Listener) -> tup
         for block in blocks.find_blocks(bits[: len(common)], positions):
             count += 1
             parts = np.array_split(common[block.start : block.stop], -(-len(block) // MOST_BITS))
-            split += [f"block{count}"] * (len(parts) > 1)
+            if len(parts) > 1:
+                split.append(f"block{count}")
             for index, part in enumerate(parts, 1):
-                regions[f"block{count}" + (f".{index}" if len(parts) > 1 else "")] = part.tolist()
+                regions[f"block{count}.{index}" if len(parts) > 1 else f"block{count}"] = part.tolist()
         passed["too little LD with their neighbours"] += common
     inside = set[int]().union(*regions.values())
     notes = [f"{count:,} block(s) hold {len(inside):,} of the {len(genotypes.names):,} SNPs."]

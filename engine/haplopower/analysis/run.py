@@ -1,17 +1,17 @@
 """From files to fits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from haplopower.analysis.clashes import fit_with_distinct_names
-from haplopower.analysis.fitting import Fit, add_false_discovery_rates, strict
+from haplopower.analysis.fitting import add_false_discovery_rates
 from haplopower.analysis.haplotypes import frequencies_by_group
 from haplopower.analysis.inputs import open_inputs
 from haplopower.analysis.people import People, check_duplicates
-from haplopower.analysis.quality import describe_marker
+from haplopower.analysis.quality import describe_marker, marker_warnings
 from haplopower.analysis.regions import Regions, block_regions, named_regions
 from haplopower.analysis.request import EXAMPLE, Request
 from haplopower.analysis.shuffles import add_permutation_test
@@ -22,20 +22,22 @@ from haplopower.genetics.two_locus import pairwise_ld
 from haplopower.methods.base import Method
 from haplopower.methods.plugin_method import Plugin
 from haplopower.methods.result_names import check_names
+from haplopower.methods.results import LEVEL, Context, Fit, HaplotypeDetails, LeftOut, SnpQuality, Trait
+from haplopower.methods.view import View, view_of
 from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import on_compile
 from haplopower.study.listener import Listener
 
 _NO_CALLS, _INCOMPLETE = "no call at any of the SNPs", "a missing call"
 _IDS_SHOWN = 20
-LEVEL = 0.05  # at which a result is called significant
-_MOST_POSTERIORS = 500_000  # people times regions
+_LARGE_SCAN = 500_000  # people times regions
 _SIMULATED = "These data are simulated, from the estimates in the BTN paper's Table 5. They are not its patients."
 
 
 @dataclass(frozen=True)
 class Analysis:
     request: Request
+    view: View
     genotypes: Genotypes
     people: People
     regions: Regions
@@ -44,7 +46,7 @@ class Analysis:
     ld: dict[str, tuple[tuple[Locus, ...], Floats]] = field(default_factory=dict)  # by region, from `pairwise_ld`
     uncalled: list[dict[str, Ints]] = field(default_factory=list)  # for each fit, who lacks calls, by reason
 
-    def describe(self, markers: list[Marker]) -> list[dict[str, Any]]:
+    def describe(self, markers: list[Marker]) -> list[SnpQuality]:
         people, controls = self.people, None
         if people.trait.case is not None:
             controls = np.flatnonzero(people.usable & (people.trait.values == 0))
@@ -81,14 +83,27 @@ def _data_sets(analysis: Analysis, method: Method) -> Iterator[tuple[list[Marker
     return map(analysis.data_set, [regions] if method.takes_all_regions else ({k: v} for k, v in regions.items()))
 
 
+def _takes_as_counts(method: Method, layout: Layout) -> bool:
+    """Whether it would take these data if their columns of 0 and 1 counted an allele."""
+    regions = tuple(
+        replace(region, loci=tuple(replace(locus, written="counts") for locus in region.loci))
+        for region in layout.regions
+    )
+    with suppress(InputError):
+        method.outputs(replace(layout, regions=regions))
+        return True
+    return False
+
+
 def _check_layout(analysis: Analysis, method: Method, layout: Layout) -> None:
     with located(f"{analysis.request.method} cannot analyse {listing((region.name for region in layout.regions), 5)}"):
         method.require_outcome(layout)
         try:
             method.outputs(layout)
         except InputError as error:
-            hint = " If 0 and 1 are counts of an allele, give --counts." * ("indicator" in str(error))
-            raise InputError(f"{error}{hint}") from None
+            if _takes_as_counts(method, layout):
+                raise InputError(f"{error} If 0 and 1 are counts of an allele, give --counts.") from None
+            raise
         check_names(method, layout)
 
 
@@ -106,71 +121,58 @@ def _prepare(request: Request, method: Method, listener: Listener) -> Analysis:
         regions, notes = block_regions(genotypes, np.flatnonzero(people.usable), listener)
     else:
         regions, notes = named_regions(genotypes, request.regions)
-    notes = [*[_SIMULATED] * (request.path == EXAMPLE), *genotypes.notes, *people.notes, *notes]
+    notes = [*genotypes.notes, *people.notes, *notes]
+    if request.path == EXAMPLE:
+        notes.insert(0, _SIMULATED)
     notes += genotypes.snps.notes(number for numbers in regions.values() for number in numbers)
-    analysis = Analysis(request, genotypes, people, regions, notes)
+    analysis = Analysis(request, view_of(method), genotypes, people, regions, notes)
     notes += check_duplicates(people, lambda: _has_calls(analysis))
-    for _, batch, _ in () if request.blocks else _data_sets(analysis, method):
-        _check_layout(analysis, method, batch.layout)
+    if not request.blocks:
+        for _, batch, _ in _data_sets(analysis, method):
+            _check_layout(analysis, method, batch.layout)
     return analysis
 
 
-def _about_people(analysis: Analysis, batch: Batch, gaps: list[int], uncalled: dict[str, Ints]) -> dict[str, Any]:
-    people, values, trait = analysis.people, np.delete(batch.trait[0], gaps), None
-    if people.trait.case is not None:
-        counts = {"cases": int((values == 1).sum()), "controls": int((values == 0).sum())}
-        trait = {"name": people.trait_name, "case": people.trait.case, "control": people.trait.control} | counts
-    elif people.trait_name is not None:
-        trait = {"name": people.trait_name, "variance": strict(values.var()) if len(values) else None}
+def _trait(people: People, values: Floats) -> Trait | None:
+    name, trait = people.trait_name, people.trait
+    if name is None:
+        return None
+    if trait.case is None:
+        return Trait(name=name, variance=values.var() if len(values) else None)
+    cases, controls = int((values == 1).sum()), int((values == 0).sum())
+    return Trait(name=name, case=trait.case, control=trait.control, cases=cases, controls=controls)
+
+
+def _about_people(people: People, batch: Batch, gaps: list[int], uncalled: dict[str, Ints]) -> Context:
     left_out = people.left_out | {why: [people.ids[row] for row in rows] for why, rows in uncalled.items() if len(rows)}
     covariates = zip(batch.layout.covariates, np.delete(batch.covariates[0], gaps, axis=1), strict=True)
-    spreads = {name: float(own.std()) if len(own) else None for name, own in covariates}
-    return {
-        "trait": trait,
-        "covariate_sd": spreads,
-        "left_out": [{"reason": why, "count": len(ids), "ids": ids[:_IDS_SHOWN]} for why, ids in left_out.items()],
-    }
-
-
-def _marker_warnings(snps: list[dict[str, Any]]) -> Iterator[str]:
-    def hardy_weinberg(snp: dict[str, Any]) -> float:
-        p = snp.get("hardy_weinberg_p_controls", snp.get("hardy_weinberg_p"))
-        return 1.0 if p is None else p
-
-    for text, which in {
-        "Calls of one allele only count as missing": [snp["half_calls"] > 0 for snp in snps],
-        "Repeats of one person that disagree count as missing": [snp["conflicts"] > 0 for snp in snps],
-        "A third base, which may be a typing error or a call on the other strand, occurs": [
-            len(snp["frequencies"]) > 2 and snp["frequencies"].keys() <= set("ACGT") for snp in snps
-        ],
-        "More than a tenth of the calls are missing": [snp["call_rate"] < 0.9 for snp in snps],
-        "Hardy-Weinberg proportions, which phasing assumes, fail (p < 0.001)": [hardy_weinberg(s) < 1e-3 for s in snps],
-    }.items():
-        if any(which):
-            yield f"{text} at {listing((snp['snp'] for snp, holds in zip(snps, which, strict=True) if holds), 10)}."
+    return Context(
+        trait=_trait(people, np.delete(batch.trait[0], gaps)),
+        covariate_sd={name: own.std() if len(own) else None for name, own in covariates},
+        left_out=[LeftOut(reason=why, count=len(ids), ids=ids[:_IDS_SHOWN]) for why, ids in left_out.items()],
+    )
 
 
 def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: Batch, chosen: Ints) -> None:
-    people = analysis.people
+    people, is_scan = analysis.people, analysis.request.blocks
     _check_layout(analysis, method, batch.layout)
     name = analysis.request.method.strip()
     fit, batch = fit_with_distinct_names(name if isinstance(method, Plugin) else name.casefold(), method, batch)
-    gaps, left = fit.get("left_out", []), people.usable.copy()  # the gaps are left out by the method itself
+    gaps, left = fit.left_out or [], people.usable.copy()  # the gaps are left out by the method itself
     left[chosen] = False
     uncalled = {_NO_CALLS: np.flatnonzero(left), _INCOMPLETE: chosen[gaps]}
-    fit |= _about_people(analysis, batch, gaps, uncalled)
+    fit.context = context = _about_people(people, batch, gaps, uncalled)
+    context.notes, context.snp_quality = analysis.notes, analysis.describe(markers)
     names = (region.name for region in batch.layout.regions for _ in region.loci)
-    fit["snp_quality"] = [{"region": name} | row for name, row in zip(names, analysis.describe(markers), strict=True)]
+    for snp, region_name in zip(context.snp_quality, names, strict=True):
+        snp.region = region_name
     if method.needs_trait:
-        fit["warnings"] += people.group_warnings(chosen, np.delete(chosen, gaps))
-    fit["warnings"] += _marker_warnings(fit["snp_quality"])
-    if len(chosen) * len(analysis.regions) > _MOST_POSTERIORS and analysis.request.blocks and "posteriors" in fit:
-        del fit["posteriors"]
-        fit["warnings"].append("A scan of this size leaves out people's posteriors. Name a region to get them.")
-    if "haplotypes" in fit and len(fit["regions"]) == 1 and people.trait.case and not analysis.request.blocks:
-        fit["haplotypes_by_status"] = frequencies_by_group(batch)
-    for row in fit.get("posteriors", ()):
-        row["id"] = people.ids[chosen[row["person"]]]
+        fit.warnings += people.group_warnings(chosen, np.delete(chosen, gaps))
+    fit.warnings += marker_warnings(context.snp_quality)
+    large_scan = is_scan and len(chosen) * len(analysis.regions) > _LARGE_SCAN
+    analysis.view.name_people(fit, [people.ids[row] for row in chosen.tolist()], large_scan)
+    if isinstance(fit.details, HaplotypeDetails) and len(fit.regions) == 1 and people.trait.case and not is_scan:
+        context.haplotypes_by_status = frequencies_by_group(batch)
     for number, region in enumerate(batch.layout.regions):
         if all(locus.written != "indicator" for locus in region.loci):
             ld = pairwise_ld(batch.region_alleles(number), batch.layout.phased)
@@ -181,13 +183,15 @@ def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: B
 
 def _check_small_p_values(analysis: Analysis, method: Method, listener: Listener) -> None:
     """Those that would be reported: by their p-value in a named region, and by their q-value in a scan."""
-    field, most = "q" if analysis.request.blocks else "p", analysis.request.shuffles
-    tested = [fit for fit in analysis.fits if most and method.checked_by_shuffles]
-    small = [fit for fit in tested if (p := fit["tests"]["association"][field]) is not None and p <= LEVEL]
+    most = analysis.request.shuffles
+    if not most or not method.checked_by_shuffles:
+        return
+    values = [fit.q if analysis.request.blocks else fit.p for fit in analysis.fits]
+    small = [fit for fit, value in zip(analysis.fits, values, strict=True) if value is not None and value <= LEVEL]
     if small:
         listener.start("shuffling", len(small))
     for fit in small:
-        _, batch, _ = analysis.data_set({name: analysis.regions[name] for name in fit["regions"]})
+        _, batch, _ = analysis.data_set({name: analysis.regions[name] for name in fit.regions})
         add_permutation_test(method, batch, fit, most)
         listener.advance(1)
 
@@ -203,6 +207,4 @@ def run_analysis(request: Request, listener: Listener) -> Analysis:
     add_false_discovery_rates(analysis.fits)
     _check_small_p_values(analysis, method, listener)
     add_false_discovery_rates(analysis.fits)
-    for fit in analysis.fits:
-        fit["notes"] = analysis.notes
     return analysis

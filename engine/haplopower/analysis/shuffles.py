@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import bdtrc
 
-from haplopower.analysis.fitting import Fit
 from haplopower.genetics.data import Batch
 from haplopower.methods.base import Method
+from haplopower.methods.results import Fit, Permutation, TestResult
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.random import stream_key
 
@@ -41,17 +41,19 @@ def _shuffled_p(method: Method, batch: Batch, observed: float, most: int) -> Flo
 
 def add_permutation_test(method: Method, batch: Batch, fit: Fit, most: int) -> None:
     """Where no shuffle does as well, the usual p-value stands unless the shuffles show its tail to be too light."""
-    test = fit["tests"]["association"]
-    observed = min(1.0, test["p"] * (1 + 1e-9))  # so that ties count
+    test = fit.tests["association"]
+    if test.p is None:
+        return
+    observed = min(1.0, test.p * (1 + 1e-9))  # so that ties count
     p = _shuffled_p(method, batch, observed, most)
     hits = int(np.count_nonzero(p <= observed))
     own = hits / len(p) if hits >= _ENOUGH else (hits + 1) / (len(p) + 1)
     refuted = any(bdtrc(np.count_nonzero(p <= level) - 1, len(p), level) < _SURPRISE for level in (observed, *_TAILS))
-    fit["tests"]["permutation"] = {"statistic": test["statistic"], "p": own}
-    fit["permutation"] = {"shuffles": len(p), "as_extreme": hits}
-    test["checked_p"] = max(own, test["p"]) if hits or refuted else test["p"]
+    fit.tests["permutation"] = TestResult(statistic=test.statistic, p=own)
+    fit.context.permutation = Permutation(shuffles=len(p), as_extreme=hits)
+    test.checked_p = max(own, test.p) if hits or refuted else test.p
     if refuted:
-        fit["warnings"].append(
+        fit.warnings.append(
             f"The usual p-values are too small for these data: shuffled traits get small ones too often. Quote the "
             f"permutation p-value, {own:.3g}, and not those of single haplotypes."
             + " More --shuffles may lower it."

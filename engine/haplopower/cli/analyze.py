@@ -81,8 +81,9 @@ def analyze(
 ) -> None:
     """Apply a method to real genotypes."""
     from haplopower.analysis.request import Request
+    from haplopower.api.real_data import analyze_into
     from haplopower.cli.terminal import Screen
-    from haplopower.reporting.analysis.folder import analyze_into
+    from haplopower.methods import results
 
     request = Request(
         file, method, trait, ",".join(covariates or ()), phenotypes, _assignments("--region", region, "gene=snp1,snp2"),
@@ -94,7 +95,7 @@ def analyze(
         analysis = analyze_into(request, out, screen)
     if as_json:  # a fit to a line, so that a scan is never held twice
         for number, fit in enumerate(analysis.fits):
-            print("," if number else "[", json.dumps(fit, allow_nan=False))
+            print("," if number else "[", json.dumps(results.as_json(fit), allow_nan=False))
         print("]")
     else:
         _show(analysis)

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cache
 from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter
 
 from haplopower.genetics.data import Batch
 from haplopower.genetics.outcomes import Fits
 from haplopower.methods.base import Method
 
 LEVEL = 0.05  # at which a result is called significant
+_COMMON = ("method", "regions", "n", "status", "options", "tests", "estimates", "warnings")
 
 
 def _if_finite(value: Any) -> Any:
@@ -79,13 +81,13 @@ class LeftOut(Result):
 
 
 class SnpQuality(Result):
-    region: str | None
+    region: str = ""
     snp: str
     written: str
     n: int
     call_rate: float
-    half_calls: int
-    conflicts: int
+    half_calls: int = 0
+    conflicts: int = 0
     frequencies: dict[str, float] = {}
     hardy_weinberg_p: Number = None
     hardy_weinberg_p_controls: Number = None
@@ -195,11 +197,23 @@ def as_json(value: Any) -> Any:
         names = (*value.leading, *type(value).model_fields)
         return {name: as_json(getattr(value, name)) for name in names if name in value.model_fields_set}
     if isinstance(value, Fit):
-        names = ("method", "regions", "n", "status", "options", "tests", "estimates", "warnings")
-        row = {name: as_json(getattr(value, name)) for name in names} | value.choices
+        row = {name: as_json(getattr(value, name)) for name in _COMMON} | value.choices
         if value.left_out is not None:
             row["left_out"] = value.left_out
         return row | as_json(value.details) | as_json(value.context)
     if is_dataclass(value):
         return {own.name: as_json(getattr(value, own.name)) for own in fields(value)}
     return value
+
+
+_reader = cache(TypeAdapter)
+
+
+def fit_from_json(row: dict[str, Any], details_type: Any = Details) -> Fit[Any]:
+    """The reverse of `as_json`, for a fit by `analyze`. It raises ValueError if the row is no such fit."""
+    details = _reader(details_type).validate_python(row)
+    known = {*_COMMON, *Context.model_fields, *type(details).model_fields}
+    choices = {name: value for name, value in row.items() if name not in known and isinstance(value, str | None)}
+    return _reader(Fit).validate_python(
+        row | {"choices": choices, "details": details, "left_out": None, "context": row}
+    )

@@ -1,22 +1,89 @@
 """All that is said and shown of a method. `View` serves any; a method that has more subclasses it in its folder."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
 from haplopower.genetics.data import Batch
 from haplopower.methods.base import Method
+from haplopower.methods.plans import Draft, Populations
+from haplopower.methods.registry import METHODS, method_class
 from haplopower.methods.results import Details, Fit, fit_of
+from haplopower.methods.showing import Rows, as_rows, is_test, particulars, result_table, text
+from haplopower.pages.page import Picture, TextTable
 
 
 class View:
+    words: ClassVar[str] = ""  # what it is, as a study's report says after its label
+    source: ClassVar[str] = ""  # what it is based on
     causes: ClassVar[Mapping[str, str]] = {}  # of the failures that are its own, in words
+    details: ClassVar[Any] = Details  # the type of its fits' details, by which a pilot is read
+
+    def by_default(self, options: Collection[str]) -> str:
+        """What else it does in a study that sets only these options."""
+        return ""
 
     @staticmethod
     def examine(method: Any, batch: Batch, key: int) -> Fit[Any]:
         """The fit of a batch of one, with the method's own details and warnings."""
         return fit_of(method, batch, method.fit(batch, key, 0), Details())
 
+    def name_people(self, fit: Fit, ids: list[str], large_scan: bool) -> None:
+        """For details that list people. `ids` are those of the batch."""
+
+    def answer(self, fit: Fit) -> str:
+        """What was found, in a sentence or two beside the overall p-value."""
+        return ""
+
+    def finding(self, fit: Fit) -> str:
+        """A few words for the fit's row among many."""
+        return ""
+
+    def summary(self, fit: Fit) -> list[str]:
+        """Paragraphs to stand above the tables."""
+        return []
+
+    def tables(self, fit: Fit) -> list[TextTable]:
+        """By default the tests and estimates, then each of the details by its shape."""
+        tables, single = [result_table(fit)], []
+        for key, value in particulars(fit).items():
+            title, rows = key.replace("_", " ").capitalize(), as_rows(value)
+            if rows:
+                header = list(dict.fromkeys(name for row in rows for name in row))
+                tables.append(TextTable(title, header, [[text(row.get(name)) for name in header] for row in rows]))
+            elif value not in ([], {}):
+                single.append([title, text(value)])
+        return [*tables, TextTable("Details", ["", ""], single)]
+
+    def pictures(self, fit: Fit, stem: Path) -> list[Picture]:
+        """Draw its figures, with file names that start with `stem`. Import what draws here: matplotlib is slow to."""
+        return []
+
+    def rows(self, fit: Fit) -> dict[str, Rows]:
+        """Its own tidy tables, by file name. A test is in the table of fits."""
+        own = particulars(fit)
+        own.pop("permutation", None)
+        return {key: as_rows(value) for key, value in own.items() if not is_test(value)}
+
+    def plan_regions(self, fit: Fit) -> dict[str, list[int]]:
+        """Those whose haplotype frequencies `plan` needs, each with its positions among the fit's SNPs."""
+        snps = fit.context.snp_quality
+        return {name: [k for k, snp in enumerate(snps) if snp.region == name] for name in fit.regions}
+
+    def plan(self, fit: Fit, populations: Populations) -> Draft:
+        """The study that follows from a pilot. Raise InputError, with the reason, if this fit gives none."""
+        raise NotImplementedError
+
+    @property
+    def gives_plans(self) -> bool:
+        return type(self).plan is not View.plan
+
 
 def view_of(method: Method | type[Method]) -> View:
     return resolve_name(method.view)()
+
+
+def view_named(name: str) -> View:
+    """For a stored name, which may be a plugin's."""
+    return view_of(method_class(name)) if name in METHODS else View()

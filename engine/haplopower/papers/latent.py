@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from haplopower.methods.cart_bn.details import examine
+from haplopower.methods.cart_bn.figures import draw_networks
 from haplopower.methods.cart_bn.method import CartBn
-from haplopower.methods.results import as_json
 from haplopower.pages.page import Picture, Section, TextTable, as_text
 from haplopower.papers.comparison import Compared, Reproduction, Runner, compare, printed_values, side_by_side
-from haplopower.reporting.diagrams import draw_networks
 from haplopower.reporting.results import Entry, Results
 from haplopower.reporting.tables import with_error
 from haplopower.study import measures
@@ -132,12 +131,8 @@ def _figure_5(runs: dict[str, Results], folder: Path) -> Picture:
         plan = plan_study(read_study(results.record.study))
         designs = [plan.designs[scenario.key] for scenario in plan.record.scenarios]
         batches = [design.simulator.draw(design.stream, 0, 1) for design in designs]
-        rows.append(
-            {
-                f"{letter}: Table {table}, row {k}": as_json(examine(CartBn.parse({}), b, 0))
-                for k, b in enumerate(batches, 1)
-            }
-        )
+        networks = [examine(CartBn.parse({}), batch, 0).details.network for batch in batches]
+        rows.append({f"{letter}: Table {table}, row {k}": own for k, own in enumerate(networks, 1) if own})
     draw_networks(folder / "figure5.png", rows)
     caption = (
         "Figure 5. The best network for the first data set of each design. A shaded gene stands for its tree's leaves; "

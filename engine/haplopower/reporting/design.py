@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from haplopower.methods.view import view_named
 from haplopower.pages.page import as_label, as_text, counted, in_words
-from haplopower.reporting import phrases
 from haplopower.reporting.data_words import Keys, data
 from haplopower.reporting.results import Entry, Results
 from haplopower.study.record import Record
@@ -28,7 +28,8 @@ def setting(values: Keys, without: Sequence[str] = ()) -> str:
 def place(entry: Entry, row: Row | None = None) -> str:
     """With a row, where its replicates are from."""
     given, twin = setting(entry.scenario.values), row is not None and row.null_from == "twin"
-    return "the null twin of " * twin + f"scenario {entry.number}" + f" ({given})" * bool(given)
+    scenario = f"scenario {entry.number} ({given})" if given else f"scenario {entry.number}"
+    return f"the null twin of {scenario}" if twin else scenario
 
 
 def _word(value: Any) -> str:
@@ -54,9 +55,10 @@ def methods(record: Record) -> list[str]:
     texts = []
     for label, keys in _method_keys(record).items():
         name = str(keys.get("name", label)).strip()
-        parts = [phrases.METHODS.get(name.casefold(), f"the function {name}")]
-        usual, options = phrases.BY_DEFAULT.get(name.casefold(), ("", set()))
-        parts += [usual] * (bool(usual) and not options & keys.keys())
+        view = view_named(name.casefold())
+        parts = [view.words or f"the function {name}"]
+        if usual := view.by_default(keys):
+            parts.append(usual)
         for key in (key for key in keys if key not in ("name", "label")):
             told = f"told the true {key.replace('_', ' ')} in advance"
             parts.append(told if is_told(record, label, key) else f"{key} = {as_text(keys[key])}")
@@ -68,10 +70,10 @@ def sources(record: Record) -> str:
     """A sentence on where the built-in methods come from."""
     labels = defaultdict[str, list[str]](list)
     for label, keys in _method_keys(record).items():
-        if source := phrases.SOURCES.get(_word(keys.get("name", ""))):
+        if source := view_named(_word(keys.get("name", ""))).source:
             labels[source].append(label)
     clauses = [f"{in_words(own)} {'are' if own[1:] else 'is'} based on {source}" for source, own in labels.items()]
-    return f"Here {'; '.join(clauses)}." * bool(clauses)
+    return f"Here {'; '.join(clauses)}." if clauses else ""
 
 
 def data_sets(results: Results) -> str:
@@ -79,7 +81,8 @@ def data_sets(results: Results) -> str:
     distinct = sorted(
         {row.replicates for e in results.entries for row in e.rows.values() if row.target == "status"}
     ) or [0]
-    return f"{distinct[0]:,} to " * (len(distinct) > 1) + counted(distinct[-1], "data set")
+    most = counted(distinct[-1], "data set")
+    return f"{distinct[0]:,} to {most}" if len(distinct) > 1 else most
 
 
 def _estimands(results: Results) -> list[str]:
@@ -89,10 +92,10 @@ def _estimands(results: Results) -> list[str]:
     picked = in_words(row.target.replace("_", " ") for _, row in rows if row.measure == "recovery")
     given = any(entry.recoveries(row.target) for entry, row in rows if row.measure == "bias")
     sentences = [
-        f"The tests are of {tests}." * bool(tests),
-        f"The parameters with a true value are {true}." * bool(true),
-        f"The methods are also judged on picking the true {picked}." * bool(picked),
-        "Estimates that depend on that pick count only where it is right." * given,
+        f"The tests are of {tests}." if tests else "",
+        f"The parameters with a true value are {true}." if true else "",
+        f"The methods are also judged on picking the true {picked}." if picked else "",
+        "Estimates that depend on that pick count only where it is right." if given else "",
     ]
     return [text] if (text := " ".join(filter(None, sentences))) else []
 
@@ -113,16 +116,14 @@ def design_terms(results: Results) -> dict[str, list[str]]:
     size = data_sets(results)
     precision = record.study.get("precision")
     stop = f", until the main rate's 95% interval was within ±{precision:g}" if precision else ""
-    level = f"Tests are at alpha = {in_words(f'{alpha:g}' for alpha in record.alpha)}."
     definitions = [text for name, text in _MEASURES.items() if name in measured]
-    definitions += [level] * bool(measured & {"power", "type1_error"})
+    if measured & {"power", "type1_error"}:
+        definitions.append(f"Tests are at alpha = {in_words(f'{alpha:g}' for alpha in record.alpha)}.")
+    shared = ["All of them fit the same data sets."] if len(record.scenarios[0].methods) > 1 else []
     return {
-        "Aims": [aim + f", which differ in {in_words(map(as_label, varied))}" * bool(varied) + "."],
+        "Aims": [f"{aim}, which differ in {in_words(map(as_label, varied))}." if varied else f"{aim}."],
         "Data": [*data(record), f"Each scenario had {size}{stop}, from seed {record.seed}."],
         "Estimands": _estimands(results),
-        "Methods": [
-            *methods(record),
-            *["All of them fit the same data sets."] * (len(record.scenarios[0].methods) > 1),
-        ],
+        "Methods": [*methods(record), *shared],
         "Measures": [" ".join([*definitions, "Each figure comes with its Monte Carlo standard error."])],
     }

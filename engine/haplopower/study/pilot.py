@@ -4,12 +4,20 @@ import json
 import math
 import textwrap
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from haplopower.errors import InputError, listing, located, suggestion
+from haplopower.methods.plans import Draft, Keys, Populations, rounded
+from haplopower.methods.registry import METHODS
+from haplopower.methods.results import LEVEL, Fit, Result, fit_from_json
+from haplopower.methods.view import view_named
+from haplopower.pages.page import in_words
 from haplopower.study.file import read_study
-from haplopower.study.pilot_models import DRAFTS, Draft, Keys, Populations, rounded
 from haplopower.study.plan import plan_study
 
 ANALYSIS, ANALYSIS_FORMAT = "analysis.json", 1
@@ -24,21 +32,47 @@ _WIDTH = 110  # of a line
 _SIZES = (1, 2, 4)  # times the pilot's
 
 
+class Pilot(Result):
+    """What an analysis keeps for plans. Fits go by their positions."""
+
+    fit: int  # the best
+    others: list[int] = Field(default=[])  # the next best
+    haplotypes: dict[str, dict[str, dict[str, float]]]  # frequencies by region, haplotype and group
+    residuals: dict[int, list[float]] = Field(default={})
+
+
 def pilot_folder(source: Path) -> Path | None:
     """The folder of an analysis, given itself or its report."""
     folder = source.parent if source.name in ("report.html", ANALYSIS) else source
     return folder if (folder / ANALYSIS).is_file() else None
 
 
-def read_analysis(folder: Path) -> dict[str, Any]:
-    path = folder / ANALYSIS
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
     try:
-        record = json.loads(path.read_bytes())
-        if record["format_version"] <= ANALYSIS_FORMAT and record["fits"] and "files" in record:
-            return record
-    except (ValueError, KeyError, TypeError, RecursionError):
-        pass
-    raise InputError(f"{path} is damaged, or not from this version of haplopower. Use another folder.")
+        yield
+    except (ValueError, LookupError, TypeError, RecursionError):
+        problem = "is damaged, or not from this version of haplopower"
+        raise InputError(f"{folder / ANALYSIS} {problem}. Use another folder.") from None
+
+
+def read_analysis(folder: Path) -> dict[str, Any]:
+    """Its record, as JSON."""
+    with _reading(folder):
+        record = json.loads((folder / ANALYSIS).read_bytes())
+        if not (record["format_version"] <= ANALYSIS_FORMAT and record["fits"] and "files" in record):
+            raise ValueError
+        return record
+
+
+def _read_pilot(folder: Path) -> tuple[Pilot, list[Fit]]:
+    record = read_analysis(folder)
+    if "pilot" not in record:
+        raise InputError(f"{folder} lacks the frequencies that a plan needs. Run analyze again.")
+    with _reading(folder):
+        pilot, rows = Pilot.model_validate(record["pilot"]), record["fits"]
+        details = view_named(rows[pilot.fit]["method"]).details
+        return pilot, [fit_from_json(row, details) for row in rows]
 
 
 def _populations(regions: dict[str, dict[str, dict[str, float]]], prevalence: float) -> Populations:
@@ -84,22 +118,22 @@ def _halved(key: str, value: Any) -> Any:
     return rounded(math.sqrt(value)) if key == "odds_ratio" else value / 4 if key == "group_variance" else value / 2
 
 
-def _sections(fit: dict[str, Any], draft: Draft, prevalence: float | None) -> list[str]:
+def _sections(fit: Fit, draft: Draft, prevalence: float | None) -> list[str]:
     """With a `prevalence`, of a case-control study."""
-    lines, trait = _table("[population]", draft.population), fit["trait"] or {}
+    lines = _table("[population]", draft.population)
     for region, haplotypes in draft.haplotypes.items():
-        snps = [snp["snp"] for snp in fit["snp_quality"] if snp["region"] == region]
+        snps = [snp.snp for snp in fit.context.snp_quality if snp.region == region]
         if draft.of_one_snp:
             snps = [region]
-        end = "-" * (len(snps) == 1 and max(map(len, haplotypes)) > 1)  # or each letter would be read as a SNP
+        end = "-" if len(snps) == 1 and max(map(len, haplotypes)) > 1 else ""  # or each letter would be read as a SNP
         keys: Keys = {f"# {region}, estimated at {', '.join(snps)}.": None}
         keys |= {_value(name + end): frequency for name, frequency in haplotypes.items()}
         lines += _table("[[population.haplotypes]]" if len(draft.haplotypes) > 1 else "[population.haplotypes]", keys)
     if prevalence is None:
-        lines += _table("[trait]", draft.trait) + _table("[grid]", {"n": [fit["n"] * times for times in _SIZES]})
+        lines += _table("[trait]", draft.trait) + _table("[grid]", {"n": [fit.n * times for times in _SIZES]})
     else:
-        counts = trait.get("cases", 0), trait.get("controls", 0)
-        cases, controls = counts if all(counts) else (fit["n"] // 2,) * 2
+        counts = fit.trait.cases, fit.trait.controls
+        cases, controls = counts if all(counts) else (fit.n // 2,) * 2
         lines += _table("[trait]", draft.trait | {"prevalence": prevalence})
         lines += _table("[sample]", {"controls_per_case": rounded(controls / cases)})
         lines += _table("[grid]", {"cases": [cases * times for times in _SIZES]})
@@ -109,53 +143,49 @@ def _sections(fit: dict[str, Any], draft: Draft, prevalence: float | None) -> li
     return lines + [line for method in draft.methods for line in _table("[[method]]", method)]
 
 
-def _cautions(fit: dict[str, Any], draft: Draft, fits: int) -> list[str]:
-    test = fit["tests"].get("association", {})
+def _cautions(fit: Fit, draft: Draft, fits: int) -> list[str]:
     cautions = [_OVERESTIMATE if draft.estimated else "The pilot gives no effect, so the study's is a placeholder."]
-    if (p := test.get("checked_p", test.get("p"))) is not None and test["q"] > 0.05:
-        among = f", q = {test['q']:.2g} among {fits:,} regions" * (fits > 1)
-        cautions.append(f"The pilot's result is not significant (p = {p:.2g}{among}), so its effect may be chance.")
+    if fit.p is not None and fit.q is not None and fit.q > LEVEL:
+        values = f"p = {fit.p:.2g}, q = {fit.q:.2g} among {fits:,} regions" if fits > 1 else f"p = {fit.p:.2g}"
+        cautions.append(f"The pilot's result is not significant ({values}), so its effect may be chance.")
     return cautions
 
 
-def _fit_of(record: dict[str, Any], region: str | None) -> dict[str, Any]:
-    fits, pilot = record["fits"], record["pilot"]
+def _number_of_fit(fits: list[Fit], pilot: Pilot, region: str | None) -> int:
     if region is None:
-        return fits[pilot["fit"]]
-    numbers = {name: number for number, fit in enumerate(fits) for name in fit["regions"]}
+        return pilot.fit
+    numbers = {name: number for number, fit in enumerate(fits) for name in fit.regions}
     if region not in numbers:
         raise InputError(f"the pilot has no region {region}. {suggestion(region, numbers)}")
     fit = fits[numbers[region]]
-    if len(fit["regions"]) > 1:
-        raise InputError(f"{fit['method']} fitted the regions together. Leave out --region, or analyse {region} alone.")
-    if numbers[region] not in (pilot["fit"], *pilot.get("others", ())):
+    if len(fit.regions) > 1:
+        raise InputError(f"{fit.method} fitted the regions together. Leave out --region, or analyse {region} alone.")
+    if numbers[region] not in (pilot.fit, *pilot.others):
         raise InputError(f"the pilot keeps frequencies only for its best regions. Analyse {region} alone.")
-    return fit
+    return numbers[region]
 
 
 def study_from_pilot(folder: Path, prevalence: float | None, region: str | None) -> tuple[str, list[str]]:
     """The text of a study of the pilot's best result, or of that in `region`, and what its user should know."""
-    record = read_analysis(folder)
-    if "pilot" not in record:
-        raise InputError(f"{folder} lacks the frequencies that a plan needs. Run analyze again.")
-    fit = _fit_of(record, region)
-    if fit["method"] not in DRAFTS:
-        raise InputError(
-            f"{fit['method']} gives no trait model, and so no power to plan for. Use a pilot by btn, mem or sem."
-        )
+    pilot, fits = _read_pilot(folder)
+    number = _number_of_fit(fits, pilot, region)
+    fit = fits[number]
+    if not (view := view_named(fit.method)).gives_plans:
+        others = in_words((name for name in METHODS if view_named(name).gives_plans), "or", len(METHODS))
+        raise InputError(f"{fit.method} gives no trait model, and so no power to plan for. Use a pilot by {others}.")
     if prevalence is not None and not 0 < prevalence < 1:
         raise InputError(f"--prevalence {prevalence:g}: give a share between 0 and 1, such as 0.05.")
     used = prevalence or _RARE_DISEASE
     with located(f"{folder} gives no study"):
-        draft = DRAFTS[fit["method"]](fit, _populations(record["pilot"]["haplotypes"], used))
+        draft = view.plan(fit, _populations(pilot.haplotypes, used))
     case_control = "residual_variance" not in draft.trait
-    residuals = record["pilot"].get("residuals", {}).get(str(record["fits"].index(fit)))
+    residuals = pilot.residuals.get(number)
     if residuals and not case_control and "case_proportion" not in draft.trait:
         draft.trait |= {
             "# The pilot's own, to draw from; without them they are normal.": None,
             "residuals": residuals,
         }
-    cautions = _cautions(fit, draft, len(record["fits"]))
+    cautions = _cautions(fit, draft, len(fits))
     if prevalence is not None and not case_control:
         raise InputError(f"--prevalence is for case-control studies, and {folder} gives a random sample. Leave it out.")
     if prevalence is None and case_control:
@@ -163,7 +193,7 @@ def study_from_pilot(folder: Path, prevalence: float | None, region: str | None)
             f"The disease is taken to be rare (prevalence {used}), so that the population is like the pilot's "
             "controls. If it is not, make the study again with --prevalence."
         )
-    title = f"Power for {listing(draft.regions, 4)}, from a pilot of {fit['n']:,} people"
+    title = f"Power for {listing(draft.regions, 4)}, from a pilot of {fit.n:,} people"
     lines = [line for caution in cautions for line in _comment(caution)]
     lines += [f"title = {_value(title)}", "seed = 1", "replicates = 2000"]
     text = "\n".join([*lines, *_sections(fit, draft, used if case_control else None), ""])

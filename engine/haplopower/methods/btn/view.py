@@ -1,11 +1,123 @@
-"""What is said and shown of `btn`."""
+"""What is said and shown of `btn`. A fit has the form of the paper's Table 5."""
 
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
 from typing import ClassVar
 
-from haplopower.methods.btn.details import examine
+from haplopower.methods.btn.details import BtnDetails, examine
+from haplopower.methods.btn.plan import of_own_pick
+from haplopower.methods.results import Estimate, Fit
+from haplopower.methods.showing import (
+    NO_VALUE,
+    frequency_table,
+    interval,
+    p_text,
+    result_table,
+    text,
+    with_interval,
+)
 from haplopower.methods.view import View
+from haplopower.pages.page import Picture, TextTable
+
+_ODDS_RATIOS = {
+    "odds_ratio_1_vs_0": "one copy against none",
+    "odds_ratio_2_vs_0": "two copies against none",
+    "odds_ratio_2_vs_1": "two copies against one",
+}
+
+
+def _effects(estimates: dict[str, Estimate]) -> dict[str, Estimate]:
+    return {name: own for name, own in estimates.items() if name not in _ODDS_RATIOS}
+
+
+def _candidates(details: BtnDetails, haplotype: str) -> TextTable:
+    tried, rows = {row.haplotype: row for row in details.candidates}, []
+    for name, frequency in details.haplotypes.items():
+        cells = [NO_VALUE, NO_VALUE, NO_VALUE, "not tried"]
+        if row := tried.get(name):
+            remarks = ["chosen"] if name == haplotype.rpartition(":")[2] else []
+            if row.status != "regular":
+                remarks.append(row.status.replace("_", " "))
+            cells = [text(row.aic), text(row.statistic), p_text(row.p), ", ".join(remarks)]
+        rows.append([name, f"{frequency:.4f}", *cells])
+    note = "Each p here is for that haplotype alone, as if it had been named in advance."
+    return TextTable("Risk haplotype", ["haplotype", "frequency", "AIC", "LR", "p", ""], rows, [note])
+
+
+def _parameters(fit: Fit[BtnDetails], haplotype: str) -> TextTable:
+    title = f"Effects of {haplotype} on the {'log odds' if fit.trait.binary else 'mean'}"
+    if fit.options["estimator"] == "firth":
+        title += ", by Firth"
+    table = result_table(replace(fit, estimates=_effects(fit.estimates)), title)
+    table.notes.append(
+        f"0, 1 and 2 copies of {haplotype} add -additive, dominance and +additive to the intercept. "
+        "The statistics are likelihood ratios."
+    )
+    if partner := fit.options["interaction"]:
+        partner = f"the number of copies of {fit.choices['second_haplotype']}" if len(fit.regions) > 1 else partner
+        table.notes.append(
+            f"interaction is per copy and unit of {partner}. The other effects of {haplotype} hold where that is 0."
+        )
+    if fit.options["risk_haplotype"] is None and fit.options["adjust"]:
+        table.notes.append("The p-values of association, additive and dominance allow for the choice of haplotype.")
+    if test := fit.details.goodness_of_fit:
+        table.notes.append(
+            f"Goodness of fit (Hosmer-Lemeshow): {text(test.statistic)} on {test.df} df, p = {p_text(test.p)}."
+        )
+    return table
+
+
+def _odds_ratios(fit: Fit[BtnDetails]) -> dict[str, Estimate]:
+    """By label. Where one has no maximum-likelihood estimate, all are Firth's."""
+    source, mark = (fit.details.firth, " (Firth)") if fit.details.firth else (fit.estimates, "")
+    return {label + mark: source[name] for name, label in _ODDS_RATIOS.items() if name in source}
 
 
 class BtnView(View):
+    words = "a likelihood-ratio test of the copies of one risk haplotype, allowing for unknown phase"
+    source = '"Mapping Nucleotide Sequences that Encode Complex Binary Disease Traits with HapMap"'
     causes: ClassVar = {"no_candidate": "no haplotype is as common as min_frequency; lower that, or use fewer SNPs"}
+    details = BtnDetails
     examine = staticmethod(examine)
+    plan = staticmethod(of_own_pick)
+
+    def by_default(self, options: Collection[str]) -> str:
+        if "risk_haplotype" in options or "adjust" in options:
+            return ""
+        return "it picks that haplotype from the data, and its p-value allows for the pick"
+
+    def answer(self, fit: Fit[BtnDetails]) -> str:
+        if not (haplotype := fit.choices["risk_haplotype"]):
+            return ""
+        role = "that fits best" if fit.options["risk_haplotype"] is None else "tested"
+        said = f"The haplotype {role} is {haplotype}."
+        label, ratio = next(iter(_odds_ratios(fit).items()), ("", Estimate()))
+        if ratio.estimate is not None:
+            said += f" The odds ratio of {label} is {with_interval(ratio)}."
+        if not fit.trait.binary and fit.estimates["additive"].estimate is not None:
+            said += f" Its additive effect is {with_interval(fit.estimates['additive'])}."
+        return said
+
+    def finding(self, fit: Fit[BtnDetails]) -> str:
+        return text(fit.choices["risk_haplotype"])
+
+    def tables(self, fit: Fit[BtnDetails]) -> list[TextTable]:
+        if not (haplotype := fit.choices["risk_haplotype"]):
+            return []
+        details, second = fit.details, fit.choices.get("second_haplotype")
+        firth = [[name, text(e.estimate), text(e.se), interval(e)] for name, e in _effects(details.firth).items()]
+        ratios = [[label, text(ratio.estimate), interval(ratio)] for label, ratio in _odds_ratios(fit).items()]
+        return [
+            _candidates(details, haplotype),
+            frequency_table(f"Second region, with {second} chosen", details.second_haplotypes),
+            _parameters(fit, haplotype),
+            TextTable("Firth's estimates", ["", "estimate", "SE", "95% interval"], firth),
+            TextTable(f"Odds ratios between diplotypes of {haplotype}", ["", "odds ratio", "95% interval"], ratios),
+        ]
+
+    def pictures(self, fit: Fit[BtnDetails], stem: Path) -> list[Picture]:
+        from haplopower.methods.figures import draw_intervals
+
+        caption = f"Odds ratios between diplotypes of {fit.choices['risk_haplotype']}, with 95% intervals."
+        return draw_intervals(stem, _odds_ratios(fit), "odds ratio", caption, ratios=True)

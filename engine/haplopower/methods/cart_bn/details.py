@@ -26,7 +26,7 @@ _NO_TEST = (
 
 
 class Node(Result):
-    node: int  # its children are twice this, and one more
+    node: int  # 1 for the root
     split_on: str | None
     value_sent_left: int | list[int] | None
     left: list[int] | None
@@ -36,6 +36,10 @@ class Node(Result):
     mean: float
     prediction: int | float
     complexity: Number
+
+    def children(self) -> dict[int, list[int]]:
+        """Each one's number, with the SNP's codes that lead to it."""
+        return {2 * self.node: self.left, 2 * self.node + 1: self.right} if self.left and self.right else {}
 
 
 class Tree(Result):

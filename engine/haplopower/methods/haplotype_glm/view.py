@@ -1,13 +1,69 @@
 """What is said and shown of `haplotype_glm`."""
 
+from pathlib import Path
 from typing import ClassVar
 
-from haplopower.methods.haplotype_glm.details import examine
+from haplopower.methods.btn.plan import of_strongest_haplotype
+from haplopower.methods.haplotype_glm.details import GlmDetails, examine
+from haplopower.methods.plans import Draft, Populations
+from haplopower.methods.results import Details, Estimate, Fit
+from haplopower.methods.showing import (
+    interval,
+    result_table,
+    text,
+    with_interval,
+)
 from haplopower.methods.view import View
+from haplopower.pages.page import Picture, TextTable
+
+
+def _effects(fit: Fit, details: GlmDetails) -> dict[str, Estimate]:
+    """Of the haplotypes' terms, on the scale that people quote."""
+    terms = [name for name in [*details.haplotypes, "rare"] if name in fit.estimates]
+    return details.odds_ratios or {name: fit.estimates[name] for name in terms}
 
 
 class HaplotypeGlmView(View):
+    words = "regression on all common haplotypes"
+    source = "haplo.glm of the R package haplo.stats"
     causes: ClassVar = {
         "no_haplotype_to_compare": "all haplotypes but the baseline are too rare for a term; lower min_frequency"
     }
     examine = staticmethod(examine)
+
+    def answer(self, fit: Fit[Details]) -> str:
+        if not isinstance(details := fit.details, GlmDetails) or (best := fit.smallest_p(details.haplotypes)) is None:
+            return ""
+        kind = "an odds ratio" if details.odds_ratios else "a difference"
+        return (
+            f"The clearest haplotype is {best}: each copy in place of {details.baseline} makes {kind} of "
+            f"{with_interval(_effects(fit, details)[best])}."
+        )
+
+    def tables(self, fit: Fit[Details]) -> list[TextTable]:
+        if not isinstance(details := fit.details, GlmDetails):
+            return []
+        frequencies = details.haplotypes | {"rare": sum(details.haplotypes[name] for name in details.pooled_as_rare)}
+        rows = [[details.baseline, f"{frequencies[details.baseline]:.4f}", "baseline", ""]]
+        for name, effect in _effects(fit, details).items():
+            rows.append([name, f"{frequencies[name]:.4f}", text(effect.estimate), interval(effect)])
+        header = ["haplotype", "frequency", "odds ratio" if details.odds_ratios else "difference", "95% interval"]
+        pooled = [f"rare pools {len(details.pooled_as_rare)} haplotypes."] if details.pooled_as_rare else []
+        table = result_table(fit, "Regression on the log odds" if details.odds_ratios else "Regression")
+        table.notes.append(
+            f"association is the likelihood ratio of all {details.df} haplotype terms. The other statistics are "
+            "squared Wald ratios, whose p-values do not allow for their number."
+        )
+        return [TextTable(f"Each copy of a haplotype in place of {details.baseline}", header, rows, pooled), table]
+
+    def pictures(self, fit: Fit[Details], stem: Path) -> list[Picture]:
+        from haplopower.methods.figures import draw_intervals
+
+        if not isinstance(details := fit.details, GlmDetails):
+            return []
+        label = "odds ratio" if details.odds_ratios else f"difference in {fit.trait.name}"
+        caption = f"Each copy of a haplotype in place of {details.baseline}, with 95% intervals."
+        return draw_intervals(stem, _effects(fit, details), label, caption, ratios=bool(details.odds_ratios))
+
+    def plan(self, fit: Fit, populations: Populations) -> Draft:
+        return of_strongest_haplotype(fit, populations, with_own_test=True)

@@ -2,10 +2,40 @@
 
 from typing import ClassVar
 
-from haplopower.methods.haplotype_score.details import examine
+from haplopower.methods.btn.plan import of_strongest_haplotype
+from haplopower.methods.haplotype_score.details import ScoreDetails, examine
+from haplopower.methods.plans import Draft, Populations
+from haplopower.methods.results import Fit
+from haplopower.methods.showing import (
+    p_text,
+    text,
+)
 from haplopower.methods.view import View
+from haplopower.pages.page import TextTable
 
 
 class HaplotypeScoreView(View):
+    words = "the global score test of haplotypes"
+    source = "Schaid and others (American Journal of Human Genetics 70:425)"
     causes: ClassVar = {"no_common_haplotypes": "no haplotype has min_count copies; lower that, or use fewer SNPs"}
     examine = staticmethod(examine)
+
+    def answer(self, fit: Fit[ScoreDetails]) -> str:
+        if (best := fit.smallest_p(fit.details.haplotypes)) is None:
+            return ""
+        way = "higher" if (fit.tests[best].statistic or 0) > 0 else "lower"
+        return f"The strongest score is of {best}, which goes with a {way} {'risk' if fit.trait.binary else 'value'}."
+
+    def tables(self, fit: Fit[ScoreDetails]) -> list[TextTable]:
+        shares = {name: f"{share:.4f}" for name, share in fit.details.haplotypes.items()}
+        names = [name for name in ("association", "permutation", *shares) if name in fit.tests]
+        rows = [[n, shares.get(n, ""), text(fit.tests[n].statistic), p_text(fit.tests[n].p)] for n in names]
+        note = (
+            f"association is chi-square on {text(fit.details.df)} df. A haplotype's statistic is a z score, whose "
+            f"p-value does not allow for their number. Those with fewer than {fit.options['min_count']:g} copies have "
+            "none."
+        )
+        return [TextTable("Score tests", ["", "frequency", "statistic", "p"], rows, [note])]
+
+    def plan(self, fit: Fit, populations: Populations) -> Draft:
+        return of_strongest_haplotype(fit, populations, with_own_test=True)

@@ -1,13 +1,98 @@
-"""What is said and shown of `single_snp`."""
+"""What is said and shown of `single_snp`: each SNP's counted allele, with its odds ratio or difference."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import ClassVar
 
-from haplopower.methods.single_snp.details import examine
+from haplopower.errors import InputError
+from haplopower.methods.plans import Draft, Populations, one_haplotype, phased
+from haplopower.methods.results import Estimate, Fit
+from haplopower.methods.showing import (
+    interval,
+    p_text,
+    result_table,
+    text,
+    with_interval,
+)
+from haplopower.methods.single_snp.details import SnpDetails, examine
 from haplopower.methods.view import View
+from haplopower.pages.page import Picture, TextTable
+
+_CONTRASTS = {"additive": "per copy of", "dominant": "for carriers of", "recessive": "for two copies of"}
+_ADDITIVE_AND_DOMINANCE = {"additive": (1, 0), "dominant": (0.5, 0.5), "recessive": (0.5, -0.5)}  # per unit of effect
+_MOST_DRAWN = 40
+
+
+def _label(fit: Fit) -> str:
+    return "odds ratio" if fit.trait.binary else "difference"
+
+
+def _counted(fit: Fit[SnpDetails]) -> dict[str, str]:
+    return {row.snp: row.counted_allele for row in fit.details.snps}
+
+
+def _effects(fit: Fit[SnpDetails]) -> dict[str, Estimate]:
+    """By SNP, on the scale that people quote. The tests of a table have none."""
+    effects = {snp: fit.estimates[snp] for snp in _counted(fit) if snp in fit.estimates}
+    return {snp: own.exponentiated() for snp, own in effects.items()} if fit.trait.binary else effects
 
 
 class SingleSnpView(View):
+    words = "the best single-SNP test, corrected for the SNPs tried"
     causes: ClassVar = {
         "no_testable_snp": "no SNP varies as the test codes it; a recessive test needs people with two copies"
     }
+    details = SnpDetails
     examine = staticmethod(examine)
+
+    def answer(self, fit: Fit[SnpDetails]) -> str:
+        if (best := fit.smallest_p(_counted(fit))) is None:
+            return ""
+        said = f"That allows for the number of SNPs. The strongest is {best}, with p = {p_text(fit.tests[best].p)}."
+        if (effect := _effects(fit).get(best)) and effect.estimate is not None:
+            contrast = f"{_CONTRASTS[fit.options['test']]} {_counted(fit)[best]}"
+            said += f" Its {_label(fit)} {contrast} is {with_interval(effect)}."
+        return said
+
+    def tables(self, fit: Fit[SnpDetails]) -> list[TextTable]:
+        effects, test, rows = _effects(fit), fit.options["test"], []
+        for row in fit.details.snps:
+            effect = [text(own.estimate), interval(own)] if (own := effects.get(row.snp)) else []
+            rows.append([row.snp, row.counted_allele, f"{row.n:,}", *effect, p_text(fit.tests[row.snp].p)])
+        of_effects = [_label(fit), "95% interval"] if effects else []
+        notes = [f"The {_label(fit)} is {_CONTRASTS[test]} the allele."] if effects else []
+        results = result_table(fit, "Tests and estimates" if effects else "Tests")
+        results.notes.append("association allows for the number of SNPs and their LD; the SNPs' own p-values do not.")
+        if effects and fit.trait.binary:
+            results.notes.append("The estimates are log odds ratios.")
+        header = ["SNP", "allele", "n", *of_effects, "p"]
+        return [TextTable(f"Each SNP by the {test} test", header, rows, notes), results]
+
+    def pictures(self, fit: Fit[SnpDetails], stem: Path) -> list[Picture]:
+        from haplopower.methods.figures import draw_intervals
+
+        if not 0 < len(effects := _effects(fit)) <= _MOST_DRAWN:
+            return []
+        caption = f"Each SNP's {_label(fit)} {_CONTRASTS[fit.options['test']]} its allele, with 95% intervals."
+        return draw_intervals(stem, effects, _label(fit), caption, ratios=fit.trait.binary)
+
+    def plan_regions(self, fit: Fit[SnpDetails]) -> dict[str, list[int]]:
+        names = [own.snp for own in fit.context.snp_quality]
+        return {snp: [names.index(snp)]} if (snp := fit.smallest_p(names)) else {}
+
+    def plan(self, fit: Fit[SnpDetails], populations: Populations) -> Draft:
+        """The SNP with the smallest p-value, alone."""
+        counted, test = _counted(fit), fit.options["test"]
+        if (snp := fit.smallest_p(counted)) is None:
+            raise InputError("no SNP could be tested. Analyse other SNPs.")
+        (alleles,) = phased(populations, [snp]).values()
+        other = sum(frequency for allele, frequency in alleles.items() if allele not in counted[snp].split("/"))
+        if len(alleles) > 2:
+            alleles = {"commonest": other, "others": 1 - other}
+        effects = None
+        if (estimate := fit.estimates.get(snp, Estimate()).estimate) is not None:
+            additive, dominance = _ADDITIVE_AND_DOMINANCE[test]
+            effects = additive * estimate, dominance * estimate
+        risk = counted[snp] if counted[snp] in alleles else "others"
+        methods = [{"name": fit.method, "test": test, "allele": risk}]
+        return replace(one_haplotype(fit, {snp: alleles}, risk, effects, methods), of_one_snp=True)

@@ -1,25 +1,22 @@
-"""Figures of a real data set: the triangle of LD, estimates with their intervals, and p-values across regions."""
+"""Figures of a real data set: the triangle of LD, and p-values across regions."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.collections import PolyCollection
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator
 
 from haplopower.genetics.two_locus import PAIR_FIELDS
+from haplopower.methods.results import LEVEL
 from haplopower.numerics.arrays import Floats
+from haplopower.pages.diagrams import shortened
 from haplopower.pages.drawing import COLOURS, figure
 from haplopower.pages.page import Picture
 
 _MOST_NUMBERED, _MOST_NAMED = 25, 70  # SNPs
-_WIDEST = 1e8  # of a ratio's interval, upper over lower
+_STRONG_LOD, _COMPLETE = 2, 0.995  # of a LOD score, and of D′
 _DIAMOND = np.array([[-0.5, 0], [0, 0.5], [0.5, 0], [0, -0.5]])
-
-
-def _short(label: str, most: int = 32) -> str:
-    return label if len(label) <= most else f"{label[: most // 2 - 1]}…{label[-most // 2 :]}"
 
 
 def draw_ld(path: Path, snps: Sequence[str], ld: Floats, regions: Mapping[str, tuple[int, int]]) -> Picture:
@@ -28,12 +25,12 @@ def draw_ld(path: Path, snps: Sequence[str], ld: Floats, regions: Mapping[str, t
     d_prime, lod = ld[:, PAIR_FIELDS.index("D_prime")], ld[:, PAIR_FIELDS.index("statistic")] / (2 * np.log(10))
     centres = np.column_stack([(first + second) / 2, (first - second) / 2])
     colours = np.ones((len(ld), 3))
-    colours[lod >= 2] = 1 - d_prime[lod >= 2, None] ** 2 * np.array([0.1, 0.72, 0.75])
-    colours[(lod < 2) & (d_prime > 0.995)] = (0.72, 0.78, 0.95)
+    colours[lod >= _STRONG_LOD] = 1 - d_prime[lod >= _STRONG_LOD, None] ** 2 * np.array([0.1, 0.72, 0.75])
+    colours[(lod < _STRONG_LOD) & (d_prime > _COMPLETE)] = (0.72, 0.78, 0.95)
     colours[np.isnan(d_prime)] = 0.8
     named, width = count <= _MOST_NAMED, min(9.0, max(3.2, 0.55 * count))
     size = min(8.0, 50 * width / count)
-    room = 0.009 * (size if named else 7) * max(len(_short(snp)) for snp in snps)
+    room = 0.009 * (size if named else 7) * max(len(shortened(snp)) for snp in snps)
     height = 0.48 * width + room + 0.4
     with figure(path, width, height) as canvas:
         canvas.set_layout_engine("none")  # which cannot place labels above axes of a fixed shape
@@ -42,22 +39,27 @@ def draw_ld(path: Path, snps: Sequence[str], ld: Floats, regions: Mapping[str, t
         axes.add_collection(
             PolyCollection(centres[:, None] + _DIAMOND, facecolors=colours, edgecolors="0.75", linewidths=edges)
         )
-        for (x, y), value in zip(centres, d_prime, strict=True) if count <= _MOST_NUMBERED else ():
-            if not np.isnan(value):
+        for (x, y), value in zip(centres, d_prime, strict=True):
+            if count <= _MOST_NUMBERED and not np.isnan(value):
                 axes.text(x, y, f"{100 * value:.0f}", ha="center", va="center", fontsize=min(9, 21 * width / count))
         for name, (start, end) in regions.items():
             corners = [start - 0.5, end + 0.5, (start + end) / 2, start - 0.5], [0.5, 0.5, (start - end) / 2, 0.5]
             axes.plot(corners[0], np.array(corners[1]) - 0.5, color="black", linewidth=1.2, clip_on=False)
             space = (end - start + 1) / count * width * 72
-            if space > 4.5 * len(_short(name, 20)):
+            if space > 4.5 * len(shortened(name, 20)):
                 axes.annotate(
-                    _short(name, 20), ((start + end) / 2, 0), (0, 3), textcoords="offset points", ha="center", size=7.5
+                    shortened(name, 20),
+                    ((start + end) / 2, 0),
+                    (0, 3),
+                    textcoords="offset points",
+                    ha="center",
+                    size=7.5,
                 )
         axes.set(xlim=(-0.6, count - 0.4), ylim=(-count / 2 - 0.1, 0.05), aspect="equal", yticks=[])
         axes.spines[:].set_visible(False)
         axes.xaxis.tick_top()
         shown = range(0, count, 1 if named else -(-count // 12))
-        axes.set_xticks(shown, [_short(snps[snp]) for snp in shown], rotation=90, fontsize=size if named else 7)
+        axes.set_xticks(shown, [shortened(snps[snp]) for snp in shown], rotation=90, fontsize=size if named else 7)
         axes.tick_params(length=0, pad=16)
     return Picture(
         path,
@@ -68,36 +70,9 @@ def draw_ld(path: Path, snps: Sequence[str], ld: Floats, regions: Mapping[str, t
     )
 
 
-def draw_intervals(
-    stem: Path, estimates: Mapping[str, Mapping[str, Any]], label: str, caption: str, ratios: bool
-) -> list[Picture]:
-    """A row for each estimate that exists; no figure if none does. A ratio that is all but unbounded has none."""
-    rows = {name: row for name, row in estimates.items() if None not in (row["estimate"], row["lower"], row["upper"])}
-    rows = {name: row for name, row in rows.items() if not ratios or row["upper"] < _WIDEST * row["lower"]}
-    if not rows:
-        return []
-    value, lower, upper = (np.array([row[field] for row in rows.values()]) for field in ("estimate", "lower", "upper"))
-    labels = [name if name == _short(name) else f"{_short(name)} ({k})" for k, name in enumerate(rows, 1)]
-    path = stem.with_name(f"{stem.name}_effects.png")
-    with figure(path, 5.5, 0.8 + 0.26 * len(rows)) as canvas:
-        axes = canvas.subplots()
-        axes.axvline(float(ratios), color="0.45", linewidth=0.8, linestyle=(0, (4, 3)))
-        axes.errorbar(value, range(len(rows)), xerr=[value - lower, upper - value], fmt="o", ms=4, color=COLOURS[0])
-        axes.set_yticks(range(len(rows)), labels)
-        axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=_short(label, 60))
-        if ratios:
-            axes.set_xscale("log")
-            span = max(1.0, upper.max()) / max(1e-300, min(1.0, lower.min()))
-            steps = LogLocator(subs=(1, 2, 5) if span < 500 else (1,))
-            axes.xaxis.set_major_locator(MaxNLocator(6) if span < 5 else steps)
-            axes.xaxis.set_major_formatter(FuncFormatter(lambda tick, _: f"{tick:g}"))
-            axes.xaxis.set_minor_locator(NullLocator())
-    return [Picture(path, caption)]
-
-
 def draw_scan(path: Path, p: Floats, q: Floats) -> Picture:
     """NaN where a region has no result."""
-    height, found = -np.log10(np.maximum(p, 1e-300)), q <= 0.05
+    height, found = -np.log10(np.maximum(p, 1e-300)), q <= LEVEL
     ranked = np.sort(height[~np.isnan(height)])[::-1]
     expected = -np.log10((np.arange(len(ranked)) + 0.5) / len(ranked))
     with figure(path, 8, 2.8) as canvas:
@@ -110,5 +85,5 @@ def draw_scan(path: Path, p: Floats, q: Floats) -> Picture:
         quantiles.plot(expected, ranked, "o", ms=2.5, color=COLOURS[0])
         quantiles.set_xlabel("expected with no association")
     return Picture(
-        path, "The overall test in each region. Orange diamonds have a false discovery rate of 0.05 or less."
+        path, f"The overall test in each region. Orange diamonds have a false discovery rate of {LEVEL} or less."
     )

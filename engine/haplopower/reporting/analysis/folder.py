@@ -10,25 +10,22 @@ from typing import Any
 
 import numpy as np
 
-from haplopower.analysis.fitting import by_evidence, overall_p
-from haplopower.analysis.pilot import pilot_record
-from haplopower.analysis.regions import chromosomes_of
+from haplopower.analysis.fitting import by_evidence
 from haplopower.analysis.request import Request
-from haplopower.analysis.run import Analysis, run_analysis
+from haplopower.analysis.run import Analysis
+from haplopower.analysis.supplement import Supplement, Triangle
 from haplopower.errors import InputError
 from haplopower.files.looks import looks_like_ours
 from haplopower.files.ownership import Output
 from haplopower.files.tables import write_csv
-from haplopower.genetics.two_locus import pairwise_ld
+from haplopower.methods.results import as_json
 from haplopower.pages.page import Picture, Section, write_page
 from haplopower.reporting.analysis import sections
 from haplopower.reporting.analysis.tidy import tidy_tables
-from haplopower.reporting.analysis.view import view_of
-from haplopower.study.listener import Listener
 from haplopower.study.pilot import ANALYSIS, ANALYSIS_FORMAT, read_analysis
 
 _MOST_IN_FULL = 20  # regions with a section of their own
-_MOST_IN_TRIANGLE = 250  # SNPs
+_FEWEST_IN_SCAN = 5  # regions with a p-value, for a figure of them
 
 
 def _output(folder: Path) -> Output:
@@ -38,7 +35,7 @@ def _output(folder: Path) -> Output:
     def listed() -> list[str]:
         try:
             return [ANALYSIS, *read_analysis(folder)["files"]]
-        except (InputError, OSError, RecursionError, TypeError):
+        except (InputError, OSError, TypeError):
             return []
 
     def recognises(path: Path) -> bool:
@@ -48,48 +45,33 @@ def _output(folder: Path) -> Output:
     return Output(folder, ["*", "figures/*"], recognises)
 
 
-def _triangle_snps(analysis: Analysis) -> list[int]:
-    """The SNPs of the named regions, or of the chromosome with the best block; of many, those around that one."""
-    best = analysis.regions[by_evidence(analysis.fits)[0]["regions"][0]]
-    numbers = [number for name, own in analysis.regions.items() if name in analysis.ld for number in own]
-    if analysis.request.blocks:
-        numbers = next(own for own in chromosomes_of(analysis.genotypes).values() if best[0] in own)
-    middle = numbers.index(best[0]) + len(best) // 2 if best[0] in numbers else 0
-    start = max(0, min(middle - _MOST_IN_TRIANGLE // 2, len(numbers) - _MOST_IN_TRIANGLE))
-    return numbers[start : start + _MOST_IN_TRIANGLE]
+def require_replaceable(folder: Path) -> None:
+    """To be called before the analysis, so that no work is lost to a folder that cannot take it."""
+    _output(folder).require_replaceable()
 
 
-def _overview(analysis: Analysis, folder: Path) -> Iterator[Picture]:
+def _overview(analysis: Analysis, triangle: Triangle | None, folder: Path) -> Iterator[Picture]:
     from haplopower.reporting.analysis import figures  # matplotlib is slow to import
 
-    p, q = (np.array(list(map(field, analysis.fits)), float) for field in (overall_p, sections.overall_q))
-    if np.count_nonzero(~np.isnan(p)) >= 5:
+    p, q = np.array([(fit.p, fit.q) for fit in analysis.fits], float).T
+    if np.count_nonzero(~np.isnan(p)) >= _FEWEST_IN_SCAN:
         yield figures.draw_scan(folder / "scan.png", p, q)
-    numbers, outlines = _triangle_snps(analysis), {}
-    if len(numbers) > 1:
-        for name, own in analysis.regions.items():
-            if analysis.request.blocks and own[0] in numbers and own[-1] in numbers:
-                outlines[name] = numbers.index(own[0]), numbers.index(own[-1])
-            for start in () if analysis.request.blocks else range(len(numbers)):
-                if numbers[start : start + len(own)] == own:
-                    outlines[name] = start, start + len(own) - 1
-        markers = [analysis.genotypes.read(number) for number in numbers]
-        calls = np.ascontiguousarray(np.stack([marker.calls for marker in markers])[None, :, :, analysis.people.usable])
-        ld = pairwise_ld(calls, all(marker.phased for marker in markers))[:, 0]
-        yield figures.draw_ld(folder / "ld.png", [analysis.genotypes.names[n] for n in numbers], ld, outlines)
+    if triangle:
+        yield figures.draw_ld(folder / "ld.png", triangle.snps, triangle.ld, triangle.regions)
 
 
-def _sections(analysis: Analysis, folder: Path) -> Iterator[Section]:
-    fits, view = analysis.fits, view_of(analysis.fits[0]["method"])
+def _sections(analysis: Analysis, triangle: Triangle | None, folder: Path) -> Iterator[Section]:
+    fits = analysis.fits
     shown = fits if len(fits) <= _MOST_IN_FULL else by_evidence(fits)[:_MOST_IN_FULL]
     yield sections.answer_section(analysis, len(shown))
     yield sections.data_section(analysis)
-    yield Section("Overview", pictures=list(_overview(analysis, folder)))
+    yield Section("Overview", pictures=list(_overview(analysis, triangle, folder)))
     for number, fit in enumerate(shown, 1):
-        yield replace(sections.fit_section(analysis, fit), pictures=view.pictures(fit, folder / f"fit{number}"))
+        pictures = analysis.view.pictures(fit, folder / f"fit{number}")
+        yield replace(sections.fit_section(analysis, fit), pictures=pictures)
 
 
-def _write_report(analysis: Analysis, record: dict[str, Any], draft: Path) -> None:
+def _write_report(analysis: Analysis, triangle: Triangle | None, record: dict[str, Any], draft: Path) -> None:
     usual = asdict(Request("", ""))
     asked = {key: value for key, value in record["request"].items() if value != usual.get(key) and value}
     closing = Section(
@@ -97,11 +79,11 @@ def _write_report(analysis: Analysis, record: dict[str, Any], draft: Path) -> No
         [f"Run with haplopower {record['versions']['haplopower']}."],
         verbatim=json.dumps(asked, indent=2, ensure_ascii=False),
     )
-    title = f"{analysis.fits[0]['method']} on {analysis.request.path.name}"
-    write_page(draft / "report.html", title, [*_sections(analysis, draft / "figures"), closing])
+    title = f"{analysis.fits[0].method} on {analysis.request.path.name}"
+    write_page(draft / "report.html", title, [*_sections(analysis, triangle, draft / "figures"), closing])
 
 
-def _write(analysis: Analysis, folder: Path) -> None:
+def write_analysis(analysis: Analysis, supplement: Supplement, folder: Path) -> None:
     """If drawing is stopped, an earlier report stays with all its files. Without one, the tables are worth keeping."""
     record: dict[str, Any] = {
         "format_version": ANALYSIS_FORMAT,
@@ -110,26 +92,16 @@ def _write(analysis: Analysis, folder: Path) -> None:
     }
     stop = None
     with _output(folder).replacing() as draft:
-        for name, table in tidy_tables(analysis):
+        for name, table in tidy_tables(analysis, supplement):
             write_csv(draft / f"{name}.csv", table)
         try:
-            _write_report(analysis, record, draft)
+            _write_report(analysis, supplement.triangle, record, draft)
         except BaseException as error:
             if (folder / "report.html").exists():
                 raise
             stop = error
         files = sorted(path.relative_to(draft).as_posix() for path in draft.rglob("[!.]*") if path.is_file())
-        record |= {"files": files, "pilot": pilot_record(analysis), "fits": analysis.fits}
+        record |= {"files": files, "pilot": as_json(supplement.pilot), "fits": as_json(analysis.fits)}
         (draft / ANALYSIS).write_bytes(json.dumps(record, allow_nan=False).encode())
     if stop is not None:
         raise stop
-
-
-def analyze_into(request: Request, folder: Path | None, listener: Listener) -> Analysis:
-    """Run the analysis and, given a folder, write it there."""
-    if folder is not None:
-        _output(folder).require_replaceable()
-    analysis = run_analysis(request, listener)
-    if folder is not None:
-        _write(analysis, folder)
-    return analysis

@@ -4,55 +4,55 @@ from itertools import combinations
 
 import numpy as np
 
-from haplopower.analysis.fitting import Fit, by_evidence, overall_p
-from haplopower.analysis.run import LEVEL, Analysis
+from haplopower.analysis.fitting import by_evidence
+from haplopower.analysis.run import Analysis
 from haplopower.errors import listing
+from haplopower.methods.results import LEVEL, Fit
+from haplopower.methods.showing import p_text, text
+from haplopower.methods.view import View
 from haplopower.pages.page import Section, TextTable
-from haplopower.reporting.analysis.view import p_text, text, view_of
 
 _MOST_IN_LD_TABLE = 6  # SNPs
+_IDS_SHOWN = 5
 _RAREST_LISTED = 0.005
 _WARNING = "Warning: "
 
 
-def overall_q(fit: Fit) -> float | None:
-    return fit["tests"].get("association", {}).get("q")
-
-
 def _verdict(fits: list[Fit]) -> str:
     """Of fits in the order of their evidence."""
-    best, regions = fits[0], listing(fits[0]["regions"], 4)
-    if "association" not in best["tests"]:
+    best, regions = fits[0], listing(fits[0].regions, 4)
+    if "association" not in best.tests:
         return ""
-    if (p := overall_p(best)) is None:
+    if (p := best.p) is None:
         return f"There is no test of {regions}; its warnings say why."
-    trait = best["trait"]["name"]
-    found = [fit["regions"][0] for fit in fits if (q := overall_q(fit)) is not None and q <= LEVEL]
+    trait = best.trait.name
+    found = [fit.regions[0] for fit in fits if fit.q is not None and fit.q <= LEVEL]
     value = f"p = {p_text(p)}".replace("= <", "<")
-    if check := best.get("permutation"):
-        value += f"; {check['as_extreme']} of {check['shuffles']:,} shuffles of the trait did as well"
+    if check := best.context.permutation:
+        value += f"; {check.as_extreme} of {check.shuffles:,} shuffles of the trait did as well"
     if len(fits) == 1:
         return (
             f"The association of {trait} with {regions} is {'' if found else 'not '}significant at {LEVEL} ({value})."
         )
     count = f"{len(found):,} of {len(fits):,} regions" if found else f"None of the {len(fits):,} regions"
-    return (
-        f"{count} {'are' if len(found) > 1 else 'is'} significant for {trait} at a false discovery rate of {LEVEL}"
-        + (f": {listing(found, 8)}" if found else "")
-        + f". The strongest is {regions} ({value}; q = {p_text(overall_q(best))})."
-    )
+    said = f"{count} {'are' if len(found) > 1 else 'is'} significant for {trait} at a false discovery rate of {LEVEL}"
+    if found:
+        said += f": {listing(found, 8)}"
+    return f"{said}. The strongest is {regions} ({value}; q = {p_text(best.q)})."
 
 
 def answer_section(analysis: Analysis, shown: int) -> Section:
     """`shown` counts the fits that have a section of their own."""
     fits = by_evidence(analysis.fits)
     best = fits[0]
-    said = [" ".join(filter(None, [_verdict(fits), view_of(best["method"]).answer(best)]))]
-    if count := len(best["warnings"]):
-        said.append(f"Before you quote it, read the warning{'s' * (count > 1)} of {listing(best['regions'], 4)}.")
+    said = [" ".join(filter(None, [_verdict(fits), analysis.view.answer(best)]))]
+    if best.warnings:
+        noun = "warnings" if len(best.warnings) > 1 else "warning"
+        said.append(f"Before you quote it, read the {noun} of {listing(best.regions, 4)}.")
     if shown < len(fits):
         said.append(f"Not every region is shown in full. The CSV files of --out, and --json, have all {len(fits):,}.")
-    return Section("Answer", list(filter(None, said)), [], [_regions_table(fits)] if len(fits) > 1 else [])
+    tables = [_regions_table(analysis.view, fits)] if len(fits) > 1 else []
+    return Section("Answer", list(filter(None, said)), [], tables)
 
 
 def data_section(analysis: Analysis) -> Section:
@@ -69,76 +69,76 @@ def data_section(analysis: Analysis) -> Section:
             sizes = listing((f"{group.label} ({len(group.members):,})" for group in covariate.groups(everyone)), 10)
             reference = covariate.reference(everyone).label
             said.append(f"The groups of {covariate.name} are compared with {reference}. They are {sizes}.")
-    rows = [[reason, f"{len(ids):,}", listing(ids, 5)] for reason, ids in people.left_out.items()]
+    rows = [[reason, f"{len(ids):,}", listing(ids, _IDS_SHOWN)] for reason, ids in people.left_out.items()]
     notes = [note for note in analysis.notes if not note.startswith(_WARNING)]
     alerts = [note.removeprefix(_WARNING) for note in analysis.notes if note.startswith(_WARNING)]
     table = TextTable("Left out", ["why", "people", "ids"], rows)
     return Section("Data", [" ".join(said), *notes], [], [table], alerts=alerts)
 
 
-def _regions_table(fits: list[Fit]) -> TextTable:
-    view, rows = view_of(fits[0]["method"]), []
-    tested = "association" in fits[0]["tests"]
+def _regions_table(view: View, fits: list[Fit]) -> TextTable:
+    tested, rows = "association" in fits[0].tests, []
     for fit in fits:
-        snps = [snp["snp"] for snp in fit["snp_quality"]]
-        test = [p_text(overall_p(fit)), p_text(overall_q(fit))] * tested
-        remarks = [view.finding(fit), fit["status"].replace("_", " ").removeprefix("regular")]
-        remarks += ["p by permutation"] * (overall_p(fit) != fit["tests"].get("association", {}).get("p"))
+        snps = [snp.snp for snp in fit.context.snp_quality]
+        test = [p_text(fit.p), p_text(fit.q)] if tested else []
+        remarks = [view.finding(fit), fit.status.replace("_", " ").removeprefix("regular")]
+        if tested and fit.p != fit.tests["association"].p:
+            remarks.append("p by permutation")
         place = [str(len(snps)), snps[0], snps[-1]]
-        rows.append([fit["regions"][0], *test, f"{fit['n']:,}", *place, ", ".join(filter(None, remarks))])
-    header = ["region", *["p", "q"] * tested, "n", "SNPs", "from", "to", "finding"]
-    return TextTable("Regions", header, rows, ["q is the false discovery rate (Benjamini and Hochberg)."] * tested)
+        rows.append([fit.regions[0], *test, f"{fit.n:,}", *place, ", ".join(filter(None, remarks))])
+    header = ["region", *(["p", "q"] if tested else []), "n", "SNPs", "from", "to", "finding"]
+    notes = ["q is the false discovery rate (Benjamini and Hochberg)."] if tested else []
+    return TextTable("Regions", header, rows, notes)
 
 
 def _status_table(fit: Fit) -> TextTable:
     groups = ["all", "cases", "controls"]
-    common = {name: own for name, own in fit.get("haplotypes_by_status", {}).items() if own["all"] >= _RAREST_LISTED}
+    common = {name: own for name, own in fit.context.haplotypes_by_status.items() if own["all"] >= _RAREST_LISTED}
     rows = [[name, *(f"{own[group]:.4f}" for group in groups)] for name, own in common.items() if "cases" in own]
     note = f"Of haplotypes with a frequency of {_RAREST_LISTED} or more. Cases and controls are phased together."
     return TextTable("Frequencies in cases and controls", ["haplotype", *groups], rows, [note])
 
 
 def _snp_table(fit: Fit) -> TextTable:
-    several = len(fit["regions"]) > 1
+    snps = fit.context.snp_quality
     tests = {"hardy_weinberg_p": "Hardy-Weinberg p", "hardy_weinberg_p_controls": "in controls"}
-    tests = {key: title for key, title in tests.items() if any(key in snp for snp in fit["snp_quality"])}
+    tests = {field: title for field, title in tests.items() if any(field in snp.model_fields_set for snp in snps)}
+    header = ["region", "SNP", "call rate", "allele frequencies", *tests.values()]
     rows = [
-        [snp["region"]] * several
-        + [snp["snp"], f"{snp['call_rate']:.3f}", text(snp["frequencies"]), *(p_text(snp.get(key)) for key in tests)]
-        for snp in fit["snp_quality"]
+        [snp.region, snp.snp, f"{snp.call_rate:.3f}", text(snp.frequencies), *(p_text(getattr(snp, f)) for f in tests)]
+        for snp in snps
     ]
+    if len(fit.regions) == 1:
+        header, rows = header[1:], [row[1:] for row in rows]
     notes = {
         "counts": "In a column of counts, allele 1 is the one that the file counts, and 0 is the other.",
         "indicator": "A column of 0 and 1 is taken as it stands; its frequency is the share of people with 1.",
     }
-    written = {snp["written"] for snp in fit["snp_quality"]}
-    header = [*["region"] * several, "SNP", "call rate", "allele frequencies", *tests.values()]
+    written = {snp.written for snp in snps}
     return TextTable("SNPs", header, rows, [note for kind, note in notes.items() if kind in written])
 
 
 def _ld_table(analysis: Analysis, fit: Fit) -> TextTable:
     rows = []
-    for loci, ld in (analysis.ld[name] for name in fit["regions"] if name in analysis.ld):
+    for loci, ld in (analysis.ld[name] for name in fit.regions if name in analysis.ld):
         for (a, b), (_, d, d_prime, r2, _, p) in zip(combinations(loci, 2), ld.tolist(), strict=True):
-            if len(loci) <= _MOST_IN_LD_TABLE and p == p:
+            if len(loci) <= _MOST_IN_LD_TABLE and not np.isnan(p):
                 pair = [f"{a.name} {a.alleles[0]}", f"{b.name} {b.alleles[0]}"]
                 rows.append([*pair, f"{d:.4f}", f"{d_prime:.3f}", f"{r2:.3f}", p_text(p)])
     return TextTable("Linkage disequilibrium", ["allele", "with allele", "D", "D′", "r²", "p"], rows, folded=True)
 
 
 def fit_section(analysis: Analysis, fit: Fit) -> Section:
-    trait, said = fit["trait"] or {}, f"{fit['n']:,} people"
-    if "cases" in trait:
-        unknown = fit["n"] - trait["cases"] - trait["controls"]
-        said += (
-            f": {trait['cases']:,} cases and {trait['controls']:,} controls"
-            + f", and {unknown:,} of unknown status" * (unknown > 0)
-        )
+    trait, said = fit.trait, f"{fit.n:,} people"
+    if trait.binary:
+        said += f": {trait.cases:,} cases and {trait.controls:,} controls"
+        if (unknown := fit.n - trait.cases - trait.controls) > 0:
+            said += f", and {unknown:,} of unknown status"
     said += "."
-    for group in fit["left_out"]:
-        if group["reason"] not in analysis.people.left_out:
-            more = f" and {group['count'] - 5:,} more" * (group["count"] > 5)
-            said += f" Left out for having {group['reason']}: {listing(group['ids'][:5])}{more}."
-    view = view_of(fit["method"])
+    for group in fit.context.left_out:
+        if group.reason not in analysis.people.left_out:
+            more = f" and {group.count - _IDS_SHOWN:,} more" if group.count > _IDS_SHOWN else ""
+            said += f" Left out for having {group.reason}: {listing(group.ids[:_IDS_SHOWN])}{more}."
+    view = analysis.view
     tables = [*view.tables(fit), _status_table(fit), _snp_table(fit), _ld_table(analysis, fit)]
-    return Section(listing(fit["regions"], 4), [said, *view.summary(fit)], [], tables, alerts=fit["warnings"])
+    return Section(listing(fit.regions, 4), [said, *view.summary(fit)], [], tables, alerts=fit.warnings)

@@ -7,28 +7,29 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from haplopower.analysis.fitting import ESTIMATE_FIELDS, Fit
 from haplopower.analysis.run import Analysis
+from haplopower.analysis.supplement import Supplement
 from haplopower.genetics.two_locus import PAIR_FIELDS
-from haplopower.reporting.analysis.view import Rows, is_test, particulars, targets, view_of
+from haplopower.methods.results import Estimate, Fit, TestResult, as_json
+from haplopower.methods.showing import Rows, is_test, particulars, targets
 
 _RESULTS = pa.schema(
     {"method": pa.string(), "region": pa.string(), "n": pa.int64(), "status": pa.string(), "target": pa.string()}
-    | dict.fromkeys((*ESTIMATE_FIELDS, "statistic", "p", "q", "checked_p"), pa.float64())
+    | dict.fromkeys((*Estimate.model_fields, *TestResult.model_fields), pa.float64())
 )
 
 
 def _region(fit: Fit) -> str:
     """A fit of several regions is of all of them."""
-    return fit["regions"][0] if len(fit["regions"]) == 1 else "all"
+    return fit.regions[0] if len(fit.regions) == 1 else "all"
 
 
 def results_table(fits: list[Fit]) -> pa.Table:
     """A row for each fit and each of its tests and estimates."""
     rows = [
-        {"method": fit["method"], "region": _region(fit), "n": fit["n"], "status": fit["status"], "target": name}
-        | fit["estimates"].get(name, {})
-        | fit["tests"].get(name, {})
+        {"method": fit.method, "region": _region(fit), "n": fit.n, "status": fit.status, "target": name}
+        | as_json(fit.estimates.get(name, {}))
+        | as_json(fit.tests.get(name, {}))
         for fit in fits
         for name in targets(fit)
     ]
@@ -46,20 +47,14 @@ def _table(rows: Rows) -> pa.Table:
     return pa.table(columns)
 
 
-def _snp_tables(analysis: Analysis) -> Iterator[tuple[str, pa.Table]]:
-    """A search for blocks also describes the SNPs that are in none."""
-    genotypes, numbers = analysis.genotypes, [number for own in analysis.regions.values() for number in own]
-    described = list(zip(numbers, (snp for fit in analysis.fits for snp in fit["snp_quality"]), strict=True))
-    if analysis.request.blocks:
-        for number in set(range(len(genotypes.names))) - set(numbers):
-            described.append((number, {"region": None} | analysis.describe([genotypes.read(number)])[0]))
-        described.sort(key=lambda item: item[0])
-    snps, alleles = [], []
-    for number, snp in described:
-        place = dict(zip(("chromosome", "position"), genotypes.places[number], strict=True)) if genotypes.places else {}
-        snps.append({key: value for key, value in snp.items() if key != "frequencies"} | place)
-        for allele, frequency in snp["frequencies"].items():
-            alleles.append({"region": snp["region"], "snp": snp["snp"], "allele": allele, "frequency": frequency})
+def _snp_tables(analysis: Analysis, supplement: Supplement) -> Iterator[tuple[str, pa.Table]]:
+    places, snps, alleles = analysis.genotypes.places, [], []
+    for number, snp in supplement.snps:
+        region = snp.region or None
+        place = dict(zip(("chromosome", "position"), places[number], strict=True)) if places else {}
+        snps.append({"region": region} | snp.model_dump(exclude={"frequencies"}, exclude_unset=True) | place)
+        for allele, frequency in snp.frequencies.items():
+            alleles.append({"region": region, "snp": snp.snp, "allele": allele, "frequency": frequency})
     yield "snp_quality", _table(snps)
     yield "alleles", _table(alleles)
 
@@ -87,24 +82,24 @@ def _left_out_table(analysis: Analysis) -> pa.Table:
     return pa.table({name: pa.array([row[k] for row in rows], pa.string()) for k, name in enumerate(names)})
 
 
-def tidy_tables(analysis: Analysis) -> Iterator[tuple[str, pa.Table]]:
+def tidy_tables(analysis: Analysis, supplement: Supplement) -> Iterator[tuple[str, pa.Table]]:
     """By file name: the common tables, then one for each of the method's details that has rows."""
     yield "results", results_table(analysis.fits)
-    yield from _snp_tables(analysis)
+    yield from _snp_tables(analysis, supplement)
     yield "left_out", _left_out_table(analysis)
     if analysis.ld:
         yield "ld", _ld_table(analysis)
     details: dict[str, Rows] = defaultdict(list)
     singles = []
     for fit in analysis.fits:
-        singles.append({"region": _region(fit), "n": fit["n"], "status": fit["status"]})
+        singles.append({"region": _region(fit), "n": fit.n, "status": fit.status})
         for key, value in particulars(fit).items():
             if is_test(value) or key == "permutation":
                 singles[-1] |= {f"{key}_{field}": item for field, item in value.items()}
             elif not isinstance(value, dict | list):
                 singles[-1][key] = value
-        for key, rows in view_of(fit["method"]).rows(fit).items():
+        for key, rows in analysis.view.rows(fit).items():
             details[key] += [{"region": _region(fit)} | row for row in rows]
-        singles[-1]["warnings"] = " ".join(fit["warnings"])
+        singles[-1]["warnings"] = " ".join(fit.warnings)
     yield "fits", _table(singles)
     yield from ((key, _table(rows)) for key, rows in details.items() if rows)

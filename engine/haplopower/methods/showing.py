@@ -1,0 +1,78 @@
+"""A fit's numbers as text, and the tables that any method has."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from haplopower.methods.results import Estimate, Fit, as_json
+from haplopower.pages.page import TextTable
+
+NO_VALUE = "-"
+_FAR = 1e4  # from 1, at both ends of the interval of a ratio
+
+Rows = list[dict[str, Any]]  # of a CSV file
+
+
+def text(value: Any, digits: int = 4) -> str:
+    if value is None:
+        return NO_VALUE
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {text(item, digits)}" for key, item in value.items())
+    if isinstance(value, list):
+        return ", ".join(text(item, digits) for item in value)
+    if isinstance(value, float):
+        return f"{value:.2f}" if 100 <= abs(value) < 1e7 else f"{value:.{digits}g}"
+    return str(value)
+
+
+def p_text(p: float | None) -> str:
+    return "< 1e-300" if p is not None and p < 1e-300 else text(p, 3)
+
+
+def interval(estimate: Estimate) -> str:
+    lower, upper = estimate.lower, estimate.upper
+    if lower is not None and upper is not None and 0 < lower * _FAR < 1 < upper / _FAR:
+        return "too wide to tell"
+    return NO_VALUE if lower is None else f"{text(lower, 3)} to {text(upper, 3)}"
+
+
+def with_interval(estimate: Estimate) -> str:
+    return f"{text(estimate.estimate, 3)} (95% interval {interval(estimate)})"
+
+
+def particulars(fit: Fit) -> dict[str, Any]:
+    """What not every fit has, as JSON."""
+    context = fit.context
+    given = [name for name in ("haplotypes_by_status", "permutation") if name in context.model_fields_set]
+    return fit.choices | as_json(fit.details) | {name: as_json(getattr(context, name)) for name in given}
+
+
+def is_test(value: Any) -> bool:
+    return isinstance(value, dict) and {"df", "p"} <= value.keys()
+
+
+def as_rows(value: Any) -> Rows:
+    """A dict, or a list of dicts, as a table's rows; anything else has none."""
+    if isinstance(value, dict):
+        return [{"name": key} | (item if isinstance(item, dict) else {"value": item}) for key, item in value.items()]
+    return value if isinstance(value, list) and all(isinstance(item, dict) for item in value) else []
+
+
+def targets(fit: Fit) -> list[str]:
+    """The names of the tests and estimates, with the overall tests and the intercept first."""
+    first = ("association", "permutation", "intercept")
+    return sorted({**fit.tests, **fit.estimates}, key=lambda name: name not in first)
+
+
+def result_table(fit: Fit, title: str = "Tests and estimates") -> TextTable:
+    rows = []
+    for name in targets(fit):
+        estimate, test = fit.estimates.get(name), fit.tests.get(name)
+        left = [text(estimate.estimate), text(estimate.se), interval(estimate)] if estimate else ["", "", ""]
+        right = [text(test.statistic), p_text(test.p)] if test else ["", ""]
+        rows.append([name, *left, *right])
+    return TextTable(title, ["", "estimate", "SE", "95% interval", "statistic", "p"], rows)
+
+
+def frequency_table(title: str, frequencies: Mapping[str, float], *notes: str) -> TextTable:
+    rows = [[name, f"{frequency:.4f}"] for name, frequency in frequencies.items()]
+    return TextTable(title, ["haplotype", "frequency"], rows, list(notes))
