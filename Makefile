@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-bounds test-generic lint wheel bench papers pins
+.PHONY: demo test test-bounds test-generic test-newest-numba lint wheel bench papers pins
 
 demo: $(READY)
 	$(BIN)/haplopower run demo
@@ -11,15 +11,24 @@ demo: $(READY)
 test test-bounds: export GLIBC_TUNABLES = glibc.malloc.tcache_count=0
 
 test: $(READY)
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not bounds'
 
 # The kernels' tests, compiled for a CPU without AVX or fused multiply-add.
-KERNEL_TESTS ?= numerics phasing simulation btn_fits haplotype_glm rivals haba_search haba_simulation gene_traits sem mem cart_bn
+KERNEL_TESTS ?= numerics phasing simulation composition btn_fits haplotype_glm rivals haba_search haba_simulation gene_traits sem mem cart_bn
 test-generic: $(READY)
 	NUMBA_CPU_NAME=generic $(BIN)/pytest -q -n 2 --dist loadfile $(KERNEL_TESTS:%=tests/test_%.py)
 
+# In one process, which then knows whether every kernel has run.
 test-bounds: $(READY)
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2 --dist loadfile -m hypothesis
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -m 'bounds or hypothesis'
+
+# Past the bound in pyproject.toml, in an environment of its own.
+NEWEST := .venv/newest
+test-newest-numba: $(READY)
+	rm -rf $(NEWEST)
+	UV_PROJECT_ENVIRONMENT=$(NEWEST) $(BIN)/uv sync --quiet --locked --python $(BIN)/python
+	$(BIN)/uv pip install --python $(NEWEST) --upgrade-package numba --upgrade-package llvmlite numba
+	NUMBA_CACHE_DIR=$(CURDIR)/$(NEWEST)/compiled $(MAKE) BIN=$(NEWEST)/bin test test-bounds
 
 lint: $(READY)
 	$(BIN)/ruff check .

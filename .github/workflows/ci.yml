@@ -22,4 +22,3 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: .ci/run
-      - run: make test-bounds  # apart, since it compiles the kernels again
