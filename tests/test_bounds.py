@@ -132,6 +132,9 @@ FOR_THE_SIMULATOR = {
         CONFOUNDERS,
         adjust_for_ancestry=True,
     ),
+    "too many haplotypes for cells": study_of(
+        {"allele_frequencies": [0.7] * 12, "inbreeding": 0.2}, BTN | {"risk_haplotype": "1" * 12}, RANDOM + FIXED
+    ),
     "a rule in one region": study_of(
         {"regions": 1, "haplotypes_per_region": 2}, {"model": "boolean", "rule": "0<0,1>", "penetrance": 1.0}, FIXED
     ),
