@@ -13,8 +13,8 @@ from targets import WORK
 
 # By module, since LLVM folds small functions into their callers.
 _HOT = {
-    "`btn`: likelihood, score and information": "methods.regression.three_class",
-    "`single_snp`, and `btn` beyond the paper's model": "methods.regression.mixture",
+    "`btn`: likelihood, score and information": "methods.shared.three_class",
+    "`single_snp`, and `btn` beyond the paper's model": "methods.shared.mixture",
     "phasing: EM": "genetics.em",
     "`sem`: probit margins and sample statistics": "methods.sem.statistics",
     "`sem`: correlations": "methods.sem.correlations",

@@ -6,10 +6,9 @@ from scipy import stats
 
 import naive
 from haplopower.genetics.pairs import Patterns
-from haplopower.methods import phase_of_one
 from haplopower.methods.btn.method import Btn
-from haplopower.methods.regression import three_class
-from haplopower.methods.regression.ranks import normal_scores
+from haplopower.methods.shared import three_class
+from haplopower.methods.shared.ranks import normal_scores
 from support import (
     FIVE_SNPS,
     THREE_SNPS,
@@ -107,11 +106,9 @@ def test_data_that_covariates_and_classes_separate_together_still_have_tests():
     assert not any(np.isnan(fits.targets[name]["p"]).any() for name in ("association", "additive", "dominance", "z1"))
 
 
-def test_listing_the_candidates_phases_once_and_leaves_the_fit_alone():
+def test_listing_the_candidates_leaves_the_fit_alone():
     batch = simulator_of(btn_study(THREE_SNPS, {"n": 203, "missing_rate": 0.05}, risk_haplotype="111")).draw(9, 0, 1)
-    before = phase_of_one._remembered_phase.cache_info().misses
     fits, details = examined(Btn(), batch, 0)
-    assert phase_of_one._remembered_phase.cache_info().misses == before + 1
     statistic = Btn().fit(batch, 0, 0).targets["association"]["statistic"][0]
     assert fits.targets["association"]["statistic"][0] == pytest.approx(statistic, abs=1e-9)
     assert max(row["statistic"] for row in details["candidates"]) == pytest.approx(statistic, abs=1e-6)
@@ -195,7 +192,7 @@ def test_sums_by_pattern_give_the_null_score_and_information_of_a_pass_over_peop
     patterns = Patterns(np.arange(6), np.arange(6), np.bincount(of_person).astype(float), of_person, np.arange(0))
     sign, z, table = rng.choice([-1.0, 1.0], 200), rng.normal(size=(2, 200)), rng.dirichlet([1, 1, 1], 6).T.copy()
     theta = np.array([0.3, 0.3, 0.3, 0.5, -0.2])
-    units = three_class.units_of(sign, z, patterns)
+    units = three_class.units_of(np.vstack([z, sign]), patterns)
     model = three_class.three_class(units)
     three_class.evaluate(model, theta)
     three_class.sum_by_pattern(model, units)

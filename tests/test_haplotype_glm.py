@@ -10,7 +10,7 @@ from scipy.optimize import minimize, minimize_scalar
 import haplopower
 from haplopower.genetics.data import TraitType
 from haplopower.methods.haplotype_glm.method import HaplotypeGlm
-from haplopower.methods.phase_of_one import haplotype_frequencies
+from haplopower.methods.shared.phases import haplotype_frequencies
 from support import batch_of, btn_study, details_of, examined, read_reference, row_of
 
 

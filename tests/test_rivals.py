@@ -5,7 +5,8 @@ import pytest
 from scipy import stats
 
 import naive
-from haplopower.methods.haplotype_score.method import HaplotypeScore, _global_test, _plain_test
+from haplopower.methods.haplotype_score.fit import _global_test, _plain_test
+from haplopower.methods.haplotype_score.method import HaplotypeScore
 from haplopower.methods.single_snp.method import SingleSnp
 from support import batch_of, btn_study, details_of, first_of, read_reference, reference_cases, simulator_of
 

@@ -5,7 +5,7 @@ import numpy as np
 from haplopower.genetics.data import Batch, TraitType
 from haplopower.genetics.pairs import haplotype_names
 from haplopower.genetics.phasing import ABSENT
-from haplopower.methods.phase_of_one import phase_of
+from haplopower.methods.shared.phases import phase_of
 
 
 def frequencies_by_group(batch: Batch) -> dict[str, dict[str, float]]:

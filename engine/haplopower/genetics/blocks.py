@@ -21,6 +21,9 @@ _STRONG_HIGH, _STRONG_LOW, _RECOMBINED_HIGH, _STRONG_SHARE = 98, 70, 90, 0.95
 # By the number of SNPs in a short run: what a strong pair's lower limit must exceed, and the longest span.
 _SHORT_LOW = (0, 0, 80, 50, 50)
 _SHORT_SPAN = (0, 0, 20_000, 30_000, MOST_SPAN)
+_FEWEST_INFORMATIVE = 6  # pairs, in a longer run
+_TAIL = 0.05  # of the likelihood, on each side of an interval
+_LEAST_FREQUENCY = 1e-10  # of a haplotype, so that its logarithm is finite
 
 
 def genotype_bits(calls: Bytes) -> Words:
@@ -44,8 +47,8 @@ def _count(bits: Words, first: int, second: int, table: Floats) -> None:
 def _loglik(table: Floats, p: float, q: float, d: float, d_apart: float) -> float:
     """With d for the haplotypes that LD favours, and d_apart for the other two."""
     n11, n12, n21, n22 = certain_haplotypes(table)
-    f11, f22 = max(1e-10, p * q + d), max(1e-10, (1 - p) * (1 - q) + d)
-    f12, f21 = max(1e-10, p * (1 - q) - d_apart), max(1e-10, (1 - p) * q - d_apart)
+    f11, f22 = max(_LEAST_FREQUENCY, p * q + d), max(_LEAST_FREQUENCY, (1 - p) * (1 - q) + d)
+    f12, f21 = max(_LEAST_FREQUENCY, p * (1 - q) - d_apart), max(_LEAST_FREQUENCY, (1 - p) * q - d_apart)
     certain = n11 * math.log(f11) + n12 * math.log(f12) + n21 * math.log(f21) + n22 * math.log(f22)
     return certain + table[1, 1] * math.log(f11 * f22 + f12 * f21)
 
@@ -54,15 +57,16 @@ def _loglik(table: Floats, p: float, q: float, d: float, d_apart: float) -> floa
 def _limits(table: Floats, fields: Floats, grid: Floats) -> tuple[int, int]:
     """The interval for |D'| in hundredths. Where recombination is plain, it is only known to end below 0.90."""
     fit_pair(table, fields)
-    if math.isnan(fields[2]):
+    people, d, d_prime = fields[0], fields[1], fields[2]
+    if math.isnan(d_prime):
         return 0, _RECOMBINED_HIGH  # tells nothing either way
-    if fields[1] < 0.0:
+    if d < 0.0:
         for a in range(3):
             table[a, 0], table[a, 2] = table[a, 2], table[a, 0]
     n11, n12, n21, _ = certain_haplotypes(table)
-    p, q = (n11 + n12 + table[1, 1]) / (2 * fields[0]), (n11 + n21 + table[1, 1]) / (2 * fields[0])
+    p, q = (n11 + n12 + table[1, 1]) / (2 * people), (n11 + n21 + table[1, 1]) / (2 * people)
     unit = min(p * (1 - q), (1 - p) * q) / 100
-    nearest = unit * round(100 * fields[2])
+    nearest = unit * round(100 * d_prime)
     peak = _loglik(table, p, q, nearest, nearest)
     # Most pairs stop here: a bound on the likelihood from 0.89 up shows that less than 5% of it lies there.
     if _loglik(table, p, q, 100 * unit, (_RECOMBINED_HIGH - 1) * unit) < peak - 6.0:
@@ -72,10 +76,10 @@ def _limits(table: Floats, fields: Floats, grid: Floats) -> tuple[int, int]:
         grid[k] = math.exp(min(600.0, _loglik(table, p, q, k * unit, k * unit) - peak))
         total += grid[k]
     low, high, below, above = -1, 101, grid[0], grid[100]
-    while below <= 0.05 * total:
+    while below <= _TAIL * total:
         low += 1
         below += grid[low + 1]
-    while above <= 0.05 * total:
+    while above <= _TAIL * total:
         high -= 1
         above += grid[high - 1]
     return low, high
@@ -94,7 +98,7 @@ def _is_short_block(lows: Ints, last: int, size: int) -> bool:
 @kernel
 def _candidates(bits: Words, positions: Ints, placed: bool) -> list[tuple[int, int, int]]:
     """The span, first SNP and last SNP of each run that could be a block. Running counts spare a table of pairs."""
-    found = [(0, 0, 0) for _ in range(0)]
+    found = [(0, 0, 0) for _ in range(0)]  # empty, in a form whose type Numba can tell
     table, fields, grid = np.empty((3, 3)), np.empty(len(PAIR_FIELDS)), np.empty(101)
     strong, recombined = np.zeros(len(bits), np.int64), np.zeros(len(bits), np.int64)  # from each SNP to `last`
     lows = np.zeros((4, 4), np.int64)
@@ -116,7 +120,7 @@ def _candidates(bits: Words, positions: Ints, placed: bool) -> list[tuple[int, i
                 holds = span <= _SHORT_SPAN[size] and _is_short_block(lows, last, size)
             else:
                 informative = strong[first] + recombined[first]
-                holds = informative >= 6 and strong[first] > _STRONG_SHARE * informative + 1e-9
+                holds = informative >= _FEWEST_INFORMATIVE and strong[first] > _STRONG_SHARE * informative + 1e-9
             if holds and low >= _STRONG_LOW:
                 found.append((span, first, last))
     return found

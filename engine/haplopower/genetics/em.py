@@ -14,6 +14,7 @@ from haplopower.numerics.linalg import copy
 _MOST_CYCLES = 7_000
 _DEAD = 1e-13  # a pair this improbable is dropped for the rest of a climb
 _ARRIVED = 0.02  # copies of any haplotype
+_LEAST_KEPT, _DYING = 0.05, 0.01  # shares of a frequency: after a leap, and after two iterations
 U = np.uint64  # unsigned indices spare the test for a negative one on each access
 
 
@@ -44,7 +45,7 @@ def e_step(pairs: Pairs, people: Floats, frequencies: Floats, posterior: Floats)
         total, own = 0.0, range(U(pairs.start[g]), U(pairs.start[g + 1]))
         for j in own:
             a, b = U(pairs.first[j]), U(pairs.second[j])
-            posterior[j] = frequencies[a] * frequencies[b] * (1 + (a != b))
+            posterior[j] = frequencies[a] * frequencies[b] * (1.0 if a == b else 2.0)
             total += posterior[j]
         for j in own:
             posterior[j] /= total
@@ -86,7 +87,7 @@ def _compact(live: Live, count: int) -> int:
         begin, lowest = kept, _DEAD * live.numbers[_TOTAL, g]
         while j < end[g]:
             first[kept], second[kept] = first[j], second[j]
-            kept += U(weight[j] > lowest)
+            kept += U(weight[j] > lowest)  # a branch here would be hot, and could not be predicted
             j += U(1)
         if kept == begin + U(1):
             settled[first[begin]] += share[g]
@@ -115,7 +116,7 @@ def _load(live: Live, pairs: Pairs, people: Floats) -> int:
 def _within(distance: float, these: Floats, those: Floats) -> bool:
     beyond = 0
     for h in range(len(those)):
-        beyond += abs(these[h] - those[h]) > distance
+        beyond += abs(these[h] - those[h]) > distance  # counted to the end, so that the loop vectorises
     return beyond == 0
 
 
@@ -130,7 +131,7 @@ def extrapolate(start: Floats, once: Floats, twice: Floats, longest: float, leap
     for h in range(len(start)):
         far = start[h] + length * (2.0 * (once[h] - start[h]) + length * (twice[h] - 2.0 * once[h] + start[h]))
         # No haplotype is lost in a leap, and one that is dying fast is not revived.
-        leap[h] = max(far, 0.05 * twice[h]) if twice[h] > 0.01 * start[h] else twice[h]
+        leap[h] = max(far, _LEAST_KEPT * twice[h]) if twice[h] > _DYING * start[h] else twice[h]
     return length
 
 

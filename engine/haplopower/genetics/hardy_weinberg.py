@@ -2,6 +2,8 @@
 
 from haplopower.numerics.jit import kernel
 
+_NEGLIGIBLE, _TIE, _NEAR_OVERFLOW = 1e-20, 1e-9, 1e305  # weights, where the observed table's is 1
+
 
 @kernel
 def exact_p(two: int, one: int, none: int) -> float:
@@ -12,14 +14,15 @@ def exact_p(two: int, one: int, none: int) -> float:
     tail = total = 1.0
     for step in (-1, 1):  # pairs of heterozygotes gained
         weight, first, mixed, second = 1.0, float(two), float(one), float(none)
-        while weight > 1e-20:
+        while weight > _NEGLIGIBLE:
             if step > 0:
                 weight *= 4.0 * first * second / ((mixed + 1.0) * (mixed + 2.0))
             else:
                 weight *= mixed * (mixed - 1.0) / (4.0 * (first + 1.0) * (second + 1.0))
             first, mixed, second = first - step, mixed + 2 * step, second - step
             total += weight
-            tail += weight if weight <= 1.0 + 1e-9 else 0.0
-            if total > 1e305:
+            if weight <= 1.0 + _TIE:
+                tail += weight
+            if total > _NEAR_OVERFLOW:
                 return 0.0
     return min(1.0, tail / total)

@@ -21,7 +21,8 @@ _ROUNDING = 1e-12
 
 def ld_name(snps: Snps) -> str:
     """D12 for the first two SNPs; D1_10 once a number has two digits."""
-    return "D" + ("_" if snps[-1] >= 9 else "").join(str(snp + 1) for snp in snps)
+    separator = "_" if snps[-1] + 1 >= 10 else ""
+    return "D" + separator.join(str(snp + 1) for snp in snps)
 
 
 def ld_snps(name: str, count: int) -> Snps:

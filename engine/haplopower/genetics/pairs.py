@@ -159,13 +159,21 @@ def _typed_bits(low: int, high: int, shifts: Ints) -> tuple[int, int]:
     return typed, homozygous
 
 
+@inline
+def _ways(low: int, high: int, alleles: int) -> int:
+    """In how many a call can lie on two chromosomes."""
+    if low > high:  # missing
+        return alleles * alleles
+    return 1 if low == high else 2
+
+
 @leaf
 def extended_size(patterns: Patterns, start: Ints, coding: Coding, locus: int) -> int:
     """An upper bound on the pairs that `extend` makes."""
     size = 0
     for g in range(len(patterns.low)):
         x, y = allele_at(patterns.low[g], coding.shifts, locus), allele_at(patterns.high[g], coding.shifts, locus)
-        size += (start[g + 1] - start[g]) * (coding.allele_counts[locus] ** 2 if x > y else 1 + (x < y))
+        size += (start[g + 1] - start[g]) * _ways(x, y, coding.allele_counts[locus])
     return size
 
 
@@ -178,7 +186,7 @@ def extend(patterns: Patterns, start: Ints, codes: Ints, coding: Coding, locus: 
     for g in range(len(patterns.low)):
         low, high = allele_at(patterns.low[g], coding.shifts, locus), allele_at(patterns.high[g], coding.shifts, locus)
         missing, count = low > high, coding.allele_counts[locus]
-        ways, ordered = count * count if missing else 1 + (low < high), False
+        ways, ordered = _ways(low, high, count), False
         if coding.phased:
             typed, homozygous = _typed_bits(patterns.low[g], patterns.high[g], coding.shifts)
             ordered = typed != homozygous  # the chromosomes differ, so a missing allele may lie on either
@@ -189,7 +197,10 @@ def extend(patterns: Patterns, start: Ints, codes: Ints, coding: Coding, locus: 
         for j in range(start[g], start[g + 1]):
             a, b = codes[2 * j], codes[2 * j + 1]
             for way in range(ways):
-                x, y = (way // count, way % count) if missing else (high, low) if way else (low, high)
+                if missing:
+                    x, y = way // count, way % count
+                else:
+                    x, y = (high, low) if way else (low, high)
                 if a != b or x <= y or ordered:
                     longer[2 * size], longer[2 * size + 1] = a | x << shift, b | y << shift
                     size += 1
@@ -219,7 +230,7 @@ def pairs_around(patterns: Patterns, known: Ints, shifts: Ints) -> tuple[Ints, I
     """
     start, codes = np.zeros(len(patterns.low) + 1, np.int64), np.empty(0, np.int64)
     carried = np.empty(len(known), np.int64)
-    for filling in range(2):  # count, then fill
+    for filling in (False, True):  # the first pass counts
         size = 0
         for g in range(len(patterns.low)):
             low, high = patterns.low[g], patterns.high[g]

@@ -34,6 +34,10 @@ ABSENT = 1e-10  # a haplotype this rare is taken to be absent
 _ROUGH, _FINE = 1e-6, 1e-11  # tolerances while exploring, and at the end
 _SAME_PEAK = 1e-3  # in log-likelihood
 _AGREEING_STARTS, _PATIENCE, _MOST_STARTS = 2, 20, 200
+_NEAR_SPREAD, _FAR_SPREAD, _FAR_STARTS = 1e-3, 6.0, 4  # the range of a start's log frequencies
+_TRIM_TOLERANCE, _LOWEST_CUT = 1e-4, 1e-4  # the cut is on a pair's probability over that of its pattern's likeliest
+_ROOM, _ROOM_PER_PATTERN = 1000, 24  # pairs, beyond which they are trimmed to a third
+_NEWCOMER = 1e-7  # a frequency
 FAILURES = ("uncalled_snp", "not_phased")
 UNCALLED_SNP, TOO_MANY_PAIRS = range(2)
 PHASED = -1
@@ -53,13 +57,16 @@ class Phase(NamedTuple):
 @leaf
 def _draw_start(haplotypes: Ints, attempt: int, best: Floats, start: Floats) -> None:
     """Attempt 0 is all but uniform. The next come in opposite pairs, far from it; later ones stay near the best."""
-    spread = 1e-3 if attempt == 0 else 6.0 if attempt % 2 else -6.0
+    spread = _FAR_SPREAD if attempt % 2 else -_FAR_SPREAD
+    if attempt == 0:
+        spread = _NEAR_SPREAD
     for h in range(len(haplotypes)):
         start[h] = to_unit(scramble(scramble(np.uint64(haplotypes[h])) + np.uint64((attempt + 1) // 2)))
     for h in range(len(haplotypes)):
         start[h] = exp(spread * (start[h] - 0.5))
-    for h in range(len(haplotypes) if attempt > 4 and attempt % 3 else 0):
-        start[h] *= best[h] + 0.01 / math.sqrt(len(haplotypes))
+    if attempt > _FAR_STARTS and attempt % 3:
+        for h in range(len(haplotypes)):
+            start[h] *= best[h] + 0.01 / math.sqrt(len(haplotypes))
 
 
 @leaf
@@ -89,7 +96,7 @@ def _trim(patterns: Patterns, start: Ints, codes: Ints, room: int) -> Ints:
     pairs = index_pairs(start, codes)
     frequencies, posterior = np.empty(len(pairs.haplotypes)), np.empty(len(pairs.first))
     _draw_start(pairs.haplotypes, 0, frequencies, frequencies)
-    climb(empty_live(pairs), pairs, patterns.people, frequencies, 1e-4, frequencies[:0])
+    climb(empty_live(pairs), pairs, patterns.people, frequencies, _TRIM_TOLERANCE, frequencies[:0])
     for h in range(len(frequencies)):
         frequencies[h] += 0.05 / len(patterns.of_person)  # a tenth of a copy: a later locus may yet need it
     e_step(pairs, patterns.people, frequencies, posterior)
@@ -98,7 +105,7 @@ def _trim(patterns: Patterns, start: Ints, codes: Ints, room: int) -> Ints:
         likeliest = own.max()
         for j in range(len(own)):
             own[j] = 1.0 if own[j] == likeliest else own[j] / likeliest
-    cut = 1e-4
+    cut = _LOWEST_CUT
     while cut < 1.0 and (posterior >= cut).sum() > room:
         cut = min(1.0, 2.0 * cut)
     kept, size = np.zeros(len(start), np.int64), 0
@@ -127,7 +134,7 @@ def _list_pairs(patterns: Patterns, coding: Coding) -> tuple[Ints, Ints, bool]:
     """The pairs of each pattern over all loci, and whether any were trimmed; no starts if they are too many."""
     count = len(patterns.people)
     start, codes = np.arange(count + 1), np.zeros(2 * count, np.int64)
-    room, trimmed = 1000 + 24 * count, False
+    room, trimmed = _ROOM + _ROOM_PER_PATTERN * count, False
     for locus in range(len(coding.allele_counts)):
         if extended_size(patterns, start, coding, locus) > room:
             start, trimmed = _trim(patterns, start, codes, room // 3), True
@@ -142,7 +149,7 @@ def _list_pairs(patterns: Patterns, coding: Coding) -> tuple[Ints, Ints, bool]:
 @routine
 def _carry_over(known: Ints, frequencies: Floats, haplotypes: Ints) -> Floats:
     """The frequencies of the `known` haplotypes, laid out for a new list; newcomers get enough to grow from."""
-    carried = np.full(len(haplotypes), 1e-7)
+    carried = np.full(len(haplotypes), _NEWCOMER)
     for h in range(len(haplotypes)):
         for k in range(len(known)):
             carried[h] += frequencies[k] if known[k] == haplotypes[h] else 0.0
@@ -155,8 +162,9 @@ def _drop_impossible(pairs: Pairs, posterior: Floats) -> int:
     begin = size = 0
     for g in range(len(pairs.start) - 1):
         for j in range(begin, pairs.start[g + 1]):
-            pairs.first[size], pairs.second[size], posterior[size] = pairs.first[j], pairs.second[j], posterior[j]
-            size += posterior[j] != 0.0
+            if posterior[j] != 0.0:
+                pairs.first[size], pairs.second[size], posterior[size] = pairs.first[j], pairs.second[j], posterior[j]
+                size += 1
         begin, pairs.start[g + 1] = pairs.start[g + 1], size
     return size
 
@@ -189,13 +197,6 @@ def phase(alleles: Bytes, coding: Coding) -> Phase:
     return Phase(patterns, Pairs(none, none, none, none), people[:0], people[:0], np.nan, TOO_MANY_PAIRS)
 
 
-def no_phase() -> Phase:
-    """An empty one, for a kernel that may be given a fit and otherwise makes its own."""
-    numbers, places = np.empty(0), np.empty(0, np.int64)
-    patterns = Patterns(places, places, numbers, places, places)
-    return Phase(patterns, Pairs(*[places] * 4), numbers, numbers, np.nan, UNCALLED_SNP)
-
-
 @leaf
 def has_one_haplotype(fitted: Phase) -> bool:
     commonest = 0.0
@@ -212,5 +213,6 @@ def copy_probabilities(fitted: Phase, haplotype: int, table: Floats) -> None:
         none = one = two = 0.0
         for j in range(np.uint64(pairs.start[g]), np.uint64(pairs.start[g + 1])):
             a, b, chance = pairs.first[j] == haplotype, pairs.second[j] == haplotype, fitted.posterior[j]
+            # Without a branch, since this runs for each candidate and cannot be predicted.
             none, one, two = none + chance * (not (a | b)), one + chance * (a != b), two + chance * (a & b)
         table[0, g], table[1, g], table[2, g] = none, one, two

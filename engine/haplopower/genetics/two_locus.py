@@ -9,6 +9,8 @@ from haplopower.numerics.jit import kernel, leaf
 from haplopower.numerics.special import chi_square_tail
 
 PAIR_FIELDS = ("n", "D", "D_prime", "r2", "statistic", "p")
+_COUNTER_BITS, _AT_ONCE = 7, 112  # nine counters fit in one word, and none overflows in that many people
+_MOST_STEPS, _TOLERANCE = 100, 1e-13
 
 
 @leaf
@@ -16,14 +18,14 @@ def count_genotypes(first: Bytes, second: Bytes, table: Floats) -> None:
     """Fill the 3 x 3 `table` by copies of the other alleles, from `[2, person]` arrays; skip missing calls."""
     for cell in range(9):
         table[cell // 3, cell % 3] = 0.0
-    for start in range(0, first.shape[1], 112):  # nine counters of 7 bits in one word, so that the loop vectorises
-        stop, packed = start + 112, 0
+    for start in range(0, first.shape[1], _AT_ONCE):  # packed counters and no branch, so that the loop vectorises
+        stop, packed = start + _AT_ONCE, 0
         a, b, c, d = first[0, start:stop], first[1, start:stop], second[0, start:stop], second[1, start:stop]
         for i in range(len(a)):
             cell = 3 * ((a[i] > 0) + (b[i] > 0)) + (c[i] > 0) + (d[i] > 0)
-            packed += np.int64((a[i] | c[i]) >= 0) << 7 * cell
+            packed += np.int64((a[i] | c[i]) >= 0) << (_COUNTER_BITS * cell)
         for cell in range(9):
-            table[cell // 3, cell % 3] += packed >> 7 * cell & 127
+            table[cell // 3, cell % 3] += (packed >> (_COUNTER_BITS * cell)) & (2**_COUNTER_BITS - 1)
 
 
 @leaf
@@ -84,11 +86,11 @@ def fit_pair(table: Floats, out: Floats) -> None:
     null = pair_loglik(table, p, q, 0.0)
     d, peak = 0.0, -np.inf
     for x in (m, 0.0):
-        for _ in range(100):
+        for _ in range(_MOST_STEPS):
             cis, trans = (n11 + x) * (n22 + x), (n12 + m - x) * (n21 + m - x)
             value = x * trans - (m - x) * cis
             slope = trans + cis - x * (n12 + n21 + 2 * (m - x)) - (m - x) * (n11 + n22 + 2 * x)
-            if slope <= 0.0 or abs(value) <= 1e-13 * m * slope:
+            if slope <= 0.0 or abs(value) <= _TOLERANCE * m * slope:
                 break
             x = min(m, max(0.0, x - value / slope))
         trial = (n11 + x) / total - p * q
@@ -104,7 +106,7 @@ def _fit_phased_pair(first: Bytes, second: Bytes, out: Floats) -> None:
     total = with_first = with_second = with_both = 0
     for side in range(2):
         a, b = first[side], second[side]
-        for i in range(len(a)):
+        for i in range(len(a)):  # without a branch, so that it vectorises
             typed = (a[i] | b[i]) >= 0
             total += typed
             with_first += typed & (a[i] == 0)

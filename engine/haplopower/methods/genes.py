@@ -14,13 +14,14 @@ from haplopower.genetics.outcomes import CausalHaplotype, Causes
 from haplopower.methods.base import Method
 from haplopower.methods.blind_spots import best_tags, diluted_by, main_haplotypes, unfitted_interaction
 from haplopower.methods.failures import CAUSES
+from haplopower.methods.shared.people import empty_people, regress
 from haplopower.numerics.arrays import Bytes, Floats
 from haplopower.numerics.jit import kernel, leaf, routine
-from haplopower.numerics.linalg import cholesky, cholesky_solve, copy
-from haplopower.numerics.rows import add_multiple, cross_products, total
+from haplopower.numerics.linalg import copy
+from haplopower.numerics.rows import add_multiple, total
 from haplopower.numerics.special import chi_square_tail
 
-# Each method's failures start with these, and say what `analyze` tells the user.
+# Each method's failures start with these, and say what `analyze` tells the user. `regress` returns the same numbers.
 DATA_FAILURES = {
     "too_few_people": "too few people have complete data",
     "constant_trait": "the trait is constant among the people with complete data",
@@ -84,35 +85,9 @@ def _without_gaps(codes: Bytes, trait: Floats, covariates: Floats) -> tuple[Byte
 def complete_cases(codes: Bytes, trait: Floats, covariates: Floats) -> Sample:
     if _may_have_gaps(codes, trait, covariates):
         codes, trait, covariates = _without_gaps(codes, trait, covariates)
-    n, q = len(trait), len(covariates)
-    columns, small = np.empty((q + 1, n)), np.zeros((2 * q + 4, q + 1))
-    means, slopes, products, factor = small[0], small[1, :q], small[2 : q + 3], small[q + 3 :]
-    if n < q + 3:
-        return Sample(TOO_FEW_PEOPLE, codes, columns, means, products, slopes)
-
-    constant = False
-    for j in range(q + 1):
-        values, centred, same = covariates[j] if j < q else trait, columns[j], 1
-        while same < n and values[same] == values[0]:
-            same += 1
-        constant = same == n
-        mean = means[j] = values[0] if constant else total(values) / n
-        for i in range(n):
-            centred[i] = values[i] - mean
-    cross_products(columns, products)
-    failure = USABLE
-    for size in (q + 1, q):  # the second, without the trait, has the last word
-        for j in range(size):
-            for k in range(size):
-                factor[j, k] = products[j, k]
-        if not cholesky(factor, size):
-            failure = COVARIATES_GIVE_TRAIT if size > q else COLLINEAR_COVARIATES
-    if constant:
-        failure = CONSTANT_TRAIT
-    for j in range(q):
-        slopes[j] = products[q, j]
-    cholesky_solve(factor, slopes, q)
-    return Sample(failure, codes, columns, means, products, slopes)
+    fit = empty_people(len(covariates), len(trait), False)
+    failure = TOO_FEW_PEOPLE if len(trait) < len(covariates) + 3 else regress(fit, trait, covariates)
+    return Sample(failure, codes, fit.columns, fit.centre, fit.products, fit.slopes)
 
 
 @routine

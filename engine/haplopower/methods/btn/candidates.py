@@ -10,9 +10,11 @@ from haplopower.methods.btn.terms import ALL_CLASSES, OVERALL
 from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import leaf, routine
 from haplopower.numerics.linalg import dot
+from haplopower.numerics.rows import fill
 from haplopower.numerics.special import chi_square_tail, novelty
 
 _EMPTY = 1e-6  # expected people in a class
+_NO_OTHER = 1e-6  # the total frequency of the rest, beside two haplotypes
 
 
 class Candidates(NamedTuple):
@@ -50,15 +52,15 @@ def tabulate(candidates: Candidates, fitted: Phase, candidate: int, occupied: Fl
         row = candidates.table[copies]
         candidates.sizes[candidate, copies] = size = dot(fitted.patterns.people, row)
         occupied[copies] = size > _EMPTY
-        for g in range(0 if occupied[copies] else len(row)):
-            row[g] = 0.0
+        if not occupied[copies]:
+            fill(row, 0.0)
 
 
 @leaf
 def distinct_candidates(candidates: Candidates) -> int:
     """Two haplotypes that are each other's only alternative are one model."""
     f = candidates.frequencies
-    return 1 if len(f) == 2 and f[0] + f[1] > 1.0 - 1e-6 else len(f)
+    return 1 if len(f) == 2 and f[0] + f[1] > 1.0 - _NO_OTHER else len(f)
 
 
 @leaf

@@ -3,12 +3,12 @@
 import math
 
 from haplopower.genetics.data import Batch, TraitType
-from haplopower.genetics.phasing import ABSENT, Phase
+from haplopower.genetics.phasing import ABSENT
 from haplopower.methods.btn.goodness import GoodnessOfFit, copy_probabilities, goodness_of_fit
 from haplopower.methods.btn.inference import FAILURES, STATUSES
 from haplopower.methods.btn.method import INTERVAL_NOTE, Btn
-from haplopower.methods.phase_of_one import haplotype_frequencies, phase_of
 from haplopower.methods.results import Details, Estimate, Fit, HaplotypeDetails, Number, Result, fit_of
+from haplopower.methods.shared.phases import haplotype_frequencies
 
 
 class Candidate(Result):
@@ -32,9 +32,9 @@ class BtnDetails(HaplotypeDetails):
     firth: dict[str, Estimate] = {}  # where the likelihood has no maximum
 
 
-def _candidate(method: Btn, batch: Batch, given: tuple[Phase, Phase], name: str, frequency: float) -> Candidate:
+def _candidate(method: Btn, batch: Batch, name: str, frequency: float) -> Candidate:
     named = method.model_copy(update={"risk_haplotype": name})
-    out, (terms, _, _) = named.results(batch, given), named.terms(batch.layout)
+    out, (terms, _, _) = named.results(batch), named.terms(batch.layout)
     null, loglik, penalised = out.loglik[:, 0].tolist()
     candidate = Candidate(
         haplotype=name,
@@ -77,9 +77,8 @@ def _add_for_status(fixed: Btn, batch: Batch, fit: Fit[BtnDetails], haplotype: s
 
 
 def examine(method: Btn, batch: Batch, key: int) -> Fit[BtnDetails]:
-    given = phase_of(batch.of_region(0)), phase_of(batch.of_region(len(batch.layout.regions) - 1))
     frequencies = haplotype_frequencies(batch.of_region(0))
-    fit = fit_of(method, batch, method.fits(batch, given), BtnDetails(haplotypes=frequencies, candidates=[]))
+    fit = fit_of(method, batch, method.fit(batch, key, 0), BtnDetails(haplotypes=frequencies, candidates=[]))
     if method.takes_all_regions:
         fit.details.second_haplotypes = haplotype_frequencies(batch.of_region(1))
     if (haplotype := fit.choices["risk_haplotype"]) is None:
@@ -88,7 +87,7 @@ def examine(method: Btn, batch: Batch, key: int) -> Fit[BtnDetails]:
     if method.risk_haplotype is None:
         lowest = method.lowest_frequency(batch.layout)
         names = [name for name, frequency in frequencies.items() if frequency >= lowest - ABSENT]
-    fit.details.candidates = [_candidate(fixed, batch, given, name, frequencies[name]) for name in names]
+    fit.details.candidates = [_candidate(fixed, batch, name, frequencies[name]) for name in names]
     if fit.status in FAILURES:
         return fit
     if method.selects:

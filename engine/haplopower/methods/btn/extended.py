@@ -5,17 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haplopower.genetics.pairs import Coding
-from haplopower.genetics.phasing import Phase, phase
+from haplopower.genetics.phasing import Phase
 from haplopower.methods.btn import inference
 from haplopower.methods.btn.candidates import Candidates, distinct_candidates, find_candidates, tabulate
 from haplopower.methods.btn.inference import NULL, PEAK, PENALISED, Options, Results, Work
 from haplopower.methods.btn.terms import SECOND_REGION, Terms
-from haplopower.methods.regression.firth import maximise_penalised
-from haplopower.methods.regression.mixture import Mixture, empty_mixture, evaluate
-from haplopower.methods.regression.people import FINE, People, empty_people, load_people
-from haplopower.numerics.arrays import Bytes, Flags, Floats
-from haplopower.numerics.jit import kernel, routine
+from haplopower.methods.shared.firth import maximise_penalised
+from haplopower.methods.shared.mixture import Mixture, empty_mixture, evaluate
+from haplopower.methods.shared.people import FINE, People, empty_people, load_people
+from haplopower.methods.shared.phases import Phases, phase_at
+from haplopower.methods.shared.three_class import CLASSES
+from haplopower.numerics.arrays import Flags, Floats
+from haplopower.numerics.jit import inline, kernel, routine
 
 _NEGLIGIBLE = 1e-10  # a class this improbable for a person gets no row
 
@@ -25,42 +26,45 @@ class Block(NamedTuple):
     candidates: Candidates
 
 
+@inline
+def _chance(block: Block, copies: int, person: int) -> float:
+    """Of that many copies of the candidate last tabulated."""
+    return block.candidates.table[copies, block.fitted.patterns.of_person[person]]
+
+
 @routine
 def _model(
     sample: People, partner: int, first: Block, second: Block, pair: tuple[int, int], occupied: Flags
 ) -> Mixture:
     """The rows for a pair of candidates. With one region, everyone has no copies in the second."""
-    n, count, two = len(sample.response), len(sample.covariates), partner == SECOND_REGION
+    n, count, two = sample.columns.shape[1], len(sample.slopes), partner == SECOND_REGION
     tabulate(first.candidates, first.fitted, pair[0], occupied)
     if two:
-        tabulate(second.candidates, second.fitted, pair[1], occupied[3 + count :])
-    table, pattern = first.candidates.table, first.fitted.patterns.of_person
-    other_table, other_pattern = second.candidates.table, second.fitted.patterns.of_person
-
-    possible, certain, uncertain = np.zeros(n, np.int64), 0, 0
+        tabulate(second.candidates, second.fitted, pair[1], occupied[CLASSES + count :])
+    classes = CLASSES * CLASSES if two else CLASSES
+    chances, possible, certain, uncertain = np.empty((n, classes)), np.zeros(n, np.int64), 0, 0
     for i in range(n):
-        for k in range(9 if two else 3):
-            possible[i] += (
-                table[k % 3, pattern[i]] * (other_table[k // 3, other_pattern[i]] if two else 1.0) > _NEGLIGIBLE
-            )
+        for k in range(classes):
+            chances[i, k] = _chance(first, k % CLASSES, i) * (_chance(second, k // CLASSES, i) if two else 1.0)
+            possible[i] += chances[i, k] > _NEGLIGIBLE
         certain += possible[i] == 1
     starts, rows = np.empty(n - certain + 1, np.int64), possible.sum()
     starts[0], certain = certain, 0
-    model = empty_mixture(sample.binary, False, len(occupied) - (not sample.binary), rows, starts)
+    model = empty_mixture(sample.binary, False, len(occupied) if sample.binary else len(occupied) - 1, rows, starts)
     for i in range(n):
         row = certain if possible[i] == 1 else starts[uncertain]
-        for k in range(9 if two else 3):
-            copies, other_copies = k % 3, k // 3
-            chance = table[copies, pattern[i]] * (other_table[other_copies, other_pattern[i]] if two else 1.0)
-            if chance > _NEGLIGIBLE:
-                model.response[row], model.prior[row] = sample.response[i], chance if possible[i] > 1 else 1.0
+        for k in range(classes):
+            copies, other_copies = k % CLASSES, k // CLASSES
+            if chances[i, k] > _NEGLIGIBLE:
+                model.response[row], model.prior[row] = sample.columns[-1, i], chances[i, k] if possible[i] > 1 else 1.0
                 model.design[copies, row] = 1.0
                 for j in range(count):
-                    model.design[3 + j, row] = sample.covariates[j, i]
+                    model.design[CLASSES + j, row] = sample.columns[j, i]
                 if two:
-                    model.design[3 + count + other_copies, row], model.design[-1, row] = 1.0, copies * other_copies
+                    model.design[CLASSES + count + other_copies, row] = 1.0
+                    model.design[-1, row] = copies * other_copies
                 elif partner >= 0:  # not centred, so that the other effects are those at a covariate of 0
-                    value = sample.covariates[partner, i] + sample.centre[partner] / sample.scale[partner]
+                    value = sample.columns[partner, i] + sample.centre[partner] / sample.scale[partner]
                     model.design[-1, row] = copies * value
                 row += 1
         if possible[i] == 1:
@@ -81,15 +85,17 @@ def _fit_one(
     if len(second.candidates.haplotypes) == 0:
         return inference.why_no_candidate(second.fitted, options.second_haplotype)
     chosen, peak, null, variance = (0, 0), -np.inf, 0.0, 0.0
+    partners = len(second.candidates.haplotypes) if two else 1
     for a in range(len(first.candidates.haplotypes)):
-        for b in range(len(second.candidates.haplotypes) if two else 1):
+        for b in range(partners):
             model = _model(sample, terms.partner, first, second, (a, b), work.occupied)
-            if a + b == 0:
-                null, variance = inference.fit_null(model, work, sample, terms)
+            if a == b == 0:
+                null, variance = inference.start_from_null(model, work, sample)
             peak, leads = inference.challenge(model, work, terms, evaluate(model, work.null), peak)
             if math.isnan(peak + null):
                 return inference.NOT_CONVERGED
-            chosen = (a, b) if leads else chosen
+            if leads:
+                chosen = a, b
 
     model = _model(sample, terms.partner, first, second, chosen, work.occupied)
     out.status[r], free, peak, definite = inference.polish(model, work, terms)
@@ -108,25 +114,22 @@ def _fit_one(
         definite = not math.isnan(out.loglik[PENALISED, r])
     if definite:
         inference.estimate(work, free, work.trial if options.firth else work.best, sample, terms, out, r)
-    inference.likelihood_ratios(model, work, terms, len(terms.df), out, r)
+    inference.likelihood_ratios(model, work, terms, out, r)
     others = distinct_candidates(second.candidates) if two else 1
-    inference.p_values(sample, terms, first.candidates, others * options.adjust, variance, out, r)
+    inference.p_values(sample, terms, first.candidates, others, options.adjust, variance, out, r)
     for row in (NULL, PEAK):
-        out.loglik[row, r] -= len(sample.response) * math.log(sample.scale[-1])
+        out.loglik[row, r] -= sample.columns.shape[1] * math.log(sample.scale[-1])
     return out.status[r]
 
 
 @routine
-def _block(alleles: Bytes, coding: Coding, given: Phase, fixed: int, min_frequency: float) -> Block:
-    fitted = given if len(given.posterior) else phase(alleles, coding)
+def _block(fitted: Phase, fixed: int, min_frequency: float) -> Block:
     return Block(fitted, find_candidates(fitted, fixed, min_frequency))
 
 
 @kernel
 def fit_extended(
-    alleles: tuple[Bytes, Bytes],
-    codings: tuple[Coding, Coding],
-    given: tuple[Phase, Phase],
+    phases: tuple[Phases, Phases],
     traits: Floats,
     binary: bool,
     covariates: Floats,
@@ -134,16 +137,16 @@ def fit_extended(
     options: Options,
     outs: tuple[Results, Results],
 ) -> None:
-    """With one region, the second of each tuple is not used. `given` is as in `fit_basic`.
+    """With one region, the second of `phases` is not used.
 
-    `traits[version, data set, person]` has one or two versions, which share the phasing and have an out each.
+    `traits[version, data set, person]` has one or two versions, which have an out each.
     """
     sample = empty_people(covariates.shape[1], covariates.shape[2], binary)
     work = inference.empty_work(terms.contrasts.shape[1])
     for r in range(len(covariates)):
-        first = second = _block(alleles[0][r], codings[0], given[0], options.haplotype, options.min_frequency)
+        first = second = _block(phase_at(phases[0], r), options.haplotype, options.min_frequency)
         if terms.partner == SECOND_REGION:
-            second = _block(alleles[1][r], codings[1], given[1], options.second_haplotype, options.min_frequency)
+            second = _block(phase_at(phases[1], r), options.second_haplotype, options.min_frequency)
         for version in range(len(traits)):
             out, failure = outs[version], load_people(sample, traits[version, r], covariates[r])
             out.status[r] = inference.FIRST_OF_PEOPLE + failure

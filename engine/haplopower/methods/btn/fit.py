@@ -4,15 +4,14 @@ import math
 
 import numpy as np
 
-from haplopower.genetics.pairs import Coding
-from haplopower.genetics.phasing import Phase, phase
+from haplopower.genetics.phasing import Phase
 from haplopower.methods.btn import inference
 from haplopower.methods.btn.candidates import Candidates, find_candidates, tabulate
 from haplopower.methods.btn.inference import NULL, PEAK, Options, Results, Work
 from haplopower.methods.btn.terms import Terms
-from haplopower.methods.regression.newton import FOR_TESTS, constrain, maximise
-from haplopower.methods.regression.people import FINE, empty_people, load_people
-from haplopower.methods.regression.three_class import (
+from haplopower.methods.shared.people import FINE, empty_people, load_people
+from haplopower.methods.shared.phases import Phases, phase_at
+from haplopower.methods.shared.three_class import (
     ThreeClass,
     Units,
     arrange,
@@ -21,10 +20,9 @@ from haplopower.methods.regression.three_class import (
     sum_by_pattern,
     three_class,
     units_of,
-    without_covariates,
 )
-from haplopower.numerics.arrays import Bytes, Floats
-from haplopower.numerics.jit import kernel, leaf, routine
+from haplopower.numerics.arrays import Floats
+from haplopower.numerics.jit import kernel, leaf
 from haplopower.numerics.linalg import copy
 
 
@@ -52,42 +50,17 @@ def _choose(fitted: Phase, candidates: Candidates, units: Units, model: ThreeCla
         peak, leads = inference.challenge(model, work, terms, start, peak)
         if math.isnan(peak):
             return -1
-        chosen, arranged = candidate if leads else chosen, candidate
+        arranged = candidate
+        if leads:
+            chosen = candidate
     tabulate(candidates, fitted, chosen, work.occupied)
     if arranged != chosen:
         arrange(model, units, candidates.table)
     return chosen
 
 
-@routine
-def _without_covariate(counts: Units, table: Floats, work: Work, terms: Terms) -> float:
-    """The log-likelihood when the only one is left out. Counts then stand for people, and give a close start."""
-    model, theta = three_class(counts), work.trial
-    arrange(model, counts, table)
-    for copies in range(3):
-        cases = controls = 0.01
-        for g in range(table.shape[1]):
-            for i in range(counts.starts[g], counts.starts[g + 1]):
-                own = table[copies, g] * counts.people[i]
-                cases, controls = cases + own * (counts.sign[i] > 0.0), controls + own * (counts.sign[i] < 0.0)
-        theta[copies] = math.log(cases / controls)
-    theta[3] = 0.0
-    free = constrain(work.solver, terms.hypotheses[-1], work.occupied)
-    return maximise(model, work.solver, free, theta, FOR_TESTS, -np.inf)
-
-
 @kernel
-def fit_basic(
-    alleles: Bytes,
-    coding: Coding,
-    given: Phase,
-    trait: Floats,
-    covariates: Floats,
-    terms: Terms,
-    options: Options,
-    out: Results,
-) -> None:
-    """`given` is empty, or the phase of a batch of one that is fitted many times."""
+def fit_basic(phases: Phases, trait: Floats, covariates: Floats, terms: Terms, options: Options, out: Results) -> None:
     sample = empty_people(covariates.shape[1], covariates.shape[2], True)
     work = inference.empty_work(terms.contrasts.shape[1])
     for r in range(len(trait)):
@@ -95,14 +68,14 @@ def fit_basic(
         if failure != FINE:
             out.status[r] = inference.FIRST_OF_PEOPLE + failure
             continue
-        fitted = given if len(given.posterior) else phase(alleles[r], coding)
+        fitted = phase_at(phases, r)
         candidates = find_candidates(fitted, options.haplotype, options.min_frequency)
         if len(candidates.haplotypes) == 0:
             out.status[r] = inference.why_no_candidate(fitted, options.haplotype)
             continue
-        units = units_of(sample.response, sample.covariates, fitted.patterns)
-        model, work.occupied[0] = three_class(units), True
-        null, variance = inference.fit_null(model, work, sample, terms)
+        units = units_of(sample.columns, fitted.patterns)
+        model = three_class(units)
+        null, variance = inference.start_from_null(model, work, sample)
         chosen = -1 if math.isnan(null) else _choose(fitted, candidates, units, model, work, terms)
         if chosen < 0:
             out.status[r] = inference.NOT_CONVERGED
@@ -114,11 +87,5 @@ def fit_basic(
         out.loglik[NULL, r], out.loglik[PEAK, r] = null, peak
         if definite:
             inference.estimate(work, free, work.best, sample, terms, out, r)
-        lone = len(sample.covariates) == 1
-        inference.likelihood_ratios(model, work, terms, len(terms.df) - lone, out, r)
-        if lone:
-            reduced = _without_covariate(
-                without_covariates(units, fitted.patterns.people), candidates.table, work, terms
-            )
-            out.statistic[-1, r] = inference.ratio_of(peak, reduced)
-        inference.p_values(sample, terms, candidates, 1 * options.adjust, variance, out, r)
+        inference.likelihood_ratios(model, work, terms, out, r)
+        inference.p_values(sample, terms, candidates, 1, options.adjust, variance, out, r)

@@ -5,8 +5,8 @@ from scipy.special import chdtrc, expit
 
 from haplopower.genetics.data import Batch
 from haplopower.genetics.pairs import coding_of, encode
-from haplopower.methods.phase_of_one import phase_of
 from haplopower.methods.results import Estimate, Number, Result
+from haplopower.methods.shared.phases import phase_of
 from haplopower.numerics.arrays import Floats
 
 _GROUPS = 10

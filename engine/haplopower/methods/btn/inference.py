@@ -9,11 +9,13 @@ from haplopower.genetics import phasing
 from haplopower.genetics.phasing import PHASED, Phase, has_one_haplotype
 from haplopower.methods.btn.candidates import Candidates, selection_p
 from haplopower.methods.btn.terms import PLAIN, Terms
-from haplopower.methods.regression import newton, people
-from haplopower.methods.regression.newton import FOR_ESTIMATES, FOR_TESTS, Model, Solver, constrain, maximise
-from haplopower.methods.regression.people import People
+from haplopower.methods.shared import newton, people
+from haplopower.methods.shared.newton import FOR_ESTIMATES, FOR_TESTS, Model, Solver, constrain, maximise
+from haplopower.methods.shared.null import fit_null
+from haplopower.methods.shared.people import People
+from haplopower.methods.shared.three_class import CLASSES
 from haplopower.numerics.arrays import Flags, Floats, Ints
-from haplopower.numerics.jit import inline, leaf, routine
+from haplopower.numerics.jit import leaf, routine
 from haplopower.numerics.linalg import cholesky_solve, copy, dot, forward_solve
 from haplopower.numerics.special import chi_square_tail
 
@@ -23,7 +25,8 @@ REGULAR, EMPTY_CLASS, NO_FINITE_MAXIMUM, _NO_VARIATION, _HAPLOTYPE_ABSENT, _NO_C
 FIRST_OF_PEOPLE = _FIRST_OF_PHASING + len(phasing.FAILURES)
 NOT_CONVERGED = FIRST_OF_PEOPLE + people.NOT_CONVERGED
 NULL, PEAK, PENALISED = range(3)  # rows of Results.loglik
-_TIE = 1e-6  # in log-likelihood
+_TIE, _NO_GAIN = 1e-6, 5e-9  # in log-likelihood
+_HIGHER_RISK = 1e-3  # in log odds
 
 
 class Options(NamedTuple):
@@ -75,16 +78,10 @@ def why_no_candidate(fitted: Phase, fixed: int) -> int:
 
 
 @leaf
-def fit_null(model: Model, work: Work, sample: People, terms: Terms) -> tuple[float, float]:
+def start_from_null(model: Model, work: Work, sample: People) -> tuple[float, float]:
     """Fit `work.null`, with any candidate or none. Return the log-likelihood, and the variance for `selection_p`."""
-    count = len(sample.covariates)
-    for j in range(len(work.null)):
-        work.null[j] = sample.start[count] if j < 3 else sample.start[j - 3] if j < 3 + count else 0.0
-    if not sample.binary:
-        work.null[-1] = sample.start[-1]
-    free = constrain(work.solver, terms.hypotheses[1], work.occupied)
-    loglik = maximise(model, work.solver, free, work.null, FOR_TESTS, -np.inf)
-    return loglik, work.solver.factor[0, 0] ** 2 / len(sample.response) if sample.binary else 1.0
+    loglik = fit_null(model, work.solver, sample, CLASSES, work.null, FOR_TESTS)
+    return loglik, work.solver.factor[0, 0] ** 2 / sample.columns.shape[1] if sample.binary else 1.0
 
 
 @leaf
@@ -106,7 +103,7 @@ def challenge(model: Model, work: Work, terms: Terms, start: float, peak: float)
     free = constrain(work.solver, terms.hypotheses[0], work.occupied)
     loglik = newton.climb(model, work.solver, free, work.trial, start, FOR_TESTS, peak)
     # Two haplotypes that are each other's only alternative tie; the one that raises the risk is named.
-    raises = work.trial[2] - work.trial[0] > work.best[2] - work.best[0] + 1e-3
+    raises = work.trial[2] - work.trial[0] > work.best[2] - work.best[0] + _HIGHER_RISK
     if loglik < peak - _TIE or (loglik <= peak + _TIE and not raises):
         return peak, False
     copy(work.trial, work.best)
@@ -130,17 +127,18 @@ def polish(model: Model, work: Work, terms: Terms) -> tuple[int, int, float, boo
 @leaf
 def estimate(work: Work, free: int, theta: Floats, sample: People, terms: Terms, out: Results, r: int) -> None:
     """Fill in each contrast that rests on finite parameters only, in the data's own units."""
-    contrast, count = work.solver.base, len(sample.covariates)
+    contrast, count = work.solver.base, len(sample.slopes)
     for row in range(len(terms.contrasts)):
         copy(terms.contrasts[row], contrast)
         level = contrast[0] + contrast[1] + contrast[2]  # 1 for the intercept, else 0
         for j in range(count):
-            contrast[3 + j] = (contrast[3 + j] - level * sample.centre[j]) / sample.scale[j]
+            contrast[CLASSES + j] = (contrast[CLASSES + j] - level * sample.centre[j]) / sample.scale[j]
         if terms.partner >= 0:
-            contrast[3 + count] /= sample.scale[terms.partner]
+            contrast[CLASSES + count] /= sample.scale[terms.partner]
         finite = True
         for j in range(len(theta)):
-            finite &= contrast[j] == 0.0 or (work.occupied[j] and not work.solver.diverged[j])
+            if contrast[j] != 0.0 and (work.solver.diverged[j] or not work.occupied[j]):
+                finite = False
         if finite:
             out.estimate[row, r] = dot(contrast, theta) * sample.scale[count] + level * sample.centre[count]
             out.se[row, r] = newton.standard_error(work.solver, free, contrast) * sample.scale[count]
@@ -167,33 +165,35 @@ def _fit_reduced(model: Model, work: Work, hypothesis: Floats, regular: bool) ->
     return maximise(model, solver, free, theta, FOR_TESTS, -np.inf)
 
 
-@inline
-def ratio_of(peak: float, reduced: float) -> float:
-    return 0.0 if peak - reduced < 5e-9 else 2.0 * (peak - reduced)
-
-
 @leaf
-def likelihood_ratios(model: Model, work: Work, terms: Terms, tests: int, out: Results, r: int) -> None:
-    """Of the first `tests`."""
-    for test in range(tests):
+def likelihood_ratios(model: Model, work: Work, terms: Terms, out: Results, r: int) -> None:
+    for test in range(len(terms.df)):
         reduced = out.loglik[NULL, r]
         if test:
             reduced = _fit_reduced(model, work, terms.hypotheses[1 + test], out.status[r] == REGULAR)
-        out.statistic[test, r] = ratio_of(out.loglik[PEAK, r], reduced)
+        gain = out.loglik[PEAK, r] - reduced
+        out.statistic[test, r] = 0.0 if gain < _NO_GAIN else 2.0 * gain
 
 
 @leaf
 def p_values(
-    sample: People, terms: Terms, picked_from: Candidates, others: int, variance: float, out: Results, r: int
+    sample: People,
+    terms: Terms,
+    picked_from: Candidates,
+    others: int,
+    adjust: bool,
+    variance: float,
+    out: Results,
+    r: int,
 ) -> None:
-    """`picked_from` and `others` (of a second region) are the candidates to allow for; 0 others means no adjustment."""
+    """`picked_from` and `others` (of a second region) are the candidates that an adjustment allows for."""
     for test in range(len(terms.df)):
         statistic, df, kind = out.statistic[test, r], terms.df[test], terms.kinds[test]
         if not sample.binary:
-            statistic *= newton.small_sample_factor(len(sample.response), terms.df[0] + len(sample.start), df)
+            statistic *= newton.small_sample_factor(sample.columns.shape[1], terms.df[0] + len(sample.start), df)
         if math.isnan(statistic):
             continue
-        if kind == PLAIN or others == 0:
+        if kind == PLAIN or not adjust:
             out.p[test, r] = chi_square_tail(statistic, df)
         else:
             p = selection_p(picked_from, statistic, df, kind, variance)

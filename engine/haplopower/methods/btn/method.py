@@ -10,7 +10,6 @@ from haplopower.errors import InputError, listing, located, suggestion
 from haplopower.genetics.data import Batch, Layout, Region, TraitType
 from haplopower.genetics.outcomes import CausalHaplotype, Causes, Fits
 from haplopower.genetics.pairs import coding_of, encode, haplotype_names
-from haplopower.genetics.phasing import Phase, no_phase
 from haplopower.methods.base import (
     HaplotypeName,
     Method,
@@ -28,11 +27,11 @@ from haplopower.methods.btn.fit import fit_basic
 from haplopower.methods.btn.inference import FAILURES, STATUSES, Options, Results
 from haplopower.methods.btn.terms import NO_PARTNER, ODDS_RATIOS, PLAIN, SECOND_REGION, Terms, terms_of
 from haplopower.methods.rarity import Rarity
-from haplopower.methods.regression.ranks import normal_scores
+from haplopower.methods.shared.phases import phases_of
+from haplopower.methods.shared.ranks import normal_scores
 from haplopower.settings import Name, shown
 
 _PLOTTED = ("association", "additive", "dominance", "interaction")
-_UNPHASED = no_phase(), no_phase()
 _RARITY = Rarity(frequency=0.005, copies=10)
 INTERVAL_NOTE = "estimates and intervals do not allow for the selection of the haplotype"
 _TEST_NOTE = "the test does not allow for the selection of the haplotype"
@@ -142,40 +141,25 @@ class Btn(Method):
         codes = self._code("risk_haplotype", layout.regions[0]), self._code("second_haplotype", layout.regions[-1])
         return Options(*codes, self.lowest_frequency(layout), self.adjust and self.selects, self.estimator == "firth")
 
-    def results(self, batch: Batch, given: tuple[Phase, Phase]) -> Results:
+    def results(self, batch: Batch) -> Results:
         layout, trait, covariates = batch.layout, batch.trait, batch.covariates
         (terms, tests, estimates), options = self.terms(layout), self._options(layout)
         out = _empty_results(len(batch), len(tests), len(estimates))
-        codings = coding_of(layout.regions[0], layout.phased), coding_of(layout.regions[-1], layout.phased)
-        if layout.outcome is TraitType.BINARY and terms.partner == NO_PARTNER and not options.firth:
-            fit_basic(batch.alleles, codings[0], given[0], trait, covariates, terms, options, out)
+        binary = layout.outcome is TraitType.BINARY
+        if binary and terms.partner == NO_PARTNER and not options.firth:
+            fit_basic(phases_of(batch), trait, covariates, terms, options, out)
             return out
-        alleles = batch.region_alleles(0), batch.region_alleles(len(layout.regions) - 1)
+        phases = phases_of(batch), phases_of(batch, len(layout.regions) - 1)
         ranked = _empty_results(len(batch), len(tests), len(estimates))
-        traits = np.array([trait] if layout.outcome is TraitType.BINARY else [trait, normal_scores(trait, covariates)])
-        fit_extended(
-            alleles,
-            codings,
-            given,
-            traits,
-            layout.outcome is TraitType.BINARY,
-            covariates,
-            terms,
-            options,
-            (out, ranked),
-        )
-        if (
-            layout.outcome is TraitType.CONTINUOUS
-        ):  # a rare class can pass off outliers as an effect, so the trait's ranks must agree
+        traits = np.array([trait] if binary else [trait, normal_scores(trait, covariates)])
+        fit_extended(phases, traits, binary, covariates, terms, options, (out, ranked))
+        if not binary:  # a rare class can pass off outliers as an effect, so the trait's ranks must agree
             genetic = terms.kinds != PLAIN
             out.p[genetic] = np.maximum(out.p[genetic], ranked.p[genetic])
         return out
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
-        return self.fits(batch, _UNPHASED)
-
-    def fits(self, batch: Batch, given: tuple[Phase, Phase]) -> Fits:
-        out, (_, tests, estimates) = self.results(batch, given), self.terms(batch.layout)
+        out, (_, tests, estimates) = self.results(batch), self.terms(batch.layout)
         targets: dict[str, dict[str, Any]] = {}
         for name, statistic, p in zip(tests, out.statistic, out.p, strict=True):
             targets[name] = {"statistic": statistic, "p": p}

@@ -35,9 +35,9 @@ class Terms(NamedTuple):
 def terms_of(covariates: tuple[str, ...], partner: int, binary: bool) -> tuple[Terms, list[str], list[str]]:
     """The terms, with the names of their tests and of their estimates."""
     second = 3 + len(covariates)
-    interaction = second + 3 * (partner == SECOND_REGION)
-    predictors = interaction + (partner != NO_PARTNER)
-    unit = np.eye(predictors + (not binary))
+    interaction = second + 3 if partner == SECOND_REGION else second
+    predictors = interaction if partner == NO_PARTNER else interaction + 1
+    unit = np.eye(predictors if binary else predictors + 1)
     free = {j: unit[j] for j in range(len(unit)) if not (partner == SECOND_REGION and j == second)}
 
     def without(*parameters: int) -> list[Floats]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from haplopower.genetics.data import MISSING, Batch, Layout
-from haplopower.genetics.pairs import Coding, Pairs, coding_of, decode
-from haplopower.genetics.phasing import PHASED, phase
+from haplopower.genetics.pairs import Pairs, coding_of, decode
+from haplopower.genetics.phasing import PHASED
 from haplopower.genetics.rules import OTHER
+from haplopower.methods.shared.phases import Phases, phase_at, phases_of
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
 
@@ -122,10 +123,10 @@ def _likeliest(
 
 @kernel
 def _infer_phase(
-    alleles: Bytes, coding: Coding, lowest: float, sure: float, haplotypes: Bytes, codes: Ints, failures: Ints
+    alleles: Bytes, phases: Phases, lowest: float, sure: float, haplotypes: Bytes, codes: Ints, failures: Ints
 ) -> None:
     for r in range(len(alleles)):
-        fitted = phase(alleles[r], coding)
+        fitted = phase_at(phases, r)
         failures[r] = fitted.failure
         if fitted.failure == PHASED:
             first, second = _likeliest(fitted.pairs, fitted.posterior, fitted.frequencies, lowest, sure, codes[r])
@@ -144,9 +145,9 @@ def call_haplotypes(batch: Batch, most: int, min_frequency: float, min_posterior
     codes, phasing = {}, np.full((len(layout.regions), count), PHASED)
     for number, region in enumerate(layout.regions):
         if len(region.loci) > 1:
-            alleles, coding = batch.region_alleles(number), coding_of(region, layout.phased)
+            alleles, phases = batch.region_alleles(number), phases_of(batch, number)
             own, codes[number] = np.full((count, 2, layout.people), MISSING, np.int8), np.full((count, most), -1)
-            _infer_phase(alleles, coding, min_frequency, min_posterior, own, codes[number], phasing[number])
+            _infer_phase(alleles, phases, min_frequency, min_posterior, own, codes[number], phasing[number])
             classes[:, number] = own
     widest = max(most, *(len(locus.alleles) for locus in layout.loci))
     class_of, counts = np.empty((*classes.shape[:2], widest), np.int64), np.empty(classes.shape[:2], np.int64)

@@ -9,8 +9,8 @@ from haplopower.genetics.hardy_weinberg import exact_p
 from haplopower.genetics.pairs import haplotype_names
 from haplopower.genetics.phasing import ABSENT
 from haplopower.methods.haplotype_em.method import HaplotypeEm, ld_by_pair
-from haplopower.methods.phase_of_one import haplotype_frequencies, phase_of
 from haplopower.methods.results import Fit, HaplotypeDetails, Number, Result, fit_of
+from haplopower.methods.shared.phases import haplotype_frequencies, phase_of
 
 
 @dataclass(slots=True)  # a scan has hundreds of thousands

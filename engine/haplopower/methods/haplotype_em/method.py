@@ -8,11 +8,12 @@ import numpy as np
 from haplopower.genetics.data import Batch, Layout
 from haplopower.genetics.ld import ld_name, reported_sets
 from haplopower.genetics.outcomes import Fits
-from haplopower.genetics.pairs import Coding, allele_at, coding_of
-from haplopower.genetics.phasing import FAILURES, PHASED, phase
+from haplopower.genetics.pairs import allele_at, coding_of
+from haplopower.genetics.phasing import FAILURES, PHASED
 from haplopower.genetics.two_locus import PAIR_FIELDS, pairwise_ld
 from haplopower.methods.base import Method, Outputs, Parameter, Test, require_one_region
-from haplopower.numerics.arrays import Bytes, Floats, Ints
+from haplopower.methods.shared.phases import Phases, phase_at, phases_of
+from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import kernel
 
 _STATUSES = ("regular",)
@@ -38,7 +39,7 @@ class HaplotypeEm(Method):
         sets = _moment_sets(len(batch.layout.loci))
         masks = np.array([sum(1 << snp for snp in snps) for snps in sets.values()], np.int64)
         moments = np.full((len(sets), len(batch)), np.nan)
-        status = _fit_moments(batch.alleles, coding_of(batch.layout.regions[0], batch.layout.phased), masks, moments)
+        status = _fit_moments(phases_of(batch), coding_of(batch.layout.regions[0]).shifts, masks, moments)
         targets = {name: {"estimate": values} for name, values in zip(sets, moments, strict=True)}
         for pair, fields in ld_by_pair(batch).items():
             targets[ld_name(pair)] |= {"statistic": fields["statistic"], "p": fields["p"]}
@@ -56,21 +57,23 @@ def ld_by_pair(batch: Batch) -> dict[tuple[int, ...], dict[str, Floats]]:
 
 
 @kernel
-def _fit_moments(alleles: Bytes, coding: Coding, masks: Ints, moments: Floats) -> Ints:
+def _fit_moments(phases: Phases, shifts: Ints, masks: Ints, moments: Floats) -> Ints:
     """Allele frequencies, for the masks of one SNP that come first, then LD coefficients. Return each status."""
-    status, loci = np.full(len(alleles), _REGULAR), alleles.shape[1]
-    for r in range(len(alleles)):
-        fitted = phase(alleles[r], coding)
+    status, loci = np.full(moments.shape[1], _REGULAR), len(shifts) - 1
+    for r in range(len(status)):
+        fitted = phase_at(phases, r)
         if fitted.failure != PHASED:
             status[r] = _FIRST_FAILURE + fitted.failure
             continue
         for row, mask in enumerate(masks):
             total = 0.0
             for h, term in enumerate(fitted.frequencies):
-                for snp in range(loci if term > 0.0 else 0):
-                    if mask >> snp & 1:
-                        is_first = allele_at(fitted.pairs.haplotypes[h], coding.shifts, snp) == 0
-                        term *= is_first - (moments[snp, r] if row >= loci else 0.0)
+                if term == 0.0:
+                    continue
+                for snp in range(loci):
+                    if (mask >> snp) & 1:
+                        first = 1.0 if allele_at(fitted.pairs.haplotypes[h], shifts, snp) == 0 else 0.0
+                        term *= first - moments[snp, r] if row >= loci else first
                 total += term
             moments[row, r] = total
     return status

@@ -1,11 +1,10 @@
 """One baseline for all of a scenario's replicates, so that they estimate the same contrast."""
 
 from collections import defaultdict
-from dataclasses import replace
 
 from haplopower.genetics.data import Layout
 from haplopower.methods.base import Draw
-from haplopower.methods.phase_of_one import phase_of
+from haplopower.methods.shared.phases import phase_of
 
 _PEOPLE, _MOST_DATA_SETS = 100_000, 200
 _TIE = 0.02  # as a share of the highest frequency: about three standard errors of a difference, in that many people
@@ -13,10 +12,9 @@ _TIE = 0.02  # as a share of the highest frequency: about three standard errors 
 
 def scenario_baseline(layout: Layout, draw: Draw, named: int) -> int:
     """The code of the scenario's commonest haplotype other than `named`, and at a tie the first; -1 if it has none."""
-    batch = draw(0, max(1, min(_MOST_DATA_SETS, _PEOPLE // layout.people)))
     totals = defaultdict[int, float](float)
-    for r in range(len(batch)):
-        fitted = phase_of(replace(batch, alleles=batch.alleles[r : r + 1]))
+    for r in range(max(1, min(_MOST_DATA_SETS, _PEOPLE // layout.people))):
+        fitted = phase_of(draw(r, 1))
         for code, frequency in zip(fitted.pairs.haplotypes.tolist(), fitted.frequencies.tolist(), strict=True):
             if code != named:
                 totals[code] += frequency

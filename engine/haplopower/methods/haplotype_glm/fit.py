@@ -7,12 +7,14 @@ import numpy as np
 
 from haplopower.genetics import phasing
 from haplopower.genetics.em import extrapolate
-from haplopower.genetics.pairs import Coding, Pairs
-from haplopower.genetics.phasing import ABSENT, PHASED, Phase, has_one_haplotype, phase
+from haplopower.genetics.phasing import ABSENT, PHASED, Phase, has_one_haplotype
 from haplopower.methods.haplotype_glm.likelihood import Model, Sums, empty_sums, evaluate
 from haplopower.methods.haplotype_glm.revival import around, keep_pairs, revive
-from haplopower.methods.regression import people
-from haplopower.numerics.arrays import Bytes, Floats, Ints
+from haplopower.methods.shared import people
+from haplopower.methods.shared.newton import ROUNDING, set_unit
+from haplopower.methods.shared.null import null_by_pattern, null_failure
+from haplopower.methods.shared.phases import Phases, phase_at
+from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve, copy, forward_solve
 
@@ -27,6 +29,11 @@ _RIDGE = 1e-8  # keeps the information invertible where a coefficient runs off t
 _UNBOUNDED = 100.0  # such a coefficient's standard error is near 1 / sqrt(_RIDGE), and any other's is below 10
 _MOST_STEPS, _MOST_REVIVALS = 2000, 20
 _SHORT_STEP = 0.01  # after which the information has hardly changed
+_LONGEST_STEP = 2.0
+_NO_GAIN, _NO_RISE, _HIGHER_PEAK = 1e-9, 1e-8, 1e-6  # in log-likelihood: promised by a step, made by one, and revived
+_EXACT_FIT = 1e-14  # a residual variance, with which the likelihood has no bound
+_TIE = 1e-9  # between frequencies
+_BASELINE, _RARE = -1, -2  # in place of a term
 
 
 class Options(NamedTuple):
@@ -79,37 +86,39 @@ def _maximise(model: Model, beta: Floats, frequencies: Floats, variance: float) 
     for _ in range(_MOST_STEPS):
         sums = empty_sums(size, len(frequencies))
         informed = longest > _SHORT_STEP or not model.binary  # a residual variance may still move
-        loglik = evaluate(model, beta, variance, frequencies, sums, informed)
-        if not loglik > peak - 1e-12 * abs(peak) - 1e-9:
+        loglik = evaluate(model, beta, variance, frequencies, sums, np.bool_(informed))
+        if not loglik > peak - 10 * ROUNDING * abs(peak) - _NO_GAIN:
             if leapt:
                 copy(path[2], frequencies)
-            for k in range(0 if leapt else size):
-                step[k] *= 0.5
-                beta[k] -= step[k]
+            else:
+                for k in range(size):
+                    step[k] *= 0.5
+                    beta[k] -= step[k]
             reach, leapt, longest = 2.0, False, np.inf
             continue
         if informed and not _factorise(sums, factor, size, 1.0):
             _factorise(sums, factor, size, 0.0)
         step, longest = sums.score, 0.0
         gain = cholesky_solve(factor, step, size)
-        if gain < 1e-9 and loglik < peak + 1e-8 + 1e-13 * abs(loglik) and not leapt:
+        if gain < _NO_GAIN and loglik < peak + _NO_RISE + ROUNDING * abs(loglik) and not leapt:
             return loglik, variance
         for k in range(size):
             longest = max(longest, abs(step[k]))
         for k in range(size):
-            step[k] *= 2.0 / max(2.0, longest)
+            step[k] *= _LONGEST_STEP / max(_LONGEST_STEP, longest)
             beta[k] += step[k]
         for h in range(len(frequencies)):
             frequencies[h] = path[plain, h] = sums.copies[h] / (2 * n)
         plain = 0 if longest > _SHORT_STEP else plain + 1
         leapt = plain == 3
         if leapt:
-            reach *= 2.0 if extrapolate(path[0], path[1], path[2], reach, frequencies) == reach else 1.0
+            if extrapolate(path[0], path[1], path[2], reach, frequencies) == reach:
+                reach *= 2.0
             plain, total = 0, frequencies.sum()
             for h in range(len(frequencies)):
                 frequencies[h] /= total
         peak, variance = loglik, 1.0 if model.binary else sums.squares[0] / n
-        if variance < 1e-14:  # an exact fit, whose likelihood has no bound
+        if variance < _EXACT_FIT:
             break
     return np.nan, variance
 
@@ -137,7 +146,7 @@ def _find_baseline(fitted: Phase, options: Options) -> int:
             if codes[h] == options.baseline:
                 return h
             lead = 1.0 if commonest < 0 else frequencies[h] - frequencies[commonest]
-            if lead > 1e-9 or (lead > -1e-9 and codes[h] < codes[commonest]):
+            if lead > _TIE or (lead > -_TIE and codes[h] < codes[commonest]):
                 commonest = h
     return -1 if options.insist else commonest
 
@@ -150,17 +159,17 @@ def _assign_terms(
     codes, frequencies = fitted.pairs.haplotypes, fitted.frequencies
     size, rare = fixed, 0.0
     for h in range(len(codes)):
-        term[h] = -1
+        term[h] = _BASELINE
         if h != baseline and (frequencies[h] > ABSENT or codes[h] != named):
             if frequencies[h] > limit + ABSENT or codes[h] == named:
                 term[h] = size
                 size += 1
             else:
-                term[h], rare = -2, rare + frequencies[h]
+                term[h], rare = _RARE, rare + frequencies[h]
     for h in range(len(codes)):
-        if term[h] == -2:
-            term[h] = size if rare > negligible else -1
-    return size + (rare > negligible)
+        if term[h] == _RARE:
+            term[h] = size if rare > negligible else _BASELINE
+    return size + 1 if rare > negligible else size
 
 
 @routine
@@ -174,21 +183,20 @@ def _estimate(
             model.place[h] = size
             size += 1
     sums, factor = empty_sums(size, len(frequencies)), np.empty((size, size))
-    evaluate(model, beta, variance, frequencies, sums, bool(size))
+    evaluate(model, beta, variance, frequencies, sums, np.bool_(True))
     for k in range(count + 1, size):
         sums.complete[k, k] *= 1.0 + 1e-6  # the genotypes may not tell two haplotypes' frequencies apart
     estimate, se, row = np.full(count, np.nan), np.full(count, np.nan), np.empty(size)
     if not _factorise(sums, factor, size, 1.0):
         return estimate, se
     for k in range(count):
-        for j in range(size):
-            row[j] = 1.0 * (j == k)
+        set_unit(row, k)
         error, unit = math.sqrt(forward_solve(factor, row, size)), sample.scale[k - 1] if 0 < k < fixed else 1.0
         if error < _UNBOUNDED:
             estimate[k], se[k] = beta[k] / unit, error / unit
-    for j in range(size):
-        row[j] = -sample.centre[j - 1] / sample.scale[j - 1] if 0 < j < fixed else 1.0 * (j == 0)
+    set_unit(row, 0)
     for j in range(1, fixed):
+        row[j] = -sample.centre[j - 1] / sample.scale[j - 1]
         estimate[0] -= estimate[j] * sample.centre[j - 1]
     se[0] = np.nan if math.isnan(estimate[0]) else math.sqrt(forward_solve(factor, row, size))
     return estimate, se
@@ -203,7 +211,7 @@ def _failed(status: np.int64) -> Regression:
 
 @routine
 def _regress(
-    alleles: Bytes, trait: Floats, covariates: Floats, coding: Coding, options: Options, rare: float, negligible: float
+    fitted: Phase, trait: Floats, covariates: Floats, shifts: Ints, options: Options, rare: float, negligible: float
 ) -> Regression:
     n, fixed = len(trait), len(covariates) + 1
     sample, design = people.empty_people(fixed - 1, n, options.binary), np.ones((n, fixed))
@@ -212,13 +220,12 @@ def _regress(
         return _failed(np.int64(FIRST_OF_PEOPLE + failure))
     for k in range(1, fixed):
         for i in range(n):
-            design[i, k] = sample.covariates[k - 1, i]
-    fitted = phase(alleles, coding)
+            design[i, k] = sample.columns[k - 1, i]
     if fitted.failure != PHASED:
         return _failed(np.int64(FIRST_OF_PHASING + fitted.failure))
     if has_one_haplotype(fitted):
         return _failed(np.int64(NO_VARIATION))
-    frequencies, pairs = fitted.frequencies, keep_pairs(fitted.pairs, fitted.posterior > _IMPROBABLE)
+    frequencies, pairs = fitted.frequencies.copy(), keep_pairs(fitted.pairs, fitted.posterior > _IMPROBABLE)
     term, none = np.full(len(frequencies), -1), np.full(len(frequencies), -1)
     baseline = _find_baseline(fitted, options)
     if baseline < 0:
@@ -229,47 +236,45 @@ def _regress(
     if size >= n:
         return _failed(np.int64(FIRST_OF_PEOPLE + people.TOO_FEW_PEOPLE))
 
-    beta, y, mean, unit = np.zeros(size), sample.response, sample.centre[-1], sample.scale[-1]
-    if options.binary:
-        y, beta[0] = trait, math.log(trait.sum() / (n - trait.sum()))
-    sizes, pattern = np.ones(n), fitted.patterns.of_person
+    # Without haplotype terms the trait's likelihood is apart from the genotypes'.
+    null, beta = null_by_pattern(sample, fitted.patterns), np.zeros(size)
+    copy(null.effects, beta)
+    sizes, y, pattern = np.ones(n), trait if options.binary else sample.columns[-1], fitted.patterns.of_person
     if options.binary and fixed == 1:
         sizes, y, pattern = _collapse(trait, pattern, len(fitted.patterns.people))
-    # Without haplotype terms the trait's likelihood is apart from the genotypes', as if there were one haplotype.
-    zeros, ends = np.zeros(len(y), np.int64), np.ones(2, np.int64)
-    ends[0] = 0
-    model = Model(sizes, y, design, options.binary, zeros, Pairs(ends, zeros[:1], zeros[:1], zeros[:1]), none, none)
-    null, variance = _maximise(model, beta[:fixed], np.ones(1), 1.0)
-    separated = options.binary and null > people.SEPARATED
-    null += fitted.loglik
     model = Model(sizes, y, design, options.binary, pattern, pairs, term, none)
-    loglik, variance = _maximise(model, beta, frequencies, variance)
-    for _ in range(0 if math.isnan(loglik) else _MOST_REVIVALS):
+    loglik, variance = _maximise(model, beta, frequencies, 1.0 if options.binary else math.exp(2.0 * sample.start[-1]))
+    if math.isnan(null.loglik + loglik):
+        failure = null_failure(sample, null.loglik)
+        return _failed(np.int64(NOT_CONVERGED if failure == people.FINE else FIRST_OF_PEOPLE + failure))
+    for _ in range(_MOST_REVIVALS):
         seeded, moved = frequencies.copy(), beta.copy()
-        if not revive(model, fitted, coding.shifts, options.named, beta, seeded, variance):
+        if not revive(model, fitted, shifts, options.named, beta, seeded, variance):
             break
-        wider = around(model, fitted, coding.shifts, seeded > ABSENT, seeded)
+        wider = around(model, fitted, shifts, seeded > ABSENT, seeded)
         higher, its_variance = _maximise(wider, moved, seeded, variance)
-        if not higher > loglik + 1e-6:
+        if not higher > loglik + _HIGHER_PEAK:
             break
         model, beta, frequencies, loglik, variance = wider, moved, seeded, higher, its_variance
-    if math.isnan(null + loglik):
-        return _failed(np.int64(FIRST_OF_PEOPLE + people.COVARIATES_GIVE_TRAIT if separated else NOT_CONVERGED))
     estimate, se = _estimate(model, beta, frequencies, variance, sample, negligible)
-    status, shift = REGULAR, n * math.log(unit)
+    status, unit = REGULAR, sample.scale[-1]
     for k in range(size):
-        estimate[k] = estimate[k] * unit + (k == 0) * mean
-        se[k] *= 1.0 if options.binary else unit * math.sqrt(n / (n - size))
-        status = NO_FINITE_MAXIMUM if math.isnan(estimate[k]) else status
-    return Regression(status, null - shift, loglik - shift, estimate, se, pairs.haplotypes, frequencies, term, baseline)
+        estimate[k] *= unit
+        if not options.binary:
+            se[k] *= unit * math.sqrt(n / (n - size))
+        if math.isnan(estimate[k]):
+            status = NO_FINITE_MAXIMUM
+    estimate[0] += sample.centre[-1]
+    null_loglik, loglik = null.loglik + fitted.loglik - n * math.log(unit), loglik - n * math.log(unit)
+    return Regression(status, null_loglik, loglik, estimate, se, pairs.haplotypes, frequencies, term, baseline)
 
 
 @kernel
 def fit_batch(
-    alleles: Bytes,
+    phases: Phases,
     trait: Floats,
     covariates: Floats,
-    coding: Coding,
+    shifts: Ints,
     options: Options,
     pooling: Pooling,
     status: Ints,
@@ -282,7 +287,8 @@ def fit_batch(
     """
     result = _failed(np.int64(NOT_CONVERGED))
     for r in range(len(trait)):
-        result = _regress(alleles[r], trait[r], covariates[r], coding, options, pooling.rare[r], pooling.negligible[r])
+        fitted = phase_at(phases, r)
+        result = _regress(fitted, trait[r], covariates[r], shifts, options, pooling.rare[r], pooling.negligible[r])
         status[r] = result.status
         if result.status <= NO_FINITE_MAXIMUM:
             out[0, 0, r], out[0, 1, r] = max(0.0, 2.0 * (result.loglik - result.null_loglik)), len(result.estimate)

@@ -15,6 +15,7 @@ from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import inline, routine
 
 _UNLIKELY = 1e-12  # a pair with less of a person's posterior adds nothing to the sums
+_MOST_LOG_ODDS = 300.0  # so that the odds stay finite
 
 
 class Model(NamedTuple):
@@ -49,7 +50,7 @@ def _add_outer(matrix: Floats, weight: float, where: Ints, values: Floats, count
         matrix[row, row] += scaled * values[a]
         for b in range(a):
             column = np.uint64(where[b])
-            matrix[max(row, column), min(row, column)] += (1 + (row == column)) * scaled * values[b]
+            matrix[max(row, column), min(row, column)] += (2.0 if row == column else 1.0) * scaled * values[b]
 
 
 @inline
@@ -69,13 +70,13 @@ def _weigh_pairs(
         nearest = min(nearest, residual[j] ** 2)  # taken out of the normal density, so that an outlier cannot underflow
     for j in range(begin, end):
         if model.binary:
-            odds = math.exp(min(300.0, (1.0 - 2.0 * y) * residual[j]))  # against the person's own status
+            odds = math.exp(min(_MOST_LOG_ODDS, (1.0 - 2.0 * y) * residual[j]))  # against the person's own status
             density = 1.0 / (1.0 + odds)
             residual[j] = (2.0 * y - 1.0) * odds * density
         else:
             density = math.exp(0.5 * (nearest - residual[j] ** 2) / variance)
         a, b = pairs.first[j], pairs.second[j]
-        weight[j] = density * frequencies[a] * frequencies[b] * (1 + (a != b))
+        weight[j] = density * frequencies[a] * frequencies[b] * (1.0 if a == b else 2.0)
         total += weight[j]
     for j in range(begin, end):
         weight[j] /= total
@@ -83,10 +84,11 @@ def _weigh_pairs(
 
 
 @routine
-def evaluate(model: Model, beta: Floats, variance: float, frequencies: Floats, sums: Sums, informed: bool) -> float:
+def evaluate(model: Model, beta: Floats, variance: float, frequencies: Floats, sums: Sums, informed: np.bool_) -> float:
     """Add to `sums`, which come as zeros, and return the log-likelihood. Unless `informed`, skip the information.
 
     If `sums` has room for the coefficients only, the other parameters are left out of score and information.
+    `informed` is NumPy's type, since for a plain constant Numba would compile this again.
     """
     pairs, fixed, size, spread = model.pairs, model.design.shape[1], len(sums.score), len(beta)
     weight, residual = np.empty(len(pairs.first)), np.empty(len(pairs.first))
@@ -103,7 +105,7 @@ def evaluate(model: Model, beta: Floats, variance: float, frequencies: Floats, s
             for h in (np.uint64(pairs.first[j]), np.uint64(pairs.second[j])):
                 sums.copies[h] += w
                 where[count], values[count] = model.term[h], 1.0
-                count += model.term[h] >= 0
+                count += model.term[h] >= 0  # a branch here would be hot, and could not be predicted
             sums.squares[0] += w * r * r
             for k in range(count):
                 sums.score[np.uint64(where[k])] += w * r / variance * values[k]
@@ -128,9 +130,10 @@ def evaluate(model: Model, beta: Floats, variance: float, frequencies: Floats, s
                 _add_outer(sums.lost, w, where, values, count)
                 for k in range(count):
                     own[where[k]] += w * values[k]
-        for a in range(size - 1 if informed else -1, -1, -1):
-            if own[a]:
-                for b in range(a + 1):
-                    sums.lost[a, b] -= own[a] * own[b] / model.people[i]
-                own[a] = 0.0
+        if informed:
+            for a in range(size - 1, -1, -1):
+                if own[a]:
+                    for b in range(a + 1):
+                        sums.lost[a, b] -= own[a] * own[b] / model.people[i]
+                    own[a] = 0.0
     return loglik

@@ -30,6 +30,7 @@ from haplopower.methods.blind_spots import main_haplotypes, often_too_rare, unfi
 from haplopower.methods.haplotype_glm.baseline import scenario_baseline
 from haplopower.methods.haplotype_glm.fit import FAILURES, STATUSES, Options, Pooling, Regression, fit_batch
 from haplopower.methods.rarity import Rarity
+from haplopower.methods.shared.phases import phases_of
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.settings import Name, shown
 
@@ -126,9 +127,9 @@ class HaplotypeGlm(Method):
     def results(self, batch: Batch) -> tuple[Ints, Floats, Regression]:
         layout = batch.layout
         status, out = np.empty(len(batch), np.int64), np.full((2 + len(layout.covariates), 2, len(batch)), np.nan)
-        coding, options = coding_of(layout.regions[0], layout.phased), self._options(layout)
-        data = (batch.alleles, batch.trait, batch.covariates)
-        return status, out, fit_batch(*data, coding, options, self._pooling(batch), status, out)
+        shifts, options = coding_of(layout.regions[0]).shifts, self._options(layout)
+        data = (phases_of(batch), batch.trait, batch.covariates)
+        return status, out, fit_batch(*data, shifts, options, self._pooling(batch), status, out)
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         fits, region = self.fits(batch.layout, *self.results(batch)[:2]), batch.layout.regions[0]

@@ -12,6 +12,7 @@ from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import routine
 
 _FAINT, _TRACE, _SEED = 0.01, 1e-4, 0.05  # copies: of a haplotype that may be stuck, to try it, and to restart it
+_NEARLY_GROWING, _GROWING = 0.5, 1.01  # the factors by which an EM step multiplies a trace
 
 
 @routine
@@ -59,21 +60,26 @@ def revive(
     trial, known, growing = frequencies.copy(), frequencies > _FAINT / chromosomes, 0
     settled = known.copy()
     for h in range(count):
-        if not settled[h]:  # the named one may not come back as part of the baseline
-            trial[h] = (fitted.pairs.haplotypes[h] != named or model.term[h] >= 0) * _TRACE / chromosomes
+        if not settled[h]:
+            barred = fitted.pairs.haplotypes[h] == named and model.term[h] < 0  # it would be part of the baseline
+            trial[h] = 0.0 if barred else _TRACE / chromosomes
             growing += 1
-    for growth in (0.5, 1.01):
+    for growth in (_NEARLY_GROWING, _GROWING):
         if not growing:
             return False
         sums, growing = empty_sums(len(beta), count), 0
         wider = around(model, fitted, shifts, known, trial)
-        evaluate(wider, beta, variance, trial, sums, count < 0)  # a plain False would be compiled anew
+        evaluate(wider, beta, variance, trial, sums, np.bool_(False))
         for h in range(count):
             if not settled[h]:
                 known[h] = sums.copies[h] > growth * _TRACE
-                trial[h], growing = known[h] * trial[h], growing + known[h]
+                if known[h]:
+                    growing += 1
+                else:
+                    trial[h] = 0.0
     for h in range(count):
-        frequencies[h] = frequencies[h] if settled[h] else known[h] * _SEED / chromosomes
+        if not settled[h]:
+            frequencies[h] = _SEED / chromosomes if known[h] else 0.0
     total = frequencies.sum()
     for h in range(count):
         frequencies[h] /= total

@@ -4,8 +4,8 @@ import math
 
 from haplopower.genetics.data import Batch
 from haplopower.methods.haplotype_score.method import HaplotypeScore
-from haplopower.methods.phase_of_one import haplotype_frequencies
 from haplopower.methods.results import Fit, HaplotypeDetails, fit_of
+from haplopower.methods.shared.phases import haplotype_frequencies
 
 
 class ScoreDetails(HaplotypeDetails):

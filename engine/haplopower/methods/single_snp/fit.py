@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from haplopower.genetics.coding import OF_THE_SAMPLE, commonest_allele
-from haplopower.methods.regression import newton, people
-from haplopower.methods.regression.mixture import Mixture, empty_mixture
-from haplopower.methods.regression.newton import FOR_ESTIMATES, FOR_TESTS, Solver, maximise
+from haplopower.methods.shared import newton, people
+from haplopower.methods.shared.mixture import Mixture, empty_mixture
+from haplopower.methods.shared.newton import FOR_ESTIMATES, FOR_TESTS, Solver, maximise
+from haplopower.methods.shared.null import fit_null, null_failure
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import dot
+from haplopower.numerics.rows import fill
 from haplopower.numerics.special import chi_square_tail, novelty
 
 TESTS = ("additive", "dominant", "recessive", "allelic", "trend", "genotypic")
@@ -22,6 +24,8 @@ STATUSES, FAILURES = ("regular",), ("uncalled_snp", "no_testable_snp", *people.F
 _REGULAR, _UNCALLED_SNP, _NO_TESTABLE_SNP, _FIRST_OF_PEOPLE = range(4)
 # A SNP's results. From COVARIATES on come each covariate's estimate and error.
 STATISTIC, P, ESTIMATE, SE, DF, TYPED, SET_APART, COVARIATES = range(8)
+_UNTYPED = 3  # in place of a number of copies
+_NO_SPREAD = 1e-9  # in the sum of squares of the copies
 _WINDOW = 32  # earlier SNPs among which each looks for the one that it is most correlated with
 
 
@@ -35,13 +39,14 @@ class Roles(NamedTuple):
 
 @leaf
 def _count_copies(calls: Bytes, roles: Roles, snp: int, copies: Bytes) -> int:
-    """Fill in each person's copies of what is counted, or 3 if untyped. Return the allele that is set apart."""
+    """Fill in each person's copies of what is counted, or _UNTYPED. Return the allele that is set apart."""
     allele, counted = roles.set_apart[snp], roles.counted[snp]
     if allele == OF_THE_SAMPLE:
         allele = commonest_allele(calls, roles.allele_counts[snp])
     for i in range(len(copies)):
         others = (calls[0, i] != allele) + (calls[1, i] != allele)
-        copies[i] = 3 if calls[0, i] < 0 else 2 - others if counted else others
+        own = 2 - others if counted else others
+        copies[i] = _UNTYPED if calls[0, i] < 0 else own
     return allele
 
 
@@ -61,26 +66,29 @@ def _table_test(table: Floats, test: int) -> tuple[float, int]:
     if test == _GENOTYPIC:
         return pearson if df > 0 else np.nan, df
     spread = squares - copies * copies / n if test == _TREND else copies * (1.0 - copies / (2.0 * n))
-    return (case_copies - share * copies) ** 2 / (share * (1.0 - share) * spread) if spread > 1e-9 else np.nan, 1
+    return (case_copies - share * copies) ** 2 / (share * (1.0 - share) * spread) if spread > _NO_SPREAD else np.nan, 1
 
 
 @routine
 def _model(sample: people.People, copies: Bytes, codes: Floats, table: Floats, typed: int) -> Mixture:
-    """Predictors: the covariates, 1, then the SNP. A binary trait without covariates needs only its table."""
-    count = len(sample.covariates)
+    """Predictors: 1, the covariates, then the SNP. A binary trait without covariates needs only its table."""
+    count = len(sample.slopes)
     counted = sample.binary and count == 0
     rows = 6 if counted else typed
     model, row = empty_mixture(sample.binary, counted, count + 2, rows, np.full(1, rows)), 0
-    for i in range(6 if counted else len(copies)):
-        if counted:
-            model.response[i], model.prior[i], model.design[1, i] = i % 2 * 2 - 1, table[i // 2, i % 2], codes[i // 2]
-        elif copies[i] < 3:
-            model.response[row], model.design[count + 1, row] = sample.response[i], codes[copies[i]]
+    fill(model.design[0], 1.0)
+    if counted:
+        for k in range(3):
+            for status, sign in enumerate((-1.0, 1.0)):
+                model.response[row], model.prior[row], model.design[1, row] = sign, table[k, status], codes[k]
+                row += 1
+        return model
+    for i in range(len(copies)):
+        if copies[i] != _UNTYPED:
+            model.response[row], model.design[count + 1, row] = sample.columns[count, i], codes[copies[i]]
             for j in range(count):
-                model.design[j, row] = sample.covariates[j, i]
+                model.design[1 + j, row] = sample.columns[j, i]
             row += 1
-    for i in range(rows):
-        model.design[count, i] = 1.0
     return model
 
 
@@ -88,23 +96,21 @@ def _model(sample: people.People, copies: Bytes, codes: Floats, table: Floats, t
 def _regress(model: Mixture, solver: Solver, sample: people.People, theta: Floats, out: Floats) -> tuple[float, int]:
     """Fill in one SNP's statistic and estimate. Return the statistic to refer to χ², and FINE or why it is NaN."""
     size, snp = len(theta), len(model.design) - 1
-    for j in range(size):  # the SNP's direction comes last, so that leaving it out is the null
-        theta[j] = sample.start[j] if j < snp else 0.0 if j == snp else sample.start[-1]
-        for a in range(size):
-            solver.directions[a, j] = a == (j if j < snp else size - 1 if j == snp else snp)
-    null = maximise(model, solver, size - 1, theta, FOR_TESTS, -np.inf)
-    if sample.binary and null > people.SEPARATED:
-        return np.nan, people.COVARIATES_GIVE_TRAIT
+    null = fit_null(model, solver, sample, 1, theta, FOR_TESTS)
+    failure = null_failure(sample, null)
+    if failure != people.FINE:
+        return np.nan, failure
+    newton.set_direction(solver, size - 1, snp)
     ratio = 2.0 * (maximise(model, solver, size, theta, FOR_ESTIMATES, -np.inf) - null)
     if math.isnan(ratio):
         return np.nan, people.NOT_CONVERGED
-    for j in range(snp + 1 if newton.factorise(solver, size, model.information) else 0):
-        if j != snp - 1 and not solver.diverged[j]:  # all but the intercept
-            row = ESTIMATE if j == snp else COVARIATES + 2 * j
-            unit = sample.scale[-1] / (1.0 if j == snp else sample.scale[j])
-            for k in range(size):
-                solver.base[k] = k == j
-            out[row], out[row + 1] = theta[j] * unit, newton.standard_error(solver, size, solver.base) * unit
+    if newton.factorise(solver, size, model.information):
+        for j in range(1, snp + 1):
+            if not solver.diverged[j]:
+                row = ESTIMATE if j == snp else COVARIATES + 2 * (j - 1)
+                unit = sample.scale[-1] if j == snp else sample.scale[-1] / sample.scale[j - 1]
+                newton.set_unit(solver.base, j)
+                out[row], out[row + 1] = theta[j] * unit, newton.standard_error(solver, size, solver.base) * unit
     out[STATISTIC] = max(0.0, ratio)
     factor = 1.0 if sample.binary else newton.small_sample_factor(len(model.response), size, 1)
     return out[STATISTIC] * factor, people.FINE
@@ -119,12 +125,44 @@ def _likeness(copies: Bytes, codes: Floats, table: Floats, recent: Floats, teste
         n, total, squares = n + size, total + size * codes[k], squares + size * codes[k] ** 2
     own, length = recent[tested % len(recent)], math.sqrt(max(1e-300, squares - total * total / n))
     none, one, two = (codes[0] - total / n) / length, (codes[1] - total / n) / length, (codes[2] - total / n) / length
-    for i in range(len(own)):
+    for i in range(len(own)):  # without a branch, so that it vectorises
         own[i] = (copies[i] == 0) * none + (copies[i] == 1) * one + (copies[i] == 2) * two
     largest = 0.0
     for earlier in range(max(0, tested - len(recent) + 1), tested):
         largest = max(largest, abs(dot(own, recent[earlier % len(recent)])))
     return largest
+
+
+@leaf
+def _tabulate(copies: Bytes, response: Floats, table: Floats) -> None:
+    """Fill `table[copies, status]`."""
+    for k in range(len(table)):
+        everyone = cases = 0
+        for i in range(len(copies)):  # without a branch, so that it vectorises
+            everyone += copies[i] == k
+            cases += (copies[i] == k) & (response[i] > 0)
+        table[k, 0], table[k, 1] = everyone - cases, cases
+
+
+@leaf
+def _varies(table: Floats, codes: Floats) -> bool:
+    """Whether the typed people differ in their codes."""
+    lowest, highest = np.inf, -np.inf
+    for k in range(3):
+        if table[k, 0] + table[k, 1]:
+            lowest, highest = min(lowest, codes[k]), max(highest, codes[k])
+    return lowest < highest
+
+
+@leaf
+def _overall_p(smallest: float, statistic: float, likeness: Floats) -> float:
+    """The chance that any of the tested SNPs does as well."""
+    if smallest >= 1.0:
+        return 1.0
+    log_none = math.log1p(-smallest)
+    for k in range(1, len(likeness)):
+        log_none += math.log1p(-smallest * novelty(statistic, likeness[k]))
+    return -math.expm1(log_none)
 
 
 @kernel
@@ -139,7 +177,7 @@ def fit_batch(
     overall: Floats,
 ) -> Ints:
     (count, n), loci, codes = covariates.shape[1:], alleles.shape[1], _CODES[test]
-    size = count + 2 + (not binary)
+    size = count + 2 if binary else count + 3
     sample, solver, theta = people.empty_people(count, n, binary), newton.empty_solver(size), np.empty(size)
     copies, table, recent = np.empty(n, np.int8), np.empty((4, 2)), np.empty((min(loci, _WINDOW), n))
     status, likeness = np.zeros(len(trait), np.int64), np.empty(loci)
@@ -152,17 +190,11 @@ def fit_batch(
         for snp in range(loci):
             out = by_snp[snp, :, r]
             out[SET_APART] = _count_copies(alleles[r, snp], roles, snp, copies)
-            for k in range(4):
-                everyone = cases = 0
-                for i in range(n):
-                    everyone, cases = everyone + (copies[i] == k), cases + ((copies[i] == k) & (sample.response[i] > 0))
-                table[k, 0], table[k, 1] = everyone - cases, cases
-            out[TYPED] = typed = n - int(table[3, 0] + table[3, 1])
-            lowest = table[0, 0] + table[0, 1] + (table[1, 0] + table[1, 1]) * (codes[1] == 0)
-            highest = table[2, 0] + table[2, 1] + (table[1, 0] + table[1, 1]) * (codes[1] == codes[2])
+            _tabulate(copies, sample.columns[-1], table)
+            out[TYPED] = typed = n - int(table[_UNTYPED, 0] + table[_UNTYPED, 1])
             if typed == 0:
                 continue
-            if max(lowest, highest, table[1, 0] + table[1, 1]) == typed:
+            if not _varies(table, codes):
                 reason = max(reason, _NO_TESTABLE_SNP)
                 continue
             if binary and not 0 < table[0, 1] + table[1, 1] + table[2, 1] < typed:
@@ -184,8 +216,5 @@ def fit_batch(
                     smallest, largest = out[P], statistic
         status[r] = _REGULAR if tested else reason
         if tested:
-            log_none = math.log1p(-smallest) if smallest < 1.0 else -np.inf
-            for k in range(1, tested if smallest < 1.0 else 0):
-                log_none += math.log1p(-smallest * novelty(largest, likeness[k]))
-            overall[0, r], overall[1, r] = largest, -math.expm1(log_none)
+            overall[0, r], overall[1, r] = largest, _overall_p(smallest, largest, likeness[:tested])
     return status

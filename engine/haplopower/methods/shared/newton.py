@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haplopower.methods.regression import mixture, three_class
+from haplopower.methods.shared import mixture, three_class
 from haplopower.numerics.arrays import Flags, Floats
 from haplopower.numerics.jit import by_type, inline, leaf, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve, copy, forward_solve
+from haplopower.numerics.rows import fill
 
 Model = three_class.ThreeClass | mixture.Mixture
 evaluate = by_type({three_class.ThreeClass: three_class.evaluate, mixture.Mixture: mixture.evaluate})
@@ -18,6 +19,9 @@ FOR_TESTS, FOR_ESTIMATES, _AT_THE_LIMIT = 1e-4, 1e-11, 1e-9
 _SMALL_STEP = 0.05
 _MOST_STEPS = 100
 _SATURATED, _OUT_OF_RANGE = 20.0, 200.0  # sizes of a parameter
+_LEAST_REACH, _REACH_SHARE = 3.0, 0.4  # a step is cut to this length or, if more, this share of the largest parameter
+_LONGEST_STRIDE = 8.0
+ROUNDING, SHORTEST_STEP = 1e-13, 1e-12  # as a share of the log-likelihood; and where halving a step ends
 
 
 class Solver(NamedTuple):
@@ -47,9 +51,23 @@ def constrain(solver: Solver, hypothesis: Floats, occupied: Flags) -> int:
         matters = False
         for j in range(len(occupied)):
             solver.directions[free, j] = hypothesis[row, j]
-            matters |= occupied[j] and hypothesis[row, j] != 0.0
-        free += matters
+            if occupied[j] and hypothesis[row, j] != 0.0:
+                matters = True
+        if matters:
+            free += 1
     return free
+
+
+@inline
+def set_direction(solver: Solver, direction: int, parameter: int) -> None:
+    """Let it move that parameter alone."""
+    set_unit(solver.directions[direction], parameter)
+
+
+@inline
+def set_unit(vector: Floats, position: int) -> None:
+    fill(vector, 0.0)
+    vector[position] = 1.0
 
 
 @inline
@@ -96,6 +114,12 @@ def out_of_reach(loglik: float, gain: float, steps: int, to_beat: float) -> bool
     return loglik + 3.0 * gain + (0.5 if steps else 3.0) < to_beat
 
 
+@inline
+def _runs_off(step: float, last_stride: float, gain: float) -> bool:
+    """Under separation, Newton's step stays near 1, keeps its direction, and promises little."""
+    return 0.7 < abs(step) < 1.5 and step * last_stride > 0.0 and gain < 2.0
+
+
 @leaf
 def maximise(model: Model, solver: Solver, free: int, theta: Floats, tolerance: float, to_beat: float) -> float:
     return climb(model, solver, free, theta, evaluate(model, theta), tolerance, to_beat)
@@ -119,15 +143,19 @@ def climb(
         definite = factorise(solver, free, model.information)
         project(solver, free, model.score)
         gain, longest, size = cholesky_solve(solver.factor, step, free), 0.0, 0.0
-        for a in range(len(theta)):
-            longest, size = max(longest, abs(step[a]) if a < free else 0.0), max(size, abs(theta[a]))
+        for a in range(free):
+            longest = max(longest, abs(step[a]))
+        for j in range(len(theta)):
+            size = max(size, abs(theta[j]))
         if gain < (tolerance if longest < _SMALL_STEP else _AT_THE_LIMIT):
             for j in range(len(theta)):
                 solver.diverged[j] = False
                 for a in range(free):
-                    solver.diverged[j] |= abs(step[a]) >= _SMALL_STEP and solver.directions[a, j] != 0.0
-            for a in range(free if longest < _SMALL_STEP else 0):
-                move(solver, a, step[a], theta)
+                    if abs(step[a]) >= _SMALL_STEP and solver.directions[a, j] != 0.0:
+                        solver.diverged[j] = True
+            if longest < _SMALL_STEP:
+                for a in range(free):
+                    move(solver, a, step[a], theta)
             return loglik + 0.5 * gain
         if definite and out_of_reach(loglik, gain, steps, to_beat):
             return -np.inf
@@ -135,13 +163,13 @@ def climb(
             break
 
         copy(theta, solver.base)
-        reach = max(3.0, 0.4 * size)
+        reach = max(_LEAST_REACH, _REACH_SHARE * size)
         for a in range(free):
-            onward = 0.7 < abs(step[a]) < 1.5 and step[a] * stride[a] > 0.0 and gain < 2.0
-            stride[a] = math.copysign(min(8.0, 2.0 * abs(stride[a])) if onward else 1.0, step[a])
+            stretch = min(_LONGEST_STRIDE, 2.0 * abs(stride[a])) if _runs_off(step[a], stride[a], gain) else 1.0
+            stride[a] = math.copysign(stretch, step[a])
             move(solver, a, stride[a] * min(abs(step[a]), reach), theta)
         reached, length = evaluate(model, theta), min(1.0, reach / longest)
-        while not reached >= loglik - 1e-13 * abs(loglik) and length * longest > 1e-12:  # halve a plain step
+        while not reached >= loglik - ROUNDING * abs(loglik) and length * longest > SHORTEST_STEP:  # halve a plain step
             copy(solver.base, theta)
             for a in range(free):
                 stride[a] = 0.0

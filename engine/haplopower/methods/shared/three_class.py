@@ -42,7 +42,16 @@ class Units(NamedTuple):
     sums: Floats  # [row, pattern], filled by `sum_by_pattern`
 
 
-_SIGN, _COUNT, _AGAINST, _LIKELIHOOD, _RESIDUAL, _CURVATURE, _WEIGHTS, _CROSS, _COVARIATES = *range(7), 9, 12
+# Rows of `ThreeClass.units`.
+_SIGN = 0
+_COUNT = 1
+_AGAINST = 2  # the odds against the unit's own status, from the covariates alone
+_LIKELIHOOD = 3
+_RESIDUAL = 4
+_CURVATURE = 5
+_WEIGHTS = 6  # one for each class
+_CROSS = _WEIGHTS + CLASSES  # each class's part of the curvature
+_COVARIATES = _CROSS + CLASSES
 # Rows of `Units.sums`. Those of the curvature times each covariate follow.
 RESIDUALS, SQUARES, CURVATURES = range(3)
 _CERTAIN = 1e-12  # the most that the other classes' probabilities may sum to
@@ -50,49 +59,31 @@ _RUN = 8  # runs are multiples of this, so that they fill whole vectors
 
 
 @routine
-def _counted(starts: Ints, people: Floats, none: Floats, sums: Floats) -> Units:
-    """`starts[g + 1]` comes as the cases of pattern g."""
-    rows, size = np.empty((2, 2 * len(people))), 0
-    for g in range(len(people)):
-        cases = float(starts[g + 1])
-        for own, count in ((-1.0, people[g] - cases), (1.0, cases)):
-            rows[0, size], rows[1, size] = own, count
-            size += count > 0.0
-        starts[g + 1] = size
-    return Units(rows[0, :size], rows[1, :size], none, starts, sums)
-
-
-@routine
-def units_of(sign: Floats, covariates: Floats, patterns: Patterns) -> Units:
-    pattern, people, n = patterns.of_person, patterns.people, len(sign)
-    starts, sums = np.zeros(len(people) + 1, np.int64), np.empty((CURVATURES + 1 + len(covariates), len(people)))
+def units_of(columns: Floats, patterns: Patterns) -> Units:
+    """From People's columns."""
+    covariates, sign, pattern, people = columns[:-1], columns[-1], patterns.of_person, patterns.people
+    starts, sums = np.zeros(len(people) + 1, np.int64), np.empty((CURVATURES + len(columns), len(people)))
     if len(covariates):
-        rows = np.empty((1 + len(covariates), n))
+        rows = np.empty(columns.shape)
         for g in range(1, len(people)):
             starts[g + 1] = starts[g] + int(people[g - 1])  # a cursor, which ends as the start of the next pattern
-        for i in range(n):
+        for i in range(len(sign)):
             cursor = np.uint64(pattern[i] + 1)
             place = np.uint64(starts[cursor])
             starts[cursor] += 1
-            rows[0, place] = sign[i]
-            for j in range(len(covariates)):
-                rows[1 + j, place] = covariates[j, i]
-        return Units(rows[0], np.ones(n), rows[1:], starts, sums)
-    for i in range(n):
-        starts[np.uint64(pattern[i] + 1)] += sign[i] > 0.0
-    return _counted(starts, people, covariates, sums)
-
-
-@routine
-def without_covariates(source: Units, people: Floats) -> Units:
-    """From units that are people."""
-    cases = np.zeros(len(source.starts), np.int64)
+            for j in range(len(columns)):
+                rows[j, place] = columns[j, i]
+        return Units(rows[-1], np.ones(len(sign)), rows[:-1], starts, sums)
+    cases, rows, size = np.zeros(len(people)), np.empty((2, 2 * len(people))), 0
+    for i in range(len(sign)):
+        cases[np.uint64(pattern[i])] += 1.0 if sign[i] > 0.0 else 0.0
     for g in range(len(people)):
-        signs, surplus = source.sign[source.starts[g] : source.starts[g + 1]], 0.0
-        for i in range(len(signs)):
-            surplus += signs[i]
-        cases[g + 1] = (people[g] + surplus) / 2
-    return _counted(cases, people, source.covariates[:0], source.sums)
+        for own, count in ((-1.0, people[g] - cases[g]), (1.0, cases[g])):
+            if count > 0.0:
+                rows[0, size], rows[1, size] = own, count
+                size += 1
+        starts[g + 1] = size
+    return Units(rows[0, :size], rows[1, :size], covariates, starts, sums)
 
 
 @routine
@@ -114,7 +105,11 @@ def three_class(source: Units) -> ThreeClass:
 def _certain_class(table: Floats, pattern: int) -> int:
     """Or CLASSES, if there is none."""
     a, b, c = table[0, pattern], table[1, pattern], table[2, pattern]
-    return 0 if b + c < _CERTAIN else 1 if a + c < _CERTAIN else 2 if a + b < _CERTAIN else CLASSES
+    if b + c < _CERTAIN:
+        return 0
+    if a + c < _CERTAIN:
+        return 1
+    return 2 if a + b < _CERTAIN else CLASSES
 
 
 @leaf
@@ -123,10 +118,11 @@ def arrange(model: ThreeClass, source: Units, table: Floats) -> None:
     units, ends, starts = model.units, model.ends, source.starts
     for c in range(CLASSES):
         ends[c + 1] = 0
-    for g in range(len(starts) - 1 if len(source.covariates) else 0):
-        c = _certain_class(table, g)
-        if c < CLASSES:
-            ends[c + 1] += starts[g + 1] - starts[g]
+    if len(source.covariates):
+        for g in range(len(starts) - 1):
+            c = _certain_class(table, g)
+            if c < CLASSES:
+                ends[c + 1] += starts[g + 1] - starts[g]
     for c in range(CLASSES):
         ends[c + 1] = ends[c] + ends[c + 1] // _RUN * _RUN
     cursor0, cursor1, cursor2, rest = ends[0], ends[1], ends[2], ends[3]
@@ -134,6 +130,7 @@ def arrange(model: ThreeClass, source: Units, table: Floats) -> None:
         c, size = _certain_class(table, g), starts[g + 1] - starts[g]
         place = cursor0 if c == 0 else cursor1 if c == 1 else cursor2
         taken = min(size, ends[c + 1] - place) if c < CLASSES else 0
+        # Without a branch, since this loop is hot and the class cannot be predicted.
         cursor0, cursor1, cursor2 = cursor0 + taken * (c == 0), cursor1 + taken * (c == 1), cursor2 + taken * (c == 2)
         begin, shift = starts[g], rest - taken - place
         for j in range(len(source.covariates)):  # without any, counts stay where they are
@@ -221,14 +218,15 @@ def evaluate(model: ThreeClass, theta: Floats) -> float:
     units, ends, info, score = model.units, model.ends, model.information, model.score
     sign, against, residual, curvature = units[_SIGN], units[_AGAINST], units[_RESIDUAL], units[_CURVATURE]
     n, count, rest = len(sign), len(score) - CLASSES, ends[CLASSES]
+    room, predictor = curvature, residual  # scratch, until the passes below fill those rows
     if count == 0:
         fill(against, 1.0)
     elif count == 1:
-        _odds_against(sign, theta[CLASSES], units[_COVARIATES], curvature, against)
+        _odds_against(sign, theta[CLASSES], units[_COVARIATES], room, against)
     else:
-        fill(residual, 0.0)  # as room for the sum
-        add_rows(residual, 1.0, theta[CLASSES:], units[_COVARIATES:])
-        _odds_against(sign, 1.0, residual, curvature, against)
+        fill(predictor, 0.0)
+        add_rows(predictor, 1.0, theta[CLASSES:], units[_COVARIATES:])
+        _odds_against(sign, 1.0, predictor, room, against)
 
     up = exp(theta[0]), exp(theta[1]), exp(theta[2])
     _uncertain(units, rest, up[0], up[1], up[2], score, info)

@@ -10,7 +10,8 @@ import numpy as np
 
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import leaf, routine
-from haplopower.numerics.linalg import dot
+from haplopower.numerics.linalg import copy, dot
+from haplopower.numerics.rows import fill
 from haplopower.numerics.special import exp, sum_of_logs
 
 
@@ -19,7 +20,7 @@ class Mixture(NamedTuple):
 
     binary: bool
     counted: bool  # whether certain rows may stand for several people each
-    response: Floats  # as in People
+    response: Floats  # as the last of People's columns
     prior: Floats  # a certain row's number of people; an uncertain row's probability
     design: Floats  # [predictor, row]
     starts: Ints
@@ -29,13 +30,10 @@ class Mixture(NamedTuple):
     deviations: Floats  # [parameter, uncertain row]
 
 
-RESIDUAL, VARIANCE = 1, 2  # rows of the scratch that `evaluate` leaves: each row's score and information for its mean
-
-
 @routine
 def empty_mixture(binary: bool, counted: bool, predictors: int, rows: int, starts: Ints) -> Mixture:
     """With `design` all 0. `starts` ends with `rows`."""
-    size = predictors + (not binary)
+    size = predictors if binary else predictors + 1
     return Mixture(
         binary, counted, np.empty(rows), np.ones(rows), np.zeros((predictors, rows)), starts, np.empty(size),
         np.empty((size, size)), np.empty((5, rows)), np.empty((size, rows - starts[0])),
@@ -44,8 +42,7 @@ def empty_mixture(binary: bool, counted: bool, predictors: int, rows: int, start
 
 @leaf
 def linear_predictor(model: Mixture, theta: Floats, eta: Floats) -> None:
-    for i in range(len(eta)):
-        eta[i] = 0.0
+    fill(eta, 0.0)
     for j in range(len(model.design)):
         effect, values = theta[j], model.design[j]
         for i in range(len(eta)):
@@ -67,8 +64,7 @@ def add_products(columns: Floats, weights: Floats, factor: float, matrix: Floats
 def _e_step(model: Mixture, fit: Floats, weight: Floats) -> float:
     """Turn each row's chance of its status, or log density, into a posterior weight. Return the log-likelihood."""
     certain, loglik = model.starts[0], 0.0
-    for i in range(len(weight)):
-        weight[i] = model.prior[i]
+    copy(model.prior, weight)
     if not model.binary:
         loglik = dot(fit[:certain], weight)
     elif model.counted:
@@ -98,7 +94,7 @@ def evaluate(model: Mixture, theta: Floats) -> float:
     The information is that of the complete data, less the variance of the score over a person's rows (Louis 1982).
     """
     x, y, info, score = model.design, model.response, model.information, model.score
-    fit, residual, variance = model.scratch[0], model.scratch[RESIDUAL], model.scratch[VARIANCE]
+    fit, residual, variance = model.scratch[0], model.scratch[1], model.scratch[2]
     weight, spare, last = model.scratch[3], model.scratch[4], len(theta) - 1
     linear_predictor(model, theta, spare)
     deviation = 1.0 if model.binary else exp(theta[last])
@@ -115,8 +111,7 @@ def evaluate(model: Mixture, theta: Floats) -> float:
     loglik = _e_step(model, fit, weight)
 
     for j in range(len(theta)):
-        for k in range(len(theta)):
-            info[j, k] = 0.0
+        fill(info[j], 0.0)
     for i in range(len(y)):
         fit[i] = weight[i] * variance[i]
     add_products(x, fit, 1.0, info, spare)

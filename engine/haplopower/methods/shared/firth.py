@@ -8,11 +8,16 @@ import math
 
 import numpy as np
 
-from haplopower.methods.regression.mixture import Mixture, add_products, evaluate, linear_predictor
-from haplopower.methods.regression.newton import Solver, factorise, move, project
+from haplopower.methods.shared.mixture import Mixture, add_products, evaluate, linear_predictor
+from haplopower.methods.shared.newton import ROUNDING, SHORTEST_STEP, Solver, factorise, move, project
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import leaf, routine
-from haplopower.numerics.linalg import cholesky_solve, copy, forward_solve
+from haplopower.numerics.linalg import cholesky_solve, copy, dot, forward_solve
+from haplopower.numerics.rows import fill
+
+_MOST_STEPS, _LONGEST_STEP = 500, 2.0
+_TOLERANCE = 1e-15  # on twice the gain that a step promises
+_LEAST_BEND = 1e-3  # a step along which the slope changed by less of what was expected tells nothing of the curvature
 
 
 @leaf
@@ -24,8 +29,7 @@ def _penalised(model: Mixture, solver: Solver, free: int, theta: Floats, expecte
         risk[i] = 1.0 / (1.0 + math.exp(-risk[i]))
         variance[i] = model.prior[i] * risk[i] * (1.0 - risk[i])
     for j in range(len(theta)):
-        for k in range(len(theta)):
-            expected[j, k] = 0.0
+        fill(expected[j], 0.0)
     add_products(model.design, variance, 1.0, expected, model.scratch[2])
     factorise(solver, free, expected)
     for i in range(len(risk)):
@@ -53,10 +57,10 @@ def maximise_penalised(model: Mixture, solver: Solver, free: int, theta: Floats)
     taken, change, bent = np.empty(size), np.empty(size), np.empty(size)
     value = _penalised(model, solver, free, theta, expected, row)
     curvature = expected.copy()
-    for _ in range(500):
+    for _ in range(_MOST_STEPS):
         factorise(solver, free, curvature)
         project(solver, free, model.score)
-        if cholesky_solve(solver.factor, solver.step, free) < 1e-15:
+        if cholesky_solve(solver.factor, solver.step, free) < _TOLERANCE:
             for j in range(size):
                 solver.diverged[j] = False
             definite = factorise(solver, free, model.information) or factorise(solver, free, expected)
@@ -66,23 +70,20 @@ def maximise_penalised(model: Mixture, solver: Solver, free: int, theta: Floats)
         copy(model.score, change)
         length, reached = 1.0, -np.inf
         for a in range(free):
-            length = min(length, 2.0 / abs(step[a]))
-        while not reached >= value - 1e-13 * abs(value):
-            if not length > 1e-12:
+            length = min(length, _LONGEST_STEP / abs(step[a]))
+        while not reached >= value - ROUNDING * abs(value):
+            if not length > SHORTEST_STEP:
                 return np.nan
             copy(solver.base, theta)
             for a in range(free):
                 move(solver, a, length * step[a], theta)
             reached, length = _penalised(model, solver, free, theta, expected, row), 0.5 * length
-        value, along_change, along_bent = reached, 0.0, 0.0
         for j in range(size):
             taken[j], change[j] = theta[j] - solver.base[j], change[j] - model.score[j]
         for j in range(size):
-            bent[j] = 0.0
-            for k in range(size):
-                bent[j] += curvature[j, k] * taken[k]
-            along_change, along_bent = along_change + taken[j] * change[j], along_bent + taken[j] * bent[j]
-        if along_change > 1e-3 * along_bent:
+            bent[j] = dot(curvature[j], taken)
+        value, along_change, along_bent = reached, dot(taken, change), dot(taken, bent)
+        if along_change > _LEAST_BEND * along_bent:
             for j in range(size):
                 for k in range(size):
                     curvature[j, k] += change[j] * change[k] / along_change - bent[j] * bent[k] / along_bent
