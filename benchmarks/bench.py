@@ -22,6 +22,7 @@ PARTS = {
     "stages": "stages:stages",
     "growth": "growth:growth",
     "scaling": "growth:scaling",
+    "sharing": "growth:sharing",
     "cores": "processes:cores",
     "start": "processes:start",
     "assembly": "assembly:assembly",
@@ -75,10 +76,8 @@ def main() -> int:
     parts = list(PARTS) if "all" in arguments.parts else arguments.parts or [p for p in PARTS if p not in _LONG]
     effort, faults = Effort(arguments.rounds, arguments.size), []
     arguments.out.mkdir(parents=True, exist_ok=True)
-    print(
-        _machine(),
-        f"Up to {effort.rounds} round(s)" + f", at {effort.size:g} of full size" * (effort.size != 1) + ".\n",
-    )
+    size = "" if effort.size == 1 else f", at {effort.size:g} of full size"
+    print(_machine(), f"Up to {effort.rounds} round(s){size}.\n")
     for part in parts:
         began, used = time.monotonic(), sum(os.times()[:4])
         for table in resolve_name(PARTS[part])(effort):

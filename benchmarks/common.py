@@ -50,7 +50,9 @@ class Spread:
 
 def shown(value: object) -> str:
     if isinstance(value, Spread):
-        return shown(value.median) + f" ({shown(value.low)} to {shown(value.high)})" * (value.low != value.high)
+        if value.low == value.high:
+            return shown(value.median)
+        return f"{shown(value.median)} ({shown(value.low)} to {shown(value.high)})"
     if isinstance(value, bool):
         return "yes" if value else "**no**"
     if isinstance(value, int | float):

@@ -8,6 +8,7 @@ from common import Effort, Spread, Study, Table, our_cost
 
 _SECONDS = 0.4  # a point and round
 _MOST_APART = 1.5
+_MOST_TOGETHER = 1.5  # three haplotype methods in one study, over the dearest of them alone
 
 
 def _replicates(study: Study, effort: Effort) -> int:
@@ -32,6 +33,25 @@ def growth(effort: Effort) -> Iterator[Table]:
     rounds = [[our_cost(p[2], count) for p, count in zip(points, counts, strict=True)] for _ in range(effort.rounds)]
     for (name, value, _), costs in zip(points, zip(*rounds, strict=True), strict=True):
         table.rows.append({"With": name, "Count": value, "µs a replicate": Spread.of(costs, 1e6)})
+    yield table
+
+
+def sharing(effort: Effort) -> Iterator[Table]:
+    table = Table("sharing", "Three haplotype methods in one study of the panel")
+    for third, replicates in (("haplotype_em", 500), ("haplotype_glm", 100)):
+        names = ("btn", "haplotype_score", third)
+        together = designs.panel() | {"method": [{"name": name} for name in names]}
+        studies = [together, *(designs.with_method(together, name) for name in names)]
+        our_cost(together, 2)  # compiles
+        rounds = [[our_cost(study, effort.scaled(replicates)) for study in studies] for _ in range(effort.rounds)]
+        shared, *alone = zip(*rounds, strict=True)
+        dearest = max(alone, key=statistics.median)
+        ratio = Spread.of_ratios(shared, dearest)
+        table.rows.append(
+            {"Methods": ", ".join(f"`{name}`" for name in names)}
+            | {"Together, µs": Spread.of(shared, 1e6), "Dearest alone, µs": Spread.of(dearest, 1e6), "Ratio": ratio}
+            | {"At most": _MOST_TOGETHER, "Met": ratio.median <= _MOST_TOGETHER}
+        )
     yield table
 
 

@@ -7,10 +7,7 @@ from pathlib import Path
 
 import designs
 from common import Effort, Spread, Study, Table, our_cost, run, timed
-from haplopower.genetics.pairs import Coding, coding_of
-from haplopower.genetics.phasing import phase
-from haplopower.numerics.arrays import Bytes
-from haplopower.numerics.jit import routine
+from haplopower.methods.shared.phases import phases_of
 from haplopower.study.file import read_study
 from haplopower.study.listener import Listener
 from haplopower.study.plan import Design, plan_study
@@ -31,19 +28,9 @@ class Stopwatch(Listener):
         self.ended, self.timings = time.process_time(), summary.timings.to_pylist()
 
 
-@routine
-def _phase_all(alleles: Bytes, coding: Coding) -> float:
-    total = 0.0
-    for r in range(len(alleles)):
-        total += phase(alleles[r], coding).loglik
-    return total
-
-
 def _phasing(design: Design, replicates: int) -> float:
     batch = design.simulator.draw(design.stream, 0, min(replicates, 500_000 // design.simulator.layout.people))
-    coding = coding_of(batch.layout.regions[0])
-    _phase_all(batch.alleles[:1], coding)  # compiles
-    return timed(lambda: _phase_all(batch.alleles, coding)) / len(batch)
+    return timed(lambda: phases_of(batch)) / len(batch)
 
 
 def _stages(study: Study, replicates: int) -> dict[str, float]:

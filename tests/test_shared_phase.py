@@ -93,7 +93,7 @@ def test_a_memo_stops_growing(monkeypatch):
     kept, source = memo.Memo(), np.zeros(100)
     for key in [*range(50), 0]:
         source += 1
-        assert np.array_equal(kept.get(key, source, lambda: 2 * source), 2 * source)
+        assert np.array_equal(kept.get(key, source, source.copy), source)
     assert kept.nbytes == 4 * 1600
 
 
