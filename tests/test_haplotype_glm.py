@@ -57,7 +57,8 @@ def test_against_a_naive_likelihood(continuous, covariates, min_frequency):
     batch = data("snp2_n200", continuous, covariates)
     fits, details = examined(HaplotypeGlm(min_frequency=min_frequency), batch, 0)
     assert details["pooled_as_rare"] == (["AT", "GT"] if min_frequency > 0.1 else [])
-    names, own = list(details["haplotypes"]), list(details["tests"])
+    names = list(details["haplotypes"])
+    own = [name for name in details["tests"] if name not in fits.targets]
     terms = [-1, *(own.index("rare" if name in details["pooled_as_rare"] else name) for name in names[1:])]
     rows = [details["estimates"]["intercept"], *(fits.targets[name] for name in batch.layout.covariates)]
     rows += [details["estimates"][name] for name in own]
@@ -110,8 +111,8 @@ def test_an_effect_that_diverges_has_no_estimate(baseline):
     batch = data("phase_known_n300")
     carries = (batch.alleles[0, :, 1] == 1).all(axis=0)
     fits, details = examined(HaplotypeGlm(baseline=baseline), replace(batch, trait=np.maximum(batch.trait, carries)), 0)
-    finite = {name for name, fields in details["estimates"].items() if np.isfinite(fields["estimate"])}
-    assert finite == ({"intercept", "AT", "GC"} if baseline == "AC" else set())
+    finite = {name for name, fields in details["estimates"].items() if fields["estimate"] is not None}
+    assert finite == ({"z1", "intercept", "AT", "GC"} if baseline == "AC" else {"z1"})
     assert fits.status[0] == 1 and fits.targets["association"]["p"][0] < 1e-6 and fits.targets["z1"]["se"][0] < 1
 
 

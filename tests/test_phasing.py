@@ -65,7 +65,7 @@ def test_twenty_snps_with_missing_calls_fit_better_than_the_truth():
         names = [line.split("\t")[2] for line in file if line[0] != "#"]
     population = {"panel": str(PANEL), "snps": names[10:70:3]}
     simulator = simulator_of(btn_study(population, {"n": 150, "missing_rate": 0.05}, risk_haplotype=None, additive=0))
-    batch, true = simulator.draw(1, 0, 1), simulator.inner.population
+    batch, true = simulator.draw(1, 0, 1), simulator.population.table
     batch.alleles[0, :, :, 0] = -1
     found = details_of(HaplotypeEm(), batch, 0)
     frequencies = by_alleles(found["haplotypes"], batch.layout.regions[0])
