@@ -63,6 +63,16 @@ def _groups(rng, people):
     return rng.normal(0, 0.5**0.5, groups.max() + 1)[groups]
 
 
+def _two_genes(rng, n):
+    people = _chains(2, 1)[1](rng, n)
+    people.genotypes = np.c_[people.genotypes, rng.random(n) < 0.3]
+    return people
+
+
+def _in_two_genes(rng, people):
+    return sum(_groups(rng, People(people.genotypes[:, own], None)) for own in ([0, 1], [2]))
+
+
 def fixed(genotypes, covariates, rng, size):
     return size * genotypes[:, 0] * genotypes[:, 1]
 
@@ -133,6 +143,13 @@ MODELS = {
     ),
     "groups": Model(_chains(3, 1)[0], _GROUPS, _chains(3, 1)[1], _groups, probit=True),
     "groups of counts": Model(_chains(2, 2)[0] | _COUNTS, _GROUPS, _chains(2, 2)[1], _groups, probit=True),
+    "groups in two genes": Model(
+        _chains(2, 1)[0] | {"snps_per_gene": [2, 1]},
+        _GROUPS | {"group_variance": [0.5, 0.5]},
+        _two_genes,
+        _in_two_genes,
+        probit=True,
+    ),
     "many groups": Model(_chains(8, 2)[0] | _COUNTS, _GROUPS, _chains(8, 2)[1], _groups, probit=True),
     "groups of haplotypes": Model(ON_TABLE, _GROUPS, _confounded, _groups, probit=True),
     **{f"own, {name}": _own(name) for name in FUNCTIONS},

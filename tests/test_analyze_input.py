@@ -39,7 +39,7 @@ def write(path, **changes):
         ({"z": "1,250 2,500 3 4 5 6 7 8"}, ["--covariates", "z"], "decimal comma or a thousands mark"),
         ({"z": "2 2 2 2 2 2 2 2"}, ["--covariates", "z"], "the covariate z is constant"),
         ({"w": "3 9 5 17 11 15 7 13"}, ["--covariates", "z,w"], "w follows from z"),
-        ({"additive": TABLE["z"]}, ["--covariates", "additive"], "Rename that column"),
+        ({"additive": TABLE["z"]}, ["--covariates", "additive"], "Rename that covariate"),
         ({}, ["--covariates", "y"], "named twice"),
         ({}, ["--covariates", "age"], "For another file or sheet, give --phenotypes"),
         ({}, ["--phenotypes-id", "code"], "needs --phenotypes"),

@@ -114,6 +114,7 @@ def test_check_says_when_ancestry_is_not_adjusted_for(labels, tmp_path):
         ({"ancestry_file": "nowhere.tsv"}, {}, "nowhere.tsv"),
         ({"ancestry_file": None}, {}, "ancestry_shares needs a panel and its ancestry_file"),
         ({"subpopulation_frequencies": {"C": 0.5}}, {}, "contradict"),
+        ({}, {"ancestry_effects": {"C": 1}}, "does nothing without a share"),
         ({}, {"ancestry_effects": {"Z": 1}}, "ancestry_effects has Z"),
         ({}, {"ancestry_effects": {"A": 1}, "ancestry_odds_ratios": {"B": 2}}, "contradict"),
         ({}, {"outcome": "continuous", "prevalence": None, "ancestry_odds_ratios": {"B": 2}}, "give ancestry_effects"),

@@ -53,8 +53,11 @@ def test_every_method_of_the_comparison_meets_every_truth(tmp_path):
 @pytest.mark.parametrize(
     ("study", "message"),
     [
-        (study_of({"model": "latent", "latent_variance": [0.4], "gene_effects": [1]}, {"n": 9}), "give snps_per_gene"),
-        (study_of({"model": "boolean", "rule": "0{GT}", "penetrance": 0.7}, {"n": 9}), "does not go with a population"),
+        (study_of({"model": "latent", "latent_variance": [0.4], "gene_effects": [1]}, {"n": 9}), "Give snps_per_gene"),
+        (
+            study_of({"model": "boolean", "rule": "0{GT}", "penetrance": 0.7}, {"n": 9}),
+            "needs a population given by regions",
+        ),
         (study_of({"model": "genotype_groups", "group_variance": [1, 1]}, {"n": 9}, method="haba"), "binary trait"),
         (
             study_of({"model": "genotype_groups", "group_variance": [1]}, {"n": 9}, {"snps_per_gene": [2]}, "btn"),

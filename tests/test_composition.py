@@ -7,10 +7,13 @@ import pytest
 from scipy import stats
 
 import naive_simulation as naive
+from gene_support import groups_study
 from haba_support import boolean_study
 from haplopower import InputError
+from haplopower.genetics.data import Batch
 from haplopower.simulation.recipe import all_recipes
 from haplopower.simulation.sampling.cases import ByRejection, FromCells, FromNewCells
+from haplopower.simulation.sampling.tilting import ByTilting
 from support import close_to_rate, simulator_of
 
 PREVALENCE, DATA_SETS = 0.12, 150
@@ -93,7 +96,7 @@ def test_the_walk_meets_every_effect_population_and_way_to_draw():
     met = {(type(own.population), type(own.effect)) for own in [*simulators, simulator_of(boolean_study())]}
     assert met == {(recipe.population, recipe.effect) for recipe in all_recipes()}
     ways = {model: type(own.given_status) for model, own in zip(naive.MODELS, simulators, strict=True)}
-    assert [ways[model] for model in ("latent", "groups", "many groups")] == [FromCells, FromNewCells, ByRejection]
+    assert [ways[model] for model in ("latent", "groups", "many groups")] == [FromCells, ByTilting, ByRejection]
     own = [ways[f"own, {name}"] for name in ("fixed", "drawn", "with_age", "in_cis")]
     assert own == [FromCells, FromNewCells, ByRejection, ByRejection]
 
@@ -154,3 +157,19 @@ def test_cases_of_a_rare_liability_have_the_genes_of_its_tail():
     slope = correlation / np.sqrt(1 - correlation**2)
     expected = stats.truncnorm(threshold, 20).expect(lambda liability: stats.norm.cdf(slope * liability))
     assert close_to_rate(batch.alleles[0, 0, 1, :50_000] == 1, expected)
+
+
+def test_tilted_genes_give_the_exact_cases_of_a_rare_disease():
+    study = groups_study((2, 2), group_variance=[0.6, 0.3], prevalence=1e-6) | {
+        "sample": {"cases": 40_000, "controls": 1}
+    }
+    simulator = simulator_of(study)
+    kinds = simulator.population.genotypes(16)
+    everyone = Batch(simulator.layout, kinds.alleles[None], np.zeros((1, 16)), np.zeros((1, 1, 16)))
+    simulator.effect.add_values(9, 4, everyone)
+    weights = kinds.share * stats.norm.cdf((simulator.effect.baseline + everyone.trait[0]) / 2**0.5)
+    codes = [2 ** np.arange(4) @ own[:, 1] for own in (kinds.alleles, simulator.draw(9, 4, 1).alleles[0, ..., :40_000])]
+    counts = np.bincount(codes[1], minlength=16)[codes[0]]
+    assert all(
+        stats.binomtest(k, 40_000, p).pvalue > 1e-4 for k, p in zip(counts, weights / weights.sum(), strict=True)
+    )

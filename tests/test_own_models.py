@@ -8,6 +8,10 @@ import pytest
 import haplopower
 from commands import command
 from haplopower import InputError
+from haplopower.methods.plugin import load_plugins
+from haplopower.reporting import data_words
+from haplopower.study.file import read_study
+from haplopower.study.plan import plan_study
 from support import close_to_rate, row_of, rows_of, run, simulator_of
 
 PLUGIN = """
@@ -98,6 +102,51 @@ def test_a_covariate_that_it_uses_has_no_true_value():
     assert "z1" not in {*other.truth.values, *other.truth.nulls}
 
 
+def test_a_rare_genotypes_effect_in_the_exposed_is_not_missed():
+    def mine(genotypes, covariates, rng):
+        return 4 * (genotypes[:, 0] == 2) * (covariates[:, 0] == 1)
+
+    study = study_of(binary_covariate_effects=[0], binary_covariate_frequencies=[0.1])
+    simulator = simulator_of(study | {"population": {"allele_frequencies": [0.9999]}}, [mine])
+    batch = simulator.draw(1, 0, 1)
+    batch.alleles[:], batch.covariates[:], batch.trait[:] = 1, 1, 0
+    simulator.effect.add_values(1, 0, batch)
+    assert "association" not in simulator.truth.nulls and (batch.trait == 4).all()
+
+
+def test_adjusting_for_ancestry_does_not_change_what_it_gets():
+    def mine(genotypes, covariates, rng):
+        return genotypes[:, 0] * covariates.shape[1]
+
+    study = study_of(covariate_effects=[1]) | {"grid": {"adjust_for_ancestry": [True, False]}}
+    study["population"] = study["population"] | {"subpopulation_frequencies": {"GT": 0.6}}
+    assert len(set(haplopower.check(study, plugins=[mine])["genetic_variance"].to_pylist())) == 1
+
+
+def test_a_ratio_left_at_its_default_is_stated_and_solved_for_and_a_method_beside_it_joins(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import numpy as np\n"
+        "def mine(genotypes, covariates, rng, odds_ratio=1.5):\n    return np.log(odds_ratio) * genotypes[:, 0]\n"
+        "def other(genotypes, covariates, rng):\n    return 0\n"
+        "def coin(data):\n    return data.rng.random()\n"
+    )
+    study, plugins = study_of({"cases": 2000, "controls": 2000}, prevalence=0.1), [tmp_path / "mine.py"]
+    record = plan_study(read_study(study), load_plugins(plugins)).record
+    assert "function mine (by default odds_ratio = 1.5)" in data_words.data(record)[0]
+    assert [method.label for method in record.scenarios[0].methods] == ["btn", "coin"]
+    (tmp_path / "mine.py").write_text((tmp_path / "mine.py").read_text().partition("def other")[0])
+    (row,) = haplopower.solve(
+        study, "odds_ratio", 0.8, tmp_path / "out", plugins=plugins, replicates=300, jobs=1
+    ).to_pylist()
+    assert row["status"] == "found" and 1.1 < row["value"] < 1.3
+
+
+def test_counting_the_allele_that_everyone_has_gets_a_caution():
+    study = study_of() | {"population": {"allele_frequencies": [0.01, 0.02]}}
+    (caution,) = simulator_of(study | {"trait": {"model": "standardised"}}, [standardised]).cautions()
+    assert "use 2 - genotypes" in caution
+
+
 def standardised(genotypes, covariates, rng):
     return (genotypes[:, 0] - genotypes[:, 0].mean()) / genotypes[:, 0].std()
 
@@ -116,6 +165,8 @@ def standardised(genotypes, covariates, rng):
         (lambda data: 0.5, study_of(), "It gets genotypes, covariates and a generator"),
         (lambda g, z, rng, beta: beta, study_of(), "missing a required argument: 'beta'"),
         (lambda g, z, rng, beta: beta, study_of(bet=1), "Did you mean beta?"),
+        (lambda g, size: size, study_of(size=1), "gets genotypes, covariates and a generator first"),
+        (lambda g, z, rng, **keys: g[:, 0], study_of(prevalance=0.1), "Did you mean prevalence?"),
         (lambda g, z, rng, n: n, study_of(), "has the parameter n, a name that a study uses"),
         (standardised, study_of(CASES, prevalence=0.1), "depends on the other people"),
         (lambda g, z, rng: g[:, 0], study_of(CASES), "prevalence is missing"),

@@ -59,7 +59,10 @@ def test_exceptions_are_counted_and_estimates_are_held_against_the_truth(tmp_pat
     assert raised["value"] == pytest.approx(0.3, abs=4 * raised["mcse"])
     assert power["value"] == pytest.approx(1 - raised["value"]) and power["failed"] == raised["failed"]
     assert row_of(summary, method="shaky", measure="coverage")["value"] == pytest.approx(0.95, abs=0.052)
-    assert rows_of(summary, method="btn") == run(btn_study(n=50), tmp_path / "b", 400).to_pylist()
+    alone = run(btn_study(n=50), tmp_path / "b", 400).to_pylist()
+    # Which rates are flagged, and so checked afresh, depends on how many the study has.
+    assert all(row in alone for row in rows_of(summary, method="btn") if row["measure"] != "fresh_type1_error")
+    assert all(row in summary.to_pylist() for row in alone if row["measure"] != "fresh_type1_error")
 
 
 @pytest.mark.parametrize(

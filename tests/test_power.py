@@ -36,8 +36,8 @@ def test_the_default_tests_hold_their_level_and_the_papers_does_not(population, 
     for test in ("association", "additive", "dominance"):
         row = row_of(summary, method="btn", target=test, measure="type1_error")
         assert row["value"] < 0.05 + 4 * row["mcse"]
-    assert row_of(summary, method="btn", target="association")["value"] > 0.03
-    assert row_of(summary, method="paper", target="association")["value"] > 0.15
+    assert row_of(summary, method="btn", target="association", measure="type1_error")["value"] > 0.03
+    assert row_of(summary, method="paper", target="association", measure="type1_error")["value"] > 0.15
 
 
 def test_a_skewed_trait_does_not_inflate_the_continuous_test():
@@ -90,7 +90,7 @@ def test_hidden_subpopulations_inflate_the_type_one_error(tmp_path):
         0.2, {"cases": 500, "controls": 500}, "trend", prevalence=1e-4, odds_ratio=1, subpopulation_odds_ratio=2.5
     )
     study["population"]["subpopulation_frequencies"] = {"G": 0.4}
-    row = row_of(run(study, tmp_path, 3000), target="association")
+    row = row_of(run(study, tmp_path, 3000), target="association", measure="type1_error")
     cases, controls = 0.2 + 0.2 * 2.5 / 3.5, 0.3
     second = (2.5 / 3.5 + 0.5) / 2
     variance = 2 * (0.16 * (1 - second) + 0.24 * second) + 4 * 0.04 * second * (1 - second)

@@ -23,7 +23,7 @@ def study_of(**population):
 
 
 def content(**population):
-    return simulator_of(study_of(**population)).content
+    return simulator_of(study_of(**population)).identity
 
 
 @pytest.fixture

@@ -98,7 +98,7 @@ def test_stratification_is_given_as_the_reason_wherever_a_figure_is_quoted(tmp_p
         "trait": GRANT["trait"] | {"subpopulation_odds_ratio": 3},
     }
     results, levels = judged(study, tmp_path / "run", 100)
-    assert checks.STRATIFIED in checks.warnings(results, levels)[0]
+    assert checks.STRATIFIED in " ".join(checks.warnings(results, levels))
     assert "inflated, where the population is stratified" in answer.grant_paragraph(results, levels)
     (row,) = haplopower.solve(study, "cases", 0.8, tmp_path / "solve", replicates=200, jobs=1).to_pylist()
     quote = quote_of(tmp_path / "solve")

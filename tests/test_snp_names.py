@@ -201,8 +201,8 @@ def table_with(folder, snps, covariates):
     [
         ("single_snp", "association", "age", "the SNP association has the same name as one of its results"),
         ("btn", "s1", "odds_ratio_1_vs_0", "the covariate odds_ratio_1_vs_0 has the same name as one of its results"),
-        ("btn", "s1", "risk_haplotype", "Rename that column"),
-        ("haplotype_glm", "s1", "intercept", "Rename that column"),
+        ("btn", "s1", "risk_haplotype", "Rename that covariate"),
+        ("haplotype_glm", "s1", "intercept", "Rename that covariate"),
         ("mem", "s1", "g", "would be called g"),
     ],
 )

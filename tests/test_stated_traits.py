@@ -121,6 +121,14 @@ def test_odds_ratios_by_genotype_are_the_truth_and_are_solved_for_together(tmp_p
         for k, own in enumerate((study, recessive))
     ]
     assert abs(both[0]["value"] - both[1]["value"]) < sum(own["upper"] - own["lower"] for own in both) / 2
+    assert f"of 1 for one copy and {both[0]['value']:.4g} for two" in (tmp_path / "0/report.html").read_text()
+
+
+def test_only_keys_that_act_are_put_into_words():
+    study = study_of(**CONTINUOUS, residual_df=3, covariate_effects=[1], interaction_with="z1")
+    (words,) = data_words.data(plan_study(read_study(study | {"grid": {"residuals": ["normal", "t"]}})).record)
+    assert "normal or t-distributed residuals" in words and "3 degrees of freedom for t residuals" in words
+    assert not any(part in words for part in ("lognormal", "interacting", "some scenarios"))
 
 
 def test_a_relative_risk_beside_a_confounder_is_averaged_over_everyones_covariates():
@@ -162,6 +170,8 @@ def test_a_label_is_the_first_column(tmp_path):
         (study_of(**RARE, odds_ratio=[1.2, 1.5, 2]), "To try several, put it in [grid]"),
         (study_of(**RARE, odds_ratio=[2, 3], gene_action="dominant"), "gene_action does not go with ratios"),
         (study_of(**RARE | {"prevalence": 0.2}, relative_risk=[2, 300]), "needs penetrances from"),
+        (study_of(**CONTINUOUS, residual_df=3), 'residual_df does nothing without residuals = "t"'),
+        (study_of([{"name": "age", "per_copy_of": "A"}]), "age.per_copy_of does nothing without a per_copy"),
         (study_of(label="x"), "belongs in a [[scenario]]"),
         (study_of(outcome="count"), "is no outcome"),
     ],

@@ -14,27 +14,26 @@ from haplopower.simulation.outcomes.base import Outcome
 from haplopower.simulation.recipe import ChoiceKeys, Recipe, all_declarations
 from haplopower.simulation.registry import MODELS
 from haplopower.study.file import TopLevel
-from haplopower.study.placement import LABEL
+from haplopower.study.placement import LABEL, SECTIONS
 from haplopower.study.record import Record, ScenarioRecord
-from haplopower.study.scenarios import common_keys
+from haplopower.study.scenarios import common_keys, idle_keys
 
 Keys = dict[str, Any]
 _MOST_VALUES, _MOST_ITEMS = 6, 10  # of a key, and of a list or table that is one value
 
 
 def keys_of(record: Record, scenario: ScenarioRecord) -> Keys:
-    """All that the study sets for one scenario, and the defaults without which that cannot be read."""
+    """All that acts in one scenario: what the study sets, and the defaults without which that cannot be read."""
     keys = common_keys(_sections(record)) | {key: value for key, value in scenario.values.items() if value is not None}
     recipe = Recipe.of(keys["model"], keys)
     for part in (recipe.population, recipe.effect, recipe.outcome(keys)):
         keys = keys | {key: value for key, value in part.unstated(keys).items() if key not in keys}
-    return keys
+    idle = idle_keys(keys)
+    return {key: value for key, value in keys.items() if key not in idle}
 
 
 def _sections(record: Record) -> TopLevel:
-    return TopLevel.parse(
-        {name: own for name, own in record.study.items() if name in ("population", "trait", "sample", "covariate")}
-    )
+    return TopLevel.parse({name: own for name, own in record.study.items() if name in (*SECTIONS, "covariate")})
 
 
 def is_stratified(record: Record, scenario: ScenarioRecord) -> bool:
@@ -68,6 +67,8 @@ def _values(declared: Declaration, values: list[Any]) -> str:
     texts = list(dict.fromkeys(_value(declared, value) for value in values))
     if len(texts) > _MOST_VALUES and all(type(value) in (int, float) for value in values):
         return f"{_value(declared, min(values))} to {_value(declared, max(values))} ({len(texts):,} values)"
+    if len(texts) <= _MOST_VALUES and any(" and " in text for text in texts):
+        return ", or else ".join(texts)
     return in_words(texts, "or", _MOST_VALUES)
 
 
@@ -121,7 +122,7 @@ def _clauses(group: list[Keys], declared: Iterable[tuple[str, Declaration]], asi
     for key, declaration in declared:
         if values := [keys[key] for keys in group if key in keys]:
             text = _phrase(declaration, values, asides)
-            if len(values) < len(group):
+            if len(values) < len(group) and declaration.acts is None:
                 text += " (in some scenarios)"
             texts.append(f"{texts.pop()} {declaration.joins} {text}" if declaration.joins and texts else text)
     return in_clauses(texts)
@@ -129,7 +130,12 @@ def _clauses(group: list[Keys], declared: Iterable[tuple[str, Declaration]], asi
 
 def _covariate(name: str, group: list[Keys], asides: Mapping[str, str]) -> str:
     is_binary = {f"{name}.frequency" in keys for keys in group}
-    kind = "standard normal" if is_binary == {False} else "binary" if is_binary == {True} else "binary or normal"
+    normal = (
+        "normal (with a variance of 1 given the genotype)"
+        if any(keys.get(f"{name}.per_copy") for keys in group)
+        else "standard normal"
+    )
+    kind = normal if is_binary == {False} else "binary" if is_binary == {True} else "binary or normal"
     own = {"own_scale": " in its mean" if is_binary == {False} else " in its log odds" if is_binary == {True} else ""}
     if not any(f"{name}.per_copy_of" in keys for keys in group):
         own["of_risk_haplotype"] = " of the risk haplotype"
@@ -150,7 +156,7 @@ def _describe(record: Record, scenarios: list[ScenarioRecord], without: str) -> 
     def section(name: str) -> str:
         return _clauses(group, (item for item in declared.items() if item[1].section == name), asides)
 
-    trait = f"A {outcome.type} trait {recipe.effect.words.format(model=model)}"
+    trait = f"A {outcome.type} trait {recipe.effect.words.format_map(defaultdict(str, asides, model=model))}"
     sentences = [f"The population had {section('population')}."]
     sentences.append(f"{trait}, with {section('trait')}." if section("trait") else f"{trait}.")
     sentences += [_covariate(own["name"], group, asides) for own in _sections(record).covariate]

@@ -11,6 +11,7 @@ from haplopower.reporting.checks import MANY, STRATIFIED
 from haplopower.reporting.levels import UNCHECKED, Level, level_sentences, verdicts
 from haplopower.reporting.naming import full_name_of, name_of, subject
 from haplopower.simulation.sampling.sample import SampleKeys
+from haplopower.study.axes import Axis
 from haplopower.study.flags import INFLATED
 from haplopower.study.focus import Focus, spelled
 from haplopower.study.search import ALWAYS_REACHED, NOT_REACHED, TOO_FLAT
@@ -119,9 +120,10 @@ class Words:
             text = data_words.said({key: found.value})
         else:
             text = data_words.said({key: float(number(found.value))}) if first else number(found.value)
-        if question.scales_a_list:
-            text += " in its largest entry"
         interval = f"{number(found.lower)} to {number(found.upper)}"
+        if question.scales_a_list:
+            text = data_words.said({key: [float(number(own)) for own in Axis.of(key, keys).written(found.value)]})
+            interval += " for the strongest"
         text += f" (95% Monte Carlo interval {interval})" if first else f" ({interval})"
         if key == "cases" and "controls_per_case" in keys:
             sample = SampleKeys.parse({"cases": found.value, "controls_per_case": keys["controls_per_case"]}).resolved()

@@ -40,7 +40,12 @@ class CovariateKeys(Keys):
         le=10,
     )
     per_copy_of: Name | None = covariate_key(
-        None, "that haplotype, if not the risk haplotype", "haplotype {}", joins="of"
+        None,
+        "that haplotype, if not the risk haplotype",
+        "haplotype {}",
+        joins="of",
+        acts=lambda keys: bool(keys.get("per_copy")),
+        needs="a per_copy other than 0",
     )
     residual_sd_ratio: float = covariate_key(
         1.0,

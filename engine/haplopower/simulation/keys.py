@@ -44,6 +44,9 @@ class Declaration:
     scale: Scale | None = None  # if `solve` can vary it
     rivals: tuple[str, ...] = ()  # keys that fix it too, so that `solve` cannot vary it beside them
     is_path: bool = False
+    # Whether it does anything, given a scenario's keys as written. A covariate's are given without its name.
+    acts: Callable[[Mapping[str, Any]], bool] | None = None
+    needs: str = ""  # what it then lacks; with this, a study in which it never acts is refused
 
 
 def _key(section: str, default: Any, meaning: str, words: str, **rest: Any) -> Any:

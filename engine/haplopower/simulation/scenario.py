@@ -8,8 +8,10 @@ from haplopower.genetics.outcomes import Causes, Fits, Scores
 from haplopower.simulation.effects.base import Effect
 from haplopower.simulation.keys import Part
 from haplopower.simulation.outcomes.base import Status
+from haplopower.simulation.outcomes.liability import Liability
 from haplopower.simulation.sampling.cases import ByRejection, FromCells, FromNewCells, GivenStatus
 from haplopower.simulation.sampling.genotyping import Genotyping
+from haplopower.simulation.sampling.tilting import ByTilting
 from haplopower.simulation.streams import stage
 
 
@@ -35,8 +37,10 @@ class Simulator:
             return FromCells(self.source, outcome)
         if effect.by_genotype:
             return FromNewCells(self.source, outcome, effect.add_values)
-        ends, prevalence = (effect.survey.lowest, effect.survey.highest), outcome.prevalence(effect.whole)
-        return ByRejection(self.source, outcome, effect.add_values, ends, prevalence, self.sample.share_affected)
+        if effect.by_gene and isinstance(outcome, Liability):
+            return ByTilting(self.source, outcome, effect.add_values, effect.by_gene)
+        prevalence = outcome.prevalence(effect.whole)
+        return ByRejection(self.source, outcome, effect.add_values, effect.ends, prevalence, self.sample.share_affected)
 
     @property
     def _parts(self) -> list[Part]:
@@ -62,7 +66,7 @@ class Simulator:
     @property
     def holds_the_interpreter(self) -> bool:
         """Whether it runs Python for each data set, and so needs processes to run in parallel."""
-        return self.effect.runs_python or isinstance(self.given_status, FromNewCells | ByRejection)
+        return self.effect.runs_python or isinstance(self.given_status, FromNewCells | ByTilting | ByRejection)
 
     def draw(self, key: int, first: int, count: int) -> Batch:
         """Replicates `first` to `first + count`. Each depends on the stream key and its own number alone."""
@@ -92,7 +96,12 @@ class Simulator:
         facts |= self.outcome.implications(self.effect.whole, self.effect.predictor.cells)
         if isinstance(self.outcome, Status):
             facts |= self.sample.implications(self.outcome.prevalence(self.effect.whole))
+        if isinstance(self.given_status, ByRejection):
+            facts["people_proposed_per_data_set"] = self.given_status.proposed
         return facts
+
+    def cautions(self) -> list[str]:
+        return [*self.population.cautions(), *self.effect.cautions()]
 
     def causes(self) -> Causes:
         causes = self.genotyping.causes(self.effect.causes(), self.source.layout, self.population)

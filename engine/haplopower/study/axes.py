@@ -7,21 +7,22 @@ from typing import Any
 from haplopower.errors import InputError, suggestion
 from haplopower.settings import shown
 from haplopower.simulation.covariates import CovariateKeys
-from haplopower.simulation.keys import LINEAR, PEOPLE, Declaration, Scale
+from haplopower.simulation.keys import LINEAR, PEOPLE, RATIO, Declaration, Scale
 from haplopower.simulation.recipe import Recipe, all_declarations
 from haplopower.simulation.sampling.sample import SampleKeys
 
 SAMPLE_SIZES = tuple(key for key, own in SampleKeys.declarations().items() if own.scale is PEOPLE)
+_RATIOS = ("_ratio", "relative_risk")  # how the names of such keys of a user's model end
 
 
 def _solvable(keys: dict[str, Any]) -> dict[str, Declaration]:
-    """In a scenario with these keys. A number that a user's model takes is held to have no effect at 0."""
+    """In a scenario with these keys. A number that a user's model takes has no effect at 0, or a ratio at 1."""
     declared = dict(Recipe.of(keys["model"], keys).declarations if "model" in keys else all_declarations())
     for key, value in keys.items():
         if "." in key:
             declared |= {f"{key.rpartition('.')[0]}.{name}": own for name, own in CovariateKeys.declarations().items()}
         elif key not in declared and type(value) in (int, float):
-            declared[key] = Declaration("trait", "", scale=LINEAR)
+            declared[key] = Declaration("trait", "", scale=RATIO if key.endswith(_RATIOS) else LINEAR)
     return {key: own for key, own in declared.items() if own.scale}
 
 

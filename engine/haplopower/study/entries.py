@@ -73,14 +73,24 @@ def model_functions(top: TopLevel, loaded: Sequence[dict[str, Plugin]]) -> dict[
     }
 
 
+def _takes_one_argument(plugin: Plugin) -> bool:
+    try:
+        inspect.signature(plugin.function).bind(None)
+    except TypeError:
+        return False
+    return True
+
+
 def method_entries(
     methods: list[dict[str, Any]], loaded: Sequence[dict[str, Plugin]], models: Collection[str]
 ) -> list[Entry]:
-    """A plugin that no [[method]] names joins at the end, if it has just one function, and that is no model."""
+    """A plugin that no [[method]] names joins at the end, if it has just one function besides any models."""
     named, plugins = {str(keys.get("name")).strip() for keys in methods}, plugins_by_name(loaded)
     for name in named.intersection(models):
         raise InputError(f"{name} is named both as the model and as a method. Give each a function of its own.")
-    for own in (own for own in loaded if not own.keys() & models):
+    for own in loaded:
+        if own.keys() & models:  # its other functions may be models too
+            own = {name: plugin for name, plugin in own.items() if _takes_one_argument(plugin) and name not in models}
         if not own.keys() & named and len(own) > 1:
             raise InputError(f"a plugin has the functions {listing(own)}. Name those to run, each in a [[method]].")
         methods = methods if own.keys() & named else [*methods, *({"name": name} for name in own)]

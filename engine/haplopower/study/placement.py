@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any, get_args, get_origin
 
 from haplopower.errors import InputError, listing, located, suggestion
@@ -15,6 +16,7 @@ from haplopower.study.rows import Row
 
 SECTIONS = ("population", "trait", "sample")
 LABEL = "label"
+_A_SLIP = 0.87  # the likeness to a known key from which another is taken for it
 _OTHER_NAMES = {"region": "snps", "maf": "min_allele_frequency", "or": "odds_ratio", "beta": "additive"}
 # A varied key becomes a column beside these, in the summary, the replicates or a solution.
 _COLUMNS = {
@@ -88,10 +90,20 @@ class _Known:
     def is_extra(self, key: str, place: str) -> bool:
         """Whether it goes to a function's **keys."""
         takes_any = self.function is not None and self.function.takes_any_key
-        return takes_any and place not in ("[population]", "[sample]") and key.isidentifier() and key not in _COLUMNS
+        is_misspelt = bool(get_close_matches(key, self.homes, cutoff=_A_SLIP))
+        return (
+            takes_any
+            and not is_misspelt
+            and place not in ("[population]", "[sample]")
+            and key.isidentifier()
+            and key not in _COLUMNS
+        )
 
     def refusal(self, key: str, place: str) -> str:
         """Of one that is not among them."""
+        if self.function is not None and key in self.function.signature.parameters:
+            given = f"{self.model} gets genotypes, covariates and a generator first"
+            return f"{key}, but {given}. Put its keys after those three parameters."
         population, others = self.recipe.population, [own for own in all_recipes() if key in own.declarations]
         if any(key in own.population.marks for own in others):
             if any(own.effect.words == self.recipe.effect.words for own in others):

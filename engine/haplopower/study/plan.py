@@ -19,7 +19,7 @@ from haplopower.study.entries import Entry, method_entries, model_functions
 from haplopower.study.file import StudyFile, TopLevel
 from haplopower.study.focus import require_test
 from haplopower.study.record import FORMAT_VERSION, MethodRecord, Record, ScenarioRecord
-from haplopower.study.scenarios import Scenario, build_scenarios
+from haplopower.study.scenarios import Scenario, build_scenarios, require_active_keys, scenario_keys
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class _Planner:
         simulator = scenario.simulator
         twin = simulator.null_twin() if self.top.check_null else None
         designs = [self.design(each) for each in (simulator, twin) if each is not None]
-        methods, causes, cautions = [], simulator.causes(), simulator.population.cautions()
+        methods, causes, cautions = [], simulator.causes(), simulator.cautions()
         for entry in self.entries:
             with located(f"method {shown(entry.label)} in {scenario.place}"):
                 method = _with_truth(entry.method, simulator)
@@ -132,12 +132,15 @@ class _Planner:
         )
 
 
-def plan_study(source: StudyFile, plugins: Sequence[dict[str, Plugin]] = ()) -> Plan:
+def plan_study(source: StudyFile, plugins: Sequence[dict[str, Plugin]] = (), is_part: bool = False) -> Plan:
+    """`is_part`: it has only some of the scenarios of a study that has been checked."""
     with located(source.place):
         top = TopLevel.parse(source.keys)
         models = model_functions(top, plugins)
         replicates, planner = top.count, _Planner(top, method_entries(top.method, plugins, models))
         scenarios = [planner.add(scenario) for scenario in build_scenarios(top, source.folder, models)]
+        if not is_part:
+            require_active_keys(top, scenario_keys(top, models))
     record = Record(
         format_version=FORMAT_VERSION,
         versions=_versions(),

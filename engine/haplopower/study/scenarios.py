@@ -1,7 +1,7 @@
 """From a study's sections, covariates, listed scenarios and grid to one simulator for each scenario."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 from haplopower.errors import InputError, located, suggestion
 from haplopower.genetics.data import Layout
 from haplopower.settings import shown
+from haplopower.simulation.covariates import CovariateKeys
 from haplopower.simulation.effects.function import Function
 from haplopower.simulation.recipe import Recipe
 from haplopower.simulation.registry import MODELS
@@ -41,6 +42,33 @@ def common_keys(top: TopLevel) -> dict[str, Any]:
     """Those of the sections, and those of each named covariate as in "smoker.effect"."""
     named = {f"{own['name']}.{key}": value for own in top.covariate for key, value in own.items() if key != "name"}
     return top.population | top.sample | top.trait | named
+
+
+def idle_keys(keys: Mapping[str, Any]) -> dict[str, str]:
+    """Those of a scenario that do nothing there, each with what it lacks if that is a mistake."""
+    declared, idle = Recipe.of(keys["model"], keys).declarations, {}
+    for key in keys:
+        name, dot, field = key.rpartition(".")
+        own = (CovariateKeys.declarations() if dot else declared).get(field)
+        if own is not None and own.acts is not None:
+            beside = {
+                other.removeprefix(name + dot): value for other, value in keys.items() if other.startswith(name + dot)
+            }
+            if not own.acts(beside):
+                idle[key] = own.needs
+    return idle
+
+
+def require_active_keys(top: TopLevel, scenarios: Iterable[dict[str, Any]]) -> None:
+    """Refuse a key that would do nothing in any of them."""
+    common, idle, active = common_keys(top), dict[str, str](), set[str]()
+    for own in scenarios:
+        found = idle_keys(common | own)
+        idle |= found
+        active |= (common | own).keys() - found.keys()
+    for key, needs in idle.items():
+        if needs and key not in active:
+            raise InputError(f"{key} does nothing without {needs}. Add that, or remove it.")
 
 
 def scenario_keys(top: TopLevel, functions: Mapping[str, Function]) -> Iterator[dict[str, Any]]:

@@ -23,7 +23,7 @@ from haplopower.study.plan import Plan, plan_study
 from haplopower.study.record import FORMAT_VERSION, MethodRecord, ScenarioRecord
 from haplopower.study.rows import Row, Summariser, is_null, source_of, why_failed
 from haplopower.study.runner import Runner
-from haplopower.study.scenarios import common_keys, scenario_keys
+from haplopower.study.scenarios import common_keys, require_active_keys, scenario_keys
 from haplopower.study.search import Answer, Search, Trial, fewest_replicates, search_where_fits_work
 from haplopower.study.solved import NO_EFFECT, NO_SUCH_TEST, Found, Question, Solved, Tried, checks_from, tried_from
 from haplopower.study.store import Store, prepare_store
@@ -84,8 +84,11 @@ class Solver:
         self.source, self.power, self.plugins = source, power, plugins
         with located(source.place):
             top = TopLevel.parse(source.keys)
-            listed = list(scenario_keys(top, model_functions(top, plugins)))
-        self.key = key = solvable_key(key, common_keys(top) | listed[0])
+            models = model_functions(top, plugins)
+            listed = list(scenario_keys(top, models))
+            require_active_keys(top, listed)
+        common = {name: own for model in models.values() for name, own in model.defaults.items()} | common_keys(top)
+        self.key = key = solvable_key(key, common | listed[0])
         if not max(top.alpha) < power < 1:
             raise InputError(f"power = {power:g}: give a number between alpha and 1, such as 0.8.")
         if top.count < (fewest := fewest_replicates(power)):
@@ -95,7 +98,7 @@ class Solver:
         seen: set[int] = set()
         for own in listed:
             base = {name: value for name, value in own.items() if name != key}
-            keys = common_keys(top) | own
+            keys = common | own
             axis = Axis.of(key, keys)
             if (identity := stream_key(str(sorted(base.items())), axis.sign, axis.shape)) not in seen:
                 seen.add(identity)
@@ -125,7 +128,7 @@ class Solver:
         scenarios = [self.bases[number] | {self.key: self.axes[number].written(value)} for number, value in points]
         keys = {name: value for name, value in self.source.keys.items() if name not in ("grid", "precision")}
         keys |= {"scenario": scenarios, "seed": seed, "replicates": self.top.count, "check_null": check_null}
-        return plan_study(replace(self.source, keys=keys), self.plugins)
+        return plan_study(replace(self.source, keys=keys), self.plugins, is_part=True)
 
     def _limits(self, scenario: int) -> tuple[float, float]:
         """The axis's own, drawn in to where the scenario is possible."""

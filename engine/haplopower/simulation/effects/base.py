@@ -18,14 +18,12 @@ from haplopower.simulation.outcomes.base import Outcome, Status
 from haplopower.simulation.outcomes.continuous import Continuous
 from haplopower.simulation.outcomes.liability import Liability
 from haplopower.simulation.outcomes.logistic import Logistic
-from haplopower.simulation.populations.base import Population
+from haplopower.simulation.populations.base import MOST_GENOTYPES_LISTED, Kinds, Population
 from haplopower.simulation.predictor import Mixture, Predictor
 from haplopower.simulation.sampling.cases import AddValues, GivenStatus
 from haplopower.simulation.sampling.sample import Sample
 from haplopower.simulation.sampling.source import Source
 from haplopower.simulation.sampling.survey import Survey, survey
-
-_MOST_GENOTYPES_LISTED = 4_000_000  # cells × loci
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class Setting:
     def background_by_genotype(self, most: int) -> Predictor | None:
         """The same with a kind for each genotype, unless that makes more than `most` cells."""
         loci = sum(len(region.loci) for region in self.population.regions)
-        kinds = self.population.genotypes(min(most, _MOST_GENOTYPES_LISTED // loci) >> len(self.covariates.binary))
+        kinds = self.population.genotypes(min(most, MOST_GENOTYPES_LISTED // loci) >> len(self.covariates.binary))
         return None if kinds is None else self.covariates.background(kinds)
 
     def require_log_odds(self, keys: Keys, names: Sequence[str], instead: str) -> None:
@@ -84,6 +82,7 @@ class Effect(Part, ABC):
     predictor: Predictor  # with all that is known of each cell, but for the baseline
     add_values: AddValues | None = None  # for the rest, which is known only for the people of a data set
     by_genotype = False  # whether each kind in `predictor` is one genotype, which decides what `add_values` adds
+    by_gene: list[Kinds] | None = None  # each gene's genotypes, if `add_values` adds a part for each
     selects: GivenStatus | None = None  # in place of all that, for an effect that is stated among cases and controls
     sets_baseline = False  # whether `predictor` has one already
     needs_phase = False  # whether `add_values` does
@@ -145,6 +144,11 @@ class Effect(Part, ABC):
         return survey(self.source(0.0), self.add_values)
 
     @property
+    def ends(self) -> tuple[float, float]:
+        """The lowest and the highest that `add_values` has been seen to add."""
+        return self.survey.lowest, self.survey.highest
+
+    @property
     def sample_shares(self) -> Floats:
         """Of the cells, as expected in a data set."""
         outcome, sample, whole = self.setting.outcome, self.setting.sample, self.predictor.mixture.plus(self.baseline)
@@ -185,6 +189,9 @@ class Effect(Part, ABC):
         if not self.has_effect:
             nulls.append("association")
         return replace(own, values=values | own.values, nulls=(*own.nulls, *nulls))
+
+    def cautions(self) -> list[str]:
+        return []
 
     def causes(self) -> Causes:
         return Causes()

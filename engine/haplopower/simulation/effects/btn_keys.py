@@ -78,7 +78,10 @@ class BtnKeys(Keys):
         None, "log odds per copy and per unit of interaction_with", "an interaction of {}", scale=LINEAR
     )
     interaction_with: Name | None = trait_key(
-        None, 'a covariate, such as "z1", or a haplotype, such as "g2:AC"', "{} as the interacting factor"
+        None,
+        'a covariate, such as "z1", or a haplotype, such as "g2:AC"',
+        "{} as the interacting factor",
+        acts=lambda keys: "interaction" in keys,
     )
 
 

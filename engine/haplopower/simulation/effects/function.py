@@ -54,6 +54,12 @@ class Function:
         return [name for name in self._named if name not in _ON_REQUEST]
 
     @property
+    def defaults(self) -> dict[str, Any]:
+        """Of its keys, where they are plain values."""
+        own = {name: self.signature.parameters[name].default for name in self.keys}
+        return {name: value for name, value in own.items() if type(value) in (bool, int, float, str)}
+
+    @property
     def takes_any_key(self) -> bool:
         return any(own.kind is own.VAR_KEYWORD for own in self.signature.parameters.values())
 
@@ -67,7 +73,7 @@ class Function:
             ) from None
 
     def evaluate(self, keys: Mapping[str, Any], key: int, replicate: int, batch: Batch, r: int) -> tuple[Floats, Any]:
-        """The genetic values of data set `r`, which may not be finite, and the true values that came with them."""
+        """The genetic values of data set `r`, and the true values that came with them."""
         own_key = stage(key, "function")
         genotypes = (batch.alleles[r] > 0).sum(axis=1).T.astype(float, order="C")
         arguments = (genotypes, batch.covariates[r].T.copy(), np.random.default_rng([own_key, replicate]))
@@ -85,11 +91,9 @@ class Function:
                 f"the model {self.name} returned {found} for {len(genotypes):,} people. Return a number for each "
                 "person, or those and a dict of true values."
             )
-        return values.astype(float), truths
-
-    def require_finite(self, values: Floats) -> None:
         if not (np.abs(values) < _LARGEST_VALUE).all():
             raise InputError(f"the model {self.name} returned a genetic value that is NaN, infinite or vast.")
+        return values.astype(float), truths
 
     def true_values(self, given: Mapping[Any, Any]) -> dict[str, float]:
         for name, value in given.items():

@@ -48,7 +48,9 @@ class Groups(Effect):
         self.has_effect, listed = bool(self.variances.any()), None
         if self.has_effect:
             self.add_values = self._add_group_effects
-            listed = setting.background_by_genotype(MOST_NEW_CELLS) if setting.sample.cases else None
+        if self.has_effect and setting.sample.cases:
+            self.by_gene = setting.population.by_gene(MOST_NEW_CELLS)
+            listed = None if self.by_gene else setting.background_by_genotype(MOST_NEW_CELLS)
         self.predictor, self.by_genotype = listed or setting.background(), listed is not None
 
     def _add_group_effects(self, key: int, first: int, batch: Batch) -> None:

@@ -1,29 +1,31 @@
 """The effect that a user's own function gives."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
-import numpy as np
 from pydantic import ConfigDict
 
-from haplopower.errors import InputError, located
+from haplopower.errors import InputError, listing, located
 from haplopower.genetics.data import Batch, TraitType
 from haplopower.genetics.outcomes import Truth
 from haplopower.numerics.arrays import Floats
+from haplopower.settings import shown
 from haplopower.simulation.effects.base import Effect, Setting
 from haplopower.simulation.effects.function import Function
+from haplopower.simulation.effects.trials import Trials
 from haplopower.simulation.keys import Keys
 from haplopower.simulation.populations.base import MOST_CELLS
 from haplopower.simulation.populations.chains import Chains
 from haplopower.simulation.populations.haplotypes import Haplotypes
-from haplopower.simulation.predictor import Mixture
+from haplopower.simulation.predictor import Mixture, Predictor
 from haplopower.simulation.sampling.cases import MOST_NEW_CELLS, one_of_each_kind
-from haplopower.simulation.sampling.survey import PEOPLE_SURVEYED, SURVEY_STREAM
+from haplopower.simulation.sampling.source import Source
+from haplopower.simulation.sampling.survey import SURVEY_STREAM
 
-_TRIALS = 12
 _PICK = "risk_haplotype"
 _NOT_GENETIC = ("intercept", "residual_variance")
+_NEARLY_FIXED = 0.9  # the frequency of a counted allele that a user may well take for the rare one
 
 
 class OwnKeys(Keys):
@@ -32,23 +34,10 @@ class OwnKeys(Keys):
     model_config = ConfigDict(extra="allow")
 
 
-class _Dependence(NamedTuple):
-    """What a person's value was seen to change with."""
-
-    covariates: bool
-    other_people: bool
-    data_set: bool  # its generator
-    place: bool  # in the arrays, their length, or the order of the person's two chromosomes
-
-
-def _differ(first: Floats, second: Floats) -> bool:
-    return not np.allclose(first, second, rtol=0, atol=1e-10 * np.abs(first).max())
-
-
 class Own(Effect):
     name = "own effect"
     declares = OwnKeys
-    words = "depended on genetic values from the function {model}"
+    words = "depended on genetic values from the function {model}{defaults}"
     populations = (Haplotypes, Chains)
     needs = "a function of your own takes allele_frequencies, haplotypes, a panel or snps_per_gene."
     usual_outcome = TraitType.CONTINUOUS
@@ -62,53 +51,53 @@ class Own(Effect):
             return
         function.require_callable_with(keys.identity)
         self.needs_phase = "alleles" in function.requests
-        seen, truths = zip(*map(self._trial, range(_TRIALS)), strict=True)
-        depends = _Dependence(*np.any(seen, axis=0).tolist())
-        self._declare(function, truths)
-        self.with_covariates = depends.covariates
-        if depends.other_people and setting.sample.cases:
+        untabulated, listed = self.predictor, setting.background_by_genotype(MOST_CELLS)
+        trials = Trials(self._evaluate, self.source(0.0), one_of_each_kind(self._source_on(listed)) if listed else None)
+        self._declare(function, trials.truths)
+        self.has_effect, self.with_covariates, self.seen = trials.genotypes, trials.covariates, trials.ends
+        if trials.other_people and setting.sample.cases:
             raise InputError(
                 f"the model {function.name} gives a person a value that depends on the other people, as when it "
                 "standardises genotypes. Cases and controls are no random sample, so that defines no trait. Use "
                 "constants, or the parameter snp_frequencies."
             )
-        if depends.covariates or depends.other_people or depends.place or not self._tabulate(depends.data_set):
+        if listed and trials.by_genotype and not trials.data_set:
+            self._tabulate(listed)
+        else:
+            self.by_genotype = bool(
+                listed and trials.by_genotype and setting.sample.cases and len(listed.offsets) <= MOST_NEW_CELLS
+            )
+            self.predictor = listed if listed and self.by_genotype else untabulated
             self.add_values, self.runs_python = self._add_values, True
-        if self.add_values is not None:
-            setting.outcome.require_plausible([self.survey.lowest, self.survey.highest])
-            self.variance, self.has_effect = self.survey.variance, self._depends_on_genotypes()
+            self.variance = self.survey.variance
+            self.has_effect = self.has_effect or trials.genotypes_ever(self.survey.data_sets)
+        setting.outcome.require_plausible(self.ends)
+
+    def _source_on(self, predictor: Predictor) -> Source:
+        return replace(self.source(0.0), predictor=predictor)
 
     def _evaluate(self, key: int, replicate: int, batch: Batch, r: int = 0) -> tuple[Floats, Any]:
+        """It is not given the columns of ancestry, or adjusting for that would change the truth."""
         assert self.function is not None
-        values, truths = self.function.evaluate(self.keys.identity, key, replicate, batch, r)
-        self.function.require_finite(values)
-        return values, truths
+        listed = len(self.setting.covariates.listed)
+        layout = replace(batch.layout, covariates=batch.layout.covariates[:listed])
+        seen = replace(batch, layout=layout, covariates=batch.covariates[:, :listed])
+        return self.function.evaluate(self.keys.identity, key, replicate, seen, r)
 
     def _add_values(self, key: int, first: int, batch: Batch) -> None:
         for r in range(len(batch)):
             batch.trait[r] += self._evaluate(key, first + r, batch, r)[0]
 
-    def _trial(self, number: int) -> tuple[_Dependence, dict[Any, Any]]:
-        """On people of its own, changing one thing at a time. With the true values that were declared."""
-        both, half = self._two_data_sets(number), PEOPLE_SURVEYED // 2
-        values, truths = self._evaluate(SURVEY_STREAM, number, both)
+    def _tabulate(self, listed: Predictor) -> None:
+        values, _ = self._evaluate(SURVEY_STREAM, 0, one_of_each_kind(self._source_on(listed)))
+        own = values[listed.cells.kind]
+        self.predictor = listed.plus(own)
+        self.variance = self.predictor.mixture.covariance(own, own)
 
-        def moves(expected: Floats, batch: Batch, replicate: int = number) -> bool:
-            return _differ(expected, self._evaluate(SURVEY_STREAM, replicate, batch)[0][: len(expected)])
-
-        alleles, covariates = both.alleles.copy(), both.covariates.copy()
-        alleles[0, ..., half:], covariates[0, ..., half:] = alleles[1, ..., half:], covariates[1, ..., half:]
-        swapped = both.alleles[:, :, ::-1] if self.needs_phase else both.alleles
-        depends = _Dependence(
-            covariates=moves(values, replace(both, covariates=both.covariates[::-1])),
-            other_people=moves(values[:half], replace(both, alleles=alleles, covariates=covariates)),
-            data_set=moves(values, both, number + _TRIALS),
-            place=moves(values[::-2], replace(both, alleles=swapped[..., ::-2], covariates=both.covariates[..., ::-2])),
-        )
-        return depends, dict(truths)
-
-    def _two_data_sets(self, number: int) -> Batch:
-        return self.source(0.0).resized(PEOPLE_SURVEYED).at_random(SURVEY_STREAM, 2 * number, 2)
+    @property
+    def ends(self) -> tuple[float, float]:
+        both = [*self.seen, *(super().ends if self.add_values else ())]
+        return min(both), max(both)
 
     def _declare(self, function: Function, truths: Sequence[dict[Any, Any]]) -> None:
         """`truths` are those of several data sets."""
@@ -122,35 +111,6 @@ class Own(Effect):
                 "its keys fix."
             )
         self.declared = numbers[0]
-
-    def _tabulate(self, changes: bool) -> bool:
-        """Use a cell for each genotype, if that can be done. Return whether its values are then known for good."""
-        if changes and not self.setting.sample.cases:
-            return False
-        untabulated = self.predictor
-        self.predictor = self.setting.background_by_genotype(MOST_NEW_CELLS if changes else MOST_CELLS) or untabulated
-        if self.predictor is untabulated:
-            return False
-        try:
-            values, _ = self._evaluate(SURVEY_STREAM, 0, one_of_each_kind(self.source(0.0)))
-        except InputError:  # it looked at the covariates after all, which are NaN here
-            self.predictor = untabulated
-            return False
-        self.by_genotype = changes
-        if not changes:
-            self.setting.outcome.require_plausible([values.min(), values.max()])
-            own = values[self.predictor.cells.kind]
-            self.predictor, self.has_effect = self.predictor.plus(own), bool(np.ptp(values))
-            self.variance = self.predictor.mixture.covariance(own, own)
-        return not changes
-
-    def _depends_on_genotypes(self) -> bool:
-        for trial in range(self.survey.data_sets):
-            both = self._two_data_sets(trial)
-            pair = (both, replace(both, alleles=both.alleles[::-1]))
-            if _differ(*(self._evaluate(SURVEY_STREAM, trial, batch)[0] for batch in pair)):
-                return True
-        return False
 
     @property
     def identity(self) -> Any:
@@ -191,4 +151,26 @@ class Own(Effect):
         facts = {"intercept": self.baseline, "genetic_variance": self.variance}
         if self.setting.outcome.type is TraitType.CONTINUOUS:
             facts |= self.heritability(self.variance)
-        return facts | ({"true_values": self.declared} if self.declared else {})
+        defaults = {} if self.function is None else self.function.defaults
+        tables = {
+            "true_values": self.declared,
+            "defaults": {k: v for k, v in defaults.items() if k not in self.keys.identity},
+        }
+        return facts | {name: table for name, table in tables.items() if table}
+
+    @classmethod
+    def asides(cls, scenarios: Sequence[Mapping[str, Any]], facts: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+        defaults = {f"{key} = {shown(value)}": None for own in facts for key, value in own.get("defaults", {}).items()}
+        return {"defaults": f" (by default {', '.join(defaults)})"} if defaults else {}
+
+    def cautions(self) -> list[str]:
+        if self.function is None or {"snp_frequencies", "alleles"}.intersection(self.function.requests):
+            return []
+        counted = {locus.name: 1 - locus.frequencies[0] for region in self.regions for locus in region.loci}
+        common = [name for name, frequency in counted.items() if frequency > _NEARLY_FIXED]
+        if 2 * len(common) <= len(counted):
+            return []
+        return [
+            f"The genotypes that {self.function.name} gets count each SNP's second allele, which is nearly fixed at "
+            f"{listing(common, 3)}. For copies of the rare allele, use 2 - genotypes."
+        ]

@@ -36,6 +36,11 @@ def _shape_in_words(value: Any) -> str:
     return _SHAPES.get(str(value).strip().casefold(), str(value))
 
 
+def _shape(keys: Mapping[str, Any]) -> str:
+    shape = keys.get("residuals")
+    return shape.strip().casefold() if isinstance(shape, str) else ""
+
+
 class VarianceKeys(Keys):
     residual_variance: float = trait_key(
         1.0, "the variance that nothing explains", "a residual variance of {}", ge=1e-12, le=1e12
@@ -49,11 +54,16 @@ class ResidualKeys(VarianceKeys):
     residual_log_sd: Annotated[float, Field(ge=0.01, le=3)] = trait_key(
         1.0,
         "the standard deviation of a lognormal residual's logarithm",
-        "a log-scale standard deviation of {}",
-        joins="with",
+        "a log-scale standard deviation of {} for lognormal residuals",
+        acts=lambda keys: _shape(keys) == "lognormal",
+        needs='residuals = "lognormal"',
     )
     residual_df: Annotated[float, Field(gt=2, le=1000)] = trait_key(
-        5.0, "the degrees of freedom of a t residual", "{} degrees of freedom", joins="with"
+        5.0,
+        "the degrees of freedom of a t residual",
+        "{} degrees of freedom for t residuals",
+        acts=lambda keys: _shape(keys) == "t",
+        needs='residuals = "t"',
     )
 
 
@@ -84,8 +94,7 @@ class Continuous(Outcome):
 
     @classmethod
     def unstated(cls, keys: Mapping[str, Any]) -> dict[str, Any]:
-        shape = str(keys.get("residuals")).strip().casefold()
-        names = ["residual_variance", *(name for name, own in _OF_ONE_SHAPE.items() if own == shape)]
+        names = ("residual_variance", *_OF_ONE_SHAPE)
         return {name: ContinuousKeys.model_fields[name].default for name in names}
 
     def baseline(self, predictor: Mixture) -> float:

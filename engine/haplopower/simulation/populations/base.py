@@ -14,6 +14,7 @@ from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.simulation.keys import Part
 
 MOST_CELLS = 2_000_000
+MOST_GENOTYPES_LISTED = 4_000_000  # kinds × loci
 TOO_MANY_CELLS = "the trait has too many combinations of ancestries, haplotypes and binary covariates. Use fewer."
 
 
@@ -67,6 +68,10 @@ class Population(Part):
 
     def genotypes(self, most: int) -> Kinds | None:
         """A kind for each genotype, unless there are more than `most`."""
+        return None
+
+    def by_gene(self, most: int) -> list[Kinds] | None:
+        """The same for each region by itself, if they are independent and the population has one kind."""
         return None
 
     def draw(

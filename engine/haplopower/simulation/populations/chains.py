@@ -1,5 +1,7 @@
 """Independent genes, whose SNPs form a Markov chain."""
 
+import math
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ from haplopower.numerics import lanes, random
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel
 from haplopower.simulation.keys import population_key
-from haplopower.simulation.populations.base import Kinds
+from haplopower.simulation.populations.base import MOST_GENOTYPES_LISTED, Kinds
 from haplopower.simulation.populations.genes import GeneKeys, Genes, happens, limit_of
 
 
@@ -17,6 +19,12 @@ class ChainKeys(GeneKeys):
     snp_correlation: float = population_key(
         0.2, "that of neighbouring SNPs in a gene", "a correlation of {} between neighbouring SNPs", ge=-1, le=1
     )
+
+
+def _kinds(share: Floats, alleles: Bytes) -> Kinds:
+    """Of the genotypes that occur."""
+    alleles, share = np.ascontiguousarray(alleles[:, :, share > 0]), share[share > 0]
+    return Kinds(share, np.zeros(len(share), np.int64), np.zeros((len(share), 2), np.int64), alleles)
 
 
 class Chains(Genes):
@@ -41,18 +49,24 @@ class Chains(Genes):
         if not self.diploid:
             raise InputError('0/1 SNPs lie on no two chromosomes. Remove it, or set snp_type = "count".')
 
-    def genotypes(self, most: int) -> Kinds | None:
-        """For counts, each pair of chains within each gene."""
+    def by_gene(self, most: int) -> list[Kinds] | None:
+        """For counts, a genotype is a pair of chains."""
         sizes = [2**size * (2**size + 1) // 2 if self.diploid else 2**size for size in self.keys.snps_per_gene]
-        if np.prod(np.array(sizes, object)) > most:
+        if sum(sizes) * len(self.frequencies) > MOST_GENOTYPES_LISTED or max(sizes) > most:
+            return None
+        genes = (self._of_gene(self.transitions[start:stop]) for start, stop in pairwise(self.starts))
+        return [_kinds(share, alleles) for share, alleles in genes]
+
+    def genotypes(self, most: int) -> Kinds | None:
+        genes = self.by_gene(most)
+        if genes is None or math.prod(len(gene.share) for gene in genes) > most:
             return None
         share, alleles = np.ones(1), np.zeros((0, 2, 1), np.int8)
-        for start, size in zip(self.starts, self.keys.snps_per_gene, strict=False):
-            own_share, own = self._of_gene(self.transitions[start : start + size])
-            alleles = np.concatenate([alleles.repeat(len(own_share), axis=2), np.tile(own, len(share))])
-            share = np.outer(share, own_share).ravel()
-        alleles, share = np.ascontiguousarray(alleles[:, :, share > 0]), share[share > 0]
-        return Kinds(share, np.zeros(len(share), np.int64), np.zeros((len(share), 2), np.int64), alleles)
+        for gene in genes:
+            assert gene.alleles is not None
+            alleles = np.concatenate([alleles.repeat(len(gene.share), axis=2), np.tile(gene.alleles, len(share))])
+            share = np.outer(share, gene.share).ravel()
+        return _kinds(share, alleles)
 
     def _of_gene(self, transitions: Floats) -> tuple[Floats, Bytes]:
         chains = np.indices((2,) * len(transitions), np.int8).reshape(len(transitions), -1)  # [SNP, chain]

@@ -1,10 +1,12 @@
 """The keys of a population of haplotypes."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from haplopower.errors import InputError
+from haplopower.files.labels import folded_label
 from haplopower.files.panel import MOST_SNPS
 from haplopower.files.ranges import is_range
 from haplopower.settings import Name, OneOrMore, Proportion
@@ -26,6 +28,19 @@ def _lone_snp(value: Any) -> str | None:
     while isinstance(value, list) and len(value) == 1:
         value = value[0]
     return None if isinstance(value, list) else f"({value})"
+
+
+def _names_a_used_ancestry(keys: Mapping[str, Any]) -> bool:
+    named, shares = keys.get("ancestry_odds_ratios") or keys.get("ancestry_effects"), keys.get("ancestry_shares")
+    if not (isinstance(named, dict) and isinstance(shares, dict)):
+        return True
+    return any(folded_label(label) in map(folded_label, named) for label, share in shares.items() if share)
+
+
+_OF_USED_ANCESTRIES: Any = {
+    "acts": _names_a_used_ancestry,
+    "needs": "a share in ancestry_shares for a group that it names",
+}
 
 
 class HaplotypeKeys(Keys):
@@ -92,10 +107,13 @@ class HaplotypeKeys(Keys):
         0.5, "the second subpopulation's share", "a share of {} in that subpopulation"
     )
     ancestry_odds_ratios: dict[Name, Ratio] | None = trait_key(
-        None, "against the ancestries that are not named, such as { AFR = 1.5 }", "odds ratios by ancestry {}"
+        None,
+        "against the ancestries that are not named, such as { AFR = 1.5 }",
+        "odds ratios by ancestry {}",
+        **_OF_USED_ANCESTRIES,
     )
     ancestry_effects: dict[Name, Amount] | None = trait_key(
-        None, "the same as log odds, or as differences in means", "ancestry effects {}{scale}"
+        None, "the same as log odds, or as differences in means", "ancestry effects {}{scale}", **_OF_USED_ANCESTRIES
     )
     subpopulation_odds_ratio: Ratio | None = trait_key(
         None, "of the second subpopulation against the first", "an odds ratio of {} for the second subpopulation"
@@ -106,8 +124,8 @@ class HaplotypeKeys(Keys):
     adjust_for_ancestry: bool = sample_key(
         False,
         "whether the methods get each person's group as covariates",
-        "ancestry {}",
-        text=lambda value: "adjusted for" if value else "not adjusted for",
+        "{}",
+        text=lambda value: "ancestry as a covariate" if value else "no adjustment for ancestry",
     )
 
     def check(self) -> None:

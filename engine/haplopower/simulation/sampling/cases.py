@@ -1,4 +1,4 @@
-"""Three ways to draw people given their status, none of which waits for cases to turn up in the population."""
+"""Ways to draw people given their status, without waiting for cases to turn up in the population."""
 
 import math
 from collections.abc import Callable
@@ -39,7 +39,7 @@ def one_of_each_kind(source: Source) -> Batch:
     assert alleles is not None
     batch = Batch.empty(replace(source.layout, people=alleles.shape[2]), 1)
     batch.alleles[0] = alleles if source.layout.phased else np.sort(alleles, axis=1)
-    batch.covariates.fill(np.nan)
+    batch.covariates.fill(0.0)
     return batch
 
 
@@ -114,6 +114,7 @@ class ByRejection:
                 f"the genetic values run from {edges[False]:.3g} to {edges[True]:.3g}, so that about {needed:,.0f} "
                 "people would be drawn to find each data set's cases and controls. Use a smaller effect or sample."
             )
+        self.proposed = round(needed)  # of the dearer status
         most = _MOST_GENOTYPES_IN_A_POOL // (len(self.layout.loci) + len(self.layout.covariates))
         source = source.resized(max(_FEWEST_IN_A_POOL, min(math.ceil(needed / 2), most)))
         self.proposals = [
