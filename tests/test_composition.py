@@ -1,5 +1,6 @@
 """Every effect with every outcome and every sampling: the draws are those of a naive simulation, or it is refused."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -165,7 +166,7 @@ def test_tilted_genes_give_the_exact_cases_of_a_rare_disease():
     }
     simulator = simulator_of(study)
     kinds = simulator.population.genotypes(16)
-    everyone = Batch(simulator.layout, kinds.alleles[None], np.zeros((1, 16)), np.zeros((1, 1, 16)))
+    everyone = Batch(replace(simulator.layout, people=16), kinds.alleles[None], np.zeros((1, 16)), np.zeros((1, 1, 16)))
     simulator.effect.add_values(9, 4, everyone)
     weights = kinds.share * stats.norm.cdf((simulator.effect.baseline + everyone.trait[0]) / 2**0.5)
     codes = [2 ** np.arange(4) @ own[:, 1] for own in (kinds.alleles, simulator.draw(9, 4, 1).alleles[0, ..., :40_000])]

@@ -56,7 +56,10 @@ def test_from_a_file_with_a_grid_a_truth_and_a_twin_for_any_jobs_and_after_an_ed
     assert bias["truth"] == 0.5 and abs(bias["value"]) < 4 * bias["mcse"]
     assert command("run", "study.toml", "--plugin", "mine.py", "--out", "two", "--jobs", 2)[0] == 0
     assert (tmp_path / "one/summary.csv").read_text() == (tmp_path / "two/summary.csv").read_text()
-    assert "from the function slope, with beta = 0 or 0.5" in (tmp_path / "two/report.html").read_text()
+    assert (
+        "from the function slope (by default snp = 0), with beta = 0 or 0.5"
+        in (tmp_path / "two/report.html").read_text()
+    )
     assert "needs --plugin" in command("check", "study.toml")[2] and command("report", "two")[0] == 0
 
     (tmp_path / "mine.py").write_text(PLUGIN.replace("return beta", "return -beta"))

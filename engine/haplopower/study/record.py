@@ -109,6 +109,8 @@ def _faults(record: Record) -> Iterator[str]:
         yield "one of its counts is out of range"
     if not record.alpha or not all(0 < alpha < 1 for alpha in record.alpha):
         yield "alpha is not a list of numbers between 0 and 1"
+    if not all(isinstance(record.study.get(name, {}), dict) for name in ("population", "trait", "sample")):
+        yield "a section of its study is no table"
     for number, scenario in enumerate(record.scenarios):
         yield from (f"scenario {number} {fault}" for fault in _scenario_faults(record, scenario))
 
