@@ -90,7 +90,8 @@ def test_every_power_has_its_type_one_error_and_a_true_null_has_no_power(tmp_pat
 
 def test_a_case_control_sample_has_no_true_intercept(tmp_path):
     summary = run(btn_study(n={"cases": 50, "controls": 50}), tmp_path)
-    assert [row["measure"] for row in rows_of(summary, target="intercept")] == ["mean", "ci_length"]
+    measured = [row["measure"] for row in rows_of(summary, target="intercept")]
+    assert measured == ["mean", "ci_length", "empirical_se", "model_se", "relative_error_se"]
 
 
 def test_simulate_writes_the_very_replicate_that_was_fitted(tmp_path):

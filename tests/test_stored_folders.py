@@ -3,6 +3,7 @@
 import csv
 import json
 
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -13,12 +14,18 @@ from haplopower import InputError
 from support import run
 
 RUNS = sorted(path.parent.name for path in STORED.glob("*/summary.parquet"))
+LATER_MEASURES = ["empirical_se", "model_se", "relative_error_se"]
+
+
+def as_released(summary):
+    return summary.filter(~pc.field("measure").isin(LATER_MEASURES))
 
 
 def assert_same_figures(summary, path):
     with path.open() as file:
         expected = {(r["scenario"], r["method"], r["target"], r["measure"]): r["value"] for r in csv.DictReader(file)}
-    found = {(str(r["scenario"]), r["method"], r["target"], r["measure"]): r["value"] for r in summary.to_pylist()}
+    rows = as_released(summary).to_pylist()
+    found = {(str(r["scenario"]), r["method"], r["target"], r["measure"]): r["value"] for r in rows}
     assert summary.schema.metadata[b"complete"] == b"true"
     assert found == pytest.approx({key: float(value) if value else None for key, value in expected.items()})
 
@@ -28,7 +35,8 @@ def test_a_folder_of_each_released_format_opens_whole(name, tmp_path):
     folder = stored_copy(name, tmp_path)
     expected, summary = pq.read_table(folder / "summary.parquet").to_pylist(), haplopower.report(folder)
     assert summary.schema.metadata[b"complete"] == b"true"
-    assert summary.select(list(expected[0])).to_pylist() == [pytest.approx(row) for row in expected]
+    assert set(LATER_MEASURES) < set(summary["measure"].to_pylist())
+    assert as_released(summary).select(list(expected[0])).to_pylist() == [pytest.approx(row) for row in expected]
     record = json.loads((folder / "study.json").read_text())
     assert len(haplopower.check(record["study"])) == len(record["scenarios"])
     assert len(haplopower.read_replicates(folder)["replicate"].unique()) == record["replicates"]

@@ -9,6 +9,9 @@ TABLE = {"AC": 0.5, "GT": 0.3, "AT": 0.2}
 NO_TWIN = {"check_null": False}
 
 
+OF_ERRORS = ("empirical_se", "model_se", "relative_error_se")
+
+
 def measures(summary, method, target):
     return {row["measure"] for row in rows_of(summary, method=method, target=target)}
 
@@ -25,7 +28,7 @@ def test_effects_beside_an_interaction_are_true_only_for_a_method_that_fits_it(t
     summary = run(study | NO_TWIN, tmp_path, 20)
     assert {"type1_error", "bias"} <= measures(summary, "z1", "z1")
     for method, target in (("btn", "z1"), ("btn", "additive"), ("z2", "interaction")):
-        assert measures(summary, method, target) == {"power", "mean", "ci_length"}
+        assert measures(summary, method, target) == {"power", "mean", "ci_length", *OF_ERRORS}
     assert "type1_error" in measures(summary, "btn", "z2")
 
 

@@ -13,8 +13,7 @@ from haplopower.reporting.results import Results
 from haplopower.study.derived import REPORT, derived_files, mark_out_of_date
 from haplopower.study.file import StudyLike, read_study
 from haplopower.study.listener import Listener
-from haplopower.study.lock import forbids_writing
-from haplopower.study.notices import announce
+from haplopower.study.notices import announce, rewritten
 from haplopower.study.pilot import ANALYSIS
 from haplopower.study.plan import plan_study
 from haplopower.study.precision import complete
@@ -39,16 +38,8 @@ def _write_derived(summary: Summary, store: Store, figures: bool) -> None:
 
 
 def _rewrite(summary: Summary, store: Store) -> list[Notice]:
-    """As far as the folder allows."""
-    if store.writable:
-        try:
-            _write_derived(summary, store, True)
-            return gather_superseded(store.folder)
-        except OSError as error:
-            if not forbids_writing(error):
-                raise
-    text = f"Could not write to {store.folder}, which is read-only. To draw its report again, make a writable copy."
-    return [Notice(text, is_unexpected=True)]
+    _write_derived(summary, store, figures=True)
+    return gather_superseded(store.folder)
 
 
 def _shown(summary: Summary, folder: Path, listener: Listener) -> pa.Table:
@@ -100,7 +91,7 @@ def report(folder: FilePath, *, listener: Listener = SILENT) -> pa.Table:
         if store.writable:
             derived_files(store.folder).require_replaceable()
         summary = summarise(store)
-        notices = _rewrite(summary, store)
+        notices = rewritten(store.folder, store.writable, lambda: _rewrite(summary, store))
         table = _shown(summary, store.folder, listener)
     announce(notices, listener)
     return table

@@ -12,8 +12,8 @@ from haplopower.reporting.notebook import shown_in_notebooks
 from haplopower.reporting.solution import solution_table, write_solution_report
 from haplopower.study.file import StudyLike, read_study
 from haplopower.study.listener import Listener
-from haplopower.study.lock import forbids_writing, locked
-from haplopower.study.notices import announce
+from haplopower.study.lock import locked
+from haplopower.study.notices import announce, rewritten
 from haplopower.study.runner import open_runner
 from haplopower.study.solve import MARK, Solver
 from haplopower.study.solved_folder import (
@@ -75,11 +75,11 @@ def solve(
     return table.replace_schema_metadata({"folder": str(folder)})
 
 
-def _rewrite(folder: Path) -> None:
+def _rewrite(folder: Path) -> list[Notice]:
     """A solution.csv of format 1 is the record of its answers, and stays as it is."""
     with locked(folder):
         if (solved := read_solved(folder)) is None:
-            return
+            return []
         with_table = solved.format_version > 1 or not (folder / TABLE).exists()
         output = solution_files(folder, [*REPORT, TABLE] if with_table else REPORT)
         output.require_replaceable()
@@ -88,24 +88,15 @@ def _rewrite(folder: Path) -> None:
             if with_table:
                 write_csv(draft / TABLE, solution_table(solved))
             write_solution_report(solved, draft)
+    return []
 
 
 def report_solution(folder: Path, listener: Listener) -> pa.Table:
     """Write a solved folder's table, figures and report again, as far as it allows. Nothing is simulated."""
-    solved, notices = read_solved(folder), []
-    is_writable = os.access(folder, os.W_OK)
+    solved = read_solved(folder)
+    notices = rewritten(folder, os.access(folder, os.W_OK), lambda: _rewrite(folder) if solved else [])
     if solved is None:
-        notices.append(Notice(f"{folder} lacks the steps behind its {TABLE}, so its report is left as it is."))
-    elif is_writable:
-        try:
-            _rewrite(folder)
-        except OSError as error:
-            if not forbids_writing(error):
-                raise
-            is_writable = False
-    if not is_writable:
-        text = f"Could not write to {folder}, which is read-only. To draw its report again, make a writable copy."
-        notices.append(Notice(text, is_unexpected=True))
+        notices.insert(0, Notice(f"{folder} lacks the steps behind its {TABLE}, so its report is left as it is."))
     table = solution_table(solved) if solved else read_table(folder / TABLE)
     table = table.replace_schema_metadata({"folder": str(folder)})
     listener.solution_opened(table)

@@ -5,16 +5,17 @@ from pathlib import Path
 import pyarrow as pa
 
 from haplopower.api.arguments import SILENT, FilePath
-from haplopower.errors import InputError, suggestion
+from haplopower.errors import InputError, listing, suggestion
 from haplopower.files.export import people_table, require_exportable, write_data_set
 from haplopower.methods.plugin import Plugins, load_plugins
 from haplopower.methods.plugin_method import DataSet
 from haplopower.reporting.notebook import shown_in_notebooks
+from haplopower.study.columns import scenario_columns, value_column
 from haplopower.study.file import StudyLike, bundled_studies, read_study
 from haplopower.study.listener import Listener
 from haplopower.study.new import start_study
 from haplopower.study.plan import Design, Plan, plan_study
-from haplopower.study.summary import scenario_columns, value_column
+from haplopower.study.record import MethodRecord
 
 
 @shown_in_notebooks
@@ -64,6 +65,15 @@ def _design(plan: Plan, scenario: int, replicate: int, twin: bool = False) -> De
     return plan.designs[key]
 
 
+def _method_key(methods: list[MethodRecord], label: str) -> str:
+    found = [method for method in methods if label in (method.label, method.full_label)]
+    if not found:
+        raise InputError(f"the study has no method {label}. {suggestion(label, [own.full_label for own in methods])}")
+    if len(found) > 1:
+        raise InputError(f"{label} has a grid, so name one of its points: {listing(own.full_label for own in found)}.")
+    return found[0].key
+
+
 @shown_in_notebooks
 def simulate(
     study: StudyLike,
@@ -97,12 +107,12 @@ def data_set(
 ) -> DataSet:
     """A replicate of a scenario, or of its null twin, as a function of your own gets it.
 
-    With the label of a `method`, its `rng` draws what it did for that method in the run.
+    With the label of a `method`, its `rng` draws what it did for that method in the run. A point of a method's grid is
+    named as the report names it: "btn (min_frequency = 0.05)".
     """
     plan = plan_study(read_study(study).overridden(seed=seed), load_plugins(plugins))
     design = _design(plan, scenario, replicate, twin)
-    streams = {own.label: design.analyses[own.key].stream for own in plan.record.scenarios[scenario].methods}
-    if method is not None and method not in streams:
-        raise InputError(f"the study has no method {method}. {suggestion(method, streams)}")
-    batch = design.simulator.draw(design.stream, replicate, 1)
-    return DataSet.of(batch, 0, design.stream if method is None else streams[method], replicate)
+    stream = design.stream
+    if method is not None:
+        stream = design.analyses[_method_key(plan.record.scenarios[scenario].methods, method)].stream
+    return DataSet.of(design.simulator.draw(design.stream, replicate, 1), 0, stream, replicate)

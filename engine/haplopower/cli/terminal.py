@@ -1,6 +1,7 @@
 """Printing: results to stdout, progress to stderr."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
@@ -23,7 +24,7 @@ from haplopower.study.record import Record
 from haplopower.study.solved_folder import TABLE, read_solved
 from haplopower.study.summary import Summary
 
-_MOST_ROWS, _SHORT_HEADING = 60, 12
+_MOST_ROWS, _SHORT_HEADING, _WIDEST_COLUMN = 60, 12, 64
 _SECONDS_BETWEEN_LINES = 10  # of progress, where stderr is a file
 
 
@@ -98,7 +99,7 @@ def show(table: TextTable) -> None:
         return
     rows, console = table.rows[:_MOST_ROWS], _console()
     widths = [
-        min(64, max(len(text) for text in [*_unbroken(name), *(row[column] for row in rows)]))
+        min(_WIDEST_COLUMN, max(len(text) for text in [*_unbroken(name), *(row[column] for row in rows)]))
         for column, name in enumerate(table.header)
     ]
     console.print(table.title, style="bold")
@@ -112,7 +113,8 @@ def show(table: TextTable) -> None:
             if any(row[column] for column in block[table.lead :]):
                 grid.add_row(*(row[column] for column in block))
         console.width = max(console.width, sum(widths[column] + 2 for column in block))
-        console.line(min(number, 1))
+        if number:
+            console.line()
         console.print(grid)
     more = [f"... and {len(table.rows) - _MOST_ROWS:,} more rows."] if len(table.rows) > _MOST_ROWS else []
     print(*more, *table.notes, "", sep="\n")
@@ -129,8 +131,11 @@ def show_design(record: Record) -> None:
         show(table)
     for caution in study_cautions(record):
         print(caution)
-    methods = ", ".join(method.label for method in record.scenarios[0].methods)
-    size = "up to " * ("precision" in record.study) + counted(record.replicates, "replicate")
+    points = Counter(method.label for method in record.methods)
+    methods = ", ".join(f"{label} ({count} settings)" if count > 1 else label for label, count in points.items())
+    size = counted(record.replicates, "replicate")
+    if "precision" in record.study:
+        size = f"up to {size}"
     print(f"The study is valid: {counted(len(record.scenarios), 'scenario')} of {size}; {methods}.")
 
 

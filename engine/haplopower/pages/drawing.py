@@ -1,12 +1,14 @@
 """The look of every figure: panels of lines with intervals, in print quality and colour-blind safe."""
 
+import math
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from io import BytesIO
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Generic, Protocol, TypeVar
 
 import matplotlib
 import numpy as np
@@ -20,6 +22,13 @@ from haplopower.files.tables import write_atomically
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
 _MARKERS = "os^DvP*X"
 _SLANTED, _FOLDED = "slanted", "folded"  # mark the axes whose tick labels need more room
+DASHED: Any = {"color": "0.45", "linewidth": 0.8, "linestyle": (0, (4, 3))}  # a line that figures are held against
+BAND: Any = {"color": "0.9", "linewidth": 0}
+_LINE, _FOLDED_TICKS = 0.15, 0.28  # heights in inches
+_TICK_WIDTH, _LEGEND_WIDTH, _AXIS_WIDTH = 16, 48, 36  # in characters
+_MOST_TICKS, _MOST_LARGE_MARKERS = 9, 60
+_SHOWING, _MOST_COINCIDING = 4, 3  # a marker grows by so many points for each series that would hide it exactly
+_LOGARITHMIC_FROM = 20  # the ratio of the largest x to the smallest
 _FORMATS: Any = {"png": {"pil_kwargs": {"compress_level": 3}}, "pdf": {"metadata": {"CreationDate": None}}}
 _STYLE: Any = {
     "font.family": "DejaVu Sans",
@@ -46,13 +55,16 @@ class Measured(Protocol):
     def upper(self) -> float | None: ...
 
 
+M = TypeVar("M", bound=Measured)
+
+
 @dataclass
-class Panel:
+class Panel(Generic[M]):
     title: str = ""
     x_label: str = ""
     y_label: str = ""
     # By label, points (x, figure). Numbers as x are joined by a line; text as x names a category.
-    series: dict[str, list[tuple[Any, Measured]]] = field(default_factory=dict)
+    series: dict[str, list[tuple[Any, M]]] = field(default_factory=dict)
     reference: float | None = None
     band: tuple[float, float] | None = None
     spans: dict[str, tuple[float, float]] = field(default_factory=dict)  # by label, a stretch of x to shade
@@ -88,9 +100,9 @@ def colour(number: int) -> str:
 def guides(axes: Axes, panel: Panel) -> None:
     """The y axis, with what its figures are held against."""
     if panel.band:
-        axes.axhspan(*panel.band, color="0.9", linewidth=0)
+        axes.axhspan(*panel.band, **BAND)
     if panel.reference is not None:
-        axes.axhline(panel.reference, color="0.45", linewidth=0.8, linestyle=(0, (4, 3)))
+        axes.axhline(panel.reference, **DASHED)
     axes.yaxis.set_major_locator(MaxNLocator(6 if panel.is_rate else 5, steps=[1, 2, 5, 10], min_n_ticks=3))
     axes.grid(axis="y", color="0.93", linewidth=0.6)
     axes.set_axisbelow(True)
@@ -101,18 +113,20 @@ def guides(axes: Axes, panel: Panel) -> None:
 def _x_axis(axes: Axes, panel: Panel, levels: list[Any]) -> dict[Any, float]:
     """Set the scale and ticks, and return the position of each level."""
     if any(isinstance(level, str) for level in levels):
-        labels = [wrapped(level, 16) for level in levels]
-        crowded = sum(max(map(len, label.split("\n"))) + 2 for label in labels) > 36
+        labels = [wrapped(level, _TICK_WIDTH) for level in levels]
+        crowded = sum(max(map(len, label.split("\n"))) + 2 for label in labels) > _AXIS_WIDTH
         axes.set_xticks(range(len(levels)), labels, rotation=40 if crowded else 0, ha="right" if crowded else "center")
         axes.set_xlim(-0.5, len(levels) - 0.5)
-        axes.set_gid(_SLANTED if crowded else _FOLDED if _lines(labels) > 1 else "")
+        if crowded or _lines(labels) > 1:
+            axes.set_gid(_SLANTED if crowded else _FOLDED)
         return {level: position for position, level in enumerate(levels)}
     ticks = np.sort(levels)
-    logarithmic = (panel.joined or panel.spans) and len(ticks) > 2 and ticks[0] > 0 and ticks[-1] >= 20 * ticks[0]
+    is_wide = len(ticks) > 2 and ticks[0] > 0 and ticks[-1] >= _LOGARITHMIC_FROM * ticks[0]
+    logarithmic = is_wide and (panel.joined or panel.spans)
     if logarithmic:
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
-    elif len(ticks) > 9 or panel.spans:
+    elif len(ticks) > _MOST_TICKS or panel.spans:
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=ticks.dtype.kind == "i"))
         return {level: level for level in levels}
     spots = np.log(ticks) if logarithmic else ticks
@@ -127,11 +141,17 @@ def _x_axis(axes: Axes, panel: Panel, levels: list[Any]) -> dict[Any, float]:
 def _draw(axes: Axes, panel: Panel, styles: dict[str, int], handles: dict[str, Any]) -> None:
     levels = list(dict.fromkeys(x for points in panel.series.values() for x, _ in points))
     positions, categorical = _x_axis(axes, panel, levels), any(isinstance(level, str) for level in levels)
-    bands = {own for listed in panel.bands.values() for own in listed}
+    bands = {band for listed in panel.bands.values() for band in listed}
     guides(axes, replace(panel, band=min(bands)) if len(bands) == 1 else panel)
-    for label, points in panel.series.items():
-        number = styles[label]
-        table = np.array([(positions[x], row.value, row.lower, row.upper) for x, row in points], float)
+    figures = {
+        label: tuple((positions[x], row.value, row.lower, row.upper) for x, row in points)
+        for label, points in panel.series.items()
+    }
+    to_come = Counter(figures.values())
+    for label, own in figures.items():
+        number, table = styles[label], np.array(own, float)
+        to_come[own] -= 1
+        growth = 0 if categorical else _SHOWING * min(to_come[own], _MOST_COINCIDING)
         order = np.argsort(table[:, 0])
         x, y, lower, upper = table[order].T
         if categorical:
@@ -146,7 +166,7 @@ def _draw(axes: Axes, panel: Panel, styles: dict[str, int], handles: dict[str, A
             np.abs([y - lower, upper - y]),
             color=colour(number),
             marker=_MARKERS[number % len(_MARKERS)],
-            markersize=3.5 if len(x) < 60 else 1.5,
+            markersize=(3.5 if len(x) < _MOST_LARGE_MARKERS else 1.5) + growth,
             linewidth=1.1,
             elinewidth=0.8,
             linestyle="-" if panel.joined and not categorical else "none",
@@ -157,14 +177,15 @@ def _draw(axes: Axes, panel: Panel, styles: dict[str, int], handles: dict[str, A
 
 def _legend_shape(labels: list[str], width: float) -> tuple[int, float]:
     """Its columns, and its height in inches."""
-    columns = min(len(labels), max(1, int(width / (0.6 + 0.075 * min(40, max(map(len, labels)))))))
-    return columns, -(-len(labels) // columns) * (0.06 + 0.15 * _lines(wrapped(label, 40) for label in labels))
+    columns = min(len(labels), max(1, int(width / (0.6 + 0.075 * min(_LEGEND_WIDTH, max(map(len, labels)))))))
+    row_height = 0.06 + _LINE * _lines(wrapped(label, _LEGEND_WIDTH) for label in labels)
+    return columns, math.ceil(len(labels) / columns) * row_height
 
 
 def legend(canvas: Figure, handles: dict[str, Any]) -> None:
     """Above the panels."""
     # A label that starts with _ would be left out.
-    texts = ["\u200b" * label.startswith("_") + wrapped(label, 40) for label in handles]
+    texts = [wrapped(f"\u200b{label}" if label.startswith("_") else label, _LEGEND_WIDTH) for label in handles]
     where: Any = (
         "outside upper center" if isinstance(canvas.get_layout_engine(), ConstrainedLayoutEngine) else "upper center"
     )
@@ -179,17 +200,19 @@ def _space(canvas: Figure, grid: Any, own: float, legend_height: float) -> None:
     """Set the margins from the texts' lengths, and the height to suit. Matplotlib's layout would double the cost."""
     shown = [axes for axes in grid.flat if axes.get_visible()]
     slanted = [text.get_text() for axes in shown if axes.get_gid() == _SLANTED for text in axes.get_xticklabels()]
-    above = 0.12 + 0.15 * _lines(axes.get_title() for axes in shown)
-    below = 0.3 + 0.15 * _lines(axes.get_xlabel() for axes in shown)
-    below += 0.13 * (_lines(slanted) - 1) + 0.048 * min(16, max(map(len, slanted))) if slanted else 0.0
-    below += 0.28 * any(axes.get_gid() == _FOLDED for axes in shown)
-    left, rows = 0.62 + 0.15 * _lines(axes.get_ylabel() for axes in shown), len(grid)
+    above = 0.12 + _LINE * _lines(axes.get_title() for axes in shown)
+    below = 0.3 + _LINE * _lines(axes.get_xlabel() for axes in shown)
+    if slanted:
+        below += 0.13 * (_lines(slanted) - 1) + 0.048 * min(_TICK_WIDTH, max(map(len, slanted)))
+    if any(axes.get_gid() == _FOLDED for axes in shown):
+        below += _FOLDED_TICKS
+    left, rows = 0.62 + _LINE * _lines(axes.get_ylabel() for axes in shown), len(grid)
     width, height = canvas.get_figwidth(), legend_height + rows * (above + own + below)
     canvas.set_figheight(height)
     edges = (left / width, below / height, 1 - 0.2 / width, 1 - (legend_height + above) / height)
     canvas.subplots_adjust(*edges, wspace=0.12, hspace=(above + below) / own)
     for axes in shown:  # so that the tick labels need no measuring
-        axes.xaxis.set_label_coords(0.5, (0.04 + 0.15 * _lines([axes.get_xlabel()]) - below) / own)
+        axes.xaxis.set_label_coords(0.5, (0.04 + _LINE * _lines([axes.get_xlabel()]) - below) / own)
 
 
 @contextmanager

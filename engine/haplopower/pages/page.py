@@ -9,6 +9,9 @@ from typing import Any
 from haplopower.files.tables import write_atomically
 from haplopower.settings import shown
 
+ERROR_NOTE = "± is one Monte Carlo standard error."
+BARS_NOTE = "Bars are 95% Monte Carlo intervals."
+
 
 @dataclass(frozen=True)
 class TextTable:
@@ -51,7 +54,9 @@ def as_text(value: Any) -> str:
         return f"[{', '.join(map(as_text, value))}]"
     if isinstance(value, float):
         return f"{value:.6g}"
-    return "" if value is None else value if isinstance(value, str) else shown(value)
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else shown(value)
 
 
 def in_words(items: Iterable[str], word: str = "and", most: int = 8) -> str:
@@ -66,18 +71,27 @@ def in_clauses(texts: list[str]) -> str:
     """A list whose items may be lists themselves."""
     if len(texts) > 2 and any(", " in text or " and " in text for text in texts):
         return f"{'; '.join(texts[:-1])}; and {texts[-1]}"
-    return (", and " if any(" and " in text for text in texts) else " and ").join(
-        filter(None, [", ".join(texts[:-1]), *texts[-1:]])
-    )
+    last = ", and " if any(" and " in text for text in texts) else " and "
+    return last.join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def joined(*sentences: str) -> str:
+    """Those that are not empty, as a paragraph."""
+    return " ".join(filter(None, sentences))
 
 
 def as_label(key: str) -> str:
     """A key, for a figure."""
-    return "sample size" if key == "n" else key.replace("_", " ")
+    return "sample size" if key == "n" else key.replace("_", " ").replace(".", " ")
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves a name such as BMI alone."""
+    return text[:1].upper() + text[1:]
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def write_page(path: Path, title: str, sections: list[Section]) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from haplopower.numerics.special import Z_95
 from haplopower.pages.drawing import Panel, draw_panels
-from haplopower.pages.page import Picture, Section
+from haplopower.pages.page import BARS_NOTE, Picture, Section
 from haplopower.papers.comparison import Compared, Reproduction, Runner, compare, printed_values, side_by_side
 from haplopower.reporting.levels import band
 from haplopower.reporting.results import Entry, Results
@@ -16,7 +16,6 @@ _ALPHA, _THEIR_REPLICATES = 0.05, 1000
 _KNOWN = "known haplotype"
 _ACTIONS, _SIZES = ("additive", "dominant", "recessive"), (100, 200)
 _SNPS = {2: "11", 3: "111"}  # the risk haplotype tells the two designs apart
-_BARS = " Bars are 95% Monte Carlo intervals."
 
 
 def _compare_tables(run: Runner) -> list[Compared]:
@@ -72,11 +71,11 @@ def _case_proportion_figures(results: Results, folder: Path) -> list[Picture]:
         "Figure 3. Type I error by case proportion, with the haplotype known. A test of exact level would be in the "
         "grey band at least 95% of the time.",
     )
-    return [Picture(path, caption + _BARS) for path, caption in zip(paths, captions, strict=True)]
+    return [Picture(path, f"{caption} {BARS_NOTE}") for path, caption in zip(paths, captions, strict=True)]
 
 
 def _selection(results: Results, folder: Path) -> Section:
-    labels = [method.label for method in results.record.scenarios[0].methods]
+    labels = [method.label for method in results.record.methods]
 
     def panel(snps: int, target: str, measure: str, word: str) -> Panel:
         series = {m: _curve(results.where(m, risk_haplotype=_SNPS[snps]), "n", target, measure) for m in labels}
@@ -92,7 +91,7 @@ def _selection(results: Results, folder: Path) -> Section:
         "match a haplotype fixed in advance. With the pick made, that test rejects far more than 5% of true nulls, so "
         "its power means little. The default test allows for the pick, at some cost in power."
     )
-    picture = Picture(folder / "selection.png", "What selecting the haplotype does to the tests." + _BARS)
+    picture = Picture(folder / "selection.png", f"What selecting the haplotype does to the tests. {BARS_NOTE}")
     return Section("Selection", [text], [picture], [test_table(results, "association")])
 
 

@@ -98,7 +98,8 @@ def side_by_side(title: str, compared: Iterable[Compared]) -> TextTable:
     def text(cell: Compared | None) -> str:
         if cell is None:
             return ""
-        return ("none" if cell.ours is None else f"{cell.ours:z.3f}") + f" [{cell.printed:g}]" + " *" * cell.differs
+        ours = "none" if cell.ours is None else f"{cell.ours:z.3f}"
+        return f"{ours} [{cell.printed:g}]{' *' if cell.differs else ''}"
 
     rows = [[row, *(text(cells.get((row, c))) for c in columns)] for row in dict.fromkeys(row for row, _ in cells)]
     note = (

@@ -11,8 +11,8 @@ from haplopower.genetics.outcomes import Fits
 from haplopower.genetics.rules import Rule
 from haplopower.methods.haba.method import Haba
 from haplopower.numerics.arrays import Floats
-from haplopower.pages.drawing import COLOURS, Panel, draw_panels, figure
-from haplopower.pages.page import Picture, Section, TextTable
+from haplopower.pages.drawing import COLOURS, DASHED, Panel, draw_panels, figure
+from haplopower.pages.page import BARS_NOTE, ERROR_NOTE, Picture, Section, TextTable, counted
 from haplopower.papers.comparison import Compared, Reproduction, Runner, compare, printed_values, side_by_side
 from haplopower.reporting.results import Entry, Results
 from haplopower.reporting.tables import with_error
@@ -27,7 +27,6 @@ _SIZES, _PENETRANCES = (1, 2, 3, 4), (0.6, 0.7, 0.8, 0.9, 1.0)
 _PERMUTATIONS, _THRESHOLD = 116, 115  # the paper's; the threshold is of fitness, in percent
 _THEIR_REPLICATES = 50  # in Table 4
 _CAPS = (1, 2, 4, 8)  # on the markers of a rule; the last is the default
-_ERRORS = "± is one Monte Carlo standard error."
 
 Null = dict[int, tuple[Floats, Floats]]  # by cap, the sensitivity and specificity on each permutation, in percent
 
@@ -44,9 +43,9 @@ class _Example(NamedTuple):
 
 def _example(results: Results, label: str, **values: Any) -> _Example:
     plan = plan_study(read_study(results.record.study))
-    scenario = plan.record.scenarios[next(results.where(label, **values)).number]
-    design = plan.designs[scenario.key]
-    analysis = design.analyses[next(method.key for method in scenario.methods if method.label == label)]
+    entry = next(results.where(label, **values))
+    design = plan.designs[entry.scenario.key]
+    analysis = design.analyses[entry.planned.key]
     effect, method = cast(RuleByPenetrance, design.simulator.effect), cast(Haba, analysis.method)
     batch, (rule,) = design.simulator.draw(design.stream, 0, 1), effect.true_rules(design.stream, 0, 1)
     return _Example(rule, batch, method, analysis.stream, method.fit(batch, analysis.stream, 0))
@@ -92,7 +91,7 @@ def _table3(first: Results) -> TextTable:
         for size in _SIZES
     ]
     header = ["markers", *(f"penetrance {p:g}" for p in _PENETRANCES)]
-    return TextTable("Table 3: mean iterations until the last gain", header, rows, [_ERRORS])
+    return TextTable("Table 3: mean iterations until the last gain", header, rows, [ERROR_NOTE])
 
 
 def _table4(second: Results) -> TextTable:
@@ -109,7 +108,7 @@ def _table4(second: Results) -> TextTable:
     ]
     note = f"Means of {second.record.replicates} replicates. The error count is out of the paper's {_THEIR_REPLICATES}."
     header = ["search", "penetrance", "error count", *(name.replace("_", " ") for name in names)]
-    return TextTable("Table 4: average performance on the rule of three markers", header, rows, [note, _ERRORS])
+    return TextTable("Table 4: average performance on the rule of three markers", header, rows, [note, ERROR_NOTE])
 
 
 def _recovery_figure(first: Results, second: Results, path: Path) -> Picture:
@@ -120,9 +119,9 @@ def _recovery_figure(first: Results, second: Results, path: Path) -> Picture:
         }
         return Panel(title, "Penetrance", "Exact recovery", series, is_rate=True)
 
-    panels = [panel(f"Random rules of {size} marker{'s' * (size > 1)}", first, markers=size) for size in _SIZES]
+    panels = [panel(f"Random rules of {counted(size, 'marker')}", first, markers=size) for size in _SIZES]
     draw_panels(path, [[panel("The rule of Table 4", second), *panels[:2]], panels[2:]])
-    return Picture(path, "How often each search finds the true rule. Bars are 95% Monte Carlo intervals.")
+    return Picture(path, f"How often each search finds the true rule. {BARS_NOTE}")
 
 
 def _null(third: Results) -> Null:
@@ -143,7 +142,7 @@ def _histograms(path: Path, label: str, panels: dict[str, dict[str, Floats]], st
             axes.hist(list(series.values()), edges, color=COLOURS[: len(series)], label=list(series), rwidth=0.9)
             axes.set(title=title, xlabel=label)
             if mark is not None:
-                axes.axvline(mark, color="0.45", linewidth=0.8, linestyle=(0, (4, 3)))
+                axes.axvline(mark, **DASHED)
         grid[0].set_ylabel("Permutations")
         if len(series) > 1:
             canvas.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=len(series))
@@ -166,7 +165,9 @@ def _null_section(null: Null, folder: Path) -> Section:
         "Fitness under the null rises with the length of rule that the search reaches, so a threshold holds only for "
         "the search that gave it. The haba method therefore takes its p-value from permutations of its own search."
     )
-    return Section("Figures 1 and 2", [text], pictures, [TextTable("Fitness under the null", header, rows, [_ERRORS])])
+    return Section(
+        "Figures 1 and 2", [text], pictures, [TextTable("Fitness under the null", header, rows, [ERROR_NOTE])]
+    )
 
 
 def _null_rows(null: Null, cap: int) -> dict[str, Row]:
@@ -193,7 +194,7 @@ def _compared(first: Results, third: Results, null: Null) -> list[Compared]:
             place = ("Simulation 1", f"markers = {size}", f"penetrance {penetrance:g}")
             own = _figure(first, _GA, measure, markers=size, penetrance=penetrance)
         else:
-            name = measure.replace("_", " ") + f", printed as {printed}" * (measure == "iterations")
+            name = f"iterations, printed as {printed}" if measure == "iterations" else measure.replace("_", " ")
             place, own = ("Simulation 3", name, "100 regions"), ours[measure]
         compared.append(compare(place, printed, own, int(cell["their_replicates"])))
     return compared
@@ -259,7 +260,7 @@ def _claims(first: Results, second: Results, third: Results, null: Null) -> Text
             f"The share of permutations that reach it is {with_error(tail['null_tail'])}.",
         ],
     ]
-    notes = ["By size means 1, 2, 3 and 4 markers; by penetrance means 0.6, 0.7, 0.8, 0.9 and 1.", _ERRORS]
+    notes = ["By size means 1, 2, 3 and 4 markers; by penetrance means 0.6, 0.7, 0.8, 0.9 and 1.", ERROR_NOTE]
     return TextTable("The paper's claims", ["claim", "with the paper's GA"], claims, notes)
 
 

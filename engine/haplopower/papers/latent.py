@@ -7,9 +7,10 @@ from pathlib import Path
 from haplopower.methods.cart_bn.details import examine
 from haplopower.methods.cart_bn.figures import draw_networks
 from haplopower.methods.cart_bn.method import CartBn
-from haplopower.pages.page import Picture, Section, TextTable, as_text
+from haplopower.pages.page import ERROR_NOTE, Picture, Section, TextTable
 from haplopower.papers.comparison import Compared, Reproduction, Runner, compare, printed_values, side_by_side
-from haplopower.reporting.results import Entry, Results
+from haplopower.reporting.design import setting
+from haplopower.reporting.results import Results
 from haplopower.reporting.tables import with_error
 from haplopower.study import measures
 from haplopower.study.file import read_study
@@ -49,10 +50,6 @@ _LINKS = (
 )
 
 
-def _entry(results: Results, number: int, method: str) -> Entry:
-    return next(entry for entry in results.entries if (entry.number, entry.method) == (number, method))
-
-
 def _among_results(row: Row | None) -> Row | None:
     if row is None:
         return None
@@ -65,20 +62,15 @@ def compare_cells(runs: dict[str, Results]) -> Iterator[Compared]:
     """Of the tables that `runs` has, by their numbers."""
     for cell in (cell for cell in printed_values("latent") if cell["table"] in runs):
         method, target, measure = cell["method"], cell["target"], cell["measure"]
-        entry = _entry(runs[cell["table"]], int(cell["row"]) - 1, AS_IN_PAPER[method])
+        entry = runs[cell["table"]].by_place[int(cell["row"]) - 1, AS_IN_PAPER[method]]
+        ours = entry.get(target, measure, _ALPHA if measure in ("power", "type1_error") else None)
+        if measure == "power":
+            ours = _among_results(ours)
         if measure == "type1_error":
             place = (_TYPE_I, f"Table {cell['table']}, {target}", method)
-            ours = entry.get(target, measure, _ALPHA)
         else:
-            true = entry.scenario.truth.values[cell["parameter"]]
-            place = (
-                f"Table {cell['table']}",
-                f"{cell['row']}: {cell['parameter']} = {true:g}",
-                f"{method} {_COLUMNS[measure]}",
-            )
-            ours = (
-                _among_results(entry.get(target, measure, _ALPHA)) if measure == "power" else entry.get(target, measure)
-            )
+            row = f"{cell['row']}: {cell['parameter']} = {entry.scenario.truth.values[cell['parameter']]:g}"
+            place = (f"Table {cell['table']}", row, f"{method} {_COLUMNS[measure]}")
         yield compare(place, cell["printed"], ours, _THEIR_REPLICATES)
 
 
@@ -86,7 +78,9 @@ def _allowance(cell: Compared) -> float:
     """A fixed difference that 500 replicates and two printed decimals can explain, whatever the cell."""
     if cell.column.endswith("coverage"):
         return 0.08 if 0.1 <= cell.printed <= 0.9 else 0.05
-    return 0.01 + 0.06 * cell.printed if cell.column.endswith("length") else 0.04 if "bias" in cell.column else 0.08
+    if cell.column.endswith("length"):
+        return 0.01 + 0.06 * cell.printed
+    return 0.04 if "bias" in cell.column else 0.08
 
 
 def _agreement(cells: list[Compared]) -> str:
@@ -98,10 +92,6 @@ def _agreement(cells: list[Compared]) -> str:
     )
 
 
-def _design(entry: Entry) -> str:
-    return ", ".join(f"{key} = {as_text(value)}" for key, value in entry.scenario.values.items())
-
-
 def _tests(runs: dict[str, Results]) -> TextTable:
     rows = []
     for table, results in runs.items():
@@ -109,15 +99,19 @@ def _tests(runs: dict[str, Results]) -> TextTable:
             if power := entry.get("association", "power", _ALPHA):
                 error = with_error(entry.get("association", "type1_error", _ALPHA))
                 failed = f"{power.failed / power.replicates:.1%}"
-                rows.append([table, _design(entry), entry.method, with_error(power), error, failed])
-    note = "sem and mem are the default tests. ± is one Monte Carlo standard error."
+                rows.append([table, setting(entry.named), entry.method, with_error(power), error, failed])
+    note = f"sem and mem are the default tests. {ERROR_NOTE}"
     return TextTable("The overall test", ["table", "design", "method", "power", "type I error", "failed"], rows, [note])
 
 
 def _links(runs: dict[str, Results]) -> TextTable:
     figures = [(target, measure) for measure in ("link_rate", "null_link_rate") for target in ("g1", "g2")]
     rows = [
-        [table, _design(entry), *(with_error(entry.get(*key)) for key in [*figures, ("any_gene", "gene_pair_rate")])]
+        [
+            table,
+            setting(entry.named),
+            *(with_error(entry.get(*key)) for key in [*figures, ("any_gene", "gene_pair_rate")]),
+        ]
         for table, results in runs.items()
         for entry in results.where("cart_bn")
     ]
@@ -146,7 +140,7 @@ def reproduce(run: Runner, folder: Path) -> Reproduction:
     compared, sections = list(compare_cells(runs)), [Section("How to read this", _INTRODUCTION)]
     for table, title in _TITLES.items():
         cells = [cell for cell in compared if cell.table == f"Table {table}"]
-        remarks = [_TABLE_5] * (table == "5") + [_agreement(cells)]
+        remarks = [_TABLE_5, _agreement(cells)] if table == "5" else [_agreement(cells)]
         sections.append(Section(f"Table {table}", remarks, [], [side_by_side(f"Table {table}: {title}", cells)]))
     rates = side_by_side("Type I error rates in the text", (cell for cell in compared if cell.table == _TYPE_I))
     remark = (

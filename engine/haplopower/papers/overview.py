@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from haplopower.files.looks import looks_like_ours
 from haplopower.files.ownership import Output
 from haplopower.numerics.special import Z_95
-from haplopower.pages.page import Section, TextTable, counted, write_page
+from haplopower.pages.page import ERROR_NOTE, Section, TextTable, counted, write_page
 from haplopower.papers.comparison import PAPERS, Compared
 from haplopower.papers.reasons import NOTES
 
@@ -65,25 +65,16 @@ def _section(paper: str, cells: list[Compared], earlier: bool) -> Section:
     agreement = "; ".join(f"{table}, {sum(own)} of {len(own)}" for table, own in by_table.items())
     found = causes(paper, cells)
     reasons = [f"{counted(len(own), 'value')}: {why}" for why, own in found.items()]
-    rows = [
-        [
-            c.table,
-            c.row,
-            c.column,
-            f"{c.printed:g}",
-            "" if c.ours is None else f"{c.ours:z.3f} ± {c.mcse:.3f}",
-            why.partition(".")[0],
-        ]
-        for why, own in reversed(found.items())
-        for c in own
-    ]
+    rows = []
+    for why, own in reversed(found.items()):
+        for cell in own:
+            ours = "" if cell.ours is None else f"{cell.ours:z.3f} ± {cell.mcse:.3f}"
+            rows.append([cell.table, cell.row, cell.column, f"{cell.printed:g}", ours, why.partition(".")[0]])
     header = ["table", "row", "column", "printed", "ours", "why"]
     return Section(
         NOTES[paper].title,
-        ["These are from an earlier run into this folder."] * earlier,
-        tables=[
-            TextTable("The values that differ", header, rows, ["± is one Monte Carlo standard error."], folded=True)
-        ],
+        ["These are from an earlier run into this folder."] if earlier else [],
+        tables=[TextTable("The values that differ", header, rows, [ERROR_NOTE], folded=True)],
         terms={
             "What agrees": [f"{agreement}."],
             "What does not, and why": reasons,

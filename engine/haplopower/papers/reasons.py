@@ -14,12 +14,9 @@ class Notes(NamedTuple):
 
 def _separated(cell: Compared) -> bool:
     """Runaway estimates can only raise a root mean square error."""
-    genetic = cell.row.removesuffix(": RMSE").endswith("n = 100") and cell.column in (
-        "intercept",
-        "additive",
-        "dominance",
-    )
-    return genetic and ("RMSE" not in cell.row or cell.printed > (cell.ours or 0.0))
+    is_small = cell.row.removesuffix(": RMSE").endswith("n = 100")
+    runs_away = is_small and cell.column in ("intercept", "additive", "dominance")
+    return runs_away and ("RMSE" not in cell.row or cell.printed > (cell.ours or 0.0))
 
 
 NOTES = {

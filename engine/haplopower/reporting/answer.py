@@ -3,190 +3,202 @@
 import math
 from collections.abc import Iterator
 from itertools import count
-from typing import NamedTuple
+from typing import Any
 
-from haplopower.pages.page import as_text, counted, in_clauses, in_words
+from haplopower.pages.page import as_text, counted, in_clauses, in_words, joined
 from haplopower.reporting import checks, data_words, design, rates
 from haplopower.reporting.levels import Level, Levels, NullRate, level_sentences
 from haplopower.reporting.naming import name_of, subject
 from haplopower.reporting.rates import USUAL_POWER
-from haplopower.reporting.results import Entry, Results
+from haplopower.reporting.results import Entry, Finding, Results, found_in
 from haplopower.study.axes import SAMPLE_SIZES
 from haplopower.study.flags import INFLATED
+from haplopower.study.points import covering, point_text
 from haplopower.study.record import Record
-from haplopower.study.rows import Row, why_failed
+from haplopower.study.rows import why_failed
 
 QUOTE_TITLE = "For a grant or methods section"
 FIGURE_FILES = "The folder figures/ beside this page has each figure as a PNG of 300 dpi and as a PDF."
 _MOST_LISTED, _MOST_ALONG_ONE_KEY = 4, 8
 _MOST_QUOTED = 2  # of methods and levels, in full
+_POINT = ""  # among a scenario's keys, stands for the point of a method's grid
 
 
-class _Point(NamedTuple):
-    entry: Entry
-    row: Row
-
-    @property
-    def value(self) -> float:
-        return self.row.value or 0.0
+def _span(found: list[Finding]) -> str:
+    return rates.span([own.row for own in found])
 
 
-def _span(points: list[_Point]) -> str:
-    return rates.span([point.row for point in points])
+def _keys(entry: Entry) -> dict[str, Any]:
+    """What tells it from the others that its sentences are about."""
+    if entry.subject == entry.method:
+        return entry.named
+    return entry.named | {_POINT: point_text(entry.planned.point, " and ")}
 
 
-def _points(entries: list[Entry], target: str, measure: str, alpha: float | None = None) -> list[_Point]:
-    rows = ((entry, entry.get(target, measure, alpha)) for entry in entries)
-    return [_Point(entry, row) for entry, row in rows if row and row.value is not None]
+def _said(entry: Entry, without: list[str]) -> str:
+    keys = {key: value for key, value in _keys(entry).items() if key not in without}
+    return " and ".join(filter(None, [data_words.said(keys, [_POINT]), keys.get(_POINT)]))
 
 
-def _constant(points: list[_Point]) -> list[str]:
-    """The varied keys that do not tell these scenarios apart."""
-    keys = points[0].entry.scenario.values
-    return [key for key in keys if len({as_text(point.entry.scenario.values[key]) for point in points}) == 1]
+def _constant(found: list[Finding]) -> list[str]:
+    """The keys that do not tell these apart."""
+    keys = [_keys(own.entry) for own in found]
+    return [key for key in keys[0] if len({as_text(own.get(key)) for own in keys}) == 1]
 
 
-def _at(point: _Point, without: list[str]) -> str:
-    given = data_words.said(point.entry.scenario.values, without)
-    return f"{rates.rate(point.row)} with {given}" if given else rates.rate(point.row)
+def _at(found: Finding, without: list[str]) -> str:
+    given = _said(found.entry, without)
+    return f"{rates.rate(found.row)} with {given}" if given else rates.rate(found.row)
 
 
-def _scenarios(points: list[_Point], scenarios: int) -> str:
-    """Which these are, if the study has several."""
-    if scenarios == 1:
-        return ""
-    if len(points) == 1:
-        return f" in {design.place(points[0].entry)}"
-    return " in every scenario" if len(points) == scenarios else f" in {len(points):,} of {scenarios:,} scenarios"
-
-
-def _spread(points: list[_Point], scenarios: int) -> str:
-    """One rate with its interval, a few in turn, or the range of many."""
-    if len(points) == 1:
-        return rates.with_interval(points[0].row) + _scenarios(points, scenarios)
-    same = _constant(points) if len(points) == scenarios else []
-    low, high = min(points, key=lambda point: point.value), max(points, key=lambda point: point.value)
-    if low.value == high.value:
-        return _span(points) + _scenarios(points, scenarios)
-    if len(points) <= (_MOST_ALONG_ONE_KEY if len(low.entry.scenario.values) - len(same) == 1 else _MOST_LISTED):
-        return in_clauses([_at(point, same) for point in points])
-    return f"between {_at(low, same)}, and {_at(high, same)}"
-
-
-def _enough(points: list[_Point]) -> str:
-    """Where many powers reach the usual target: by sample size if that makes a short list, or else as a count."""
-    same, target = _constant(points), f"{USUAL_POWER:.0%}"
-    reached = sum(point.value >= USUAL_POWER for point in points)
-    sizes = [key for key in SAMPLE_SIZES if key not in same and all(p.entry.scenario.values.get(key) for p in points)]
-    curves: dict[str, list[_Point]] = {}
-    for point in sorted(points, key=lambda point: point.entry.scenario.values[sizes[0]]) if sizes else ():
-        curves.setdefault(data_words.said(point.entry.scenario.values, [*same, sizes[0]]), []).append(point)
-    if not (0 < len(curves) <= _MOST_LISTED and 0 < reached < len(points)) or min(map(len, curves.values())) < 2:
-        return f"It was {target} or more in {reached:,} of {len(points):,} scenarios."
-    found, short = [], []
-    for others, curve in curves.items():
-        first = next((point for point in curve if point.value >= USUAL_POWER), None)
-        size = data_words.said({sizes[0]: (first or curve[-1]).entry.scenario.values[sizes[0]]})
-        where = f" for {others}" if others else ""
-        if first:
-            found.append(f"{size} ({rates.rate(first.row)}){where}")
-        else:
-            short.append(f"{rates.rate(curve[-1].row)} with {size}{where}")
-    rest = f" The largest fell short, at {in_clauses(short)}." if short else ""
-    return f"The smallest sample tried that gave {target} was {in_clauses(found)}.{rest}"
-
-
-def _level(nulls: list[_Point], results: Results, levels: Levels) -> str:
-    quoted = [Level(row, NullRate(entry, row).fresh, levels.verdict(entry, row)) for entry, row in nulls]
-    inflated = (entry for entry, row in nulls if levels.verdict(entry, row) == INFLATED)
-    stratified = all(data_words.is_stratified(results.record, entry.scenario) for entry in inflated)
-    return level_sentences(quoted, ", where the population is stratified" if stratified else "")
-
-
-def _failed(points: list[_Point]) -> str:
+def _failed(found: list[Finding]) -> str:
     """Of scenarios in which most fits failed."""
-    entry, row = max(points, key=lambda point: point.row.failed_share)
-    amount = "every fit" if all(point.row.failed_share == 1 for point in points) else "most fits"
+    entry, row = max(found, key=lambda own: own.row.failed_share)
+    amount = "every fit" if all(own.row.failed_share == 1 for own in found) else "most fits"
     text = f"{amount} failed, mostly with {why_failed(row, entry.rows.values(), entry.outputs)}"
-    if most := max(point.value for point in points):
-        reach = "up to " if len(points) > 1 else ""
+    if most := max(own.value for own in found):
+        reach = "up to " if len(found) > 1 else ""
         text += f"; with those counted, it rejected in {reach}{rates.percent(most)} of data sets"
     return text
 
 
-def _tested(results: Results, levels: Levels, entries: list[Entry], test: str, alpha: float, brief: bool) -> str:
-    start = subject(entries[0].method, test, (entry.outputs for entry in entries), alpha)
-    scenarios, nulls = len(results.record.scenarios), _points(entries, test, "type1_error", alpha)
-    measured = _points(entries, test, "power", alpha)
-    powers = [point for point in measured if not point.row.mostly_failed]
-    failed = [point for point in measured if point.row.mostly_failed]
-    if not measured and nulls and all(point.row.mostly_failed for point in nulls):
-        return f"{start} has no result: {_failed(nulls)}."
-    if not measured:
-        return f"{start} had no effect to detect. {_level(nulls, results, levels)}"
-    if not powers:
-        return f"{start} has no power to report{_scenarios(failed, scenarios)}: {_failed(failed)}."
-    if brief and len(powers) > 1:
-        sentences = [f"{start} had a power of {_span(powers)} over {counted(len(powers), 'scenario')}."]
-    else:
-        sentences = [f"{start} had a power of {_spread(powers, scenarios)}."]
-        if len(powers) > _MOST_LISTED and len({point.value for point in powers}) > 1:
-            sentences.append(_enough(powers))
-    if failed:
-        sentences.append(f"It has no power to report{_scenarios(failed, scenarios)}, where {_failed(failed)}.")
-    return " ".join([*sentences, _level(nulls, results, levels)])
+class _Subject:
+    """The sentences about one method, or about all the points of its grid."""
 
+    def __init__(self, name: str, results: Results, levels: Levels) -> None:
+        self.name, self.entries, self.results, self.levels = name, results.by_subject[name], results, levels
+        self.grid = [own.point for own in results.record.methods if results.subjects[own.full_label] == name]
+        self.scenarios = len(results.record.scenarios)
+        self.total, self.noun = len(self.grid) * self.scenarios, "setting" if len(self.grid) > 1 else "scenario"
 
-def _lacks(results: Results, entries: list[Entry], name: str) -> str:
-    """That a method does not have a test that the study is about, so that no other passes for it."""
-    lacking = [entry for entry in entries if entry.test_for(name) is None and not entry.all_failed]
-    if not lacking or (results.focus.named is None and not any(entry.outputs.tests for entry in entries)):
-        return ""
-    where = f" in {len(lacking):,} of {len(entries):,} scenarios" if any(e.test_for(name) for e in entries) else ""
-    return f"{entries[0].method} has no {name_of(name)}{where}."
+    def _place(self, entry: Entry) -> str:
+        point = _keys(entry).get(_POINT)
+        return joined(f"with {point}" if point else "", f"in {design.place(entry)}" if self.scenarios > 1 else "")
 
+    def _which(self, entries: list[Entry]) -> str:
+        """Which these are, if there are several in all."""
+        if self.total == 1:
+            return ""
+        if len(entries) == 1:
+            return f" {self._place(entries[0])}"
+        if len(entries) == self.total:
+            return f" in every {self.noun}"
+        return f" in {len(entries):,} of {counted(self.total, self.noun)}"
 
-def _untested(results: Results, entries: list[Entry]) -> Iterator[str]:
-    """The first of each rate that the method pairs with a null one. No level holds those, so they are no power."""
-    for measure in entries[0].outputs.null_rates:
-        for target in [row.target for row in entries[0].scores() if row.measure == measure][:1]:
-            own, null = _points(entries, target, measure), _points(entries, target, f"null_{measure}")
-            if own := [point for point in own if not point.row.mostly_failed]:
-                name = f"{entries[0].method}'s {measure} for {target}".replace("_rate", " rate")
-                yield f"{name} was {_spread(own, len(results.record.scenarios))}."
-                if null:
+    def _spread(self, found: list[Finding]) -> str:
+        """One rate with its interval, a few in turn, or the range of many."""
+        if len(found) == 1:
+            return rates.with_interval(found[0].row) + self._which([found[0].entry])
+        same = _constant(found) if len(found) == self.total or self.scenarios == 1 else []
+        low, high = min(found, key=lambda own: own.value), max(found, key=lambda own: own.value)
+        if low.value == high.value:
+            return _span(found) + self._which([own.entry for own in found])
+        if len(found) <= (_MOST_ALONG_ONE_KEY if len(_keys(low.entry)) - len(same) == 1 else _MOST_LISTED):
+            return in_clauses([_at(own, same) for own in found])
+        return f"between {_at(low, same)}, and {_at(high, same)}"
+
+    def _enough(self, powers: list[Finding]) -> str:
+        """Where many powers reach the usual target: by sample size if that makes a short list, or else as a count."""
+        same, target = _constant(powers), f"{USUAL_POWER:.0%}"
+        reached = sum(own.value >= USUAL_POWER for own in powers)
+        sizes = [key for key in SAMPLE_SIZES if key not in same and all(own.entry.named.get(key) for own in powers)]
+        curves: dict[str, list[Finding]] = {}
+        if sizes:
+            for own in sorted(powers, key=lambda own: own.entry.named[sizes[0]]):
+                curves.setdefault(_said(own.entry, [*same, sizes[0]]), []).append(own)
+        if not (0 < len(curves) <= _MOST_LISTED and 0 < reached < len(powers)) or min(map(len, curves.values())) < 2:
+            return f"It was {target} or more in {reached:,} of {counted(len(powers), self.noun)}."
+        found, short = [], []
+        for others, curve in curves.items():
+            first = next((own for own in curve if own.value >= USUAL_POWER), None)
+            size = data_words.said({sizes[0]: (first or curve[-1]).entry.named[sizes[0]]})
+            where = f" for {others}" if others else ""
+            if first:
+                found.append(f"{size} ({rates.rate(first.row)}){where}")
+            else:
+                short.append(f"{rates.rate(curve[-1].row)} with {size}{where}")
+        rest = f" The largest fell short, at {in_clauses(short)}." if short else ""
+        return f"The smallest sample tried that gave {target} was {in_clauses(found)}.{rest}"
+
+    def _levels(self, nulls: list[Finding]) -> Iterator[Level]:
+        """Of a grid, each says where it is, as briefly as holds for all with its verdict."""
+        alike: dict[tuple[str, bool], list[Finding]] = {}
+        for own in nulls:
+            alike.setdefault((self.levels.verdict(*own), own.row.mostly_failed), []).append(own)
+        for (verdict, _), found in alike.items():
+            places = [self._place(entry) if len(self.grid) > 1 else "" for entry, _ in found]
+            if len(self.grid) > 1 and len(found) == self.scenarios * len({entry.method for entry, _ in found}):
+                points = covering([entry.planned.point for entry, _ in found], self.grid)
+                places = [f"with {point_text(point, ' and ')}" if point else "" for point in points]
+            for (entry, row), place in zip(found, places, strict=True):
+                yield Level(row, NullRate(entry, row).fresh, verdict, place)
+
+    def _level(self, nulls: list[Finding]) -> str:
+        inflated = (entry for entry, row in nulls if self.levels.verdict(entry, row) == INFLATED)
+        stratified = all(data_words.is_stratified(self.results.record, entry.scenario) for entry in inflated)
+        return level_sentences(list(self._levels(nulls)), ", where the population is stratified" if stratified else "")
+
+    def tested(self, test: str, alpha: float, brief: bool) -> str:
+        start = subject(self.name, test, (entry.outputs for entry in self.entries), alpha)
+        measured, nulls = (found_in(self.entries, test, measure, alpha) for measure in ("power", "type1_error"))
+        powers = [own for own in measured if not own.row.mostly_failed]
+        failed = [own for own in measured if own.row.mostly_failed]
+        no_power = f"has no power to report{self._which([own.entry for own in failed])}"
+        if not measured and nulls and all(own.row.mostly_failed for own in nulls):
+            return f"{start} has no result: {_failed(nulls)}."
+        if not measured:
+            return f"{start} had no effect to detect. {self._level(nulls)}"
+        if not powers:
+            return f"{start} {no_power}: {_failed(failed)}."
+        if brief and len(powers) > 1:
+            sentences = [f"{start} had a power of {_span(powers)} over {counted(len(powers), self.noun)}."]
+        else:
+            sentences = [f"{start} had a power of {self._spread(powers)}."]
+            if len(powers) > _MOST_LISTED and len({own.value for own in powers}) > 1:
+                sentences.append(self._enough(powers))
+        if failed:
+            sentences.append(f"It {no_power}, where {_failed(failed)}.")
+        return joined(*sentences, self._level(nulls))
+
+    def lacks(self, name: str) -> str:
+        """That it does not have a test that the study is about, so that no other passes for it."""
+        lacking = [entry for entry in self.entries if entry.test_for(name) is None and not entry.all_failed]
+        if not lacking or (self.results.focus.named is None and not any(own.outputs.tests for own in self.entries)):
+            return ""
+        where = self._which(lacking) if any(entry.test_for(name) for entry in self.entries) else ""
+        return f"{self.name} has no {name_of(name)}{where}."
+
+    def untested(self) -> Iterator[str]:
+        """No level holds these rates, so they are no power."""
+        for target, measure in self.entries[0].paired_rates():
+            if found := [own for own in found_in(self.entries, target, measure) if not own.row.mostly_failed]:
+                yield f"{self.name}'s {measure.replace('_rate', ' rate')} for {target} was {self._spread(found)}."
+                if null := found_in(self.entries, target, f"null_{measure}"):
                     yield f"Without a genetic effect it was {_span(null)}."
                 yield "This is not power, since no test holds it to a level."
 
-
-def _recovered(results: Results, entries: list[Entry]) -> Iterator[str]:
-    method = entries[0].method
-    for target in dict.fromkeys(row.target for e in entries for row in e.scores() if row.measure == "recovery"):
-        points = [point for point in _points(entries, target, "recovery") if not point.row.mostly_failed]
-        if points and not design.is_told(results.record, method, target):
-            yield f"{method} picked the true {target.replace('_', ' ')} in {_span(points)} of data sets."
+    def recovered(self) -> Iterator[str]:
+        for target in dict.fromkeys(target for entry in self.entries for target in entry.picks()):
+            picking = [own for own in self.entries if not design.is_told(self.results.record, own.planned, target)]
+            if found := [own for own in found_in(picking, target, "recovery") if not own.row.mostly_failed]:
+                yield f"{self.name} picked the true {target.replace('_', ' ')} in {_span(found)} of data sets."
 
 
 def findings(results: Results, levels: Levels, in_full: float = math.inf) -> list[str]:
     """A paragraph for each method, level and leading test. After `in_full` methods and levels, only ranges."""
     paragraphs, numbers = list[str](), count()
-    for method, entries in results.by_method.items():
-        tests = list(dict.fromkeys(test for entry in entries for test in entry.leading_tests))
+    for method in (_Subject(name, results, levels) for name in results.by_subject):
         own = []
-        for alpha in results.record.alpha if tests else ():
-            brief = next(numbers) >= in_full
-            own += [_tested(results, levels, entries, test, alpha, brief) for test in tests]
-        lacks_chosen, *lacks_others = (_lacks(results, entries, name) for name in results.focus.names)
+        if tests := list(dict.fromkeys(test for entry in method.entries for test in entry.leading_tests)):
+            for alpha in results.record.alpha:
+                brief = next(numbers) >= in_full
+                own += [method.tested(test, alpha, brief) for test in tests]
+        lacks_chosen, *lacks_others = map(method.lacks, results.focus.names)
         own = own or [""]
         own[0] = joined(lacks_chosen, own[0])
-        own[-1] = joined(own[-1], *lacks_others, *_untested(results, entries), *_recovered(results, entries))
-        paragraphs += own if any(own) else [f"{method} gave no test."]
+        own[-1] = joined(own[-1], *lacks_others, *method.untested(), *method.recovered())
+        paragraphs += own if any(own) else [f"{method.name} gave no test."]
     return paragraphs or ["No replicate has been run yet."]
-
-
-def joined(*sentences: str) -> str:
-    """Those that are not empty, as a paragraph."""
-    return " ".join(filter(None, sentences))
 
 
 def opening(record: Record, seed: int | None, aim: str) -> str:
@@ -195,7 +207,8 @@ def opening(record: Record, seed: int | None, aim: str) -> str:
 
 
 def analysed(record: Record) -> str:
-    return f"The data were analysed with {in_words(design.methods(record), most=99)}. {design.sources(record)}".strip()
+    methods = in_words(design.methods(record), most=len(record.methods))
+    return joined(f"The data were analysed with {methods}.", design.sources(record))
 
 
 def grant_paragraph(results: Results, levels: Levels) -> str:
@@ -217,7 +230,7 @@ def grant_paragraph(results: Results, levels: Levels) -> str:
         points = math.ceil(1000 * max(reach)) / 10
         sentences.append(f"The powers' Monte Carlo error is at most ±{points:.1f} percentage points (95% intervals).")
     if failed:
-        who = in_words(failure.entry.method for failure in failed)
+        who = in_words(failure.entry.subject for failure in failed)
         worst = f"{rates.share(failed[0].share)} of the fits failed ({who})"
         sentences.append(f"At worst, {worst}; a failed fit counted as not rejecting.")
     return joined(*sentences)

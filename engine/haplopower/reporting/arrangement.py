@@ -1,16 +1,21 @@
 """How a set of scenarios is best laid out: as curves, a heat map, a nested loop, key by key, or one by one."""
 
 import math
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any, Literal, NamedTuple
 
-from haplopower.pages.page import as_label, as_text
+from haplopower.pages.page import as_label, as_text, capitalised, in_words
+from haplopower.reporting.naming import heading
 from haplopower.study.axes import SAMPLE_SIZES
+from haplopower.study.placement import LABEL
+from haplopower.study.points import MOST_POINTS, UNSET, Point, full_label, option_names
+from haplopower.study.record import MethodRecord
 
-_UNSET = "not set"
 _MOST_STEPS = 500  # more than this, and a nested loop is a smear
 _MOST_COLUMNS, _MOST_COLOURS, _MOST_CATEGORIES, _MOST_LISTED = 4, 6, 12, 24
+_DENSE = 0.5  # the share of a grid's places that must be filled for it to be drawn as one
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ class Axis:
         if all(type(value) in (int, float) for value in own.values()):
             levels = sorted(set(own.values()))
         else:
-            own = {number: as_text(value) or _UNSET for number, value in values.items()}
+            own = {number: as_text(value) or UNSET for number, value in values.items()}
             levels = list(dict.fromkeys(own.values()))
         index = {level: place for place, level in enumerate(levels)}
         return cls(key, levels, {number: index[value] for number, value in own.items()})
@@ -36,8 +41,13 @@ class Axis:
     def is_numeric(self) -> bool:
         return not isinstance(self.levels[0], str)
 
+    @property
+    def rank(self) -> tuple[bool, int, bool]:
+        """The highest makes the best x."""
+        return self.is_numeric, len(self.levels), self.key in SAMPLE_SIZES
+
     def label(self, number: int) -> str:
-        return f"{as_label(self.key)} = {as_text(self.levels[self.position[number]])}"
+        return heading({self.key: self.levels[self.position[number]]})
 
 
 def _decides(axes: list[Axis], outcome: Mapping[int, Hashable]) -> bool:
@@ -46,22 +56,48 @@ def _decides(axes: list[Axis], outcome: Mapping[int, Hashable]) -> bool:
     return all(seen.setdefault(tuple(a.position[n] for a in axes), own) == own for n, own in outcome.items())
 
 
+def _series(method: MethodRecord, points: list[Point]) -> str:
+    return full_label(method.label, {key: value for key, value in method.point.items() if key not in points[0]})
+
+
+def _places(scenario: int, method: MethodRecord, points: list[Point]) -> list[int]:
+    """A method that does not vary an option stands at each of its values."""
+    return [
+        scenario * len(points) + number
+        for number, point in enumerate(points)
+        if all(method.point.get(option, value) == value for option, value in point.items())
+    ]
+
+
 @dataclass(frozen=True)
 class Arrangement:
+    """It goes by numbers: those of the scenarios, or where options are among its axes, of each at each point."""
+
     kind: Literal["curves", "heat", "loop", "margins", "listed"]
-    numbers: list[int]  # the scenarios to draw, in order
+    numbers: list[int]  # to draw, in order
     axes: list[Axis]  # the best for x comes first; in a loop it is the innermost
     colour: Axis | None = None
     facets: list[Axis] = field(default_factory=list)
     riders: dict[str, str] = field(default_factory=dict)  # keys that only move with another, and that other
+    points: list[Point] = field(default_factory=lambda: [{}])  # of those options
+
+    def series(self, method: MethodRecord) -> str:
+        """Its name, without the options that the axes give."""
+        return _series(method, self.points)
+
+    def places(self, scenario: int, method: MethodRecord) -> list[int]:
+        return _places(scenario, method, self.points)
 
     def title(self, axis: Axis) -> str:
+        name = "Scenario" if axis.key == LABEL else capitalised(as_label(axis.key))
         riders = ", ".join(as_label(rider) for rider, key in self.riders.items() if key == axis.key)
-        return as_label(axis.key).capitalize() + f" (with {riders})" * bool(riders)
+        return f"{name} (with {riders})" if riders else name
 
     @property
     def x_label(self) -> str:
-        return "Scenario" if self.kind != "curves" else self.title(self.axes[0]) if self.axes else ""
+        if self.kind != "curves":
+            return "Scenario"
+        return self.title(self.axes[0]) if self.axes else ""
 
     def facet(self, number: int) -> str:
         """The title of a scenario's panel."""
@@ -89,7 +125,7 @@ def arrange(values: Mapping[int, Mapping[str, Any]], sources: Mapping[int, Hasha
     """
     keys = next(iter(values.values()))
     found = [Axis.of(key, {number: own[key] for number, own in values.items()}) for key in keys]
-    found.sort(key=lambda axis: (axis.is_numeric, len(axis.levels), axis.key in SAMPLE_SIZES), reverse=True)
+    found.sort(key=lambda axis: axis.rank, reverse=True)
     axes: list[Axis] = []
     riders = {}
     for axis in (axis for axis in found if len(axis.levels) > 1):
@@ -97,24 +133,97 @@ def arrange(values: Mapping[int, Mapping[str, Any]], sources: Mapping[int, Hasha
             riders[axis.key] = leader.key
         else:
             axes.append(axis)
-    for axis in axes[::-1] if len(set(sources.values())) < len(sources) else ():
-        if _decides(rest := [other for other in axes if other is not axis], sources):
-            axes, riders = rest, {rider: key for rider, key in riders.items() if key != axis.key}
+    if len(set(sources.values())) < len(sources):
+        for axis in axes[::-1]:
+            if _decides(rest := [other for other in axes if other is not axis], sources):
+                axes, riders = rest, {rider: key for rider, key in riders.items() if key != axis.key}
 
     points = {tuple(axis.position[number] for axis in axes[::-1]): number for number in reversed(list(values))}
     numbers = [points[point] for point in sorted(points)]
-    filled = len(numbers) / math.prod(len(axis.levels) for axis in axes)
+    is_dense = len(numbers) > _DENSE * math.prod(len(axis.levels) for axis in axes)
+    if riders.pop(LABEL, None):  # each label has its own stretch of another key, and names a series or a panel
+        axes += [axis for axis in found if axis.key == LABEL]
     colour = next((axis for axis in axes[1:] if methods == 1 and len(axis.levels) <= _MOST_COLOURS), None)
     facets = [axis for axis in axes[1:] if axis is not colour]
     columns = len({tuple(axis.position[number] for axis in facets) for number in numbers})
     readable = not axes or axes[0].is_numeric or len(axes[0].levels) <= _MOST_CATEGORIES
     # Scenarios that set different keys, as those of different trait models do, lie on no curve.
-    if len(numbers) <= _MOST_LISTED and any(_UNSET in axis.levels for axis in found) and riders:
+    if len(numbers) <= _MOST_LISTED and any(UNSET in axis.levels for axis in found) and riders:
         return Arrangement("listed", sorted(numbers), axes)
-    if readable and filled > 0.5 and columns <= _MOST_COLUMNS:
+    if readable and is_dense and columns <= _MOST_COLUMNS:
         return Arrangement("curves", numbers, axes, colour, facets, riders)
-    if len(axes) == 2 and filled > 0.5:
+    if len(axes) == 2 and is_dense:
         return Arrangement("heat", numbers, axes, riders=riders)
-    if len(axes) > 1 and (filled > 0.5 or len(numbers) > _MOST_LISTED):
+    if len(axes) > 1 and (is_dense or len(numbers) > _MOST_LISTED):
         return Arrangement("loop" if len(numbers) <= _MOST_STEPS else "margins", numbers, axes, riders=riders)
     return Arrangement("listed", sorted(numbers), axes)
+
+
+class Mark(NamedTuple):
+    """A figure to draw."""
+
+    scenario: int
+    method: MethodRecord
+    source: Hashable  # the replicates behind it
+
+
+def _all_labelled(named: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """Beside labelled scenarios, the others are labelled by the keys that labels stand for."""
+    shared = next((list(own) for own in named if own.get(LABEL)), None)
+    if shared is None:
+        return [dict(own) for own in named]
+    labels = [own[LABEL] or heading({key: own[key] for key in own if key not in shared}) or "other" for own in named]
+    return [{key: own[key] for key in shared} | {LABEL: label} for own, label in zip(named, labels, strict=True)]
+
+
+def _is_better_x(option: Axis, arrangement: Arrangement) -> bool:
+    if not arrangement.axes:
+        return True
+    return option.is_numeric and len(option.levels) > 2 and option.rank > arrangement.axes[0].rank
+
+
+def arrange_marks(marks: Sequence[Mark], named: Sequence[Mapping[str, Any]]) -> Arrangement:
+    """`named` has the keys that name each of the study's scenarios.
+
+    Each point of a method's grid is a series. An option becomes an axis instead where it makes the best x, or where
+    there would be too many series to tell apart.
+    """
+    keys, methods = _all_labelled(named), list({mark.method.full_label: mark.method for mark in marks}.values())
+    values: dict[str, list[Any]] = {}
+    for option, value in (item for method in methods for item in method.point.items()):
+        if value not in values.setdefault(option, []):
+            values[option].append(value)
+    names = option_names(values, {*keys[0], *SAMPLE_SIZES})
+
+    def count_series(points: list[Point]) -> int:
+        return len({_series(method, points) for method in methods})
+
+    def along(options: list[str]) -> Arrangement:
+        points = [dict(zip(options, own, strict=True)) for own in product(*(values[option] for option in options))]
+        settings, sources = {}, dict[int, set[Hashable]]()
+        for scenario, method, source in marks:
+            for number in _places(scenario, method, points):
+                point = points[number % len(points)]
+                settings[number] = keys[scenario] | {names[option]: value for option, value in point.items()}
+                sources.setdefault(number, set()).add(source)
+        frozen = {number: frozenset(own) for number, own in sources.items()}
+        return replace(arrange(dict(sorted(settings.items())), frozen, count_series(points)), points=points)
+
+    best = along([])
+    candidates = [Axis.of(option, dict(enumerate(own))) for option, own in values.items() if len(own) > 1]
+    for axis in sorted(candidates, key=lambda own: own.rank, reverse=True):
+        is_crowded = count_series(best.points) > _MOST_COLOURS
+        if (is_crowded or _is_better_x(axis, best)) and len(best.points) * len(axis.levels) <= MOST_POINTS:
+            wider = along([*best.points[0], axis.key])
+            if wider.kind == "curves" or (is_crowded and wider.kind != "listed"):
+                best = wider
+    return best
+
+
+def option_remarks(arrangement: Arrangement, methods: Sequence[MethodRecord]) -> Iterator[str]:
+    """For a caption."""
+    for option in arrangement.points[0]:
+        text = f"{option} is an option of {in_words(own.label for own in methods if option in own.point)}"
+        if others := in_words(own.label for own in methods if option not in own.point):
+            text += f"; each figure of {others} is repeated at all its values"
+        yield f"{text}."

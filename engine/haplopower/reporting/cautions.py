@@ -6,7 +6,8 @@ from itertools import groupby
 from typing import Any
 
 from haplopower.pages.page import counted, in_words
-from haplopower.reporting.design import setting
+from haplopower.reporting.design import scenario_name
+from haplopower.reporting.naming import naming_keys
 from haplopower.study.record import Record
 
 _MOST_OF_A_KIND, _MOST_KINDS, _MOST_STRETCHES = 3, 10, 6
@@ -23,8 +24,7 @@ def _scenarios(numbers: set[int], values: Sequence[dict[str, Any]]) -> str:
     if len(numbers) == len(values):
         return "every scenario"
     if len(numbers) == 1:
-        given = setting(values[min(numbers)])
-        return f"scenario {min(numbers)} ({given})" if given else f"scenario {min(numbers)}"
+        return scenario_name(min(numbers), values[min(numbers)])
     stretches = list(_stretches(sorted(numbers)))
     if len(stretches) > _MOST_STRETCHES:
         return f"{len(numbers):,} scenarios, from {min(numbers)} to {max(numbers)}"
@@ -54,4 +54,4 @@ def caution_sentences(cautions: Iterable[tuple[int, str]], values: Sequence[dict
 
 def study_cautions(record: Record) -> list[str]:
     cautions = ((number, text) for number, scenario in enumerate(record.scenarios) for text in scenario.cautions)
-    return caution_sentences(cautions, [scenario.values for scenario in record.scenarios])
+    return caution_sentences(cautions, naming_keys([scenario.values for scenario in record.scenarios]))

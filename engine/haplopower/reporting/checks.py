@@ -10,16 +10,15 @@ from haplopower.reporting.data_words import is_stratified
 from haplopower.reporting.design import place
 from haplopower.reporting.levels import FEWEST_EXPECTED, NOT_CONFIRMED, UNCHECKED, Levels, NullRate
 from haplopower.reporting.naming import name_of
-from haplopower.reporting.results import Entry, Results
+from haplopower.reporting.results import Entry, Results, found_in
 from haplopower.reporting.tables import with_error
 from haplopower.study.flags import CONSERVATIVE, INFLATED
 from haplopower.study.rows import FRESH
 
 PARTIAL = "Partial run: some replicates are missing. Run the study again into this folder to finish it."
 MANY = 0.05  # a share of failed fits
-STRATIFIED = (
-    "the two subpopulations differ in both haplotypes and trait, which links the two without any genetic effect"
-)
+_MOST_EXCEPTIONS = 5
+STRATIFIED = "the ancestries differ in both haplotypes and trait, which links the two without any genetic effect"
 _OVERSTATED = "Its power there includes false rejections beyond alpha."
 _RULE = (
     "A type I error is flagged when it is further from alpha than Monte Carlo error explains, given the number of "
@@ -31,8 +30,8 @@ _RULE = (
 def _furthest(levels: Levels, verdict: str, side: str) -> Iterator[tuple[NullRate, list[NullRate]]]:
     """For each method, the furthest of its rates with this verdict, in a leading test if that has any; and all."""
     flagged = levels.flagged(verdict)
-    for method in dict.fromkeys(rate.entry.method for rate in flagged):
-        own = [rate for rate in flagged if rate.entry.method == method]
+    for subject in dict.fromkeys(rate.entry.subject for rate in flagged):
+        own = [rate for rate in flagged if rate.entry.subject == subject]
         leading = [rate for rate in own if rate.is_leading] or own
         yield (max if side == INFLATED else min)(leading, key=lambda rate: rate.row.times_alpha), own
 
@@ -45,7 +44,8 @@ def _flag(rate: NullRate, alike: list[NullRate], claim: str) -> str:
     if rate.fresh:
         text += f", and {with_error(rate.fresh)} on {rate.fresh.replicates:,} fresh null data sets"
     if len(alike) > 1:
-        text += f". That goes for {len(alike):,} of its rates, in {in_words((r.row.target for r in alike), most=4)}"
+        whose = "its rates" if rate.entry.subject == rate.entry.method else f"the rates of {rate.entry.subject}"
+        text += f". That goes for {len(alike):,} of {whose}, in {in_words((r.row.target for r in alike), most=4)}"
     return f"{text}."
 
 
@@ -85,19 +85,12 @@ def level_notes(results: Results, levels: Levels) -> list[str]:
 
 
 def flag_table(levels: Levels) -> TextTable:
-    rows = [
-        [
-            place(r.entry, r.row),
-            r.entry.method,
-            r.row.target,
-            f"{r.row.alpha:g}",
-            *map(with_error, (r.row, r.fresh)),
-            verdict,
-        ]
-        for side in (INFLATED, CONSERVATIVE)
-        for verdict in (side, UNCHECKED[side], NOT_CONFIRMED[side])
-        for r in levels.flagged(verdict)
-    ]
+    rows = []
+    for side in (INFLATED, CONSERVATIVE):
+        for verdict in (side, UNCHECKED[side], NOT_CONFIRMED[side]):
+            for rate in levels.flagged(verdict):
+                which = [place(rate.entry, rate.row), rate.entry.method, rate.row.target, f"{rate.row.alpha:g}"]
+                rows.append([*which, with_error(rate.row), with_error(rate.fresh), verdict])
     header = ["where", "method", "test", "alpha", "type I error", "on fresh nulls", "flag"]
     note = "A null that several scenarios share is listed once, under the first."
     return TextTable("Type I errors out of band", header, rows, [_RULE, note])
@@ -125,9 +118,7 @@ def failures(results: Results) -> list[Failure]:
             if row.failed > MANY * row.replicates:
                 known = commonest and row.null_from != "twin" and 2 * commonest.failed > row.failed
                 reason = commonest.measure if commonest and known else ""
-                found[entry.source(row), entry.method] = Failure(
-                    entry, row.failed / row.replicates, reason, place(entry, row)
-                )
+                found[entry.source(row), entry.method] = Failure(entry, row.failed_share, reason, place(entry, row))
     return sorted(found.values(), key=lambda failure: -failure.share)
 
 
@@ -138,14 +129,15 @@ def failure_table(results: Results) -> TextTable:
 
 def _failure_sentences(results: Results) -> Iterator[str]:
     found = failures(results)
-    for method in results.by_method:
-        if own := [failure for failure in found if failure.entry.method == method]:
+    for subject in results.by_subject:
+        if own := [failure for failure in found if failure.entry.subject == subject]:
             worst = own[0]
-            more = f" It failed in over {MANY:.0%} of {len(own) - 1:,} more." if len(own) > 1 else ""
+            who = "It" if subject == worst.entry.method else subject
+            more = f" {who} failed in over {MANY:.0%} of {len(own) - 1:,} more." if len(own) > 1 else ""
             reason = f", mostly {worst.reason}" if worst.reason else ""
-            yield f"{method} failed in {rates.share(worst.share)} of {worst.place}{reason}.{more}"
-    raised = ((entry.method, entry.get("status", "exception")) for entry in results.entries)
-    yield from list(dict.fromkeys(f"{method} raised {row.note}" for method, row in raised if row))[:5]
+            yield f"{worst.entry.method} failed in {rates.share(worst.share)} of {worst.place}{reason}.{more}"
+    raised = found_in(results.entries, "status", "exception")
+    yield from list(dict.fromkeys(f"{entry.method} raised {row.note}" for entry, row in raised))[:_MOST_EXCEPTIONS]
 
 
 def _lacking(entry: Entry, parameter: str) -> float:
@@ -159,14 +151,14 @@ def _lacking(entry: Entry, parameter: str) -> float:
 
 def missing_estimates(results: Results) -> Iterator[str]:
     """A fit may give a p-value and yet no estimate, as with separation."""
-    for method, entries in results.by_method.items():
+    for entries in results.by_subject.values():
         shares = [(_lacking(entry, name), name, entry) for entry in entries for name in entry.leading_parameters]
         for share, name, entry in sorted(shares, key=lambda own: -own[0])[:1]:
             if share > MANY:
                 fits = "the fits that picked the true one" if entry.recoveries(name) else "its fits"
                 yield (
-                    f"{method} gave no estimate of {name} in {rates.share(share)} of {fits}, in {place(entry)}. "
-                    "Bias and coverage leave those out, which can flatter them."
+                    f"{entry.method} gave no estimate of {name} in {rates.share(share)} of {fits}, in "
+                    f"{place(entry)}. Bias and coverage leave those out, which can flatter them."
                 )
 
 

@@ -1,14 +1,15 @@
 """A study's design in words, from its record alone: aims, data, estimands, methods and measures."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 from haplopower.methods.view import view_named
 from haplopower.pages.page import as_label, as_text, counted, in_words
 from haplopower.reporting.data_words import Keys, data
 from haplopower.reporting.results import Entry, Results
-from haplopower.study.record import Record
+from haplopower.study.placement import LABEL
+from haplopower.study.points import UNSET
+from haplopower.study.record import MethodRecord, Record
 from haplopower.study.rows import Row
 
 _MEASURES = {
@@ -21,47 +22,53 @@ _MEASURES = {
 }
 
 
-def setting(values: Keys, without: Sequence[str] = ()) -> str:
-    return ", ".join(f"{key} = {as_text(v)}" for key, v in values.items() if v is not None and key not in without)
+def setting(values: Keys) -> str:
+    given = {key: as_text(value) for key, value in values.items() if value is not None}
+    return ", ".join(text if key == LABEL else f"{key} = {text}" for key, text in given.items())
+
+
+def scenario_name(number: int, values: Keys) -> str:
+    given = setting(values)
+    return f"scenario {number} ({given})" if given else f"scenario {number}"
 
 
 def place(entry: Entry, row: Row | None = None) -> str:
     """With a row, where its replicates are from."""
-    given, twin = setting(entry.scenario.values), row is not None and row.null_from == "twin"
-    scenario = f"scenario {entry.number} ({given})" if given else f"scenario {entry.number}"
-    return f"the null twin of {scenario}" if twin else scenario
+    name = scenario_name(entry.number, entry.named)
+    return f"the null twin of {name}" if row and row.null_from == "twin" else name
 
 
 def _word(value: Any) -> str:
     return str(value).strip().casefold()
 
 
-def _method_keys(record: Record) -> dict[str, Keys]:
-    """By label. A plugin that no [[method]] names has none."""
-    listed = record.study.get("method", [])
-    labels = [method.label for method in record.scenarios[0].methods]
-    entries = listed if isinstance(listed, list) else [listed]
-    return {label: entries[number] if number < len(entries) else {} for number, label in enumerate(labels)}
-
-
-def is_told(record: Record, method: str, option: str) -> bool:
-    """Whether the study gives a method the scenario's own value of this option."""
-    value = _method_keys(record)[method].get(option)
+def _is_true(value: Any) -> bool:
     return isinstance(value, str) and value.casefold() == "true"
+
+
+def is_told(record: Record, method: MethodRecord, option: str) -> bool:
+    """Whether the study gives a method the scenario's own value of this option."""
+    return _is_true((record.method_keys()[method.label] | method.point).get(option))
+
+
+def _option(key: str, values: list[Any]) -> str:
+    """With its one value, or those of a grid."""
+    given = in_words((as_text(value) or UNSET for value in values if not _is_true(value)), "or")
+    told = f"told the true {key.replace('_', ' ')} in advance" if any(map(_is_true, values)) else ""
+    return ", or ".join(filter(None, [f"{key} = {given}" if given else "", told]))
 
 
 def methods(record: Record) -> list[str]:
     """A phrase for each method: its label, what it is, and the options that the study sets."""
-    texts = []
-    for label, keys in _method_keys(record).items():
-        name = str(keys.get("name", label)).strip()
+    texts, grids = [], {method.label: method.point for method in record.methods}
+    for label, keys in record.method_keys().items():
+        name = str(keys["name"]).strip()
         view = view_named(name.casefold())
         parts = [view.words or f"the function {name}"]
         if usual := view.by_default(keys):
             parts.append(usual)
         for key in (key for key in keys if key not in ("name", "label")):
-            told = f"told the true {key.replace('_', ' ')} in advance"
-            parts.append(told if is_told(record, label, key) else f"{key} = {as_text(keys[key])}")
+            parts.append(_option(key, keys[key] if key in grids[label] else [keys[key]]))
         texts.append(f"{label} ({'; '.join(parts)})")
     return texts
 
@@ -69,8 +76,8 @@ def methods(record: Record) -> list[str]:
 def sources(record: Record) -> str:
     """A sentence on where the built-in methods come from."""
     labels = defaultdict[str, list[str]](list)
-    for label, keys in _method_keys(record).items():
-        if source := view_named(_word(keys.get("name", ""))).source:
+    for label, keys in record.method_keys().items():
+        if source := view_named(_word(keys["name"])).source:
             labels[source].append(label)
     clauses = [f"{in_words(own)} {'are' if own[1:] else 'is'} based on {source}" for source, own in labels.items()]
     return f"Here {'; '.join(clauses)}." if clauses else ""
@@ -111,15 +118,17 @@ def design_terms(results: Results) -> dict[str, list[str]]:
         "coverage": "coverage",
     }
     aim = f"To estimate the {in_words(words[name] for name in words if name in measured) or 'behaviour'} of "
-    aim += f"{counted(len(record.scenarios[0].methods), 'method')} in {counted(len(record.scenarios), 'scenario')}"
-    varied = [key for key in record.varied if len({as_text(own.values[key]) for own in record.scenarios}) > 1]
+    aim += f"{counted(len(record.methods), 'method')} in {counted(len(record.scenarios), 'scenario')}"
+    varied = [
+        key for key in record.varied if key != LABEL and len({as_text(own.values[key]) for own in record.scenarios}) > 1
+    ]
     size = data_sets(results)
     precision = record.study.get("precision")
     stop = f", until the main rate's 95% interval was within ±{precision:g}" if precision else ""
     definitions = [text for name, text in _MEASURES.items() if name in measured]
     if measured & {"power", "type1_error"}:
         definitions.append(f"Tests are at alpha = {in_words(f'{alpha:g}' for alpha in record.alpha)}.")
-    shared = ["All of them fit the same data sets."] if len(record.scenarios[0].methods) > 1 else []
+    shared = ["All of them fit the same data sets."] if len(record.methods) > 1 else []
     return {
         "Aims": [f"{aim}, which differ in {in_words(map(as_label, varied))}." if varied else f"{aim}."],
         "Data": [*data(record), f"Each scenario had {size}{stop}, from seed {record.seed}."],

@@ -1,29 +1,28 @@
 """Which figures a study gets, each in the form that suits its grid."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from haplopower.pages.drawing import Panel, draw_panels
-from haplopower.pages.page import Picture, as_label, in_words
+from haplopower.pages.page import BARS_NOTE, Picture, as_label, in_words, joined
 from haplopower.reporting import diagnostics
-from haplopower.reporting.arrangement import Arrangement, arrange
+from haplopower.reporting.arrangement import Arrangement, Mark, arrange_marks, option_remarks
 from haplopower.reporting.grids import draw_heat_maps, draw_margins, draw_nested_loop
 from haplopower.reporting.levels import Levels, NullRate, band
 from haplopower.reporting.naming import name_of
 from haplopower.reporting.rates import USUAL_POWER
-from haplopower.reporting.results import Entry, Results
+from haplopower.reporting.results import Finding, Results, found_in
 from haplopower.reporting.tables import other_tests
-from haplopower.study.rows import Row
+from haplopower.study.record import Record
 from haplopower.study.store import Store
 
 _MOST_ROWS, _MOST_PARAMETERS = 4, 3
-_BARS = "Bars are 95% Monte Carlo intervals."
 _HOW_TO_READ = {
-    "curves": _BARS,
-    "listed": f"{_BARS} The table of scenarios says what each one is.",
+    "curves": BARS_NOTE,
+    "listed": f"{BARS_NOTE} The table of scenarios says what each one is.",
     "heat": "The tables give the Monte Carlo errors.",
     "margins": "A point is the median over all scenarios with that value, and its bar runs from their least to most.",
     "loop": "Each step is a scenario, and the grey steps below give its keys. The tables give the Monte Carlo errors.",
@@ -39,23 +38,19 @@ class Quantity(NamedTuple):
     alpha: float | None = None
 
 
-Points = list[tuple[Entry, Row]]
+Points = list[Finding]
 
 
 def _points(results: Results, quantity: Quantity) -> Points:
     """Where every fit failed there is nothing to draw."""
-    rows = ((entry, entry.get(quantity.target, quantity.measure, quantity.alpha)) for entry in results.entries)
-    return [(entry, row) for entry, row in rows if row and row.value is not None and row.failed_share < 1]
+    found = found_in(results.entries, quantity.target, quantity.measure, quantity.alpha)
+    return [own for own in found if own.row.failed_share < 1]
 
 
-def _arrangement(found: list[Points]) -> Arrangement:
+def _arrangement(results: Results, found: Iterable[Points]) -> Arrangement:
     """Of the scenarios that have something to show."""
-    values, sources = {}, dict[int, set[str]]()
-    for entry, row in (point for points in found for point in points):
-        values[entry.number] = entry.scenario.values
-        sources.setdefault(entry.number, set()).add(entry.source(row))
-    methods = len({entry.method for points in found for entry, _ in points})
-    return arrange(dict(sorted(values.items())), {n: frozenset(own) for n, own in sources.items()}, methods)
+    marks = [Mark(e.number, e.planned, (e.source(row), e.planned.key)) for points in found for e, row in points]
+    return arrange_marks(marks, results.named)
 
 
 def _panels(arrangement: Arrangement, quantity: Quantity, points: Points) -> list[Panel]:
@@ -65,17 +60,17 @@ def _panels(arrangement: Arrangement, quantity: Quantity, points: Points) -> lis
     titles = {number: arrangement.facet(number) for number in arrangement.numbers}
     panels = {title: Panel(title, arrangement.x_label, quantity.label, **rest) for title in titles.values()}
     for entry, row in points:
-        if entry.number in titles:
-            panel, (label, x) = panels[titles[entry.number]], arrangement.spot(entry.number, entry.method)
+        for number in (own for own in arrangement.places(entry.number, entry.planned) if own in titles):
+            panel, (label, x) = panels[titles[number]], arrangement.spot(number, arrangement.series(entry.planned))
             panel.series.setdefault(label, []).append((x, row))
             if quantity.measure == "type1_error":
                 panel.bands.setdefault(label, []).append(band(*NullRate(entry, row).law))
     return list(panels.values())
 
 
-def _draw(
-    path: Path, found: dict[Quantity, Points], arrangement: Arrangement, caption: str, methods: list[str]
-) -> Picture:
+def _draw(path: Path, found: dict[Quantity, Points], arrangement: Arrangement, caption: str, record: Record) -> Picture:
+    methods = list(dict.fromkeys(map(arrangement.series, record.methods)))
+    drawn = [entry.planned for points in found.values() for entry, _ in points]
     rows = [_panels(arrangement, quantity, points) for quantity, points in found.items()]
     rows = [row for row in rows if any(panel.series for panel in row)]
     if arrangement.kind == "heat":
@@ -85,11 +80,11 @@ def _draw(
         draw(path, [panel for (panel,) in rows], arrangement, methods)
     else:
         draw_panels(path, rows, methods if arrangement.axes and not arrangement.colour else ())
-    remarks = [caption, _HOW_TO_READ[arrangement.kind]]
+    remarks = [caption, _HOW_TO_READ[arrangement.kind], *option_remarks(arrangement, drawn)]
     if arrangement.kind != "heat" and any(quantity.measure == "power" for quantity in found):
         remarks.append(f"The dashed line is {USUAL_POWER:.0%}.")
     if arrangement.colour:
-        remarks.append(f"The method is {next(iter(found.values()))[0][0].method}.")
+        remarks.append(f"The method is {arrangement.series(drawn[0])}.")
     if arrangement.kind != "margins" and any(quantity.measure == "type1_error" for quantity in found):
         mark = "A dot marks a rate outside the range that" if arrangement.kind == "heat" else "The grey band"
         remarks.append(f"{mark} holds 95% of the rates of a test of exact level, on as many replicates.")
@@ -127,36 +122,26 @@ def _test_figures(results: Results) -> Iterator[_Figure]:
 
 def _estimate_figures(results: Results) -> Iterator[_Figure]:
     """Each method's leading parameter comes before any method's second."""
-    own = [
-        dict.fromkeys(name for e in entries for name in e.leading_parameters) for entries in results.by_method.values()
-    ]
+    own = [dict.fromkeys(n for e in entries for n in e.leading_parameters) for entries in results.by_subject.values()]
     names = list(dict.fromkeys(name for rank in zip_longest(*own) for name in rank if name))[:_MOST_PARAMETERS]
     shown = [(entry, name) for entry in results.entries for name in names if entry.get(name, "bias")]
     given = dict.fromkeys(row.target for entry, name in shown for row in entry.recoveries(name))
-    notes = dict.fromkeys(f" {e.method}: {note}." for e, name in shown if (note := e.outputs.parameters[name].note))
-    remark = " These rest on the fits that picked the true one, whose share is drawn last." * bool(given) + "".join(
-        notes
-    )
-
-    picked = dict.fromkeys(row.target for e in results.entries for row in e.scores() if row.measure == "recovery")
+    notes = dict.fromkeys(f"{e.subject}: {note}." for e, name in shown if (note := e.outputs.parameters[name].note))
+    remark = "These rest on the fits that picked the true one, whose share is drawn last." if given else ""
+    picked = dict.fromkeys(target for entry in results.entries for target in entry.picks())
     recoveries = {target: Quantity(target, "recovery", f"Recovery of {as_label(target)}") for target in picked}
     alone = [quantity for target, quantity in recoveries.items() if target not in given]
     yield _Figure("recovery", alone, "How often the true one was picked.")
     for measure, word in (("bias", "Bias"), ("coverage", "Coverage of 95% intervals")):
         rows = [Quantity(name, measure, f"{measure.capitalize()}: {name}") for name in names]
-        yield _Figure(measure, rows, f"{word}.{remark}", tuple(recoveries[target] for target in given))
+        yield _Figure(measure, rows, joined(f"{word}.", remark, *notes), tuple(recoveries[target] for target in given))
 
 
 def _rate_figure(results: Results) -> _Figure:
     """Rates that no test holds to a level, each over its own without a genetic effect."""
-    paired = (
-        next(((row.target, measure) for row in entry.scores() if row.measure == measure), None)
-        for entry in results.entries
-        for measure in entry.outputs.null_rates
-    )
     rows = [
         Quantity(target, name, f"{name.replace('_', ' ').capitalize()}: {target}")
-        for target, measure in dict.fromkeys(filter(None, paired))
+        for target, measure in dict.fromkeys(pair for entry in results.entries for pair in entry.paired_rates())
         for name in (measure, f"null_{measure}")
     ]
     return _Figure("rates", rows, "These rates are not power. A null rate is that without a genetic effect.")
@@ -164,21 +149,19 @@ def _rate_figure(results: Results) -> _Figure:
 
 def draw_figures(results: Results, levels: Levels, store: Store) -> dict[str, list[Picture]]:
     """Draw into the store's figures/, and return the pictures of each figure by its name."""
-    folder, methods, pictures = store.folder / "figures", list(results.by_method), {}
-    for name, quantities, caption, beside in [
-        *_test_figures(results),
-        _rate_figure(results),
-        *_estimate_figures(results),
-    ]:
+    folder, pictures = store.folder / "figures", {}
+    figures = [*_test_figures(results), _rate_figure(results), *_estimate_figures(results)]
+    for name, quantities, caption, beside in figures:
         if not (found := [(own, points) for own in quantities if (points := _points(results, own))]):
             continue
-        caption += " The tables have the rest." * (len(found) > _MOST_ROWS)
+        if len(found) > _MOST_ROWS:
+            caption += " The tables have the rest."
         shown = dict(found[:_MOST_ROWS]) | {own: _points(results, own) for own in beside}
-        arrangement = _arrangement(list(shown.values()))
-        pictures[name] = [_draw(folder / f"{name}.png", shown, arrangement, caption, methods)]
+        arrangement = _arrangement(results, shown.values())
+        pictures[name] = [_draw(folder / f"{name}.png", shown, arrangement, caption, results.record)]
         if name == "power" and arrangement.kind == "curves" and arrangement.suits_heat:
             as_map = replace(arrangement, kind="heat", colour=None, facets=[])
-            pictures[name].append(_draw(folder / "power_map.png", shown, as_map, caption, methods))
+            pictures[name].append(_draw(folder / "power_map.png", shown, as_map, caption, results.record))
     pictures["qq"] = diagnostics.draw_qq(results, levels, store, folder / "qq.png")
     pictures["zipper"] = diagnostics.draw_zippers(results, store, folder / "zipper.png")
     return pictures

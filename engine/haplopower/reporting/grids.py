@@ -11,17 +11,20 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm, Normalize
 
-from haplopower.pages.drawing import Panel, colour, draw_panels, figure, guides, legend, wrapped
+from haplopower.pages.drawing import BAND, Panel, colour, draw_panels, figure, guides, legend, wrapped
 from haplopower.pages.page import as_label, as_text
 from haplopower.reporting.arrangement import Arrangement, Axis
 from haplopower.study.rows import Row
 
 _MOST_COLUMNS = 4  # side by side
 _MOST_TICKS, _MOST_WRITTEN, _MOST_LOOPS = 6, 7, 8
+_AXIS_WIDTH = 22  # characters that fit under a map
+_MOST_LEVELS_LISTED, _MOST_THICK_STEPS = 8, 150
+_LUMINANCE = (0.3, 0.59, 0.11)  # of red, green and blue
 
 
 def _ticks(axis: Axis) -> tuple[range, list[str]]:
-    places = range(0, len(axis.levels), -(-len(axis.levels) // _MOST_TICKS))
+    places = range(0, len(axis.levels), math.ceil(len(axis.levels) / _MOST_TICKS))
     return places, [wrapped(as_text(axis.levels[place]), 16) for place in places]
 
 
@@ -63,25 +66,17 @@ def _map(axes: Axes, panel: Panel, label: str, arrangement: Arrangement, scale: 
             outside.append((x.position[number], y.position[number]))
     axes.set_facecolor("0.75")  # where there is no figure
     image = axes.imshow(cells, origin="lower", aspect="auto", interpolation="none", **scale)
-    written = max(cells.shape) <= _MOST_WRITTEN
-    for i, j in np.argwhere(~np.isnan(cells)).tolist() if written else ():
-        dark = np.dot(image.to_rgba(cells[i, j])[:3], (0.3, 0.59, 0.11)) < 0.5
-        text = _written(rows[i, j], panel) + ("•" if (j, i) in outside else "")
-        axes.text(
-            j,
-            i,
-            text,
-            ha="center",
-            va="center",
-            size=6.5 if max(cells.shape) > 4 else 8,
-            color="white" if dark else "black",
-            in_layout=False,
-        )
-    if outside and not written:
+    if max(cells.shape) <= _MOST_WRITTEN:
+        style: Any = {"ha": "center", "va": "center", "size": 6.5 if max(cells.shape) > 4 else 8, "in_layout": False}
+        for (i, j), row in rows.items():
+            is_dark = np.dot(image.to_rgba(cells[i, j])[:3], _LUMINANCE) < 0.5
+            text = _written(row, panel) + ("•" if (j, i) in outside else "")
+            axes.text(j, i, text, color="white" if is_dark else "black", **style)
+    elif outside:
         axes.plot(*np.transpose(outside), ".", color="black", markersize=min(4, 80 / max(cells.shape)))
     places, texts = _ticks(x)
-    crowded = sum(map(len, texts)) > 22
-    axes.set_xticks(places, texts, rotation=40 * crowded, ha="right" if crowded else "center")
+    crowded = sum(map(len, texts)) > _AXIS_WIDTH
+    axes.set_xticks(places, texts, rotation=40 if crowded else 0, ha="right" if crowded else "center")
     axes.set_yticks(*_ticks(y))
     axes.set(title=wrapped(label, 30), xlabel=wrapped(arrangement.title(x), 30))
     return image
@@ -109,7 +104,7 @@ def _loops(axes: Axes, loops: list[Axis], numbers: list[int]) -> None:
         steps = np.array([axis.position[number] for number in numbers]) / (len(axis.levels) - 1)
         axes.stairs(height + 0.4 * steps, np.arange(len(numbers) + 1), baseline=None, color="0.35", linewidth=0.7)
         texts = list(map(as_text, axis.levels))
-        listed = ", ".join(texts if len(texts) <= 8 else [*texts[:2], "…", texts[-1]])
+        listed = ", ".join(texts if len(texts) <= _MOST_LEVELS_LISTED else [*texts[:2], "…", texts[-1]])
         axes.text(0, height + 0.56, wrapped(f"{as_label(axis.key)}: {listed}", 120, 1), size=8, in_layout=False)
     axes.set(ylim=(-0.1, len(loops)), xlim=(0, len(numbers)))
     axes.set_axis_off()
@@ -130,8 +125,8 @@ def draw_nested_loop(path: Path, panels: Sequence[Panel], arrangement: Arrangeme
                 steps[0, where] = [row.value for _, row in points]
                 if panel.bands:
                     steps[1:, where] = np.transpose(panel.bands[label])
-                    axes.fill_between(edges, *np.c_[steps[1:], steps[1:, -1]], step="post", color="0.9", linewidth=0)
-                width = 1.1 if len(numbers) < 150 else 0.6
+                    axes.fill_between(edges, *np.c_[steps[1:], steps[1:, -1]], step="post", **BAND)
+                width = 1.1 if len(numbers) < _MOST_THICK_STEPS else 0.6
                 handles[label] = axes.stairs(
                     steps[0], edges, baseline=None, color=colour(methods.index(label)), linewidth=width, zorder=2
                 )

@@ -108,7 +108,7 @@ class NullRate:
 
     @property
     def identity(self) -> tuple[Any, ...]:
-        return self.entry.source(self.row), self.entry.method, self.row.target, self.row.alpha
+        return self.entry.source(self.row), self.entry.planned.key, self.entry.method, self.row.target, self.row.alpha
 
     @property
     def is_leading(self) -> bool:

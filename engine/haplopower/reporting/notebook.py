@@ -25,8 +25,10 @@ def _html(table: pa.Table) -> str | None:
     shown = table.slice(0, _MOST_ROWS).select(range(min(table.num_columns, _MOST_COLUMNS)))
     body = "".join(line("td", list(row.values())) for row in shown.to_pylist())
     size = f"{counted(table.num_rows, 'row')}, {counted(table.num_columns, 'column')}"
-    size += f"; the first {shown.num_rows} by {shown.num_columns} are shown" * (shown.shape != table.shape)
-    size += ". Partial run" * (metadata.get(b"complete") == b"false")
+    if shown.shape != table.shape:
+        size += f"; the first {shown.num_rows} by {shown.num_columns} are shown"
+    if metadata.get(b"complete") == b"false":
+        size += ". Partial run"
     return f"<table><thead>{line('th', shown.column_names)}</thead><tbody>{body}</tbody></table><p>{size}.</p>"
 
 

@@ -37,7 +37,8 @@ def write_report(results: Results, store: Store) -> None:
     costs = [replace(table(results), folded=True) for table in (tables.status_table, tables.timing_table)]
     failed = checks.failure_table(results)
     fits = "No replicate is redrawn or dropped."
-    fits += f" No method failed in over {checks.MANY:.0%} of any scenario." * (not failed.rows)
+    if not failed.rows:
+        fits += f" No method failed in over {checks.MANY:.0%} of any scenario."
     sections = [
         Section(
             "Answer",
@@ -66,8 +67,9 @@ def write_report(results: Results, store: Store) -> None:
         Section("Study", [f"Run with {versions}."], verbatim=json.dumps(record.study, indent=2)),
         Section(
             answer.QUOTE_TITLE,
-            [answer.FIGURE_FILES] * bool(pictures("power")),
+            [answer.FIGURE_FILES] if pictures("power") else [],
             quote=answer.grant_paragraph(results, levels),
         ),
     ]
-    write_page(store.folder / "report.html", record.title + " (partial)" * (not results.summary.complete), sections)
+    title = record.title if results.summary.complete else f"{record.title} (partial)"
+    write_page(store.folder / "report.html", title, sections)

@@ -1,14 +1,15 @@
 """A summary with its record, arranged for look-up."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from haplopower.methods.base import Outputs, Parameter
+from haplopower.reporting.naming import naming_keys, subjects
 from haplopower.study.focus import OVERALL, Focus, tests_with
-from haplopower.study.record import ScenarioRecord
+from haplopower.study.record import MethodRecord, ScenarioRecord
 from haplopower.study.rows import Row, source_of
 from haplopower.study.summary import Summary
 
@@ -19,7 +20,10 @@ class Entry:
 
     number: int
     scenario: ScenarioRecord
-    method: str
+    named: dict[str, Any]  # those of its varied keys that name it
+    planned: MethodRecord
+    method: str  # its full label
+    subject: str  # of the sentences about it: that, or the label of its whole grid
     outputs: Outputs
     rows: dict[tuple[str, str, float | None], Row]
     focus: Focus
@@ -31,6 +35,15 @@ class Entry:
         """The rows that are about no test, parameter or status."""
         declared = {"status", *self.outputs.tests, *self.outputs.parameters}
         return [row for row in self.rows.values() if row.target not in declared]
+
+    def picks(self) -> list[str]:
+        """What it is scored on picking."""
+        return [row.target for row in self.scores() if row.measure == "recovery"]
+
+    def paired_rates(self) -> list[tuple[str, str]]:
+        """Each measure that it also has without a genetic effect, with its first target."""
+        targets = {row.measure: row.target for row in reversed(self.scores())}
+        return [(targets[measure], measure) for measure in self.outputs.null_rates if measure in targets]
 
     def test_for(self, name: str) -> str | None:
         """What the method calls one of the tests that the study is about, if it has it."""
@@ -54,13 +67,18 @@ class Entry:
         """The key of the design whose replicates gave this row."""
         return source_of(self.scenario, row)
 
-    @property
-    def method_key(self) -> str:
-        return next(method.key for method in self.scenario.methods if method.label == self.method)
-
     def recoveries(self, parameter: str) -> list[Row]:
         """Of the choices that a fit must get right to count towards this parameter's figures."""
         return [row for own in self.outputs.parameters[parameter].given if (row := self.get(own, "recovery"))]
+
+
+class Finding(NamedTuple):
+    entry: Entry
+    row: Row
+
+    @property
+    def value(self) -> float:
+        return self.row.value or 0.0
 
 
 def _with_found(outputs: Outputs, rows: dict[Any, Row]) -> Outputs:
@@ -78,22 +96,25 @@ class Results:
         self.record, self.summary = summary.record, summary
         self.focus = Focus.of(self.record)
         rows: dict[tuple[int, str], dict[Any, Row]] = defaultdict(dict)
-        columns = [summary.table[name].to_pylist() for name in ("scenario", "method", *Row._fields)]
+        columns = [summary.rows[name].to_pylist() for name in ("scenario", "method", *Row._fields)]
         for number, method, *values in zip(*columns, strict=True):
             row = Row(*values)
             rows[number, method][row.target, row.measure, row.alpha] = row
-        self.entries = [
-            Entry(
-                number, scenario, method.label, _with_found(self.record.outputs[method.outputs], own), own, self.focus
-            )
-            for number, scenario in enumerate(self.record.scenarios)
-            for method in scenario.methods
-            if (own := rows.get((number, method.label)))
-        ]
+        self.named = naming_keys([scenario.values for scenario in self.record.scenarios])
+        self.subjects = subjects(self.record)
+        self.by_place: dict[tuple[int, str], Entry] = {}
+        self.by_subject: dict[str, list[Entry]] = {}
+        for number, (scenario, named) in enumerate(zip(self.record.scenarios, self.named, strict=True)):
+            for method in scenario.methods:
+                if own := rows.get((number, label := method.full_label)):
+                    outputs = _with_found(self.record.outputs[method.outputs], own)
+                    entry = Entry(
+                        number, scenario, named, method, label, self.subjects[label], outputs, own, self.focus
+                    )
+                    self.by_place[number, label] = entry
+                    self.by_subject.setdefault(entry.subject, []).append(entry)
+        self.entries = list(self.by_place.values())
         self.outputs = [entry.outputs for entry in self.entries]
-        self.by_method: dict[str, list[Entry]] = {}
-        for entry in self.entries:
-            self.by_method.setdefault(entry.method, []).append(entry)
 
     @cached_property
     def leading_tests(self) -> list[str]:
@@ -111,3 +132,9 @@ class Results:
         for entry in self.entries:
             if entry.method == method and all(entry.scenario.values[key] == value for key, value in values.items()):
                 yield entry
+
+
+def found_in(entries: Iterable[Entry], target: str, measure: str, alpha: float | None = None) -> list[Finding]:
+    """Those that have a value."""
+    rows = ((entry, entry.get(target, measure, alpha)) for entry in entries)
+    return [Finding(entry, row) for entry, row in rows if row and row.value is not None]

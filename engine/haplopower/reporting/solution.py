@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from haplopower.pages.page import Section, TextTable, as_label, as_text, write_page
+from haplopower.pages.page import Section, TextTable, as_label, as_text, capitalised, joined, write_page
 from haplopower.reporting import answer, data_words, design
 from haplopower.reporting.levels import NOT_CONFIRMED, UNCHECKED
 from haplopower.reporting.naming import name_of
 from haplopower.reporting.solution_words import MEANINGS, Words, number
 from haplopower.reporting.tables import rejections
+from haplopower.study.columns import TableBuilder, with_keys
 from haplopower.study.flags import INFLATED
-from haplopower.study.solved import Check, Question, Solved
-from haplopower.study.summary import scenario_columns, typed_columns
+from haplopower.study.solved import Question, Solved
 
 _MOST_NOTES = 20
 
@@ -39,15 +39,11 @@ class Solution(NamedTuple):
     fresh_type1_error: float | None  # where it was flagged
 
 
-def _check(question: Question, test: str) -> Check:
-    return question.checks[0] if question.checks else Check(test, None, None, None)
-
-
 def _solution(words: Words, question: Question) -> Solution:
     solved, found = words.solved, question.found
-    check, cautions = _check(question, solved.test), question.last.cautions if question.last else ()
+    check, cautions = question.check, question.last.cautions if question.last else ()
     return Solution(
-        method=solved.label(question),
+        method=solved.method(question).full_label,
         value=found.value if found else None,
         lower=found.lower if found else None,
         upper=found.upper if found else None,
@@ -68,21 +64,23 @@ def _solution(words: Words, question: Question) -> Solution:
 
 def solution_table(solved: Solved) -> pa.Table:
     words = Words(solved)
-    columns = scenario_columns(solved.record, [question.scenario for question in solved.questions])
-    del columns[solved.key]
-    columns |= typed_columns(Solution, [_solution(words, question) for question in solved.questions])
-    if solved.is_count:
-        columns |= {name: columns[name].cast(pa.int64()) for name in ("value", "lower", "upper")}
-    return pa.table(columns)
+    rows = TableBuilder(Solution)
+    for question in solved.questions:
+        rows.add(question.scenario, [_solution(words, question)])
+    table = with_keys(solved.record, rows.table()).drop_columns(solved.key)
+    if not solved.is_count:
+        return table
+    whole = {name: table[name].cast(pa.int64()) for name in ("value", "lower", "upper")}
+    return pa.table({name: whole.get(name, table[name]) for name in table.column_names})
 
 
 def _cells(words: Words, question: Question) -> list[str]:
     if not (found := question.found):
         return ["", "", "", ""]
-    check, verdict = _check(question, words.solved.test), words.verdict(question)
+    check, verdict = question.check, words.verdict(question)
     flag = verdict if verdict in (INFLATED, NOT_CONFIRMED[INFLATED], UNCHECKED[INFLATED]) else ""
     interval = f"{number(found.lower)} to {number(found.upper)}"
-    return [number(found.value), interval, rejections(check.power), answer.joined(rejections(check.null), flag)]
+    return [number(found.value), interval, rejections(check.power), joined(rejections(check.null), flag)]
 
 
 def solution_text(words: Words) -> TextTable:
@@ -90,16 +88,17 @@ def solution_text(words: Words) -> TextTable:
     header = ["scenario", *solved.values(0), "method", *(["alpha"] if len(alphas) > 1 else [])]
     rows, notes = [], []
     for own in solved.questions:
-        lead = [own.scenario, *solved.values(own.scenario).values(), solved.label(own), own.alpha][: len(header)]
+        method = solved.method(own).full_label
+        lead = [own.scenario, *solved.values(own.scenario).values(), method, own.alpha][: len(header)]
         rows.append([*map(as_text, lead), *_cells(words, own), own.status])
         if note := "; ".join(words.notes(own)):
-            notes.append(f"Scenario {own.scenario}, {solved.label(own)}: {note}.")
+            notes.append(f"Scenario {own.scenario}, {method}: {note}.")
     notes = list(dict.fromkeys(notes))
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"solution.csv has {len(notes) - _MOST_NOTES:,} more notes."]
     statuses = {question.status for question in solved.questions}
     meanings = [f"{status}: {meaning}" for status, meaning in MEANINGS.items() if status in statuses]
-    title = f"{as_label(solved.key).capitalize()} for a power of {solved.power:g} in the {name_of(solved.test)}"
+    title = f"{capitalised(as_label(solved.key))} for a power of {solved.power:g} in the {name_of(solved.test)}"
     if len(alphas) == 1:
         title += f" at alpha = {alphas[0]:g}"
     header += [solved.key, "95% interval", "checked power", "type I error", "status"]
@@ -115,14 +114,12 @@ def write_solution_report(solved: Solved, folder: Path) -> None:
     quote = [answer.opening(record, solved.seed, aim), *data, answer.analysed(record)]
     if any(question.found for question in solved.questions):
         quote.append(f"Each answer was checked on {record.replicates:,} fresh data sets.")
-    answers = draw_answers(solved, folder / "figures/answers.png", words.aim)
-    search = draw_search(solved, folder / "figures/solution.png")
+    answers = draw_answers(words, folder / "figures/answers.png")
+    search = draw_search(words, folder / "figures/solution.png")
     sections = [
         Section("Answer", words.paragraphs, answers, [solution_text(words)], alerts=words.alerts()),
         Section("Design", terms={"Aims": [f"To {aim}."], "Data": data, "Methods": design.methods(record)}),
         Section("Search", pictures=search),
-        Section(
-            answer.QUOTE_TITLE, [answer.FIGURE_FILES] if search else [], quote=answer.joined(*quote, *words.paragraphs)
-        ),
+        Section(answer.QUOTE_TITLE, [answer.FIGURE_FILES] if search else [], quote=joined(*quote, *words.paragraphs)),
     ]
     write_page(folder / "report.html", record.title, sections)

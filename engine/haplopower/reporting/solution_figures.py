@@ -3,39 +3,35 @@
 from pathlib import Path
 
 from haplopower.pages.drawing import Panel, draw_panels
-from haplopower.pages.page import Picture, as_label, as_text
-from haplopower.reporting.arrangement import arrange
-from haplopower.reporting.naming import name_of
-from haplopower.study.solved import Solved
+from haplopower.pages.page import BARS_NOTE, Picture, as_label, capitalised, joined
+from haplopower.reporting.arrangement import Mark, arrange_marks, option_remarks
+from haplopower.reporting.naming import heading, name_of
+from haplopower.reporting.solution_words import Words
+from haplopower.study.rows import Row
 
 _MOST_PANELS, _COLUMNS = 12, 3
 
 
-def _methods(solved: Solved) -> list[str]:
-    return [method.label for method in solved.record.scenarios[0].methods]
-
-
-def draw_search(solved: Solved, path: Path) -> list[Picture]:
+def draw_search(words: Words, path: Path) -> list[Picture]:
     """Where every fit failed there is no power to draw."""
-    panels: dict[tuple[int, float], Panel] = {}
-    x_label, y_label = as_label(solved.key).capitalize(), f"Power, {name_of(solved.test)}"
+    solved, panels = words.solved, dict[tuple[int, float], Panel]()
+    x_label, y_label = capitalised(as_label(solved.key)), f"Power, {name_of(solved.test)}"
     for question in solved.questions:
         trials = [own for own in (*question.tried, question.checked) if own and own.row.failed_share < 1]
         if not trials:
             continue
-        named = {key: value for key, value in solved.values(question.scenario).items() if value is not None}
-        if len(solved.record.alpha) > 1:
-            named["alpha"] = question.alpha
-        title = ", ".join(f"{as_label(key)} = {as_text(value)}" for key, value in named.items())
-        empty = Panel(title, x_label, y_label, reference=solved.power, joined=False)
+        level = {"alpha": question.alpha} if len(solved.record.alpha) > 1 else {}
+        title, label = heading(words.named[question.scenario] | level), solved.method(question).full_label
+        empty = Panel[Row](title, x_label, y_label, reference=solved.power, joined=False)
         panel = panels.setdefault((question.scenario, question.alpha), empty)
-        panel.series[solved.label(question)] = [(own.value, own.row) for own in trials]
+        panel.series[label] = [(own.value, own.row) for own in trials]
         if question.found:
-            panel.spans[solved.label(question)] = (question.found.lower, question.found.upper)
+            panel.spans[label] = (question.found.lower, question.found.upper)
     shown = list(panels.values())[:_MOST_PANELS]
     if not shown:
         return []
-    draw_panels(path, [shown[start : start + _COLUMNS] for start in range(0, len(shown), _COLUMNS)], _methods(solved))
+    rows = [shown[start : start + _COLUMNS] for start in range(0, len(shown), _COLUMNS)]
+    draw_panels(path, rows, [method.full_label for method in solved.record.methods])
     caption = (
         f"Power of the {name_of(solved.test)} at the values tried, with 95% Monte Carlo intervals. "
         "Each answer's interval is shaded."
@@ -45,27 +41,33 @@ def draw_search(solved: Solved, path: Path) -> list[Picture]:
     return [Picture(path, caption)]
 
 
-def draw_answers(solved: Solved, path: Path, aim: str) -> list[Picture]:
+def draw_answers(words: Words, path: Path) -> list[Picture]:
     """Along the other keys that vary, if those make curves."""
+    solved = words.solved
     shown = [(own, own.found, own.checked.row) for own in solved.questions if own.found and own.checked]
-    values, methods = {own.scenario: solved.values(own.scenario) for own, *_ in shown}, _methods(solved)
-    if len(values) < 2:
+    if not shown:
         return []
-    layout = arrange(values, {number: number for number in values}, len(methods))
-    if layout.kind != "curves" or len(layout.numbers) < len(values):
+    marks = [Mark(own.scenario, solved.method(own), (own.scenario, own.method)) for own, *_ in shown]
+    layout = arrange_marks(marks, words.named)
+    places = [layout.places(mark.scenario, mark.method) for mark in marks]
+    if layout.kind != "curves" or not layout.axes or len(layout.numbers) < len(set().union(*places)):
         return []
     titles = dict.fromkeys(map(layout.facet, layout.numbers))
-    name = f"{as_label(solved.key).capitalize()} for {100 * solved.power:g}% power, {name_of(solved.test)}"
+    name = f"{capitalised(as_label(solved.key))} for {100 * solved.power:g}% power, {name_of(solved.test)}"
     rows = {
         alpha: {
-            title: Panel(f"alpha = {alpha:g}, {title}".removesuffix(", "), layout.x_label, name) for title in titles
+            title: Panel[Row](f"alpha = {alpha:g}, {title}".removesuffix(", "), layout.x_label, name)
+            for title in titles
         }
         for alpha in dict.fromkeys(own.alpha for own, *_ in shown)
     }
-    for question, found, row in shown:
-        label, x = layout.spot(question.scenario, solved.label(question))
+    for (question, found, row), numbers in zip(shown, places, strict=True):
         point = row._replace(value=found.value, lower=found.lower, upper=found.upper)
-        rows[question.alpha][layout.facet(question.scenario)].series.setdefault(label, []).append((x, point))
+        for number in numbers:
+            label, x = layout.spot(number, layout.series(solved.method(question)))
+            rows[question.alpha][layout.facet(number)].series.setdefault(label, []).append((x, point))
+    methods = list(dict.fromkeys(map(layout.series, solved.record.methods)))
     draw_panels(path, [list(row.values()) for row in rows.values()], () if layout.colour else methods)
-    lacking = " Questions without an answer are left out." if len(shown) < len(solved.questions) else ""
-    return [Picture(path, f"{aim[0].upper()}{aim[1:]}. Bars are 95% Monte Carlo intervals.{lacking}")]
+    lacking = "Questions without an answer are left out." if len(shown) < len(solved.questions) else ""
+    remarks = option_remarks(layout, [mark.method for mark in marks])
+    return [Picture(path, joined(f"{capitalised(words.aim)}.", BARS_NOTE, *remarks, lacking))]

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from haplopower.pages.page import in_clauses, in_words
+from haplopower.pages.page import in_clauses, in_words, joined
 from haplopower.reporting import data_words, rates
-from haplopower.reporting.answer import joined
 from haplopower.reporting.cautions import caution_sentences
 from haplopower.reporting.checks import MANY, STRATIFIED
 from haplopower.reporting.levels import UNCHECKED, Level, level_sentences, verdicts
-from haplopower.reporting.naming import full_name_of, name_of, subject
+from haplopower.reporting.naming import full_name_of, name_of, naming_keys, subject, subjects
 from haplopower.simulation.sampling.sample import SampleKeys
 from haplopower.study.axes import Axis
 from haplopower.study.flags import INFLATED
 from haplopower.study.focus import Focus, spelled
+from haplopower.study.points import point_text
 from haplopower.study.search import ALWAYS_REACHED, NOT_REACHED, TOO_FLAT
 from haplopower.study.solved import (
     FITS_FAILED,
@@ -49,6 +49,8 @@ class Words:
     def __init__(self, solved: Solved) -> None:
         self.solved, self.record = solved, solved.record
         self.target = f"{100 * solved.power:g}% power"
+        self.named = naming_keys([solved.values(number) for number in range(len(self.record.scenarios))])
+        self._subjects = subjects(self.record)
         nulls = solved.nulls()
         judged = verdicts([own for *_, own in nulls], [check.fresh for _, check, _ in nulls])
         self._verdicts = {id(check): verdict for (_, check, _), verdict in zip(nulls, judged, strict=True)}
@@ -60,7 +62,7 @@ class Words:
 
     def verdict(self, question: Question) -> str:
         """On the type I error, at the answer, of the test that was asked about."""
-        return self._verdicts.get(id(question.checks[0]), "") if question.checks else ""
+        return self._verdicts.get(id(question.check), "")
 
     def _at(self, trials: list[Tried]) -> str:
         values = sorted(own.value for own in trials)
@@ -110,8 +112,15 @@ class Words:
             notes.append("type I error looks high, which was not checked on fresh null data sets")
         return list(filter(None, notes))
 
+    def _subject(self, question: Question) -> str:
+        return self._subjects[self.solved.method(question).full_label]
+
     def _where(self, question: Question) -> str:
-        return f"for {base}" if (base := data_words.said(self.solved.values(question.scenario))) else ""
+        """What tells it from the others of its paragraph."""
+        method, parts = self.solved.method(question), [data_words.said(self.named[question.scenario])]
+        if self._subject(question) != method.full_label:
+            parts.append(point_text(method.point, " and "))
+        return f"for {' and '.join(filter(None, parts))}" if any(parts) else ""
 
     def _clause(self, question: Question, found: Found, first: bool) -> str:
         """Such as: 433 cases (417 to 448) and 866 controls for an odds ratio of 1.4."""
@@ -166,7 +175,7 @@ class Words:
 
     def _paragraph(self, questions: list[Question]) -> str:
         """Of one method and level."""
-        method, test, listed = self.solved.label(questions[0]), self.solved.test, questions[:_MOST_LISTED]
+        method, test, listed = self._subject(questions[0]), self.solved.test, questions[:_MOST_LISTED]
         if all(own.status == NO_SUCH_TEST for own in questions):
             return f"{method} has no {name_of(test)}, and so no answer."
         start, sentences = subject(method, test, map(self.solved.outputs, questions), questions[0].alpha), []
@@ -186,17 +195,17 @@ class Words:
 
     @cached_property
     def paragraphs(self) -> list[str]:
-        groups: dict[tuple[int, float], list[Question]] = {}
+        groups: dict[tuple[str, float], list[Question]] = {}
         for question in self.solved.questions:
-            groups.setdefault((question.method, question.alpha), []).append(question)
+            groups.setdefault((self._subject(question), question.alpha), []).append(question)
         return list(dict.fromkeys(map(self._paragraph, groups.values())))
 
     def alerts(self) -> list[str]:
         solved, questions = self.solved, self.solved.questions
         cautions = [(own.scenario, text) for own in questions if own.last for text in own.last.cautions]
-        alerts = caution_sentences(cautions, list(map(solved.values, range(len(self.record.scenarios)))))
-        if inflated := in_words(solved.label(own) for own in questions if self.verdict(own) == INFLATED):
+        alerts = caution_sentences(cautions, self.named)
+        if inflated := in_words(solved.method(own).full_label for own in questions if self.verdict(own) == INFLATED):
             alerts.append(f"Type I error is inflated for {inflated}, so what it needs for this power is understated.")
-        if failing := in_words(solved.label(own) for own in questions if self._failures(own)):
+        if failing := in_words(solved.method(own).full_label for own in questions if self._failures(own)):
             alerts.append(f"Fits of {failing} failed. The table's notes say where, and why.")
         return alerts

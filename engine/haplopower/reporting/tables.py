@@ -5,19 +5,38 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from haplopower.pages.page import TextTable, as_text, in_words
+import pyarrow as pa
+
+from haplopower.pages.page import ERROR_NOTE, TextTable, as_text, in_words, joined
 from haplopower.reporting.levels import Levels
 from haplopower.reporting.naming import full_name_of, name_of
-from haplopower.reporting.results import Entry, Results
+from haplopower.reporting.results import Entry, Finding, Results, found_in
 from haplopower.study.focus import OVERALL, spelled
-from haplopower.study.record import Record
+from haplopower.study.placement import LABEL
+from haplopower.study.points import option_names
+from haplopower.study.record import MethodRecord, Record, short_labels
 from haplopower.study.rows import Row
 
-_RATE_NOTE = "± is one Monte Carlo standard error."
+_ESTIMATES = {
+    "mean": "mean",
+    "bias": "bias",
+    "median_bias": "median bias",
+    "rmse": "RMSE",
+    "empirical_se": "empirical SE",
+    "model_se": "model SE",
+    "relative_error_se": "error of model SE (%)",
+    "coverage": "coverage",
+    "ci_length": "median CI length",
+}
+_SE_NOTE = (
+    "The empirical SE is the estimates' standard deviation, and the model SE the root mean square of their standard "
+    "errors."
+)
 _NULLS = {
     "twin": "the null twin, which is the same scenario without any genetic effect on the trait.",
     "scenario": "the scenario itself, in which the test's null is true, so that it has no power.",
 }
+Line = tuple[Entry, list[str]]
 
 
 def with_error(row: Row | None) -> str:
@@ -34,20 +53,33 @@ def with_error(row: Row | None) -> str:
     return f"{row.value:z.{digits}f} ± {row.mcse:.{digits}f}" if abs(row.value) < 1e6 else f"{row.value:.3g}"
 
 
-def _lead(entry: Entry) -> list[str]:
-    return [str(entry.number), *map(as_text, entry.scenario.values.values()), entry.method]
-
-
-def _table(results: Results, title: str, header: list[str], rows: list[list[str]], notes: Iterable[str]) -> TextTable:
-    """Columns that are empty throughout are left out."""
-    header = ["#", *results.record.varied, "method", *header]
+def _table(results: Results, title: str, header: list[str], lines: list[Line], notes: Iterable[str]) -> TextTable:
+    """Each line is led by its scenario and method. Columns that are empty throughout are left out."""
+    record = results.record
+    keys = list(results.named[0]) if all(own.get(LABEL) for own in results.named) else record.varied
+    options = option_names(record.options, {*record.varied, "method", *header})
+    lead = ["#", *keys, "method", *options.values()]
+    rows = []
+    for entry, cells in lines:
+        values = [*map(entry.scenario.values.get, keys), entry.planned.label, *map(entry.planned.point.get, options)]
+        rows.append([str(entry.number), *map(as_text, values), *cells])
+    header = [*lead, *header]
     kept = [column for column in range(len(header)) if any(row[column] for row in rows)]
-    cells, lead = [[row[c] for c in kept] for row in rows], sum(c < len(results.record.varied) + 2 for c in kept)
-    return TextTable(title, [header[c] for c in kept], cells, [*dict.fromkeys(notes)], lead=lead)
+    rows, leading = [[row[c] for c in kept] for row in rows], sum(c < len(lead) for c in kept)
+    return TextTable(title, [header[c] for c in kept], rows, [*dict.fromkeys(notes)], lead=leading)
 
 
-def _note(entry: Entry, row: Row) -> list[str]:
-    return [f"{entry.method}: {row.note}."] if row.note else []
+def _by_entry(results: Results, table: pa.Table) -> list[tuple[Entry, dict[str, Any]]]:
+    return [(results.by_place[row["scenario"], row["method"]], row) for row in table.to_pylist()]
+
+
+def _notes(results: Results, found: Iterable[Finding]) -> Iterator[str]:
+    noted: dict[str, dict[str, MethodRecord]] = {}
+    for entry, row in found:
+        if row.note:
+            noted.setdefault(row.note, {})[entry.method] = entry.planned
+    for note, methods in noted.items():
+        yield f"{in_words(short_labels(methods.values(), results.record.methods))}: {note}."
 
 
 def other_tests(results: Results) -> list[str]:
@@ -63,7 +95,7 @@ def rejections(row: Row | None) -> str:
 def _meanings(results: Results, name: str) -> Iterator[str]:
     """What the test is for each method, where its name does not say it all; and who lacks it, if it leads."""
     lacking = []
-    for method, entries in results.by_method.items():
+    for method, entries in results.by_subject.items():
         if not any(spelled(name, entry.outputs.tests) or entry.all_failed for entry in entries):
             lacking.append(method)
         elif (full := full_name_of(name, (entry.outputs for entry in entries))) != name_of(name):
@@ -74,25 +106,25 @@ def _meanings(results: Results, name: str) -> Iterator[str]:
 
 def test_table(results: Results, name: str, levels: Levels | None = None) -> TextTable:
     """With `levels`, a type I error that is out of band says so."""
-    rows, cautions, alphas = [], [], results.record.alpha
+    rows, shown, alphas = [], [], results.record.alpha
     for entry in results.entries:
         for alpha in alphas:
             power, error = entry.get(name, "power", alpha), entry.get(name, "type1_error", alpha)
             if own := power or error:
                 null = (error.null_from or "") if error else ""
                 level = f"{alpha:g}" if len(alphas) > 1 else ""
-                judged = f"{rejections(error)} {levels.verdict(entry, error) if levels else ''}".strip()
-                rows.append([*_lead(entry), level, rejections(power), judged, null, str(own.failed)])
-                cautions += _note(entry, own)
+                judged = joined(rejections(error), levels.verdict(entry, error) if levels else "")
+                rows.append((entry, [level, rejections(power), judged, null, str(own.failed)]))
+                shown.append(Finding(entry, own))
     # A column that would say the same in every row becomes a note.
-    nulls, failed = dict.fromkeys(row[-2] for row in rows if row[-2]), any(row[-1] != "0" for row in rows)
-    rows = [[*row[:-2], row[-2] if len(nulls) > 1 else "", row[-1] if failed else ""] for row in rows]
-    notes = [f"{_RATE_NOTE} {'A fit that failed counts as not rejecting.' if failed else 'No fit failed.'}"]
+    nulls, failed = dict.fromkeys(row[-2] for _, row in rows if row[-2]), any(row[-1] != "0" for _, row in rows)
+    rows = [(entry, [*row[:-2], row[-2] if len(nulls) > 1 else "", row[-1] if failed else ""]) for entry, row in rows]
+    notes = [f"{ERROR_NOTE} {'A fit that failed counts as not rejecting.' if failed else 'No fit failed.'}"]
     notes += [
         f"Null from {null}: {_NULLS[null]}" if len(nulls) > 1 else f"Type I error is from {_NULLS[null]}"
         for null in nulls
     ]
-    notes += [*_meanings(results, name), *cautions]
+    notes += [*_meanings(results, name), *_notes(results, shown)]
     title = f"Test of {name}" + (f" at alpha = {alphas[0]:g}" if len(alphas) == 1 else "")
     table = _table(results, title, ["alpha", "power", "type I error", "null from", "failed"], rows, notes)
     return replace(table, lead=0)  # a power stays beside its type I error
@@ -105,28 +137,22 @@ def parameter_names(results: Results) -> list[str]:
 
 
 def parameter_table(results: Results, name: str) -> TextTable:
-    rows, notes = [], []
+    rows, notes = [], [_SE_NOTE]
     for entry in results.entries:
         if mean := entry.get(name, "mean"):
-            figures = [entry.get(name, m) for m in ("mean", "bias", "median_bias", "rmse", "coverage", "ci_length")]
-            given = entry.recoveries(name)
-            recovery = ", ".join(map(with_error, given))
-            rows.append([*_lead(entry), as_text(mean.truth), *map(with_error, figures), str(mean.used), recovery])
+            figures, given = [with_error(entry.get(name, measure)) for measure in _ESTIMATES], entry.recoveries(name)
+            rows.append((entry, [as_text(mean.truth), *figures, str(mean.used), ", ".join(map(with_error, given))]))
             if given:
                 picks = " and ".join(row.target for row in given)
                 notes.append(f"The figures rest on the fits that picked the true {picks}; recovery is their share.")
-            notes += _note(entry, mean)
-    header = ["true", "mean", "bias", "median bias", "RMSE", "coverage", "median CI length", "fits", "recovery"]
+    notes += _notes(results, found_in(results.entries, name, "mean"))
+    header = ["true", *_ESTIMATES.values(), "fits", "recovery"]
     return _table(results, f"Estimates of {name}", header, rows, notes)
 
 
 def score_table(results: Results) -> TextTable:
     names = list(dict.fromkeys((row.target, row.measure) for entry in results.entries for row in entry.scores()))
-    rows = [
-        [*_lead(entry), *(with_error(entry.get(*name)) for name in names)]
-        for entry in results.entries
-        if entry.scores()
-    ]
+    rows = [(entry, [with_error(entry.get(*name)) for name in names]) for entry in results.entries if entry.scores()]
     paired = dict.fromkeys(name.replace("_", " ") for outputs in results.record.outputs for name in outputs.null_rates)
     notes = [
         f"The {name} is not power: nothing holds the null {name}, without a genetic effect, at alpha."
@@ -141,7 +167,7 @@ def status_table(results: Results) -> TextTable:
     rows = []
     for entry in results.entries:
         shares = [entry.get("status", name) for name in names]
-        rows.append([*_lead(entry), *(str(round((s.value or 0) * s.replicates)) if s else "" for s in shares)])
+        rows.append((entry, [str(round((s.value or 0) * s.replicates)) if s else "" for s in shares]))
     header = [f"{name} (failed)" if name in failures else name for name in names]
     return _table(results, "Replicates by the status of their fit", header, rows, [])
 
@@ -154,12 +180,10 @@ def _difference(row: dict[str, Any]) -> str:
 
 def difference_table(results: Results) -> TextTable:
     """A method whose every fit failed has no rate to compare."""
-    failed = {(entry.number, entry.method) for entry in results.entries if entry.all_failed}
-    names = ("scenario", *results.record.varied, "method", "versus", "alpha", "measure", "null_from")
     rows = [
-        [*(as_text(row[name]) for name in names), _difference(row)]
-        for row in results.summary.differences.to_pylist()
-        if not failed & {(row["scenario"], row["method"]), (row["scenario"], row["versus"])}
+        (entry, [*(as_text(row[name]) for name in ("versus", "alpha", "measure", "null_from")), _difference(row)])
+        for entry, row in _by_entry(results, results.summary.differences)
+        if not (entry.all_failed or results.by_place[entry.number, row["versus"]].all_failed)
     ]
     note = "The first method's rate less the second's. Both fit the same data sets, so the standard error is paired."
     title = f"Differences between methods in the {name_of(results.focus.names[0])}"
@@ -167,12 +191,11 @@ def difference_table(results: Results) -> TextTable:
 
 
 def estimate_difference_table(results: Results) -> TextTable:
-    rows = [
-        [as_text(row[name]) for name in ("scenario", *results.record.varied, "method", "versus", "target", "measure")]
-        + [f"{row['value']:+z.4f} ± {row['mcse']:.4f}", str(row["used"])]
-        for row in results.summary.estimate_differences.to_pylist()
-        if row["mcse"] is not None
-    ]
+    rows = []
+    for entry, row in _by_entry(results, results.summary.estimate_differences):
+        if row["mcse"] is not None:
+            difference = f"{row['value']:+z.4f} ± {row['mcse']:.4f}"
+            rows.append((entry, [row["versus"], row["target"], row["measure"], difference, str(row["used"])]))
     note = "The first method's figure less the second's, on the data sets where both count. The error is paired."
     header = ["versus", "parameter", "measure", "difference", "data sets"]
     return replace(_table(results, "Differences between methods' estimates", header, rows, [note]), folded=True)
@@ -180,9 +203,8 @@ def estimate_difference_table(results: Results) -> TextTable:
 
 def timing_table(results: Results) -> TextTable:
     rows = [
-        [as_text(row[name]) for name in ("scenario", *results.record.varied, "method")]
-        + [f"{row[name]:,.1f}" for name in ("simulate_microseconds", "fit_microseconds")]
-        for row in results.summary.timings.to_pylist()
+        (entry, [f"{row[name]:,.1f}" for name in ("simulate_microseconds", "fit_microseconds")])
+        for entry, row in _by_entry(results, results.summary.timings)
     ]
     return _table(results, "CPU time for one replicate", ["simulate (µs)", "fit (µs)"], rows, [])
 

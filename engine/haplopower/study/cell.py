@@ -1,7 +1,8 @@
 """The stored replicates of one method on one design, read back for the summary."""
 
+import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -16,11 +17,16 @@ _MOST_VALUES = 20_000_000  # held at once; a larger cell is read in several pass
 class Cell:
     """Arrays are in replicate order whatever the chunks were, so sums over them are the same to the bit."""
 
-    def __init__(self, store: Store, scenario_key: str, method_key: str) -> None:
+    def __init__(self, store: Store, scenario_key: str, method_key: str, most: int = sys.maxsize) -> None:
+        """With `most`, only the first so many are read."""
         chunks, wanted = store.chunks(scenario_key, method_key), store.record.count(scenario_key, method_key)
-        self._readers = [ChunkReader(path, min(chunk.stop, wanted) - chunk.first) for chunk, path in chunks]
-        self.replicates = sum(reader.count for reader in self._readers)
-        self.has_gaps = bool(chunks) and min(chunks[-1][0].stop, wanted) > self.replicates
+        self._readers: list[ChunkReader] = []
+        self.replicates, self.has_gaps = 0, False
+        for chunk, path in chunks:
+            if count := min(chunk.stop - chunk.first, wanted - chunk.first, most - self.replicates):
+                self._readers.append(ChunkReader(path, count))
+                self.has_gaps |= chunk.first > self.replicates
+                self.replicates += count
         self.fields: dict[Block, set[str]] = {}  # a target that depends on the data may be missing from some chunks
         for reader in self._readers:
             for block, fields in reader.blocks.items():
@@ -38,16 +44,14 @@ class Cell:
         messages = sum((reader.tally("choice", (ERROR, None)) for reader in readers), Counter[str]())
         return min(messages, key=lambda message: (-messages[message], message), default=None)
 
-    def read(self, blocks: Sequence[Block], only: str | None = None) -> Iterator[tuple[Block, dict[str, Floats]]]:
-        """Each block's fields in turn; with `only`, just that field. They are emptied when the next is asked for."""
-        together = max(1, _MOST_VALUES // (4 * max(1, self.replicates)))
+    def read(
+        self, blocks: Sequence[Block], only: Sequence[str] = SUMMARISED
+    ) -> Iterator[tuple[Block, dict[str, Floats]]]:
+        """Each block's fields in turn, of those in `only`. They are emptied when the next is asked for."""
+        together = max(1, _MOST_VALUES // (len(SUMMARISED) * max(1, self.replicates)))
         for start in range(0, len(blocks), together):
             group = {
-                block: {
-                    field: np.full(self.replicates, np.nan)
-                    for field in SUMMARISED
-                    if field in self.fields[block] and only in (None, field)
-                }
+                block: {field: np.full(self.replicates, np.nan) for field in only if field in self.fields[block]}
                 for block in blocks[start : start + together]
             }
             offset = 0
@@ -58,3 +62,18 @@ class Cell:
                 block = next(iter(group))
                 yield block, group[block]
                 group.pop(block).clear()  # or the caller's loop would hold it while the next is read
+
+    def p_values(self, test: str) -> Floats:
+        return next(self.read([(test, None)], ["p"]))[1]["p"]
+
+    @property
+    def tests(self) -> list[str]:
+        """The targets that have p-values, by name."""
+        return sorted(target for (target, _), fields in self.fields.items() if "p" in fields)
+
+    def counted_fits(self, target: str, picks: Iterable[str]) -> dict[str, Floats]:
+        """Each estimate with its interval. It is NaN unless the fit got these picks right, where those are scored."""
+        found = next(self.read([(target, None)], ["estimate", "lower", "upper"]))[1]
+        for _, scores in self.read([(pick, "recovery") for pick in picks if (pick, "recovery") in self.fields]):
+            found["estimate"][scores["value"] != 1] = np.nan
+        return dict.fromkeys(("estimate", "lower", "upper"), np.full(self.replicates, np.nan)) | found

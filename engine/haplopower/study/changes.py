@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from haplopower.errors import listing
-from haplopower.study.record import MethodRecord, Record
+from haplopower.study.record import Record, short_labels
 
 _FIRST_WITH_REVISIONS = 2  # a format version
 _PLUGIN_CODE = re.compile(r", code \w+")  # in a method's revision
+_MOST_NAMED = 5
 _SECTIONS = ("population", "trait", "sample", "grid")
 
 
@@ -30,6 +31,10 @@ def _design_keys(record: Record) -> dict[str, Any]:
     return keys
 
 
+def _edited(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    return [key for key in old | new if key != "label" and old.get(key) != new.get(key)]
+
+
 def _of_designs(earlier: Record, later: Record) -> list[Cause]:
     if {key for key, _ in earlier.cells()} <= {key for key, _ in later.cells()}:
         return []
@@ -43,24 +48,12 @@ def _of_designs(earlier: Record, later: Record) -> list[Cause]:
     ]
     if earlier.seed != later.seed:
         causes.append(Cause(f"the seed was {earlier.seed}, and is {later.seed}"))
-    old_keys, new_keys = _design_keys(earlier), _design_keys(later)
-    if edited := [key for key in old_keys | new_keys if old_keys.get(key) != new_keys.get(key)]:
-        causes.append(Cause(f"the design differs in {listing(edited, 5)}"))
+    if edited := _edited(_design_keys(earlier), _design_keys(later)):
+        causes.append(Cause(f"the design differs in {listing(edited, _MOST_NAMED)}"))
     elif old_parts.keys() != new_parts.keys():
         parts = listing(sorted(old_parts.keys() ^ new_parts.keys()))
         causes.append(Cause(f"an upgrade changed which parts the simulator has ({parts})", True))
     return causes or [Cause("the design differs in a file that it reads, such as its panel")]
-
-
-def _methods(record: Record) -> dict[str, tuple[MethodRecord, dict[str, Any]]]:
-    """By label, with the keys of its [[method]]. A plugin that none names comes last, and has only its name."""
-    listed = record.study.get("method", [])
-    entries = listed if isinstance(listed, list) else [listed]
-    methods = {}
-    for number, method in enumerate(record.scenarios[0].methods):
-        keys = entries[number] if number < len(entries) and isinstance(entries[number], dict) else {}
-        methods[method.label] = method, {"name": method.label} | keys
-    return methods
 
 
 def _of_revision(label: str, old: str, new: str) -> Iterator[Cause]:
@@ -73,20 +66,17 @@ def _of_revision(label: str, old: str, new: str) -> Iterator[Cause]:
 
 
 def _of_methods(earlier: Record, later: Record) -> Iterator[Cause]:
-    kept, new_methods = {key for _, key in later.cells()}, _methods(later)
+    kept, old_keys, new_keys = {key for _, key in later.cells()}, earlier.method_keys(), later.method_keys()
     lost = {method.label for scenario in earlier.scenarios for method in scenario.methods if method.key not in kept}
-    for label, (old, old_keys) in _methods(earlier).items():
-        if label not in lost:
-            continue
-        if label not in new_methods:
+    old, new = ({method.label: method.revision for method in record.methods} for record in (earlier, later))
+    for label in (label for label in old if label in lost):
+        if label not in new:
             yield Cause(f"method {label} is no longer in the study")
             continue
-        new, new_keys = new_methods[label]
-        edited = [key for key in old_keys | new_keys if key != "label" and old_keys.get(key) != new_keys.get(key)]
-        if edited:
-            yield Cause(f"the options of method {label} differ in {listing(edited, 5)}")
+        if edited := _edited(old_keys[label], new_keys[label]):
+            yield Cause(f"the options of method {label} differ in {listing(edited, _MOST_NAMED)}")
         if "name" not in edited:
-            yield from _of_revision(label, old.revision, new.revision)
+            yield from _of_revision(label, old[label], new[label])
 
 
 def causes(earlier: Record, later: Record) -> list[Cause]:
@@ -102,14 +92,15 @@ def what_is_lost(earlier: Record, later: Record) -> str:
     """The replicates of `earlier` that `later` has no use for, as the subject of a sentence."""
     lost = earlier.cells().keys() - later.cells().keys()
     places = [
-        (number, method.label)
+        (number, method)
         for number, scenario in enumerate(earlier.scenarios)
         for method in scenario.methods
         if (scenario.key, method.key) in lost
     ]
     if not places:
         return "The stored replicates of the null twins"
-    text = f"The stored replicates of {listing(dict.fromkeys(label for _, label in places), 5)}"
+    gone = {method.full_label: method for _, method in places}
+    text = f"The stored replicates of {listing(short_labels(gone.values(), earlier.methods), _MOST_NAMED)}"
     if (scenarios := len({number for number, _ in places})) < len(earlier.scenarios):
         text += f" in {scenarios:,} of {len(earlier.scenarios):,} scenarios"
     return text

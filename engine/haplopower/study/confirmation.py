@@ -5,6 +5,7 @@ distribution draws a new one, whose error is not that of the first.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from haplopower.numerics.random import stream_key
 from haplopower.study.cell import Cell
@@ -12,11 +13,18 @@ from haplopower.study.chunk_files import CONFIRMATION, REPLICATES
 from haplopower.study.flags import CONSERVATIVE, INFLATED, Measurement, flags
 from haplopower.study.focus import Focus, tests_with
 from haplopower.study.plan import Design, Plan
-from haplopower.study.rows import Summariser, fresh_key, source_of, tests_in
+from haplopower.study.record import cell_name
+from haplopower.study.rows import Summariser, fresh_key, source_of
 from haplopower.study.runner import Runner
 from haplopower.study.store import Store
 
 CellKeys = tuple[str, str]  # of a design and a method
+
+
+class Flagged(NamedTuple):
+    keys: CellKeys
+    rate: Measurement
+    side: str
 
 
 def _measurements(store: Store) -> list[tuple[CellKeys, Measurement]]:
@@ -26,33 +34,29 @@ def _measurements(store: Store) -> list[tuple[CellKeys, Measurement]]:
     for scenario in record.scenarios:
         for method in scenario.methods:
             cell = Cell(store, scenario.key, method.key)
-            tests = tests_with(record.outputs[method.outputs], tests_in(cell))
+            tests = tests_with(record.outputs[method.outputs], cell.tests)
             leading = focus.leading(tests)
             for row in summariser.null_rates(scenario, method, cell):
                 keys = (source_of(scenario, row), method.key)
                 measured = Measurement(row, tests[row.target].shared_null, row.target in leading)
-                distinct.setdefault((keys[0], method.label, row.target, row.alpha), (keys, measured))
+                distinct.setdefault((*keys, method.full_label, row.target, row.alpha), (keys, measured))
     return list(distinct.values())
 
 
-def _wanted(store: Store) -> dict[CellKeys, int]:
-    """Fresh replicates for every rate that is too high.
+def _flagged(store: Store) -> list[Flagged]:
+    """Every rate that is too high.
 
-    Rates that are too low are common and do little harm, so only each method's lowest in a leading test gets them.
+    Rates that are too low are common and do little harm, so only each method's lowest in a leading test is taken.
     """
     found = _measurements(store)
-    chosen, lowest = [], dict[str, tuple[CellKeys, Measurement]]()
+    chosen, lowest = [], dict[str, Flagged]()
     for (keys, own), side in zip(found, flags([own for _, own in found]), strict=True):
+        flagged = Flagged(keys, own, side)
         if side == INFLATED:
-            chosen.append((keys, own.fresh_replicates(side)))
+            chosen.append(flagged)
         elif side == CONSERVATIVE and own.is_leading:
-            earlier = lowest.get(keys[1], (keys, own))
-            lowest[keys[1]] = min(earlier, (keys, own), key=lambda pair: pair[1].row.times_alpha)
-    chosen += [(keys, own.fresh_replicates(CONSERVATIVE)) for keys, own in lowest.values()]
-    counts: dict[CellKeys, int] = {}
-    for keys, count in chosen:
-        counts[keys] = max(count, counts.get(keys, 0))
-    return counts
+            lowest[keys[1]] = min(lowest.get(keys[1], flagged), flagged, key=lambda each: each.rate.row.times_alpha)
+    return [*chosen, *lowest.values()]
 
 
 def _afresh(design: Design, methods: list[str]) -> Design:
@@ -63,12 +67,15 @@ def _afresh(design: Design, methods: list[str]) -> Design:
     return replace(design, key=fresh_key(design.key), stream=stream_key(design.stream, CONFIRMATION), analyses=analyses)
 
 
-def run_fresh_nulls(plan: Plan, store: Store, runner: Runner, counts: dict[CellKeys, int]) -> None:
+def run_fresh_nulls(plan: Plan, store: Store, runner: Runner, flagged: list[Flagged]) -> None:
     """The record says how many belong to the study, so what an earlier run left changes no result."""
     methods: dict[str, list[str]] = {}
-    for (design, method), count in counts.items():
+    counts: dict[str, int] = {}
+    for (design, method), rate, side in flagged:
         methods.setdefault(design, []).append(method)
-        store.record.counts[f"{fresh_key(design)}-{method}"] = count
+        name = cell_name(fresh_key(design), method)
+        counts[name] = max(counts.get(name, 0), rate.fresh_replicates(side))
+    store.record.counts |= counts
     if not methods:
         return
     store.save_record()
@@ -80,4 +87,4 @@ def run_fresh_nulls(plan: Plan, store: Store, runner: Runner, counts: dict[CellK
 
 def confirm_flags(plan: Plan, store: Store, runner: Runner) -> None:
     """Of a study whose own replicates are all stored."""
-    run_fresh_nulls(plan, store, runner, _wanted(store))
+    run_fresh_nulls(plan, store, runner, _flagged(store))

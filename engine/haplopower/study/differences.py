@@ -13,10 +13,10 @@ from haplopower.numerics.arrays import Flags, Floats
 from haplopower.numerics.special import Z_95
 from haplopower.study import measures
 from haplopower.study.cell import Cell
-from haplopower.study.focus import OVERALL, chosen_test, spelled
+from haplopower.study.focus import chosen_test, spelled
 from haplopower.study.measures import Measured
 from haplopower.study.record import MethodRecord, Record, ScenarioRecord
-from haplopower.study.rows import is_null, is_null_in_twin, tests_in
+from haplopower.study.rows import is_null, is_null_in_twin, truth_for
 
 
 class Difference(NamedTuple):
@@ -73,20 +73,19 @@ def _rejections(
     record: Record, scenario: ScenarioRecord, method: MethodRecord, cell: Cell, in_twin: bool
 ) -> _Rejections | None:
     """None if the method lacks the study's test. A twin counts only where it makes the test's null true."""
-    outputs, test = record.outputs[method.outputs], spelled(chosen_test(record), tests_in(cell))
+    outputs, test = record.outputs[method.outputs], spelled(chosen_test(record), cell.tests)
     if test is None or cell.has_gaps or (in_twin and not is_null_in_twin(test, scenario, outputs)):
         return None
-    p, shared = next(cell.read([(test, None)], "p"))[1]["p"], outputs.tests.get(test, Test()).shared_null
+    p, shared = cell.p_values(test), outputs.tests.get(test, Test()).shared_null
     errors = [measures.shared_null_error(p, alpha, shared) for alpha in record.alpha]
     null = in_twin or is_null(test, scenario, outputs)
-    return _Rejections(method.label, test, null, [p <= alpha for alpha in record.alpha], errors)
+    return _Rejections(method.full_label, test, null, [p <= alpha for alpha in record.alpha], errors)
 
 
-def differences(record: Record, scenario: ScenarioRecord, cells: list[Cell], measure: str) -> Iterator[Difference]:
-    """`cells` are the scenario's or its twin's, and `measure` is what an overall test measures on them."""
+def differences(record: Record, scenario: ScenarioRecord, cells: list[Cell], in_twin: bool) -> Iterator[Difference]:
+    """`cells` are the scenario's or its twin's."""
     if len(cells) < 2:
         return
-    in_twin = measure == "type1_error" and OVERALL not in scenario.truth.nulls
     found = (_rejections(record, scenario, *pair, in_twin) for pair in zip(scenario.methods, cells, strict=True))
     for own, other in combinations(filter(None, found), 2):
         if own.is_null != other.is_null:  # a power less a type I error means nothing
@@ -100,7 +99,7 @@ def differences(record: Record, scenario: ScenarioRecord, cells: list[Cell], mea
 
 
 def _true_values(scenario: ScenarioRecord, outputs: Outputs, cell: Cell) -> dict[str, float]:
-    truth = scenario.truth if outputs.interaction is None else scenario.truth.as_fitted(outputs.interaction)
+    truth = truth_for(scenario, outputs)
     estimated = [target for (target, _), fields in cell.fields.items() if "estimate" in fields and not cell.has_gaps]
     names = {target: on_scale(target, outputs.parameters.get(target, Parameter()).scale) for target in estimated}
     return {target: truth.values[name] for target, name in names.items() if name in truth.values}
@@ -108,33 +107,29 @@ def _true_values(scenario: ScenarioRecord, outputs: Outputs, cell: Cell) -> dict
 
 def _errors(cell: Cell, target: str, outputs: Outputs, true: float) -> tuple[Floats, Flags, Flags]:
     """Each estimate's error, NaN if it does not count; whether it has an interval; and whether that covers."""
-    fields = dict(next(cell.read([(target, None)]))[1])
-    errors, nothing = fields["estimate"] - true, np.full(cell.replicates, np.nan)
-    picks = [(choice, "recovery") for choice in outputs.parameters.get(target, Parameter()).given]
-    for _, recovered in cell.read([block for block in picks if block in cell.fields]):
-        errors[recovered["value"] != 1] = np.nan
-    lower, upper = fields.get("lower", nothing), fields.get("upper", nothing)
-    return errors, lower <= upper, (lower <= true) & (true <= upper)
+    estimate, lower, upper = cell.counted_fits(target, outputs.parameters.get(target, Parameter()).given).values()
+    return estimate - true, lower <= upper, (lower <= true) & (true <= upper)
 
 
 def estimate_differences(record: Record, scenario: ScenarioRecord, cells: list[Cell]) -> Iterator[EstimateDifference]:
     """For each parameter that has a true value for two methods or more."""
-    methods = [(m.label, record.outputs[m.outputs], cell) for m, cell in zip(scenario.methods, cells, strict=True)]
+    methods = [(m.full_label, record.outputs[m.outputs], cell) for m, cell in zip(scenario.methods, cells, strict=True)]
     truths = {label: _true_values(scenario, outputs, cell) for label, outputs, cell in methods}
     for target in sorted({target for own in truths.values() for target in own}):
         sharing = [method for method in methods if target in truths[method[0]]]
-        found = {
-            label: _errors(cell, target, outputs, truths[label][target])
-            for label, outputs, cell in (sharing if len(sharing) > 1 else ())
-        }
+        if len(sharing) < 2:
+            continue
+        found = {label: _errors(cell, target, outputs, truths[label][target]) for label, outputs, cell in sharing}
         for label, versus in combinations(found, 2):
             count = min(len(found[label][0]), len(found[versus][0]))
             (a, a_has, a_covers), (b, b_has, b_covers) = ([x[:count] for x in found[own]] for own in (label, versus))
             both = ~np.isnan(a - b)
+            if not both.any():
+                continue
             intervals, a, b = both & a_has & b_has, a[both], b[both]
             with np.errstate(over="ignore", invalid="ignore"):
                 figures = {"bias": measures.mean(a - b), "mse": measures.mean(a**2 - b**2)}
             if intervals.any():
                 figures["coverage"] = _of_rates(a_covers[intervals], b_covers[intervals])
-            for measure, figure in figures.items() if both.any() else ():
+            for measure, figure in figures.items():
                 yield EstimateDifference(label, versus, target, measure, *figure)

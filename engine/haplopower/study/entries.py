@@ -1,7 +1,7 @@
 """A study's methods, each with its label and options, and the plugins that are its models."""
 
 import inspect
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -13,17 +13,24 @@ from haplopower.methods.plugin_method import Plugin
 from haplopower.methods.registry import METHODS, method_class
 from haplopower.settings import shown
 from haplopower.simulation.effects.function import Function
+from haplopower.simulation.recipe import all_declarations
 from haplopower.simulation.registry import MODELS
 from haplopower.study.file import TopLevel
+from haplopower.study.points import GRID, Point, full_label, point_text, points_of
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One [[method]]."""
+    """One [[method]], or one point of its grid."""
 
     label: str
     name: str
     method: Method
+    point: Point
+
+    @property
+    def full_label(self) -> str:
+        return full_label(self.label, self.point)
 
 
 def plugins_by_name(loaded: Sequence[dict[str, Plugin]]) -> dict[str, Plugin]:
@@ -45,7 +52,26 @@ def plugins_hint(plugins: dict[str, Plugin]) -> Iterator[None]:
         raise InputError(f"{error} {own}") from None
 
 
-def _entry(keys: dict[str, Any], plugins: dict[str, Plugin]) -> Entry:
+def _takes(method: Method, option: str) -> bool:
+    """Whether it has an option of this very name."""
+    if isinstance(method, Plugin):
+        return option in list(inspect.signature(method.function).parameters)[1:]
+    return option in type(method).model_fields
+
+
+def _points(options: dict[str, Any], plugin: Plugin | None) -> list[Point]:
+    """Take the grid out of `options`. A function with a parameter called grid gets any value but a table of options."""
+    if GRID not in options:
+        return [{}]
+    if plugin is not None and _takes(plugin, GRID):
+        is_of_options = isinstance(options[GRID], dict) and any(_takes(plugin, key) for key in options[GRID])
+        if not is_of_options:
+            return [{}]
+    grid = options.pop(GRID)
+    return points_of(grid, options)
+
+
+def _entries(keys: dict[str, Any], plugins: dict[str, Plugin]) -> list[Entry]:
     options = dict(keys)
     if "name" not in options:
         raise InputError('name is missing; add one, such as name = "btn".')
@@ -54,11 +80,28 @@ def _entry(keys: dict[str, Any], plugins: dict[str, Plugin]) -> Entry:
     label = options.pop("label", name)
     if not isinstance(label, str) or not label.strip():
         raise InputError(f"label = {shown(label)} should be some text in quotes.")
-    if name in plugins:
-        return Entry(label, name, plugins[name].with_options(options))
     with plugins_hint(plugins):
-        kind = method_class(name)
-    return Entry(label, name, kind.parse(options))
+        make = plugins[name].with_options if name in plugins else method_class(name).parse
+    entries, seen = [], list[object]()
+    for point in _points(options, plugins.get(name)):
+        given = {option: value for option, value in point.items() if value is not None}
+        entry = Entry(label, name, make(options | given), point)
+        if entry.full_label in seen or entry.method.model_dump() in seen:
+            raise InputError(f"its grid has {point_text(point)} twice; keep one.")
+        entries.append(entry)
+        seen += [entry.full_label, entry.method.model_dump()]
+    return entries
+
+
+def _refuse_options_in_grid(top: TopLevel, entries: list[Entry], models: Mapping[str, Function]) -> None:
+    for key, values in top.grid.items():
+        if key in all_declarations() or any(own.takes_any_key or key in own.keys for own in models.values()):
+            continue
+        if owner := next((entry for entry in entries if _takes(entry.method, key)), None):
+            raise InputError(
+                f"[grid] has {key}, which is an option of {owner.label}. To try several values, put "
+                f"grid = {{ {key} = {shown(values)} }} in its [[method]]."
+            )
 
 
 def model_functions(top: TopLevel, loaded: Sequence[dict[str, Plugin]]) -> dict[str, Function]:
@@ -81,26 +124,29 @@ def _takes_one_argument(plugin: Plugin) -> bool:
     return True
 
 
-def method_entries(
-    methods: list[dict[str, Any]], loaded: Sequence[dict[str, Plugin]], models: Collection[str]
-) -> list[Entry]:
+def method_entries(top: TopLevel, loaded: Sequence[dict[str, Plugin]], models: Mapping[str, Function]) -> list[Entry]:
     """A plugin that no [[method]] names joins at the end, if it has just one function besides any models."""
-    named, plugins = {str(keys.get("name")).strip() for keys in methods}, plugins_by_name(loaded)
+    methods, plugins = list(top.method), plugins_by_name(loaded)
+    named = {str(keys.get("name")).strip() for keys in methods}
     for name in named.intersection(models):
         raise InputError(f"{name} is named both as the model and as a method. Give each a function of its own.")
     for own in loaded:
         if own.keys() & models:  # its other functions may be models too
             own = {name: plugin for name, plugin in own.items() if _takes_one_argument(plugin) and name not in models}
-        if not own.keys() & named and len(own) > 1:
+        if own.keys() & named:
+            continue
+        if len(own) > 1:
             raise InputError(f"a plugin has the functions {listing(own)}. Name those to run, each in a [[method]].")
-        methods = methods if own.keys() & named else [*methods, *({"name": name} for name in own)]
+        methods += [{"name": name} for name in own]
     if not methods:
         raise InputError('there is no method. Add a [[method]] section with a name, such as name = "btn".')
     entries: list[Entry] = []
     for number, keys in enumerate(methods, 1):
         with located(f"[[method]] number {number}"):
-            entry = _entry(keys, plugins)
-            if any(earlier.label == entry.label for earlier in entries):
-                raise InputError(f"an earlier method is also called {shown(entry.label)}; give each its own label.")
-            entries.append(entry)
+            found = _entries(keys, plugins)
+            taken = {label for entry in entries for label in (entry.label, entry.full_label)}
+            if same := taken & {label for entry in found for label in (entry.label, entry.full_label)}:
+                raise InputError(f"an earlier method is also called {shown(min(same))}; give each its own label.")
+            entries += found
+    _refuse_options_in_grid(top, entries, models)
     return entries

@@ -25,7 +25,7 @@ class Listener:
         """`report` has read a solved folder. The table is the one that `solve` returned."""
 
     def summarised(self, summary: Summary, folder: Path) -> None:
-        raised = summary.table.filter(pc.equal(summary.table["measure"], "exception")).sort_by("value").to_pylist()
+        raised = summary.rows.filter(pc.equal(summary.rows["measure"], "exception")).sort_by("value").to_pylist()
         for method, row in {row["method"]: row for row in raised}.items():
             count = round(row["value"] * row["replicates"])
             where = f"{count:,} of the {row['replicates']:,} fits of scenario {row['scenario']}"

@@ -92,10 +92,40 @@ def root_mean_square(errors: Floats) -> Measured:
     return _around(root, math.nan if square.mcse is None else square.mcse / (2 * root), square.used)
 
 
+def empirical_se(estimates: Floats) -> Measured:
+    """Their standard deviation. Its error is that of normal estimates."""
+    count, error_of_mean = len(estimates), mean(estimates).mcse
+    if error_of_mean is None:
+        return NOTHING._replace(used=count)
+    deviation = error_of_mean * math.sqrt(count)
+    return _around(deviation, deviation / math.sqrt(2 * (count - 1)), count)
+
+
+def relative_error(model: Measured, empirical: Measured) -> Measured:
+    """In percent, as rsimsum gives it. Its error takes the two for independent."""
+    if model.value is None or model.mcse is None or not empirical.value or empirical.mcse is None:
+        return NOTHING._replace(used=model.used)
+    ratio = model.value / empirical.value
+    error = math.hypot(model.mcse, ratio * empirical.mcse) / empirical.value
+    return _around(100 * (ratio - 1), 100 * error, model.used)
+
+
+def _of_errors(estimates: Floats, se: Floats | None) -> dict[str, Measured]:
+    """Standard errors are held against the spread of the fits that gave one."""
+    empirical = empirical_se(estimates)
+    if se is None:
+        return {"empirical_se": empirical}
+    given, of_given = ~np.isnan(se), empirical
+    if not given.all():
+        se, of_given = se[given], empirical_se(estimates[given])
+    model = root_mean_square(se)
+    return {"empirical_se": empirical, "model_se": model, "relative_error_se": relative_error(model, of_given)}
+
+
 def of_estimates(fields: dict[str, Floats], truth: float | None) -> dict[str, Measured]:
     """From the fits that count. Without a true value there is no bias or coverage."""
     estimate = fields["estimate"]
-    measures = {"mean": mean(estimate)}
+    measures, of_errors = {"mean": mean(estimate)}, _of_errors(estimate, fields.pop("se", None))
     if truth is not None:
         errors = estimate - truth
         measures |= {"bias": mean(errors), "median_bias": median(errors), "rmse": root_mean_square(errors)}
@@ -107,4 +137,4 @@ def of_estimates(fields: dict[str, Floats], truth: float | None) -> dict[str, Me
         if truth is not None:
             measures["coverage"] = rate(int(np.count_nonzero((lower <= truth) & (truth <= upper))), count)
         measures["ci_length"] = median(upper - lower if count == len(given) else (upper - lower)[given])
-    return measures
+    return measures | of_errors

@@ -100,9 +100,9 @@ class _Planner:
         simulator = scenario.simulator
         twin = simulator.null_twin() if self.top.check_null else None
         designs = [self.design(each) for each in (simulator, twin) if each is not None]
-        methods, causes, cautions = [], simulator.causes(), simulator.cautions()
+        methods, causes = [], simulator.causes()
         for entry in self.entries:
-            with located(f"method {shown(entry.label)} in {scenario.place}"):
+            with located(f"method {shown(entry.full_label)} in {scenario.place}"):
                 method = _with_truth(entry.method, simulator)
                 content = (entry.name, method.model_dump(exclude_defaults=True))
                 method.require_outcome(simulator.layout)
@@ -115,8 +115,8 @@ class _Planner:
             for design in designs:
                 design.analyses[key] = Analysis(key, entry.name, stream_key(design.stream, content), method, statuses)
             position, _ = self.outputs.setdefault(repr(outputs), (len(self.outputs), outputs))
-            methods.append(MethodRecord(entry.label, key, position, method.full_revision))
-            cautions += [f"{entry.label} {text}" for text in method.blind_spots(simulator.layout, causes)]
+            blind_spots = tuple(method.blind_spots(simulator.layout, causes))
+            methods.append(MethodRecord(entry.label, key, position, method.full_revision, entry.point, blind_spots))
         twin_key, twin_nulls = (designs[1].key, twin.truth.nulls) if twin else (None, ())
         return ScenarioRecord(
             values=scenario.values,
@@ -128,7 +128,7 @@ class _Planner:
             twin_nulls=twin_nulls,
             methods=methods,
             revisions=simulator.revisions,
-            cautions=tuple(cautions),
+            design_cautions=tuple(simulator.cautions()),
         )
 
 
@@ -137,7 +137,7 @@ def plan_study(source: StudyFile, plugins: Sequence[dict[str, Plugin]] = (), is_
     with located(source.place):
         top = TopLevel.parse(source.keys)
         models = model_functions(top, plugins)
-        replicates, planner = top.count, _Planner(top, method_entries(top.method, plugins, models))
+        replicates, planner = top.count, _Planner(top, method_entries(top, plugins, models))
         scenarios = [planner.add(scenario) for scenario in build_scenarios(top, source.folder, models)]
         if not is_part:
             require_active_keys(top, scenario_keys(top, models))

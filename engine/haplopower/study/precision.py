@@ -11,9 +11,11 @@ from haplopower.study.cell import Cell
 from haplopower.study.confirmation import confirm_flags
 from haplopower.study.focus import Focus, tests_with
 from haplopower.study.plan import Plan
-from haplopower.study.rows import tests_in
+from haplopower.study.record import cell_name
 from haplopower.study.runner import Runner
 from haplopower.study.store import Store
+
+_FIRST_COUNT, _GROWTH, _ROUNDED_TO = 100, 1.25, 50
 
 
 def half_width(events: float, trials: int) -> float:
@@ -22,22 +24,21 @@ def half_width(events: float, trials: int) -> float:
 
 
 def checkpoints(precision: float, most: int) -> Iterator[int]:
-    """Counts that grow by a quarter from 100, less those at which no rate could be precise enough."""
-    count = 100
+    """Growing counts, less those at which no rate could be precise enough."""
+    count = _FIRST_COUNT
     while count < most:
         if half_width(0, count) <= precision:
             yield count
-        count = 50 * math.ceil(count * 1.25 / 50)
+        count = _ROUNDED_TO * math.ceil(count * _GROWTH / _ROUNDED_TO)
     yield most
 
 
 def _events(cell: Cell, outputs: Outputs, focus: Focus, alphas: list[float]) -> list[float]:
     """Rejections of the study's test, or else of the method's first; without tests, the counts behind its own rates."""
-    given = tests_in(cell)
-    preferred = [*focus.leading(tests_with(outputs, given)), *outputs.tests, *given]
-    first = [(test, None) for test in preferred if test in given][:1]
-    for _, fields in cell.read(first, "p"):
-        return [int(np.count_nonzero(fields["p"] <= alpha)) for alpha in alphas]
+    preferred = [*focus.leading(tests_with(outputs, cell.tests)), *outputs.tests, *cell.tests]
+    if test := next((test for test in preferred if test in cell.tests), None):
+        p = cell.p_values(test)
+        return [int(np.count_nonzero(p <= alpha)) for alpha in alphas]
     rates = [block for block in cell.blocks if block[1] in outputs.null_rates]
     return [np.nansum(fields["value"]) for _, fields in cell.read(rates)] or [cell.replicates / 2]
 
@@ -46,7 +47,7 @@ def _run_to_precision(plan: Plan, store: Store, runner: Runner, precision: float
     """The counts are fixed in advance, so a result depends neither on the jobs nor on what was stored before."""
     record, unfinished, focus = store.record, store.record.cells(), Focus.of(store.record)
     for count in checkpoints(precision, record.replicates):
-        record.counts |= dict.fromkeys(map("-".join, unfinished), count)
+        record.counts |= {cell_name(*keys): count for keys in unfinished}
         runner.fill(plan, store)
         unfinished = {
             keys: outputs

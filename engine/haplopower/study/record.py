@@ -1,7 +1,7 @@
 """The record of a study in its results folder: all that a summary or report needs besides the replicates."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from pydantic_core import from_json
 from haplopower.errors import InputError
 from haplopower.genetics.outcomes import Truth
 from haplopower.methods.base import Outputs
+from haplopower.study.points import GRID, Point, covering, full_label
 
 RECORD, FORMAT_VERSION = "study.json", 2
 _KEY = re.compile("[0-9a-f]{16}")
@@ -24,6 +25,26 @@ class MethodRecord:
     key: str
     outputs: int  # a position in Record.outputs
     revision: str = ""  # format 1 has none
+    point: Point = field(default_factory=dict)  # of the grid of its [[method]], whose points share the label
+    blind_spots: tuple[str, ...] = ()  # sentences that go on from its label
+
+    @property
+    def full_label(self) -> str:
+        """No other method of the study has it."""
+        return full_label(self.label, self.point)
+
+
+def short_labels(chosen: Iterable[MethodRecord], methods: Sequence[MethodRecord]) -> list[str]:
+    """For some of a study's methods. They name no more options than it takes: a whole grid has just its label."""
+    points: dict[str, list[Point]] = {}
+    for method in chosen:
+        points.setdefault(method.label, []).append(method.point)
+    labels = (
+        full_label(label, point)
+        for label, own in points.items()
+        for point in covering(own, [method.point for method in methods if method.label == label])
+    )
+    return list(dict.fromkeys(labels))
 
 
 @dataclass(frozen=True)
@@ -37,7 +58,20 @@ class ScenarioRecord:
     twin_nulls: tuple[str, ...]
     methods: list[MethodRecord]
     revisions: dict[str, int | str] = field(default_factory=dict)  # of the simulator's parts; format 1 has none
-    cautions: tuple[str, ...] = ()  # sentences on what in the design, or in a method's options, may mislead
+    design_cautions: tuple[str, ...] = ()
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """Sentences on what in the design, or in a method's options, may mislead."""
+        sentences = list(self.design_cautions)
+        for text in dict.fromkeys(text for method in self.methods for text in method.blind_spots):
+            blind = (method for method in self.methods if text in method.blind_spots)
+            sentences += [f"{label} {text}" for label in short_labels(blind, self.methods)]
+        return tuple(sentences)
+
+
+def cell_name(scenario_key: str, method_key: str) -> str:
+    return f"{scenario_key}-{method_key}"
 
 
 class Record(BaseModel):
@@ -47,7 +81,7 @@ class Record(BaseModel):
     title: str
     seed: int
     replicates: int  # the most that any scenario and method has
-    counts: dict[str, int]  # where one has fewer, by "scenario key-method key"
+    counts: dict[str, int]  # where one has fewer, by `cell_name`
     alpha: list[float]
     study: dict[str, Any]  # the study file's keys
     outputs: list[Outputs]
@@ -57,8 +91,29 @@ class Record(BaseModel):
     def varied(self) -> list[str]:
         return list(self.scenarios[0].values)
 
+    @property
+    def methods(self) -> list[MethodRecord]:
+        """Their labels and points are the same in every scenario; their keys and outputs need not be."""
+        return self.scenarios[0].methods
+
+    @property
+    def options(self) -> list[str]:
+        """Those that some method's grid varies."""
+        return list(dict.fromkeys(option for method in self.methods for option in method.point))
+
+    def method_keys(self) -> dict[str, dict[str, Any]]:
+        """Of each [[method]], by label. An option in its grid has the list of its values."""
+        listed = self.study.get("method", [])
+        sections = iter(listed if isinstance(listed, list) else [listed])
+        found: dict[str, dict[str, Any]] = {}
+        for label, point in {method.label: method.point for method in self.methods}.items():
+            found[label] = {"name": label} | next(sections, {})  # a plugin that none names comes last
+            if point:
+                found[label] |= found[label].pop(GRID)
+        return found
+
     def count(self, scenario_key: str, method_key: str) -> int:
-        return self.counts.get(f"{scenario_key}-{method_key}", self.replicates)
+        return self.counts.get(cell_name(scenario_key, method_key), self.replicates)
 
     def cells(self) -> dict[tuple[str, str], Outputs]:
         """By (scenario key, method key), for all the replicates that the study needs."""
@@ -85,12 +140,12 @@ def damaged(path: Path, fault: str) -> DamagedRecord:
 
 
 def _scenario_faults(record: Record, scenario: ScenarioRecord) -> Iterator[str]:
-    labels = [method.label for method in scenario.methods]
+    labels = [method.full_label for method in scenario.methods]
     if scenario.values.keys() != record.scenarios[0].values.keys():
         yield "varies other keys than the first"
     if not labels or len(set(labels)) < len(labels):
         yield "has no methods, or two of one label"
-    if labels != [method.label for method in record.scenarios[0].methods]:
+    if labels != [method.full_label for method in record.methods]:
         yield "has other methods than the first"
     keys = [scenario.key, scenario.twin_key, *(method.key for method in scenario.methods)]
     if not all(key is None or _KEY.fullmatch(key) for key in keys):

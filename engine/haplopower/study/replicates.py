@@ -5,8 +5,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from haplopower.errors import InputError, suggestion
+from haplopower.study.columns import with_keys
 from haplopower.study.store import Store
-from haplopower.study.summary import scenario_columns
 
 
 def labelled_replicates(store: Store, target: str | None) -> pa.Table:
@@ -20,13 +20,11 @@ def labelled_replicates(store: Store, target: str | None) -> pa.Table:
                 targets.update(rows["target"].unique().to_pylist())
                 wanted = pc.field("replicate") < record.count(key, method.key)
                 rows = rows.filter(wanted if target is None else wanted & (pc.field("target") == target))
-                labels = {"scenario": number, "method": method.label, "twin": key != scenario.key}
+                labels = {"scenario": number, "method": method.full_label, "twin": key != scenario.key}
                 columns = {name: pa.repeat(label, len(rows)) for name, label in labels.items()}
                 parts.append(pa.table(columns | dict(zip(rows.column_names, rows.columns, strict=True))))
     if not parts:
         raise InputError(f"{store.folder} holds no replicates yet. Run its study.")
     if target is not None and target not in targets:
         raise InputError(f"no replicate has the target {target}. {suggestion(target, sorted(targets))}")
-    table = pa.concat_tables(parts)
-    columns = scenario_columns(record, table["scenario"].to_numpy())
-    return pa.table(columns | {name: table[name] for name in table.column_names[1:]})
+    return with_keys(record, pa.concat_tables(parts))

@@ -1,24 +1,24 @@
 """The rows of the summary for one scenario and method."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from haplopower.genetics.outcomes import on_scale
+from haplopower.genetics.outcomes import Truth, on_scale
 from haplopower.methods.base import Outputs, Parameter, Test
 from haplopower.numerics.arrays import Flags, Floats
 from haplopower.numerics.random import stream_key
 from haplopower.study import measures
 from haplopower.study.cell import Cell
 from haplopower.study.chunk_files import CONFIRMATION
-from haplopower.study.chunks import Block
+from haplopower.study.chunks import SUMMARISED, Block
 from haplopower.study.focus import OVERALL, chosen_test, declares_its_tests
-from haplopower.study.record import MethodRecord, ScenarioRecord
+from haplopower.study.record import MethodRecord, ScenarioRecord, cell_name
 from haplopower.study.store import Store
 
-FRESH = "fresh_type1_error"  # the measure that they give
+FRESH = "fresh_type1_error"  # the measure of the replicates that check a flagged level
 
 
 class Row(NamedTuple):
@@ -64,9 +64,9 @@ def source_of(scenario: ScenarioRecord, row: Row) -> str:
     return scenario.key
 
 
-def tests_in(cell: Cell) -> list[str]:
-    """The targets that have p-values, by name."""
-    return sorted(target for (target, _), fields in cell.fields.items() if "p" in fields)
+def truth_for(scenario: ScenarioRecord, outputs: Outputs) -> Truth:
+    """In the terms of the model that a method fits."""
+    return scenario.truth if outputs.interaction is None else scenario.truth.as_fitted(outputs.interaction)
 
 
 def why_failed(row: Row, rows: Iterable[Row], outputs: Outputs) -> str:
@@ -103,7 +103,7 @@ def _in_order(cell: Cell, outputs: Outputs) -> list[Block]:
 
 
 def _read(
-    cell: Cell, outputs: Outputs, blocks: list[Block], only: str | None
+    cell: Cell, outputs: Outputs, blocks: list[Block], only: Sequence[str]
 ) -> Iterator[tuple[Block, dict[str, Floats]]]:
     """Without those fields of undeclared targets that none of the study's own replicates has."""
     for (target, measure), fields in cell.read(blocks, only):
@@ -123,8 +123,7 @@ def _is_among(target: str, nulls: tuple[str, ...], scenario: ScenarioRecord, out
 
 def is_null(target: str, scenario: ScenarioRecord, outputs: Outputs) -> bool:
     """Whether the null of a method's test is true in the scenario itself."""
-    truth = scenario.truth if outputs.interaction is None else scenario.truth.as_fitted(outputs.interaction)
-    return _is_among(target, truth.nulls, scenario, outputs)
+    return _is_among(target, truth_for(scenario, outputs).nulls, scenario, outputs)
 
 
 def is_null_in_twin(target: str, scenario: ScenarioRecord, outputs: Outputs) -> bool:
@@ -142,11 +141,8 @@ class Summariser:
         return Store(self.store.folder / CONFIRMATION, self.record)
 
     def _rejections(self, target: str, outputs: Outputs, p: Floats, null_from: str | None) -> list[Row]:
-        test, measure, failed = (
-            outputs.tests.get(target, Test()),
-            "type1_error" if null_from else "power",
-            _count_missing(p),
-        )
+        test, failed = outputs.tests.get(target, Test()), _count_missing(p)
+        measure = "type1_error" if null_from else "power"
         rest = {"null_from": null_from, "note": test.note or None}
         return [
             _row(target, measure, measures.rejection(p, alpha, test.shared_null), len(p), failed, alpha=alpha, **rest)
@@ -160,7 +156,7 @@ class Summariser:
         if keys not in self._twins:
             cell, rows = Cell(self.store, *keys), {}
             nulls = [b for b in cell.blocks if b[1] is None and is_null_in_twin(b[0], scenario, outputs)]
-            for block, fields in _read(cell, outputs, nulls, "p"):
+            for block, fields in _read(cell, outputs, nulls, ["p"]):
                 rows[block] = self._rejections(block[0], outputs, fields["p"], "twin") if fields else []
             for block, fields in cell.read([block for block in cell.blocks if block[1] in outputs.null_rates]):
                 rows[block] = [_score(block[0], f"null_{block[1]}", fields["value"], 0)._replace(null_from="twin")]
@@ -170,14 +166,14 @@ class Summariser:
     def _fresh_rows(self, source: str, method: MethodRecord) -> dict[tuple[str, float | None], Row]:
         """By test and alpha. There are none unless the run asked for fresh replicates here, and they are all stored."""
         keys, outputs = (fresh_key(source), method.key), self.record.outputs[method.outputs]
-        if "-".join(keys) not in self.record.counts or self._confirmation.missing(*keys):
+        if cell_name(*keys) not in self.record.counts or self._confirmation.missing(*keys):
             return {}
         if keys not in self._fresh:
             cell = Cell(self._confirmation, *keys)
             self._fresh[keys] = {
                 (target, row.alpha): row._replace(measure=FRESH)
-                for (target, _), fields in cell.read([(test, None) for test in tests_in(cell)], "p")
-                for row in self._rejections(target, outputs, fields["p"], None)
+                for target in cell.tests
+                for row in self._rejections(target, outputs, cell.p_values(target), None)
             }
         return self._fresh[keys]
 
@@ -195,9 +191,9 @@ class Summariser:
 
     def null_rates(self, scenario: ScenarioRecord, method: MethodRecord, cell: Cell) -> Iterator[Row]:
         """The type I errors among `rows`, without reading the rest."""
-        outputs, blocks = self.record.outputs[method.outputs], [(test, None) for test in tests_in(cell)]
+        outputs, blocks = self.record.outputs[method.outputs], [(test, None) for test in cell.tests]
         own: list[Block] = [block for block in blocks if is_null(block[0], scenario, outputs)]
-        for (test, _), fields in _read(cell, outputs, own, "p"):
+        for (test, _), fields in _read(cell, outputs, own, ["p"]):
             if fields:
                 yield from self._rejections(test, outputs, fields["p"], "scenario")
         twin = self._twin_rows(scenario, method, outputs)
@@ -206,13 +202,13 @@ class Summariser:
                 yield from twin.get(block, ())
 
     def rows(self, scenario: ScenarioRecord, method: MethodRecord, cell: Cell) -> Iterator[Row]:
-        outputs, truth, count = self.record.outputs[method.outputs], scenario.truth, cell.replicates
-        truth = truth if outputs.interaction is None else truth.as_fitted(outputs.interaction)
+        outputs, count = self.record.outputs[method.outputs], cell.replicates
+        truth = truth_for(scenario, outputs)
         twin, statuses = self._twin_rows(scenario, method, outputs), cell.statuses()
         failed = sum(statuses[reason] for reason in outputs.failures)
         recoveries = [block for block in cell.blocks if block[1] == "recovery"]
         recovered: dict[str, Flags] = {target: fields["value"] == 1 for (target, _), fields in cell.read(recoveries)}
-        for (target, measure), fields in _read(cell, outputs, _in_order(cell, outputs), None):
+        for (target, measure), fields in _read(cell, outputs, _in_order(cell, outputs), SUMMARISED):
             if measure is not None:
                 yield _score(target, measure, fields["value"], failed)
                 yield from twin.get((target, measure), ())
@@ -224,8 +220,9 @@ class Summariser:
                 missing = count - int(np.count_nonzero(counts))
                 for choice in parameter.given:
                     counts &= recovered.get(choice, True)
-                for field in () if counts.all() else fields:
-                    fields[field] = fields[field][counts]
+                if not counts.all():
+                    for field in fields:
+                        fields[field] = fields[field][counts]
                 for name, figure in measures.of_estimates(fields, true).items():
                     yield _row(target, name, figure, count, missing, truth=true, note=parameter.note or None)
         if failed == count and not declares_its_tests(outputs):  # it never got to say what it tests

@@ -19,6 +19,7 @@ from haplopower.study.worker import SECONDS_PER_TASK, Task, run_part, run_task, 
 from haplopower.study.workers import workers
 
 _MOST_PER_TASK = 50_000  # replicates; bounds a worker's memory
+_SHARE_OF_TIME = 0.8  # that a task is cut to fill, so that one which runs slower still ends
 
 
 def _lacking(design: Design, store: Store) -> Iterator[Task]:
@@ -86,7 +87,7 @@ class Runner:
                 self.listener.advance(len(done.replicates) * design.simulator.layout.people * len(done.methods))
                 if done.rest:
                     rest = Task(self._ready(design, done.methods), done.rest, engine_fingerprint())
-                    left.append((rest, max(1, 0.8 * SECONDS_PER_TASK * len(done.replicates) / done.seconds)))
+                    left.append((rest, max(1, _SHARE_OF_TIME * SECONDS_PER_TASK * len(done.replicates) / done.seconds)))
 
 
 def _holds_the_interpreter(design: Design) -> bool:

@@ -14,6 +14,9 @@ from haplopower.numerics.special import Z_95
 _NORMAL = NormalDist()
 _HALF_GAP = 0.25  # in probits, from the answer to each final point
 _MOST_TRIALS, _MOST_FINALS, _MOST_PROBES = 40, 6, 16
+_TRIAL_SHARES, _FEWEST_IN_A_TRIAL = (50, 16, 8), 100  # the trials have one in so many of the replicates, in turn
+_SURE = 3  # standard errors by which a trial must miss the goal to bound the search
+_REACH = 0.25  # of the way between the final points, by which an answer may lie outside them
 _NARROW = 1.03  # the ratio of two distances between which it does not pay to look for the edge of the failures
 FOUND, NOT_REACHED, ALWAYS_REACHED, TOO_FLAT = "found", "not reached", "always reached", "too flat"
 
@@ -80,11 +83,14 @@ def search(
 
     least, most, here = snap(least), snap(most), allowed(start)
     below, above = 0.0, math.inf  # distances known to lie on either side
-    sizes = [max(100, fewest_replicates(power) // 4, replicates // share) for share in (50, 16, 8)]
+    sizes = [max(_FEWEST_IN_A_TRIAL, fewest_replicates(power) // 4, replicates // share) for share in _TRIAL_SHARES]
     for _ in range(_MOST_TRIALS):
         (trial,) = yield [(here, sizes[0])]
         z, error = trial.probit()
-        below, above = (here if z + 3 * error < goal else below), (here if z - 3 * error > goal else above)
+        if z + _SURE * error < goal:
+            below = here
+        elif z - _SURE * error > goal:
+            above = here
         if below >= most or above <= least:
             return Answer(NOT_REACHED if below >= most else ALWAYS_REACHED)
         last, here = here, allowed(towards_goal(trial))
@@ -109,11 +115,14 @@ def search(
             continue
         shares = _read_off(low, high, goal)
         if shares is None:
-            here = high.distance if high.power < power else low.distance if low.power > power else here
+            if high.power < power:
+                here = high.distance
+            elif low.power > power:
+                here = low.distance
             spread = min(2.5 * spread, 3.0)
             continue
         here, lower, upper = (low.distance + share * (high.distance - low.distance) for share in shares)
-        if -0.25 <= shares[0] <= 1.25:
+        if -_REACH <= shares[0] <= 1 + _REACH:
             return Answer(FOUND, min(max(here, least), most), max(lower, least), min(upper, most))
         here = allowed(min(max(here, low.distance / 2), 2 * high.distance))
     return Answer(TOO_FLAT)

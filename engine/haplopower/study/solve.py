@@ -14,13 +14,13 @@ from haplopower.numerics.random import stream_key
 from haplopower.study import measures
 from haplopower.study.axes import SAMPLE_SIZES, Axis, solvable_key
 from haplopower.study.cell import Cell
-from haplopower.study.confirmation import CellKeys, run_fresh_nulls
-from haplopower.study.entries import model_functions
+from haplopower.study.confirmation import Flagged, run_fresh_nulls
+from haplopower.study.entries import method_entries, model_functions
 from haplopower.study.file import StudyFile, TopLevel
 from haplopower.study.flags import INFLATED, flags
 from haplopower.study.focus import OVERALL, Focus, chosen_test, declares_its_tests, spelled
 from haplopower.study.plan import Plan, plan_study
-from haplopower.study.record import FORMAT_VERSION, MethodRecord, ScenarioRecord
+from haplopower.study.record import FORMAT_VERSION, MethodRecord, ScenarioRecord, cell_name
 from haplopower.study.rows import Row, Summariser, is_null, source_of, why_failed
 from haplopower.study.runner import Runner
 from haplopower.study.scenarios import common_keys, require_active_keys, scenario_keys
@@ -29,6 +29,7 @@ from haplopower.study.solved import NO_EFFECT, NO_SUCH_TEST, Found, Question, So
 from haplopower.study.store import Store, prepare_store
 
 STEPS, CHECK, MARK = "steps", "check", ".solve"  # the mark tells its folders from others
+_EDGE_TOLERANCE = 0.01  # relative, of the limit up to which a scenario is possible
 
 
 class _Asked(NamedTuple):
@@ -52,18 +53,14 @@ class _Step(NamedTuple):
 
     def rows(self, asked: _Asked, summariser: Summariser) -> list[Row]:
         scenario, method = self.cell(asked)
-        self.store.record.counts[f"{scenario.key}-{method.key}"] = asked.replicates  # another level may have had more
+        # Another level may have had more.
+        self.store.record.counts[cell_name(scenario.key, method.key)] = asked.replicates
         return list(summariser.rows(scenario, method, Cell(self.store, scenario.key, method.key)))
 
 
 def _cautions(scenario: ScenarioRecord, method: MethodRecord) -> tuple[str, ...]:
-    """Without those on other methods, whose answers lie elsewhere. A method's own start with its label."""
-
-    def subject(text: str) -> str:
-        labels = [own.label for own in scenario.methods if text.startswith(f"{own.label} ")]
-        return max(labels, key=len, default=method.label)
-
-    return tuple(text for text in scenario.cautions if subject(text) == method.label)
+    """Without those on other methods, whose answers lie elsewhere."""
+    return (*scenario.design_cautions, *(f"{method.full_label} {text}" for text in method.blind_spots))
 
 
 def _found(answer: Answer, axis: Axis) -> Found | None:
@@ -85,6 +82,7 @@ class Solver:
         with located(source.place):
             top = TopLevel.parse(source.keys)
             models = model_functions(top, plugins)
+            method_entries(top, plugins, models)  # the steps' plans will not see the study's [grid]
             listed = list(scenario_keys(top, models))
             require_active_keys(top, listed)
         common = {name: own for model in models.values() for name, own in model.defaults.items()} | common_keys(top)
@@ -143,7 +141,7 @@ class Solver:
 
         def edge(outer: float) -> float:
             inner = outer if possible(outer) else axis.start
-            while abs(math.log(outer / inner)) > 0.01:
+            while abs(math.log(outer / inner)) > _EDGE_TOLERANCE:
                 middle = math.sqrt(inner * outer)
                 inner, outer = (middle, outer) if possible(middle) else (inner, middle)
             return inner
@@ -157,11 +155,11 @@ class Solver:
         points = list(dict.fromkeys((own.question.scenario, own.value) for own in asked))
         plan = self._plan(points, stream_key(self.top.seed, folder.name), is_check and self.top.check_null)
         record, scenarios = plan.record, dict(zip(points, plan.record.scenarios, strict=True))
-        record.counts = dict.fromkeys(map("-".join, record.cells()), 0)
+        record.counts = {cell_name(*keys): 0 for keys in record.cells()}
         for question, value, count in asked:
             scenario = scenarios[question.scenario, value]
             for design in filter(None, (scenario.key, scenario.twin_key)):
-                name = f"{design}-{scenario.methods[question.method].key}"
+                name = cell_name(design, scenario.methods[question.method].key)
                 record.counts[name] = max(record.counts[name], count)
         with prepare_store(folder, record) as store:
             runner.fill(plan, store, "last step, the check" if is_check else f"search step {folder.name}")
@@ -241,16 +239,15 @@ class Solver:
 
     def _confirm_flags(self, step: _Step, runner: Runner) -> None:
         """Run fresh nulls where a type I error at an answer looks too high."""
-        nulls, counts, flagged = self.solved.nulls(), dict[CellKeys, int](), []
+        nulls, answers, flagged = self.solved.nulls(), [], []
         for (question, _, measured), side in zip(nulls, flags([own for *_, own in nulls]), strict=True):
             if side == INFLATED and question.found:
-                flagged.append(asked := _Asked(question, question.found.value, self.top.count))
+                answers.append(asked := _Asked(question, question.found.value, self.top.count))
                 scenario, method = step.cell(asked)
-                keys = (source_of(scenario, measured.row), method.key)
-                counts[keys] = max(counts.get(keys, 0), measured.fresh_replicates(side))
-        run_fresh_nulls(step.plan, step.store, runner, counts)
+                flagged.append(Flagged((source_of(scenario, measured.row), method.key), measured, side))
+        run_fresh_nulls(step.plan, step.store, runner, flagged)
         summariser = Summariser(step.store)
-        for asked in flagged:
+        for asked in answers:
             asked.question.checks = checks_from(step.rows(asked, summariser), self.focus, asked.question.alpha)
 
     def _check(self, runner: Runner, folder: Path) -> None:
@@ -272,7 +269,6 @@ class Solver:
         self._check(runner, folder / STEPS / CHECK)
         for question in self.solved.questions:
             question.settle(self.power)
-            for check in question.checks[:1]:
-                of_twin = [row for row in (check.null, check.fresh) if row and row.null_from == "twin"]
-                question.replicates += sum(row.replicates for row in of_twin)
+            nulls = (question.check.null, question.check.fresh)
+            question.replicates += sum(row.replicates for row in nulls if row and row.null_from == "twin")
         return self.solved

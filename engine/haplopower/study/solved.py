@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, PlainSerializer
 from haplopower.methods.base import Outputs, Test
 from haplopower.study.flags import Measurement
 from haplopower.study.focus import Focus, spelled
-from haplopower.study.record import Record
+from haplopower.study.record import MethodRecord, Record
 from haplopower.study.rows import FRESH, Row, why_failed
 from haplopower.study.search import ALWAYS_REACHED, FOUND, NOT_REACHED, TOO_FLAT
 
@@ -68,6 +68,11 @@ class Question:
     replicates: int = 0  # in all
 
     @property
+    def check(self) -> Check:
+        """Of the test asked for. It is empty where there is no answer."""
+        return self.checks[0] if self.checks else Check("", None, None, None)
+
+    @property
     def last(self) -> Tried | None:
         """The trial that says most about the outcome: the check, or else that at the end where the search gave up."""
         if self.checked or not self.tried:
@@ -101,11 +106,11 @@ class Solved(BaseModel):
         """The varied keys other than the one solved for."""
         return {key: value for key, value in self.record.scenarios[scenario].values.items() if key != self.key}
 
-    def label(self, question: Question) -> str:
-        return self.record.scenarios[question.scenario].methods[question.method].label
+    def method(self, question: Question) -> MethodRecord:
+        return self.record.scenarios[question.scenario].methods[question.method]
 
     def outputs(self, question: Question) -> Outputs:
-        return self.record.outputs[self.record.scenarios[question.scenario].methods[question.method].outputs]
+        return self.record.outputs[self.method(question).outputs]
 
     def nulls(self) -> list[tuple[Question, Check, Measurement]]:
         """The type I errors at the answers."""

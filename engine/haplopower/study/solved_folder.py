@@ -18,11 +18,10 @@ from haplopower.study.solve import MARK, STEPS
 from haplopower.study.solved import Solved
 from haplopower.study.solved_format1 import read_format1
 from haplopower.study.store import Notice
-from haplopower.study.superseded import SUPERSEDED
+from haplopower.study.superseded import SUPERSEDED, UNFINISHED
 
 SOLVED, TABLE = "solution.json", "solution.csv"
 REPORT = report_files(("solution", "answers"))
-_UNFINISHED = ".unfinished"  # a kept answer while it is copied
 
 
 class DamagedSolution(InputError):
@@ -117,7 +116,7 @@ def keep_answer(folder: Path, earlier: Solved | None, later: Solved) -> list[Not
     """Copy the folder's answer, with its steps, into a solved folder of its own. It stays in place until replaced."""
     names = solution_files(folder).present()
     content = b"".join((folder / name).read_bytes() for name in names if name in (SOLVED, TABLE))
-    place, building = folder / SUPERSEDED / f"{zlib.crc32(content):08x}", folder / SUPERSEDED / _UNFINISHED
+    place, building = folder / SUPERSEDED / f"{zlib.crc32(content):08x}", folder / SUPERSEDED / UNFINISHED
     if not content:
         return []
     if not place.exists():

@@ -16,6 +16,7 @@ from haplopower.errors import InputError
 from haplopower.study.axes import SAMPLE_SIZES, Axis
 from haplopower.study.cell import Cell
 from haplopower.study.focus import OVERALL, Focus
+from haplopower.study.placement import SECTIONS
 from haplopower.study.record import RECORD, Record, ScenarioRecord, read_record
 from haplopower.study.rows import Row, Summariser
 from haplopower.study.solve import CHECK, STEPS
@@ -104,9 +105,7 @@ def _is_along(scenario: ScenarioRecord, start: ScenarioRecord, key: str) -> bool
 
 def _given(record: Record, scenario: ScenarioRecord, names: list[str]) -> ScenarioRecord:
     """With those of these keys that do not vary within its step."""
-    fixed = {
-        key: value for name in ("population", "trait", "sample") for key, value in record.study.get(name, {}).items()
-    }
+    fixed = {key: value for name in SECTIONS for key, value in record.study.get(name, {}).items()}
     return replace(scenario, values={name: fixed.get(name) for name in names} | scenario.values)
 
 
@@ -129,7 +128,7 @@ def _runs(folder: Path, steps: dict[str, Record], starts: dict[int, ScenarioReco
 def _question(line: _Line, position: int, solved: Solved, runs: list[_Run]) -> Question | None:
     """None if the check's replicates do not give the stored power, for this test."""
     record, key = solved.record, solved.key
-    method = position // len(record.alpha) % len(record.scenarios[0].methods)
+    method = position // len(record.alpha) % len(record.methods)
     question = Question(int(line["scenario"]), method, float(line["alpha"]), status=line["status"])
     axis, outputs = Axis.of(key, {key: record.scenarios[question.scenario].values[key]}), solved.outputs(question)
     question.replicates, question.scales_a_list = int(line["replicates"]), len(axis.shape or ()) > 1
@@ -144,8 +143,7 @@ def _question(line: _Line, position: int, solved: Solved, runs: list[_Run]) -> Q
             question.checks = checks_from(
                 run.rows, Focus(solved.test, Focus.of(record).has_interaction), question.alpha
             )
-    for name, measure in (("checked_power", "power"), ("type1_error", "null")):
-        row = getattr(question.checks[0], measure) if question.checks else None
+    for name, row in (("checked_power", question.check.power), ("type1_error", question.check.null)):
         if line[name] and (row is None or row.value != float(line[name])):
             return None
     question.tried.sort(key=lambda own: axis.distance(own.value))

@@ -21,7 +21,7 @@ from haplopower.study.derived import copy_files, derived_files
 from haplopower.study.record import RECORD, Record, parse_record
 
 SUPERSEDED = "superseded"
-_UNFINISHED = ".unfinished"  # a folder while it is built. All that it holds is still in its old place too
+UNFINISHED = ".unfinished"  # a folder while it is built. All that it holds is still in its old place too
 _LOOSE_RECORD = re.compile(r"([0-9a-f]{8})-study\.json")
 Stored = tuple[Chunk, Path]
 
@@ -57,7 +57,7 @@ def _make_whole(folder: Path, content: bytes, chunks: Iterable[Stored], files: d
     """The folder for the record with this content. `files` has the present name of each of its tables and figures."""
     place = building = _place_for(folder, content)
     if not place.exists():
-        building = folder / SUPERSEDED / _UNFINISHED
+        building = folder / SUPERSEDED / UNFINISHED
         shutil.rmtree(building, ignore_errors=True)
         (building / REPLICATES).mkdir(parents=True)
         write_atomically(building / RECORD, content)
