@@ -57,6 +57,7 @@ def test_commands_and_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for language, file, content in BLOCK.findall(page.read_text()):
         if file:
+            Path(file).parent.mkdir(exist_ok=True)
             Path(file).write_text(content)
         elif language == "toml":
             assert len(haplopower.check(tomllib.loads(content))) > 0
