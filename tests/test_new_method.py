@@ -18,7 +18,7 @@ from commands import analyze, command, refusal
 from haplopower import methods
 from haplopower.analysis.request import EXAMPLE
 from haplopower.methods.registry import METHODS
-from support import close_to_rate, row_of
+from support import row_of
 
 PAGE = (Path(__file__).parent.parent / "docs/code.md").read_text()
 PACKAGE = Path(haplopower.__file__).parent
@@ -56,7 +56,7 @@ def test_it_gets_its_table_its_plan_and_its_words_in_the_report(heterosis, tmp_p
     study |= {"scenario": study["scenario"][:1], "grid": {"n": [400]}}
     summary = haplopower.run(study, out=tmp_path / "run", replicates=1000, jobs=1)
     level = row_of(summary, measure="type1_error", target="association")["value"]
-    assert close_to_rate(np.arange(1000) < round(1000 * level), 0.05)
+    assert level == approx(0.05, abs=4 * (0.05 * 0.95 / 1000) ** 0.5)
     report = " ".join((tmp_path / "run/report.html").read_text().split())
     assert "heterosis (the difference between heterozygotes and homozygotes; min_people = 25)" in report
     assert "heterosis is based on the two-sample z test" in report

@@ -15,6 +15,7 @@ from haplopower.study.pilot import Pilot
 
 _MOST_KEPT = 20  # fits
 _MOST_RESIDUALS, _FEWEST_RESIDUALS = 5000, 20
+_ROUNDING = 1e-9  # of the trait: residuals this small are of an exact fit
 _PEOPLE_PER_SNP = 10  # with fewer, fitting the SNPs would make the residuals more normal than they are
 
 
@@ -33,7 +34,7 @@ def _residuals(batch: Batch) -> list[float]:
         columns += list((counts - counts.mean(axis=1, keepdims=True)).filled(0.0))
     design = np.array(columns).T
     residuals = np.sort(batch.trait[0] - design @ np.linalg.lstsq(design, batch.trait[0])[0])
-    if people < _FEWEST_RESIDUALS or residuals.std() <= 1e-9 * np.abs(batch.trait[0]).max():
+    if people < _FEWEST_RESIDUALS or residuals.std() <= _ROUNDING * np.abs(batch.trait[0]).max():
         return []
     count = min(people, _MOST_RESIDUALS)
     kept = residuals[((np.arange(count) + 0.5) * people / count).astype(int)]

@@ -16,6 +16,7 @@ from haplopower.numerics.arrays import Ints
 from haplopower.study.listener import Listener
 
 Regions = dict[str, list[int]]  # the numbers of each one's markers
+_ROUNDING = 1e-9  # in copies
 _NOT_DIPLOID = ("x", "y", "m", "mt", "23", "24", "26")  # in everyone; the numbers are PLINK's
 
 
@@ -72,7 +73,7 @@ def block_regions(genotypes: Genotypes, chosen: Ints, listener: Listener) -> tup
                 raise InputError("the SNP columns hold only 0 and 1. If they count copies of an allele, give --counts.")
             if len(marker.locus.alleles) > 2:
                 passed["more than two alleles"].append(number)
-            elif min(first, second) < max(1.0, blocks.MIN_FREQUENCY * (first + second) - 1e-9):
+            elif min(first, second) < max(1.0, blocks.MIN_FREQUENCY * (first + second) - _ROUNDING):
                 passed[f"a minor allele rarer than {blocks.MIN_FREQUENCY}"].append(number)
             else:
                 bits[len(common)] = blocks.genotype_bits(calls)

@@ -18,7 +18,8 @@ def over_regions(method: Method, layout: Layout) -> Method:
     if method.takes_all_regions or len(layout.regions) == 1:
         return method
     names = [region.name for region in layout.regions]
-    for option, value, usual in method.named_haplotypes():
+    if named := method.named_haplotypes():
+        option, value, usual = named[0]
         name = value.partition(":")[0] if ":" in value else names[usual]
         if name not in names:
             raise InputError(f"{option} names the region {name}. {suggestion(name, names)}")
@@ -80,7 +81,7 @@ class EachRegion(Method):
         parts = [self.method.fit(batch.of_region(number), key, first) for number in self.regions]
         outputs = self.method.outputs(replace(batch.layout, regions=(regions[0],)))
         p = np.array([part.targets["association"]["p"] for part in parts])
-        best = np.nan_to_num(p, nan=2.0).argmin(axis=0), np.arange(len(batch))
+        best = np.nan_to_num(p, nan=np.inf).argmin(axis=0), np.arange(len(batch))
 
         targets: dict[str, dict[str, Any]] = {}
         for target, fields in parts[0].targets.items():

@@ -7,6 +7,7 @@ from haplopower.methods.results import Estimate, Fit, as_json
 from haplopower.pages.page import TextTable
 
 NO_VALUE = "-"
+_SMALLEST_P, _LARGEST_IN_FULL = 1e-300, 1e7
 _FAR = 1e4  # from 1, at both ends of the interval of a ratio
 
 Rows = list[dict[str, Any]]  # of a CSV file
@@ -20,12 +21,12 @@ def text(value: Any, digits: int = 4) -> str:
     if isinstance(value, list):
         return ", ".join(text(item, digits) for item in value)
     if isinstance(value, float):
-        return f"{value:.2f}" if 100 <= abs(value) < 1e7 else f"{value:.{digits}g}"
+        return f"{value:.2f}" if 100 <= abs(value) < _LARGEST_IN_FULL else f"{value:.{digits}g}"
     return str(value)
 
 
 def p_text(p: float | None) -> str:
-    return "< 1e-300" if p is not None and p < 1e-300 else text(p, 3)
+    return f"< {_SMALLEST_P}" if p is not None and p < _SMALLEST_P else text(p, 3)
 
 
 def interval(estimate: Estimate) -> str:

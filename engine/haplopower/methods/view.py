@@ -18,7 +18,7 @@ class View:
     words: ClassVar[str] = ""  # what it is, as a study's report says after its label
     source: ClassVar[str] = ""  # what it is based on
     causes: ClassVar[Mapping[str, str]] = {}  # of the failures that are its own, in words
-    details: ClassVar[Any] = Details  # the type of its fits' details, by which a pilot is read
+    details: ClassVar[Any] = Details  # the type of its details, if `plan` needs them read from a pilot
 
     def by_default(self, options: Collection[str]) -> str:
         """What else it does in a study that sets only these options."""

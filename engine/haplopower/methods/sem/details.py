@@ -20,6 +20,7 @@ from haplopower.methods.sem.scales import report
 from haplopower.methods.sem.statistics import CONSTANT, NO_MARGIN, USED, Statistics
 from haplopower.numerics.arrays import Floats
 
+_ROUNDING = 1e-12  # of an estimate: an error this small is that of a fixed parameter
 _WEAK_LOADING_P = 0.001
 _TEST_ONLY = "There are no estimates: {}. The test of association needs no fit, and stands."
 _WARNINGS = {
@@ -71,7 +72,7 @@ class SemDetails(GeneDetails):
 
 def _coefficient(estimate: float, se: float) -> Coefficient:
     """A parameter that is fixed has no error and no test."""
-    se = se if se > 1e-12 * abs(estimate) else math.nan
+    se = se if se > _ROUNDING * abs(estimate) else math.nan
     fields = {name: float(value) for name, value in wald_fields(np.array(estimate), np.array(se)).items()}
     return Coefficient(**fields, p=math.erfc(abs(estimate / se) / 2**0.5))
 

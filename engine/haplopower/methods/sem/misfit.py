@@ -37,9 +37,11 @@ def _statistic_names(layout: Layout, statistics: Statistics) -> dict[int, str]:
     used = [(v, name) for v, name in enumerate(variables) if statistics.role[v] == USED]
     trait = width * (len(variables) - 1)
     names = {v * width + cut: f"{name}|t{cut + 1}" for v, name in used for cut in range(statistics.cuts[v])}
-    names |= {} if layout.outcome is TraitType.BINARY else {trait: f"{_TRAIT}~1"}
+    if layout.outcome is TraitType.CONTINUOUS:
+        names[trait] = f"{_TRAIT}~1"
     names |= {v * width + SLOPES + j: f"{name}~{z}" for j, z in enumerate(layout.covariates) for v, name in used}
-    names |= {} if layout.outcome is TraitType.BINARY else {trait + 1: f"{_TRAIT}~~{_TRAIT}"}
+    if layout.outcome is TraitType.CONTINUOUS:
+        names[trait + 1] = f"{_TRAIT}~~{_TRAIT}"
     for position, (a, b) in enumerate(combinations(range(len(variables)), 2), trait + width):
         if statistics.role[a] == statistics.role[b] == USED:
             names[position] = f"{variables[a]}~~{variables[b]}"
