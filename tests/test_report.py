@@ -98,11 +98,7 @@ def test_stratification_is_given_as_the_reason_wherever_a_figure_is_quoted(tmp_p
         "trait": GRANT["trait"] | {"subpopulation_odds_ratio": 3},
     }
     results, levels = judged(study, tmp_path / "run", 100)
-<<<<<<< HEAD
     assert checks.STRATIFIED in " ".join(checks.warnings(results, levels))
-=======
-    assert checks.STRATIFIED in checks.warnings(results, levels)[-1]
->>>>>>> 5003bbe (Let a method's options vary in a grid, and measure standard errors)
     assert "inflated, where the population is stratified" in answer.grant_paragraph(results, levels)
     (row,) = haplopower.solve(study, "cases", 0.8, tmp_path / "solve", replicates=200, jobs=1).to_pylist()
     quote = quote_of(tmp_path / "solve")
