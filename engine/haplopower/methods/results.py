@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, is_dataclass
 from functools import cache
 from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
@@ -185,8 +185,10 @@ def fit_of(method: Method, batch: Batch, fits: Fits, details: D) -> Fit[D]:
 
 def as_json(value: Any) -> Any:
     """A fit or a part of one, as strict JSON holds it. A fit's choices, details and context stand beside its tests."""
+    if value is None or type(value) in (str, int):  # most values, of the millions in a scan
+        return value
     if isinstance(value, float):
-        return _if_finite(float(value))
+        return float(value) if math.isfinite(value) else None
     if isinstance(value, dict):
         return {str(key): as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -202,7 +204,7 @@ def as_json(value: Any) -> Any:
             row["left_out"] = value.left_out
         return row | as_json(value.details) | as_json(value.context)
     if is_dataclass(value):
-        return {own.name: as_json(getattr(value, own.name)) for own in fields(value)}
+        return {name: as_json(getattr(value, name)) for name in value.__dataclass_fields__}
     return value
 
 
