@@ -7,8 +7,8 @@ import pyarrow as pa
 from haplopower.api.arguments import SILENT, FilePath
 from haplopower.errors import InputError, listing, suggestion
 from haplopower.files.export import people_table, require_exportable, write_data_set
+from haplopower.methods.data_set import DataSet
 from haplopower.methods.plugin import Plugins, load_plugins
-from haplopower.methods.plugin_method import DataSet
 from haplopower.reporting.notebook import shown_in_notebooks
 from haplopower.study.columns import scenario_columns, value_column
 from haplopower.study.file import StudyLike, bundled_studies, read_study

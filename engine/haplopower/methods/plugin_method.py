@@ -1,18 +1,16 @@
 """Users' own methods: a plain function of one data set."""
 
 import inspect
-import io
 import json
 import math
-import pkgutil
 import random
 import threading
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
+from pathlib import Path
 from typing import Any, ClassVar
 
 import cloudpickle
@@ -20,59 +18,21 @@ import numpy as np
 from pydantic import Field
 
 from haplopower.errors import InputError, suggestion
-from haplopower.genetics.data import MISSING, Batch, Layout
+from haplopower.genetics.data import Batch, Layout
 from haplopower.genetics.outcomes import ERROR, Fits
 from haplopower.interrupts import stop_if_pressed
 from haplopower.methods.base import Method, Outputs, wald_fields
-from haplopower.numerics.arrays import Bytes, Floats
+from haplopower.methods.data_set import DataSet
+from haplopower.methods.plugin_files import reload_edited, users_modules
+from haplopower.methods.plugin_pickles import Pickler, by_value
 
 Function = Callable[..., Any]
 _STATUSES, _FAILURES = ("regular",), ("no_result", "exception")
 _REGULAR, _NO_RESULT, _EXCEPTION = range(3)
 _FIELDS, _PICK = ("statistic", "p", "estimate", "se", "lower", "upper"), "risk_haplotype"
-_GLOBAL_GENERATORS = {id(pkgutil.resolve_name(n)): n for n in ("random:random.__self__", "numpy.random:rand.__self__")}
+_MOST_SAID, _LONGEST_MESSAGE = 250, 300  # characters
+_HASH_SHOWN = 16  # digits
 _USING_GLOBAL_GENERATORS = threading.RLock()
-
-
-@dataclass(frozen=True, repr=False)
-class DataSet:
-    """What a user's method is given. The arrays are its own, with a row for each person."""
-
-    trait: Floats  # 1 for a case and 0 for a control, or continuous
-    covariates: Floats
-    covariate_names: list[str]
-    alleles: Bytes  # [person, SNP, 2]: allele numbers, the smaller first unless phased; -1 if missing
-    allele_names: list[tuple[str, ...]]
-    phased: bool
-    snps: list[str]
-    regions: dict[str, slice]  # each region's columns
-    rng: np.random.Generator  # the replicate's own
-
-    @classmethod
-    def of(cls, batch: Batch, r: int, key: int, replicate: int) -> "DataSet":
-        layout, loci = batch.layout, batch.layout.loci
-        return cls(
-            trait=batch.trait[r].copy(),
-            covariates=batch.covariates[r].T.copy(),
-            covariate_names=list(layout.covariates),
-            alleles=batch.alleles[r].transpose(2, 0, 1).copy(),
-            allele_names=[locus.alleles for locus in loci],
-            phased=layout.phased,
-            snps=[locus.name for locus in loci],
-            regions={region.name: layout.span(number) for number, region in enumerate(layout.regions)},
-            rng=np.random.default_rng([key, replicate]),
-        )
-
-    @cached_property
-    def genotypes(self) -> Floats:
-        """[person, SNP]: copies of other than the first allele; NaN if missing."""
-        return np.where(self.alleles[:, :, 0] == MISSING, np.nan, (self.alleles > 0).sum(axis=2))
-
-    def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"a data set has no {name}. {suggestion(name, ['genotypes', *self.__dataclass_fields__])}")
-
-    def __repr__(self) -> str:
-        return f"<DataSet: {len(self.trait)} people, {len(self.snps)} SNP(s), {len(self.covariate_names)} covariate(s)>"
 
 
 def _number(value: Any, place: str) -> float:
@@ -105,9 +65,10 @@ def _haplotype(name: Any, layout: Layout) -> str:
     place, _, alleles = str(name).rpartition(":")
     try:
         region = regions[place] if place else layout.regions[0]
-        return f"{region.name}:" * (len(regions) > 1) + region.haplotype_name(region.haplotype_alleles(alleles))
+        haplotype = region.haplotype_name(region.haplotype_alleles(alleles))
     except (KeyError, InputError):
         raise ValueError(f'{_PICK} is no haplotype. Join allele_names, as in "AC" or "g2:AC"') from None
+    return f"{region.name}:{haplotype}" if len(regions) > 1 else haplotype
 
 
 def _tidy(result: Any, layout: Layout) -> dict[str, dict[str, Any]]:
@@ -133,40 +94,22 @@ def describe(error: BaseException, file: str | None = None) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     file = file or next((frame.filename for frame in frames if frame.filename != __file__), None)
     places = [f" (line {frame.lineno}, in {frame.name})" for frame in frames if frame.filename == file]
-    return f"{type(error).__name__}: {said[-250:] or error}"[:300] + "".join(places[-1:])
+    return f"{type(error).__name__}: {said[-_MOST_SAID:] or error}"[:_LONGEST_MESSAGE] + "".join(places[-1:])
 
 
 @contextmanager
-def _keeping_global_generators() -> Iterator[None]:
-    """One thread at a time, or those of a cluster's worker would draw from each other's seeds."""
+def _keeping_states(generators: list[Any]) -> Iterator[None]:
+    """With the global ones. One thread at a time, or those of a cluster's worker would draw from each other's seeds."""
     with _USING_GLOBAL_GENERATORS:
         numpy_state, python_state = np.random.get_state(), random.getstate()
+        states = [generator.__getstate__() for generator in generators]
         try:
             yield
         finally:
+            for generator, state in zip(generators, states, strict=True):
+                generator.__setstate__(state)
             np.random.set_state(numpy_state)
             random.setstate(python_state)
-
-
-class _Pickler(cloudpickle.Pickler):
-    """The global generators go by name. An imported `shuffle`, or SciPy's `norm`, would else keep an unseeded copy."""
-
-    def __init__(self) -> None:
-        self.buffer, self.generators = io.BytesIO(), list[Any]()  # the others that it meets
-        super().__init__(self.buffer)
-
-    def reducer_override(self, value: Any) -> Any:
-        if name := _GLOBAL_GENERATORS.get(id(value)):
-            return pkgutil.resolve_name, (name,)
-        if isinstance(value, np.random.BitGenerator | np.random.RandomState | random.Random):
-            self.generators.append(value)
-        return super().reducer_override(value)
-
-
-def pickled(value: Any) -> bytes:
-    pickler = _Pickler()
-    pickler.dump(value)
-    return pickler.buffer.getvalue()
 
 
 def _seed(generators: list[Any], key: int, replicate: int) -> None:
@@ -178,33 +121,60 @@ def _seed(generators: list[Any], key: int, replicate: int) -> None:
             generator.seed(str(words) if isinstance(generator, random.Random) or generator is random else words)
 
 
+def require_recordable(options: dict[str, Any]) -> None:
+    try:
+        json.dumps(options)
+    except TypeError as error:
+        raise InputError(f"its options are recorded, so they must be numbers, text or lists: {error}.") from None
+
+
 class Plugin(Method):
     view: ClassVar = "haplopower.methods.plugin_view:PluginView"
 
     function: Function = Field(exclude=True)
-    source: str = Field(exclude=True)  # a hash of its code
+    source: str = Field(default="", exclude=True)  # a hash of its code, for a study to key its results on
+    late: dict[Path, bytes] = Field(default={}, exclude=True)  # hashes of the modules that it imports as it runs
     options: dict[str, Any] = Field(default={})
 
     @cached_property
     def _generators(self) -> list[Any]:
         """Those that the function holds, such as one made at the top of its file."""
-        pickler = _Pickler()
-        with suppress(Exception):  # one job can run a function that holds a lock or an open file
+        pickler = Pickler()
+        # One job can run a function that holds a lock or an open file.
+        with by_value(users_modules().values()), suppress(Exception):
             pickler.dump(self.function)
-        return pickler.generators
+        return [generator for generator in pickler.generators if not isinstance(generator, random.SystemRandom)]
 
     def __getstate__(self) -> dict[str, bytes]:
-        return {"pickled": pickled(super().__getstate__())}
+        return {"pickled": Pickler().dumps(super().__getstate__())}
 
     def __setstate__(self, state: dict[str, bytes]) -> None:
         super().__setstate__(cloudpickle.loads(state["pickled"]))
 
-    def with_options(self, options: dict[str, Any]) -> "Plugin":
+    @property
+    def options_class(self) -> type[Method] | None:
+        """The one whose fields are its options. A function has none."""
+        return None
+
+    @property
+    def option_names(self) -> list[str] | None:
+        """None if it takes any."""
+        parameters = inspect.signature(self.function).parameters
+        if any(own.kind is own.VAR_KEYWORD for own in parameters.values()):
+            return None
+        return list(parameters)[1:]
+
+    def with_options(self, options: dict[str, Any]) -> Method:
         try:
             inspect.signature(self.function).bind(None, **options)
-            json.dumps(options)
         except TypeError as error:
-            raise InputError(f"the function cannot take a data set with these options: {error}.") from None
+            known = self.option_names
+            hints = [f" {suggestion(key, known)}" for key in options if known is not None and key not in known]
+            raise InputError(
+                f"the function cannot take a data set with these options: {error}.{''.join(hints[:1])}"
+            ) from None
+        if self.source:
+            require_recordable(options)
         return self.model_copy(update={"options": options})
 
     @property
@@ -217,7 +187,10 @@ class Plugin(Method):
 
     @property
     def full_revision(self) -> str:
-        return f"{self.revision}, code {self.source[:16]}"
+        return self.with_code(str(self.revision))
+
+    def with_code(self, revision: str) -> str:
+        return f"{revision}, code {self.source[:_HASH_SHOWN]}"
 
     def outputs(self, layout: Layout) -> Outputs:
         return Outputs(_STATUSES, _FAILURES, interaction=None)
@@ -235,7 +208,8 @@ class Plugin(Method):
 
     def call_as_model(self, name: str, key: int, replicate: int, /, *arguments: Any, **keys: Any) -> Any:
         """For a function that gives genetic values. Its exception ends the run, since no data set may be dropped."""
-        with _keeping_global_generators():
+        with _keeping_states(self._generators):
+            reload_edited(self.late)
             _seed([np.random, random, *self._generators], key, replicate)
             try:
                 return self.function(*arguments, **keys)
@@ -247,7 +221,8 @@ class Plugin(Method):
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         count = len(batch)
         status, targets = np.empty(count, np.int64), {ERROR: {"choice": list[Any]([""] * count)}}
-        with _keeping_global_generators():
+        with _keeping_states(self._generators):
+            reload_edited(self.late)
             for r in range(count):
                 status[r], found = self._call(batch, r, key, first + r)
                 stop_if_pressed()

@@ -1,0 +1,59 @@
+"""One data set, as a user's function gets it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from haplopower.errors import suggestion
+from haplopower.genetics.data import MISSING, Batch, Layout
+from haplopower.numerics.arrays import Bytes, Floats
+
+
+@dataclass(frozen=True, repr=False)
+class DataSet:
+    """What a user's method is given. The arrays are its own, with a row for each person."""
+
+    trait: Floats  # 1 for a case and 0 for a control, or continuous
+    covariates: Floats
+    covariate_names: list[str]
+    alleles: Bytes  # [person, SNP, 2]: allele numbers, the smaller first unless phased; -1 if missing
+    allele_names: list[tuple[str, ...]]
+    phased: bool
+    snps: list[str]
+    regions: dict[str, slice]  # each region's columns
+    rng: np.random.Generator  # the replicate's own
+    layout: Layout = field(kw_only=True)  # of the batch that it came from
+    seed: tuple[int, int] = field(kw_only=True)  # of `rng`, and of a method that `fit` applies to it
+
+    @classmethod
+    def of(cls, batch: Batch, r: int, key: int, replicate: int) -> "DataSet":
+        layout, loci = batch.layout, batch.layout.loci
+        return cls(
+            trait=batch.trait[r].copy(),
+            covariates=batch.covariates[r].T.copy(),
+            covariate_names=list(layout.covariates),
+            alleles=batch.alleles[r].transpose(2, 0, 1).copy(),
+            allele_names=[locus.alleles for locus in loci],
+            phased=layout.phased,
+            snps=[locus.name for locus in loci],
+            regions={region.name: layout.span(number) for number, region in enumerate(layout.regions)},
+            rng=np.random.default_rng([key, replicate]),
+            layout=layout,
+            seed=(key, replicate),
+        )
+
+    @cached_property
+    def genotypes(self) -> Floats:
+        """[person, SNP]: copies of other than the first allele; NaN if missing."""
+        return np.where(self.alleles[:, :, 0] == MISSING, np.nan, (self.alleles > 0).sum(axis=2))
+
+    if not TYPE_CHECKING:  # a type checker would take any name for an attribute
+
+        def __getattr__(self, name: str) -> Any:
+            hint = suggestion(name, ["genotypes", *self.__dataclass_fields__])
+            raise AttributeError(f"a data set has no {name}. {hint}")
+
+    def __repr__(self) -> str:
+        return f"<DataSet: {len(self.trait)} people, {len(self.snps)} SNP(s), {len(self.covariate_names)} covariate(s)>"
