@@ -12,6 +12,7 @@ from haplopower.analysis.ids import REPEATS_REMEDY, exact_copies, ids_of, join, 
 from haplopower.analysis.request import Request, as_codes, as_names
 from haplopower.analysis.variables import Column, Trait, numbers, read_groups, read_trait
 from haplopower.errors import InputError, listing, suggestion
+from haplopower.files.in_memory import InMemory
 from haplopower.files.plink import PEDIGREE, PHENOTYPE
 from haplopower.files.sheet import SPREADSHEETS, Sheet, read_sheet
 from haplopower.numerics.arrays import Flags, Floats, Ints
@@ -78,6 +79,8 @@ def _column(name: str, sources: Sequence[tuple[Sheet, Sequence[int]]], codes: fr
 
 
 def _phenotypes(request: Request) -> Sheet | None:
+    if isinstance(request.phenotypes, InMemory):
+        return request.phenotypes.sheet
     if (path := request.phenotypes_path) is None:
         return None
     page = request.phenotypes_sheet or (None if request.path.suffix.lower() in SPREADSHEETS else request.sheet)

@@ -10,14 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from haplopower.errors import InputError, located, suggestion
+from haplopower.files.in_memory import InMemory
 from haplopower.files.ranges import without_thousands_marks
 from haplopower.methods.base import Method
 from haplopower.methods.plugin import Plugins, load_plugins
+from haplopower.methods.plugin_class import as_plugin
 from haplopower.methods.registry import method_class
 from haplopower.study.entries import plugins_by_name, plugins_hint
 from haplopower.study.file import BUNDLED
 
 EXAMPLE = BUNDLED / "data" / "simulated_example.csv"
+SHUFFLES = 999  # the most that check a small p-value, by default
+_FEWEST_SHUFFLES, _MOST_SHUFFLES = 99, 10_000_000
 _SMALL_GROUPS = ("refuse", "keep", "omit")
 
 
@@ -37,7 +41,7 @@ def as_codes(codes: str | Sequence[str]) -> frozenset[str]:
 
 @dataclass(frozen=True)
 class Request:
-    file: str | PathLike[str]  # or "example"
+    file: str | PathLike[str]  # or "example", or a table that is `InMemory`
     method: str
     trait: str | None = None
     covariates: str | Sequence[str] = ()
@@ -57,7 +61,7 @@ class Request:
     phenotypes_sheet: str | None = None  # without `phenotypes`, it is in `file`
     phenotypes_id: str | None = None  # if it is not `id`
     merge_repeats: bool = False  # whether rows with the same id are one person, typed again
-    shuffles: int = 999  # the most that check a small p-value
+    shuffles: int = SHUFFLES
     plugins: Plugins = ()  # among which `method` may be
     small_groups: str = "refuse"  # what to do with a covariate's group that is too small to estimate
 
@@ -82,8 +86,9 @@ class Request:
             raise InputError("--case and --continuous contradict each other; keep one of them.")
         if self.phenotypes_id is not None and self.phenotypes_path is None:
             raise InputError("--phenotypes-id needs --phenotypes or --phenotypes-sheet. Add one, or give --id.")
-        if self.shuffles and not 99 <= self.shuffles <= 10**7:
-            raise InputError(f"--shuffles {self.shuffles}: give from 99 to 10,000,000, or 0 for none.")
+        if self.shuffles and not _FEWEST_SHUFFLES <= self.shuffles <= _MOST_SHUFFLES:
+            allowed = f"from {_FEWEST_SHUFFLES} to {_MOST_SHUFFLES:,}"
+            raise InputError(f"--shuffles {self.shuffles}: give {allowed}, or 0 for none.")
         if self.small_groups not in _SMALL_GROUPS:
             hint = suggestion(self.small_groups, _SMALL_GROUPS)
             raise InputError(f"--small-groups {self.small_groups} is not a choice. {hint}")
@@ -94,20 +99,26 @@ class Request:
         for name in as_names(self.categorical):
             if name.casefold() not in columns[:-1]:
                 raise InputError(f"--categorical names {name}, which is not among --covariates. Add it there.")
+        if isinstance(self.file, InMemory) and self.phenotypes is None and self.phenotypes_sheet is not None:
+            raise InputError("a table has no sheets. Give the workbook or the table with the traits as phenotypes.")
+        return self._method()
+
+    def _method(self) -> Method:
         plugins = plugins_by_name(load_plugins(self.plugins))
-        own = plugins.get(self.method.strip())
         with plugins_hint(plugins):
-            kind = method_class(self.method) if own is None else type(own)
+            plugin = plugins.get(self.method.strip()) or as_plugin(method_class(self.method))
+        kind = plugin.options_class
         options = {key: _typed(kind, key, v) if isinstance(v, str) else v for key, v in self.options.items()}
         with located("--set"):
-            return kind.parse(options) if own is None else own.with_options(options)
+            return plugin.with_options(options)
 
 
-def _typed(kind: type[Method], key: str, text: str) -> Any:
+def _typed(kind: type[Method] | None, key: str, text: str) -> Any:
     """A value from the command line as its option wants it: the haplotype 011 is text, and 0.01 a number."""
-    with suppress(InputError):
-        kind.parse({key: text})
-        return text
+    if kind is not None:
+        with suppress(InputError):
+            kind.parse({key: text})
+            return text
     with suppress(tomllib.TOMLDecodeError):
         return tomllib.loads(f"value = {text.lower()}")["value"]
     with suppress(ValueError):

@@ -1,17 +1,24 @@
-"""Applying a method to a genotype file."""
+"""Applying a method to real genotypes, in a file or a table."""
 
+import inspect
 import json
+from collections.abc import Callable, Mapping
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec
 
 import pyarrow as pa
 
-from haplopower.analysis.request import Request
+from haplopower.analysis.request import SHUFFLES, Request
 from haplopower.analysis.run import Analysis, run_analysis
 from haplopower.analysis.supplement import supplement_of
-from haplopower.api.arguments import SILENT, FilePath
+from haplopower.api import arguments
+from haplopower.api.arguments import SILENT, Codes, FilePath, Names, Table, refusing_unknown_keywords
+from haplopower.api.chosen_method import identified
 from haplopower.errors import InputError
-from haplopower.methods.plugin_method import Function
+from haplopower.files.in_memory import InMemory, is_table
+from haplopower.methods.plugin import Plugins
+from haplopower.methods.plugin_class import OwnMethod
 from haplopower.methods.results import as_json, fit_from_json
 from haplopower.reporting.analysis.folder import require_replaceable, write_analysis
 from haplopower.reporting.analysis.tidy import results_table
@@ -19,31 +26,106 @@ from haplopower.reporting.notebook import shown_in_notebooks
 from haplopower.study.listener import Listener
 from haplopower.study.pilot import ANALYSIS, read_analysis
 
+P = ParamSpec("P")
 
-def analyze_into(request: Request, folder: Path | None, listener: Listener) -> Analysis:
-    """Run the analysis and, given a folder, write it there."""
-    if folder is not None:
-        require_replaceable(folder)
+
+def _source(keyword: str, value: Any, name: str) -> FilePath:
+    if is_table(value):
+        return InMemory.of(name, value)
+    if path := arguments.file_path(keyword, value, "a path, or an Arrow or pandas table; arrays go to fit"):
+        return path
+    raise arguments.mistyped(keyword, value, "a path or a table")
+
+
+@refusing_unknown_keywords
+def examine(
+    file: FilePath | Table,
+    method: str | OwnMethod,
+    trait: str | None = None,
+    *,
+    covariates: Names = (),
+    phenotypes: FilePath | Table | None = None,
+    regions: Mapping[str, Names] | None = None,
+    blocks: bool = False,
+    options: Mapping[str, Any] | None = None,
+    out: FilePath | None = None,
+    id: str | None = None,
+    case: str | float | None = None,
+    continuous: bool = False,
+    categorical: Names = (),
+    small_groups: str = "refuse",
+    missing: Codes = (),
+    missing_calls: Codes = (),
+    counts: bool = False,
+    sheet: str | None = None,
+    map: FilePath | None = None,
+    phenotypes_sheet: str | None = None,
+    phenotypes_id: str | None = None,
+    merge_repeats: bool = False,
+    shuffles: int = SHUFFLES,
+    plugins: Plugins = (),
+    listener: Listener = SILENT,
+) -> Analysis:
+    """Apply a method to the genotypes in a file or a table. The result has the `fits` as objects, and `notes`.
+
+    `method` is a name, or a function or `Method` of your own, and `options` are its options. `trait` and `covariates`
+    name columns, of `file` or of `phenotypes`. Give either `regions`, as in `{"gene": ["rs1", "rs2"]}`, or `blocks`.
+    With `out`, a report and tables are written into that folder. The other keywords are the command's options.
+    """
+    name, own, preset = identified(method)
+    options = arguments.by_name("options", options, '{"min_frequency": 0.01}')
+    regions = arguments.by_name("regions", regions, '{"gene": ["rs1", "rs2"]}')
+    request = Request(
+        file=_source("file", file, "the table of genotypes"),
+        method=name,
+        trait=arguments.text("trait", trait, "the name of its column; a vector goes to fit"),
+        covariates=arguments.names("covariates", covariates),
+        phenotypes=None if phenotypes is None else _source("phenotypes", phenotypes, "the table of phenotypes"),
+        regions={region: arguments.names(f"regions[{region!r}]", snps) for region, snps in regions.items()},
+        blocks=arguments.flag("blocks", blocks),
+        options=preset | {key: arguments.plain(value) for key, value in options.items()},
+        id=arguments.text("id", id),
+        case=arguments.cell("case", case),
+        continuous=arguments.flag("continuous", continuous),
+        categorical=arguments.names("categorical", categorical),
+        small_groups=str(small_groups),
+        missing=arguments.codes("missing", missing),
+        missing_calls=arguments.codes("missing_calls", missing_calls),
+        counts=arguments.flag("counts", counts),
+        sheet=arguments.text("sheet", sheet),
+        map=arguments.file_path("map", map),
+        phenotypes_sheet=arguments.text("phenotypes_sheet", phenotypes_sheet),
+        phenotypes_id=arguments.text("phenotypes_id", phenotypes_id),
+        merge_repeats=arguments.flag("merge_repeats", merge_repeats),
+        shuffles=arguments.whole("shuffles", shuffles),
+        plugins=plugins if own is None else {name: own},
+    )
+    if not isinstance(listener, Listener):
+        raise arguments.mistyped("listener", listener, "a Listener")
+    if (folder := arguments.file_path("out", out)) is not None:
+        require_replaceable(Path(folder))
     analysis = run_analysis(request, listener)
     if folder is not None:
-        write_analysis(analysis, supplement_of(analysis), folder)
+        write_analysis(analysis, supplement_of(analysis), Path(folder))
     return analysis
 
 
-@shown_in_notebooks
-def analyze(
-    file: FilePath, method: str | Function, trait: str | None = None, *, out: FilePath | None = None, **keys: Any
-) -> pa.Table:
-    """Apply a method to a genotype file. Return a row for each region and each of its tests and estimates.
+def _as_a_table(function: Callable[P, Analysis]) -> Callable[P, pa.Table]:
+    """So that `analyze` has the keywords of `examine`, for `help` and for type checkers."""
 
-    `keys` are the fields of `Request`, such as `regions={"gene": ["rs1", "rs2"]}`, `covariates` and `options`. The
-    table's metadata has the whole `fits`, as JSON. `method` may also be a function of your own.
-    """
-    if not isinstance(method, str):
-        name = getattr(method, "__name__", "function")
-        method, keys = name, keys | {"plugins": {name: method}}
-    analysis = analyze_into(Request(file, method, trait, **keys), None if out is None else Path(out), SILENT)
-    return results_table(analysis.fits).replace_schema_metadata({"fits": json.dumps(as_json(analysis.fits))})
+    @wraps(function)
+    def tabulated(*positional: P.args, **keys: P.kwargs) -> pa.Table:
+        fits = function(*positional, **keys).fits
+        return results_table(fits).replace_schema_metadata({"fits": json.dumps(as_json(fits))})
+
+    keywords = str(function.__doc__).partition("\n")[2]
+    tabulated.__name__ = tabulated.__qualname__ = "analyze"
+    tabulated.__doc__ = f"`examine` as a table of the tests and estimates, whose metadata has the `fits`.\n{keywords}"
+    vars(tabulated)["__signature__"] = inspect.signature(function).replace(return_annotation=pa.Table)
+    return tabulated
+
+
+analyze = shown_in_notebooks(_as_a_table(examine))
 
 
 def report_analysis(folder: Path, listener: Listener) -> pa.Table:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import haplopower
 from haplopower.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
 
 _MOST_IN_FULL = 4  # of more fits than this, only the best is shown in full
 _MOST_LISTED = 20
-_METHODS = "btn, haplotype_glm, haplotype_score, single_snp, haba, sem, mem, cart_bn, or haplotype_em (no test)."
 
 
 def _assignments(flag: str, given: list[str] | None, example: str) -> dict[str, str]:
@@ -50,7 +50,9 @@ def analyze(
     file: Annotated[
         str, typer.Argument(help='VCF, BCF, PLINK .bed or .ped, CSV, TSV, xlsx or Parquet; or "example", simulated.')
     ],
-    method: Annotated[str, typer.Option(metavar="NAME", help=_METHODS)],
+    method: Annotated[
+        str, typer.Option(metavar="NAME", help="Such as btn or single_snp; an unknown name lists them all.")
+    ],
     trait: Annotated[str | None, typer.Option(metavar="COLUMN", help="The status or measurement.")] = None,
     covariates: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Columns of numbers or groups.")] = None,
     phenotypes: Annotated[Path | None, typer.Option(metavar="FILE", help="A table of traits, joined by id.")] = None,
@@ -80,22 +82,39 @@ def analyze(
     plugin: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A Python file that has --method.")] = None,
 ) -> None:
     """Apply a method to real genotypes."""
-    from haplopower.analysis.request import Request
-    from haplopower.api.real_data import analyze_into
     from haplopower.cli.terminal import Screen
-    from haplopower.methods import results
 
-    request = Request(
-        file, method, trait, ",".join(covariates or ()), phenotypes, _assignments("--region", region, "gene=snp1,snp2"),
-        blocks, _assignments("--set", options, "min_frequency=0.01"), id, case, continuous,
-        ",".join(categorical or ()), ",".join(missing or ()), ",".join(missing_calls or ()), counts, sheet, map,
-        phenotypes_sheet, phenotypes_id, merge_repeats, shuffles, plugin or (), small_groups,
-    )  # fmt: skip
     with Screen() as screen:
-        analysis = analyze_into(request, out, screen)
+        analysis = haplopower.examine(
+            file,
+            method,
+            trait,
+            covariates=",".join(covariates or ()),
+            phenotypes=phenotypes,
+            regions=_assignments("--region", region, "gene=snp1,snp2"),
+            blocks=blocks,
+            options=_assignments("--set", options, "min_frequency=0.01"),
+            out=out,
+            id=id,
+            case=case,
+            continuous=continuous,
+            categorical=",".join(categorical or ()),
+            small_groups=small_groups,
+            missing=",".join(missing or ()),
+            missing_calls=",".join(missing_calls or ()),
+            counts=counts,
+            sheet=sheet,
+            map=map,
+            phenotypes_sheet=phenotypes_sheet,
+            phenotypes_id=phenotypes_id,
+            merge_repeats=merge_repeats,
+            shuffles=shuffles,
+            plugins=plugin or (),
+            listener=screen,
+        )
     if as_json:  # a fit to a line, so that a scan is never held twice
         for number, fit in enumerate(analysis.fits):
-            print("," if number else "[", json.dumps(results.as_json(fit), allow_nan=False))
+            print("," if number else "[", json.dumps(haplopower.as_json(fit), allow_nan=False))
         print("]")
     else:
         _show(analysis)

@@ -11,6 +11,7 @@ from haplopower.files.names import Site, Snps, name_snps
 from haplopower.files.ranges import ends_of, spanned, stretch_of
 from haplopower.files.sheet import Sheet
 
+_NO_GENOTYPES = "has no columns of genotypes, such as AG, A/G or 0, 1 and 2."
 _FIRST_ALLELE = re.compile(r"(.+?)((?:[ _.-]+(?:allele[ _.-]?|a)?|allele)1|[ _.-]*a)", re.IGNORECASE)
 
 
@@ -68,14 +69,27 @@ def _where_is(snp: str, sheet: Sheet, names: Sequence[str]) -> str:
     return suggestion(snp, names)
 
 
+def _not_markers(sheet: Sheet, others: Collection[str]) -> set[int | None]:
+    named = (number for name in (*others, "FID", "sex", "gender") for number in sheet.matches(name))
+    return {sheet.id_number(), *named}
+
+
+def marker_headings(sheet: Sheet, others: Collection[str], may_hold_more: bool) -> list[str]:
+    """Of all but the `others`, the ids and sex. If it `may_hold_more`, and some have alleles, only those."""
+    taken, missing = _not_markers(sheet, others), frozenset[str]()
+    rest = [(heading, numbers) for heading, numbers in _layout(sheet, missing, ()) if numbers[0] not in taken]
+    if not rest:
+        raise InputError(f"{sheet.name} {_NO_GENOTYPES}")
+    if may_hold_more:
+        rest = [own for own in rest if written_as(set(_cells(sheet, own[1])), missing) == "alleles"] or rest
+    return [heading for heading, _ in rest]
+
+
 def _genotype_columns(
     sheet: Sheet, snps: Snps, columns: Sequence[Sequence[int]], others: Collection[str], missing: frozenset[str]
 ) -> tuple[list[int], str]:
     """Which of the `columns` hold genotypes, with a note that says so."""
-    taken = {
-        sheet.id_number(),
-        *(number for name in (*others, "FID", "sex", "gender") for number in sheet.matches(name)),
-    }
+    taken = _not_markers(sheet, others)
     kinds = {
         index: written_as(set(_cells(sheet, numbers)), missing)
         for index, numbers in enumerate(columns)
@@ -85,7 +99,7 @@ def _genotype_columns(
     kind = "alleles" if times["alleles"] >= times["counts"] else "counts"
     chosen = [index for index, its_kind in kinds.items() if its_kind == kind]
     if not chosen:
-        raise InputError(f"{sheet.name} has no columns of genotypes, such as AG, A/G or 0, 1 and 2.")
+        raise InputError(f"{sheet.name} {_NO_GENOTYPES}")
     passed = [snps.names[index] for index in kinds if chosen[0] < index < chosen[-1] and kinds[index] != kind]
     but = f", but not {listing(passed)}" if passed else ""
     first, last = snps.names[chosen[0]], snps.names[chosen[-1]]

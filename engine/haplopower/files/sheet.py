@@ -7,7 +7,7 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -148,6 +148,18 @@ def _spreadsheet_rows(path: Path, sheet: str | None, wanted: Collection[str]) ->
     return f"{path.name} ({chosen[0]})" if len(filled) > 1 else path.name, rows
 
 
+def _is_plinks(header: Sequence[str]) -> bool:
+    return bool(header) and header[0].upper() in ("FID", "#FID", "#IID")
+
+
+def sheet_of_columns(name: str, columns: Sequence[tuple[str, Sequence[Any]]]) -> Sheet:
+    """Each has a name, and values that are None where missing."""
+    header = [title.strip() for title, _ in columns]
+    cells: list[Sequence[str]] = [[_cell_text(value).strip() for value in values] for _, values in columns]
+    people = len(cells[0]) if cells else 0
+    return Sheet(name, header, cells, range(1, people + 1), _is_plinks(header))
+
+
 def _read_parquet(path: Path) -> Sheet:
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -156,8 +168,8 @@ def _read_parquet(path: Path) -> Sheet:
         table = pq.ParquetFile(path).read()
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path.name} cannot be read as Parquet ({error}). Is it whole?") from None
-    columns: list[Sequence[str]] = [[_cell_text(cell).strip() for cell in each.to_pylist()] for each in table.columns]
-    return Sheet(path.name, [name.strip() for name in table.column_names], columns, range(1, len(table) + 1))
+    columns = list(zip(table.column_names, (column.to_pylist() for column in table.columns), strict=True))
+    return replace(sheet_of_columns(path.name, columns), plink=False)
 
 
 def _header_index(rows: list[Row]) -> int:
@@ -204,9 +216,8 @@ def _sheet_of(name: str, cells: Iterable[Row]) -> Sheet:
         body.append(row)
     if not body:
         raise InputError(f"{name} has no people below its header, on line {header_line}.")
-    plink = header[0].upper() in ("FID", "#FID", "#IID")
     notes = [f"At the foot of {name}, these were taken as remarks or totals: {listing(footer, 5)}."] if footer else []
-    return Sheet(name, header, list(zip(*body, strict=True)), lines, plink, notes, header_line)
+    return Sheet(name, header, list(zip(*body, strict=True)), lines, _is_plinks(header), notes, header_line)
 
 
 def read_sheet(path: Path, sheet: str | None = None, wanted: Collection[str] = ()) -> Sheet:

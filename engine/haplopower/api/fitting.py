@@ -1,0 +1,194 @@
+"""Applying a method to one data set in memory."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from inspect import signature
+from typing import Any
+
+from haplopower.analysis.request import SHUFFLES, Request, as_names
+from haplopower.analysis.run import run_analysis
+from haplopower.api import arguments, arrays
+from haplopower.api.arguments import SILENT, Codes, Names
+from haplopower.api.chosen_method import identified
+from haplopower.api.replicate import fit_replicate
+from haplopower.errors import InputError, listing, located, suggestion
+from haplopower.files.columns import marker_headings
+from haplopower.files.in_memory import Column, InMemory, columns_of, is_table, values_of
+from haplopower.files.markers import Genotypes, Marker
+from haplopower.files.names import Site, Snps
+from haplopower.files.sheet import sheet_of_columns
+from haplopower.methods.base import Method
+from haplopower.methods.data_set import DataSet
+from haplopower.methods.plugin_class import OwnMethod, as_plugin
+from haplopower.methods.plugin_method import Plugin
+from haplopower.methods.registry import method_class
+from haplopower.methods.results import Fit
+
+_DATA, _REGION = "the data", "g1"
+
+
+@dataclass(frozen=True)
+class _ReadyRequest(Request):
+    """Its method is made already, from options that are not text from a command line."""
+
+    ready: Method = field(kw_only=True)
+
+    def _method(self) -> Method:
+        return self.ready
+
+
+def _ready(method: str | OwnMethod, options: dict[str, Any]) -> tuple[str, Method]:
+    name, own, preset = identified(method)
+    plugin = as_plugin(method_class(name) if own is None else own)
+    if own is None:
+        options = {key: arguments.plain(value) for key, value in options.items()}
+    known = plugin.option_names
+    for key in options:
+        if known is not None and key not in known:
+            keywords = [keyword for keyword in signature(fit).parameters if keyword != "options"]
+            raise InputError(f"{key} is no option of {name}, nor a keyword of fit. {suggestion(key, known + keywords)}")
+    with located(name):
+        ready = plugin.with_options(preset | options)
+    return name if isinstance(ready, Plugin) else name.strip().casefold(), ready
+
+
+def _unused(name: str, columns: Sequence[Column]) -> str:
+    taken = {title.casefold() for title, _ in columns}
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _are_names(covariates: Any) -> bool:
+    """Of columns, which a vector of groups such as "male" is not: it has some more than once."""
+    if isinstance(covariates, str):
+        return True
+    if is_table(covariates) or not isinstance(covariates, Iterable):
+        return False
+    return all(isinstance(name, str) for name in covariates) and len(set(covariates)) == len(list(covariates))
+
+
+@dataclass
+class _Gathered:
+    """The arguments of `fit` as one table. Genotypes that were given as numbers stand beside it."""
+
+    people: int
+    columns: list[Column]
+    snps: list[str]  # none, for a table
+    markers: list[Marker] | None = None
+
+    def add_trait(self, trait: Any) -> str | None:
+        """Return the name of its column."""
+        if trait is None or (isinstance(trait, str) and not self.snps):
+            return trait
+        name = _unused("trait", self.columns)
+        self.columns.append((name, values_of("trait", trait)))
+        return name
+
+    def add_covariates(self, covariates: Any, names: Names | None) -> list[str]:
+        if not self.snps and _are_names(covariates):
+            return as_names(arguments.names("covariates", covariates))
+        added = arrays.covariate_columns(covariates, names, self.people)
+        taken = {name.casefold() for name in (*self.snps, *(title for title, _ in self.columns))}
+        if twice := [name for name, _ in added if name.casefold() in taken]:
+            raise InputError(f"genotypes and covariates both have {listing(twice)}. Rename one, or give only its name.")
+        self.columns += added
+        return [name for name, _ in added]
+
+    def in_memory(self) -> InMemory:
+        ids = (_unused("id", self.columns), list(range(self.people)))
+        sheet = sheet_of_columns(_DATA, [*self.columns, ids] if self.snps else self.columns)
+        if self.markers is None:
+            return InMemory(sheet)
+        return InMemory(sheet, Genotypes(sheet, Snps(list(map(Site, self.snps)), self.snps), self.markers.__getitem__))
+
+
+def _gathered(genotypes: Any, trait: Any, snps: Names | None, allele_names: Any, phased: bool) -> _Gathered:
+    if is_table(genotypes):
+        columns = columns_of("genotypes", genotypes)
+        shape, array = (len(columns[0][1]), len(columns)), None
+    else:
+        array = arrays.genotype_array(genotypes)
+        shape = array.shape
+    if trait is not None and not isinstance(trait, str):
+        arrays.require_people("genotypes", shape, len(values_of("trait", trait)), "the trait")
+    numbers = None if array is None else arrays.as_numbers(array)
+    if numbers is None and (phased or allele_names is not None or len(shape) > 2):
+        raise InputError('phased and allele_names are for an array of numbers. In a table or as text, write "A|G".')
+    if array is None:
+        return _Gathered(shape[0], columns, [])
+    names = arrays.numbered("snps", snps, "snp", shape[1])
+    if numbers is None:
+        return _Gathered(shape[0], [(name, values_of(name, array[:, k])) for k, name in enumerate(names)], names)
+    return _Gathered(shape[0], [], names, arrays.markers_of(numbers, names, allele_names, phased))
+
+
+def fit(
+    method: str | OwnMethod,
+    genotypes: Any,
+    trait: Any = None,
+    covariates: Any = None,
+    *,
+    snps: Names | None = None,
+    regions: Mapping[str, Names | Iterable[int] | slice] | None = None,
+    covariate_names: Names | None = None,
+    allele_names: Sequence[Sequence[str]] | None = None,
+    phased: bool = False,
+    case: str | float | None = None,
+    continuous: bool = False,
+    categorical: Names | None = None,
+    missing: Codes | None = None,
+    small_groups: str = "refuse",
+    shuffles: int = SHUFFLES,
+    **options: Any,
+) -> Fit:
+    """Apply a method, with its `options`, to one data set in memory. The result is that of `analyze` on the same data.
+
+    `genotypes` is [person, SNP] counts with NaN, or [person, SNP, 2] allele numbers, which may be `phased`. `trait` is
+    a vector, and `covariates` is [person, covariate]. `snps`, `covariate_names` and `allele_names` name them. With a
+    table for `genotypes`, the other two and `snps` may name its columns. All the SNPs are one region, unless `regions`
+    parts them. The other keywords are those of `analyze`.
+
+    A `DataSet` stands for all of these, and is fitted as a study fits it.
+    """
+    given = dict(locals())
+    name, ready = _ready(method, options)
+    if isinstance(genotypes, DataSet):
+        for keyword, parameter in signature(fit).parameters.items():
+            if parameter.default is not parameter.empty and given[keyword] is not parameter.default:
+                raise InputError(f"{keyword} does not go with a DataSet, which is fitted as it is. Give its arrays.")
+        return fit_replicate(name, ready, genotypes)
+    if trait is None and ready.needs_trait:
+        raise InputError(f"{name} needs a trait. Give it after the genotypes.")
+
+    arrays.require_same_index(genotypes=genotypes, trait=trait, covariates=covariates)
+    gathered = _gathered(genotypes, trait, snps, allele_names, arguments.flag("phased", phased))
+    covariate_columns = gathered.add_covariates(covariates, covariate_names)
+    trait_column = gathered.add_trait(trait)
+    data = gathered.in_memory()
+    all_snps = gathered.snps or as_names(arguments.names("snps", snps))
+    if not all_snps:
+        all_snps = marker_headings(data.sheet, [trait_column or "", *covariate_columns], isinstance(trait, str))
+    arrays.require_uncentred(data.sheet, all_snps)
+    named = arrays.region_names(arguments.by_name("regions", regions, '{"gene": ["snp1", "snp2"]}'), all_snps)
+    if len(named) > 1 and not ready.takes_all_regions:
+        raise InputError(f"{name} fits each region by itself. Give one, or call examine, which has a fit for each.")
+    request = _ReadyRequest(
+        file=data,
+        method=name,
+        ready=ready,
+        trait=trait_column,
+        covariates=covariate_columns,
+        regions=named or {_REGION: all_snps},
+        counts=True,
+        case=arguments.cell("case", case),
+        continuous=arguments.flag("continuous", continuous),
+        categorical=arguments.names("categorical", categorical),
+        missing=arguments.codes("missing", missing),
+        small_groups=str(small_groups),
+        shuffles=arguments.whole("shuffles", shuffles),
+    )
+    (result,) = run_analysis(request, SILENT).fits
+    if isinstance(trait, str) and snps is None and not named:
+        result.warnings.append(f"These columns were taken as SNPs: {listing(all_snps)}. To choose, give snps.")
+    return result

@@ -1,0 +1,72 @@
+"""A method on a `DataSet`, as a study applies it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from haplopower.analysis.fitting import fit_data_set
+from haplopower.errors import InputError, located
+from haplopower.genetics.data import MISSING, Batch, Layout, Locus, Region, TraitType
+from haplopower.methods.base import Method
+from haplopower.methods.data_set import DataSet
+from haplopower.methods.each_region import over_regions
+from haplopower.methods.result_names import check_names
+from haplopower.methods.results import Fit
+
+
+def _loci(data: DataSet) -> Iterator[Locus]:
+    """The scenario's own, which say how they are written, unless the user has put others in their place."""
+    known = {(locus.name, locus.alleles): locus for locus in data.layout.loci}
+    for name, alleles in zip(data.snps, map(tuple, data.allele_names), strict=True):
+        yield known.get((name, alleles), Locus(name, alleles))
+
+
+def _check(data: DataSet) -> None:
+    """A user may have changed it, and compiled code checks no bounds."""
+    people, snps = len(data.trait), len(data.snps)
+    shapes = {"trait": (people,), "covariates": (people, len(data.covariate_names)), "alleles": (people, snps, 2)}
+    for name, shape in shapes.items():
+        if np.shape(getattr(data, name)) != shape:
+            raise InputError(
+                f"its {name} has the shape {np.shape(getattr(data, name))}, and the rest asks for {shape}."
+            )
+    if len(data.allele_names) != snps or people < 2:
+        raise InputError("it needs allele_names for each of its snps, and at least two people.")
+    if not (np.isfinite(data.trait).all() and np.isfinite(data.covariates).all()):
+        raise InputError("its trait or covariates are not all finite. Give fit its arrays, to leave those people out.")
+    alleles, counts = np.asarray(data.alleles), np.array([len(own) for own in data.allele_names])
+    is_called = (alleles >= 0) & (alleles < counts[:, None]) & (alleles % 1 == 0)
+    if not (is_called.all(axis=2) | (alleles == MISSING).all(axis=2)).all():
+        raise InputError("its alleles must number its allele_names, or be -1 twice for a missing call.")
+    if "genotypes" in vars(data) and not np.array_equal(data.genotypes, replace(data).genotypes, equal_nan=True):
+        raise InputError("its genotypes were changed, and its alleles were not. Give fit its arrays.")
+
+
+def _batch(data: DataSet) -> Batch:
+    with located("the DataSet"):
+        _check(data)
+        loci, numbers = list(_loci(data)), range(len(data.snps))
+        if not data.regions or not all(isinstance(own, slice) and numbers[own] for own in data.regions.values()):
+            raise InputError("its regions must be slices of its snps, and none may be empty.")
+    regions = tuple(Region(name, tuple(loci[own])) for name, own in data.regions.items())
+    alleles = np.asarray(data.alleles)[:, [number for own in data.regions.values() for number in numbers[own]]]
+    if not data.phased:
+        alleles = np.sort(alleles, axis=2)
+    outcome = TraitType.BINARY if np.isin(data.trait, (0, 1)).all() else TraitType.CONTINUOUS
+    return Batch(
+        Layout(len(data.trait), regions, tuple(data.covariate_names), outcome, data.phased),
+        np.array([alleles.transpose(1, 2, 0)], np.int8, order="C"),
+        np.array([data.trait], float),
+        np.array([np.transpose(data.covariates)], float, order="C"),
+    )
+
+
+def fit_replicate(name: str, method: Method, data: DataSet) -> Fit:
+    """Nobody is left out, and data that no method can fit get a status, as in a study."""
+    batch = _batch(data)
+    with located(f"{name} cannot analyse these data"):
+        method.require_outcome(batch.layout)
+        method = over_regions(method, batch.layout)
+        check_names(method, batch.layout)
+    return fit_data_set(name, method, batch)

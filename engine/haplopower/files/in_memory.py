@@ -1,0 +1,94 @@
+"""Tables that a caller holds in memory, read as the same table in a file would be."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from haplopower.errors import InputError
+from haplopower.files.markers import Genotypes
+from haplopower.files.sheet import Sheet, sheet_of_columns
+
+Column = tuple[str, list[Any]]  # a name, and values that are None where missing
+
+
+class InMemory:
+    """Stands where a path would. It is recorded by its name alone, so nobody's data reach a report."""
+
+    def __init__(self, sheet: Sheet, genotypes: Genotypes | None = None) -> None:
+        self.sheet = sheet
+        self.genotypes = genotypes  # if they are not among the sheet's columns
+
+    @classmethod
+    def of(cls, name: str, table: Any) -> "InMemory":
+        return cls(sheet_of_columns(name, columns_of(name, table)))
+
+    def __fspath__(self) -> str:
+        return self.sheet.name
+
+    def __str__(self) -> str:
+        return self.sheet.name
+
+    def __deepcopy__(self, _: Any) -> "InMemory":
+        return self
+
+
+def is_pandas(value: Any) -> bool:
+    """Whoever has one has imported pandas, so it is never imported here."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.DataFrame | pandas.Series)
+
+
+def is_table(value: Any) -> bool:
+    """Of Arrow or pandas; a dict of columns; or any other that Arrow can take, such as one of Polars."""
+    if is_pandas(value):
+        return value.ndim == 2
+    return isinstance(value, Mapping) or (hasattr(value, "columns") and hasattr(value, "__arrow_c_stream__"))
+
+
+def values_of(name: str, vector: Any) -> list[Any]:
+    """One for each person, and None where it is missing."""
+    if is_pandas(vector):
+        vector = np.ma.array(vector.to_numpy(object), mask=vector.isna().to_numpy())
+    elif isinstance(vector, pa.Array | pa.ChunkedArray):
+        return vector.to_pylist()
+    array = np.ma.asarray(vector, object)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        given = f"has the shape {array.shape}" if array.ndim else f"is of type {type(vector).__name__}"
+        raise InputError(f"{name} {given}. Give one value for each person.")
+    return [value.item() if isinstance(value, np.generic) else value for value in array.tolist()]
+
+
+def _index_columns(frame: Any) -> list[Column]:
+    """An index counts if it has a name. One of text without a name is the ids, and any other only numbers the rows."""
+    columns = []
+    for level, name in enumerate(frame.index.names):
+        values = frame.index.get_level_values(level)
+        if name is None and values.inferred_type == "string":
+            name = "id"
+        if name is not None and name not in frame.columns:
+            columns.append((str(name), values_of(str(name), values.to_series())))
+    return columns
+
+
+def columns_of(name: str, table: Any, *, with_index: bool = True) -> list[Column]:
+    index: list[Column] = []
+    if is_pandas(table):
+        named = list(table.items())
+        if with_index:
+            index = _index_columns(table)
+    elif isinstance(table, Mapping):
+        named = list(table.items())
+    else:
+        arrow = pa.table(table)
+        named = list(zip(arrow.column_names, arrow.columns, strict=True))
+    columns = [(str(title), values_of(f"{name}, column {title}", values)) for title, values in named]
+    if len({len(values) for _, values in columns}) > 1:
+        raise InputError(f"the columns of {name} differ in length. Give each one value for each person.")
+    if not columns or not columns[0][1]:
+        raise InputError(f"{name} is empty. It needs a row for each person.")
+    return columns + index  # so that a column of ids counts before the index
