@@ -56,7 +56,7 @@ class Covariate:
             return [(self.name, values)]
         reference = self.reference(chosen).value
         others = (value for value in np.unique(values).tolist() if value != reference)
-        return [(f"{self.name}={self._label(value)}", 1.0 * (values == value)) for value in others]
+        return [(f"{self.name}={self._label(value)}", (values == value).astype(float)) for value in others]
 
     def doubtful_groups(self, chosen: Ints) -> list[Group]:
         """Those that are probably mistakes, or else too small to estimate. The smallest come first."""

@@ -19,6 +19,11 @@ from haplopower.numerics.arrays import Flags, Floats, Ints
 
 _PHENOTYPE_NAMES = ("pheno", "pheno1", "status", "trait", "y")  # PLINK's sixth column has no name of its own
 _MOST_GROUP_WARNINGS = 5  # for one covariate
+_MOST_REPEATS_NOTED = 5
+_OUTLIER_CHANCE = 0.01  # that a normal sample has any residual that is called one
+_ROUNDING = 1e-6  # of the trait's standard deviation: residuals below it are an exact fit's
+_COLLINEAR = 1e-5  # of a covariate's standard deviation, if no more is left after those before it
+_SLIGHT = 1e-4  # a weight in that combination which is not worth naming
 
 
 @dataclass(frozen=True)
@@ -67,8 +72,10 @@ def _column(name: str, sources: Sequence[tuple[Sheet, Sequence[int]]], codes: fr
     if sheet.header == ["id"]:
         raise InputError(f"{sheet.name} holds no traits or covariates. Give a file with {name} as --phenotypes.")
     if sheet.header == PEDIGREE and name.casefold() in (*_PHENOTYPE_NAMES, "sex"):
-        codes |= {"0"} if name.casefold() == "sex" else set()
-        name = "sex" if name.casefold() == "sex" else PHENOTYPE
+        if name.casefold() == "sex":
+            name, codes = "sex", codes | {"0"}
+        else:
+            name = PHENOTYPE
     if len(sources) == 1 and not sheet.matches(name):
         hint = suggestion(name, filter(None, sheet.header))
         raise InputError(
@@ -97,11 +104,8 @@ def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
     by_family = bool(sheet.families and repeated(ids) and (joined is None or joined.families))
     ids = with_families(sheet, ids) if by_family else ids
     sources: list[tuple[Sheet, Sequence[int]]] = [(sheet, range(len(ids)))]
-    usable, left_out, notes = (
-        np.ones(len(ids), np.bool_),
-        dict[str, list[str]](),
-        [*sheet.notes, *(joined.notes if joined else ())],
-    )
+    usable, left_out = np.ones(len(ids), np.bool_), dict[str, list[str]]()
+    notes = list(sheet.notes) if joined is None else sheet.notes + joined.notes
     if sheet.id_number(request.id) is None:
         notes.append(
             f"No column of {sheet.name} is named like ids, so repeated people go unnoticed. Name it with --id."
@@ -137,7 +141,8 @@ def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
     if name is not None:
         column = column_of(name)
         name, trait = column.name, read_trait(column, request.case, request.continuous)
-        notes += [trait.note] if trait.note else []
+        if trait.note:
+            notes.append(trait.note)
         if needs_trait:
             leave_out(np.isnan(trait.values), f"no {name}")
     covariates, categorical = [], {name.casefold() for name in as_names(request.categorical)}
@@ -180,7 +185,8 @@ def _outlier_notes(people: People) -> list[str]:
     chosen = np.flatnonzero(people.usable)
     values, design = people.trait.values[chosen], np.array([np.ones(len(chosen)), *people.design(chosen).values()]).T
     sizes = np.abs(values - design @ np.linalg.lstsq(design, values)[0])
-    limit = -NormalDist().inv_cdf(0.005 / len(chosen)) * max(np.sqrt(np.mean(sizes**2)), 1e-6 * values.std())
+    spread = max(np.sqrt(np.mean(sizes**2)), _ROUNDING * values.std())
+    limit = -NormalDist().inv_cdf(_OUTLIER_CHANCE / 2 / len(chosen)) * spread
     far = [f"{people.ids[chosen[k]]} ({values[k]:g})" for k in np.argsort(-sizes, kind="stable") if sizes[k] > limit]
     note = (
         f"Warning: {people.trait_name} is further out than a normal trait would be in {listing(far, 5)}. A rare "
@@ -207,9 +213,11 @@ def _check_variation(people: People, needs_trait: bool) -> None:
     if design:
         names, centred = list(design), np.array([(values - values.mean()) / values.std() for values in design.values()])
         triangle = np.linalg.qr(centred.T / np.sqrt(len(chosen))).R
-        for k in np.flatnonzero(np.abs(np.diag(triangle)) < 1e-5)[:1]:
+        dependent = np.flatnonzero(np.abs(np.diag(triangle)) < _COLLINEAR)
+        if len(dependent):
+            k = dependent[0]
             weights = np.linalg.solve(triangle[:k, :k], triangle[:k, k])
-            partners = listing(name for name, weight in zip(names, weights, strict=False) if abs(weight) > 1e-4)
+            partners = listing(name for name, weight in zip(names, weights, strict=False) if abs(weight) > _SLIGHT)
             raise InputError(
                 f"the covariates are collinear: {names[k]} follows from {partners}. Leave one of them out."
             )
@@ -224,4 +232,4 @@ def check_duplicates(people: People, called: Callable[[], Flags]) -> list[str]:
             raise InputError(f"{where_repeated(people.sheet, person, rows)} {REPEATS_REMEDY}")
         if analysed[rows].any():
             notes.append(f"{where_repeated(people.sheet, person, rows)} Only one of those has the data to be analysed.")
-    return notes[:5]
+    return notes[:_MOST_REPEATS_NOTED]

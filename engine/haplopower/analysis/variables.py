@@ -18,6 +18,8 @@ _CONTROLS = {"CONTROL", "CONTROLS", "CTRL", "NO", "N", "FALSE", "F", "UNAFFECTED
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(E[+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _USUAL_CODES = ("-9", "-99", "-999", "-9999", "999", "9999")
+_FAR = 5  # standard deviations from the rest, at which one of those is taken for a code
+_LARGEST = 1e100  # so that sums of squares stay finite
 _MOST_GROUPS = 50
 _MANY_NUMBERS = 10  # distinct ones, which are measurements and no labels
 _MOST_STRAYS, _STRAY_SHARE = 2, 0.1  # of people
@@ -102,7 +104,7 @@ def numbers(column: Column) -> Floats:
     parsed = {"": np.nan}
     for value in distinct:
         text = value.replace(",", "" if grouped else ".")
-        if not _NUMBER.fullmatch(text) or not abs(float(text)) < 1e100:
+        if not _NUMBER.fullmatch(text) or not abs(float(text)) < _LARGEST:
             raise column.refuse(value, "is not a number. Correct it or, if it means missing, name it with --missing.")
         if points and not grouped and re.fullmatch(r"[+-]?[1-9]\d{0,2}\.\d{3}", value):
             raise column.refuse(value, f"may have a thousands mark, since {commas[0]} has a comma. Use one notation.")
@@ -110,7 +112,7 @@ def numbers(column: Column) -> Floats:
     values = np.array([parsed[value] for value in column.values])
     for code in (value for value in distinct if _plain(value) in _USUAL_CODES and "NA" not in column.codes):
         rest = values[~np.isnan(values) & (values != parsed[code])]
-        if len(rest) and (parsed[code] < 0 <= rest.min() or abs(parsed[code] - rest.mean()) > 5 * rest.std()):
+        if len(rest) and (parsed[code] < 0 <= rest.min() or abs(parsed[code] - rest.mean()) > _FAR * rest.std()):
             raise column.refuse(
                 code,
                 f"looks like a code for missing. Give --missing={_plain(code)} if it is, or --missing=NA if it is not.",
@@ -174,7 +176,7 @@ def _status_codes(column: Column, times: Counter[str], case: str | None) -> tupl
     if seen <= {"0", "1"}:
         return {"1"}, {"0"}
     if seen <= {"0", "1", "2"}:
-        few_zeros = times["0"] < min(times["1"], times["2"], 0.1 * times.total())
+        few_zeros = times["0"] < min(times["1"], times["2"], _STRAY_SHARE * times.total())
         if "0" in seen and not (few_zeros or column.sheet.plink or "-9" in times):
             raise column.refuse(
                 min(seen, key=times.__getitem__),

@@ -25,6 +25,7 @@ _TOGETHER = re.compile(r"[A-Z0?.*-]{2}|[0-4]{2}")
 _ALLELE = re.compile(r"[A-Z0-9]+(\.[0-9]+)?")
 _BASES = re.compile(r"[ACGT]+|[ID]|INS|DEL")
 _SIGNED = re.compile(r"([+-]\d*)\s*[/|:,;]?\s*([+-]\d*)")
+_MOST_SNP_ALLELES = 4
 _REMEDY = "Write calls as AG, A/G, 31/32 or 0, 1 and 2; if this stands for a missing call, give --missing-calls."
 
 Call = tuple[str, ...]  # two alleles, "" where missing; or one count
@@ -87,8 +88,9 @@ def written_as(cells: Collection[str], missing: frozenset[str]) -> str | None:
     pairs = [call for call in calls if call and len(call) == 2]
     if 2 * len(pairs) > len(calls):
         alleles = {allele for call in calls for allele in call or () if allele}
+        # "low DNA" would pass for a heterozygote
         remark = all(a != b for a, b in pairs) and not all(len(a) == 1 or _BASES.fullmatch(a) for a in alleles)
-        return None if remark or len(alleles) > 4 else "alleles"  # "low DNA" would pass for a heterozygote
+        return None if remark or len(alleles) > _MOST_SNP_ALLELES else "alleles"
     return "counts" if 2 * sum(call is not None for call in calls) > len(calls) else None
 
 
@@ -132,8 +134,9 @@ def parse_marker(name: str, cells: Sequence[str], notation: Notation, place: Cal
         calls = {cell: tuple("" if allele == "0" else allele for allele in call) for cell, call in calls.items()}
     alleles = Counter[str]()
     for cell, call in calls.items():
-        for allele in call if all(call) else ():
-            alleles[allele] += times[cell]
+        if all(call):
+            for allele in call:
+                alleles[allele] += times[cell]
     if alleles and (odd := _stranger(alleles)):
         cell = next(cell for cell, call in calls.items() if odd in call)
         raise refuse(

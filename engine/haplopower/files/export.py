@@ -16,6 +16,8 @@ from haplopower.genetics.data import MISSING, Batch, Layout, Locus, TraitType
 
 _TRAITS = ".simulated.csv"
 _COMPANIONS = {".csv": (), ".vcf": (_TRAITS,), ".ped": (".map", _TRAITS), ".bed": (".bim", ".fam", _TRAITS)}
+_BASES = "ACGT"
+_BED_READERS_MISSING = -127
 _SNPS_APART, _REGIONS_APART = 1000, 1_000_000  # base pairs: simulated loci have no positions of their own
 
 
@@ -47,6 +49,11 @@ def _positions(layout: Layout) -> Iterator[tuple[Locus, int]]:
         position += _REGIONS_APART
 
 
+def _made_up_bases(number: int) -> str:
+    """A, C, G and T, then AA, AAA and so on."""
+    return _BASES[number] if number < len(_BASES) else "AA" + "A" * (number - len(_BASES))
+
+
 def _write_vcf(batch: Batch, path: Path) -> None:
     fixed = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
     rows: list[list[object]] = [
@@ -61,7 +68,7 @@ def _write_vcf(batch: Batch, path: Path) -> None:
     for (locus, position), calls in zip(_positions(batch.layout), batch.alleles[0], strict=True):
         bases, info = list(locus.alleles), "."
         if not all(re.fullmatch("[ACGT]+", allele) for allele in bases):  # VCF allows nothing else
-            bases = ["ACGT"[number] if number < 4 else "A" * (number - 2) for number in range(len(bases))]
+            bases = [_made_up_bases(number) for number in range(len(bases))]
             info = f"{ALLELE_NAMES}={','.join(locus.alleles)}"
         genotypes = ["./." if a == MISSING else f"{a}{between}{b}" for a, b in calls.T.tolist()]
         rows.append([1, position, locus.name, bases[0], ",".join(bases[1:]) or ".", ".", ".", info, "GT", *genotypes])
@@ -80,7 +87,8 @@ def _write_plink(batch: Batch, path: Path) -> None:
         _write_lines(path, (a + b for a, b in zip(people, np.concatenate(letters).T.tolist(), strict=True)), " ")
         _write_lines(path.with_suffix(".map"), markers)
         return
-    to_bed(path, np.where(calls[:, 0] == MISSING, -127, calls.sum(axis=1)).astype(np.int8).T, num_threads=1)
+    counts = np.where(calls[:, 0] == MISSING, _BED_READERS_MISSING, calls.sum(axis=1))
+    to_bed(path, counts.astype(np.int8).T, num_threads=1)
     alleles = [[*locus.alleles, "0"][1::-1] for locus in layout.loci]  # the counted one first
     _write_lines(path.with_suffix(".bim"), (a + b for a, b in zip(markers, alleles, strict=True)))
     _write_lines(path.with_suffix(".fam"), people, " ")

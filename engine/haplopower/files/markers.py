@@ -13,6 +13,7 @@ from haplopower.genetics.data import MISSING, Locus
 from haplopower.numerics.arrays import Bytes
 
 MOST_ALLELES = 100
+_MOST_COMPARED = 20_000  # names, with one that is misspelt
 
 
 @dataclass(frozen=True)
@@ -82,5 +83,6 @@ class Genotypes:
         """Of a marker given by its name, in any letter case, or as chromosome:position."""
         number = self.snps.find(name, self.people.name)
         if number is None:
-            raise InputError(f"{self.people.name} has no SNP {name}. {suggestion(name, self.names[:20_000])}")
+            hint = suggestion(name, self.names[:_MOST_COMPARED])
+            raise InputError(f"{self.people.name} has no SNP {name}. {hint}")
         return number

@@ -22,6 +22,7 @@ MOST_SNPS = 1000  # in a region
 _NO_CHROMOSOME = -2  # htslib's padding for a haploid call
 
 Named = tuple[str, Any]  # a SNP's name, and its record
+_ALIKE = 0.88  # difflib's ratio; it is high, since any two rs numbers are somewhat alike
 
 
 @dataclass(frozen=True)
@@ -179,6 +180,6 @@ def _problem(path: Path, entry: str, snps: list[Named], least: float, selection:
             said += " Or merge them (bcftools norm -m +any)."
         return said
     if not snps:  # a name that is merely similar is another SNP
-        near = get_close_matches(entry, selection.first_names, n=1, cutoff=0.88)
+        near = get_close_matches(entry, selection.first_names, n=1, cutoff=_ALIKE)
         return f"{path.name} has no SNP {entry}." + "".join(f" Did you mean {name}?" for name in near)
     return None

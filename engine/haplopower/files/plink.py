@@ -1,6 +1,7 @@
 """PLINK 1 file sets: .bed with .bim and .fam, and .ped with .map."""
 
 import io
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from haplopower.genetics.data import MISSING
 
 PHENOTYPE = "phenotype"
 PEDIGREE = ["FID", "IID", "father", "mother", "sex", PHENOTYPE]
+_PEOPLE_PER_BYTE = 4
+_MOST_DIGITS = 12  # of a position
 _BED_START = b"\x6c\x1b\x01"
 
 
@@ -39,7 +42,7 @@ def _rows(path: Path, widths: Sequence[int], why: str = "") -> Iterator[Row]:
 
 
 def _place(path: Path, line: int, chromosome: str, position: str) -> tuple[str, int]:
-    if not position.removeprefix("-").isdecimal() or len(position) > 12:
+    if not position.removeprefix("-").isdecimal() or len(position) > _MOST_DIGITS:
         raise InputError(f'{path.name}, line {line}: the position "{position}" should be a whole number of base pairs.')
     return chromosome, int(position)
 
@@ -71,11 +74,12 @@ def read_bed(path: Path) -> Genotypes:
     # PLINK's second allele is the reference.
     sites = [Site(row[1], _place(bim, line, row[0], row[3]), (row[5], row[4])) for line, row in _rows(bim, (6,))]
     snps = name_snps(sites)
-    people, notes = _people(fam, list(_rows(fam, (6,))))
+    people, notes = _people(fam, list(_rows(fam, (len(PEDIGREE),))))
     with path.open("rb") as file:
         if file.read(3) != _BED_START:
             raise InputError(f"{path.name} is not a PLINK .bed file in SNP-major order. Remake it with --make-bed.")
-    size, expected = path.stat().st_size, 3 + len(sites) * -(-len(people.lines) // 4)
+    size = path.stat().st_size
+    expected = len(_BED_START) + len(sites) * math.ceil(len(people.lines) / _PEOPLE_PER_BYTE)
     if size != expected:
         raise InputError(
             f"{path.name} has {size:,} bytes, but the {len(people.lines):,} people of {fam.name} and {len(sites):,} "
@@ -103,9 +107,11 @@ def read_ped(path: Path, missing: frozenset[str]) -> Genotypes:
     names = snps.names
     rows, calls, shared = [], [], dict[str, str]()
     why = f": six, and two for each SNP of {map_path.name}"
-    for line, row in _rows(path, (6 + 2 * len(names), 6 + len(names)), why):
-        cells = row[6:] if len(row) == 6 + len(names) else map(" ".join, zip(row[6::2], row[7::2], strict=True))
-        rows.append((line, row[:6]))
+    for line, row in _rows(path, (len(PEDIGREE) + 2 * len(names), len(PEDIGREE) + len(names)), why):
+        person, cells = row[: len(PEDIGREE)], row[len(PEDIGREE) :]
+        if len(cells) > len(names):  # a field for each allele
+            cells = list(map(" ".join, zip(cells[::2], cells[1::2], strict=True)))
+        rows.append((line, person))
         calls.append([shared.setdefault(cell, cell) for cell in cells])
     people, notes = _people(path, rows)
     notation = Notation(missing | {"0"})

@@ -18,6 +18,7 @@ from haplopower.files.sheet import Sheet, require_file
 from haplopower.genetics.data import MISSING
 
 ALLELE_NAMES = "ALLELE_NAMES"  # an INFO field, where a simulated locus has alleles that are not bases
+_LAST_POSITION = 2**62  # that htslib takes
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
@@ -49,7 +50,7 @@ def _in_stretches(reader: Any, stretches: Sequence[Stretch]) -> Iterator[Any]:
     for stretch in disjoint(stretches):
         for chromosome in (name for name in reader.seqnames if folded_name(name) == stretch.chromosome):
             with warnings.catch_warnings(action="ignore"):  # of a chromosome that only the header has
-                records = reader(f"{chromosome}:{max(1, stretch.start)}-{min(max(1, stretch.end), 2**62)}")
+                records = reader(f"{chromosome}:{max(1, stretch.start)}-{min(max(1, stretch.end), _LAST_POSITION)}")
                 first = [*islice(records, 1)]
             yield from (record for record in chain(first, records) if stretch.start <= record.POS)
 
