@@ -83,7 +83,7 @@ def test_mistakes_are_refused(keys, message):
 
 
 def test_numbers_serve_as_codes():
-    table = haplopower.analyze("example", "btn", "preterm", case=0, missing=[-9], **KEYS)
+    table = haplopower.analyze("example", "btn", "baby_sex", case=0, missing=[-9], regions=KEYS["regions"])
     assert json.loads(table.schema.metadata[b"fits"])[0]["trait"]["case"] == "0"
 
 

@@ -139,7 +139,7 @@ def fit(
     categorical: Names | None = None,
     missing: Codes | None = None,
     small_groups: str = "refuse",
-    shuffles: int = SHUFFLES,
+    shuffles: int | None = None,
     **options: Any,
 ) -> Fit:
     """Apply a method, with its `options`, to one data set in memory. The result is that of `analyze` on the same data.
@@ -151,7 +151,7 @@ def fit(
 
     A `DataSet` stands for all of these, and is fitted as a study fits it.
     """
-    given = dict(locals())
+    given = locals() | {"shuffles": shuffles or None}  # a DataSet gets none anyway
     name, ready = _ready(method, options)
     if isinstance(genotypes, DataSet):
         for keyword, parameter in signature(fit).parameters.items():
@@ -186,7 +186,7 @@ def fit(
         categorical=arguments.names("categorical", categorical),
         missing=arguments.codes("missing", missing),
         small_groups=str(small_groups),
-        shuffles=arguments.whole("shuffles", shuffles),
+        shuffles=SHUFFLES if shuffles is None else arguments.whole("shuffles", shuffles),
     )
     (result,) = run_analysis(request, SILENT).fits
     if isinstance(trait, str) and snps is None and not named:

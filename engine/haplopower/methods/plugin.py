@@ -46,7 +46,7 @@ def _plugins(found: Mapping[str, Any], parts: Iterable[bytes], late: Iterable[Pa
 
 
 def _from_object(own: OwnMethod, name: str) -> dict[str, Plugin]:
-    modules = [module for key, module in files.users_modules().items() if module.__name__ == key]
+    modules = files.users_modules().values()
     home = inspect.getmodule(getattr(own, "func", own))
     late: list[Path] = []
     try:

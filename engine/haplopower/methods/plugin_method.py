@@ -140,8 +140,8 @@ class Plugin(Method):
     def _generators(self) -> list[Any]:
         """Those that the function holds, such as one made at the top of its file."""
         pickler = Pickler()
-        # One job can run a function that holds a lock or an open file.
-        with by_value(users_modules().values()), suppress(Exception):
+        modules = [] if self.source else users_modules().values()  # one that was loaded has its own copies of them
+        with suppress(Exception), by_value(modules):  # one job can run a function that holds a lock or an open file
             pickler.dump(self.function)
         return [generator for generator in pickler.generators if not isinstance(generator, random.SystemRandom)]
 

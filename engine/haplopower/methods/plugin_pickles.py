@@ -3,6 +3,7 @@
 import io
 import pkgutil
 import random
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from types import CodeType, ModuleType
@@ -26,8 +27,8 @@ _DERIVED = (
 @contextmanager
 def by_value(modules: Iterable[ModuleType]) -> Iterator[None]:
     """What belongs to these modules is pickled with its code, and not by its name."""
-    known = cloudpickle.list_registry_pickle_by_value()
-    added = {module.__name__: module for module in modules if module.__name__ not in known}
+    possible = sys.modules.keys() - cloudpickle.list_registry_pickle_by_value()
+    added = {module.__name__: module for module in modules if module.__name__ in possible}
     for module in added.values():
         cloudpickle.register_pickle_by_value(module)
     try:
