@@ -26,7 +26,7 @@ _COLLINEAR = 1e-5  # of a covariate's standard deviation, if no more is left aft
 _SLIGHT = 1e-4  # a weight in that combination which is not worth naming
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)  # or a notebook would print everyone's data
 class People:
     """Everyone in the genotype file, in its order."""
 

@@ -16,6 +16,7 @@ from haplopower.numerics.arrays import Floats
 _CASES = {"CASE", "CASES", "YES", "Y", "TRUE", "T", "AFFECTED", "POSITIVE"}
 _CONTROLS = {"CONTROL", "CONTROLS", "CTRL", "NO", "N", "FALSE", "F", "UNAFFECTED", "NEGATIVE"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(E[+-]?\d+)?")
+_WHOLE = re.compile(r"(-?\d+)[.,]0*")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _USUAL_CODES = ("-9", "-99", "-999", "-9999", "999", "9999")
 _FAR = 5  # standard deviations from the rest, at which one of those is taken for a code
@@ -88,7 +89,8 @@ def is_stray(count: int, total: int, most: int = _MOST_STRAYS) -> bool:
 
 
 def _plain(value: str) -> str:
-    return re.sub(r"^(-?\d+)[.,]0*$", r"\1", value)
+    whole = _WHOLE.fullmatch(value)
+    return whole[1] if whole else value
 
 
 def numbers(column: Column) -> Floats:

@@ -117,8 +117,10 @@ def markers_of(values: Floats, snps: list[str], allele_names: Any, phased: bool)
 def covariate_columns(covariates: Any, names: Any, people: int) -> list[Column]:
     """From a vector, [person, covariate] or a table."""
     if is_table(covariates):
-        columns = columns_of("covariates", covariates, with_index=False) if np.size(covariates) else []
-        require_people("covariates", (len(columns[0][1]) if columns else people,), people, "genotypes")
+        if len(getattr(covariates, "columns", covariates)) == 0:
+            return []
+        columns = columns_of("covariates", covariates, with_index=False)
+        require_people("covariates", (len(columns[0][1]), len(columns)), people, "genotypes")
         titles = numbered(
             "covariate_names", [title for title, _ in columns] if names is None else names, "z", len(columns)
         )

@@ -60,7 +60,7 @@ def merged(marker: Marker, repeats: Iterable[Sequence[int]]) -> Marker:
     return replace(marker, calls=calls, conflicts=conflicts)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Genotypes:
     """People, and markers that are read when they are asked for."""
 
