@@ -136,3 +136,24 @@ def test_unchanged_code_has_the_same_hash_in_a_new_session(tmp_path):
     command = [sys.executable, tmp_path / "script.py"]
     first, second = (subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "12")
     assert first == second and len(set(first.split())) == 4
+
+
+def test_numbas_own_cache_does_not_hide_an_edit_in_another_file(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import numba, beside\n@numba.njit(cache=True)\ndef _level(): return beside.LEVEL\n"
+        "def test(data): return _level()"
+    )
+    for level, expected in ((REJECTS, 1), (ACCEPTS, 0)):
+        (tmp_path / "beside.py").write_text(f"LEVEL = {level}")
+        assert power(tmp_path, tmp_path / "mine.py") == expected
+
+
+def test_a_function_that_keeps_state_resumes_since_only_its_copy_runs(tmp_path):
+    calls = []
+
+    def counting(data):
+        calls.append(1)
+        return REJECTS
+
+    before = source(counting)
+    assert power(tmp_path, counting) == 1 and source(counting) == before

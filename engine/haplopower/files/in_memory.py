@@ -54,7 +54,7 @@ def values_of(name: str, vector: Any) -> list[Any]:
         vector = np.ma.array(vector.to_numpy(object), mask=vector.isna().to_numpy())
     elif isinstance(vector, pa.Array | pa.ChunkedArray):
         return vector.to_pylist()
-    array = np.ma.asarray(vector, object)
+    array: np.ndarray = np.ma.asarray(vector, object)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
