@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from io import BytesIO
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -25,9 +26,9 @@ _SLANTED, _FOLDED = "slanted", "folded"  # mark the axes whose tick labels need 
 DASHED: Any = {"color": "0.45", "linewidth": 0.8, "linestyle": (0, (4, 3))}  # a line that figures are held against
 BAND: Any = {"color": "0.9", "linewidth": 0}
 _LINE, _FOLDED_TICKS = 0.15, 0.28  # heights in inches
-_TICK_WIDTH, _LEGEND_WIDTH, _AXIS_WIDTH = 16, 48, 36  # in characters
+_TICK_WIDTH, _LEGEND_WIDTH, _AXIS_WIDTH, _LONE_AXIS_WIDTH = 16, 48, 34, 52  # in characters
 _MOST_TICKS, _MOST_LARGE_MARKERS = 9, 60
-_SHOWING, _MOST_COINCIDING = 4, 3  # a marker grows by so many points for each series that would hide it exactly
+_SHOWING, _MOST_COINCIDING = 3, 2  # a marker grows by so many points for each series that would hide it exactly
 _LOGARITHMIC_FROM = 20  # the ratio of the largest x to the smallest
 _FORMATS: Any = {"png": {"pil_kwargs": {"compress_level": 3}}, "pdf": {"metadata": {"CreationDate": None}}}
 _STYLE: Any = {
@@ -114,7 +115,10 @@ def _x_axis(axes: Axes, panel: Panel, levels: list[Any]) -> dict[Any, float]:
     """Set the scale and ticks, and return the position of each level."""
     if any(isinstance(level, str) for level in levels):
         labels = [wrapped(level, _TICK_WIDTH) for level in levels]
-        crowded = sum(max(map(len, label.split("\n"))) + 2 for label in labels) > _AXIS_WIDTH
+        widths = [max(map(len, label.split("\n"))) + 2 for label in labels]
+        is_alone = axes.get_position().width > 0.5
+        room = _LONE_AXIS_WIDTH if is_alone else _AXIS_WIDTH
+        crowded = len(labels) > 1 and len(labels) * max(map(sum, pairwise(widths))) / 2 > room
         axes.set_xticks(range(len(levels)), labels, rotation=40 if crowded else 0, ha="right" if crowded else "center")
         axes.set_xlim(-0.5, len(levels) - 0.5)
         if crowded or _lines(labels) > 1:
@@ -240,6 +244,7 @@ def draw_panels(path: Path, rows: Sequence[Sequence[Panel]], order: Sequence[str
                 axes.set_visible(any(axes is used for _, used in drawn))
             for panel, axes in drawn:
                 _draw(axes, panel, styles, handles)
-            for panel, axes in drawn[:1]:
+            if drawn:
+                panel, axes = drawn[0]
                 axes.set_ylabel(wrapped(panel.y_label, 26))
                 axes.tick_params(labelleft=True)

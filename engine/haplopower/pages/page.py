@@ -46,14 +46,14 @@ class Section:
         return any((self.paragraphs, self.pictures, tables, self.verbatim, self.alerts, self.terms, self.quote))
 
 
-def as_text(value: Any) -> str:
+def as_text(value: Any, digits: int = 6) -> str:
     """A key's value or an implication, for a table or a label."""
     if isinstance(value, dict):
-        return ", ".join(f"{key}: {as_text(item)}" for key, item in value.items())
+        return ", ".join(f"{key}: {as_text(item, digits)}" for key, item in value.items())
     if isinstance(value, list):
         return f"[{', '.join(map(as_text, value))}]"
     if isinstance(value, float):
-        return f"{value:.6g}"
+        return f"{value:.{digits}g}"
     if value is None:
         return ""
     return value if isinstance(value, str) else shown(value)

@@ -3,47 +3,40 @@
 import math
 from collections.abc import Iterator
 from itertools import count
-from typing import Any
 
 from haplopower.pages.page import as_text, counted, in_clauses, in_words, joined
 from haplopower.reporting import checks, data_words, design, rates
 from haplopower.reporting.levels import Level, Levels, NullRate, level_sentences
-from haplopower.reporting.naming import name_of, subject
+from haplopower.reporting.naming import name_of, setting_words, subject
 from haplopower.reporting.rates import USUAL_POWER
 from haplopower.reporting.results import Entry, Finding, Results, found_in
 from haplopower.study.axes import SAMPLE_SIZES
 from haplopower.study.flags import INFLATED
-from haplopower.study.points import covering, point_text
-from haplopower.study.record import Record
+from haplopower.study.points import Point, covering, point_text
+from haplopower.study.record import Record, short_labels
 from haplopower.study.rows import why_failed
 
 QUOTE_TITLE = "For a grant or methods section"
 FIGURE_FILES = "The folder figures/ beside this page has each figure as a PNG of 300 dpi and as a PDF."
 _MOST_LISTED, _MOST_ALONG_ONE_KEY = 4, 8
 _MOST_QUOTED = 2  # of methods and levels, in full
-_POINT = ""  # among a scenario's keys, stands for the point of a method's grid
 
 
 def _span(found: list[Finding]) -> str:
     return rates.span([own.row for own in found])
 
 
-def _keys(entry: Entry) -> dict[str, Any]:
-    """What tells it from the others that its sentences are about."""
-    if entry.subject == entry.method:
-        return entry.named
-    return entry.named | {_POINT: point_text(entry.planned.point, " and ")}
+def _with(point: Point) -> str:
+    return f"with {point_text(point, ' and ')}" if point else ""
 
 
 def _said(entry: Entry, without: list[str]) -> str:
-    keys = {key: value for key, value in _keys(entry).items() if key not in without}
-    return " and ".join(filter(None, [data_words.said(keys, [_POINT]), keys.get(_POINT)]))
+    return setting_words({key: value for key, value in entry.named.items() if key not in without}, entry.point)
 
 
 def _constant(found: list[Finding]) -> list[str]:
-    """The keys that do not tell these apart."""
-    keys = [_keys(own.entry) for own in found]
-    return [key for key in keys[0] if len({as_text(own.get(key)) for own in keys}) == 1]
+    """The varied keys that do not tell these apart."""
+    return [key for key in found[0].entry.named if len({as_text(own.entry.named.get(key)) for own in found}) == 1]
 
 
 def _at(found: Finding, without: list[str]) -> str:
@@ -72,8 +65,8 @@ class _Subject:
         self.total, self.noun = len(self.grid) * self.scenarios, "setting" if len(self.grid) > 1 else "scenario"
 
     def _place(self, entry: Entry) -> str:
-        point = _keys(entry).get(_POINT)
-        return joined(f"with {point}" if point else "", f"in {design.place(entry)}" if self.scenarios > 1 else "")
+        where = f"in {design.place(entry)}" if self.scenarios > 1 else ""
+        return joined(_with(entry.point), where)
 
     def _which(self, entries: list[Entry]) -> str:
         """Which these are, if there are several in all."""
@@ -93,7 +86,8 @@ class _Subject:
         low, high = min(found, key=lambda own: own.value), max(found, key=lambda own: own.value)
         if low.value == high.value:
             return _span(found) + self._which([own.entry for own in found])
-        if len(found) <= (_MOST_ALONG_ONE_KEY if len(_keys(low.entry)) - len(same) == 1 else _MOST_LISTED):
+        varying = len(low.entry.named) - len(same) + len(low.entry.point)
+        if len(found) <= (_MOST_ALONG_ONE_KEY if varying == 1 else _MOST_LISTED):
             return in_clauses([_at(own, same) for own in found])
         return f"between {_at(low, same)}, and {_at(high, same)}"
 
@@ -128,8 +122,8 @@ class _Subject:
         for (verdict, _), found in alike.items():
             places = [self._place(entry) if len(self.grid) > 1 else "" for entry, _ in found]
             if len(self.grid) > 1 and len(found) == self.scenarios * len({entry.method for entry, _ in found}):
-                points = covering([entry.planned.point for entry, _ in found], self.grid)
-                places = [f"with {point_text(point, ' and ')}" if point else "" for point in points]
+                points = covering([entry.point for entry, _ in found], self.grid)
+                places = list(map(_with, points))
             for (entry, row), place in zip(found, places, strict=True):
                 yield Level(row, NullRate(entry, row).fresh, verdict, place)
 
@@ -181,7 +175,9 @@ class _Subject:
         for target in dict.fromkeys(target for entry in self.entries for target in entry.picks()):
             picking = [own for own in self.entries if not design.is_told(self.results.record, own.planned, target)]
             if found := [own for own in found_in(picking, target, "recovery") if not own.row.mostly_failed]:
-                yield f"{self.name} picked the true {target.replace('_', ' ')} in {_span(found)} of data sets."
+                picked = f"picked the true {target.replace('_', ' ')} in {_span(found)} of data sets"
+                methods = (own.entry.planned for own in found)
+                yield f"{in_words(short_labels(methods, self.results.record.methods))} {picked}."
 
 
 def findings(results: Results, levels: Levels, in_full: float = math.inf) -> list[str]:

@@ -153,13 +153,13 @@ def missing_estimates(results: Results) -> Iterator[str]:
     """A fit may give a p-value and yet no estimate, as with separation."""
     for entries in results.by_subject.values():
         shares = [(_lacking(entry, name), name, entry) for entry in entries for name in entry.leading_parameters]
-        for share, name, entry in sorted(shares, key=lambda own: -own[0])[:1]:
-            if share > MANY:
-                fits = "the fits that picked the true one" if entry.recoveries(name) else "its fits"
-                yield (
-                    f"{entry.method} gave no estimate of {name} in {rates.share(share)} of {fits}, in "
-                    f"{place(entry)}. Bias and coverage leave those out, which can flatter them."
-                )
+        share, name, entry = max(shares, key=lambda own: own[0], default=(0.0, "", entries[0]))
+        if share > MANY:
+            fits = "the fits that picked the true one" if entry.recoveries(name) else "its fits"
+            yield (
+                f"{entry.method} gave no estimate of {name} in {rates.share(share)} of {fits}, in {place(entry)}. "
+                "Bias and coverage leave those out, which can flatter them."
+            )
 
 
 def warnings(results: Results, levels: Levels) -> list[str]:

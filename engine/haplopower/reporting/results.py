@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from haplopower.methods.base import Outputs, Parameter
 from haplopower.reporting.naming import naming_keys, subjects
 from haplopower.study.focus import OVERALL, Focus, tests_with
+from haplopower.study.points import Point
 from haplopower.study.record import MethodRecord, ScenarioRecord
 from haplopower.study.rows import Row, source_of
 from haplopower.study.summary import Summary
@@ -30,6 +31,11 @@ class Entry:
 
     def get(self, target: str, measure: str, alpha: float | None = None) -> Row | None:
         return self.rows.get((target, measure, alpha))
+
+    @property
+    def point(self) -> Point:
+        """Its options, if its subject does not give them."""
+        return {} if self.subject == self.method else self.planned.point
 
     def scores(self) -> list[Row]:
         """The rows that are about no test, parameter or status."""

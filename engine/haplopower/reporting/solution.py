@@ -40,8 +40,7 @@ class Solution(NamedTuple):
 
 
 def _solution(words: Words, question: Question) -> Solution:
-    solved, found = words.solved, question.found
-    check, cautions = question.check, question.last.cautions if question.last else ()
+    solved, found, check = words.solved, question.found, question.check
     return Solution(
         method=solved.method(question).full_label,
         value=found.value if found else None,
@@ -55,7 +54,7 @@ def _solution(words: Words, question: Question) -> Solution:
         checked_mcse=check.power.mcse if check.power else None,
         type1_error=check.null.value if check.null else None,
         replicates=question.replicates,
-        note="; ".join([*words.notes(question), *(text.removesuffix(".") for text in cautions)]) or None,
+        note="; ".join([*words.notes(question), *(text.removesuffix(".") for text in question.cautions)]) or None,
         test=solved.test,
         type1_upper=check.null.upper if check.null else None,
         fresh_type1_error=check.fresh.value if check.fresh else None,

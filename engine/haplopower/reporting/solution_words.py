@@ -8,12 +8,11 @@ from haplopower.reporting import data_words, rates
 from haplopower.reporting.cautions import caution_sentences
 from haplopower.reporting.checks import MANY, STRATIFIED
 from haplopower.reporting.levels import UNCHECKED, Level, level_sentences, verdicts
-from haplopower.reporting.naming import full_name_of, name_of, naming_keys, subject, subjects
+from haplopower.reporting.naming import full_name_of, name_of, naming_keys, setting_words, subject, subjects
 from haplopower.simulation.sampling.sample import SampleKeys
 from haplopower.study.axes import Axis
 from haplopower.study.flags import INFLATED
 from haplopower.study.focus import Focus, spelled
-from haplopower.study.points import point_text
 from haplopower.study.search import ALWAYS_REACHED, NOT_REACHED, TOO_FLAT
 from haplopower.study.solved import (
     FITS_FAILED,
@@ -117,10 +116,10 @@ class Words:
 
     def _where(self, question: Question) -> str:
         """What tells it from the others of its paragraph."""
-        method, parts = self.solved.method(question), [data_words.said(self.named[question.scenario])]
-        if self._subject(question) != method.full_label:
-            parts.append(point_text(method.point, " and "))
-        return f"for {' and '.join(filter(None, parts))}" if any(parts) else ""
+        method = self.solved.method(question)
+        point = {} if self._subject(question) == method.full_label else method.point
+        text = setting_words(self.named[question.scenario], point)
+        return f"for {text}" if text else ""
 
     def _clause(self, question: Question, found: Found, first: bool) -> str:
         """Such as: 433 cases (417 to 448) and 866 controls for an odds ratio of 1.4."""
@@ -202,7 +201,7 @@ class Words:
 
     def alerts(self) -> list[str]:
         solved, questions = self.solved, self.solved.questions
-        cautions = [(own.scenario, text) for own in questions if own.last for text in own.last.cautions]
+        cautions = [(own.scenario, text) for own in questions for text in own.cautions]
         alerts = caution_sentences(cautions, self.named)
         if inflated := in_words(solved.method(own).full_label for own in questions if self.verdict(own) == INFLATED):
             alerts.append(f"Type I error is inflated for {inflated}, so what it needs for this power is understated.")

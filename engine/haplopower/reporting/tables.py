@@ -106,25 +106,26 @@ def _meanings(results: Results, name: str) -> Iterator[str]:
 
 def test_table(results: Results, name: str, levels: Levels | None = None) -> TextTable:
     """With `levels`, a type I error that is out of band says so."""
-    rows, shown, alphas = [], [], results.record.alpha
+    alphas, tested = results.record.alpha, []
     for entry in results.entries:
         for alpha in alphas:
             power, error = entry.get(name, "power", alpha), entry.get(name, "type1_error", alpha)
             if own := power or error:
-                null = (error.null_from or "") if error else ""
-                level = f"{alpha:g}" if len(alphas) > 1 else ""
-                judged = joined(rejections(error), levels.verdict(entry, error) if levels else "")
-                rows.append((entry, [level, rejections(power), judged, null, str(own.failed)]))
-                shown.append(Finding(entry, own))
+                tested.append((Finding(entry, own), power, error))
     # A column that would say the same in every row becomes a note.
-    nulls, failed = dict.fromkeys(row[-2] for _, row in rows if row[-2]), any(row[-1] != "0" for _, row in rows)
-    rows = [(entry, [*row[:-2], row[-2] if len(nulls) > 1 else "", row[-1] if failed else ""]) for entry, row in rows]
+    nulls = dict.fromkeys(error.null_from for *_, error in tested if error and error.null_from)
+    failed, rows = any(found.row.failed for found, *_ in tested), []
+    for (entry, own), power, error in tested:
+        level = f"{own.alpha:g}" if len(alphas) > 1 else ""
+        judged = joined(rejections(error), levels.verdict(entry, error) if levels else "")
+        null = as_text(error.null_from) if error and len(nulls) > 1 else ""
+        rows.append((entry, [level, rejections(power), judged, null, str(own.failed) if failed else ""]))
     notes = [f"{ERROR_NOTE} {'A fit that failed counts as not rejecting.' if failed else 'No fit failed.'}"]
     notes += [
         f"Null from {null}: {_NULLS[null]}" if len(nulls) > 1 else f"Type I error is from {_NULLS[null]}"
         for null in nulls
     ]
-    notes += [*_meanings(results, name), *_notes(results, shown)]
+    notes += [*_meanings(results, name), *_notes(results, (found for found, *_ in tested))]
     title = f"Test of {name}" + (f" at alpha = {alphas[0]:g}" if len(alphas) == 1 else "")
     table = _table(results, title, ["alpha", "power", "type I error", "null from", "failed"], rows, notes)
     return replace(table, lead=0)  # a power stays beside its type I error
@@ -211,13 +212,7 @@ def timing_table(results: Results) -> TextTable:
 
 def design_tables(record: Record) -> list[TextTable]:
     """What differs between the scenarios, then what they all imply."""
-
-    def text(value: object) -> str:
-        if isinstance(value, dict):
-            return ", ".join(f"{key}: {text(item)}" for key, item in value.items())
-        return f"{value:.4g}" if isinstance(value, float) else as_text(value)
-
-    facts = [{name: text(value) for name, value in scenario.implications.items()} for scenario in record.scenarios]
+    facts = [{name: as_text(value, 4) for name, value in own.implications.items()} for own in record.scenarios]
     names = list(dict.fromkeys(name for own in facts for name in own if name not in record.varied))
     common = [name for name in names if all(own.get(name) == facts[0].get(name) for own in facts)]
     differing = [name for name in names if name not in common and name != "panel_snps"]

@@ -86,11 +86,12 @@ def differences(record: Record, scenario: ScenarioRecord, cells: list[Cell], in_
     """`cells` are the scenario's or its twin's."""
     if len(cells) < 2:
         return
+    source = "twin" if in_twin else "scenario"
     found = (_rejections(record, scenario, *pair, in_twin) for pair in zip(scenario.methods, cells, strict=True))
     for own, other in combinations(filter(None, found), 2):
         if own.is_null != other.is_null:  # a power less a type I error means nothing
             continue
-        kind, null_from = ("type1_error", "twin" if in_twin else "scenario") if own.is_null else ("power", None)
+        kind, null_from = ("type1_error", source) if own.is_null else ("power", None)
         for level, alpha in enumerate(record.alpha):
             a, b = own.rejected[level], other.rejected[level]
             extra = own.shared_null_errors[level] ** 2 + other.shared_null_errors[level] ** 2

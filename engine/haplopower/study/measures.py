@@ -37,7 +37,8 @@ def rate(events: int, trials: int, extra_error: float = 0.0) -> Measured:
     value, pull = events / trials, Z_95**2 / trials
     variance = value * (1 - value) / trials + extra_error**2
     centre, half = (value + pull / 2) / (1 + pull), Z_95 * math.sqrt(variance + pull / (4 * trials)) / (1 + pull)
-    lower, upper = max(0.0, centre - half) if events else 0.0, min(1.0, centre + half) if events < trials else 1.0
+    lower = max(0.0, centre - half) if events else 0.0
+    upper = min(1.0, centre + half) if events < trials else 1.0
     return Measured(value, math.sqrt(variance), lower, upper, trials)
 
 
@@ -92,13 +93,12 @@ def root_mean_square(errors: Floats) -> Measured:
     return _around(root, math.nan if square.mcse is None else square.mcse / (2 * root), square.used)
 
 
-def empirical_se(estimates: Floats) -> Measured:
-    """Their standard deviation. Its error is that of normal estimates."""
-    count, error_of_mean = len(estimates), mean(estimates).mcse
-    if error_of_mean is None:
-        return NOTHING._replace(used=count)
-    deviation = error_of_mean * math.sqrt(count)
-    return _around(deviation, deviation / math.sqrt(2 * (count - 1)), count)
+def empirical_se(centre: Measured) -> Measured:
+    """The standard deviation of the estimates with this mean. Its error is that of normal estimates."""
+    if centre.mcse is None:
+        return NOTHING._replace(used=centre.used)
+    deviation = centre.mcse * math.sqrt(centre.used)
+    return _around(deviation, deviation / math.sqrt(2 * (centre.used - 1)), centre.used)
 
 
 def relative_error(model: Measured, empirical: Measured) -> Measured:
@@ -110,22 +110,18 @@ def relative_error(model: Measured, empirical: Measured) -> Measured:
     return _around(100 * (ratio - 1), 100 * error, model.used)
 
 
-def _of_errors(estimates: Floats, se: Floats | None) -> dict[str, Measured]:
-    """Standard errors are held against the spread of the fits that gave one."""
-    empirical = empirical_se(estimates)
-    if se is None:
-        return {"empirical_se": empirical}
-    given, of_given = ~np.isnan(se), empirical
-    if not given.all():
-        se, of_given = se[given], empirical_se(estimates[given])
+def _of_standard_errors(se: Floats, estimates: Floats, empirical: Measured) -> dict[str, Measured]:
+    """They are held against the spread of the fits that gave one."""
+    if not (given := ~np.isnan(se)).all():
+        se, empirical = se[given], empirical_se(mean(estimates[given]))
     model = root_mean_square(se)
-    return {"empirical_se": empirical, "model_se": model, "relative_error_se": relative_error(model, of_given)}
+    return {"model_se": model, "relative_error_se": relative_error(model, empirical)}
 
 
 def of_estimates(fields: dict[str, Floats], truth: float | None) -> dict[str, Measured]:
     """From the fits that count. Without a true value there is no bias or coverage."""
     estimate = fields["estimate"]
-    measures, of_errors = {"mean": mean(estimate)}, _of_errors(estimate, fields.pop("se", None))
+    measures = {"mean": mean(estimate)}
     if truth is not None:
         errors = estimate - truth
         measures |= {"bias": mean(errors), "median_bias": median(errors), "rmse": root_mean_square(errors)}
@@ -137,4 +133,7 @@ def of_estimates(fields: dict[str, Floats], truth: float | None) -> dict[str, Me
         if truth is not None:
             measures["coverage"] = rate(int(np.count_nonzero((lower <= truth) & (truth <= upper))), count)
         measures["ci_length"] = median(upper - lower if count == len(given) else (upper - lower)[given])
-    return measures | of_errors
+    measures["empirical_se"] = empirical_se(measures["mean"])
+    if "se" in fields:
+        measures |= _of_standard_errors(fields["se"], estimate, measures["empirical_se"])
+    return measures

@@ -17,6 +17,9 @@ _MOST_TRIALS, _MOST_FINALS, _MOST_PROBES = 40, 6, 16
 _TRIAL_SHARES, _FEWEST_IN_A_TRIAL = (50, 16, 8), 100  # the trials have one in so many of the replicates, in turn
 _SURE = 3  # standard errors by which a trial must miss the goal to bound the search
 _REACH = 0.25  # of the way between the final points, by which an answer may lie outside them
+_LONGEST_STEP = 2.0  # the factor by which one step may move the distance
+# The final points lie a factor of 1 + spread to each side.
+_MOST_FIRST_SPREAD, _MOST_SPREAD, _NUDGE, _WIDENING = 0.5, 3.0, 1.5, 2.5
 _NARROW = 1.03  # the ratio of two distances between which it does not pay to look for the edge of the failures
 FOUND, NOT_REACHED, ALWAYS_REACHED, TOO_FLAT = "found", "not reached", "always reached", "too flat"
 
@@ -46,6 +49,8 @@ class Answer(NamedTuple):
 
 
 Search = Generator[list[tuple[float, int]], list[Trial], Answer]  # yields (distance, replicates) to try
+Limits = tuple[float, float]
+Snap = Callable[[float], float]  # moves a distance to the nearest that the key can take
 
 
 def fewest_replicates(power: float) -> int:
@@ -64,22 +69,15 @@ def _read_off(low: Trial, high: Trial, goal: float) -> tuple[float, float, float
     return a / (a - b), (middle - reach) / curve, (middle + reach) / curve
 
 
-def search(
-    start: float,
-    limits: tuple[float, float],
-    snap: Callable[[float], float],
-    power: float,
-    alpha: float,
-    replicates: int,
-) -> Search:
-    """`snap` moves a distance to the nearest that the key can take."""
+def search(start: float, limits: Limits, snap: Snap, power: float, alpha: float, replicates: int) -> Search:
     goal, base, (least, most) = _NORMAL.inv_cdf(power), _NORMAL.inv_cdf(alpha / 2), limits
 
     def allowed(distance: float) -> float:
         return snap(min(max(distance, least), most))
 
     def towards_goal(trial: Trial) -> float:
-        return trial.distance * min(max((goal - base) / max(trial.probit()[0] - base, 1e-9), 0.5), 2.0)
+        factor = (goal - base) / max(trial.probit()[0] - base, 1e-9)
+        return trial.distance * min(max(factor, 1 / _LONGEST_STEP), _LONGEST_STEP)
 
     least, most, here = snap(least), snap(most), allowed(start)
     below, above = 0.0, math.inf  # distances known to lie on either side
@@ -101,17 +99,17 @@ def search(
         if not sizes:
             break
 
-    spread = min(0.5, _HALF_GAP / (goal - base) * max(1.0, math.sqrt(1000 / replicates)))
+    spread = min(_MOST_FIRST_SPREAD, _HALF_GAP / (goal - base) * max(1.0, math.sqrt(1000 / replicates)))
     for _ in range(_MOST_FINALS):
         while allowed(here / (1 + spread)) == allowed(here * (1 + spread)) and spread < 1:
-            spread *= 1.5
+            spread *= _NUDGE
         low, high = yield [(allowed(here / (1 + spread)), replicates), (allowed(here * (1 + spread)), replicates)]
         if high.distance >= most and high.power < power:
             return Answer(NOT_REACHED)
         if low.distance <= least and low.power >= power:
             return Answer(ALWAYS_REACHED)
         if high.power == 1 and low.power > 0:  # a saturated point says nothing of the slope
-            here, spread = towards_goal(low), spread / 1.5
+            here, spread = towards_goal(low), spread / _NUDGE
             continue
         shares = _read_off(low, high, goal)
         if shares is None:
@@ -119,12 +117,12 @@ def search(
                 here = high.distance
             elif low.power > power:
                 here = low.distance
-            spread = min(2.5 * spread, 3.0)
+            spread = min(_WIDENING * spread, _MOST_SPREAD)
             continue
         here, lower, upper = (low.distance + share * (high.distance - low.distance) for share in shares)
         if -_REACH <= shares[0] <= 1 + _REACH:
             return Answer(FOUND, min(max(here, least), most), max(lower, least), min(upper, most))
-        here = allowed(min(max(here, low.distance / 2), 2 * high.distance))
+        here = allowed(min(max(here, low.distance / _LONGEST_STEP), _LONGEST_STEP * high.distance))
     return Answer(TOO_FLAT)
 
 
@@ -140,12 +138,7 @@ def _noting(steps: Search, seen: list[Trial]) -> Search:
 
 
 def search_where_fits_work(
-    start: float,
-    limits: tuple[float, float],
-    snap: Callable[[float], float],
-    power: float,
-    alpha: float,
-    replicates: int,
+    start: float, limits: Limits, snap: Snap, power: float, alpha: float, replicates: int
 ) -> Search:
     """`search` takes failed fits for a lack of power, and goes further. If it ends in failures, look nearer."""
 

@@ -79,6 +79,10 @@ class Question:
             return self.checked
         return self.tried[0 if self.status == ALWAYS_REACHED else -1]
 
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        return self.last.cautions if self.last else ()
+
     def settle(self, power: float) -> None:
         """Revise the search's status by the check, and by the fits that failed."""
         if (last := self.last) is None:
