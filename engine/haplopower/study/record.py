@@ -1,6 +1,7 @@
 """The record of a study in its results folder: all that a summary or report needs besides the replicates."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -143,6 +144,8 @@ def _scenario_faults(record: Record, scenario: ScenarioRecord) -> Iterator[str]:
     labels = [method.full_label for method in scenario.methods]
     if scenario.values.keys() != record.scenarios[0].values.keys():
         yield "varies other keys than the first"
+    if any(isinstance(value, int) and abs(value) > sys.float_info.max for value in scenario.values.values()):
+        yield "has a number that is too large for a study"
     if not labels or len(set(labels)) < len(labels):
         yield "has no methods, or two of one label"
     if labels != [method.full_label for method in record.methods]:
