@@ -82,6 +82,10 @@ def test_a_command_stops_inside_compiled_code(target, line, folder):
     [
         (function_of("single_snp", "fit"), "haplopower.run('study.toml', jobs=1)"),
         (function_of("single_snp", "fit"), "haplopower.solve('study.toml', 'additive', replicates=200, jobs=2)"),
+        (
+            function_of("single_snp", "fit"),
+            "haplopower.analyze('data.csv', 'single_snp', 'y', regions={'g': 'snp1'})",
+        ),
     ],
 )
 def test_a_function_raises_keyboard_interrupt_inside_compiled_code(target, statement, folder):

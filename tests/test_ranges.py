@@ -11,6 +11,7 @@ from commands import analyze, command, refusal
 from haplopower import InputError
 from haplopower.files.ranges import stretch_of
 from haplopower.files.vcf import open_vcf
+from haplopower.simulation.populations.haplotypes import Haplotypes
 from support import FIVE_SNPS, PANEL, REFERENCE, btn_study, simulator_of
 
 LINES = [line.split("\t") for line in gzip.decompress(PANEL.read_bytes()).decode().splitlines() if line[1] != "#"]
@@ -78,7 +79,9 @@ def test_chosen_people_are_as_a_panel_of_them_alone(tmp_path):
     keys = {"snps": "20:1009000-1020000", "min_allele_frequency": 0.1}
     ours = content(panel_samples=ids, **keys)
     assert ours == content(panel=cut, **keys) == content(panel_samples=PEOPLE[::7], **keys)
-    assert ours["population"]["loci"] != content(**keys)["population"]["loci"]  # frequencies are among those chosen
+    assert (
+        ours[Haplotypes.name]["snps"] != content(**keys)[Haplotypes.name]["snps"]
+    )  # frequencies are among those chosen
     ids.write_text("\n".join(PEOPLE[1::7]))
     assert content(panel_samples=ids, **keys) != ours
 

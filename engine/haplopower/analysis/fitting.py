@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from haplopower.genetics.data import Batch
+from haplopower.interrupts import interruptibly
 from haplopower.methods.base import Method
 from haplopower.methods.failures import CAUSES
 from haplopower.methods.results import Fit
@@ -15,7 +16,11 @@ from haplopower.numerics.random import stream_key
 def fit_data_set(name: str, method: Method, batch: Batch) -> Fit[Any]:
     """`batch` has one data set. The name seeds a method that draws random numbers."""
     outputs, view = method.outputs(batch.layout), view_of(method)
-    fit = view.examine(method, batch, stream_key("analyze", name))
+    key = stream_key("analyze", name)
+    if method.holds_the_interpreter:  # a user's code stays in the caller's thread
+        fit = view.examine(method, batch, key)
+    else:
+        fit = interruptibly(view.examine, method, batch, key)
     fit.method, status = name, fit.status.replace("_", " ")
     if fit.status in outputs.failures and not fit.explained:
         fit.explain(f"There is no result: {view.causes.get(fit.status) or CAUSES.get(fit.status, status)}.")

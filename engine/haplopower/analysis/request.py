@@ -119,7 +119,7 @@ def _typed(kind: type[Method] | None, key: str, text: str) -> Any:
         with suppress(InputError):
             kind.parse({key: text})
             return text
-    with suppress(tomllib.TOMLDecodeError):
+    with suppress(ValueError, RecursionError):
         return tomllib.loads(f"value = {text.lower()}")["value"]
     with suppress(ValueError):
         return float(text)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from haplopower.genetics.data import Batch
+from haplopower.interrupts import interruptibly
 from haplopower.methods.base import Method
 from haplopower.methods.results import Fit, Permutation, TestResult
 from haplopower.numerics.arrays import Floats
@@ -32,7 +33,7 @@ def _shuffled_p(method: Method, batch: Batch, observed: float, most: int) -> Flo
         shuffled = replace(
             batch, alleles=batch.alleles.repeat(count, axis=0), trait=batch.trait[0, orders], covariates=covariates
         )
-        p = np.append(p, method.fit(shuffled, key, first).targets["association"]["p"])
+        p = np.append(p, interruptibly(method.fit, shuffled, key, first).targets["association"]["p"])
         p = p[~np.isnan(p)]
         if len(hits := np.flatnonzero(p <= observed)) >= _ENOUGH:
             return p[: hits[_ENOUGH - 1] + 1]

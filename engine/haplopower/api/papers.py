@@ -8,6 +8,8 @@ from haplopower.api.arguments import SILENT, FilePath
 from haplopower.errors import InputError, suggestion
 from haplopower.files.ownership import LEDGER
 from haplopower.files.tables import write_csv
+from haplopower.interrupts import heeding_ctrl_c
+from haplopower.memory import explaining_memory
 from haplopower.papers.comparison import PAPERS, Paper, reproduce_paper
 from haplopower.papers.overview import overview_output, write_overview
 from haplopower.reporting.notebook import shown_in_notebooks
@@ -51,6 +53,8 @@ def _reproduce(name: str, folder: Path, replicates: int | None, jobs: int | None
 
 
 @shown_in_notebooks
+@heeding_ctrl_c()
+@explaining_memory()
 def reproduce(
     paper: str | None = None,
     out: FilePath = "results/papers",

@@ -17,6 +17,8 @@ from haplopower.api.arguments import SILENT, Codes, FilePath, Names, Table, refu
 from haplopower.api.chosen_method import identified
 from haplopower.errors import InputError
 from haplopower.files.in_memory import InMemory, is_table
+from haplopower.interrupts import heeding_ctrl_c
+from haplopower.memory import explaining_memory
 from haplopower.methods.plugin import Plugins
 from haplopower.methods.plugin_class import OwnMethod
 from haplopower.methods.results import as_json, fit_from_json
@@ -38,6 +40,8 @@ def _source(keyword: str, value: Any, name: str) -> FilePath:
 
 
 @refusing_unknown_keywords
+@heeding_ctrl_c()
+@explaining_memory()
 def examine(
     file: FilePath | Table,
     method: str | OwnMethod,
@@ -133,7 +137,7 @@ def report_analysis(folder: Path, listener: Listener) -> pa.Table:
     rows = read_analysis(folder)["fits"]
     try:
         table = results_table([fit_from_json(row) for row in rows]).replace_schema_metadata({"fits": json.dumps(rows)})
-    except (ValueError, TypeError, AttributeError, ArithmeticError, RecursionError, pa.ArrowException):
+    except (ValueError, TypeError, AttributeError, ArithmeticError, RecursionError, pa.ArrowInvalid, pa.ArrowTypeError):
         raise InputError(f"{folder / ANALYSIS} is damaged. Run analyze again, into another folder.") from None
     listener.say(f"{folder} holds an analysis of real data, and no replicates. Only analyze can draw its report again.")
     for label, name in (("Results", "results.csv"), ("Report", "report.html")):

@@ -7,6 +7,8 @@ import pyarrow as pa
 from haplopower.api.arguments import SILENT, FilePath
 from haplopower.errors import InputError, listing, suggestion
 from haplopower.files.export import people_table, require_exportable, write_data_set
+from haplopower.interrupts import heeding_ctrl_c
+from haplopower.memory import explaining_memory
 from haplopower.methods.data_set import DataSet
 from haplopower.methods.plugin import Plugins, load_plugins
 from haplopower.reporting.notebook import shown_in_notebooks
@@ -75,6 +77,8 @@ def _method_key(methods: list[MethodRecord], label: str) -> str:
 
 
 @shown_in_notebooks
+@heeding_ctrl_c()
+@explaining_memory()
 def simulate(
     study: StudyLike,
     scenario: int = 0,
@@ -95,6 +99,8 @@ def simulate(
     return people_table(batch)
 
 
+@heeding_ctrl_c()
+@explaining_memory()
 def data_set(
     study: StudyLike,
     scenario: int = 0,

@@ -42,7 +42,7 @@ def _is_csv(path: Path) -> bool:
 def _is_parquet(path: Path) -> bool:
     try:
         return bool(_HEADER.match(",".join(pq.read_schema(path).names)))
-    except pa.ArrowException:
+    except pa.ArrowInvalid:
         return False
 
 

@@ -1,5 +1,6 @@
 """Phased haplotypes from a VCF or BCF reference panel."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ class Panel:
 
 
 def _require(path: Path) -> None:
-    if not path.is_file():
+    if not os.path.isfile(path):
         raise InputError(f"there is no file {path}. A path is relative to the study file.")
 
 

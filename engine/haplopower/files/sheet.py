@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import os
 import re
 import zlib
 from collections import defaultdict
@@ -75,7 +76,7 @@ class Sheet:
 
 
 def require_file(path: Path) -> None:
-    if not path.is_file():
+    if not os.path.isfile(path):  # Path.is_file raises for a name that is too long
         raise InputError(f"there is no file {path}. Check its name and folder.")
 
 
@@ -166,6 +167,8 @@ def _read_parquet(path: Path) -> Sheet:
 
     try:
         table = pq.ParquetFile(path).read()
+    except MemoryError:
+        raise
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path.name} cannot be read as Parquet ({error}). Is it whole?") from None
     columns = list(zip(table.column_names, (column.to_pylist() for column in table.columns), strict=True))

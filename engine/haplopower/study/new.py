@@ -39,8 +39,8 @@ def _copy_study(source: str | PathLike[str], path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
 
     def moved(quoted: re.Match[str]) -> str:
-        panel = (original.parent / Path(tomllib.loads(f"x = {quoted[0]}")["x"]).expanduser()).resolve()
-        if not panel.is_file():  # an id
+        panel = (original.parent / os.path.expanduser(tomllib.loads(f"x = {quoted[0]}")["x"])).resolve()
+        if not os.path.isfile(panel):  # an id
             return quoted[0]
         beside = path.parent / panel.name
         if panel.is_relative_to(BUNDLED.resolve()) and not os.path.lexists(beside):  # the install may move or go

@@ -46,7 +46,7 @@ def read_table(path: Path) -> pa.Table:
     try:
         options = pyarrow.csv.ConvertOptions(column_types=kinds, strings_can_be_null=True, null_values=[""])
         table = pyarrow.csv.read_csv(path, convert_options=options)
-    except pa.ArrowException as error:
+    except pa.ArrowInvalid as error:
         raise InputError(f"{path} is damaged ({error}). Give its solve command again.") from None
     if not len(table) or not {"scenario", "replicates", *_TEXTS, *_NUMBERS, *_RATES} <= set(table.column_names):
         raise InputError(f"{path} is damaged: it lacks rows or columns. Give its solve command again.")

@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -98,14 +99,14 @@ def _mixed(keys: HaplotypeKeys, labels: dict[str, str], people: list[str]) -> di
 
 def from_panel(keys: HaplotypeKeys, folder: Path) -> Panel:
     """Whole chromosomes are drawn, so the LD between regions is kept."""
-    path, people = folder / Path(keys.panel or "").expanduser(), keys.panel_samples or []
+    path, people = folder / expanduser(keys.panel or ""), keys.panel_samples or []
     if isinstance(people, str):
         with located(f"panel_samples = {shown(people)}"):
-            people = read_ids(folder / Path(people).expanduser())
+            people = read_ids(folder / expanduser(people))
     labels, shares = dict[str, str](), {_EVERYONE: 1.0}
     if keys.ancestry_file is not None:
         with located(f"ancestry_file = {shown(keys.ancestry_file)}"):
-            labels = read_labels(folder / Path(keys.ancestry_file).expanduser(), keys.ancestry_column)
+            labels = read_labels(folder / expanduser(keys.ancestry_file), keys.ancestry_column)
         with located(f"panel = {shown(keys.panel)}"):
             require_file(path)
             people = people or _samples(path, path.stat().st_mtime_ns)
