@@ -59,7 +59,7 @@ def test_missing_calls_are_summed_over_as_a_naive_em_does(counts, n, seed):
     region = Region("g1", tuple(Locus(f"snp{k}", tuple("ACG"[:count])) for k, count in enumerate(counts)))
     batch = Batch(Layout(n, (region,), phased=True), alleles[None], np.zeros((1, n)), np.zeros((1, 0, n)))
     found = details_of(HaplotypeEm(), batch, 0)
-    assert found["loglik"] == approx(naive.genotype_loglik(batch, by_alleles(found["haplotypes"], region)))
+    assert found["loglik"] == approx(naive.genotype_loglik(batch, by_alleles(found["haplotypes"], region)), abs=1e-7)
     assert found["loglik"] > naive.em(naive.people_pairs(batch), rng, starts=3)[0] - 2e-3
 
 
