@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import haplopower
+from commands import analyze
 from haplopower.genetics import memo
 from haplopower.methods.each_region import over_regions
 from haplopower.methods.registry import method_class
@@ -67,6 +68,15 @@ def test_shuffled_traits_need_no_phasing(phased):
     assert phased == [1]
     alone = [method.fit(replace(data(1), trait=own[None]), 0, 0).targets["association"]["p"][0] for own in traits]
     assert found.tolist() == alone
+
+
+def test_all_the_shuffles_of_an_analysis_phase_once(tmp_path, phased):
+    haplopower.simulate(btn_study(n=300), 0, 0, tmp_path / "data.csv")
+    (fit,) = analyze(
+        tmp_path / "data.csv", "haplotype_score", "--region", "g=snp1,snp2", "--trait", "y", "--shuffles", 90
+    )
+    assert fit["permutation"]["shuffles"] == 90
+    assert phased == [1, 1]  # for the fit, and for the shuffles
 
 
 def test_other_alleles_are_never_served():

@@ -13,7 +13,7 @@ import numpy as np
 
 from haplopower.errors import InputError
 from haplopower.genetics.data import Region
-from haplopower.numerics.arrays import Bytes, Floats, Ints
+from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.numerics.jit import inline, leaf, routine
 
 MOST_BITS = 62
@@ -146,6 +146,18 @@ def index_pairs(start: Ints, codes: Ints) -> Pairs:
     haplotypes, numbers = codes[: 2 * size].copy(), np.empty(2 * size, np.int64)
     count = _number_distinct(haplotypes, haplotypes, numbers)
     return Pairs(start, numbers[::2].copy(), numbers[1::2].copy(), haplotypes[:count])
+
+
+@routine
+def keep_pairs(pairs: Pairs, wanted: Flags) -> Pairs:
+    start, first, second, size = np.zeros(len(pairs.start), np.int64), pairs.first.copy(), pairs.second.copy(), 0
+    for g in range(len(start) - 1):
+        for j in range(pairs.start[g], pairs.start[g + 1]):
+            if wanted[j]:
+                first[size], second[size] = first[j], second[j]
+                size += 1
+        start[g + 1] = size
+    return Pairs(start, first[:size], second[:size], pairs.haplotypes)
 
 
 @leaf

@@ -22,6 +22,7 @@ from haplopower.genetics.pairs import (
     extended_size,
     find_patterns,
     index_pairs,
+    keep_pairs,
     pairs_around,
 )
 from haplopower.numerics.arrays import Bytes, Floats, Ints
@@ -156,19 +157,6 @@ def _carry_over(known: Ints, frequencies: Floats, haplotypes: Ints) -> Floats:
     return carried
 
 
-@leaf
-def _drop_impossible(pairs: Pairs, posterior: Floats) -> int:
-    """Move to the front the pairs whose probability is not 0, and return their number."""
-    begin = size = 0
-    for g in range(len(pairs.start) - 1):
-        for j in range(begin, pairs.start[g + 1]):
-            if posterior[j] != 0.0:
-                pairs.first[size], pairs.second[size], posterior[size] = pairs.first[j], pairs.second[j], posterior[j]
-                size += 1
-        begin, pairs.start[g + 1] = pairs.start[g + 1], size
-    return size
-
-
 @routine
 def phase(alleles: Bytes, coding: Coding) -> Phase:
     """Fit one data set's region, `alleles[locus, 2, person]`."""
@@ -188,9 +176,9 @@ def phase(alleles: Bytes, coding: Coding) -> Phase:
         peak = _search(live, pairs, people, frequencies, np.empty(len(frequencies)), posterior, peak)
         if not trimmed or peak < before + _SAME_PEAK:
             climb(live, pairs, people, frequencies, _FINE, people[:0])
-            loglik, size = e_step(pairs, people, frequencies, posterior), _drop_impossible(pairs, posterior)
-            pairs = Pairs(pairs.start, pairs.first[:size], pairs.second[:size], pairs.haplotypes)
-            return Phase(patterns, pairs, posterior[:size], frequencies, loglik, PHASED)
+            loglik = e_step(pairs, people, frequencies, posterior)
+            possible = posterior != 0.0
+            return Phase(patterns, keep_pairs(pairs, possible), posterior[possible], frequencies, loglik, PHASED)
         present = frequencies > ABSENT
         known, frequencies = pairs.haplotypes[present], frequencies[present]
         start, codes = pairs_around(patterns, known, coding.shifts)

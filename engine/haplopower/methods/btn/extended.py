@@ -114,7 +114,7 @@ def _fit_one(
         definite = not math.isnan(out.loglik[PENALISED, r])
     if definite:
         inference.estimate(work, free, work.trial if options.firth else work.best, sample, terms, out, r)
-    inference.likelihood_ratios(model, work, terms, out, r)
+    inference.likelihood_ratios(model, model, work, terms, out, r)
     others = distinct_candidates(second.candidates) if two else 1
     inference.p_values(sample, terms, first.candidates, others, options.adjust, variance, out, r)
     for row in (NULL, PEAK):

@@ -73,7 +73,7 @@ def fit_basic(phases: Phases, trait: Floats, covariates: Floats, terms: Terms, o
         if len(candidates.haplotypes) == 0:
             out.status[r] = inference.why_no_candidate(fitted, options.haplotype)
             continue
-        units = units_of(sample.columns, fitted.patterns)
+        units = units_of(sample.columns, sample.binary, fitted.patterns)
         model = three_class(units)
         null, variance = inference.start_from_null(model, work, sample)
         chosen = -1 if math.isnan(null) else _choose(fitted, candidates, units, model, work, terms)
@@ -87,5 +87,10 @@ def fit_basic(phases: Phases, trait: Floats, covariates: Floats, terms: Terms, o
         out.loglik[NULL, r], out.loglik[PEAK, r] = null, peak
         if definite:
             inference.estimate(work, free, work.best, sample, terms, out, r)
-        inference.likelihood_ratios(model, work, terms, out, r)
+        for_last = model
+        if len(sample.slopes) == 1:  # its test can take counts for people, which saves a tenth of the time at n = 1,000
+            counts = units_of(sample.columns[1:], sample.binary, fitted.patterns)
+            for_last = three_class(counts)
+            arrange(for_last, counts, candidates.table)
+        inference.likelihood_ratios(model, for_last, work, terms, out, r)
         inference.p_values(sample, terms, candidates, 1, options.adjust, variance, out, r)

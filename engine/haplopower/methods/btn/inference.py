@@ -166,11 +166,13 @@ def _fit_reduced(model: Model, work: Work, hypothesis: Floats, regular: bool) ->
 
 
 @leaf
-def likelihood_ratios(model: Model, work: Work, terms: Terms, out: Results, r: int) -> None:
+def likelihood_ratios(model: Model, for_last: Model, work: Work, terms: Terms, out: Results, r: int) -> None:
+    """The last test is fitted on a model of its own, which may lack the covariate that it leaves out."""
     for test in range(len(terms.df)):
         reduced = out.loglik[NULL, r]
         if test:
-            reduced = _fit_reduced(model, work, terms.hypotheses[1 + test], out.status[r] == REGULAR)
+            own = for_last if test == len(terms.df) - 1 else model
+            reduced = _fit_reduced(own, work, terms.hypotheses[1 + test], out.status[r] == REGULAR)
         gain = out.loglik[PEAK, r] - reduced
         out.statistic[test, r] = 0.0 if gain < _NO_GAIN else 2.0 * gain
 

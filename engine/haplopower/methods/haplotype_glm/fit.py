@@ -7,9 +7,10 @@ import numpy as np
 
 from haplopower.genetics import phasing
 from haplopower.genetics.em import extrapolate
+from haplopower.genetics.pairs import keep_pairs
 from haplopower.genetics.phasing import ABSENT, PHASED, Phase, has_one_haplotype
 from haplopower.methods.haplotype_glm.likelihood import Model, Sums, empty_sums, evaluate
-from haplopower.methods.haplotype_glm.revival import around, keep_pairs, revive
+from haplopower.methods.haplotype_glm.revival import around, revive
 from haplopower.methods.shared import people
 from haplopower.methods.shared.newton import ROUNDING, set_unit
 from haplopower.methods.shared.null import null_by_pattern, null_failure
@@ -78,9 +79,10 @@ def _maximise(model: Model, beta: Floats, frequencies: Floats, variance: float) 
     """Climb from the given values, in place. Return the log-likelihood, NaN on failure, and the residual variance.
 
     The coefficients settle long before the frequencies of rare haplotypes. From then on the information is kept as it
-    is, and after every third step the frequencies leap as they do in phasing.
+    is, and after every third step the frequencies leap as they do in phasing. Many of them end at 0, so this is
+    no task for the shared Newton's method.
     """
-    size, n = len(beta), model.people.sum()
+    size, n = len(beta), model.units.people.sum()
     factor, step, peak = np.empty((size, size)), np.zeros(size), -np.inf
     path, plain, reach, leapt, longest = np.empty((3, len(frequencies))), 0, 4.0, False, np.inf
     for _ in range(_MOST_STEPS):
@@ -123,20 +125,6 @@ def _maximise(model: Model, beta: Floats, frequencies: Floats, variance: float) 
     return np.nan, variance
 
 
-@routine
-def _collapse(status: Floats, pattern: Ints, patterns: int) -> tuple[Floats, Floats, Ints]:
-    """With no covariates, people of one status and genotype share a row. Return the rows' sizes, status and pattern."""
-    sizes, its_status, its_pattern = np.zeros(2 * patterns), np.empty(2 * patterns), np.empty(2 * patterns, np.int64)
-    for i in range(len(status)):
-        sizes[2 * pattern[i] + int(status[i])] += 1.0
-    rows = 0
-    for cell in range(2 * patterns):
-        if sizes[cell]:
-            sizes[rows], its_status[rows], its_pattern[rows] = sizes[cell], cell % 2, cell // 2
-            rows += 1
-    return sizes[:rows], its_status[:rows], its_pattern[:rows]
-
-
 @leaf
 def _find_baseline(fitted: Phase, options: Options) -> int:
     """Its place among the haplotypes, or -1."""
@@ -177,7 +165,7 @@ def _estimate(
     model: Model, beta: Floats, frequencies: Floats, variance: float, sample: people.People, negligible: float
 ) -> tuple[Floats, Floats]:
     """Undo the covariates' standardisation. The errors allow for the estimated frequencies."""
-    count, size, fixed = len(beta), len(beta) + 1, model.design.shape[1]
+    count, size, fixed = len(beta), len(beta) + 1, len(sample.columns)
     for h in range(len(frequencies)):
         if frequencies[h] >= negligible:
             model.place[h] = size
@@ -214,13 +202,10 @@ def _regress(
     fitted: Phase, trait: Floats, covariates: Floats, shifts: Ints, options: Options, rare: float, negligible: float
 ) -> Regression:
     n, fixed = len(trait), len(covariates) + 1
-    sample, design = people.empty_people(fixed - 1, n, options.binary), np.ones((n, fixed))
+    sample = people.empty_people(fixed - 1, n, options.binary)
     failure = people.load_people(sample, trait, covariates)
     if failure != people.FINE:
         return _failed(np.int64(FIRST_OF_PEOPLE + failure))
-    for k in range(1, fixed):
-        for i in range(n):
-            design[i, k] = sample.columns[k - 1, i]
     if fitted.failure != PHASED:
         return _failed(np.int64(FIRST_OF_PHASING + fitted.failure))
     if has_one_haplotype(fitted):
@@ -239,10 +224,7 @@ def _regress(
     # Without haplotype terms the trait's likelihood is apart from the genotypes'.
     null, beta = null_by_pattern(sample, fitted.patterns), np.zeros(size)
     copy(null.effects, beta)
-    sizes, y, pattern = np.ones(n), trait if options.binary else sample.columns[-1], fitted.patterns.of_person
-    if options.binary and fixed == 1:
-        sizes, y, pattern = _collapse(trait, pattern, len(fitted.patterns.people))
-    model = Model(sizes, y, design, options.binary, pattern, pairs, term, none)
+    model = Model(null.units, options.binary, pairs, term, none)
     loglik, variance = _maximise(model, beta, frequencies, 1.0 if options.binary else math.exp(2.0 * sample.start[-1]))
     if math.isnan(null.loglik + loglik):
         failure = null_failure(sample, null.loglik)

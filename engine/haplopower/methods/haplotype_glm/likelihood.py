@@ -3,6 +3,9 @@
 The parameters are the coefficients (intercept, standardised covariates, haplotype terms), then the logarithm of the
 residual standard deviation, then the logarithms of the haplotype frequencies. The frequencies enter as Poisson means,
 which gives the same information on the rest as the multinomial and needs no constraint.
+
+The mixture of methods/shared holds the frequencies fixed, and has a dense row for each person and pair. A pass over it
+is quicker with a dozen terms, but takes 3 times as long with 36, and 20 times for 20,000 people without covariates.
 """
 
 import math
@@ -11,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from haplopower.genetics.pairs import Pairs
+from haplopower.methods.shared.three_class import Units
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import inline, routine
 
@@ -19,11 +23,8 @@ _MOST_LOG_ODDS = 300.0  # so that the odds stay finite
 
 
 class Model(NamedTuple):
-    people: Floats  # how many each row stands for
-    trait: Floats  # standardised if continuous
-    design: Floats  # [row, intercept and standardised covariates]
+    units: Units
     binary: bool
-    pattern: Ints  # of each row
     pairs: Pairs
     term: Ints  # each haplotype's place among the parameters, or -1 if it counts as the baseline
     place: Ints  # the same for its frequency, or -1 if that is held fixed
@@ -55,13 +56,13 @@ def _add_outer(matrix: Floats, weight: float, where: Ints, values: Floats, count
 
 @inline
 def _weigh_pairs(
-    model: Model, i: int, beta: Floats, variance: float, frequencies: Floats, weight: Floats, residual: Floats
+    model: Model, g: int, i: int, beta: Floats, variance: float, frequencies: Floats, weight: Floats, residual: Floats
 ) -> float:
-    """Fill in the posterior and the residual of each of a person's pairs, and return their log-likelihood."""
-    pairs, y, shared = model.pairs, model.trait[i], 0.0
-    begin, end = np.uint64(pairs.start[model.pattern[i]]), np.uint64(pairs.start[model.pattern[i] + 1])
-    for k in range(model.design.shape[1]):
-        shared += beta[k] * model.design[i, k]
+    """Fill in the posterior and the residual of each pair of unit i, of pattern g, and return their log-likelihood."""
+    pairs, y, shared = model.pairs, model.units.sign[i], beta[0]
+    begin, end = np.uint64(pairs.start[g]), np.uint64(pairs.start[g + 1])
+    for k in range(len(model.units.covariates)):
+        shared += beta[1 + k] * model.units.covariates[k, i]
     nearest, total = np.inf, 0.0
     for j in range(begin, end):
         a, b = model.term[pairs.first[j]], model.term[pairs.second[j]]
@@ -70,9 +71,9 @@ def _weigh_pairs(
         nearest = min(nearest, residual[j] ** 2)  # taken out of the normal density, so that an outlier cannot underflow
     for j in range(begin, end):
         if model.binary:
-            odds = math.exp(min(_MOST_LOG_ODDS, (1.0 - 2.0 * y) * residual[j]))  # against the person's own status
+            odds = math.exp(min(_MOST_LOG_ODDS, -y * residual[j]))  # against the person's own status
             density = 1.0 / (1.0 + odds)
-            residual[j] = (2.0 * y - 1.0) * odds * density
+            residual[j] = y * odds * density
         else:
             density = math.exp(0.5 * (nearest - residual[j] ** 2) / variance)
         a, b = pairs.first[j], pairs.second[j]
@@ -90,18 +91,21 @@ def evaluate(model: Model, beta: Floats, variance: float, frequencies: Floats, s
     If `sums` has room for the coefficients only, the other parameters are left out of score and information.
     `informed` is NumPy's type, since for a plain constant Numba would compile this again.
     """
-    pairs, fixed, size, spread = model.pairs, model.design.shape[1], len(sums.score), len(beta)
+    pairs, units, size, spread = model.pairs, model.units, len(sums.score), len(beta)
+    fixed = 1 + len(units.covariates)
     weight, residual = np.empty(len(pairs.first)), np.empty(len(pairs.first))
     where, values, own = np.empty(fixed + 5, np.int64), np.empty(fixed + 5), np.zeros(size)
-    loglik = 0.0
-    for i in range(len(model.trait)):
-        loglik += model.people[i] * _weigh_pairs(model, i, beta, variance, frequencies, weight, residual)
-        for j in range(pairs.start[model.pattern[i]], pairs.start[model.pattern[i] + 1]):
-            w, r, count = model.people[i] * weight[j], residual[j], fixed
+    loglik, g = 0.0, 0
+    for i in range(len(units.sign)):
+        if i == units.starts[g + 1]:
+            g += 1
+        loglik += units.people[i] * _weigh_pairs(model, g, i, beta, variance, frequencies, weight, residual)
+        for j in range(pairs.start[g], pairs.start[g + 1]):
+            w, r, count = units.people[i] * weight[j], residual[j], fixed
             if w < _UNLIKELY:
                 continue
             for k in range(fixed):
-                where[k], values[k] = k, model.design[i, k]
+                where[k], values[k] = k, units.covariates[k - 1, i] if k else 1.0
             for h in (np.uint64(pairs.first[j]), np.uint64(pairs.second[j])):
                 sums.copies[h] += w
                 where[count], values[count] = model.term[h], 1.0
@@ -126,7 +130,7 @@ def evaluate(model: Model, beta: Floats, variance: float, frequencies: Floats, s
                     sums.complete[model.place[h], model.place[h]] += w
                     where[count], values[count] = model.place[h], 1.0
                     count += 1
-            if pairs.start[model.pattern[i] + 1] - pairs.start[model.pattern[i]] > 1:
+            if pairs.start[g + 1] - pairs.start[g] > 1:
                 _add_outer(sums.lost, w, where, values, count)
                 for k in range(count):
                     own[where[k]] += w * values[k]
@@ -134,6 +138,6 @@ def evaluate(model: Model, beta: Floats, variance: float, frequencies: Floats, s
             for a in range(size - 1, -1, -1):
                 if own[a]:
                     for b in range(a + 1):
-                        sums.lost[a, b] -= own[a] * own[b] / model.people[i]
+                        sums.lost[a, b] -= own[a] * own[b] / units.people[i]
                     own[a] = 0.0
     return loglik

@@ -5,7 +5,7 @@ EM steps do not leave 0, and phasing drops such a haplotype's pairs, so both mus
 
 import numpy as np
 
-from haplopower.genetics.pairs import Pairs, index_pairs, pairs_around
+from haplopower.genetics.pairs import Pairs, index_pairs, keep_pairs, pairs_around
 from haplopower.genetics.phasing import Phase
 from haplopower.methods.haplotype_glm.likelihood import Model, empty_sums, evaluate
 from haplopower.numerics.arrays import Flags, Floats, Ints
@@ -13,18 +13,6 @@ from haplopower.numerics.jit import routine
 
 _FAINT, _TRACE, _SEED = 0.01, 1e-4, 0.05  # copies: of a haplotype that may be stuck, to try it, and to restart it
 _NEARLY_GROWING, _GROWING = 0.5, 1.01  # the factors by which an EM step multiplies a trace
-
-
-@routine
-def keep_pairs(pairs: Pairs, wanted: Flags) -> Pairs:
-    start, first, second, size = np.zeros(len(pairs.start), np.int64), pairs.first.copy(), pairs.second.copy(), 0
-    for g in range(len(start) - 1):
-        for j in range(pairs.start[g], pairs.start[g + 1]):
-            if wanted[j]:
-                first[size], second[size] = first[j], second[j]
-                size += 1
-        start[g + 1] = size
-    return Pairs(start, first[:size], second[:size], pairs.haplotypes)
 
 
 @routine
@@ -45,7 +33,7 @@ def around(model: Model, fitted: Phase, shifts: Ints, known: Flags, frequencies:
         a, b = pairs.first[j], pairs.second[j]
         wanted[j] = a < count and b < count and frequencies[a] * frequencies[b] > 0.0
     pairs = keep_pairs(Pairs(start, pairs.first, pairs.second, haplotypes), wanted)
-    return Model(model.people, model.trait, model.design, model.binary, model.pattern, pairs, model.term, model.place)
+    return Model(model.units, model.binary, pairs, model.term, model.place)
 
 
 @routine
@@ -56,7 +44,7 @@ def revive(
 
     The first look lacks some pairs of people with missing calls, so it passes all that come near growing to a second.
     """
-    count, chromosomes = len(frequencies), 2.0 * model.people.sum()
+    count, chromosomes = len(frequencies), 2.0 * model.units.people.sum()
     trial, known, growing = frequencies.copy(), frequencies > _FAINT / chromosomes, 0
     settled = known.copy()
     for h in range(count):

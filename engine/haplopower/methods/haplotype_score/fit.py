@@ -28,7 +28,7 @@ _ROUNDING = 1e-9  # in a variance
 @routine
 def _score_and_variance(fitted: Phase, slots: Ints, size: int, null: Null) -> tuple[Floats, Floats]:
     """Of the haplotypes with a slot below `size`, allowing for the covariates and for phase (Louis 1982)."""
-    pairs, sums, nuisance = fitted.pairs, null.sums, len(null.effects)
+    pairs, sums, nuisance = fitted.pairs, null.units.sums, len(null.effects)
     score, matrix, cross = np.zeros(size + 1), np.zeros((size + 1, size + 1)), np.zeros((size + 1, nuisance))
     expected = np.zeros(size + 1)
     for g in range(sums.shape[1]):

@@ -11,7 +11,7 @@ import numpy as np
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import leaf, routine
 from haplopower.numerics.linalg import copy, dot
-from haplopower.numerics.rows import fill
+from haplopower.numerics.rows import add_rows, fill
 from haplopower.numerics.special import exp, sum_of_logs
 
 
@@ -43,10 +43,7 @@ def empty_mixture(binary: bool, counted: bool, predictors: int, rows: int, start
 @leaf
 def linear_predictor(model: Mixture, theta: Floats, eta: Floats) -> None:
     fill(eta, 0.0)
-    for j in range(len(model.design)):
-        effect, values = theta[j], model.design[j]
-        for i in range(len(eta)):
-            eta[i] += effect * values[i]
+    add_rows(eta, 1.0, theta[: len(model.design)], model.design)
 
 
 @leaf

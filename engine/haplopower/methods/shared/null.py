@@ -13,13 +13,15 @@ from haplopower.methods.shared.three_class import (
     CURVATURES,
     RESIDUALS,
     SQUARES,
+    Units,
     sum_by_pattern,
     three_class,
     units_of,
 )
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import inline, leaf, routine
-from haplopower.numerics.rows import fill
+from haplopower.numerics.linalg import dot
+from haplopower.numerics.rows import add_rows, fill, total
 
 # Above this logistic log-likelihood everyone's own status is the likelier, so the predictors separate the data.
 _SEPARATED = -math.log(2.0)
@@ -28,7 +30,7 @@ _SEPARATED = -math.log(2.0)
 class Null(NamedTuple):
     loglik: float
     effects: Floats  # the intercept, then the covariates'
-    sums: Floats  # as in Units
+    units: Units  # with their sums
     factor: Floats  # Cholesky's, of the information on the effects
 
 
@@ -65,26 +67,26 @@ def null_failure(sample: People, loglik: float) -> int:
 @routine
 def null_by_pattern(sample: People, patterns: Patterns) -> Null:
     """With the sums that a score test needs. For a continuous trait, those take the unbiased residual variance."""
-    size, n = sample.columns.shape
+    (size, n), units = sample.columns.shape, units_of(sample.columns, sample.binary, patterns)
     if sample.binary:
-        units, theta = units_of(sample.columns, patterns), np.empty(CLASSES + size - 1)
+        theta = np.empty(CLASSES + size - 1)
         model, solver = three_class(units), empty_solver(len(theta))
         loglik = fit_null(model, solver, sample, CLASSES, theta, FOR_ESTIMATES)
         sum_by_pattern(model, units)
-        return Null(loglik, theta[CLASSES - 1 :], units.sums, solver.factor)
+        return Null(loglik, theta[CLASSES - 1 :], units, solver.factor)
 
     precision = math.exp(-2.0 * sample.start[-1]) * (n - size) / n
-    sums, factor = np.zeros((CURVATURES + size, len(patterns.people))), np.zeros((size, size))
-    for i in range(n):
-        g, residual = np.uint64(patterns.of_person[i]), sample.columns[-1, i]
+    sums, factor, residuals = units.sums, np.zeros((size, size)), units.sign.copy()
+    add_rows(residuals, -1.0, sample.start[1:-1], units.covariates)
+    for g in range(len(patterns.people)):
+        begin, end = units.starts[g], units.starts[g + 1]
+        own = residuals[begin:end]
+        sums[RESIDUALS, g], sums[SQUARES, g] = precision * total(own), precision**2 * dot(own, own)
+        sums[CURVATURES, g] = precision * len(own)
         for j in range(size - 1):
-            residual -= sample.start[1 + j] * sample.columns[j, i]
-            sums[CURVATURES + 1 + j, g] += precision * sample.columns[j, i]
-        sums[RESIDUALS, g] += precision * residual
-        sums[SQUARES, g] += (precision * residual) ** 2
-        sums[CURVATURES, g] += precision
+            sums[CURVATURES + 1 + j, g] = precision * total(units.covariates[j, begin:end])
     factor[0, 0] = math.sqrt(n * precision)
     for j in range(size - 1):
         for k in range(j + 1):
             factor[1 + j, 1 + k] = math.sqrt(precision) * sample.factor[j, k] / sample.scale[j]
-    return Null(-n * (sample.start[-1] + 0.5 * math.log(2.0 * math.pi * math.e)), sample.start[:-1], sums, factor)
+    return Null(-n * (sample.start[-1] + 0.5 * math.log(2.0 * math.pi * math.e)), sample.start[:-1], units, factor)

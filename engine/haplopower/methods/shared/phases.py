@@ -8,7 +8,7 @@ from haplopower.genetics.data import Batch
 from haplopower.genetics.pairs import Coding, Pairs, Patterns, coding_of, haplotype_names
 from haplopower.genetics.phasing import ABSENT, Phase, phase
 from haplopower.numerics.arrays import Bytes, Floats, Ints
-from haplopower.numerics.jit import kernel
+from haplopower.numerics.jit import kernel, leaf
 
 _ARRAYS = 11  # of one Phase
 
@@ -26,6 +26,21 @@ class Phases(NamedTuple):
         return sum(array.nbytes for array in self)
 
 
+@leaf
+def _pack(arrays: tuple[Ints, ...], words: Ints, start: int, bounds: Ints) -> bool:
+    """Fill in their bounds, and copy them in from `start` on. Return False if they do not fit."""
+    bounds[0] = start
+    for k, array in enumerate(arrays):
+        bounds[k + 1] = bounds[k] + len(array)
+    if bounds[-1] > len(words):
+        return False
+    for k, array in enumerate(arrays):
+        place = words[bounds[k] :]
+        for i in range(len(array)):
+            place[i] = array[i]
+    return True
+
+
 @kernel
 def _phase_all(alleles: Bytes, coding: Coding) -> Phases:
     count, size = len(alleles), 0
@@ -38,18 +53,11 @@ def _phase_all(alleles: Bytes, coding: Coding) -> Phases:
             pairs.start, pairs.first, pairs.second, pairs.haplotypes,
             posterior.view(np.int64), frequencies.view(np.int64),
         )  # fmt: skip
-        bounds[r, 0] = size
-        for k in range(_ARRAYS):
-            bounds[r, k + 1] = bounds[r, k] + len(arrays[k])
-        if bounds[r, -1] > len(words):  # make room for the rest at the mean so far, and a quarter more
+        while not _pack(arrays, words, size, bounds[r]):  # make room for all at the mean so far, and a quarter more
             words, earlier = np.empty(bounds[r, -1] * count // (r + 1) * 5 // 4, np.int64), words
             for i in range(size):
                 words[i] = earlier[i]
-        for array in arrays:
-            place = words[size:]
-            for i in range(len(array)):
-                place[i] = array[i]
-            size += len(array)
+        size = bounds[r, -1]
     return Phases(words, bounds, loglik, failure)
 
 

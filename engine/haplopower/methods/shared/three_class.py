@@ -1,7 +1,8 @@
 """The BTN likelihood for a binary trait (the paper's equations 9 and 10), tuned for speed.
 
 The parameters `theta` are one intercept for each composite diplotype (0, 1 and 2 copies of the haplotype), then
-the effects of the standardised covariates. mixture.py fits this model too, and wider ones, more slowly.
+the effects of the standardised covariates. mixture.py fits this model too, and wider ones, but `btn` takes three to
+four times as long with it.
 """
 
 import math
@@ -35,7 +36,7 @@ class ThreeClass(NamedTuple):
 class Units(NamedTuple):
     """Sorted by genotype: pattern g has those from `starts[g]` to `starts[g + 1]`."""
 
-    sign: Floats  # 1 for cases and -1 for controls
+    sign: Floats  # 1 for cases and -1 for controls; or a continuous trait, standardised
     people: Floats
     covariates: Floats  # [covariate, unit]
     starts: Ints
@@ -59,11 +60,11 @@ _RUN = 8  # runs are multiples of this, so that they fill whole vectors
 
 
 @routine
-def units_of(columns: Floats, patterns: Patterns) -> Units:
+def units_of(columns: Floats, binary: bool, patterns: Patterns) -> Units:
     """From People's columns."""
     covariates, sign, pattern, people = columns[:-1], columns[-1], patterns.of_person, patterns.people
     starts, sums = np.zeros(len(people) + 1, np.int64), np.empty((CURVATURES + len(columns), len(people)))
-    if len(covariates):
+    if len(covariates) or not binary:
         rows = np.empty(columns.shape)
         for g in range(1, len(people)):
             starts[g + 1] = starts[g] + int(people[g - 1])  # a cursor, which ends as the start of the next pattern
@@ -74,11 +75,11 @@ def units_of(columns: Floats, patterns: Patterns) -> Units:
             for j in range(len(columns)):
                 rows[j, place] = columns[j, i]
         return Units(rows[-1], np.ones(len(sign)), rows[:-1], starts, sums)
-    cases, rows, size = np.zeros(len(people)), np.empty((2, 2 * len(people))), 0
+    cases, rows, size = np.zeros(len(people), np.int64), np.empty((2, 2 * len(people))), 0
     for i in range(len(sign)):
-        cases[np.uint64(pattern[i])] += 1.0 if sign[i] > 0.0 else 0.0
+        cases[np.uint64(pattern[i])] += sign[i] > 0.0
     for g in range(len(people)):
-        for own, count in ((-1.0, people[g] - cases[g]), (1.0, cases[g])):
+        for own, count in ((-1.0, people[g] - cases[g]), (1.0, float(cases[g]))):
             if count > 0.0:
                 rows[0, size], rows[1, size] = own, count
                 size += 1
