@@ -73,9 +73,9 @@ def test_shuffled_traits_need_no_phasing(phased):
 def test_all_the_shuffles_of_an_analysis_phase_once(tmp_path, phased):
     haplopower.simulate(btn_study(n=300), 0, 0, tmp_path / "data.csv")
     (fit,) = analyze(
-        tmp_path / "data.csv", "haplotype_score", "--region", "g=snp1,snp2", "--trait", "y", "--shuffles", 90
+        tmp_path / "data.csv", "haplotype_score", "--region", "g=snp1,snp2", "--trait", "y", "--shuffles", 110
     )
-    assert fit["permutation"]["shuffles"] == 90
+    assert fit["permutation"]["shuffles"] == 110
     assert phased == [1, 1]  # for the fit, and for the shuffles
 
 
