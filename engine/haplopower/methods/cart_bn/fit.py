@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from haplopower.genetics.coding import Labels, append_digit, renumber
-from haplopower.methods.cart_bn.network import MOST_EXACT, Table, best_network, pool
+from haplopower.methods.cart_bn.network import COUNT, MOST_EXACT, SQUARES, TOTAL, Table, best_network, pool
 from haplopower.methods.cart_bn.tree import Groups, Limits, Tree, distinct, grow
 from haplopower.methods.genes import DATA_FAILURES, NO_VARIATION, USABLE, Sample, complete_cases, trait_residuals
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
@@ -14,9 +14,10 @@ from haplopower.numerics.jit import kernel, routine
 
 STATUSES = ("exact_search", "greedy_search")
 FAILURES = DATA_FAILURES | {"prior_too_small": "prior_size must exceed the nodes' number of joint levels"}
-_FIRST_FAILURE = len(STATUSES)
+_EXACT, _GREEDY, _FIRST_FAILURE = range(len(STATUSES) + 1)
 _PRIOR_TOO_SMALL = _FIRST_FAILURE + len(DATA_FAILURES)
 LEAVES = -1
+_CODES = 3  # that a SNP can have
 
 
 class Nodes(NamedTuple):
@@ -44,9 +45,9 @@ def _collapse(sample: Sample, binary: bool) -> tuple[Groups, Labels]:
     groups, labels = distinct(codes)
     for i in range(len(trait)):
         group, value = labels[i], trait[i]
-        groups.sums[group, 0] += 1.0
-        groups.sums[group, 1] += value
-        groups.sums[group, 2] += value * value
+        groups.sums[group, COUNT] += 1.0
+        groups.sums[group, TOTAL] += value
+        groups.sums[group, SQUARES] += value * value
     return groups, labels
 
 
@@ -61,33 +62,39 @@ def _table(values: Labels, levels: Ints, sums: Floats, binary: bool, prior_size:
     rows, pooled = np.empty((len(levels), len(members)), np.uint32), np.zeros((len(members), 3))
     pool(sums, labels, pooled)
     for row in range(len(members)):
-        people, squares = people + pooled[row, 0], squares + pooled[row, 2]
+        people, squares = people + pooled[row, COUNT], squares + pooled[row, SQUARES]
         for node in range(len(levels)):
             rows[node, row] = values[node, members[row]]
     imaginary = prior_size if prior_size > 0.0 else 2.0 * cells
-    squares = 0.0 if binary else squares / people * (imaginary - cells) if imaginary > cells else math.nan
-    return Table(rows, levels, pooled, imaginary, squares)
+    prior_squares = squares / people * (imaginary - cells) if imaginary > cells else math.nan
+    return Table(rows, levels, pooled, imaginary, 0.0 if binary else prior_squares)
 
 
 @routine
 def _nodes(groups: Groups, starts: Ints, binary: bool, limits: Limits, prior_size: float) -> Nodes:
     """A gene's node is its tree's leaf; with no split, each SNP that varies is a node."""
     snps, size = starts[-1], len(groups.sums)
-    values, facts, count = np.empty((snps + 1, size), np.uint32), np.empty((3, snps + 1), np.int64), 0
-    levels, genes, loci = facts[0], facts[1], facts[2]
+    values, levels = np.empty((snps + 1, size), np.uint32), np.empty(snps + 1, np.int64)
+    genes, loci, count = np.empty(snps, np.int64), np.empty(snps, np.int64), 0
     for gene in range(len(starts) - 1):
         tree, leaves = grow(groups.codes[starts[gene] : starts[gene + 1]], groups.sums, binary, limits)
         split = tree.left[0] > 0
-        for snp in range(starts[gene], starts[gene] + 1 if split else starts[gene + 1]):
+        for snp in range(starts[gene], starts[gene + 1]):
             for group in range(size):
                 values[count, group] = leaves[group] if split else np.uint32(groups.codes[snp, group])
-            levels[count] = len(renumber(values[count], len(tree.left) if split else 3))
-            genes[count], loci[count] = gene, LEAVES if split else snp
-            count += levels[count] > 1
-    for group in range(size if binary else 0):
-        values[count, group] = groups.codes[snps, group]
-    levels[count] = 2
-    return Nodes(_table(values, levels[: count + binary], groups.sums, binary, prior_size), genes[:count], loci[:count])
+            levels[count] = len(renumber(values[count], len(tree.left) if split else _CODES))
+            if levels[count] > 1:
+                genes[count], loci[count] = gene, LEAVES if split else snp
+                count += 1
+            if split:
+                break
+    genes, loci = genes[:count], loci[:count]
+    if binary:
+        for group in range(size):
+            values[count, group] = groups.codes[snps, group]
+        levels[count] = 2
+        count += 1
+    return Nodes(_table(values, levels[:count], groups.sums, binary, prior_size), genes, loci)
 
 
 @routine
@@ -98,7 +105,7 @@ def _fit(sample: Sample, starts: Ints, binary: bool, limits: Limits, prior_size:
         return _FIRST_FAILURE + NO_VARIATION, nodes, nodes.gene
     if math.isnan(nodes.table.prior_squares):
         return _PRIOR_TOO_SMALL, nodes, nodes.gene
-    return int(len(nodes.table.levels) > MOST_EXACT), nodes, best_network(nodes.table)
+    return _EXACT if len(nodes.table.levels) <= MOST_EXACT else _GREEDY, nodes, best_network(nodes.table)
 
 
 @kernel
@@ -137,7 +144,9 @@ def fit_batch(
         if sample.failure != USABLE:
             continue
         status[r], nodes, parents = _fit(sample, starts, binary, limits, prior_size)
-        count = len(nodes.gene) if status[r] < _FIRST_FAILURE else 0
+        if status[r] >= _FIRST_FAILURE:
+            continue
+        count = len(nodes.gene)
         for node in range(count):
             split[r, nodes.gene[node]] = nodes.snp[node] == LEAVES
             for other in range(count + 1):

@@ -14,6 +14,9 @@ from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import inline, kernel, leaf, routine
 
 MOST_EXACT = 12  # discrete nodes; the exact search takes time 2^nodes
+COUNT, TOTAL, SQUARES = range(3)  # the columns of any `sums`: of 1, the trait and its square
+_TIE, _LEAST_GAIN = 1e-9, 1e-7  # of scores
+_STIRLING = 1e6  # from where that formula is used
 
 
 class Table(NamedTuple):
@@ -21,7 +24,7 @@ class Table(NamedTuple):
 
     values: Labels  # [node, row], from 0
     levels: Ints
-    sums: Floats  # [row, 3]: of 1, a centred continuous trait and its square
+    sums: Floats  # [row, 3]; a continuous trait is centred
     prior_size: float  # the imaginary sample
     prior_squares: float  # of a continuous trait; else 0
 
@@ -30,16 +33,16 @@ class Table(NamedTuple):
 def pool(sums: Floats, labels: Labels, pooled: Floats) -> None:
     """Add each row of `sums` to the row of `pooled` that its label gives."""
     for row in range(len(labels)):
-        label, count, total, squares = labels[row], sums[row, 0], sums[row, 1], sums[row, 2]
-        pooled[label, 0] += count
-        pooled[label, 1] += total
-        pooled[label, 2] += squares
+        label, count, total, squares = labels[row], sums[row, COUNT], sums[row, TOTAL], sums[row, SQUARES]
+        pooled[label, COUNT] += count
+        pooled[label, TOTAL] += total
+        pooled[label, SQUARES] += squares
 
 
 @inline
 def _log_rising(start: float, log_gamma: float, count: float) -> float:
     """log Γ(start + count) - log Γ(start), given the second; by Stirling's formula where the two would cancel."""
-    if start > 1e6:
+    if start > _STIRLING:
         return (start + count - 0.5) * math.log1p(count / start) + count * (math.log(start) - 1.0)
     return math.lgamma(start + count) - log_gamma
 
@@ -59,12 +62,12 @@ def set_scores(table: Table, nodes: int) -> tuple[float, float]:
     pool(table.sums, labels, sums)
     whole, half, people, joint, trait = math.lgamma(weight), math.lgamma(0.5 * weight), 0.0, 0.0, 0.0
     for cell in range(size):
-        count = sums[cell, 0]
+        count = sums[cell, COUNT]
         if count > 0.0:
             people += count
             joint += _log_rising(weight, whole, count)
             if squares > 0.0:
-                added = sums[cell, 2] - sums[cell, 1] ** 2 / (weight + count)
+                added = sums[cell, SQUARES] - sums[cell, TOTAL] ** 2 / (weight + count)
                 trait += _log_rising(0.5 * weight, half, 0.5 * count) - 0.5 * math.log(1.0 + count / weight)
                 trait -= 0.5 * (weight + count) * math.log1p(added / squares)
     joint -= _log_rising(table.prior_size, math.lgamma(table.prior_size), people)
@@ -81,7 +84,7 @@ def _exact(table: Table, parents: Ints) -> None:
     trait = -math.inf
     for nodes in range(sets):
         joint[nodes], score = set_scores(table, nodes)
-        if table.prior_squares > 0.0 and score > trait + 1e-9:
+        if table.prior_squares > 0.0 and score > trait + _TIE:
             trait, parents[count] = score, nodes
     for nodes in range(sets):
         total[nodes] = -math.inf if nodes else 0.0
@@ -91,9 +94,9 @@ def _exact(table: Table, parents: Ints) -> None:
                 best[node, nodes], chosen[node, nodes] = joint[nodes | 1 << node] - joint[nodes], nodes
                 for other in range(count):
                     fewer = nodes & ~(1 << other)
-                    if fewer != nodes and best[node, fewer] >= best[node, nodes] - 1e-9:
+                    if fewer != nodes and best[node, fewer] >= best[node, nodes] - _TIE:
                         best[node, nodes], chosen[node, nodes] = best[node, fewer], chosen[node, fewer]
-            elif total[without] + best[node, without] >= total[nodes] - 1e-9:  # in a tie, the trait comes last
+            elif total[without] + best[node, without] >= total[nodes] - _TIE:  # in a tie, the trait comes last
                 total[nodes], last[nodes] = total[without] + best[node, without], node
     nodes = sets - 1
     while nodes:
@@ -121,8 +124,9 @@ def _is_ancestor(parents: Ints, node: int, of: int) -> bool:
     while reached != of:
         reached = of
         for other in range(len(parents)):
-            of |= parents[other] * (reached >> other & 1)
-    return reached >> node & 1 == 1
+            if reached >> other & 1:
+                of |= parents[other]
+    return bool(reached >> node & 1)
 
 
 @routine
@@ -130,30 +134,37 @@ def _climb(table: Table, parents: Ints) -> None:
     """From the empty network, add, remove or reverse the arc that gains most, until none gains."""
     count = len(table.levels)
     gains, stale = np.zeros((len(parents), count)), (1 << len(parents)) - 1
-    while stale:
+    while True:
         for child in range(len(parents)):
-            for parent in range(count if stale >> child & 1 else 0):
-                toggled = _node_score(table, child, parents[child] ^ 1 << parent)
-                gains[child, parent] = 0.0 if parent == child else toggled - _node_score(table, child, parents[child])
-        most, stale, best_child, best_parent = 1e-7, 0, 0, 0
+            if stale >> child & 1:
+                standing = _node_score(table, child, parents[child])
+                for parent in range(count):
+                    if parent != child:
+                        gains[child, parent] = _node_score(table, child, parents[child] ^ 1 << parent) - standing
+        most, stale, best_child, best_parent = _LEAST_GAIN, 0, 0, 0
         for child in range(len(parents)):
             for parent in range(count):
                 gain, changed, others = gains[child, parent], 1 << child, parents[child] & ~(1 << parent)
                 if others == parents[child]:
-                    gain *= not _is_ancestor(parents, child, 1 << parent)
+                    if _is_ancestor(parents, child, 1 << parent):  # the arc would close a cycle
+                        continue
                 elif child < count and gains[parent, child] > 0.0 and not _is_ancestor(parents, parent, others):
                     gain, changed = gain + gains[parent, child], changed | 1 << parent
                 if gain > most:
                     most, stale, best_child, best_parent = gain, changed, child, parent
-        parents[best_child] ^= (stale >> best_child & 1) << best_parent
-        parents[best_parent] |= (stale >> best_parent & 1) << best_child
+        if not stale:
+            return
+        parents[best_child] ^= 1 << best_parent
+        if stale >> best_parent & 1:  # the arc is reversed
+            parents[best_parent] |= 1 << best_child
 
 
 @routine
 def best_network(table: Table) -> Ints:
     """Each node's parents."""
-    parents = np.zeros(len(table.levels) + (table.prior_squares > 0.0), np.int64)
-    if len(table.levels) <= MOST_EXACT:
+    discrete = len(table.levels)
+    parents = np.zeros(discrete + 1 if table.prior_squares > 0.0 else discrete, np.int64)
+    if discrete <= MOST_EXACT:
         _exact(table, parents)
     else:
         _climb(table, parents)

@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from haplopower.genetics.coding import Labels, group_people
-from haplopower.methods.cart_bn.network import pool
+from haplopower.methods.cart_bn.network import COUNT, SQUARES, TOTAL, pool
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import leaf, routine
 
 _DEEPEST = 30
 _TIE = 1.0 + 1e-10  # what exceeds by less than this is equal but for rounding
+_NO_GAIN = 1e-14  # as a share of the root's risk
+_ROOT = np.int64(0)  # for a plain 0, Numba would compile `_open` a second time
+_RISK, _SPLITS = range(2)  # what remains below a finished node
 
 
 class Limits(NamedTuple):
@@ -23,7 +26,7 @@ class Groups(NamedTuple):
     """The distinct genotypes of a data set or a gene, which stand for its people."""
 
     codes: Bytes  # [SNP, group]
-    sums: Floats  # [group, 3]: of 1, the trait and its square
+    sums: Floats  # [group, 3]
 
 
 class Tree(NamedTuple):
@@ -57,10 +60,10 @@ def _open(tree: Tree, node: int, first: int, stop: int, groups: Groups, binary: 
     tree.left[node], tree.first[node], tree.stop[node] = 0, first, stop
     count = total = squares = 0.0
     for group in tree.order[first:stop]:
-        count += groups.sums[group, 0]
-        total += groups.sums[group, 1]
-        squares += groups.sums[group, 2]
-    tree.sums[node, 0], tree.sums[node, 1], tree.sums[node, 2] = count, total, squares
+        count += groups.sums[group, COUNT]
+        total += groups.sums[group, TOTAL]
+        squares += groups.sums[group, SQUARES]
+    tree.sums[node, COUNT], tree.sums[node, TOTAL], tree.sums[node, SQUARES] = count, total, squares
     tree.risk[node] = min(total, count - total) if binary else max(0.0, squares - total * total / count)
 
 
@@ -71,19 +74,22 @@ def _split(tree: Tree, node: int, groups: Groups, min_leaf: int, least_gain: flo
     For a 0/1 trait the fall in Gini's impurity is twice that in the sum of squares, so one rule serves both.
     """
     own, best, found = tree.order[tree.first[node] : tree.stop[node]], least_gain, False
-    count, mean = tree.sums[node, 0], tree.sums[node, 1] / tree.sums[node, 0]
-    for snp in range(len(groups.codes) if len(own) > 1 else 0):
+    count, mean = tree.sums[node, COUNT], tree.sums[node, TOTAL] / tree.sums[node, COUNT]
+    if len(own) < 2:
+        return 0
+    for snp in range(len(groups.codes)):
         codes = groups.codes[snp]
         for cut in range(2):
             low, total, seen = 0.0, 0.0, 0
-            for group in own:
+            for group in own:  # with no branch, since the codes cannot be predicted
                 inside = codes[group] <= cut
-                low += inside * groups.sums[group, 0]
-                total += inside * groups.sums[group, 1]
+                low += inside * groups.sums[group, COUNT]
+                total += inside * groups.sums[group, TOTAL]
                 seen |= codes[group]
             excess = total - low * mean
-            if min(low, count - low) >= min_leaf and excess * excess * count / (low * (count - low)) > best * _TIE:
-                best, found = excess * excess * count / (low * (count - low)), True
+            gain = excess * excess * count / (low * (count - low))
+            if min(low, count - low) >= min_leaf and gain > best * _TIE:
+                best, found = gain, True
                 tree.snp[node], tree.cut[node], tree.low_left[node] = snp, cut, excess < 0.0
             if seen < 2:  # there is no second cut
                 break
@@ -103,16 +109,16 @@ def _close(tree: Tree, node: int, kept: Floats, price: float) -> None:
 
     `kept` has each finished node's remaining risk and number of splits.
     """
-    left = tree.left[node]
-    weaker = left if tree.complexity[left + 1] > tree.complexity[left] else left + 1
-    risk, splits = kept[left, 0] + kept[left + 1, 0], kept[left, 1] + kept[left + 1, 1] + 1.0
-    for child in (weaker, 2 * left + 1 - weaker):
+    left, right = tree.left[node], tree.left[node] + 1
+    weaker_first = (left, right) if tree.complexity[right] > tree.complexity[left] else (right, left)
+    risk, splits = kept[left, _RISK] + kept[right, _RISK], kept[left, _SPLITS] + kept[right, _SPLITS] + 1.0
+    for child in weaker_first:
         if (tree.risk[node] - risk) / splits <= tree.complexity[child] * _TIE:
             break
-        risk, splits = risk + tree.risk[child] - kept[child, 0], splits - kept[child, 1]
+        risk, splits = risk + tree.risk[child] - kept[child, _RISK], splits - kept[child, _SPLITS]
     tree.complexity[node] = (tree.risk[node] - risk) / splits
     if tree.complexity[node] > price * _TIE:
-        kept[node, 0], kept[node, 1] = risk, splits
+        kept[node, _RISK], kept[node, _SPLITS] = risk, splits
     else:
         tree.left[node] = 0
 
@@ -127,22 +133,24 @@ def grow(codes: Bytes, sums: Floats, binary: bool, limits: Limits) -> tuple[Tree
     groups, labels = distinct(codes)
     pool(sums, labels, groups.sums)
     size = len(groups.sums)
-    whole, real, kept = np.zeros((8, 2 * size), np.int64), np.zeros((3, 2 * size)), np.zeros((2 * size, 2))
-    order, leaves, by_node = np.empty(size, np.uint32), np.empty(size, np.uint32), np.zeros((2 * size, 3))
+    places = 2 * size  # for nodes
+    whole, by_node = np.zeros((6, places), np.int64), np.zeros((places, 3))  # one allocation for the tree's integers
+    order, leaves = np.empty(size, np.uint32), np.empty(size, np.uint32)
     for group in range(size):
         order[group] = group
-    tree = Tree(whole[0], whole[1], whole[2], whole[3], whole[4], whole[5], by_node, real[0], real[1], order)
-    visits, path, ceiling = whole[6], whole[7], real[2]
-    _open(tree, path[0], path[0], size, groups, binary)
+    risks, complexities, ceiling, kept = np.zeros(places), np.zeros(places), np.zeros(places), np.zeros((places, 2))
+    tree = Tree(whole[0], whole[1], whole[2], whole[3], whole[4], whole[5], by_node, risks, complexities, order)
+    visits, path = np.zeros(places, np.int64), np.zeros(places, np.int64)
+    _open(tree, _ROOT, _ROOT, size, groups, binary)
     ceiling[0], price, nodes, depth = tree.risk[0], limits.cp * tree.risk[0], 1, 0
     while depth >= 0:
         node = path[depth]
         left, risk, middle = tree.left[node], tree.risk[node], 0
         visits[node] += 1
         if visits[node] == 1:
-            kept[node, 0], tree.complexity[node], worth = risk, price, min(risk, ceiling[node])
-            if tree.sums[node, 0] >= limits.min_split and worth > price * _TIE and depth < _DEEPEST:
-                middle = _split(tree, node, groups, limits.min_leaf, 1e-14 * tree.risk[0])
+            kept[node, _RISK], tree.complexity[node], worth = risk, price, min(risk, ceiling[node])
+            if tree.sums[node, COUNT] >= limits.min_split and worth > price * _TIE and depth < _DEEPEST:
+                middle = _split(tree, node, groups, limits.min_leaf, _NO_GAIN * tree.risk[0])
             if middle:
                 _open(tree, nodes, tree.first[node], middle, groups, binary)
                 _open(tree, nodes + 1, middle, tree.stop[node], groups, binary)
@@ -150,7 +158,7 @@ def grow(codes: Bytes, sums: Floats, binary: bool, limits: Limits) -> tuple[Tree
                 nodes += 2
             depth += 1 if middle else -1
         elif visits[node] == 2:
-            worth = max((risk - kept[left, 0]) / (kept[left, 1] + 1.0), risk - tree.risk[left])
+            worth = max((risk - kept[left, _RISK]) / (kept[left, _SPLITS] + 1.0), risk - tree.risk[left])
             ceiling[left + 1], path[depth + 1] = min(worth, ceiling[node]) - price, left + 1
             depth += 1
         else:
@@ -158,8 +166,9 @@ def grow(codes: Bytes, sums: Floats, binary: bool, limits: Limits) -> tuple[Tree
             depth -= 1
 
     for node in range(nodes - 1, -1, -1):  # ancestors come later, and so overwrite what was pruned
-        for position in range(tree.first[node], tree.stop[node] if tree.left[node] == 0 else 0):
-            leaves[order[position]] = node
+        if tree.left[node] == 0:
+            for position in range(tree.first[node], tree.stop[node]):
+                leaves[order[position]] = node
     for i in range(len(labels)):
         labels[i] = leaves[labels[i]]
     return tree, labels

@@ -26,6 +26,7 @@ from haplopower.numerics.jit import kernel, leaf, routine
 _BEAM = 4
 _LONGEST_TERM = 3  # that is added in one step
 _PATIENCE = 2  # sizes in a row that may fail to gain
+_ALONE, _WITH_OTHERS = np.True_, np.False_  # for each plain bool, Numba would compile `fill_place` again
 
 
 @leaf
@@ -33,7 +34,7 @@ def _to_dual(rule: Ints) -> bool:
     """Turn a plain AND or a plain OR into its De Morgan dual. Any other rule is left as it is."""
     size, terms = size_of(rule), 0
     for j in range(size):
-        terms += ends_term(rule, j)
+        terms += 1 if ends_term(rule, j) else 0
     if 1 < terms < size:
         return False
     for j in range(size):
@@ -54,9 +55,8 @@ def _grow(sample: Sample, criterion: Criterion, rule: Ints, ranking: Ranking, sp
             if not repeats and (j == size or ends_term(base, j)):
                 place = min(j + 1, size)
                 copy_rule(base, trial)
-                insert_marker(trial, place, PRESENT | NEW_TERM * (j == size))
-                alone = place < 0  # never; but a constant would compile fill_place a second time
-                fill_place(sample, criterion, trial, place, ranking, space, alone)
+                insert_marker(trial, place, (PRESENT | NEW_TERM) if j == size else PRESENT)
+                fill_place(sample, criterion, trial, place, ranking, space, _WITH_OTHERS)
 
 
 @leaf
@@ -89,9 +89,11 @@ def _add_term(sample: Sample, criterion: Criterion, rule: Ints, space: Space, fo
             for earlier in beam.rules:
                 if size_of(earlier) == place:
                     copy_rule(earlier, trial)
-                    trial[place] = PRESENT | NEW_TERM * (place == size)
-                    for alone in range(place == size, 1 + (place + 1 < stop)):
-                        fill_place(sample, criterion, trial, place, promising if alone else finished, space, alone > 0)
+                    trial[place] = (PRESENT | NEW_TERM) if place == size else PRESENT
+                    if place > size:  # `_grow` has tried the terms of one marker
+                        fill_place(sample, criterion, trial, place, finished, space, _WITH_OTHERS)
+                    if place + 1 < stop:
+                        fill_place(sample, criterion, trial, place, promising, space, _ALONE)
             keep_if_best(found, search, finished.rules[0], finished.scores[0])
             beam = promising
 
@@ -138,9 +140,10 @@ def _search(haplotypes: Bytes, counts: Ints, labels: Bytes, criterion: Criterion
             offer(grown, ahead, *score_rule(sample, criterion, ahead, space.bitsets))
         if size == 2:
             all_pairs(haplotypes, counts, labels, sample, criterion, beam.rules[0, 0] >> REGION_SHIFT, grown)
-        for rule in beam.rules:
-            if size != 2 and size_of(rule) == size - 1:
-                _grow(sample, criterion, rule, grown, space)
+        else:
+            for place in range(len(beam.rules)):
+                if size_of(beam.rules[place]) == size - 1:
+                    _grow(sample, criterion, beam.rules[place], grown, space)
         if size > 2:
             _exchange(sample, criterion, grown, space, found, search)
         keep_if_best(found, search, grown.rules[0], grown.scores[0])

@@ -17,6 +17,9 @@ from haplopower.numerics.jit import inline, leaf, routine
 U = np.uint64
 CASE, CONTROL, LEFT_OUT = 1, 0, -1
 TIE = 1e-6  # scores this close are equal
+_HALF = 32  # bits of a tally
+ONE_CASE = 1 << _HALF
+_SHORT = 4  # markers, for `_count_short`
 
 
 class Criterion(NamedTuple):
@@ -36,11 +39,22 @@ class Sample(NamedTuple):
     complete: bool  # nobody is missing anywhere
 
 
+@inline
+def tally_of(cases: int, controls: int) -> int:
+    return cases << _HALF | controls
+
+
+@inline
+def counts_of(group: int) -> tuple[int, int]:
+    """The cases and controls in a tally."""
+    return group >> _HALF, group & (ONE_CASE - 1)
+
+
 @routine
 def pack(haplotypes: Bytes, counts: Ints, labels: Bytes, penalised: bool) -> Sample:
     """From `haplotypes[region, 2, person]`, each region's number of them, and CASE, CONTROL or LEFT_OUT for each."""
     cases = controls = 0
-    for label in labels:
+    for label in labels:  # this loop and the next add booleans, since permuted labels would foil a branch
         cases, controls = cases + (label == CASE), controls + (label == CONTROL)
     case_words = (cases + 63) // 64
     words = case_words + (controls + 63) // 64
@@ -51,7 +65,7 @@ def pack(haplotypes: Bytes, counts: Ints, labels: Bytes, penalised: bool) -> Sam
             place = next_case if labels[i] == CASE else next_control
             next_case, next_control = next_case + (labels[i] == CASE), next_control + (labels[i] == CONTROL)
             people[place] = i
-            everyone[place >> 6] |= U(1) << U(place & 63)
+            everyone[U(place) // U(64)] |= U(1) << U(place % 64)
     start, mask_cost = np.zeros(len(counts) + 1, np.int64), np.zeros(len(counts))
     for region in range(len(counts)):
         start[region + 1] = start[region] + (1 << counts[region])
@@ -61,8 +75,8 @@ def pack(haplotypes: Bytes, counts: Ints, labels: Bytes, penalised: bool) -> Sam
         own = carriers[start[region] : start[region + 1]]
         _fill_region(haplotypes[region], people, everyone, own)
         for w in range(words):
-            complete &= own[-1, w] == everyone[w]
-    return Sample(carriers, start, mask_cost, everyone, case_words, cases << 32 | controls, complete)
+            complete = complete and own[-1, w] == everyone[w]
+    return Sample(carriers, start, mask_cost, everyone, case_words, tally_of(cases, controls), complete)
 
 
 @leaf
@@ -94,7 +108,7 @@ def tally(first: Words, second: Words, case_words: int) -> int:
         cases += popcount(first[w] & second[w])
     for w in range(U(case_words), U(len(first))):
         controls += popcount(first[w] & second[w])
-    return cases << 32 | controls
+    return tally_of(cases, controls)
 
 
 @inline
@@ -147,9 +161,9 @@ def _count_short(sample: Sample, rule: Ints, start: int, stop: int) -> int:
 @inline
 def tally_rule(sample: Sample, rule: Ints, work: Words) -> tuple[int, int]:
     """The tallies of who satisfies the rule and of who counts. `work` has room for three bitsets."""
-    if sample.complete and rule[4] == 0:
+    if sample.complete and rule[_SHORT] == 0:
         cases = _count_short(sample, rule, 0, sample.case_words)
-        return cases << 32 | _count_short(sample, rule, sample.case_words, len(sample.everyone)), sample.total
+        return tally_of(cases, _count_short(sample, rule, sample.case_words, len(sample.everyone))), sample.total
     true, typed = work[0], work[1]
     classify(sample, rule, true, typed, work[2])
     counted = sample.total if sample.complete else tally(typed, typed, sample.case_words)
@@ -158,13 +172,15 @@ def tally_rule(sample: Sample, rule: Ints, work: Words) -> tuple[int, int]:
 
 @inline
 def has_both(group: int) -> bool:
-    return group >> 32 > 0 and group & MASK > 0
+    cases, controls = counts_of(group)
+    return cases > 0 and controls > 0
 
 
 @inline
 def case_excess(true: int, typed: int) -> int:
     """Sensitivity + specificity - 1 of a rule that predicts cases, times the cases and the controls: a whole number."""
-    return (true >> 32) * (typed & MASK) - (true & MASK) * (typed >> 32)
+    (true_cases, true_controls), (cases, controls) = counts_of(true), counts_of(typed)
+    return true_cases * controls - true_controls * cases
 
 
 @inline
@@ -172,15 +188,15 @@ def missing_scale(typed: int, total: int) -> float:
     """Gives `case_excess` the variance that it has by chance with everyone typed, so that no rule gains by gaps."""
     if typed == total:
         return 1.0
-    cases, controls, all_cases, all_controls = typed >> 32, typed & MASK, float(total >> 32), float(total & MASK)
+    (cases, controls), (all_cases, all_controls) = counts_of(typed), counts_of(total)
     own = max(1.0, float(cases) * controls * (cases + controls))
-    return math.sqrt(all_cases * all_controls * (all_cases + all_controls) / own)
+    return math.sqrt(float(all_cases) * all_controls * (all_cases + all_controls) / own)
 
 
 @inline
 def loglik(group: int, x_log_x: Floats) -> float:
-    cases, controls = U(group >> 32), U(group & MASK)
-    return x_log_x[cases] + x_log_x[controls] - x_log_x[cases + controls]
+    cases, controls = counts_of(group)
+    return x_log_x[U(cases)] + x_log_x[U(controls)] - x_log_x[U(cases + controls)]
 
 
 @inline
@@ -200,7 +216,7 @@ def cost(sample: Sample, criterion: Criterion, rule: Ints) -> float:
     """The rule's description length. An empty mask costs nothing."""
     size, complements, masks = size_of(rule), 0, 0.0
     for j in range(size):
-        complements += rule[j] & COMPLEMENT != 0
+        complements += 1 if rule[j] & COMPLEMENT else 0
         masks += sample.mask_cost[rule[j] >> REGION_SHIFT] if rule[j] & MASK else 0.0
     return masks + criterion.shape_cost[size, complements]
 

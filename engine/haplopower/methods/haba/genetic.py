@@ -25,6 +25,9 @@ from haplopower.numerics.jit import inline, kernel, leaf, routine
 MODELS = 300
 _SURVIVORS = 100  # the best distinct models, which pass to the next iteration and breed the rest
 _CROSSOVER, _NEWCOMERS = 0.3, 0.1  # shares of the new models; the others are mutants
+_MOST_AT_FIRST = 3  # markers of a newcomer
+_ADD, _DROP, _DROP_OR_MOVE, _REPLACE, _FLIP_OPERATOR, _FLIP_FLAG = range(6)
+_MUTATIONS = np.array([_ADD, _ADD, _DROP, _DROP_OR_MOVE, _REPLACE, _FLIP_OPERATOR, _FLIP_FLAG, _FLIP_FLAG, _FLIP_FLAG])
 
 
 @leaf
@@ -33,24 +36,24 @@ def _random_marker(state: Words, counts: Ints) -> int:
         region = random.below(state, len(counts))
         if counts[region] > 1:
             mask = 1 + random.below(state, (1 << counts[region]) - 2)
-            return marker_code(region, mask, NEW_TERM * random.below(state, 2))
+            return marker_code(region, mask, NEW_TERM if random.below(state, 2) else 0)
 
 
 @leaf
 def _mutate(state: Words, counts: Ints, most: int, rule: Ints) -> None:
-    """Add, drop, move or replace a marker, or flip an operator or a haplotype's flag."""
+    """A rule too long to add to drops a marker. Any other mutation that cannot be made flips a haplotype's flag."""
     size = size_of(rule)
-    j, kind = random.below(state, size), random.below(state, 9)
-    if kind < 2 and size < most:
+    j, kind = random.below(state, size), _MUTATIONS[random.below(state, len(_MUTATIONS))]
+    if kind == _ADD and size < most:
         insert_marker(rule, random.below(state, size + 1), _random_marker(state, counts))
-    elif kind < 4 and size > 1:
-        marker = rule[j] & ~NEW_TERM | NEW_TERM * random.below(state, 2)
+    elif kind in (_ADD, _DROP, _DROP_OR_MOVE) and size > 1:
+        marker = (rule[j] | NEW_TERM) if random.below(state, 2) else (rule[j] & ~NEW_TERM)
         remove_marker(rule, j)
-        if kind == 3 and random.below(state, 2):
+        if kind == _DROP_OR_MOVE and random.below(state, 2):
             insert_marker(rule, random.below(state, size), marker)
-    elif kind == 4:
+    elif kind == _REPLACE:
         rule[j] = _random_marker(state, counts)
-    elif kind == 5 and j:
+    elif kind == _FLIP_OPERATOR and j > 0:
         rule[j] ^= NEW_TERM
     else:
         count = counts[rule[j] >> REGION_SHIFT]
@@ -95,7 +98,7 @@ def _evolve(
         for _ in range(MODELS - living):
             chance = random.uniform(state)
             if living == 0 or chance < _NEWCOMERS:
-                size = 1 + random.below(state, min(most, 3))
+                size = 1 + random.below(state, min(most, _MOST_AT_FIRST))
                 for j in range(WIDTH):
                     child[j] = _random_marker(state, counts) if j < size else 0
             else:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haplopower.genetics.rule_codes import COMPLEMENT, MASK, WIDTH, marker_code
+from haplopower.genetics.rule_codes import COMPLEMENT, WIDTH, marker_code
 from haplopower.methods.haba.crossing import (
     MOST_HAPLOTYPES,
     WITH_LAST,
@@ -28,12 +28,14 @@ from haplopower.methods.haba.fitness import (
     TIE,
     Criterion,
     Sample,
+    counts_of,
     evidence,
     full_mask,
     has_both,
     missing_scale,
     signature,
     tally,
+    tally_of,
 )
 from haplopower.methods.haba.ranking import Ranking, offer
 from haplopower.numerics.arrays import Bytes, Floats, Ints
@@ -49,6 +51,8 @@ _STRIP = 64  # lanes that are screened together; their table all but fits the fi
 # e² >= constant + slope m (people - m). Fixed offsets in one array let LLVM see that they do not overlap.
 _CASES, _SIZE, _PEOPLE, _CASE_SHARE, _CONSTANT, _SLOPE, _BOUND, _FACTS = range(0, 8 * _STRIP, _STRIP)
 _NEVER = 1e30
+_SPARE = 0.01  # the share by which the screen is lowered, for single precision
+_FLOOR = 0.001  # comes out of the spare, so that empty groups do not pass
 
 
 class _Scan(NamedTuple):
@@ -64,19 +68,19 @@ class _Scan(NamedTuple):
 
 @leaf
 def _set_screen(scan: _Scan, block: Block, row: int, k: int) -> None:
-    """To pass every group that can beat region k's score, with a little to spare for single precision.
+    """To pass every group that can beat region k's score.
 
     The likelihood ratio is at most a multiple of Pearson's statistic, since KL(q, p) / (q - p)² is convex in q.
     """
     typed, costs = scan.typed[k], scan.criterion.shape_cost[2]
     mask_cost = scan.sample.mask_cost[row] + scan.sample.mask_cost[block.regions[k]]
-    needed = 0.99 * max(scan.scores[k] + mask_cost + min(costs[0], costs[1], costs[2]), 0.0)
-    cases, controls = float(typed >> 32), float(typed & MASK)
-    n, constant, slope = max(cases + controls, 1.0), _NEVER, 0.0
+    needed = (1.0 - _SPARE) * max(scan.scores[k] + mask_cost + min(costs[0], costs[1], costs[2]), 0.0)
+    cases, controls = counts_of(typed)
+    n, constant, slope = max(float(cases + controls), 1.0), _NEVER, 0.0
     if has_both(typed) and scan.criterion.penalised:
         rarer = min(cases, controls) / n
         slope = needed * rarer**2 / (-math.log1p(-rarer) * n)
-        constant = 0.001 * slope * n  # out of the spare, so that empty groups do not pass
+        constant = _FLOOR * slope * n
     elif has_both(typed):
         constant = (needed / (n * missing_scale(typed, scan.sample.total))) ** 2
     for lane in range(block.first[k], block.first[k + 1]):
@@ -141,7 +145,7 @@ def _fill_and_screen(table: Singles, mask: int, cells: Singles, start: int, fact
 
 @inline
 def _tally_of(cases: np.float32, size: np.float32) -> int:
-    return int(cases) << 32 | int(size - cases)
+    return tally_of(int(cases), int(size - cases))
 
 
 @leaf
@@ -151,7 +155,7 @@ def _score_passing(scan: _Scan, block: Block, row: int, mask: int, plane: int, s
     A marker that changes nobody's outcome is never kept, since that would be a shorter rule in disguise.
     """
     sample, facts, costs, k = scan.sample, scan.facts[strip], scan.criterion.shape_cost[2], 0
-    own = scan.table[full_mask(sample, row) ^ mask]
+    own, flags = scan.table[full_mask(sample, row) ^ mask], COMPLEMENT if plane & WITHOUT_MASK else 0
     for j in range(_STRIP):
         if not _passes(own[_CASES + j], own[_SIZE + j], facts, j):
             continue
@@ -159,19 +163,23 @@ def _score_passing(scan: _Scan, block: Block, row: int, mask: int, plane: int, s
             k += 1
         region, before = block.regions[k], scan.scores[k]
         full, mask_cost = full_mask(sample, region), sample.mask_cost[row] + sample.mask_cost[region]
-        other = strip * _STRIP + j - block.first[k] + (plane & WITH_LAST) * (full + 1 >> 1)
+        other = strip * _STRIP + j - block.first[k]
+        if plane & WITH_LAST:
+            other += (full + 1) // 2
+        if other == 0 or other == full:
+            continue
         whole, lacking = _tally_of(facts[_CASES + j], facts[_SIZE + j]), _tally_of(own[_CASES + j], own[_SIZE + j])
-        for complement in range(2 if 0 < other < full else 0):
+        for complement in range(2):
             true = lacking if complement else whole - lacking
             score = evidence(scan.criterion, true, scan.typed[k], sample.total) - mask_cost
-            score -= costs[complement + (plane >= WITHOUT_MASK)]
+            score -= costs[complement + 1 if flags else complement]
             if score > scan.scores[k] + TIE and true != whole:
                 carry = sample.carriers[sample.start[row] + mask]
                 alone = tally(carry, sample.carriers[sample.start[region] + full], sample.case_words)
                 if true != (scan.typed[k] - alone if complement else alone):
                     scan.scores[k], scan.true[k] = score, true
-                    scan.rules[k, 0] = marker_code(region, other, COMPLEMENT * (plane >= WITHOUT_MASK))
-                    scan.rules[k, 1] = marker_code(row, mask, COMPLEMENT * complement)
+                    scan.rules[k, 0] = marker_code(region, other, flags)
+                    scan.rules[k, 1] = marker_code(row, mask, COMPLEMENT if complement else 0)
         if scan.scores[k] > before:
             _set_screen(scan, block, row, k)
 
@@ -192,7 +200,9 @@ def _offer_best(scan: _Scan, block: Block, size: int, row: int, cells: Singles, 
     for strip in range(strips):
         facts, start = scan.facts[strip], strip * _STRIP
         for plane in range(4):
-            for lacked in range(1, full if _is_hopeful(cells[plane, :groups], start, facts) else 0):
+            if not _is_hopeful(cells[plane, :groups], start, facts):
+                continue
+            for lacked in range(1, full):
                 if _fill_and_screen(scan.table, lacked, cells[plane], start, facts):
                     _score_passing(scan, block, row, full ^ lacked, plane, strip)
     for k in range(size):
@@ -213,7 +223,8 @@ def all_pairs(
     for count in range(2, MOST_HAPLOTYPES + 1):
         for region in range(len(counts)):
             if counts[region] == count:
-                first_row = size if region == leader else first_row
+                if region == leader:
+                    first_row = size
                 order[size], size, most = region, size + 1, count
     groups, tallies, lanes = group_people(haplotypes, labels, most), new_tallies(most), most_lanes(most)
     facts, table = np.ones((lanes // _STRIP, _FACTS), np.float32), np.zeros((1 << most, 2 * _STRIP), np.float32)

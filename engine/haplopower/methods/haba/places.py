@@ -35,7 +35,7 @@ class Space(NamedTuple):
 
     bitsets: Words  # four
     tallies: Ints  # by mask
-    rules: Ints  # four
+    rules: Ints  # four; `_exchange` keeps the last two while it calls what uses the first two
 
 
 @leaf
@@ -77,13 +77,13 @@ def fill_place(
     With `alone`, the marker's term is judged only on the people whom the other terms leave, and must lean their way.
     """
     work, tallies = space.bitsets, space.tallies
-    settled, typed, open_ = work[0], work[1], work[2]  # open: the people for whom the new marker decides
+    settled, typed, open_, scratch = work[0], work[1], work[2], work[3]  # open: for whom the new marker decides
     joint = rule[place] & NEW_TERM
     rule[place] = marker_code(0, 0, joint)
-    classify(sample, rule, settled, typed, work[3])
+    classify(sample, rule, settled, typed, scratch)
     plain_cost = cost(sample, criterion, rule)
     rule[place] |= COMPLEMENT
-    classify(sample, rule, open_, typed, work[3])
+    classify(sample, rule, open_, typed, scratch)
     complement_cost = cost(sample, criterion, rule)
     for w in range(len(typed)):
         settled[w] &= typed[w]
@@ -93,10 +93,8 @@ def fill_place(
         carriers = sample.carriers[sample.start[region] : sample.start[region + 1]]
         full = len(carriers) - 1
         if not sample.complete:
-            sure, counted = (
-                tally(settled, carriers[full], sample.case_words),
-                tally(typed, carriers[full], sample.case_words),
-            )
+            sure = tally(settled, carriers[full], sample.case_words)
+            counted = tally(typed, carriers[full], sample.case_words)
         if not has_both(counted):
             continue
         _tally_masks(open_, carriers, sample.case_words, tallies)
@@ -114,7 +112,7 @@ def fill_place(
                 score = evidence(criterion, true - aside, counted - aside, sample.total - aside)
                 score -= complement_cost if complement else plain_cost
                 if score > best + TIE and lean * case_excess(true - aside, counted - aside) >= 0:
-                    best, best_marker, best_true = score, mask | COMPLEMENT * complement, true
+                    best, best_marker, best_true = score, (mask | COMPLEMENT) if complement else mask, true
         if best_marker:
             rule[place] = marker_code(region, best_marker, joint)
             offer(ranking, rule, best - sample.mask_cost[region], signature(best_true, counted))

@@ -99,11 +99,11 @@ def _prune(sample: Sample, criterion: Criterion, rule: Ints, shorter: Ints, work
 def conclude(found: Found, search: int, sample: Sample, criterion: Criterion, work: Words) -> None:
     """Prune the best rule of each size, and choose the best of what is left."""
     rules, scores = found.rules[search], found.scores[search]
-    chosen, trials = new_ranking(1), np.empty((2, WIDTH), np.int64)
+    chosen, pruned, scratch = new_ranking(1), np.empty(WIDTH, np.int64), np.empty(WIDTH, np.int64)
     for size in range(1, len(scores)):
         if scores[size] > -np.inf:
-            copy_rule(rules[size], trials[0])
-            offer(chosen, trials[0], _prune(sample, criterion, trials[0], trials[1], work), size)
+            copy_rule(rules[size], pruned)
+            offer(chosen, pruned, _prune(sample, criterion, pruned, scratch, work), size)
     copy_rule(chosen.rules[0], rules[0])
     scores[0] = chosen.scores[0]
     for size in range(len(scores)):

@@ -3,13 +3,14 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 
-from haplopower.genetics.rule_codes import MASK, WIDTH, decode_rule
+from haplopower.genetics.rule_codes import WIDTH, decode_rule
 from haplopower.genetics.rules import Rule
 from haplopower.methods.haba.beam import beam_search
-from haplopower.methods.haba.fitness import CASE, CONTROL, LEFT_OUT, Criterion
+from haplopower.methods.haba.fitness import CASE, CONTROL, LEFT_OUT, ONE_CASE, Criterion
 from haplopower.methods.haba.genetic import genetic_search
 from haplopower.methods.haba.haplotypes import Calls
 from haplopower.methods.haba.ranking import Found
@@ -29,13 +30,16 @@ def criterion_of(penalised: bool, regions: int, people: int) -> Criterion:
     Among few regions, those already in the rule leave fewer to choose from, so the count is lowered by three, though
     never below half. The margin takes that back, for a marker judged on its own.
     """
-    choices, shape_cost = max(regions - 3, regions / 2), np.zeros((WIDTH, WIDTH))
-    for size in range(1, WIDTH if penalised else 0):
+    shape_cost, numbers = np.zeros((WIDTH, WIDTH)), np.arange(people + 1.0)
+    x_log_x = numbers * np.log(np.maximum(numbers, 1.0))
+    if not penalised:
+        return Criterion(False, shape_cost, 0.0, x_log_x)
+    choices = max(regions - 3, regions / 2)
+    for size in range(1, WIDTH):
         for complements in range(size + 1):
             mixtures = _MIXED * math.comb(size, complements) if 0 < complements < size else 1
             shape_cost[size, complements] = size * math.log(choices) + math.log(mixtures)
-    margin, numbers = math.log(_ODDS * regions / choices) if penalised else 0.0, np.arange(people + 1.0)
-    return Criterion(penalised, shape_cost, margin, numbers * np.log(np.maximum(numbers, 1.0)))
+    return Criterion(True, shape_cost, math.log(_ODDS * regions / choices), x_log_x)
 
 
 def labels_of(trait: Floats) -> Bytes:
@@ -44,7 +48,7 @@ def labels_of(trait: Floats) -> Bytes:
 
 def accuracy(tallies: Ints) -> tuple[Flags, Floats, Floats]:
     """From `Found.tallies`: whether each rule predicts cases, and the shares of cases and controls it gets right."""
-    cases, controls = tallies >> 32, tallies & MASK
+    cases, controls = np.divmod(tallies, ONE_CASE)
     with np.errstate(invalid="ignore"):
         in_cases, in_controls = cases[..., 0] / cases[..., 1], controls[..., 0] / controls[..., 1]
         not_in_cases = (cases[..., 1] - cases[..., 0]) / cases[..., 1]
@@ -116,7 +120,7 @@ class Search:
         found = self.run(calls, np.full(folds, data_set), training, key, np.arange(folds))
         for_cases, people = accuracy(found.tallies)[0], calls.classes[data_set]
         right, counted = np.zeros((2, self.max_markers + 1, 2))
-        for number, size in np.argwhere(np.isfinite(found.scores).all(axis=0) & np.ones((folds, 1), bool)):
+        for number, size in product(range(folds), np.flatnonzero(np.isfinite(found.scores).all(axis=0))):
             rule = decode_rule(found.rules[number, size], lambda region: list(range(calls.counts[data_set, region])))
             tested, called_case = held[number] & rule.typed(people), rule.holds(people) == for_cases[number, size]
             for column, group in enumerate((CASE, CONTROL)):

@@ -21,6 +21,7 @@ from haplopower.methods.mem.reml import (
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve, copy, forward_solve
+from haplopower.numerics.rows import add_multiple, fill
 from haplopower.numerics.special import Z_95
 
 STATUSES = ("interior", "boundary")
@@ -34,7 +35,10 @@ FAILURES = DATA_FAILURES | {
 _TOO_MANY_GROUPS, _NO_REPLICATION, _NOT_CONVERGED, _NOT_IDENTIFIED, _IN_COVARIATES = range(
     len(DATA_FAILURES), len(FAILURES)
 )
-_FIRST_FAILURE = len(STATUSES)
+_INTERIOR, _BOUNDARY, _FIRST_FAILURE = range(len(STATUSES) + 1)
+_MOST_STEPS, _LONGEST_STEP, _NEAR_ENOUGH = 60, 3.0, 1e-3  # towards an upper limit
+_SINGULAR = 1e-7  # information that is rounding error
+_ROUNDING = 1e-6  # of a deviance
 
 
 class Results(NamedTuple):
@@ -60,19 +64,19 @@ def _upper_limit(model: Model, estimate: Floats, gene: int, lowest: float) -> fl
     copy(estimate, ratios)
     low, high = math.log(estimate[gene] + unit), math.log(LARGEST_RATIO)
     position = low + Z_95 * math.sqrt(1.0 / (model.starts[gene + 1] - model.starts[gene] - 1))
-    for _ in range(60):
+    for _ in range(_MOST_STEPS):
         ratios[gene] = math.exp(position) - unit
         deviance = maximise(model, ratios, gene)
         if math.isnan(deviance):
             break
         root = math.sqrt(max(deviance - lowest, 0.0))
         step = (Z_95 - root) * 2.0 * root / (model.gradient[gene] * (ratios[gene] + unit))
-        if abs(root - Z_95) < 1e-3:
+        if abs(root - Z_95) < _NEAR_ENOUGH:
             change = (ratios[gene] + unit) * math.expm1(step)
             return (ratios[gene] + change) * (1.0 - model.pull[gene] * change) * model.projected[-1, -1] / model.df
         low, high = (position, high) if root < Z_95 else (low, position)
-        inside = low < position + step < min(high, position + 3.0)
-        position = position + step if inside else min(0.5 * (low + high), low + 3.0)
+        inside = low < position + step < min(high, position + _LONGEST_STEP)
+        position = position + step if inside else min(0.5 * (low + high), low + _LONGEST_STEP)
     return math.inf
 
 
@@ -80,19 +84,23 @@ def _upper_limit(model: Model, estimate: Floats, gene: int, lowest: float) -> fl
 def _variances(model: Model, ratios: Floats, variance: Floats, log_se: Floats) -> bool:
     """Errors from the observed information, with the variances that are 0 held there. Say whether it is regular."""
     genes, residual = len(ratios), model.projected[-1, -1] / model.df
-    factor, direction = np.empty((genes, genes)), np.empty(genes)
+    factor, direction = np.zeros((genes, genes)), np.empty(genes)
     for g in range(genes):
+        factor[g, g] = 1.0
         for h in range(genes):
-            factor[g, h] = model.hessian[g, h] if ratios[g] > 0.0 and ratios[h] > 0.0 else 1.0 * (g == h)
+            if ratios[g] > 0.0 and ratios[h] > 0.0:
+                factor[g, h] = model.hessian[g, h]
     regular = cholesky(factor, genes)
     for g in range(genes):
-        regular &= ratios[g] == 0.0 or factor[g, g] ** 2 > 1e-7 * model.hessian[g, g]
+        regular = regular and (ratios[g] == 0.0 or factor[g, g] ** 2 > _SINGULAR * model.hessian[g, g])
     for k in range(genes + 1):
         variance[k] = residual * (ratios[k] if k < genes else 1.0)
         log_se[k] = math.nan
         if variance[k] > 0.0:
             for g in range(genes):
-                direction[g] = (g == k) / ratios[g] - model.pull[g] if ratios[g] > 0.0 else 0.0
+                direction[g] = -model.pull[g] if ratios[g] > 0.0 else 0.0
+            if k < genes:
+                direction[k] += 1.0 / ratios[k]
             log_se[k] = math.sqrt(2.0 / model.df + 2.0 * forward_solve(factor, direction, genes))
     return regular
 
@@ -100,16 +108,19 @@ def _variances(model: Model, ratios: Floats, variance: Floats, log_se: Floats) -
 @routine
 def _fixed_effects(model: Model, means: Floats, estimate: Floats, se: Floats) -> None:
     """The model is of centred columns, so the intercept is moved back to covariates of 0."""
-    count, factor, direction = len(estimate), model.fixed, model.row
+    count, factor, direction = len(estimate), model.fixed, model.scratch[0]
     for j in range(count):
         estimate[j] = factor[count, j]
     cholesky(factor, count)
     cholesky_solve(factor, estimate, count)
     estimate[0] += means[-1]
+    for j in range(1, count):
+        estimate[0] -= estimate[j] * means[j - 1]
     for j in range(count):
-        estimate[0] -= estimate[j] * means[j - 1] if j else 0.0
-        for k in range(count):
-            direction[k] = -means[k - 1] if j == 0 and k > 0 else 1.0 * (k == j)
+        fill(direction, 0.0)
+        direction[j] = 1.0
+        if j == 0:
+            add_multiple(direction[1:count], -1.0, means)
         se[j] = math.sqrt(forward_solve(factor, direction, count) * model.projected[-1, -1] / model.df)
 
 
@@ -123,39 +134,42 @@ def _fit(sample: Sample, snp_starts: Ints, out: Results, r: int) -> int:
     without_genes = evaluate(model, ratios)
     for gene in range(genes):
         groups = model.starts[gene + 1] - model.starts[gene]
-        if model.gradient[gene] + model.df * model.pull[gene] < 1e-7:  # the groups add nothing to the fixed effects
+        if (
+            model.gradient[gene] + model.df * model.pull[gene] < _SINGULAR
+        ):  # the groups add nothing to the fixed effects
             return _FIRST_FAILURE + (_IN_COVARIATES if groups > 1 else NO_VARIATION)
         if groups > model.df:
             return _FIRST_FAILURE + (_NO_REPLICATION if model.df > 2 else TOO_FEW_PEOPLE)
         ratios[gene] = alone[gene] = starting_ratio(model, gene)
 
-    deviance, regular, gene = math.nan, False, -1
-    while gene < genes:
-        if gene < 0:  # the whole model, and then each one without a gene
-            deviance = out.deviance[r] = maximise(model, ratios, genes)
-            regular, gene = _variances(model, ratios, out.variance[r], out.log_se[r]), 0
-            _fixed_effects(model, sample.means, out.estimate[r], out.se[r])
-        without = without_genes if ratios[gene] > 0.0 else deviance
-        if ratios[gene] > 0.0 and genes > 1:
-            copy(alone if genes == 2 else ratios, reduced)  # of two genes, one is left alone
-            reduced[gene] = 0.0
-            without = maximise(without_gene(model, gene), reduced, gene)
-        if math.isnan(deviance + without):
-            return _FIRST_FAILURE + _NOT_CONVERGED
-        out.statistic[r, gene] = max(0.0, without - deviance)
-        gene += 1
-        if without < deviance - 1e-6:  # that was a local maximum: start again from the better point
-            copy(reduced, ratios)
-            gene = -1
+    deviance, regular, local = math.nan, False, True
+    while local:
+        deviance = out.deviance[r] = maximise(model, ratios, genes)
+        regular = _variances(model, ratios, out.variance[r], out.log_se[r])
+        _fixed_effects(model, sample.means, out.estimate[r], out.se[r])
+        for gene in range(genes):
+            without = without_genes if ratios[gene] > 0.0 else deviance
+            if ratios[gene] > 0.0 and genes > 1:
+                copy(alone if genes == 2 else ratios, reduced)  # of two genes, one is left alone
+                reduced[gene] = 0.0
+                without = maximise(without_gene(model, gene), reduced, gene)
+            if math.isnan(deviance + without):
+                return _FIRST_FAILURE + _NOT_CONVERGED
+            out.statistic[r, gene] = max(0.0, without - deviance)
+            local = without < deviance - _ROUNDING
+            if local:  # the maximum was only a local one: start again from the better point
+                copy(reduced, ratios)
+                break
     if not regular:
         return _FIRST_FAILURE + _NOT_IDENTIFIED
 
-    at_boundary = 0
+    status = _INTERIOR
     for gene in range(genes):
-        at_boundary |= ratios[gene] == 0.0
+        if ratios[gene] == 0.0:
+            status = _BOUNDARY
         reaches_zero = out.statistic[r, gene] < Z_95**2
         out.upper[r, gene] = _upper_limit(model, ratios, gene, deviance) if reaches_zero else math.nan
-    return at_boundary
+    return status
 
 
 @kernel

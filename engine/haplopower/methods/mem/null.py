@@ -15,6 +15,8 @@ from haplopower.numerics.rows import add_rows, fill
 from haplopower.numerics.special import sum_of_logs
 
 _GRID = 64
+_LAST_RATIO = 3e3  # of the grid, times the median eigenvalue
+_ROUNDING = 1e-9  # of an eigenvalue, as a share of the largest
 _AT_ONCE = 128  # draws
 _SQUEEZE = 0.0331  # Marsaglia and Tsang's, which accepts most draws without a logarithm
 
@@ -24,7 +26,7 @@ def null_statistics(model: Model, gene: int, draws: int, key: int, counter: int)
     groups = slice(model.starts[gene], model.starts[gene + 1])
     eigenvalues = np.linalg.eigvalsh(model.projected[groups, groups])
     statistics = np.empty(draws)
-    _draw(eigenvalues[eigenvalues > 1e-9 * eigenvalues[-1]], model.df, key, counter, statistics)
+    _draw(eigenvalues[eigenvalues > _ROUNDING * eigenvalues[-1]], model.df, key, counter, statistics)
     return statistics
 
 
@@ -40,7 +42,7 @@ def _fill_chi_squares(state: Words, streams: Words, df: int, normals: Floats, ou
     if df < 2:
         lanes.fill_normals(streams, out)
         for i in range(len(out)):
-            out[i] = df * out[i] ** 2
+            out[i] = out[i] ** 2 if df == 1 else 0.0
         return
     shape, done = 0.5 * df - 1.0 / 3.0, 0
     while True:
@@ -73,14 +75,14 @@ def _minimise(weights: Floats, squares: Floats, df: int, values: Floats, statist
         if 0 < best < _GRID - 1:
             left, right = values[best - 1, i] - lowest, values[best + 1, i] - lowest
             lowest -= (left - right) ** 2 / (8.0 * (left + right))
-        statistics[i] = df * math.log(values[0, i] / lowest) if best else 0.0
+        statistics[i] = df * math.log(values[0, i] / lowest) if best > 0 else 0.0
 
 
 @kernel
 def _draw(eigenvalues: Floats, df: int, key: int, counter: int, statistics: Floats) -> None:
     """Each draw minimises exp(deviance / df), which needs no logarithm, on a grid of ratios and then by a parabola."""
     rank, largest = len(eigenvalues), eigenvalues[-1]
-    reach = math.log(3e3 * largest / eigenvalues[rank // 2])
+    reach = math.log(_LAST_RATIO * largest / eigenvalues[rank // 2])
     weights = np.empty((_GRID, rank + 1))  # of each eigenvalue's chi-square, and then of the rest
     for g in range(_GRID):
         ratio, own = math.expm1(reach * (g / (_GRID - 1)) ** 2) / largest, weights[g]

@@ -17,6 +17,10 @@ from haplopower.numerics.special import sum_of_logs
 
 LARGEST_RATIO = 1e7  # beyond it the residual variance is lost in rounding
 MOST_GROUPS = 2000  # of all genes; time grows with their cube
+_GRID = 18  # starting ratios, each about twice the last
+_HOPELESS = 20.0  # a rise in the deviance, after which the grid has no better point
+_MOST_STEPS, _MOST_HALVINGS, _LONGEST_STEP = 100, 40, 2.0
+_NO_GAIN, _LAST_GAIN = 1e-14, 1e-7  # in the deviance; after the second, the next would be about its square
 
 
 class Model(NamedTuple):
@@ -33,29 +37,29 @@ class Model(NamedTuple):
     gradient: Floats  # of the deviance in the ratios
     hessian: Floats
     pull: Floats  # the gradient of minus the log of the residual variance
-    row: Floats  # scratch
+    scratch: Floats  # of two rows
 
 
 @routine
 def _empty_model(starts: Ints, size: int, columns: int, df: int) -> Model:
-    genes, products, small = len(starts) - 1, np.zeros((size, size)), np.empty((2, size))
-    slopes, fixed = np.empty((genes + 2, genes)), np.empty((columns + 1, columns + 1))
-    return Model(
-        products, starts, df, np.empty((size, size)), fixed, small[0], slopes[0], slopes[2:], slopes[1], small[1]
-    )
+    genes, products, projected = len(starts) - 1, np.zeros((size, size)), np.empty((size, size))
+    fixed, own, scratch = np.empty((columns + 1, columns + 1)), np.empty(size), np.empty((2, size))
+    gradient, hessian, pull = np.empty(genes), np.empty((genes, genes)), np.empty(genes)
+    return Model(products, starts, df, projected, fixed, own, gradient, hessian, pull, scratch)
 
 
 @routine
 def without_gene(model: Model, gene: int) -> Model:
     """A smaller model, in which this gene has no groups."""
     first, dropped = model.starts[gene], model.starts[gene + 1] - model.starts[gene]
-    starts, size = np.empty(len(model.starts), np.int64), len(model.row) - dropped
+    starts, size = np.empty(len(model.starts), np.int64), len(model.products) - dropped
     for g in range(len(starts)):
-        starts[g] = model.starts[g] - dropped * (g > gene)
+        starts[g] = model.starts[g] - dropped if g > gene else model.starts[g]
     smaller = _empty_model(starts, size, len(model.fixed) - 1, model.df)
     for j in range(size):
+        row = model.products[j if j < first else j + dropped]
         for k in range(size):
-            smaller.products[j, k] = model.products[j + dropped * (j >= first), k + dropped * (k >= first)]
+            smaller.products[j, k] = row[k if k < first else k + dropped]
     return smaller
 
 
@@ -136,16 +140,17 @@ def _derivatives(model: Model) -> None:
 @kernel
 def evaluate(model: Model, ratios: Floats) -> float:
     """The deviance, -2 log-likelihood. Groups are absorbed one at a time, which needs no care at a ratio of 0."""
-    matrix, size, groups = model.projected, len(model.row), model.starts[-1]
+    matrix, size, groups = model.projected, len(model.products), model.starts[-1]
+    row, factors = model.scratch[0], model.scratch[1]  # the product of the factors is 1 / |V|
     for i in range(size):
         for j in range(size):
             matrix[i, j] = model.products[i, j]
     for gene in range(len(ratios)):
         for j in range(model.starts[gene], model.starts[gene + 1]):
-            model.own[j] = 1.0 / (1.0 + ratios[gene] * matrix[j, j])  # a factor of 1 / |V|, for now
+            factors[j] = 1.0 / (1.0 + ratios[gene] * matrix[j, j])
             if ratios[gene] > 0.0:
-                _absorb(matrix, j, ratios[gene] * model.own[j], model.row)
-    log_determinant = -sum_of_logs(model.own[:groups])
+                _absorb(matrix, j, ratios[gene] * factors[j], row)
+    log_determinant = -sum_of_logs(factors[:groups])
     for j in range(groups):
         model.own[j] = matrix[j, j]
     for j in range(size - groups):
@@ -153,7 +158,7 @@ def evaluate(model: Model, ratios: Floats) -> float:
             model.fixed[j, k] = matrix[groups + j, groups + k]
     for j in range(groups, size - 1):
         log_determinant += math.log(matrix[j, j])
-        _absorb(matrix, j, 1.0 / matrix[j, j], model.row)
+        _absorb(matrix, j, 1.0 / matrix[j, j], row)
     _derivatives(model)
     return log_determinant + model.df * (1.0 + math.log(2.0 * math.pi * matrix[-1, -1] / model.df))
 
@@ -171,9 +176,9 @@ def starting_ratio(model: Model, gene: int) -> float:
     With unequal groups the likelihood can have a peak at 0 and a higher one inside.
     """
     first, stop, offset = model.starts[gene], model.starts[gene + 1], 0.25 * unit_ratio(model, gene)
-    counts, sums, kept = model.products[model.starts[-1], first:stop], model.projected[-1, first:stop], model.row
+    counts, sums, kept = model.products[model.starts[-1], first:stop], model.projected[-1, first:stop], model.scratch[0]
     best, lowest, before, last = 0.0, math.inf, math.nan, math.nan
-    for point in range(18):
+    for point in range(_GRID):
         ratio, weights, total, explained = offset * ((1 << point) - 1), 0.0, 0.0, 0.0
         for j in range(len(counts)):
             share = kept[j] = 1.0 / (1.0 + ratio * counts[j])
@@ -186,7 +191,7 @@ def starting_ratio(model: Model, gene: int) -> float:
             best, lowest = point, deviance
         elif last == lowest < before and deviance > lowest:  # the bottom of a parabola through the last three
             best += 0.5 * (before - deviance) / (before + deviance - 2.0 * lowest)
-        if deviance > lowest + 20.0:
+        if deviance > lowest + _HOPELESS:
             break
         before, last = last, deviance
     return offset * (2.0**best - 1.0)
@@ -201,32 +206,32 @@ def maximise(model: Model, ratios: Floats, held: int) -> float:
     genes = len(ratios)
     factor, step, scale, old = np.empty((genes, genes)), np.empty(genes), np.empty(genes), np.empty(genes)
     deviance = evaluate(model, ratios)
-    for _ in range(100):
+    for _ in range(_MOST_STEPS):
         for g in range(genes):
             free = g != held and (ratios[g] > 0.0 or model.gradient[g] < 0.0)
-            old[g], scale[g] = ratios[g], (ratios[g] + unit_ratio(model, g)) * free
+            old[g], scale[g] = ratios[g], ratios[g] + unit_ratio(model, g) if free else 0.0
             step[g] = -model.gradient[g] * scale[g]
             for h in range(g + 1):
                 factor[g, h] = model.hessian[g, h] * scale[g] * scale[h]
             factor[g, g] += -step[g] if free else 1.0
         cholesky(factor, genes)
         gain = cholesky_solve(factor, step, genes)
-        if gain < 1e-14:
+        if gain < _NO_GAIN:
             return deviance
         length = 1.0
         for g in range(genes):
-            length = min(length, 2.0 / abs(step[g]))
+            length = min(length, _LONGEST_STEP / abs(step[g]))
         trial = math.nan
-        for _ in range(40):
+        for _ in range(_MOST_HALVINGS):
             for g in range(genes):
                 ratios[g] = max(0.0, old[g] + scale[g] * math.expm1(length * step[g]))
                 if g != held and ratios[g] > LARGEST_RATIO:
                     return math.nan
             trial = evaluate(model, ratios)
-            if trial < deviance or gain < 1e-7:
+            if trial < deviance or gain < _LAST_GAIN:
                 break
             length *= 0.5
-        if gain < 1e-7:  # the next would be about its square
+        if gain < _LAST_GAIN:
             return trial
         if not trial < deviance:
             break

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haplopower.methods.sem.margins import SLOPES, Margins
+from haplopower.methods.sem.margins import SLOPES, VARIANCE, Margins
 from haplopower.numerics.arrays import Flags, Floats
-from haplopower.numerics.jit import leaf
+from haplopower.numerics.jit import inline, leaf
 from haplopower.numerics.linalg import copy, dot
 from haplopower.numerics.normal import add_quadrant_change, fill_areas, fill_densities, mills_ratio
 from haplopower.numerics.rows import add_multiple, add_rows, fill, total
@@ -15,6 +15,14 @@ from haplopower.numerics.special import exp
 
 LARGEST = 0.999
 POLYCHORIC, POLYSERIAL, HALF_COUNT = range(3)
+SCRATCH_ROWS, _SCORE, _WEIGHT = 6, 4, 5  # the first four are for any use
+# Lengths of a move, as shares of the room that is left to a correlation of ±1.
+_SHORT = 0.02  # Hermite's rule is as good as the integral
+_TINY = 3e-4  # Taylor's series errs by less than the last step would move
+_SETTLED = 1e-6
+_MOST_STEPS = 80
+_FARTHEST_START, _FARTHEST_START_ANGLE = 0.9, 1.2
+_POLYSERIAL_ERROR, _POLYCHORIC_ERROR = 1e-14, 1e-9  # of a probability, over that at a correlation of 0
 
 
 class Pair(NamedTuple):
@@ -26,7 +34,7 @@ class Pair(NamedTuple):
     first: Floats  # its derivatives in the correlation
     second: Floats
     occupied: Flags  # [first's level, second's level]: whether anyone has both
-    scratch: Floats  # of four rows
+    scratch: Floats  # of SCRATCH_ROWS
     through: Floats  # [variable, statistic of its margin]: how far that moves the correlation's score
 
 
@@ -38,21 +46,33 @@ def _one_way(margins: Margins, a: int, b: int, occupied: Flags) -> int:
     for x in range(margins.cuts[a] + 1):
         for y in range(margins.cuts[b] + 1):
             seen, row, column = np.int8(0), np.int8(x), np.int8(y)
-            for i in range(len(rows)):
+            for i in range(len(rows)):  # in bytes and with no early exit, so that it vectorises
                 seen = np.int8(seen | (rows[i] == row) & (columns[i] == column))
             occupied[x, y] = seen
-            for lower in range(x if seen else 0):
+            if not seen:
+                continue
+            for lower in range(x):
                 for other in range(margins.cuts[b] + 1):
                     alike |= occupied[lower, other] and other < y
                     opposite |= occupied[lower, other] and other > y
-    return int(alike) - int(opposite)
+    if alike == opposite:
+        return 0
+    return 1 if alike else -1
+
+
+@inline
+def _sign(level: int, cut: int) -> float:
+    """As `Margins.sign`."""
+    if level == cut:
+        return 1.0
+    return -1.0 if level == cut + 1 else 0.0
 
 
 @leaf
 def _level_probability(margins: Margins, v: int, level: int, i: int) -> float:
-    area = 1.0 * (level == margins.cuts[v])
+    area = 1.0 if level == margins.cuts[v] else 0.0
     for cut in range(max(0, level - 1), min(level + 1, margins.cuts[v])):
-        area += (1.0 if cut == level else -1.0) * 0.5 * math.erfc(-margins.bound[v, cut, i] / math.sqrt(2.0))
+        area += _sign(level, cut) * 0.5 * math.erfc(-margins.bound[v, cut, i] / math.sqrt(2.0))
     return area
 
 
@@ -60,15 +80,18 @@ def _level_probability(margins: Margins, v: int, level: int, i: int) -> float:
 def _aim_at_empty_cells(margins: Margins, a: int, b: int, pair: Pair) -> None:
     """Make the pair's probability that of falling in any empty cell."""
     fill(pair.independent, 0.0)
-    for corner in range(4):
-        fill(pair.weight[corner // 2, corner % 2], 0.0)
+    for e in range(2):
+        for f in range(2):
+            fill(pair.weight[e, f], 0.0)
     for x in range(margins.cuts[a] + 1):
         for y in range(margins.cuts[b] + 1):
-            for i in range(0 if pair.occupied[x, y] else len(pair.independent)):
+            if pair.occupied[x, y]:
+                continue
+            for i in range(len(pair.independent)):
                 pair.independent[i] += _level_probability(margins, a, x, i) * _level_probability(margins, b, y, i)
                 for e in range(2):
                     for f in range(2):
-                        pair.weight[e, f, i] += ((x == e) - (x == e + 1)) * ((y == f) - (y == f + 1))
+                        pair.weight[e, f, i] += _sign(x, e) * _sign(y, f)
 
 
 @leaf
@@ -91,7 +114,7 @@ def _add_slopes(pair: Pair, first: float, second: float) -> None:
 def _move_polychoric(margins: Margins, a: int, b: int, old: float, rho: float, pair: Pair) -> None:
     """From `old`, or from independence if that is NaN. A short move is by Hermite's rule, on its ends' slopes."""
     first, second, inverse, step = pair.first, pair.second, 1.0 / (1.0 - rho * rho), rho - old
-    scale, short = math.sqrt(inverse) / (2.0 * math.pi), abs(step) < 0.02 * (1.0 - abs(rho))
+    scale, short = math.sqrt(inverse) / (2.0 * math.pi), abs(step) < _SHORT * (1.0 - abs(rho))
     if short:
         _add_slopes(pair, step / 2.0, step * step / 12.0)
     elif math.isnan(old):
@@ -102,11 +125,12 @@ def _move_polychoric(margins: Margins, a: int, b: int, old: float, rho: float, p
             x, y, weight = margins.bound[a, e], margins.bound[b, f], pair.weight[e, f]
             if not short:
                 add_quadrant_change(x, y, weight, old, rho, pair.probability)
+            adds = e > 0 or f > 0  # the first quadrant overwrites, which saves a pass to clear
             for i in range(len(first)):
                 distance = (x[i] * x[i] + y[i] * y[i] - 2.0 * rho * x[i] * y[i]) * inverse
                 height = scale * weight[i] * exp(-0.5 * distance)
-                first[i] = (first[i] if e + f else 0.0) + height
-                second[i] = (second[i] if e + f else 0.0) + height * (rho + x[i] * y[i] - rho * distance) * inverse
+                first[i] = (first[i] if adds else 0.0) + height
+                second[i] = (second[i] if adds else 0.0) + height * (rho + x[i] * y[i] - rho * distance) * inverse
     if short:
         _add_slopes(pair, step / 2.0, -step * step / 12.0)
 
@@ -131,7 +155,7 @@ def _move_polyserial(margins: Margins, a: int, b: int, rho: float, pair: Pair) -
         _condition(bound, trait, rho, t)
         fill_areas(t, heights, areas)
         for i in range(len(first)):
-            probability[i] = (probability[i] if e else top[i]) + sign[i] * areas[i]
+            probability[i] = (probability[i] if e > 0 else top[i]) + sign[i] * areas[i]
             heights[i] *= sign[i]
         for i in range(len(first)):
             speed = (rho * bound[i] - trait[i]) * inverse**3
@@ -159,18 +183,25 @@ def _half_count_slopes(pair: Pair, direction: int) -> tuple[float, float]:
 
 
 @leaf
-def _solve(margins: Margins, a: int, b: int, kind: int, direction: int, pair: Pair) -> float:
-    """Newton's steps inside a bracket. Return the correlation, with `pair` up to date, or NaN."""
-    x, y = margins.residual[a], margins.residual[b]
+def _start(x: Floats, y: Floats, kind: int) -> float:
+    """A scoring step from 0, given two variables' residuals."""
     xx = xy = yy = 0.0
     for i in range(len(x)):
         xx, xy, yy = xx + x[i] * x[i], xy + x[i] * y[i], yy + y[i] * y[i]
-    guess = min(max(xy * len(x) / (xx * yy), -1.2), 1.2)  # a scoring step from 0
-    rho, low, high = min(max(guess, -0.9), 0.9) if kind == POLYSERIAL else math.sin(guess), -1.0, 1.0
+    step = xy * len(x) / (xx * yy)
+    if kind == POLYSERIAL:
+        return min(max(step, -_FARTHEST_START), _FARTHEST_START)
+    return math.sin(min(max(step, -_FARTHEST_START_ANGLE), _FARTHEST_START_ANGLE))
+
+
+@leaf
+def _solve(margins: Margins, a: int, b: int, kind: int, direction: int, pair: Pair) -> float:
+    """Newton's steps inside a bracket. Return the correlation, with `pair` up to date, or NaN."""
+    rho, low, high = _start(margins.residual[a], margins.residual[b], kind), -1.0, 1.0
     old, tiny = math.nan, False
-    for _ in range(80):
-        tiny = not tiny and abs(rho - old) < 3e-4 * (1.0 - rho * rho)
-        if tiny:  # Taylor's series errs by less than the last step would move
+    for _ in range(_MOST_STEPS):
+        tiny = not tiny and abs(rho - old) < _TINY * (1.0 - rho * rho)  # never twice running
+        if tiny:
             _add_slopes(pair, rho - old, 0.5 * (rho - old) ** 2)
             add_multiple(pair.first, rho - old, pair.second)
         elif kind == POLYSERIAL:
@@ -180,15 +211,16 @@ def _solve(margins: Margins, a: int, b: int, kind: int, direction: int, pair: Pa
         if kind == HALF_COUNT:
             slope, curvature = _half_count_slopes(pair, direction)
         else:
-            slope, curvature = _likelihood_slopes(pair, 1e-14 if kind == POLYSERIAL else 1e-9)
+            slope, curvature = _likelihood_slopes(pair, _POLYSERIAL_ERROR if kind == POLYSERIAL else _POLYCHORIC_ERROR)
         step = -slope / curvature if curvature < 0.0 else math.nan
-        if abs(step) < 1e-6 * (1.0 - rho * rho):
+        if abs(step) < _SETTLED * (1.0 - rho * rho):
             return rho + step
         if abs(rho) == LARGEST and slope * rho >= 0.0:
             return rho
-        low, high = (rho, high) if (rho < 0.0 if math.isnan(slope) else slope > 0.0) else (low, rho)
-        old, halfway = rho, 0.5 * (rho + (high if low == rho else low))
-        rho = rho + step if max(low, 0.5 * (rho - 1.0)) < rho + step < min(high, 0.5 * (rho + 1.0)) else halfway
+        rising = rho < 0.0 if math.isnan(slope) else slope > 0.0  # with no slope, turn towards 0
+        low, high = (rho, high) if rising else (low, rho)
+        inside = max(low, 0.5 * (rho - 1.0)) < rho + step < min(high, 0.5 * (rho + 1.0))  # and at most halfway to ±1
+        old, rho = rho, rho + step if inside else 0.5 * (low + high)
         rho = min(max(rho, -LARGEST), LARGEST)
     return math.nan
 
@@ -201,10 +233,11 @@ def correlation(margins: Margins, a: int, b: int, pair: Pair) -> tuple[float, bo
     half a person is expected in the empty cells: in a 2 × 2 table, the usual correction.
     """
     direction = _one_way(margins, a, b, pair.occupied) if margins.cuts[b] else 0
-    kind = HALF_COUNT if direction else POLYCHORIC if margins.cuts[b] else POLYSERIAL
     if direction:
+        kind = HALF_COUNT
         _aim_at_empty_cells(margins, a, b, pair)
     else:
+        kind = POLYCHORIC if margins.cuts[b] else POLYSERIAL
         _aim_at_own_cells(margins, a, b, pair)
     rho = _solve(margins, a, b, kind, direction, pair)
     if direction and not math.isnan(rho):
@@ -214,13 +247,13 @@ def correlation(margins: Margins, a: int, b: int, pair: Pair) -> tuple[float, bo
 
 
 @leaf
-def _threshold_term(margins: Margins, v: int, cut: int, other: int, rho: float, pair: Pair) -> None:
+def _threshold_term(margins: Margins, v: int, cut: int, other: int, rho: float, scratch: Floats) -> None:
     """Set the first row of scratch to each person's score in the correlation times that in one threshold of v.
 
-    `pair.first` has the former, and `pair.second` has it over the probability.
+    Its row _SCORE has the former, and _WEIGHT has it over the probability.
     """
-    term, t, heights, areas = pair.scratch[0], pair.scratch[1], pair.scratch[2], pair.scratch[3]
-    score, weight, root = pair.first, pair.second, math.sqrt(1.0 - rho * rho)
+    term, t, heights, areas = scratch[0], scratch[1], scratch[2], scratch[3]
+    score, weight, root = scratch[_SCORE], scratch[_WEIGHT], math.sqrt(1.0 - rho * rho)
     bound, height, top = margins.bound[v, cut], margins.height[v, cut], margins.top[other]
     if margins.cuts[other] == 0:
         _condition(bound, margins.residual[other], rho, t)
@@ -240,7 +273,7 @@ def _threshold_term(margins: Margins, v: int, cut: int, other: int, rho: float, 
             fill_areas(t, heights, areas)
             for i in range(len(term)):
                 own = weight[i] * height[i]
-                term[i] = (term[i] if f else own * top[i]) + own * sign[i] * areas[i]
+                term[i] = (term[i] if f > 0 else own * top[i]) + own * sign[i] * areas[i]
 
 
 @leaf
@@ -260,11 +293,11 @@ def pair_influence(
     `of` has the influence on the margins' statistics, and `spread` is a continuous b's standard deviation. Return the
     information in the direct part.
     """
-    score, weight, term, through, trait = pair.first, pair.second, pair.scratch[0], pair.through, margins.residual[b]
-    information, width = 0.0, through.shape[1]
+    term, score, weight = pair.scratch[0], pair.scratch[_SCORE], pair.scratch[_WEIGHT]
+    through, trait, information, width = pair.through, margins.residual[b], 0.0, pair.through.shape[1]
     for i in range(len(out)):
         inverse = 1.0 / pair.probability[i]
-        score[i] = own = score[i] * inverse
+        score[i] = own = pair.first[i] * inverse
         weight[i] = own * inverse
         information += own * own
     fill(through[0], 0.0)
@@ -272,16 +305,16 @@ def pair_influence(
     for side in range(2):
         v, other = (b, a) if side else (a, b)
         for cut in range(margins.cuts[v]):
-            _threshold_term(margins, v, cut, other, rho, pair)
+            _threshold_term(margins, v, cut, other, rho, pair.scratch)
             _locate(term, 1.0, covariates, cut, through[side])
             if margins.cuts[other] == 0:  # the trait's mean and variance move the same probability
                 _locate(term, -rho / spread, covariates, 0, through[1])
-                through[1, 1] += rho * dot(term, trait) / (2.0 * spread**2)
+                through[1, VARIANCE] += rho * dot(term, trait) / (2.0 * spread**2)
     if margins.cuts[b] == 0:  # and the trait's own density
         for i in range(len(out)):
             term[i] = score[i] * trait[i]
         _locate(term, -1.0 / spread, covariates, 0, through[1])
-        through[1, 1] += (dot(term, trait) - total(score)) / (2.0 * spread**2)
+        through[1, VARIANCE] += (dot(term, trait) - total(score)) / (2.0 * spread**2)
     for i in range(len(out)):
         out[i] = score[i] / information
     add_rows(out, -1.0 / information, through[0], of[a * width :])

@@ -15,10 +15,11 @@ import numpy as np
 from haplopower.genetics.coding import gene_starts
 from haplopower.genetics.data import Layout
 from haplopower.methods.genes import DATA_FAILURES, NO_VARIATION, USABLE, Sample, complete_cases
+from haplopower.methods.sem.margins import VARIANCE
 from haplopower.methods.sem.statistics import COMPLETE, NO_MARGIN, USED, Statistics, sample_statistics
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
-from haplopower.numerics.linalg import cholesky, cholesky_solve, dot
+from haplopower.numerics.linalg import cholesky, cholesky_solve, copy, dot
 from haplopower.numerics.rows import add_multiple, add_rows, cross_products, fill
 
 # A fit has the last of these that holds.
@@ -36,6 +37,9 @@ _SEPARATED, _NO_CORRELATION, _NOT_CONVERGED, _NOT_IDENTIFIED = range(
 NO_MODEL = (_NOT_CONVERGED, _NOT_IDENTIFIED)  # these leave the null scores, which need no fit
 _LARGEST_LOADING = 20.0  # an admissible one is at most 1
 SMALLEST_MARKER = 1e-6  # a first SNP with a smaller loading cannot give its gene a scale
+_AXIS_STEPS, _MOST_STEPS = 8, 400
+_ROUNDING = 1e-12  # of the misfit
+_FIRST_DAMPING, _LAST_DAMPING, _DAMPING_FACTOR = 1e-4, 1e-6, 4.0
 
 
 class Structure(NamedTuple):
@@ -75,27 +79,30 @@ def _start(structure: Structure, role: Ints, observed: Floats, weights: Floats, 
     for pair in range(len(terms)):
         if terms[pair, 2] == trait:
             matrix[terms[pair, 0], terms[pair, 1]] = matrix[terms[pair, 1], terms[pair, 0]] = observed[pair]
-    estimate[trait], axis, product = 1.0, np.zeros(count), np.zeros(count)
+    estimate[trait] = 1.0
     for gene in range(len(starts) - 1):
+        first, stop = starts[gene], starts[gene + 1]
         used, hub, strongest = 0, trait, -1.0
-        for v in range(starts[gene], starts[gene + 1]):
+        for v in range(first, stop):
             strength = dot(matrix[v], matrix[v])
             matrix[v, v] = min(1.0, math.sqrt(strength))
-            used += role[v] == USED
-            if role[v] == USED and strength > strongest:
-                hub, strongest = v, strength
-        for v in range(count):
-            axis[v] = 1.0 * (v == hub)
-        length = 1.0
-        for _ in range(8 if used > 1 else 0):
-            for v in range(starts[gene], starts[gene + 1]):
-                product[v] = dot(matrix[v], axis)
-            own = product[starts[gene] : starts[gene + 1]]
-            length = math.sqrt(dot(own, own))
-            for v in range(starts[gene], starts[gene + 1]):
-                axis[v] = product[v] / length
-        for v in range(starts[gene], starts[gene + 1]):
-            estimate[v], free[v] = axis[v] * math.sqrt(length), role[v] == USED and used > 1  # a lone SNP is its gene
+            if role[v] == USED:
+                used += 1
+                if strength > strongest:
+                    hub, strongest = v, strength
+        if used == 1:  # a lone SNP is its gene
+            estimate[hub] = 1.0
+            continue
+        axis, product, length = np.zeros(count), np.empty(stop - first), 1.0
+        axis[hub] = 1.0
+        for _ in range(_AXIS_STEPS):
+            for v in range(first, stop):
+                product[v - first] = dot(matrix[v], axis)
+            length = math.sqrt(dot(product, product))
+            for v in range(first, stop):
+                axis[v] = product[v - first] / length
+        for v in range(first, stop):
+            estimate[v], free[v] = axis[v] * math.sqrt(length), role[v] == USED
     for link in range(count, len(estimate)):
         total = square = 0.0
         for pair in range(len(terms)):
@@ -107,62 +114,67 @@ def _start(structure: Structure, role: Ints, observed: Floats, weights: Floats, 
 
 
 @leaf
-def _misfit(terms: Ints, observed: Floats, weights: Floats, estimate: Floats) -> float:
+def _misfit(terms: Ints, observed: Floats, weights: Floats, estimate: Floats, residuals: Floats) -> float:
+    """Set the residuals, and return their weighted sum of squares."""
     total = 0.0
     for pair in range(len(terms)):
         implied = estimate[terms[pair, 0]] * estimate[terms[pair, 1]] * estimate[terms[pair, 2]]
-        total += weights[pair] * (observed[pair] - implied) ** 2
+        residuals[pair] = observed[pair] - implied
+        total += weights[pair] * residuals[pair] ** 2
     return total
 
 
 @leaf
+def _slope(estimate: Floats, places: Ints, j: int) -> float:
+    """Of a pair's implied value in the jth of its three parameters: the product of the other two."""
+    return estimate[places[j - 1]] * estimate[places[j - 2]]
+
+
+@leaf
 def _normal_equations(
-    terms: Ints, observed: Floats, weights: Floats, estimate: Floats, free: Flags, damping: float, out: Floats
+    terms: Ints, residuals: Floats, weights: Floats, estimate: Floats, free: Flags, damping: float, out: Floats
 ) -> None:
-    """`out` is the matrix, and then the right-hand side: Newton's, or with a damping of NaN, Gauss and Newton's."""
-    size, newton = len(estimate), not math.isnan(damping)
+    """`out` is Newton's matrix, and then the right-hand side. With `residuals` of 0 it is Gauss and Newton's."""
+    size = len(estimate)
     for j in range(size + 1):
         for k in range(size):
-            out[j, k] = 1.0 * (j == k and not free[k])
+            out[j, k] = 1.0 if j == k and not free[k] else 0.0
     for pair in range(len(terms)):
-        places = terms[pair]
-        residual = weights[pair] * (observed[pair] - estimate[places[0]] * estimate[places[1]] * estimate[places[2]])
+        places, weight, residual = terms[pair], weights[pair], residuals[pair]
         for j in range(3):
             if free[places[j]]:
-                slope = estimate[places[j - 1]] * estimate[places[j - 2]]
-                out[size, places[j]] += residual * slope
-                out[places[j], places[j]] += weights[pair] * slope * slope * (1.0 + damping if newton else 1.0)
+                slope = _slope(estimate, places, j)
+                out[size, places[j]] += weight * residual * slope
+                out[places[j], places[j]] += weight * slope * slope * (1.0 + damping)
                 for k in range(3):
                     if k != j and free[places[k]]:
-                        out[places[j], places[k]] += (
-                            weights[pair] * slope * estimate[places[k - 1]] * estimate[places[k - 2]]
-                        )
-                        out[places[j], places[k]] -= residual * estimate[places[3 - j - k]] * newton
+                        curvature = slope * _slope(estimate, places, k) - residual * estimate[places[3 - j - k]]
+                        out[places[j], places[k]] += weight * curvature
 
 
 @routine
 def _minimise(terms: Ints, observed: Floats, weights: Floats, estimate: Floats, free: Flags, loadings: int) -> bool:
     """Newton's steps, with Marquardt's damping while they do not descend."""
     size, damping = len(estimate), 0.0
-    equations, trial = np.empty((size + 1, size)), np.empty(size)
-    misfit = _misfit(terms, observed, weights, estimate)
-    for _ in range(400):
-        _normal_equations(terms, observed, weights, estimate, free, damping, equations)
+    equations, trial, residuals = np.empty((size + 1, size)), np.empty(size), np.empty(len(terms))
+    for _ in range(_MOST_STEPS):
+        misfit = _misfit(terms, observed, weights, estimate, residuals)
+        _normal_equations(terms, residuals, weights, estimate, free, damping, equations)
         definite = cholesky(equations, size)
         gain = cholesky_solve(equations, equations[size], size)
         for j in range(size):
             trial[j] = estimate[j] + equations[size, j]
-        reached = _misfit(terms, observed, weights, trial)
-        if not (definite and reached <= misfit + 1e-12 * (1.0 + misfit)):
-            damping = max(4.0 * damping, 1e-4)
+        reached = _misfit(terms, observed, weights, trial, residuals)
+        if not (definite and reached <= misfit + _ROUNDING * (1.0 + misfit)):
+            damping = max(_DAMPING_FACTOR * damping, _FIRST_DAMPING)
             continue
         for j in range(size):
             estimate[j] = trial[j]
             if j < loadings and abs(trial[j]) > _LARGEST_LOADING:
                 return False
-        if gain < 1e-12 and damping == 0.0:
+        if gain < _ROUNDING and damping == 0.0:
             return True
-        misfit, damping = reached, 0.25 * damping if damping > 1e-6 else 0.0
+        damping = damping / _DAMPING_FACTOR if damping > _LAST_DAMPING else 0.0
     return False
 
 
@@ -180,6 +192,15 @@ def _admissible(structure: Structure, estimate: Floats, variance: float) -> bool
     return cholesky(covariance, factors)
 
 
+@leaf
+def _first_used(structure: Structure, role: Ints, gene: int) -> int:
+    """The gene's first SNP that is not set aside, or -1."""
+    for v in range(structure.starts[gene], structure.starts[gene + 1]):
+        if role[v] == USED:
+            return v
+    return -1
+
+
 @routine
 def _fit_model(
     structure: Structure, statistics: Statistics, estimate: Floats, influence: Floats, shares: Floats
@@ -190,72 +211,69 @@ def _fit_model(
     starting loadings, which the trait has no part in, so that they cannot bend towards its noise. Its null score is the
     like sum of the scores for correlations of 0, whose variance does not shrink as the estimates stray from 0.
     """
-    terms, role, starts = structure.terms, statistics.role, structure.starts
-    set_aside = 0
-    for gene in range(len(starts) - 1 if statistics.outcome != NO_MARGIN else 0):
-        unused = 0
-        for v in range(starts[gene], starts[gene + 1]):
-            unused += role[v] != USED
-        if unused == starts[gene + 1] - starts[gene]:
+    terms, role, genes = structure.terms, statistics.role, len(structure.starts) - 1
+    if statistics.outcome == NO_MARGIN:
+        return _SEPARATED
+    for gene in range(genes):
+        if _first_used(structure, role, gene) < 0:
             return _FIRST_FAILURE + NO_VARIATION
-        set_aside += unused
     if statistics.outcome != COMPLETE:
-        return _SEPARATED if statistics.outcome == NO_MARGIN else _NO_CORRELATION
+        return _NO_CORRELATION
 
     margins = len(statistics.values) - len(terms)
     width = margins // len(role)
-    size, observed, weights = (
-        len(estimate) - width - 2 * (len(starts) - 1),
-        statistics.values[margins:],
-        np.zeros(len(terms)),
-    )
+    trait_margin = len(estimate) - width
+    size, observed, weights = trait_margin - 2 * genes, statistics.values[margins:], np.zeros(len(terms))
     for pair in range(len(terms)):
         variance = dot(statistics.influence[margins + pair], statistics.influence[margins + pair])
         weights[pair] = 1.0 / variance if variance > 0.0 else 0.0
     own, free = estimate[:size], np.zeros(size, np.bool_)
     _start(structure, role, observed, weights, own, free)
-    genes = len(starts) - 1
     for gene in range(genes):
+        composite, null_score = size + gene, size + genes + gene
+        scores = influence[null_score]
         for pair in range(len(terms)):
             if terms[pair, 2] == structure.links[gene, -1]:
-                share = shares[terms[pair, 0]] = weights[pair] * own[terms[pair, 0]]
-                estimate[size + gene] += share * observed[pair]
-                add_multiple(influence[size + gene], share, statistics.influence[margins + pair])
-                add_multiple(influence[size + genes + gene], own[terms[pair, 0]], statistics.residuals[terms[pair, 0]])
-        scores = influence[size + genes + gene]
-        estimate[size + genes + gene] = dot(scores, statistics.residuals[-1])
+                snp = terms[pair, 0]
+                shares[snp] = weights[pair] * own[snp]
+                estimate[composite] += shares[snp] * observed[pair]
+                add_multiple(influence[composite], shares[snp], statistics.influence[margins + pair])
+                add_multiple(scores, own[snp], statistics.residuals[snp])
+        estimate[null_score] = dot(scores, statistics.residuals[-1])
         for i in range(len(scores)):
             scores[i] *= statistics.residuals[-1, i]
     if not _minimise(terms, observed, weights, own, free, len(role)):
         return _NOT_CONVERGED
 
     bread, column, moves = np.empty((size + 1, size)), np.empty(size), np.empty((size, len(terms)))
-    _normal_equations(terms, observed, weights, own, free, math.nan, bread)
+    _normal_equations(terms, np.zeros(len(terms)), weights, own, free, 0.0, bread)
     if not cholesky(bread, size):
         return _NOT_IDENTIFIED
     for pair in range(len(terms)):
         places = terms[pair]
         fill(column, 0.0)
         for j in range(3):
-            column[places[j]] = free[places[j]] * weights[pair] * own[places[j - 1]] * own[places[j - 2]]
+            column[places[j]] = weights[pair] * _slope(own, places, j) if free[places[j]] else 0.0
         cholesky_solve(bread, column, size)
         for j in range(size):
             moves[j, pair] = column[j]
     for j in range(size):
         add_rows(influence[j], 1.0, moves[j], statistics.influence[margins:])
     for j in range(width):
-        estimate[j - width] = statistics.values[margins - width + j]
-        add_multiple(influence[j - width], 1.0, statistics.influence[margins - width + j])
+        estimate[trait_margin + j] = statistics.values[margins - width + j]
+        copy(statistics.influence[margins - width + j], influence[trait_margin + j])
 
-    if not _admissible(structure, own, 1.0 if statistics.cuts[-1] else estimate[1 - width]):
+    if not _admissible(structure, own, 1.0 if statistics.cuts[-1] else estimate[trait_margin + VARIANCE]):
         return _INADMISSIBLE
-    for gene in range(len(starts) - 1):
-        marker = starts[gene]
-        while role[marker] != USED:
-            marker += 1
-        if abs(own[marker]) < SMALLEST_MARKER:
+    for gene in range(genes):
+        if abs(own[_first_used(structure, role, gene)]) < SMALLEST_MARKER:
             return _NO_SCALE
-    return _NOT_ESTIMABLE if statistics.unstable[-1] else _SET_ASIDE if set_aside else _CONVERGED
+    if statistics.unstable[-1]:
+        return _NOT_ESTIMABLE
+    for v in range(len(role)):
+        if role[v] != USED:
+            return _SET_ASIDE
+    return _CONVERGED
 
 
 @kernel

@@ -14,8 +14,12 @@ from haplopower.numerics.special import sum_of_logs
 
 # A variable's statistics are two thresholds (for a continuous trait, minus the intercept, and the variance), and then
 # its slopes. A threshold that it lacks has a score of 0 throughout.
-SLOPES = 2
+VARIANCE, SLOPES = 1, 2
 REGULAR, UNSTABLE, FAILED = range(3)
+_MOST_STEPS = 100
+_MOST_REGULAR_STEPS = 16  # under separation the gain falls by a factor of only e each time, which takes over 20
+_LEAST_GAIN, _ROUNDING = 1e-10, 1e-7  # of a log-likelihood
+_PERFECT_FIT = -1e-3  # a log-likelihood this near 0 means that the covariates give the variable
 
 
 class Margins(NamedTuple):
@@ -50,12 +54,12 @@ def _probit_scores(margins: Margins, v: int, covariates: Floats, estimate: Float
             fill_areas(bound, height, area)
         for i in range(len(top)):
             height[i] *= sign[i]
-            probability[i] = (probability[i] if cut else top[i]) + sign[i] * area[i]
+            probability[i] = (probability[i] if cut > 0 else top[i]) + sign[i] * area[i]
     for cut in range(margins.cuts[v]):
         score, height = scores[cut], margins.height[v, cut]
         for i in range(len(top)):
             score[i] = own = height[i] / probability[i]
-            residual[i] = (residual[i] if cut else 0.0) - own
+            residual[i] = (residual[i] if cut > 0 else 0.0) - own
     return sum_of_logs(probability)
 
 
@@ -64,10 +68,10 @@ def _probit_equations(
     margins: Margins, v: int, covariates: Floats, scores: Floats, weight: Floats, out: Floats
 ) -> None:
     """`out` is the lower triangle of the observed information, and then the gradient. `weight` is scratch."""
-    residual, gradient, shared = margins.residual[v], out[-1], dot(scores[0], scores[1]) if margins.cuts[v] > 1 else 0.0
+    residual, gradient = margins.residual[v], out[-1]
     for j in range(len(out)):
         fill(out[j], 0.0)
-    out[1, 0] = shared
+    out[1, 0] = shared = dot(scores[0], scores[1]) if margins.cuts[v] > 1 else 0.0
     for cut in range(margins.cuts[v]):
         score, bound, summed, weights = scores[cut], margins.bound[v, cut], 0.0, 0.0
         for i in range(len(weight)):
@@ -86,6 +90,13 @@ def _probit_equations(
         gradient[SLOPES + j] = dot(residual, covariates[j])
 
 
+@leaf
+def _near_quantile(share: float) -> float:
+    """Of the normal distribution: Tukey's lambda approximation, and then one of Newton's steps."""
+    near = 4.91 * (share**0.14 - (1.0 - share) ** 0.14)
+    return near + (share - area_below(near, density(near))) / density(near)
+
+
 @routine
 def fit_probit(margins: Margins, v: int, covariates: Floats, estimate: Floats, scores: Floats) -> int:
     """By Newton's method. Where a covariate separates the levels, its slope grows until it no longer matters."""
@@ -100,14 +111,13 @@ def fit_probit(margins: Margins, v: int, covariates: Floats, estimate: Floats, s
             sign[i] = -1.0 if level[i] == above else own
             count += own
         share += count / len(level)
-        near = 4.91 * (share**0.14 - (1.0 - share) ** 0.14)  # close to the normal quantile
-        estimate[cut] = near + (share - area_below(near, density(near))) / density(near)
+        estimate[cut] = _near_quantile(share)
     equations, weight, previous = np.empty((width + 1, width)), np.empty(len(level)), -math.inf
     step = equations[width]
     fill(step, 0.0)
-    for iteration in range(100):
+    for iteration in range(_MOST_STEPS):
         loglik = _probit_scores(margins, v, covariates, estimate, scores)
-        if not loglik > previous - 1e-7:
+        if not loglik > previous - _ROUNDING:
             for j in range(width):
                 step[j] *= 0.5
                 estimate[j] -= step[j]
@@ -115,13 +125,14 @@ def fit_probit(margins: Margins, v: int, covariates: Floats, estimate: Floats, s
         previous = loglik
         _probit_equations(margins, v, covariates, scores, weight, equations)
         cholesky(equations, width)
-        if cholesky_solve(equations, step, width) < 1e-10:
+        if cholesky_solve(equations, step, width) < _LEAST_GAIN:
             for j in range(len(covariates)):
                 score, residual, values = scores[SLOPES + j], margins.residual[v], covariates[j]
                 for i in range(len(score)):
                     score[i] = residual[i] * values[i]
-            # Under separation the gain falls by a factor of only e each time, so that it takes over 20 steps.
-            return FAILED if loglik > -1e-3 else UNSTABLE if iteration > 16 else REGULAR
+            if loglik > _PERFECT_FIT:
+                return FAILED
+            return UNSTABLE if iteration > _MOST_REGULAR_STEPS else REGULAR
         add_multiple(estimate, 1.0, step)
     return FAILED
 
@@ -130,13 +141,24 @@ def fit_probit(margins: Margins, v: int, covariates: Floats, estimate: Floats, s
 def fit_linear(residual: Floats, covariates: Floats, estimate: Floats, scores: Floats) -> None:
     """Given the least-squares residuals, set the variance and the scores, and standardise them."""
     variance = dot(residual, residual) / len(residual)
-    estimate[1], spread = variance, math.sqrt(variance)
+    estimate[VARIANCE], spread = variance, math.sqrt(variance)
     for i in range(len(residual)):
         residual[i] /= spread
-        scores[0, i], scores[1, i] = -residual[i] / spread, (residual[i] * residual[i] - 1.0) / (2.0 * variance)
+        scores[0, i], scores[VARIANCE, i] = -residual[i] / spread, (residual[i] * residual[i] - 1.0) / (2.0 * variance)
     for j in range(len(covariates)):
         for i in range(len(residual)):
             scores[SLOPES + j, i] = -scores[0, i] * covariates[j, i]
+
+
+@leaf
+def _substitute(factor: Floats, rows: Floats, j: int, start: int, stop: int) -> None:
+    """Solve for row j, given those from `start` to `stop`."""
+    for k in range(start, stop):
+        add_multiple(rows[j], -factor[max(j, k), min(j, k)], rows[k])
+    row, inverse = rows[j], 1.0 / factor[j, j]
+    if inverse != 1.0:
+        for i in range(len(row)):
+            row[i] *= inverse
 
 
 @routine
@@ -145,18 +167,14 @@ def to_influence(scores: Floats) -> bool:
 
     Say whether those were of full rank; they are not when a covariate singles out one person.
     """
-    width, n = scores.shape
+    width = len(scores)
     factor = np.empty((width, width))
     cross_products(scores, factor)
-    if factor[1, 1] == 0.0:
+    if factor[1, 1] == 0.0:  # there is no second threshold
         factor[1, 1] = 1.0
     regular = cholesky(factor, width)
-    for half in range(2):  # forward substitution, then backward, on whole rows
-        for position in range(width):
-            j = width - 1 - position if half else position
-            for k in range(j + 1 if half else 0, width if half else j):
-                add_multiple(scores[j], -factor[max(j, k), min(j, k)], scores[k])
-            row, inverse = scores[j], 1.0 / factor[j, j]
-            for i in range(n if inverse != 1.0 else 0):
-                row[i] *= inverse
+    for j in range(width):
+        _substitute(factor, scores, j, 0, j)
+    for j in range(width - 1, -1, -1):
+        _substitute(factor, scores, j, j + 1, width)
     return regular

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from haplopower.genetics.data import Layout, TraitType
 from haplopower.methods.sem.fit import SMALLEST_MARKER, Structure
-from haplopower.methods.sem.margins import SLOPES
+from haplopower.methods.sem.margins import SLOPES, VARIANCE
 from haplopower.numerics.arrays import Flags, Floats
 
 Values = NDArray[Any]
@@ -54,10 +54,11 @@ def _parameters(
     loadings, margins = fitted[..., : len(layout.loci)], fitted[..., structure.trait_margin :]
     correlations, with_trait = fitted[..., structure.links[:-1, :-1]], fitted[..., structure.links[:-1, -1]]
     effects = _solve(correlations, with_trait)
-    residual = (1.0 if layout.outcome is TraitType.BINARY else margins[..., 1]) - (effects * with_trait).sum(axis=-1)
+    binary = layout.outcome is TraitType.BINARY
+    residual = (1.0 if binary else margins[..., VARIANCE]) - (effects * with_trait).sum(axis=-1)
 
     units = _residual_unit(1 - loadings * loadings) if theta else np.ones(loadings.shape)
-    trait_unit = _residual_unit(residual) if theta and layout.outcome is TraitType.BINARY else 1.0
+    trait_unit = _residual_unit(residual) if theta and binary else 1.0
     loadings = loadings / units
     first = np.stack([span.start + used[:, span].argmax(axis=1) for span in map(layout.span, range(len(genes)))], 1)
     markers = np.take_along_axis(loadings, first[:, None, :], axis=-1)
@@ -70,7 +71,7 @@ def _parameters(
     for g, h in combinations(range(len(genes)), 2):
         out["latent_covariance", genes[g], genes[h]] = correlations[..., g, h] * markers[..., g] * markers[..., h]
     out |= {("slope", name): margins[..., SLOPES + j] / trait_unit for j, name in enumerate(layout.covariates)}
-    if layout.outcome is TraitType.BINARY:
+    if binary:
         out["threshold",] = margins[..., 0] / trait_unit
     else:
         out["residual_variance",], out["intercept",] = residual, -margins[..., 0]

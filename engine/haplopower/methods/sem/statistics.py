@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from haplopower.methods.genes import Sample, trait_residuals
-from haplopower.methods.sem.correlations import Pair, correlation, pair_influence
+from haplopower.methods.sem.correlations import SCRATCH_ROWS, Pair, correlation, pair_influence
 from haplopower.methods.sem.margins import (
     FAILED,
     REGULAR,
     SLOPES,
     UNSTABLE,
+    VARIANCE,
     Margins,
     fit_linear,
     fit_probit,
@@ -24,6 +25,7 @@ from haplopower.numerics.rows import add_multiple, fill
 
 USED, CONSTANT = -1, -2
 COMPLETE, NO_MARGIN, NO_CORRELATION = range(3)
+_LEAST_INFORMATION = 1e-6  # with less, a correlation has no estimate
 
 
 class Statistics(NamedTuple):
@@ -41,7 +43,10 @@ class Statistics(NamedTuple):
 
 @leaf
 def _rank(codes: Bytes, level: Bytes) -> int:
-    """Number the values that occur from 0. Return the number of thresholds."""
+    """Number the values that occur from 0. Return the number of thresholds.
+
+    The loops work in bytes and have no branch, so that they vectorise.
+    """
     zeros = ones = twos = np.int8(0)
     for i in range(len(codes)):
         zeros, ones = np.int8(zeros | (codes[i] == 0)), np.int8(ones | (codes[i] == 1))
@@ -58,7 +63,7 @@ def _duplicate_of(margins: Margins, v: int, role: Ints) -> int:
     for earlier in range(v):
         if role[earlier] == USED and margins.cuts[earlier] == cuts:
             theirs, unequal, unreversed = margins.level[earlier], False, False
-            for i in range(len(own)):
+            for i in range(len(own)):  # with no early exit, so that it vectorises
                 unequal |= own[i] != theirs[i]
                 unreversed |= np.int8(own[i] + theirs[i]) != np.int8(cuts)
             if not (unequal and unreversed):
@@ -74,9 +79,9 @@ def sample_statistics(sample: Sample, binary: bool) -> Statistics:
     values, influence = np.zeros(count * width + pairs), np.empty((count * width + pairs, n))
     cuts, role = np.zeros(count, np.int64), np.zeros(count, np.int64)
     unstable, corrected = np.zeros(count, np.bool_), np.zeros(pairs, np.bool_)
-    by_cut, by_person = np.empty((3, count, 2, n)), np.empty((3, count, n))
-    level = np.empty((count, n), np.int8)
-    margins = Margins(cuts, level, by_person[0], by_cut[0], by_cut[1], by_cut[2], by_person[1], by_person[2])
+    sign, bound, height = np.empty((count, 2, n)), np.empty((count, 2, n)), np.empty((count, 2, n))
+    level, top = np.empty((count, n), np.int8), np.empty((count, n))
+    margins = Margins(cuts, level, top, sign, bound, height, np.empty((count, n)), np.empty((count, n)))
 
     for v in range(count):
         estimate, scores, state = values[v * width : (v + 1) * width], influence[v * width : (v + 1) * width], REGULAR
@@ -86,7 +91,7 @@ def sample_statistics(sample: Sample, binary: bool) -> Statistics:
             cuts[v] = _rank(sample.codes[v], level[v])
             role[v] = _duplicate_of(margins, v, role) if cuts[v] else CONSTANT
         else:
-            cuts[v], role[v] = binary, USED
+            cuts[v], role[v] = 1 if binary else 0, USED
             for i in range(n):
                 level[v, i] = sample.columns[-1, i] > 0.0
         if role[v] != USED:
@@ -104,9 +109,9 @@ def sample_statistics(sample: Sample, binary: bool) -> Statistics:
             return Statistics(NO_MARGIN, values, influence, cuts, role, unstable, corrected, margins.residual)
         unstable[v] = not to_influence(scores) or state == UNSTABLE
 
-    work, occupied, index = np.empty((8, n)), np.empty((3, 3), np.bool_), -1
-    pair = Pair(np.empty((2, 2, n)), work[0], work[1], work[2], work[3], occupied, work[4:], np.empty((2, width)))
-    spread = 1.0 if binary else math.sqrt(values[snps * width + 1])
+    weight, occupied, scratch = np.empty((2, 2, n)), np.empty((3, 3), np.bool_), np.empty((SCRATCH_ROWS, n))
+    pair = Pair(weight, np.empty(n), np.empty(n), np.empty(n), np.empty(n), occupied, scratch, np.empty((2, width)))
+    spread, index = 1.0 if binary else math.sqrt(values[snps * width + VARIANCE]), -1
     for a in range(count):
         for b in range(a + 1, count):
             index += 1
@@ -115,14 +120,14 @@ def sample_statistics(sample: Sample, binary: bool) -> Statistics:
                 fill(out, 0.0)
                 continue
             rho, corrected[index] = correlation(margins, a, b, pair)
-            if (
-                math.isnan(rho)
-                or not pair_influence(margins, a, b, rho, spread, covariates, pair, influence, out) > 1e-6
-            ):
+            information = 0.0
+            if not math.isnan(rho):
+                information = pair_influence(margins, a, b, rho, spread, covariates, pair, influence, out)
+            if not information > _LEAST_INFORMATION:
                 return Statistics(NO_CORRELATION, values, influence, cuts, role, unstable, corrected, margins.residual)
             values[count * width + index] = rho if cuts[b] else rho * spread
             if not cuts[b]:  # a covariance, not a correlation
-                on_variance, share = influence[b * width + 1], rho / (2.0 * spread)
+                on_variance, share = influence[b * width + VARIANCE], rho / (2.0 * spread)
                 for i in range(n):
                     out[i] = spread * out[i] + share * on_variance[i]
 
