@@ -55,7 +55,7 @@ def test_details_of_noise_stop_early_and_warn():
     p = p_values(method, batch)
     middling = int(np.argsort(p)[4])
     facts = details_of(method, batch_from(batch.alleles[[middling]], batch.trait[[middling]]), 2)
-    assert facts["p"] == 21 / (facts["permutations"] + 1)
+    assert facts["p"] == 20 / facts["permutations"]
     assert facts["permutations"] < 300
     assert any("may be chance" in warning for warning in facts["warnings"])
 

@@ -14,7 +14,7 @@ from haplopower.genetics.outcomes import CausalHaplotype, Causes
 from haplopower.methods.base import Method
 from haplopower.methods.blind_spots import best_tags, diluted_by, main_haplotypes, unfitted_interaction
 from haplopower.methods.failures import CAUSES
-from haplopower.methods.shared.people import empty_people, regress
+from haplopower.methods.shared.people import TOO_FEW_PEOPLE, empty_people, regress
 from haplopower.numerics.arrays import Bytes, Floats
 from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import copy
@@ -29,14 +29,13 @@ DATA_FAILURES = {
     "covariates_give_trait": CAUSES["covariates_give_trait"],
     "no_variation": "a gene has no genotype that varies",
 }
-USABLE = -1
-TOO_FEW_PEOPLE, CONSTANT_TRAIT, COLLINEAR_COVARIATES, COVARIATES_GIVE_TRAIT, NO_VARIATION = range(5)
+NO_VARIATION = list(DATA_FAILURES).index("no_variation")
 
 
 class Sample(NamedTuple):
     """The people of one data set who have every call, the trait and every covariate."""
 
-    failure: int  # USABLE, or a position in DATA_FAILURES
+    failure: int  # FINE, or a position in DATA_FAILURES
     codes: Bytes  # [locus, person]
     columns: Floats  # [covariate and then the trait, person], centred
     means: Floats
@@ -68,8 +67,9 @@ def _without_gaps(codes: Bytes, trait: Floats, covariates: Floats) -> tuple[Byte
         for i in range(len(gaps)):
             gaps[i] |= not abs(values[i]) < math.inf
     for i in range(len(gaps)):
-        people[n] = i
-        n += not gaps[i]
+        if not gaps[i]:
+            people[n] = i
+            n += 1
     kept, columns = np.empty((len(codes), n), np.int8), np.empty((q + 1, n))
     for locus in range(len(codes)):
         for i in range(n):

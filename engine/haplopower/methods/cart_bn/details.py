@@ -15,8 +15,9 @@ from haplopower.methods.cart_bn.fit import FAILURES, LEAVES, Nodes, fit_network,
 from haplopower.methods.cart_bn.method import CartBn
 from haplopower.methods.cart_bn.network import MOST_EXACT, Table, node_score
 from haplopower.methods.gene_details import GeneDetails, gene_fit
-from haplopower.methods.genes import USABLE, Sample
+from haplopower.methods.genes import Sample
 from haplopower.methods.results import Fit, Number, Result
+from haplopower.methods.shared.people import FINE
 
 _MOST_LISTED = 4  # nodes, for every network to be listed: 543 at most
 _NO_TEST = (
@@ -154,7 +155,7 @@ def examine(method: CartBn, batch: Batch, key: int) -> Fit[CartDetails]:
         remedy = "" if binary else " Set use_covariates to analyse the trait's residuals on them."
         fit.warnings.append(f"The covariates are not used: {listing(layout.covariates)}.{remedy}")
     sample = method.sample(replace(batch, covariates=method.covariates_of(batch)))
-    if sample.failure == USABLE:
+    if sample.failure == FINE:
         details.trees = {gene: _tree(method, layout, sample, number) for number, gene in enumerate(fit.regions)}
     if fit.status in FAILURES:
         fit.warnings.append(f"There is no fit: {FAILURES[fit.status]}.")

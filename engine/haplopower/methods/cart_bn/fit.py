@@ -8,7 +8,8 @@ import numpy as np
 from haplopower.genetics.coding import Labels, append_digit, renumber
 from haplopower.methods.cart_bn.network import COUNT, MOST_EXACT, SQUARES, TOTAL, Table, best_network, pool
 from haplopower.methods.cart_bn.tree import Groups, Limits, Tree, distinct, grow
-from haplopower.methods.genes import DATA_FAILURES, NO_VARIATION, USABLE, Sample, complete_cases, trait_residuals
+from haplopower.methods.genes import DATA_FAILURES, NO_VARIATION, Sample, complete_cases, trait_residuals
+from haplopower.methods.shared.people import FINE
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.numerics.jit import kernel, routine
 
@@ -141,7 +142,7 @@ def fit_batch(
     for r in range(len(trait)):
         sample = complete_cases(codes[r], trait[r], covariates[r])
         status[r] = _FIRST_FAILURE + sample.failure
-        if sample.failure != USABLE:
+        if sample.failure != FINE:
             continue
         status[r], nodes, parents = _fit(sample, starts, binary, limits, prior_size)
         if status[r] >= _FIRST_FAILURE:

@@ -50,23 +50,15 @@ class CartBn(GeneMethod):
         data = (code_snps(batch, self.coding).codes, batch.trait, self.covariates_of(batch), gene_starts(batch.layout))
         status, split = np.empty(len(batch), np.int64), np.zeros((len(batch), len(genes)), bool)
         linked = np.zeros((*split.shape, len(genes) + 1), bool)
-        fit.fit_batch(
-            *data,
-            batch.layout.outcome is TraitType.BINARY,
-            self.limits,
-            float(self.prior_size or 0),
-            status,
-            split,
-            linked,
-        )
+        binary = batch.layout.outcome is TraitType.BINARY
+        fit.fit_batch(*data, binary, self.limits, float(self.prior_size or 0), status, split, linked)
 
         found = {("any_gene", "link_rate"): linked[:, :, -1].any(axis=1)}
         for g, gene in enumerate(genes):
             found |= {(gene, "link_rate"): linked[:, g, -1], (gene, "split_rate"): split[:, g]}
         if len(genes) > 1:
-            found["any_gene", "gene_pair_rate"] = np.any(
-                [linked[:, g, h] for g, h in combinations(range(len(genes)), 2)], axis=0
-            )
+            pairs = [linked[:, g, h] for g, h in combinations(range(len(genes)), 2)]
+            found["any_gene", "gene_pair_rate"] = np.any(pairs, axis=0)
         rates = np.array(list(found.values()), float)
         rates[:, status >= len(fit.STATUSES)] = np.nan
         return Fits(status, {}, dict(zip(found, rates, strict=True)))

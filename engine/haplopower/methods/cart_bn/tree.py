@@ -1,6 +1,6 @@
 """A regression or classification tree, grown on a gene's distinct genotypes and pruned as it grows, as rpart's is."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from haplopower.numerics.jit import leaf, routine
 _DEEPEST = 30
 _TIE = 1.0 + 1e-10  # what exceeds by less than this is equal but for rounding
 _NO_GAIN = 1e-14  # as a share of the root's risk
-_ROOT = np.int64(0)  # for a plain 0, Numba would compile `_open` a second time
+_ROOT = cast(int, np.int64(0))  # for a plain 0, Numba would compile `_open` a second time
 _RISK, _SPLITS = range(2)  # what remains below a finished node
 
 

@@ -1,5 +1,7 @@
 """The default search: exact for one and two markers, then a beam that grows its rules and refits their markers."""
 
+from typing import cast
+
 import numpy as np
 
 from haplopower.genetics.rule_codes import (
@@ -26,7 +28,8 @@ from haplopower.numerics.jit import kernel, leaf, routine
 _BEAM = 4
 _LONGEST_TERM = 3  # that is added in one step
 _PATIENCE = 2  # sizes in a row that may fail to gain
-_ALONE, _WITH_OTHERS = np.True_, np.False_  # for each plain bool, Numba would compile `fill_place` again
+# For each plain bool, Numba would compile `fill_place` again.
+_ALONE, _WITH_OTHERS = cast(bool, np.True_), cast(bool, np.False_)
 
 
 @leaf

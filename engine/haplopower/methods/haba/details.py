@@ -5,7 +5,7 @@ import numpy as np
 from haplopower.errors import listing
 from haplopower.genetics.data import MISSING, Batch
 from haplopower.genetics.phasing import PHASED, TOO_MANY_PAIRS, UNCALLED_SNP
-from haplopower.genetics.rule_codes import MASK
+from haplopower.methods.haba.fitness import ONE_CASE
 from haplopower.methods.haba.haplotypes import Calls
 from haplopower.methods.haba.method import Haba
 from haplopower.methods.haba.ranking import Found
@@ -63,7 +63,7 @@ def _rule(calls: Calls, found: Found, size: int, statistic: float, held_out: Flo
     regions = [region.name for region in calls.layout.regions]
     names = {region: calls.names(0, region)[: len(calls.haplotype_classes(0, region))] for region in rule.regions}
     words, dual_words = rule.words(for_cases, regions, names)
-    counted = int(found.tallies[0, size, 1])
+    cases, controls = divmod(int(found.tallies[0, size, 1]), ONE_CASE)
     return Rule(
         rule=rule.text(),
         predicts="case" if for_cases else "control",
@@ -75,8 +75,8 @@ def _rule(calls: Calls, found: Found, size: int, statistic: float, held_out: Flo
         fitness=sensitivity + specificity,
         likelihood_ratio=sensitivity / (1 - specificity) if specificity < 1 else None,
         statistic=float(statistic),
-        cases=counted >> 32,
-        controls=counted & MASK,
+        cases=cases,
+        controls=controls,
         in_words=words,
         dual=rule.dual_text(),
         dual_in_words=dual_words,

@@ -19,8 +19,9 @@ from haplopower.methods.haba.crossing import MOST_HAPLOTYPES
 from haplopower.methods.haba.failures import FAILURES, why_no_rule
 from haplopower.methods.haba.haplotypes import Calls, call_haplotypes
 from haplopower.methods.haba.ranking import Found
-from haplopower.methods.haba.search import Search, accuracy, count_matching, labels_of, readable_rule
+from haplopower.methods.haba.search import SAME, Search, accuracy, labels_of, readable_rule
 from haplopower.methods.rarity import Rarity
+from haplopower.methods.shared.permutation import sequential_test, tail_share
 from haplopower.numerics.arrays import Bytes, Floats
 from haplopower.numerics.random import stream_key
 from haplopower.settings import Whole
@@ -29,6 +30,9 @@ _STATUSES = ("regular", "region_unphased")
 _RARITY = Rarity(frequency=0.01, copies=20)
 _MOST_PEOPLE, _MOST_BYTES = 2_000_000, 1_000_000_000
 _NULL_GENOTYPES = 1_000_000  # simulated at a time for a shared null
+_HALT_AFTER, _GA_PERMUTATIONS = 300, 199
+_USUAL_PEOPLE = 2000
+_PERMUTATIONS = {12: 4999, 50: 999, 150: 499, np.inf: 99}  # by the most regions, of the usual number of people
 
 
 class Haba(Method):
@@ -108,15 +112,14 @@ class Haba(Method):
         if self.permutations is not None:
             return self.permutations
         if self.search == "ga":
-            return 199
-        work = len(layout.regions) * max(1.0, layout.people / 2000) ** 0.5
-        return 4999 if work <= 12 else 999 if work <= 50 else 499 if work <= 150 else 99
+            return _GA_PERMUTATIONS
+        work = len(layout.regions) * max(1.0, layout.people / _USUAL_PEOPLE) ** 0.5
+        return next(count for regions, count in _PERMUTATIONS.items() if work <= regions)
 
     @property
     def searcher(self) -> Search:
-        return Search(
-            self.penalty == "mdl", self.max_markers, (self.halt_after or 300) if self.search == "ga" else None
-        )
+        halt_after = (self.halt_after or _HALT_AFTER) if self.search == "ga" else None
+        return Search(self.penalty == "mdl", self.max_markers, halt_after)
 
     def prepare(self, batch: Batch) -> tuple[Calls, Bytes]:
         lowest = _RARITY.limit(self.min_frequency, batch.layout.people)
@@ -150,10 +153,16 @@ class Haba(Method):
         return found, np.where(np.isfinite(found.scores), self.searcher.statistics(found, labels), np.nan)
 
     def own_test(self, calls: Calls, r: int, labels: Bytes, observed: float, key: int) -> tuple[float, int]:
+        """The p-value of data set r, and the permutations done."""
         most = self._permutations(calls.layout)
         if np.isnan(observed) or most == 0:
             return np.nan, 0
-        return self.searcher.permutation_test(calls, r, labels, observed, most, key)
+
+        def permute(first: int, count: int) -> Floats:
+            return self.searcher.permuted(calls, np.full(count, r), labels, key, first)[1]
+
+        test = sequential_test(permute, observed - SAME, most)
+        return test.p, len(test.statistics)
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         calls, labels = self.prepare(batch)
@@ -162,7 +171,7 @@ class Haba(Method):
         if self._null is None:
             p = np.array([self.own_test(calls, r, labels, statistic[r], own)[0] for r, own in enumerate(keys)])
         else:
-            p = (count_matching(self._null, statistic) + 1) / (len(self._null) + 1)
+            p = tail_share(self._null, statistic - SAME)
         return self.fits(batch, calls, labels, found, statistic, p, keys)
 
     def fits(
@@ -181,7 +190,7 @@ class Haba(Method):
 
         targets: dict[str, dict[str, Any]] = {}
         if self._permutations(calls.layout):
-            targets["association"] = {"statistic": statistic, "p": np.where(failed, np.nan, p)}
+            targets["association"] = {"statistic": statistic, "p": p}
         targets |= {"rule": {"choice": np.array(texts)}, "predicts": {"choice": np.array(groups)}}
         scores = {"markers": sizes, "sensitivity": sensitivity, "specificity": specificity}
         if self.folds:

@@ -19,8 +19,7 @@ from haplopower.numerics.random import stream_key
 
 _ODDS = 10  # by which each marker of the chosen rule must earn its place
 _MIXED = 4  # the odds against a rule that has both plain markers and complements
-_ENOUGH = 20  # permutations that match the observed statistic; after these, more would not change the verdict
-_SAME = 1e-9  # statistics this close are equal
+SAME = 1e-9  # statistics this close are equal
 
 
 @lru_cache(maxsize=4)
@@ -95,17 +94,6 @@ class Search:
         found = self.run(calls, which, shuffled, key, first + np.arange(len(which)))
         return found, self.statistics(found, shuffled)[:, 0]
 
-    def permutation_test(
-        self, calls: Calls, data_set: int, labels: Bytes, observed: float, most: int, key: int
-    ) -> tuple[float, int]:
-        """The p-value, and the permutations done. It stops early as Besag and Clifford's test does, so stays valid."""
-        done = matched = 0
-        while done < most and matched < _ENOUGH:
-            which = np.full(min(most - done, _ENOUGH - matched), data_set)  # so the stop can only come at its end
-            matched += int(count_matching(np.sort(self.permuted(calls, which, labels, key, done)[1]), observed))
-            done += len(which)
-        return (matched + 1) / (done + 1), done
-
     def held_out(self, calls: Calls, data_set: int, labels: Bytes, folds: int, key: int) -> Floats:
         """[size, 2]: sensitivity and specificity by stratified cross-validation, the whole search redone in each fold.
 
@@ -127,11 +115,6 @@ class Search:
                 counted[size, column] += np.count_nonzero(tested & (own == group))
                 right[size, column] += np.count_nonzero(tested & (own == group) & (called_case == group))
         return right / np.where(counted > 0, counted, np.nan)
-
-
-def count_matching(null: Floats, observed: Floats | float) -> Ints:
-    """How many of the sorted `null` are at least as large."""
-    return len(null) - np.asarray(np.searchsorted(null, observed - _SAME))
 
 
 def readable_rule(calls: Calls, data_set: int, codes: Ints, for_cases: bool) -> tuple[Rule, bool]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from haplopower.methods.failures import CAUSES
-from haplopower.methods.genes import DATA_FAILURES, NO_VARIATION, TOO_FEW_PEOPLE, USABLE, Sample, complete_cases
+from haplopower.methods.genes import DATA_FAILURES, NO_VARIATION, Sample, complete_cases
 from haplopower.methods.mem.reml import (
     LARGEST_RATIO,
     MOST_GROUPS,
@@ -18,6 +18,7 @@ from haplopower.methods.mem.reml import (
     unit_ratio,
     without_gene,
 )
+from haplopower.methods.shared.people import FINE, TOO_FEW_PEOPLE
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve, copy, forward_solve
@@ -176,5 +177,5 @@ def _fit(sample: Sample, snp_starts: Ints, out: Results, r: int) -> int:
 def fit_batch(codes: Bytes, trait: Floats, covariates: Floats, snp_starts: Ints, out: Results) -> None:
     for r in range(len(trait)):
         sample = complete_cases(codes[r], trait[r], covariates[r])
-        usable = sample.failure == USABLE
+        usable = sample.failure == FINE
         out.status[r] = _fit(sample, snp_starts, out, r) if usable else _FIRST_FAILURE + sample.failure

@@ -1,5 +1,6 @@
 """The `mem` method: its options, and its results by name."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import ClassVar, Literal, Self
@@ -13,8 +14,9 @@ from haplopower.genetics.outcomes import Fits
 from haplopower.methods.base import Draw, Outputs, Parameter, Test, log_wald_fields, wald_fields
 from haplopower.methods.genes import GeneMethod, chi_square_tails, complete_cases, require_distinct, require_genes
 from haplopower.methods.mem import fit
-from haplopower.methods.mem.null import null_statistics, tail_share
+from haplopower.methods.mem.null import null_statistics
 from haplopower.methods.mem.reml import Model, summarise
+from haplopower.methods.shared.permutation import monte_carlo_p, tail_share
 from haplopower.numerics.arrays import Bytes, Floats
 from haplopower.numerics.random import stream_key
 from haplopower.numerics.special import Z_95
@@ -22,6 +24,8 @@ from haplopower.settings import Whole
 
 _MOST_SNPS = 1000
 _DESIGNS = 200  # data sets whose genotypes and covariates a shared null averages over
+_MOST_DESIGNS = 20 * _DESIGNS  # that are drawn to find those
+_NULL_GENOTYPES = 4_000_000  # simulated at a time
 BINARY_NOTE = "a binary trait is fitted as 0 and 1 on the linear scale, so the null distribution is approximate"
 _LD_NOTE = "a gene's test also picks up any effect of a correlated gene that that gene's own groups miss"
 
@@ -41,9 +45,9 @@ class Mem(GeneMethod):
         variances = [*(f"variance_{gene}" for gene in genes), "residual_variance"]
         require_distinct(["association", *genes, *variances, "intercept", *layout.covariates])
 
-        exact, scale = self.null == "exact", "probability" if layout.outcome is TraitType.BINARY else ""
-        floor, shared = exact / (self.draws + 1), self.draws * (exact and self.share_null)
-        note = BINARY_NOTE if layout.outcome is TraitType.BINARY else ""
+        exact, binary = self.null == "exact", layout.outcome is TraitType.BINARY
+        floor, shared = monte_carlo_p(0, self.draws) if exact else 0.0, self.draws if exact and self.share_null else 0
+        scale, note = ("probability", BINARY_NOTE) if binary else ("", "")
         own_notes = [text for text in (note, _LD_NOTE if len(genes) > 1 else "") if text]
         tests = {"association": Test(len(genes) * floor, shared, note=note)}
         tests |= dict.fromkeys(genes, Test(floor, shared, len(genes) > 1, "; ".join(own_notes)))
@@ -75,10 +79,10 @@ class Mem(GeneMethod):
 
     def _pooled_nulls(self, layout: Layout, draw: Draw, key: int) -> tuple[Floats, ...]:
         """Of many of the scenario's data sets. If few can be fitted there are none, and each keeps its own."""
-        size = max(1, min(_DESIGNS, 4_000_000 // (layout.people * len(layout.loci))))
+        size = max(1, min(_DESIGNS, _NULL_GENOTYPES // (layout.people * len(layout.loci))))
         # A design that gives no fit gives no draws, so go on until there are enough, or it is hopeless.
-        each, parts = -(-self.draws // _DESIGNS), list[list[Floats]]()
-        for first in range(0, 20 * _DESIGNS, size):
+        each, parts = math.ceil(self.draws / _DESIGNS), list[list[Floats]]()
+        for first in range(0, _MOST_DESIGNS, size):
             batch = draw(first, size)
             codes = code_snps(batch, self.coding).codes
             for r in np.flatnonzero(self.results(batch, codes).status < len(fit.STATUSES))[: _DESIGNS - len(parts)]:
@@ -96,7 +100,7 @@ class Mem(GeneMethod):
         p = np.where(np.isnan(statistics), np.nan, 1.0)
         for r, gene in np.argwhere(statistics > 0).tolist():
             null = null_statistics(self.model_of(batch, codes, r), gene, self.draws, stream_key(key, gene), first + r)
-            p[r, gene] = (np.count_nonzero(null >= statistics[r, gene]) + 1) / (self.draws + 1)
+            p[r, gene] = monte_carlo_p(np.count_nonzero(null >= statistics[r, gene]), self.draws)
         return p
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:

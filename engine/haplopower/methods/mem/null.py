@@ -30,12 +30,6 @@ def null_statistics(model: Model, gene: int, draws: int, key: int, counter: int)
     return statistics
 
 
-def tail_share(ordered: Floats, statistics: Floats) -> Floats:
-    """(r + 1) / (n + 1), where r of the n ordered draws are at least as large."""
-    p = (len(ordered) - np.searchsorted(ordered, statistics) + 1) / (len(ordered) + 1)
-    return np.where(np.isnan(statistics), np.nan, p)
-
-
 @leaf
 def _fill_chi_squares(state: Words, streams: Words, df: int, normals: Floats, out: Floats) -> None:
     """By Marsaglia and Tsang's method for the gamma distribution, which needs a shape of 1 or more."""

@@ -57,9 +57,9 @@ def without_gene(model: Model, gene: int) -> Model:
         starts[g] = model.starts[g] - dropped if g > gene else model.starts[g]
     smaller = _empty_model(starts, size, len(model.fixed) - 1, model.df)
     for j in range(size):
-        row = model.products[j if j < first else j + dropped]
+        row = j if j < first else j + dropped
         for k in range(size):
-            smaller.products[j, k] = row[k if k < first else k + dropped]
+            smaller.products[j, k] = model.products[row, k if k < first else k + dropped]
     return smaller
 
 

@@ -10,7 +10,6 @@ from haplopower.errors import listing
 from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.methods.base import wald_fields
 from haplopower.methods.gene_details import GeneDetails, GeneModel, gene_fit, single_gene_models
-from haplopower.methods.genes import USABLE
 from haplopower.methods.results import Estimate, Fit, Number, Result
 from haplopower.methods.sem.fit import FAILURES, STATUSES, Structure, fit_one, structure_of
 from haplopower.methods.sem.margins import SLOPES
@@ -18,6 +17,7 @@ from haplopower.methods.sem.method import Sem
 from haplopower.methods.sem.misfit import ModelFit, SampleStatistic, against_the_sample
 from haplopower.methods.sem.scales import report
 from haplopower.methods.sem.statistics import CONSTANT, NO_MARGIN, USED, Statistics
+from haplopower.methods.shared.people import FINE
 from haplopower.numerics.arrays import Floats
 
 _ROUNDING = 1e-12  # of an estimate: an error this small is that of a fixed parameter
@@ -188,7 +188,7 @@ def _add_model(method: Sem, batch: Batch, fit: Fit[SemDetails]) -> None:
 
 def examine(method: Sem, batch: Batch, key: int) -> Fit[SemDetails]:
     fit = gene_fit(method, batch, key, SemDetails(scale=method.scale, test=method.test, set_aside={}, loadings={}))
-    if method.sample(batch).failure == USABLE:
+    if method.sample(batch).failure == FINE:
         _add_model(method, batch, fit)
     if fit.status in FAILURES:
         fit.warnings.append(f"There is no fit: {FAILURES[fit.status]}.")

@@ -14,9 +14,10 @@ import numpy as np
 
 from haplopower.genetics.coding import gene_starts
 from haplopower.genetics.data import Layout
-from haplopower.methods.genes import DATA_FAILURES, NO_VARIATION, USABLE, Sample, complete_cases
+from haplopower.methods.genes import DATA_FAILURES, NO_VARIATION, Sample, complete_cases
 from haplopower.methods.sem.margins import VARIANCE
 from haplopower.methods.sem.statistics import COMPLETE, NO_MARGIN, USED, Statistics, sample_statistics
+from haplopower.methods.shared.people import FINE
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve, copy, dot
@@ -303,7 +304,7 @@ def fit_batch(
     for r in range(len(trait)):
         sample = complete_cases(codes[r], trait[r], covariates[r])
         out.status[r] = _FIRST_FAILURE + sample.failure
-        if sample.failure == USABLE:
+        if sample.failure == FINE:
             n = sample.columns.shape[1]
             statistics, influence = sample_statistics(sample, binary), np.zeros((size, n))
             out.status[r] = _fit_model(structure, statistics, out.estimate[r], influence, out.shares[r])

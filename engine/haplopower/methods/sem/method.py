@@ -12,12 +12,7 @@ from haplopower.genetics.coding import code_snps
 from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Fits
 from haplopower.methods.base import Outputs, Parameter, Test, wald_fields
-from haplopower.methods.genes import (
-    GeneMethod,
-    chi_square_tails,
-    require_distinct,
-    require_genes,
-)
+from haplopower.methods.genes import GeneMethod, chi_square_tails, require_distinct, require_genes
 from haplopower.methods.sem import fit
 from haplopower.methods.sem.margins import SLOPES
 from haplopower.methods.sem.scales import Reported, report
@@ -25,6 +20,7 @@ from haplopower.numerics.arrays import Floats
 from haplopower.settings import Name, shown
 
 _MOST_SNPS, _MOST_CELLS = 100, 250_000_000
+_SINGULAR = 1e-12  # an eigenvalue of a correlation matrix
 _WALD_NOTE = "this Wald test depends on which SNP of a gene comes first"
 _TWO_SNP_NOTE = "a lone gene of two SNPs is identified only through its effect, so without one many fits fail"
 
@@ -37,7 +33,7 @@ def _wald(values: Floats, covariance: Floats) -> Floats:
     correlation, z = covariance / (errors[:, :, None] * errors[:, None, :]), values / errors
     eigenvalues, axes = np.linalg.eigh(np.where(np.isfinite(correlation), correlation, 0.0))
     statistic = ((axes * z[:, :, None]).sum(axis=1) ** 2 / eigenvalues).sum(axis=1)
-    return np.where(eigenvalues[:, 0] > 1e-12, statistic, np.nan)
+    return np.where(eigenvalues[:, 0] > _SINGULAR, statistic, np.nan)
 
 
 class Sem(GeneMethod):
@@ -59,12 +55,14 @@ class Sem(GeneMethod):
     def _parameters(self, layout: Layout) -> list[tuple[str, tuple[str, ...], Parameter]]:
         """Each one's name, its key in `scales`, and its declaration."""
         genes, latent = [region.name for region in layout.regions], "theta" if self.scale == "theta" else ""
-        slopes = f"{latent} probit".strip() if layout.outcome is TraitType.BINARY else latent
+        binary = layout.outcome is TraitType.BINARY
+        slopes = f"{latent} probit".strip() if binary else latent
         keys: list[tuple[tuple[str, ...], Parameter]] = [(("effect", g), Parameter(scale=slopes)) for g in genes]
         keys += [(("latent_variance", gene), Parameter(scale=latent)) for gene in genes]
         keys += [(("latent_covariance", *pair), Parameter(scale=latent)) for pair in combinations(genes, 2)]
-        keys += [] if layout.outcome is TraitType.BINARY else [(("residual_variance",), Parameter())]
-        slope = Parameter(plotted=False, scale=slopes if layout.outcome is TraitType.BINARY else "")
+        if not binary:
+            keys.append((("residual_variance",), Parameter()))
+        slope = Parameter(plotted=False, scale=slopes if binary else "")
         return [("_".join(key), key, own) for key, own in keys] + [(z, ("slope", z), slope) for z in layout.covariates]
 
     def outputs(self, layout: Layout) -> Outputs:
@@ -85,8 +83,8 @@ class Sem(GeneMethod):
         genes = [region.name for region in layout.regions]
         targets = {}
         for name, tested in {"association": genes, **{gene: [gene] for gene in genes}}.items():
-            kind = "effect" if self.test == "wald" else "null_score" if tested == genes else "score"
-            keys: list[tuple[str, ...]] = [(kind, gene) for gene in tested]
+            score = "null_score" if tested == genes else "score"
+            keys: list[tuple[str, ...]] = [("effect" if self.test == "wald" else score, gene) for gene in tested]
             statistic = _wald(np.stack([reported.values[key] for key in keys], axis=1), reported.covariance(keys))
             targets[name] = {"statistic": statistic, "p": chi_square_tails(statistic, len(keys))}
         for name, key, _ in self._parameters(layout):
@@ -98,30 +96,24 @@ class Sem(GeneMethod):
         size = structure.trait_margin + SLOPES + len(layout.covariates)
         rest = (np.zeros((count, len(layout.loci))), np.zeros((count, len(layout.loci)), bool), np.zeros(count, bool))
         out = fit.Results(np.empty(count, np.int64), np.zeros((count, size)), np.zeros((count, size, size)), *rest)
-        fit.fit_batch(
-            code_snps(batch, self.coding).codes,
-            batch.trait,
-            batch.covariates,
-            layout.outcome is TraitType.BINARY,
-            structure,
-            out,
-        )
+        codes, binary = code_snps(batch, self.coding).codes, layout.outcome is TraitType.BINARY
+        fit.fit_batch(codes, batch.trait, batch.covariates, binary, structure, out)
 
         no_model = out.status >= len(fit.STATUSES)
         out.estimate[no_model, : structure.size] = np.arange(structure.size) <= len(layout.loci)  # anything harmless
         with np.errstate(all="ignore"):
-            reported = report(
-                layout, structure, self.scale == "theta", out.estimate, out.covariance, out.shares, out.used
-            )
+            theta = self.scale == "theta"
+            reported = report(layout, structure, theta, out.estimate, out.covariance, out.shares, out.used)
             targets = self._targets(layout, reported)
         if no_model.any() or out.unstable.any():
-            tested = (
-                np.isin(out.status, fit.NO_MODEL) & np.isfinite(targets["association"]["p"]) & (self.test != "wald")
-            )
+            has_p = np.isfinite(targets["association"]["p"])
+            tested = np.isin(out.status, fit.NO_MODEL) & has_p & (self.test != "wald")
             out.status[tested] = fit.TEST_ONLY
             overall = ("association", layout.regions[0].name) if len(layout.regions) == 1 else ("association",)
             for name, fields in targets.items():
-                absent = no_model & ~(tested & (name in overall)) | out.unstable & (name in layout.covariates)
+                absent = no_model & ~tested if name in overall else no_model
+                if name in layout.covariates:
+                    absent = absent | out.unstable
                 for values in fields.values():
                     values[absent] = np.nan
         return Fits(out.status, targets)
