@@ -113,11 +113,11 @@ def guides(axes: Axes, panel: Panel) -> None:
 
 def _x_axis(axes: Axes, panel: Panel, levels: list[Any]) -> dict[Any, float]:
     """Set the scale and ticks, and return the position of each level."""
+    is_alone = axes.get_position().width > 0.5
+    room = _LONE_AXIS_WIDTH if is_alone else _AXIS_WIDTH
     if any(isinstance(level, str) for level in levels):
         labels = [wrapped(level, _TICK_WIDTH) for level in levels]
         widths = [max(map(len, label.split("\n"))) + 2 for label in labels]
-        is_alone = axes.get_position().width > 0.5
-        room = _LONE_AXIS_WIDTH if is_alone else _AXIS_WIDTH
         crowded = len(labels) > 1 and len(labels) * max(map(sum, pairwise(widths))) / 2 > room
         axes.set_xticks(range(len(levels)), labels, rotation=40 if crowded else 0, ha="right" if crowded else "center")
         axes.set_xlim(-0.5, len(levels) - 0.5)
@@ -136,7 +136,7 @@ def _x_axis(axes: Axes, panel: Panel, levels: list[Any]) -> dict[Any, float]:
     spots = np.log(ticks) if logarithmic else ticks
     kept = [0]
     for i in range(1, len(ticks)):
-        if spots[i] - spots[kept[-1]] > 0.025 * (len(f"{ticks[i]:g}") + 1.5) * (spots[-1] - spots[0]):
+        if spots[i] - spots[kept[-1]] > (len(f"{ticks[i]:g}") + 2) / room * (spots[-1] - spots[0]):
             kept.append(i)
     axes.set_xticks(ticks[kept], [f"{tick:g}" for tick in ticks[kept]])
     return {level: level for level in levels}
