@@ -9,6 +9,7 @@ from haplopower.genetics.outcomes import CausalHaplotype, Causes
 from haplopower.methods.registry import METHODS, method_class
 from haplopower.study.file import read_study
 from haplopower.study.plan import plan_study
+from support import btn_study
 
 BLOCK = {"111": 0.40, "121": 0.25, "212": 0.15, "222": 0.12, "112": 0.076, "221": 0.004}
 SNP = {"A": 0.7, "G": 0.3}
@@ -128,3 +129,10 @@ def test_a_rule_beyond_the_limits_of_the_search():
     rarest = Causes((CausalHaplotype("i", 0, (8,), 0.04, among=9, commoner=8),))
     assert "pools the causal haplotype i" in haba().blind_spots(wide, rarest)[0]
     assert haba(max_haplotypes=9).blind_spots(wide, rarest) == []
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_method_that_ignores_a_confounder_says_so(name):
+    study = btn_study(methods=[{"name": name}]) | {"covariate": [{"name": "age", "effect": 0.5, "per_copy": 0.3}]}
+    said = plan_study(read_study(study)).record.scenarios[0].cautions
+    assert any("does not adjust for age," in text for text in said) == (name in ("haba", "cart_bn"))

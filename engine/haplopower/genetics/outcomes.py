@@ -50,6 +50,7 @@ class Causes:
     markers: int = 0  # of a Boolean rule
     interaction: str = ""  # as in Truth
     case_share: float | None = None  # expected in the sample, for a status
+    confounders: tuple[str, ...] = ()  # covariates that follow genotype and act on the trait
 
 
 @dataclass(frozen=True)

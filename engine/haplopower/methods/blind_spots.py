@@ -48,6 +48,15 @@ def unfitted_interaction(causes: Causes, fitted: str = "") -> list[str]:
     return [f"does not fit the interaction with {partner}, so it sees only the effect averaged over {partner}."]
 
 
+def ignored_confounders(causes: Causes) -> list[str]:
+    """For a method that does not adjust for covariates."""
+    if not causes.confounders:
+        return []
+    return [
+        f"does not adjust for {listing(causes.confounders, 4)}, so it may find an effect where the genes have none."
+    ]
+
+
 def best_tags(layout: Layout, haplotype: CausalHaplotype) -> list[tuple[Locus, int]]:
     """The SNPs that correlate most with it, which are those where its allele is rarest; each with that allele."""
     pairs = zip(layout.regions[haplotype.region].loci, haplotype.alleles, strict=True)

@@ -105,6 +105,9 @@ class Simulator:
 
     def causes(self) -> Causes:
         causes = self.genotyping.causes(self.effect.causes(), self.source.layout, self.population)
+        covariates = self.effect.setting.covariates
+        acting = (name for name, effect in covariates.effects.items() if effect and name in covariates.follow_genotype)
+        causes = replace(causes, confounders=tuple(acting))
         if not isinstance(self.outcome, Status):
             return causes
         return replace(causes, case_share=self.sample.case_share(self.outcome.prevalence(self.effect.whole)))

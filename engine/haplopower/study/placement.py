@@ -81,7 +81,9 @@ class _Known:
         for name, (key, field) in ((name, own) for name in covariates for own in CovariateKeys.model_fields.items()):
             if key != "name":
                 homes[f"{name}.{key}"], types[f"{name}.{key}"] = "[covariate]", field.annotation
-        for key in function.keys if function else ():
+        if function is None:
+            return cls(model, recipe, homes, types, None)
+        for key in function.keys:
             if key in {*homes, *TopLevel.model_fields, *_COLUMNS, LABEL}:
                 raise InputError(f"the model {model} has the parameter {key}, a name that a study uses; rename it.")
             homes[key], types[key] = "trait", Any

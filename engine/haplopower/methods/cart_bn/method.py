@@ -9,8 +9,9 @@ from pydantic import Field
 from haplopower.errors import InputError
 from haplopower.genetics.coding import code_snps, gene_starts
 from haplopower.genetics.data import Batch, Layout, TraitType
-from haplopower.genetics.outcomes import Fits
+from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.methods.base import Outputs
+from haplopower.methods.blind_spots import ignored_confounders
 from haplopower.methods.cart_bn import fit
 from haplopower.methods.cart_bn.tree import Limits
 from haplopower.methods.genes import GeneMethod, require_distinct, require_genes
@@ -34,6 +35,9 @@ class CartBn(GeneMethod):
     @property
     def limits(self) -> Limits:
         return Limits(float(self.cp), self.min_split, self.min_leaf)
+
+    def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
+        return super().blind_spots(layout, causes) + ([] if self.use_covariates else ignored_confounders(causes))
 
     def outputs(self, layout: Layout) -> Outputs:
         require_genes(layout, _MOST_SNPS)

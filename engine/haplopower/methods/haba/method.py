@@ -14,7 +14,7 @@ from haplopower.genetics.pairs import coding_of
 from haplopower.genetics.phasing import PHASED
 from haplopower.genetics.rules import MOST_MARKERS, MOST_REGIONS
 from haplopower.methods.base import Draw, Method, Outputs, Test
-from haplopower.methods.blind_spots import main_haplotypes, often_too_rare, unfitted_interaction
+from haplopower.methods.blind_spots import ignored_confounders, main_haplotypes, often_too_rare, unfitted_interaction
 from haplopower.methods.haba.crossing import MOST_HAPLOTYPES
 from haplopower.methods.haba.failures import FAILURES, why_no_rule
 from haplopower.methods.haba.haplotypes import Calls, call_haplotypes
@@ -79,7 +79,7 @@ class Haba(Method):
             sentences.append(
                 f"pools {pooled}: max_haplotypes is {self.max_haplotypes}, and can be up to {MOST_HAPLOTYPES}."
             )
-        return sentences + unfitted_interaction(causes, "regions")
+        return sentences + unfitted_interaction(causes, "regions") + ignored_confounders(causes)
 
     def _beyond_max_haplotypes(self, layout: Layout, causes: Causes) -> str:
         """In words, or nothing."""

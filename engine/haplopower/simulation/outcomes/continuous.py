@@ -22,9 +22,11 @@ _MOST_LOG_VARIANCE_RATIO = 50
 
 
 def _shape_or_list(value: Any) -> Any:
-    if not isinstance(value, list) and value not in list(_SHAPES):
+    if value in list(_SHAPES):
+        return value
+    if not isinstance(value, list):
         raise ValueError('it should be "normal", "lognormal", "t", or a list of numbers to draw from')
-    for item in value if isinstance(value, list) else ():
+    for item in value:
         if type(item) not in (int, float) or not abs(item) < 1e100:
             raise ValueError(f"the list has {item!r}, where a number should be")
     return value
