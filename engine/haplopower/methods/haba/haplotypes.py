@@ -56,11 +56,13 @@ def _pool_rare(frequencies: Floats, most: int, lowest: float, class_of: Ints) ->
         if frequencies[h] > 0 and frequencies[h] >= lowest:
             for other in range(len(frequencies)):
                 rank += frequencies[other] > frequencies[h] or (frequencies[other] == frequencies[h] and other < h)
-            own = rank < most - (present > most)
+            own = rank < (most - 1 if present > most else most)
         else:
             own = False
-        class_of[h] = common if own else -1
-        common += own
+        class_of[h] = -1
+        if own:
+            class_of[h] = common
+            common += 1
     for h in range(len(frequencies)):
         if class_of[h] < 0 and frequencies[h] > 0:
             class_of[h] = common
@@ -93,7 +95,9 @@ def _number_classes(haplotypes: Bytes, most: int, lowest: float, class_of: Ints,
             for h in range(len(classes)):
                 counts[r, region] = max(counts[r, region], classes[h] + 1)
                 changed |= classes[h] >= 0 and classes[h] != h
-            for i in range(own.shape[1] if changed else 0):
+            if not changed:
+                continue
+            for i in range(own.shape[1]):
                 if own[0, i] != MISSING:
                     own[0, i], own[1, i] = classes[own[0, i]], classes[own[1, i]]
 
