@@ -1,6 +1,7 @@
 """One method on one data set. It knows methods only through `Method` and `View`."""
 
 import math
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,9 +15,9 @@ from haplopower.numerics.random import stream_key
 
 
 def fit_data_set(name: str, method: Method, batch: Batch) -> Fit[Any]:
-    """`batch` has one data set. The name seeds a method that draws random numbers."""
+    """`batch` has one data set. It seeds a method that draws random numbers, in a way that no file's coding changes."""
     outputs, view = method.outputs(batch.layout), view_of(method)
-    key = stream_key("analyze", name)
+    key = stream_key("analyze", name, zlib.crc32((batch.alleles[0, :, 0] != batch.alleles[0, :, 1]).tobytes()))
     if method.holds_the_interpreter:  # a user's code stays in the caller's thread
         fit = view.examine(method, batch, key)
     else:

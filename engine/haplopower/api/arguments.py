@@ -10,6 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from haplopower.analysis.request import as_names
 from haplopower.errors import InputError, suggestion
 from haplopower.files.in_memory import is_table
 from haplopower.study.listener import Listener
@@ -82,6 +83,13 @@ def names(keyword: str, value: Any) -> str | list[str]:
         if all(isinstance(name, str) for name in listed):
             return list(map(str, listed))
     raise mistyped(keyword, value, "a list of names, or text with commas between them")
+
+
+def groups(value: Any, covariates: Iterable[str], typed: Mapping[str, bool]) -> str | list[str]:
+    """The covariates whose numbers name groups: those that `categorical` names, and those of such a type in a table."""
+    named, folded = names("categorical", value), {name.casefold() for name, own in typed.items() if own}
+    more = [name for name in covariates if name.casefold() in folded]
+    return [*as_names(named), *more] if more else named
 
 
 def codes(keyword: str, value: Any) -> str | list[str]:

@@ -16,17 +16,6 @@ from haplopower.genetics.data import MISSING, Locus
 from haplopower.numerics.arrays import Floats
 
 
-def require_same_index(**given: Any) -> None:
-    """People are matched by position, which is not what a user of pandas expects if the indexes differ."""
-    indexes = [(name, value.index) for name, value in given.items() if is_pandas(value)]
-    for name, index in indexes[1:]:
-        if len(index) == len(indexes[0][1]) and not index.equals(indexes[0][1]):
-            raise InputError(
-                f"{name} has another index than {indexes[0][0]}, so their rows may be of different people. "
-                "Align them, or give arrays to match them by position."
-            )
-
-
 def numbered(keyword: str, given: Any, stem: str, count: int) -> list[str]:
     """The names of so many columns: those that were given, or else numbers after `stem`."""
     if given is None:

@@ -13,7 +13,16 @@ from haplopower.api.chosen_method import identified
 from haplopower.api.replicate import fit_replicate
 from haplopower.errors import InputError, listing, located, suggestion
 from haplopower.files.columns import marker_headings
-from haplopower.files.in_memory import Column, InMemory, columns_of, is_table, values_of
+from haplopower.files.in_memory import (
+    Column,
+    InMemory,
+    categorical_columns,
+    columns_of,
+    is_categorical,
+    is_table,
+    require_same_index,
+    values_of,
+)
 from haplopower.files.markers import Genotypes, Marker
 from haplopower.files.names import Site, Snps
 from haplopower.files.sheet import sheet_of_columns
@@ -87,6 +96,10 @@ class _Gathered:
 
     def add_covariates(self, covariates: Any, names: Names | None) -> list[str]:
         if not self.snps and _are_names(covariates):
+            if names is not None:
+                raise InputError(
+                    "covariate_names is for covariates that are given as values. These have names already."
+                )
             return as_names(arguments.names("covariates", covariates))
         added = arrays.covariate_columns(covariates, names, self.people)
         taken = {name.casefold() for name in (*self.snps, *(title for title, _ in self.columns))}
@@ -121,6 +134,16 @@ def _gathered(genotypes: Any, trait: Any, snps: Names | None, allele_names: Any,
     if numbers is None:
         return _Gathered(shape[0], [(name, values_of(name, array[:, k])) for k, name in enumerate(names)], names)
     return _Gathered(shape[0], [], names, arrays.markers_of(numbers, names, allele_names, phased))
+
+
+def _require_no_copy(columns: list[Column], snps: list[str], trait: str | None) -> None:
+    """Of the trait, among the columns of a table that were taken for SNPs."""
+    values = dict(columns)
+    for name in snps:
+        if trait in values and values.get(name) == values[trait]:
+            raise InputError(
+                f"the column {name} of genotypes is the trait itself. Give the SNPs alone, or name them in snps."
+            )
 
 
 def fit(
@@ -161,14 +184,20 @@ def fit(
     if trait is None and ready.needs_trait:
         raise InputError(f"{name} needs a trait. Give it after the genotypes.")
 
-    arrays.require_same_index(genotypes=genotypes, trait=trait, covariates=covariates)
+    require_same_index({"genotypes": genotypes, "trait": trait, "covariates": covariates})
     gathered = _gathered(genotypes, trait, snps, allele_names, arguments.flag("phased", phased))
     covariate_columns = gathered.add_covariates(covariates, covariate_names)
+    by_type = list(categorical_columns(covariates).values()) or [is_categorical(covariates)]
+    typed = categorical_columns(genotypes) | {
+        name: True for name, own in zip(covariate_columns, by_type, strict=False) if own
+    }
     trait_column = gathered.add_trait(trait)
     data = gathered.in_memory()
     all_snps = gathered.snps or as_names(arguments.names("snps", snps))
     if not all_snps:
         all_snps = marker_headings(data.sheet, [trait_column or "", *covariate_columns], isinstance(trait, str))
+    if not gathered.snps and snps is None and regions is None:
+        _require_no_copy(gathered.columns, all_snps, trait_column)
     arrays.require_uncentred(data.sheet, all_snps)
     named = arrays.region_names(arguments.by_name("regions", regions, '{"gene": ["snp1", "snp2"]}'), all_snps)
     if len(named) > 1 and not ready.takes_all_regions:
@@ -183,7 +212,7 @@ def fit(
         counts=True,
         case=arguments.cell("case", case),
         continuous=arguments.flag("continuous", continuous),
-        categorical=arguments.names("categorical", categorical),
+        categorical=arguments.groups(categorical, covariate_columns, typed),
         missing=arguments.codes("missing", missing),
         small_groups=str(small_groups),
         shuffles=SHUFFLES if shuffles is None else arguments.whole("shuffles", shuffles),

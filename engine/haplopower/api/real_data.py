@@ -9,14 +9,14 @@ from typing import Any, ParamSpec
 
 import pyarrow as pa
 
-from haplopower.analysis.request import SHUFFLES, Request
+from haplopower.analysis.request import SHUFFLES, Request, as_names
 from haplopower.analysis.run import Analysis, run_analysis
 from haplopower.analysis.supplement import supplement_of
 from haplopower.api import arguments
 from haplopower.api.arguments import SILENT, Codes, FilePath, Names, Table, refusing_unknown_keywords
 from haplopower.api.chosen_method import identified
 from haplopower.errors import InputError
-from haplopower.files.in_memory import InMemory, is_table
+from haplopower.files.in_memory import InMemory, categorical_columns, is_table
 from haplopower.interrupts import heeding_ctrl_c
 from haplopower.memory import explaining_memory
 from haplopower.methods.plugin import Plugins
@@ -79,11 +79,13 @@ def examine(
     name, own, preset = identified(method)
     options = arguments.by_name("options", options, '{"min_frequency": 0.01}')
     regions = arguments.by_name("regions", regions, '{"gene": ["rs1", "rs2"]}')
+    covariates = arguments.names("covariates", covariates)
+    typed = categorical_columns(file) | categorical_columns(phenotypes)
     request = Request(
         file=_source("file", file, "the table of genotypes"),
         method=name,
         trait=arguments.text("trait", trait, "the name of its column; a vector goes to fit"),
-        covariates=arguments.names("covariates", covariates),
+        covariates=covariates,
         phenotypes=None if phenotypes is None else _source("phenotypes", phenotypes, "the table of phenotypes"),
         regions={region: arguments.names(f"regions[{region!r}]", snps) for region, snps in regions.items()},
         blocks=arguments.flag("blocks", blocks),
@@ -91,7 +93,7 @@ def examine(
         id=arguments.text("id", id),
         case=arguments.cell("case", case),
         continuous=arguments.flag("continuous", continuous),
-        categorical=arguments.names("categorical", categorical),
+        categorical=arguments.groups(categorical, as_names(covariates), typed),
         small_groups=str(small_groups),
         missing=arguments.codes("missing", missing),
         missing_calls=arguments.codes("missing_calls", missing_calls),

@@ -48,6 +48,43 @@ def is_table(value: Any) -> bool:
     return isinstance(value, Mapping) or (hasattr(value, "columns") and hasattr(value, "__arrow_c_stream__"))
 
 
+def require_same_index(given: Mapping[str, Any]) -> None:
+    """People are matched by position, which is not what a user of pandas expects if the indexes differ."""
+    indexes = []
+    for name, value in given.items():
+        parts = (
+            {f"{name}, column {title}": own for title, own in value.items()}
+            if isinstance(value, Mapping)
+            else {name: value}
+        )
+        indexes += [(place, own.index) for place, own in parts.items() if is_pandas(own)]
+    for name, index in indexes[1:]:
+        if len(index) == len(indexes[0][1]) and not index.equals(indexes[0][1]):
+            raise InputError(
+                f"{name} has another index than {indexes[0][0]}, so their rows may be of different people. "
+                "Align them, or give arrays to match them by position."
+            )
+
+
+def _named_columns(table: Any) -> list[tuple[Any, Any]]:
+    if is_pandas(table) or isinstance(table, Mapping):
+        return list(table.items())
+    arrow = pa.table(table)
+    return list(zip(arrow.column_names, arrow.columns, strict=True))
+
+
+def is_categorical(vector: Any) -> bool:
+    """By its type, so that its numbers name groups."""
+    if isinstance(vector, pa.Array | pa.ChunkedArray):
+        return bool(pa.types.is_dictionary(vector.type))
+    return str(getattr(vector, "dtype", "")) == "category"
+
+
+def categorical_columns(table: Any) -> dict[str, bool]:
+    """Whether each is. Anything but a table has none."""
+    return {str(title): is_categorical(own) for title, own in _named_columns(table)} if is_table(table) else {}
+
+
 def values_of(name: str, vector: Any) -> list[Any]:
     """One for each person, and None where it is missing."""
     if is_pandas(vector):
@@ -76,16 +113,8 @@ def _index_columns(frame: Any) -> list[Column]:
 
 
 def columns_of(name: str, table: Any, *, with_index: bool = True) -> list[Column]:
-    index: list[Column] = []
-    if is_pandas(table):
-        named = list(table.items())
-        if with_index:
-            index = _index_columns(table)
-    elif isinstance(table, Mapping):
-        named = list(table.items())
-    else:
-        arrow = pa.table(table)
-        named = list(zip(arrow.column_names, arrow.columns, strict=True))
+    require_same_index({name: table})
+    named, index = _named_columns(table), _index_columns(table) if is_pandas(table) and with_index else []
     columns = [(str(title), values_of(f"{name}, column {title}", values)) for title, values in named]
     if len({len(values) for _, values in columns}) > 1:
         raise InputError(f"the columns of {name} differ in length. Give each one value for each person.")

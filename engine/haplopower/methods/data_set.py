@@ -25,7 +25,6 @@ class DataSet:
     regions: dict[str, slice]  # each region's columns
     rng: np.random.Generator  # the replicate's own
     layout: Layout = field(kw_only=True)  # of the batch that it came from
-    seed: tuple[int, int] = field(kw_only=True)  # of `rng`, and of a method that `fit` applies to it
 
     @classmethod
     def of(cls, batch: Batch, r: int, key: int, replicate: int) -> "DataSet":
@@ -41,7 +40,6 @@ class DataSet:
             regions={region.name: layout.span(number) for number, region in enumerate(layout.regions)},
             rng=np.random.default_rng([key, replicate]),
             layout=layout,
-            seed=(key, replicate),
         )
 
     @cached_property

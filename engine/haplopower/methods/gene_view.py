@@ -7,11 +7,7 @@ from haplopower.errors import InputError, listing
 from haplopower.methods.gene_details import GeneModel
 from haplopower.methods.plans import Keys
 from haplopower.methods.results import Fit, as_json
-from haplopower.methods.showing import (
-    Rows,
-    p_text,
-    text,
-)
+from haplopower.methods.showing import Rows, p_text, text
 from haplopower.pages.page import TextTable
 
 PAPER = '"Latent variable modeling paradigms for genotype-trait association studies" (Biom J, 2011)'

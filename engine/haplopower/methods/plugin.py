@@ -19,6 +19,7 @@ from types import ModuleType
 from typing import Any
 
 import joblib
+import numpy as np
 from joblib.externals.loky import ProcessPoolExecutor
 from numba.extending import is_jitted
 
@@ -61,8 +62,10 @@ def _from_object(own: OwnMethod, name: str) -> dict[str, Plugin]:
             raise InputError(f"{own!r} cannot be sent to a worker: {error}.") from None
     folder = Path(getattr(home, "__file__", None) or ".").parent
     loaded = {getattr(module, "__file__", None) for module in (home, sys.modules["__main__"], *modules)}
-    programs = files.with_all_they_use(files.programs_named("\n".join(snapshot.texts - loaded), folder))
-    late += files.module_files(set[str]().union(*map(files.imports, snapshot.code)), folder)
+    texts = "\n".join(snapshot.texts - loaded)
+    programs = files.with_all_they_use(files.programs_named(texts, folder))
+    for place in files.places_named(texts, folder):
+        late += files.module_files(set[str]().union(*map(files.imports, snapshot.code)), place)
     return _plugins({name: pickle.loads(pickled)}, [pickled, *programs.values()], late)
 
 
@@ -82,11 +85,30 @@ def _as_a_script_in(folder: Path) -> Iterator[list[ModuleType]]:
             sys.path.remove(str(folder))
 
 
+def _held_by_code(value: Any) -> dict[str, Any] | None:
+    """A function's defaults and closure, or a class's attributes; None for what is neither."""
+    value = getattr(value, "py_func", value) if is_jitted(value) else value
+    if inspect.isfunction(value):
+        held = [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
+        with suppress(ValueError):  # an empty cell
+            held += [cell.cell_contents for cell in value.__closure__ or ()]
+        return {str(number): own for number, own in enumerate(held)}
+    if isinstance(value, type):
+        fields = {name: own.default for name, own in value.model_fields.items()} if issubclass(value, Method) else {}
+        return fields | {
+            name: own for name, own in vars(value).items() if isinstance(own, _DATA | np.ndarray) and name[:2] != "__"
+        }
+    return {} if inspect.isroutine(value) else None
+
+
 def _held_values(space: Mapping[str, object]) -> Iterator[bytes]:
     """What a module holds once loaded, such as weights that it read. Not code, nor where things are."""
     for name, value in space.items():
         is_place = isinstance(value, str | os.PathLike) and os.path.isabs(value) and os.path.exists(value)
-        if name.startswith("__") or is_place or callable(value) or isinstance(value, ModuleType):
+        if name.startswith("__") or is_place or isinstance(value, ModuleType):
+            continue
+        if (parts := _held_by_code(value)) is not None:
+            yield from _held_values({f"{name}.{key}": own for key, own in parts.items() if not callable(own)})
             continue
         if isinstance(value, _DATA) or hasattr(value, "__array__"):
             with suppress(Exception):  # joblib ignores order and layout, but cannot take a function among the data
@@ -117,7 +139,9 @@ def _run_file(path: Path) -> dict[str, Plugin]:
     if any(is_jitted(value) and value.stats.cache_path for space in spaces for value in space.values()):
         found = pickle.loads(Snapshot().dumps(found))  # Numba's cache would miss an edit in another file
     late = set[str]().union(*(files.imports_of_file(own, only_in_functions=True) for own in loaded))
-    return _plugins(found, [*files.with_all_they_use(loaded).values(), *values], files.module_files(late, file.parent))
+    places = files.places_named(file.read_text(errors="replace"), file.parent)
+    late_files = [path for place in places for path in files.module_files(late, place)]
+    return _plugins(found, [*files.with_all_they_use(loaded).values(), *values], late_files)
 
 
 def _from_file(path: Path) -> dict[str, Plugin]:

@@ -1,6 +1,7 @@
 """Users' own methods: a subclass of `Method`, which fits whole batches as the built-in ones do."""
 
 import inspect
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -11,7 +12,7 @@ from haplopower.genetics.data import Batch
 from haplopower.genetics.outcomes import Fits
 from haplopower.methods.base import Method, Outputs
 from haplopower.methods.plugin_files import reload_edited
-from haplopower.methods.plugin_method import Function, Plugin, require_recordable
+from haplopower.methods.plugin_method import FIELDS, Function, Plugin, require_recordable
 
 OwnMethod = Function | Method | type[Method]
 
@@ -24,8 +25,8 @@ def options_of(method: Method) -> dict[str, Any]:
     return {name: value for name, value in method if name in method.model_fields_set}
 
 
-def _check(fits: Fits, count: int, outputs: Outputs) -> None:
-    """A slip here would be stored under the wrong replicate, or counted as a rejection."""
+def _checked(fits: Fits, count: int, outputs: Outputs) -> Fits:
+    """Without results for failed fits. A slip would be stored under the wrong replicate, or counted as a rejection."""
     if not isinstance(fits, Fits):
         raise InputError(f"the fit of a method of your own returned a {type(fits).__name__}. Return Fits.")
     arrays = {f"{field} of {name}": values for name, own in fits.targets.items() for field, values in own.items()}
@@ -37,9 +38,18 @@ def _check(fits: Fits, count: int, outputs: Outputs) -> None:
         or not np.isin(fits.status, range(len(outputs.statuses + outputs.failures))).all()
     ):
         raise InputError("in a method of your own, status must be whole numbers that count its statuses and failures.")
+    failed, targets = fits.status >= len(outputs.statuses), dict[str, dict[str, Any]]()
     for name, own in fits.targets.items():
-        if "p" in own and ((own["p"] < 0) | (own["p"] > 1)).any():
+        for field, values in own.items():
+            if field not in (*FIELDS, "choice") or (values.dtype.kind != "f" and field != "choice"):
+                raise InputError(
+                    f"in a method of your own, {name} has {field} of type {values.dtype}. The fields are "
+                    f"{', '.join(FIELDS)}, as floats, and choice."
+                )
+        targets[name] = {field: np.where(failed, "" if field == "choice" else np.nan, own[field]) for field in own}
+        if "p" in own and ((targets[name]["p"] < 0) | (targets[name]["p"] > 1)).any():
             raise InputError(f"in a method of your own, p of {name} is not between 0 and 1.")
+    return replace(fits, targets=targets)
 
 
 class ClassPlugin(Plugin):
@@ -59,7 +69,9 @@ class ClassPlugin(Plugin):
         kind = self.options_class
         if inspect.isabstract(kind):
             raise InputError(f"the class {kind.__name__} must define {' and '.join(sorted(kind.__abstractmethods__))}.")
-        method = (_keyed(kind, self) if self.source else kind).parse(self.options | options)
+        method = (kind if kind.__module__.startswith("haplopower.") else _keyed(kind, self)).parse(
+            self.options | options
+        )
         if self.source:
             require_recordable(method.model_dump(exclude_defaults=True))
         for name, value in self.private.items():
@@ -68,7 +80,7 @@ class ClassPlugin(Plugin):
 
 
 def _keyed(kind: type[Method], plugin: Plugin) -> type[Method]:
-    """With the hash of its code in its revision, and its results checked."""
+    """With the hash of its code in its revision, data of its own to write to, and its results checked."""
     code, late = plugin.with_code(""), plugin.late
 
     class Keyed(kind):  # type: ignore[valid-type, misc]
@@ -78,9 +90,8 @@ def _keyed(kind: type[Method], plugin: Plugin) -> type[Method]:
 
         def fit(self, batch: Batch, key: int, first: int) -> Fits:
             reload_edited(late)
-            fits = super().fit(batch, key, first)
-            _check(fits, len(batch), self.outputs(batch.layout))
-            return fits
+            own = Batch(batch.layout, batch.alleles.copy(), batch.trait.copy(), batch.covariates.copy())
+            return _checked(super().fit(own, key, first), len(batch), self.outputs(batch.layout))
 
     Keyed.__name__ = kind.__name__
     return Keyed

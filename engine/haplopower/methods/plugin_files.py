@@ -2,6 +2,7 @@
 
 import dis
 import importlib
+import os
 import re
 import sys
 import sysconfig
@@ -13,6 +14,8 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 _PROGRAM = re.compile(r"[\w./-]{1,200}\.(?:py|r|jl|m|pl|sh|stan|c|cpp|so|dll|dylib|exe|jar)\b", re.IGNORECASE)
+_WHOLE_TEXT = re.compile(r"""(?:^|(?<=["']))[\w./ -]{1,200}(?=["']|$)""", re.MULTILINE)  # between quotes, or a line
+_RUNS_A_MODULE = re.compile(r"(?<![\w-])-m\b")
 _NOT_USERS = frozenset(("__main__", "__mp_main__", "haplopower", *sys.stdlib_module_names))
 _last_used: dict[Path, bytes] = {}  # what `reload_edited` was last told in this process
 
@@ -71,12 +74,34 @@ def module_files(names: Iterable[str], folder: Path) -> Iterator[Path]:
             yield from place.glob(f"{name}/**/*.py")
 
 
+def places_named(text: str, folder: Path) -> list[Path]:
+    """`folder`, and the folders below it whose names are words of `text`, as in a path that is joined from parts."""
+    words, places = set(re.findall(r"[\w-]+", text)), [folder]
+    for place in places:
+        with suppress(OSError):
+            places += [own for own in place.iterdir() if own.name in words and own.is_dir() and not own.is_symlink()]
+    return places
+
+
 def programs_named(text: str, folder: Path) -> Iterator[Path]:
-    """Such as R scripts: in the working folder or in `folder`, or else just below that."""
+    """Such as R scripts: in the working folder or in `folder`, or else below that."""
+    places = places_named(text, folder)
     for name in set(_PROGRAM.findall(text)):
         with suppress(OSError):
-            near = [Path(name), folder / name, folder / Path(name).name]
+            near = [Path(name), folder / name, *(place / Path(name).name for place in places)]
             yield from [path for path in near if path.is_file()] or folder.glob(f"*/{Path(name).name}")
+    for name in set(_WHOLE_TEXT.findall(text)):  # a name with spaces, or without an ending
+        if not Path(name).suffix or _PROGRAM.search(name[-8:]):
+            yield from (
+                path for path in (Path(name), folder / name) if os.path.isfile(path) and _may_be_run(path, name)
+            )
+    if _RUNS_A_MODULE.search(text):
+        yield from (path for path in folder.glob("*.py") if re.search(rf"\b{re.escape(path.stem)}\b", text))
+
+
+def _may_be_run(path: Path, name: str) -> bool:
+    """A bare word that names a file may as well be that of a log."""
+    return bool(path.suffix) or name.startswith("./") or os.access(path, os.X_OK)
 
 
 def with_all_they_use(paths: Iterable[Path]) -> dict[Path, bytes]:

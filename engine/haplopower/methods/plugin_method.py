@@ -29,7 +29,7 @@ from haplopower.methods.plugin_pickles import Pickler, by_value
 Function = Callable[..., Any]
 _STATUSES, _FAILURES = ("regular",), ("no_result", "exception")
 _REGULAR, _NO_RESULT, _EXCEPTION = range(3)
-_FIELDS, _PICK = ("statistic", "p", "estimate", "se", "lower", "upper"), "risk_haplotype"
+FIELDS, _PICK = ("statistic", "p", "estimate", "se", "lower", "upper"), "risk_haplotype"
 _MOST_SAID, _LONGEST_MESSAGE = 250, 300  # characters
 _HASH_SHOWN = 16  # digits
 _USING_GLOBAL_GENERATORS = threading.RLock()
@@ -46,8 +46,8 @@ def _number(value: Any, place: str) -> float:
 def _checked(target: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """One target's fields, without those that are no result. An interval may be unbounded."""
     for field in given:
-        if field not in _FIELDS:
-            raise ValueError(f"the result has the field {field!r}; the fields are {', '.join(_FIELDS)}")
+        if field not in FIELDS:
+            raise ValueError(f"the result has the field {field!r}; the fields are {', '.join(FIELDS)}")
     own: dict[str, Any] = {field: _number(value, f"{field} of {target}") for field, value in given.items()}
     if own.get("p", 0) < 0 or own.get("p", 0) > 1:
         raise ValueError(f"p of {target} is not between 0 and 1")

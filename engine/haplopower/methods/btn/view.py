@@ -8,15 +8,7 @@ from typing import ClassVar
 from haplopower.methods.btn.details import BtnDetails, examine
 from haplopower.methods.btn.plan import of_own_pick
 from haplopower.methods.results import Estimate, Fit
-from haplopower.methods.showing import (
-    NO_VALUE,
-    frequency_table,
-    interval,
-    p_text,
-    result_table,
-    text,
-    with_interval,
-)
+from haplopower.methods.showing import NO_VALUE, frequency_table, interval, p_text, result_table, text, with_interval
 from haplopower.methods.view import View
 from haplopower.pages.page import Picture, TextTable
 

@@ -4,17 +4,9 @@ from pathlib import Path
 
 from haplopower.errors import listing
 from haplopower.methods.cart_bn.details import CartDetails, Network, Tree, examine
-from haplopower.methods.gene_view import (
-    PAPER,
-    by_gene,
-    coding_table,
-    counted_rows,
-)
+from haplopower.methods.gene_view import PAPER, by_gene, coding_table, counted_rows
 from haplopower.methods.results import Fit
-from haplopower.methods.showing import (
-    Rows,
-    text,
-)
+from haplopower.methods.showing import Rows, text
 from haplopower.methods.view import View
 from haplopower.pages.page import Picture, TextTable
 

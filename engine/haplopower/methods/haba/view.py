@@ -9,11 +9,7 @@ from haplopower.methods.haba.details import ChosenRule, NoRule, Rule, RuleRegion
 from haplopower.methods.haba.failures import CAUSES
 from haplopower.methods.plans import Draft, Populations, phased
 from haplopower.methods.results import Fit
-from haplopower.methods.showing import (
-    Rows,
-    p_text,
-    text,
-)
+from haplopower.methods.showing import Rows, p_text, text
 from haplopower.methods.view import View
 from haplopower.pages.page import TextTable
 

@@ -3,11 +3,7 @@
 from haplopower.methods.btn.plan import of_strongest_haplotype
 from haplopower.methods.haplotype_em.details import EmDetails, examine
 from haplopower.methods.results import Fit
-from haplopower.methods.showing import (
-    Rows,
-    frequency_table,
-    text,
-)
+from haplopower.methods.showing import Rows, frequency_table, text
 from haplopower.methods.view import View
 from haplopower.pages.page import TextTable
 

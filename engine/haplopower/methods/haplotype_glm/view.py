@@ -7,12 +7,7 @@ from haplopower.methods.btn.plan import of_strongest_haplotype
 from haplopower.methods.haplotype_glm.details import GlmDetails, examine
 from haplopower.methods.plans import Draft, Populations
 from haplopower.methods.results import Details, Estimate, Fit
-from haplopower.methods.showing import (
-    interval,
-    result_table,
-    text,
-    with_interval,
-)
+from haplopower.methods.showing import interval, result_table, text, with_interval
 from haplopower.methods.view import View
 from haplopower.pages.page import Picture, TextTable
 

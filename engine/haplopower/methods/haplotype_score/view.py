@@ -6,10 +6,7 @@ from haplopower.methods.btn.plan import of_strongest_haplotype
 from haplopower.methods.haplotype_score.details import ScoreDetails, examine
 from haplopower.methods.plans import Draft, Populations
 from haplopower.methods.results import Fit
-from haplopower.methods.showing import (
-    p_text,
-    text,
-)
+from haplopower.methods.showing import p_text, text
 from haplopower.methods.view import View
 from haplopower.pages.page import TextTable
 

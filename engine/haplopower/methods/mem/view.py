@@ -19,13 +19,7 @@ from haplopower.methods.gene_view import (
 from haplopower.methods.mem.details import GroupEffect, MemDetails, examine
 from haplopower.methods.plans import PLACEHOLDER, Draft, Populations, phased
 from haplopower.methods.results import Fit
-from haplopower.methods.showing import (
-    Rows,
-    interval,
-    p_text,
-    result_table,
-    text,
-)
+from haplopower.methods.showing import Rows, interval, p_text, result_table, text
 from haplopower.methods.view import View
 from haplopower.pages.page import Picture, TextTable
 

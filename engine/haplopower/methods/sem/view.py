@@ -18,12 +18,7 @@ from haplopower.methods.gene_view import (
 from haplopower.methods.plans import Draft, Keys, Populations
 from haplopower.methods.results import Fit, as_json
 from haplopower.methods.sem.details import SemDetails, examine
-from haplopower.methods.showing import (
-    Rows,
-    p_text,
-    result_table,
-    text,
-)
+from haplopower.methods.showing import Rows, p_text, result_table, text
 from haplopower.methods.view import View
 from haplopower.pages.page import Picture, TextTable
 

@@ -7,13 +7,7 @@ from typing import ClassVar
 from haplopower.errors import InputError
 from haplopower.methods.plans import Draft, Populations, one_haplotype, phased
 from haplopower.methods.results import Estimate, Fit
-from haplopower.methods.showing import (
-    interval,
-    p_text,
-    result_table,
-    text,
-    with_interval,
-)
+from haplopower.methods.showing import interval, p_text, result_table, text, with_interval
 from haplopower.methods.single_snp.details import SnpDetails, examine
 from haplopower.methods.view import View
 from haplopower.pages.page import Picture, TextTable
