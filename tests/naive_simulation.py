@@ -12,6 +12,8 @@ ON_TABLE = {"haplotypes": TABLE, "subpopulation_frequencies": {"GT": 0.65}, "sub
 ROWS = np.array([[0, 0], [1, 1], [0, 1]])  # the haplotypes' alleles
 LISTED = [0.0, 0.0, 1.0, 2.0, 9.0]
 AGE, SMOKER, SMOKERS, PER_COPY, SUBPOPULATION = 0.5, 0.7, 0.25, 0.6, 0.4
+_CLASSES = sum(share * np.array([(1 - p) ** 2, 2 * p * (1 - p), p * p]) for share, p in ((0.7, 0.3), (0.3, 0.65)))
+_SMOKING_LEVEL = optimize.brentq(lambda a: _CLASSES @ special.expit(a + PER_COPY * np.arange(3)) - SMOKERS, -9, 9)
 
 
 @dataclass
@@ -29,9 +31,7 @@ def _confounded(rng, n):
     edges = np.where(second[:, None], np.cumsum(list(SECOND.values())), np.cumsum(list(TABLE.values())))
     pairs = (rng.random((n, 2, 1)) > edges[:, None, :2]).sum(axis=2)
     copies = (pairs == 1).sum(axis=1)
-    classes = sum(w * np.array([(1 - p) ** 2, 2 * p * (1 - p), p * p]) for w, p in ((0.7, 0.3), (0.3, 0.65)))
-    level = optimize.brentq(lambda a: classes @ special.expit(a + PER_COPY * np.arange(3)) - SMOKERS, -9, 9)
-    smoker = rng.random(n) < special.expit(level + PER_COPY * copies)
+    smoker = rng.random(n) < special.expit(_SMOKING_LEVEL + PER_COPY * copies)
     return People(ROWS[pairs].sum(axis=1), pairs, rng.normal(PER_COPY * copies), smoker, second)
 
 

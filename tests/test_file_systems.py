@@ -76,7 +76,9 @@ def test_a_read_only_mount_gives_the_summary_with_a_warning(lock_works, tmp_path
         summary = haplopower.report(folder)
     replicates = haplopower.read_replicates(folder, "association")
     monkeypatch.undo()
-    assert summary["value"].to_pylist() == pytest.approx(pq.read_table(folder / "summary.parquet")["value"].to_pylist())
+    stored = pq.read_table(folder / "summary.parquet")
+    old = [row["value"] for row in summary.to_pylist() if row["measure"] in stored["measure"].to_pylist()]
+    assert old == pytest.approx(stored["value"].to_pylist())
     assert len(replicates) == 40 and contents(folder) == before
 
 

@@ -37,6 +37,8 @@ class _Copier:
         raise InputError(f"{place} {fault}.")
 
     def copy(self, value: Any) -> Any:
+        if type(value) is float or (type(value) is int and abs(value) <= sys.maxsize):  # most of a long list
+            return value
         if isinstance(value, Mapping | list | tuple | range):
             return self.collection(value)
         if callable(value):
