@@ -78,10 +78,19 @@ class Source:
             batch.trait[:] = wanted
         return self._completed(key, first, cells, batch, hidden)
 
+    def _empty(self, count: int) -> tuple[Batch, Floats]:
+        """A batch and its hidden normals. In several blocks, malloc would give their pages back after each batch."""
+        people, covariates, hidden = self.layout.people, len(self.layout.covariates), len(self.predictor.hidden)
+        block = np.empty((count * (1 + covariates + hidden), people))
+        trait, known, unknown = np.split(block, [count, count * (1 + covariates)])
+        alleles = np.empty((count, len(self.layout.loci), 2, people), np.int8)
+        batch = Batch(self.layout, alleles, trait, known.reshape(count, covariates, people))
+        return batch, unknown.reshape(count, hidden, people)
+
     def _with_normals(self, key: int, first: int, cells: Ints) -> tuple[Batch, Floats]:
         """With standard normals for the normal covariates and the hidden variables, and the predictor that follows."""
-        predictor, batch = self.predictor, Batch.empty(self.layout, len(cells))
-        hidden, normal = np.empty((len(cells), len(predictor.hidden), self.layout.people)), predictor.cells.normal
+        predictor, normal = self.predictor, self.predictor.cells.normal
+        batch, hidden = self._empty(len(cells))
         if len(predictor.offsets) == 1:
             batch.trait.fill(predictor.offsets[0])
         else:
