@@ -47,6 +47,7 @@ class Check:
     method: str  # ours that fits the peer's model
     tolerance: float
     ours: Callable[[Study, int], list[Answers]] = _stored
+    options: tuple[tuple[str, float], ...] = ()  # that give it the peer's defaults
 
     def gaps(self, study: Study, theirs: list[Answers]) -> list[tuple[float, str]]:
         """Each data set's largest difference, and where it is. An answer that either side lacks is infinitely far."""
@@ -56,14 +57,16 @@ class Check:
             place = f"{name} of replicate {replicate} is {own:.8g} here and {other:.8g} there"
             return math.inf if math.isnan(size) else size, place
 
-        ours = self.ours(with_method(study, self.method), len(theirs))
+        ours = self.ours(with_method(study, self.method, **dict(self.options)), len(theirs))
         return [
             max(gap(r, name, own.get(name, math.nan), value) for name, value in (other or {"all": math.nan}).items())
             for r, (own, other) in enumerate(zip(ours, theirs, strict=True))
         ]
 
 
-REGRESSION = Check("`haplotype_glm`: likelihood ratio, a covariate's effect", "haplotype_glm", 1e-3)
+REGRESSION = Check(
+    "`haplotype_glm`: likelihood ratio, a covariate's effect", "haplotype_glm", 1e-3, options=(("min_frequency", 0.01),)
+)
 FREQUENCIES = Check("haplotype frequencies", "haplotype_em", 2e-3, _analysed)  # PLINK prints three digits
 SCORE_TEST = Check("global score statistic", "haplotype_score", 1e-2)
 EACH_SNP = Check("each SNP's likelihood ratio and standard error", "single_snp", 1e-3)
