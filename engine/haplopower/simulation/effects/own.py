@@ -136,7 +136,10 @@ class Own(Effect):
 
     def own_truth(self) -> Truth:
         nulls = [name for name, value in self.declared.items() if value == 0]
-        nulls += self.setting.population.unlinked(range(len(self.regions)) if self.has_effect else ())
+        causal: Sequence[int] = ()
+        if self.has_effect:
+            causal = range(len(self.regions))
+        nulls += self.setting.population.unlinked(causal)
         return Truth(self.declared, tuple(nulls), self.choices)
 
     def truth(self) -> Truth:

@@ -90,7 +90,8 @@ class ByRejection:
     """Where genetic values are known only for people who have been drawn.
 
     Cases are proposed as if everyone had the highest value, and controls the lowest. Each is kept by how much less
-    likely their own value makes their status. So the cost goes by the spread of the values, not by the prevalence.
+    likely their own value makes their status. So the cost goes by the spread of the values. It grows as the disease
+    gets rarer, but less than that of waiting for cases in a random sample.
     """
 
     def __init__(
