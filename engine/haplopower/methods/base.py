@@ -3,9 +3,10 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
+from pydantic import Field
 
 from haplopower.errors import InputError
 from haplopower.genetics.data import Batch, Layout, TraitType
@@ -120,6 +121,18 @@ class Method(Settings):
     def with_shared(self, parts: list[Any]) -> Self:
         """The method ready for that scenario, from what each part returned."""
         return self
+
+
+class TestingMethod(Method):
+    """A built-in method that has tests."""
+
+    p_value: Literal["valid", "classical"] = Field(
+        "valid", description='"classical" is that of the textbook or the peer program, which may not hold its level'
+    )
+
+    @property
+    def is_classical(self) -> bool:
+        return self.p_value == "classical"
 
 
 def wald_fields(estimate: Floats, se: Floats) -> dict[str, Floats]:

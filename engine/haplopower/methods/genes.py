@@ -11,7 +11,7 @@ from haplopower.errors import InputError, listing
 from haplopower.genetics.coding import Coding, code_snps, major_allele
 from haplopower.genetics.data import Batch, Layout
 from haplopower.genetics.outcomes import CausalHaplotype, Causes
-from haplopower.methods.base import Method
+from haplopower.methods.base import TestingMethod
 from haplopower.methods.blind_spots import best_tags, diluted_by, main_haplotypes, unfitted_interaction
 from haplopower.methods.failures import CAUSES
 from haplopower.methods.shared.people import TOO_FEW_PEOPLE, empty_people, regress
@@ -120,7 +120,7 @@ def require_genes(layout: Layout, most_snps: int) -> None:
         raise InputError(f"it takes at most {most_snps} SNPs in one model, and these data have {len(layout.loci)}.")
 
 
-class GeneMethod(Method):
+class GeneMethod(TestingMethod):
     coding: Coding = Field("carrier", description="a SNP as carrying the minor allele, or as its number of copies")
 
     @property

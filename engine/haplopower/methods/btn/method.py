@@ -12,11 +12,11 @@ from haplopower.genetics.outcomes import CausalHaplotype, Causes, Fits
 from haplopower.genetics.pairs import coding_of, encode, haplotype_names
 from haplopower.methods.base import (
     HaplotypeName,
-    Method,
     NamesHaplotype,
     Outputs,
     Parameter,
     Test,
+    TestingMethod,
     log_wald_fields,
     require_one_region,
     wald_fields,
@@ -42,7 +42,7 @@ def _empty_results(count: int, tests: int, estimates: int) -> Results:
     return Results(np.empty(count, np.int64), np.full((2, count), -1, np.int64), *numbers)
 
 
-class Btn(Method):
+class Btn(TestingMethod):
     view: ClassVar = "haplopower.methods.btn.view:BtnView"
 
     risk_haplotype: HaplotypeName = Field(None, description='a haplotype fixed in advance; in a study also "true"')

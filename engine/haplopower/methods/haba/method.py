@@ -13,7 +13,7 @@ from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.genetics.pairs import coding_of
 from haplopower.genetics.phasing import PHASED
 from haplopower.genetics.rules import MOST_MARKERS, MOST_REGIONS
-from haplopower.methods.base import Draw, Method, Outputs, Test
+from haplopower.methods.base import Draw, Outputs, Test, TestingMethod
 from haplopower.methods.blind_spots import ignored_confounders, main_haplotypes, often_too_rare, unfitted_interaction
 from haplopower.methods.haba.crossing import MOST_HAPLOTYPES
 from haplopower.methods.haba.failures import FAILURES, why_no_rule
@@ -35,7 +35,7 @@ _USUAL_PEOPLE = 2000
 _PERMUTATIONS = {12: 4999, 50: 999, 150: 499, np.inf: 99}  # by the most regions, of the usual number of people
 
 
-class Haba(Method):
+class Haba(TestingMethod):
     view: ClassVar = "haplopower.methods.haba.view:HabaView"
     outcomes: ClassVar = (TraitType.BINARY,)
 

@@ -11,7 +11,7 @@ from haplopower.genetics.outcomes import Fits
 from haplopower.genetics.pairs import allele_at, coding_of
 from haplopower.genetics.phasing import FAILURES, PHASED
 from haplopower.genetics.two_locus import PAIR_FIELDS, pairwise_ld
-from haplopower.methods.base import Method, Outputs, Parameter, Test, require_one_region
+from haplopower.methods.base import Outputs, Parameter, Test, TestingMethod, require_one_region
 from haplopower.methods.shared.phases import Phases, phase_at, phases_of
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import kernel
@@ -20,7 +20,7 @@ _STATUSES = ("regular",)
 _REGULAR, _FIRST_FAILURE = range(2)
 
 
-class HaplotypeEm(Method):
+class HaplotypeEm(TestingMethod):
     view: ClassVar = "haplopower.methods.haplotype_em.view:HaplotypeEmView"
 
     @property

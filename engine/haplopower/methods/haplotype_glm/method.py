@@ -19,10 +19,10 @@ from haplopower.genetics.pairs import coding_of, encode
 from haplopower.methods.base import (
     Draw,
     HaplotypeName,
-    Method,
     Outputs,
     Parameter,
     Test,
+    TestingMethod,
     require_one_region,
     wald_fields,
 )
@@ -47,7 +47,7 @@ def wald(estimate: Floats, se: Floats, residual_df: Floats | None) -> dict[str, 
     return fields | {"lower": estimate - half, "upper": estimate + half, "statistic": ratio**2, "p": p}
 
 
-class HaplotypeGlm(Method):
+class HaplotypeGlm(TestingMethod):
     view: ClassVar = "haplopower.methods.haplotype_glm.view:HaplotypeGlmView"
     checked_by_shuffles: ClassVar = True
 

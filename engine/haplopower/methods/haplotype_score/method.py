@@ -9,14 +9,14 @@ from pydantic import Field
 from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.genetics.pairs import coding_of, haplotype_names
-from haplopower.methods.base import Method, Outputs, Test, require_one_region
+from haplopower.methods.base import Outputs, Test, TestingMethod, require_one_region
 from haplopower.methods.blind_spots import main_haplotypes, often_too_rare, unfitted_interaction
 from haplopower.methods.haplotype_score.fit import FAILURES, STATUSES, fit_batch
 from haplopower.methods.shared.phases import phases_of
 from haplopower.numerics.arrays import Floats, Ints
 
 
-class HaplotypeScore(Method):
+class HaplotypeScore(TestingMethod):
     view: ClassVar = "haplopower.methods.haplotype_score.view:HaplotypeScoreView"
     checked_by_shuffles: ClassVar = True
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from haplopower.errors import InputError, listing
 from haplopower.genetics.data import Batch, Layout, Locus, TraitType
 from haplopower.genetics.outcomes import CausalHaplotype, Causes, Fits
-from haplopower.methods.base import Method, Outputs, Parameter, Test, wald_fields
+from haplopower.methods.base import Outputs, Parameter, Test, TestingMethod, wald_fields
 from haplopower.methods.blind_spots import OPPOSITE_ACTION, best_tags, diluted_by, main_haplotypes, unfitted_interaction
 from haplopower.methods.single_snp.alleles import Alleles, counted_name, roles_of
 from haplopower.methods.single_snp.fit import (
@@ -27,7 +27,7 @@ from haplopower.numerics.arrays import Floats, Ints
 from haplopower.settings import shown
 
 
-class SingleSnp(Method):
+class SingleSnp(TestingMethod):
     view: ClassVar = "haplopower.methods.single_snp.view:SingleSnpView"
 
     test: Literal["additive", "dominant", "recessive", "allelic", "trend", "genotypic"] = Field(
