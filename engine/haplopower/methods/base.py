@@ -31,6 +31,9 @@ class Parameter:
     plotted: bool = True
     note: str = ""
     scale: str = ""  # where a name has several: it is held against a true value on this scale only
+    selected_by: str = ""  # the test whose rejection makes it significant; with one, it has a corrected estimate
+    df: int = 1  # of that test; too few are the safe side
+    ratio: bool = False  # whether it is estimated as a logarithm, so that 1 is no effect
 
 
 @dataclass(frozen=True)

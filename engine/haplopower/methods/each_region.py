@@ -11,6 +11,7 @@ from haplopower.errors import InputError, listing, located, suggestion
 from haplopower.genetics.data import Batch, Layout
 from haplopower.genetics.outcomes import ALONE, Causes, Fits
 from haplopower.methods.base import Draw, Method, Outputs, Test
+from haplopower.methods.selection import LEAD, leads
 
 
 def over_regions(method: Method, layout: Layout) -> Method:
@@ -95,6 +96,10 @@ class EachRegion(Method):
                 targets[target] = {f: np.array([part.targets[target][f] for part in parts])[best] for f in fields}
                 if "p" in fields and target not in batch.layout.covariates:
                     targets[target]["p"] = np.minimum(1.0, len(parts) * targets[target]["p"])
+        for name, parameter in outputs.parameters.items():
+            if parameter.selected_by and len(parts) > 1:
+                own = targets[name].get(LEAD, np.inf)
+                targets[name][LEAD] = np.minimum(own, leads(p, parameter.df)[best])
         declared = set(targets)
         for region, part in zip(regions, parts, strict=True):
             targets[region.name] = part.targets["association"]

@@ -21,7 +21,8 @@ _OTHER_NAMES = {"region": "snps", "maf": "min_allele_frequency", "or": "odds_rat
 # A varied key becomes a column beside these, in the summary, the replicates or a solution.
 _COLUMNS = {
     *(name for kind in (Row, Difference, EstimateDifference) for name in kind._fields),
-    *("scenario", "twin", "replicate", "status", "choice", "statistic", "p", "estimate", "se", "key", "target_power"),
+    *("scenario", "twin", "replicate", "status", "choice", "statistic", "p", "estimate", "se", "lead"),
+    *("key", "target_power"),
 }
 
 

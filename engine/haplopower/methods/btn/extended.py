@@ -104,6 +104,7 @@ def _fit_one(
     out.haplotype[0, r] = first.fitted.pairs.haplotypes[first.candidates.haplotypes[chosen[0]]]
     out.haplotype[1, r] = second.fitted.pairs.haplotypes[second.candidates.haplotypes[chosen[1]]]
     out.loglik[NULL, r], out.loglik[PEAK, r] = null, peak
+    out.lead[r] = 2.0 * (peak - work.runner_up[0])
     if options.firth:
         for j in range(len(work.trial)):
             work.trial[j] = work.best[j] if out.status[r] == inference.REGULAR else 0.0

@@ -85,6 +85,7 @@ def fit_basic(phases: Phases, trait: Floats, covariates: Floats, terms: Terms, o
             continue
         out.haplotype[0, r] = fitted.pairs.haplotypes[candidates.haplotypes[chosen]]
         out.loglik[NULL, r], out.loglik[PEAK, r] = null, peak
+        out.lead[r] = 2.0 * (peak - work.runner_up[0])
         if definite:
             inference.estimate(work, free, work.best, sample, terms, out, r)
         for_last = model

@@ -47,6 +47,7 @@ class Results(NamedTuple):
     p: Floats
     estimate: Floats
     se: Floats
+    lead: Floats  # of the pick's likelihood ratio over the runner-up's
 
 
 class Work(NamedTuple):
@@ -57,13 +58,14 @@ class Work(NamedTuple):
     best: Floats
     trial: Floats
     information: Floats  # at null while candidates are compared, then at best
+    runner_up: Floats  # one log-likelihood; for a candidate that was given up, that which its quadratic promised
 
 
 @routine
 def empty_work(size: int) -> Work:
     return Work(
         newton.empty_solver(size), np.ones(size, np.bool_), np.empty(size), np.empty(size), np.zeros(size),
-        np.empty(size), np.empty((size, size)),
+        np.empty(size), np.empty((size, size)), np.empty(1),
     )  # fmt: skip
 
 
@@ -80,6 +82,7 @@ def why_no_candidate(fitted: Phase, fixed: int) -> int:
 @leaf
 def start_from_null(model: Model, work: Work, sample: People) -> tuple[float, float]:
     """Fit `work.null`, with any candidate or none. Return the log-likelihood, and the variance for `selection_p`."""
+    work.runner_up[0] = -np.inf
     loglik = fit_null(model, work.solver, sample, CLASSES, work.null, FOR_TESTS)
     return loglik, work.solver.factor[0, 0] ** 2 / sample.columns.shape[1] if sample.binary else 1.0
 
@@ -90,7 +93,13 @@ def hopeless(model: Model, work: Work, terms: Terms, start: float, peak: float) 
     solver, free = work.solver, constrain(work.solver, terms.hypotheses[0], work.occupied)
     definite = newton.factorise(solver, free, model.information)
     newton.project(solver, free, model.score)
-    return definite and newton.out_of_reach(start, forward_solve(solver.factor, solver.step, free), 0, peak)
+    if not definite:
+        return False
+    gain = forward_solve(solver.factor, solver.step, free)
+    if not newton.out_of_reach(start, gain, 0, peak):
+        return False
+    work.runner_up[0] = max(work.runner_up[0], start + 0.5 * gain)
+    return True
 
 
 @leaf
@@ -102,6 +111,8 @@ def challenge(model: Model, work: Work, terms: Terms, start: float, peak: float)
     copy(work.null, work.trial)
     free = constrain(work.solver, terms.hypotheses[0], work.occupied)
     loglik = newton.climb(model, work.solver, free, work.trial, start, FOR_TESTS, peak)
+    if abs(loglik - peak) > _TIE:
+        work.runner_up[0] = max(work.runner_up[0], min(loglik, peak))
     # Two haplotypes that are each other's only alternative tie; the one that raises the risk is named.
     raises = work.trial[2] - work.trial[0] > work.best[2] - work.best[0] + _HIGHER_RISK
     if loglik < peak - _TIE or (loglik <= peak + _TIE and not raises):

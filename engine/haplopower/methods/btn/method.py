@@ -1,6 +1,7 @@
 """The `btn` method: its options, and its results by name."""
 
 import math
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -27,18 +28,20 @@ from haplopower.methods.btn.fit import fit_basic
 from haplopower.methods.btn.inference import FAILURES, STATUSES, Options, Results
 from haplopower.methods.btn.terms import NO_PARTNER, ODDS_RATIOS, PLAIN, SECOND_REGION, Terms, terms_of
 from haplopower.methods.rarity import Rarity
+from haplopower.methods.selection import LEAD
 from haplopower.methods.shared.phases import phases_of
 from haplopower.methods.shared.ranks import normal_scores
 from haplopower.settings import Name, shown
 
 _PLOTTED = ("association", "additive", "dominance", "interaction")
 _RARITY = Rarity(frequency=0.005, copies=10)
-INTERVAL_NOTE = "estimates and intervals do not allow for the selection of the haplotype"
+INTERVAL_NOTE = "the plain estimates and intervals do not allow for the selection of the haplotype"
 _TEST_NOTE = "the test does not allow for the selection of the haplotype"
 
 
 def _empty_results(count: int, tests: int, estimates: int) -> Results:
-    numbers = (np.full((rows, count), np.nan) for rows in (3, tests, tests, estimates, estimates))
+    numbers = [np.full((rows, count), np.nan) for rows in (3, tests, tests, estimates, estimates)]
+    numbers.append(np.full(count, np.nan))
     return Results(np.empty(count, np.int64), np.full((2, count), -1, np.int64), *numbers)
 
 
@@ -85,16 +88,26 @@ class Btn(TestingMethod):
         if self.estimator == "firth" and layout.outcome is not TraitType.BINARY:
             raise InputError('estimator = "firth" is for a binary trait, and this one is continuous.')
         self._options(layout)
-        _, tests, estimates = self.terms(layout)
+        _, tests, _ = self.terms(layout)
         test_note = _TEST_NOTE if self.selects and not self.adjust else ""
-        interval_note = INTERVAL_NOTE if self.selects else ""
         return Outputs(
             STATUSES,
             FAILURES,
             {name: Test(note=test_note) if name in _PLOTTED else Test(plotted=False) for name in tests},
-            {name: Parameter(self._choices, name in _PLOTTED, interval_note) for name in estimates},
+            self._parameters(layout),
             interaction=self._fitted_interaction,
         )
+
+    def _parameters(self, layout: Layout) -> dict[str, Parameter]:
+        terms, tests, estimates = self.terms(layout)
+        parameters = {}
+        for name in estimates:
+            own = Parameter(self._choices, name in _PLOTTED, INTERVAL_NOTE if self.selects else "")
+            if name != "intercept" and name not in layout.covariates:
+                test = "interaction" if name == "interaction" else "association"
+                own = replace(own, selected_by=test, df=int(terms.df[tests.index(test)]), ratio=name in ODDS_RATIOS)
+            parameters[name] = own
+        return parameters
 
     def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
         sentences, lowest = [], self.lowest_frequency(layout)
@@ -165,6 +178,9 @@ class Btn(TestingMethod):
             targets[name] = {"statistic": statistic, "p": p}
         for name, estimate, se in zip(estimates, out.estimate, out.se, strict=True):
             targets.setdefault(name, {}).update((log_wald_fields if name in ODDS_RATIOS else wald_fields)(estimate, se))
+        for name, parameter in self._parameters(batch.layout).items():
+            if parameter.selected_by:
+                targets[name][LEAD] = out.lead
         for option, region, codes in zip(self._choices, batch.layout.regions, out.haplotype, strict=False):
             distinct, which = np.unique(codes, return_inverse=True)
             prefix = f"{region.name}:" if self.takes_all_regions else ""

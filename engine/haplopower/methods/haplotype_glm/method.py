@@ -67,7 +67,9 @@ class HaplotypeGlm(TestingMethod):
         tests, parameters = {"association": Test()}, {}
         if self.risk_haplotype is not None:
             tests["additive"] = Test(note=_NOTE)
-            parameters["additive"] = Parameter(("risk_haplotype",), note=_NOTE, scale="per copy")
+            parameters["additive"] = Parameter(
+                ("risk_haplotype",), note=_NOTE, scale="per copy", selected_by="additive"
+            )
         tests |= dict.fromkeys(layout.covariates, Test(plotted=False))
         parameters |= dict.fromkeys(layout.covariates, Parameter(plotted=False))
         return Outputs(STATUSES, FAILURES, tests, parameters)

@@ -57,7 +57,9 @@ class Sem(GeneMethod):
         genes, latent = [region.name for region in layout.regions], "theta" if self.scale == "theta" else ""
         binary = layout.outcome is TraitType.BINARY
         slopes = f"{latent} probit".strip() if binary else latent
-        keys: list[tuple[tuple[str, ...], Parameter]] = [(("effect", g), Parameter(scale=slopes)) for g in genes]
+        keys: list[tuple[tuple[str, ...], Parameter]] = [
+            (("effect", gene), Parameter(scale=slopes, selected_by=gene)) for gene in genes
+        ]
         keys += [(("latent_variance", gene), Parameter(scale=latent)) for gene in genes]
         keys += [(("latent_covariance", *pair), Parameter(scale=latent)) for pair in combinations(genes, 2)]
         if not binary:

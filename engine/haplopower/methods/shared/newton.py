@@ -133,7 +133,7 @@ def climb(
 
     Near a finite maximum both the step and its gain vanish. Under separation the gain vanishes but the step stays
     near 1, which is how `solver.diverged` is found. Such a parameter's stride doubles with each step, so that the
-    limit takes 6 passes and not 20. A climb gives up, with -inf, once `to_beat` is out of reach.
+    limit takes 6 passes and not 20. Once `to_beat` is out of reach, a climb gives up with what it promises.
     """
     step, stride = solver.step, solver.stride
     for a in range(free):
@@ -158,7 +158,7 @@ def climb(
                     move(solver, a, step[a], theta)
             return loglik + 0.5 * gain
         if definite and out_of_reach(loglik, gain, steps, to_beat):
-            return -np.inf
+            return loglik + 0.5 * gain
         if size > _OUT_OF_RANGE or not math.isfinite(gain):
             break
 

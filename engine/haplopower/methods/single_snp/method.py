@@ -10,6 +10,7 @@ from haplopower.genetics.data import Batch, Layout, Locus, TraitType
 from haplopower.genetics.outcomes import CausalHaplotype, Causes, Fits
 from haplopower.methods.base import Outputs, Parameter, Test, TestingMethod, wald_fields
 from haplopower.methods.blind_spots import OPPOSITE_ACTION, best_tags, diluted_by, main_haplotypes, unfitted_interaction
+from haplopower.methods.selection import LEAD, leads
 from haplopower.methods.single_snp.alleles import Alleles, counted_name, roles_of
 from haplopower.methods.single_snp.fit import (
     ALLELIC,
@@ -59,7 +60,9 @@ class SingleSnp(TestingMethod):
         parameters = {}
         if self.is_regression:
             notes = {snp: f"the estimate is for allele {allele}" for snp, allele in counted.items()}
-            parameters = {name: Parameter(plotted=False, note=notes.get(name, "")) for name in names}
+            parameters = {
+                name: Parameter(plotted=False, note=notes.get(name, ""), selected_by="association") for name in names
+            }
         beside = Parameter(plotted=False, note="from the regression on the SNP with the smallest p-value")
         parameters |= dict.fromkeys(layout.covariates if self.is_regression else (), beside)
         return Outputs(STATUSES, FAILURES, tests, parameters)
@@ -131,8 +134,8 @@ class SingleSnp(TestingMethod):
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         status, by_snp, overall = self.results(batch)
         targets = {"association": {"statistic": overall[0], "p": overall[1]}}
-        for locus, own in zip(batch.layout.loci, by_snp, strict=True):
-            estimates = wald_fields(own[ESTIMATE], own[SE]) if self.is_regression else {}
+        for locus, own, lead in zip(batch.layout.loci, by_snp, leads(by_snp[:, P], 1), strict=True):
+            estimates = wald_fields(own[ESTIMATE], own[SE]) | {LEAD: lead} if self.is_regression else {}
             targets[locus.name] = {"statistic": own[STATISTIC], "p": own[P]} | estimates
         best = by_snp[np.nan_to_num(by_snp[:, P], nan=2.0).argmin(axis=0), COVARIATES:, np.arange(len(batch))].T
         for j, name in enumerate(batch.layout.covariates if self.is_regression else ()):

@@ -1,0 +1,116 @@
+"""Estimates and intervals that allow for the winner's curse, as derived in docs/selection.md.
+
+An estimate is taken as normal, at z standard errors from no effect. It was looked at because a test was significant, or
+because it was picked from several. With all else as it is, that holds only while |z| is above some threshold. So z is
+a draw from a normal without its middle, and the corrected effect is the mean that this makes likeliest.
+"""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+from scipy.special import chdtri, log_ndtr, ndtri
+
+from haplopower.methods.base import Parameter
+from haplopower.numerics.arrays import Flags, Floats
+from haplopower.numerics.special import Z_95
+
+LEAD = "lead"  # a picked parameter's field: by how much its pick's chi-square exceeds the runner-up's
+CORRECTED_FIELDS = ("estimate", "lower", "upper")
+_TAIL = 0.025  # on each side of a 95% interval
+_LEAST_ROOM = 1.5  # standard errors; see `_threshold`
+_NO_CURSE = 8.0  # standard errors above the threshold, from which the correction is below rounding
+_BELOW_ANY_LIMIT = -4.0  # in standard errors
+_HALVINGS = 32
+_SMALLEST_P = 1e-300
+
+
+def chi_square(p: Floats | float, df: int) -> Floats:
+    """The statistic that has this p-value."""
+    bounded = np.maximum(p, _SMALLEST_P)
+    return ndtri(bounded / 2) ** 2 if df == 1 else chdtri(df, bounded)  # the first is many times faster
+
+
+def leads(p: Floats, df: int) -> Floats:
+    """The `LEAD` of the smallest of `p[candidate, data set]`, with NaN for the other candidates.
+
+    Those that tie with it are the same model, such as a SNP in full LD. Without a rival, the lead is infinite.
+    """
+    p = np.nan_to_num(p, nan=np.inf)
+    best = p.min(axis=0)
+    ties = np.isclose(p, best, rtol=1e-6, atol=0.0)
+    second = np.where(ties, np.inf, p).min(axis=0)
+    lead = np.where(np.isinf(second), np.inf, chi_square(best, df) - chi_square(second, df))
+    return np.where(ties & np.isfinite(best), lead, np.nan)
+
+
+def _margin(p: Floats, alpha: float, df: int) -> Floats:
+    """How far a test's chi-square could fall and still be significant. It is infinite if the test is not."""
+    margin = np.full(len(p), np.inf)
+    binds = (p <= alpha) & (p > _SMALLEST_P)
+    margin[binds] = chi_square(p[binds], df) - chi_square(alpha, df)
+    return margin
+
+
+def _threshold(z: Floats, margin: Floats, lead: Floats, significant: Flags) -> Floats:
+    """The least |z| at which the result would be as it is.
+
+    A rival that is significant itself is no mere noise, and a near tie with it does not make the effect doubtful. The
+    best of a few such effects is too large by under a standard error, so such a pick is left `_LEAST_ROOM`.
+    """
+    of_test, of_pick = (np.sqrt(np.maximum(z**2 - own, 0.0)) for own in (margin, lead))
+    return np.maximum(of_test, np.where(significant, np.minimum(of_pick, z - _LEAST_ROOM), of_pick))
+
+
+def _root(rising: Callable[[Floats], Floats], low: Floats, high: Floats) -> Floats:
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        above = rising(middle) > 0
+        low, high = np.where(above, low, middle), np.where(above, middle, high)
+    return (low + high) / 2
+
+
+def _conditional(z: Floats, threshold: Floats) -> tuple[Floats, Floats]:
+    """The likeliest mean of a unit normal that gave z > 0 outside ±threshold, and its exact lower limit."""
+
+    def log_selected(mean: Floats) -> Floats:
+        return np.logaddexp(log_ndtr(mean - threshold), log_ndtr(-mean - threshold))
+
+    def expected_less_seen(mean: Floats) -> Floats:
+        upper_density = np.exp(-((threshold - mean) ** 2) / 2 - log_selected(mean)) / np.sqrt(2 * np.pi)
+        return mean - upper_density * np.expm1(-2 * mean * threshold) - z
+
+    def log_tail_over_limit(mean: Floats) -> Floats:
+        return log_ndtr(mean - z) - log_selected(mean) - np.log(_TAIL)
+
+    likeliest = _root(expected_less_seen, np.zeros_like(z), z)
+    return likeliest, _root(log_tail_over_limit, np.full_like(z, _BELOW_ANY_LIMIT), z)
+
+
+def corrected_fields(parameter: Parameter, fields: Mapping[str, Floats], p: Floats, alpha: float) -> dict[str, Floats]:
+    """The `estimate`, `lower` and `upper` that allow for selection, with one entry for each data set.
+
+    `fields` are the parameter's, as a method returns and a study stores them: `estimate`, `se`, `lower` and `upper`,
+    and `lead` and `p` if it has them. `p` is that of the test `parameter.selected_by`, which is significant up to
+    `alpha`. An estimate that is not a pick, and so has no lead, is selected by any test of its own too.
+
+    What was neither picked nor significant is returned as it is. Selection pushes an estimate away from no effect, so
+    the limit on the far side always stands.
+    """
+    plain, se = np.array([fields[name] for name in CORRECTED_FIELDS], float), np.asarray(fields["se"], float)
+    lead, own_p = (fields.get(name, np.full(len(se), np.nan)) for name in (LEAD, "p"))
+    with np.errstate(all="ignore"):
+        estimate, se = (np.log(plain[0]), se / plain[0]) if parameter.ratio else (plain[0], se)
+        z = np.abs(estimate / se)
+        margin = _margin(p, alpha, parameter.df)
+        margin = np.where(np.isnan(lead), np.minimum(margin, _margin(own_p, alpha, 1)), margin)
+        threshold = _threshold(z, margin, np.where(np.isnan(lead), np.inf, lead), p <= alpha)
+        cursed = np.flatnonzero((threshold > 0) & (z - threshold < _NO_CURSE))
+
+    z, outward = z[cursed], np.sign(estimate[cursed]) * se[cursed]
+    mean, limit = _conditional(z, threshold[cursed])
+    shifts, near = np.zeros_like(plain), np.where(outward > 0, 1, 2)
+    shifts[0, cursed] = (mean - z) * outward
+    shifts[near, cursed] = (limit - (z - Z_95)) * outward  # a shift, so that Student's wider interval stays wider
+    with np.errstate(over="ignore", invalid="ignore"):
+        moved = plain * np.exp(shifts) if parameter.ratio else plain + shifts
+    return dict(zip(CORRECTED_FIELDS, moved, strict=True))
