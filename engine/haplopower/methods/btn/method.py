@@ -31,6 +31,7 @@ from haplopower.methods.rarity import Rarity
 from haplopower.methods.selection import LEAD
 from haplopower.methods.shared.phases import phases_of
 from haplopower.methods.shared.ranks import normal_scores
+from haplopower.numerics.arrays import Floats
 from haplopower.settings import Name, shown
 
 _PLOTTED = ("association", "additive", "dominance", "interaction")
@@ -40,7 +41,7 @@ _TEST_NOTE = "the test does not allow for the selection of the haplotype"
 
 
 def _empty_results(count: int, tests: int, estimates: int) -> Results:
-    numbers = [np.full((rows, count), np.nan) for rows in (3, tests, tests, estimates, estimates)]
+    numbers: list[Floats] = [np.full((rows, count), np.nan) for rows in (3, tests, tests, estimates, estimates)]
     numbers.append(np.full(count, np.nan))
     return Results(np.empty(count, np.int64), np.full((2, count), -1, np.int64), *numbers)
 
