@@ -53,7 +53,8 @@ def figures(folder):
 def test_each_gene_alone_beside_both_on_the_same_people(method, parameter, options, figure, tmp_path):
     columns = columns_of("sem/two_genes_correlated_n1000")
     complete = save(tmp_path / "complete.csv", {name: cells[50:] for name, cells in columns.items()})
-    columns["g2_snp1"][:50] = [""] * 50
+    for snp in range(1, 5):
+        columns[f"g2_snp{snp}"][:50] = [""] * 50
     lines, fit, table = shown(save(tmp_path / "data.csv", columns), method, *BOTH, *options)
     (alone,) = analyze(complete, method, "--trait", "lipid", *REGIONS["g1"], *options)
     for model, own in (("alone", alone), ("all genes", fit)):
@@ -80,7 +81,8 @@ def test_each_gene_alone_beside_both_on_the_same_people(method, parameter, optio
 
 def test_trees_and_network(tmp_path):
     columns = columns_of("cart_bn/binary_trait_n600")
-    columns["g1_snp2"][0] = ""
+    for snp in range(1, 5):
+        columns[f"g1_snp{snp}"][0] = ""
     lines, fit, table = shown(save(tmp_path / "data.csv", columns), "cart_bn", *BOTH)
     status = np.array(columns["lipid"][1:], float)
     assert (fit["trait"]["cases"], fit["trait"]["controls"]) == (status.sum(), 599 - status.sum())

@@ -56,7 +56,8 @@ def test_groups_are_the_distinct_genotypes_in_order(snps, n, seed):
 
 
 @each_method
-def test_people_with_missing_data_are_left_out_and_named(method):
+def test_classically_people_with_missing_data_are_left_out_and_named(method):
+    method = method.model_copy(update={"p_value": "classical"})
     genes, trait, z = parts_of(drawn(latent_study((3, 3), 300)))
     kept = np.delete(np.arange(300), [4, 9, 20, 21])
     complete = gene_batch({gene: rows[:, kept] for gene, rows in genes.items()}, trait[kept], z[:, kept])

@@ -15,6 +15,7 @@ from haplopower.methods.results import Details, Estimate, Fit, Result, TestResul
 class GeneDetails(Details):
     coding: str = ""
     counted_alleles: dict[str, list[str]] = {}
+    filled_calls: dict[str, int] = {}  # by SNP, among the people who were analysed
 
 
 class GeneModel(Result):
@@ -32,15 +33,22 @@ def gene_fit(method: GeneMethod, batch: Batch, key: int, details: G, use_covaria
     fit = fit_of(method, batch, method.fit(batch, key, 0), details)
     coded, loci = code_snps(batch, method.coding), batch.layout.loci
     uncalled = coded.codes[0] < 0
-    gaps = uncalled.any(axis=0) | ~np.isfinite(batch.trait[0])
+    gaps = (method.codes(batch)[0] < 0).any(axis=0) | ~np.isfinite(batch.trait[0])
     if use_covariates:
         gaps |= ~np.isfinite(batch.covariates[0]).all(axis=0)
     fit.n, fit.left_out = int((~gaps).sum()), np.flatnonzero(gaps).tolist()
     fit.explained = True  # each of these methods words its own statuses
     if gaps.any():
-        counts = [f"{x.name} ({count})" for x, count in zip(loci, uncalled.sum(axis=1), strict=True) if count]
+        counts = [f"{x.name} ({count})" for x, count in zip(loci, uncalled[:, gaps].sum(axis=1), strict=True) if count]
         where = f" Calls are missing at {listing(counts)}." if counts else ""
         fit.warnings.append(f"{gaps.sum()} of {len(gaps)} people are left out for missing data.{where}")
+    if (filled := uncalled[:, ~gaps]).any():
+        details.filled_calls = {x.name: int(n) for x, n in zip(loci, filled.sum(axis=1), strict=True) if n}
+        fit.warnings.append(
+            f"{filled.sum():,} of {filled.size:,} calls are missing, and are filled in from LD, blind to the trait: "
+            f"{listing(f'{snp} ({count})' for snp, count in details.filled_calls.items())}. Where LD is weak, that "
+            'draws effects towards 0. With p_value = "classical" their owners are left out.'
+        )
     if pooled := [locus.name for locus in loci if len(locus.alleles) > 2]:
         fit.warnings.append(f"All alleles but the commonest are counted as one at {listing(pooled)}.")
     details.coding = method.coding

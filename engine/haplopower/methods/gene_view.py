@@ -1,6 +1,6 @@
 """What the views of sem, mem and cart_bn share. The first two have the form of their paper's Table 6."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from haplopower.errors import InputError, listing
@@ -8,10 +8,18 @@ from haplopower.methods.gene_details import GeneModel
 from haplopower.methods.plans import Keys
 from haplopower.methods.results import Fit, as_json
 from haplopower.methods.showing import Rows, p_text, text
+from haplopower.methods.view import View
 from haplopower.pages.page import TextTable
 
-PAPER = '"Latent variable modeling paradigms for genotype-trait association studies" (Biom J, 2011)'
 _RAREST = 0.001  # of a planned SNP's code
+
+
+class GeneView(View):
+    source = '"Latent variable modeling paradigms for genotype-trait association studies" (Biom J, 2011)'
+
+    def by_default(self, options: Collection[str]) -> str:
+        filled = "any missing calls are filled in from LD, blind to the trait"
+        return f"{filled}, unless p_value is classical" if "p_value" in options else filled
 
 
 def coding_table(fit: Fit) -> TextTable:

@@ -8,12 +8,13 @@ import numpy as np
 from pydantic import Field
 
 from haplopower.errors import InputError, listing
-from haplopower.genetics.coding import Coding, code_snps, major_allele
+from haplopower.genetics.coding import Coding, code_snps, gene_starts, major_allele
 from haplopower.genetics.data import Batch, Layout
 from haplopower.genetics.outcomes import CausalHaplotype, Causes
 from haplopower.methods.base import TestingMethod
 from haplopower.methods.blind_spots import best_tags, diluted_by, main_haplotypes, unfitted_interaction
 from haplopower.methods.failures import CAUSES
+from haplopower.methods.filling import fill_calls
 from haplopower.methods.shared.people import TOO_FEW_PEOPLE, empty_people, regress
 from haplopower.numerics.arrays import Bytes, Floats
 from haplopower.numerics.jit import kernel, leaf, routine
@@ -152,6 +153,13 @@ class GeneMethod(TestingMethod):
                 return ""
         return sentence
 
-    def sample(self, batch: Batch, position: int = 0) -> Sample:
+    def codes(self, batch: Batch) -> Bytes:
+        """[data set, locus, person]. Missing calls are filled in, unless the method is classical."""
         codes = code_snps(batch, self.coding).codes
+        if not self.is_classical:
+            fill_calls(codes, batch.covariates, gene_starts(batch.layout))
+        return codes
+
+    def sample(self, batch: Batch, position: int = 0) -> Sample:
+        codes = self.codes(batch)
         return complete_cases(codes[position], batch.trait[position], batch.covariates[position])

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from haplopower.errors import InputError
-from haplopower.genetics.coding import code_snps, gene_starts
+from haplopower.genetics.coding import gene_starts
 from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.methods.base import Outputs
@@ -22,6 +22,7 @@ _MOST_SNPS = 60  # a set of nodes is one word
 
 
 class CartBn(GeneMethod):
+    revision: ClassVar = 2
     view: ClassVar = "haplopower.methods.cart_bn.view:CartBnView"
 
     cp: float = Field(0.01, ge=0, le=1, description="the share of the root's risk that each split must remove")
@@ -51,7 +52,7 @@ class CartBn(GeneMethod):
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         genes = [region.name for region in batch.layout.regions]
-        data = (code_snps(batch, self.coding).codes, batch.trait, self.covariates_of(batch), gene_starts(batch.layout))
+        data = (self.codes(batch), batch.trait, self.covariates_of(batch), gene_starts(batch.layout))
         status, split = np.empty(len(batch), np.int64), np.zeros((len(batch), len(genes)), bool)
         linked = np.zeros((*split.shape, len(genes) + 1), bool)
         binary = batch.layout.outcome is TraitType.BINARY

@@ -4,10 +4,9 @@ from pathlib import Path
 
 from haplopower.errors import listing
 from haplopower.methods.cart_bn.details import CartDetails, Network, Tree, examine
-from haplopower.methods.gene_view import PAPER, by_gene, coding_table, counted_rows
+from haplopower.methods.gene_view import GeneView, by_gene, coding_table, counted_rows
 from haplopower.methods.results import Fit
 from haplopower.methods.showing import Rows, text
-from haplopower.methods.view import View
 from haplopower.pages.page import Picture, TextTable
 
 
@@ -28,9 +27,8 @@ def _arcs(network: Network, trait: str) -> list[list[str]]:
     return [[trait if name == network.trait else name for name in arc] for arc in network.arcs]
 
 
-class CartBnView(View):
+class CartBnView(GeneView):
     words = "a tree for each gene, then a Bayesian network"
-    source = PAPER
     examine = staticmethod(examine)
 
     def answer(self, fit: Fit[CartDetails]) -> str:

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from haplopower.errors import listing
-from haplopower.genetics.coding import code_snps, group_people
+from haplopower.genetics.coding import group_people
 from haplopower.genetics.data import Batch, TraitType
 from haplopower.methods.base import wald_fields
 from haplopower.methods.gene_details import GeneDetails, GeneModel, gene_fit, single_gene_models
@@ -56,7 +56,7 @@ def examine(method: Mem, batch: Batch, key: int) -> Fit[MemDetails]:
     if fit.status in FAILURES:
         fit.warnings.append(f"There is no fit: {FAILURES[fit.status]}.")
         return fit
-    codes, genes, details = code_snps(batch, method.coding).codes, fit.regions, fit.details
+    codes, genes, details = method.codes(batch), fit.regions, fit.details
     out = method.results(batch, codes)
     if zero := [gene for gene, variance in zip(genes, out.variance[0], strict=False) if variance == 0]:
         fit.warnings.append(f"The variance of {listing(zero)} is estimated as 0, and so is each group's effect.")

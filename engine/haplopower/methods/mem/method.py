@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, PrivateAttr
 
-from haplopower.genetics.coding import code_snps, gene_starts
+from haplopower.genetics.coding import gene_starts
 from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Fits
 from haplopower.methods.base import Draw, Outputs, Parameter, Test, log_wald_fields, wald_fields
@@ -31,6 +31,7 @@ _LD_NOTE = "a gene's test also picks up any effect of a correlated gene that tha
 
 
 class Mem(GeneMethod):
+    revision: ClassVar = 2
     view: ClassVar = "haplopower.methods.mem.view:MemView"
 
     null: Literal["exact", "mixture"] = Field("exact", description="the null distribution of a likelihood ratio")
@@ -84,7 +85,7 @@ class Mem(GeneMethod):
         each, parts = math.ceil(self.draws / _DESIGNS), list[list[Floats]]()
         for first in range(0, _MOST_DESIGNS, size):
             batch = draw(first, size)
-            codes = code_snps(batch, self.coding).codes
+            codes = self.codes(batch)
             for r in np.flatnonzero(self.results(batch, codes).status < len(fit.STATUSES))[: _DESIGNS - len(parts)]:
                 model, genes = self.model_of(batch, codes, r), len(layout.regions)
                 parts.append([null_statistics(model, g, each, key, len(parts) * genes + g) for g in range(genes)])
@@ -104,7 +105,7 @@ class Mem(GeneMethod):
         return p
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
-        codes, genes = code_snps(batch, self.coding).codes, [region.name for region in batch.layout.regions]
+        codes, genes = self.codes(batch), [region.name for region in batch.layout.regions]
         out = self.results(batch, codes)
         p = self._p_values(batch, codes, out.statistic, key, first)
         overall = np.minimum(1.0, len(genes) * p.min(axis=1))  # Bonferroni's, which holds however the genes correlate

@@ -4,7 +4,7 @@ from pathlib import Path
 from statistics import NormalDist
 
 from haplopower.methods.gene_view import (
-    PAPER,
+    GeneView,
     by_gene,
     case_share,
     coding_table,
@@ -20,7 +20,6 @@ from haplopower.methods.mem.details import GroupEffect, MemDetails, examine
 from haplopower.methods.plans import PLACEHOLDER, Draft, Populations, phased
 from haplopower.methods.results import Fit
 from haplopower.methods.showing import Rows, interval, p_text, result_table, text
-from haplopower.methods.view import View
 from haplopower.pages.page import Picture, TextTable
 
 _LEAST_RESIDUAL = 0.1  # of a planned liability's variance
@@ -31,9 +30,8 @@ def _varying(fit: Fit[MemDetails]) -> dict[str, list[GroupEffect]]:
     return {gene: groups for gene, groups in effects.items() if fit.estimates[f"variance_{gene}"].estimate}
 
 
-class MemView(View):
+class MemView(GeneView):
     words = "a mixed model with a random effect for each multi-SNP genotype"
-    source = PAPER
     details = MemDetails
     examine = staticmethod(examine)
     answer = staticmethod(each_genes_p)

@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import Field
 
 from haplopower.errors import InputError, suggestion
-from haplopower.genetics.coding import code_snps
 from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Fits
 from haplopower.methods.base import Outputs, Parameter, Test, wald_fields
@@ -37,6 +36,7 @@ def _wald(values: Floats, covariance: Floats) -> Floats:
 
 
 class Sem(GeneMethod):
+    revision: ClassVar = 2
     view: ClassVar = "haplopower.methods.sem.view:SemView"
 
     scale: Literal["delta", "theta"] = Field("delta", description="whether a liability or its residual has variance 1")
@@ -98,7 +98,7 @@ class Sem(GeneMethod):
         size = structure.trait_margin + SLOPES + len(layout.covariates)
         rest = (np.zeros((count, len(layout.loci))), np.zeros((count, len(layout.loci)), bool), np.zeros(count, bool))
         out = fit.Results(np.empty(count, np.int64), np.zeros((count, size)), np.zeros((count, size, size)), *rest)
-        codes, binary = code_snps(batch, self.coding).codes, layout.outcome is TraitType.BINARY
+        codes, binary = self.codes(batch), layout.outcome is TraitType.BINARY
         fit.fit_batch(codes, batch.trait, batch.covariates, binary, structure, out)
 
         no_model = out.status >= len(fit.STATUSES)

@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import fmean
 
 from haplopower.methods.gene_view import (
-    PAPER,
+    GeneView,
     coding_table,
     counted_rows,
     each_genes_p,
@@ -19,7 +19,6 @@ from haplopower.methods.plans import Draft, Keys, Populations
 from haplopower.methods.results import Fit, as_json
 from haplopower.methods.sem.details import SemDetails, examine
 from haplopower.methods.showing import Rows, p_text, result_table, text
-from haplopower.methods.view import View
 from haplopower.pages.page import Picture, TextTable
 
 _PARAMETERS = ("effect", "latent_variance")
@@ -41,9 +40,8 @@ def _loadings_table(details: SemDetails) -> TextTable:
     return TextTable("Loadings", ["gene", "SNP", "loading", "SE", "p", "standardised"], rows, notes)
 
 
-class SemView(View):
+class SemView(GeneView):
     words = "a structural equation model with a latent variable for each gene"
-    source = PAPER
     details = SemDetails
     examine = staticmethod(examine)
     answer = staticmethod(each_genes_p)
