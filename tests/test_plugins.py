@@ -38,7 +38,7 @@ def test_a_plugin_file_runs_in_processes_and_agrees_with_the_compiled_test(tmp_p
     rates = summary.filter(np.array(summary["measure"]) != "fresh_type1_error")  # only a flagged level has those
     own, compiled = rows_of(rates, method="trend", target="association"), rows_of(rates, target="snp2")
     assert [(row["measure"], row["value"]) for row in own] == [(row["measure"], row["value"]) for row in compiled]
-    assert len(own) == 2 and "trend" in (tmp_path / "out/timings.csv").read_text()
+    assert len(own) == 3 and "trend" in (tmp_path / "out/timings.csv").read_text()
 
     (tmp_path / "mine.py").write_text(PLUGIN.replace("return math.erfc", "return 1 or math.erfc"))
     changed = run(study, tmp_path / "out", plugins=[tmp_path / "mine.py"])

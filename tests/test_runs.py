@@ -83,7 +83,8 @@ def test_every_power_has_its_type_one_error_and_a_true_null_has_no_power(tmp_pat
             row["measure"]: row["null_from"] for row in rows_of(summary, scenario=scenario, target=target, alpha=0.01)
         }
 
-    assert rates(0, "association") == rates(1, "dominance") == {"power": None, "type1_error": "twin"}
+    with_power = {"power": None, "size_adjusted_power": None, "type1_error": "twin"}
+    assert rates(0, "association") == rates(1, "dominance") == with_power
     assert rates(0, "dominance") == {"type1_error": "scenario"}
     assert len(pq.read_table(tmp_path / "replicates")["scenario_key"].unique()) == 3  # the twin is shared
 
@@ -131,7 +132,7 @@ def test_a_precision_stops_at_the_first_checkpoint_that_meets_it(tmp_path):
     counts = list(checkpoints(0.03, 1064))
     hard, easy = rows_of(summary, target="association", measure="power")
     assert hard["replicates"] in counts and easy["replicates"] == counts[0] < hard["replicates"]
-    for row in rows_of(summary, target="association"):
+    for row in (hard, easy, *rows_of(summary, target="association", measure="type1_error")):
         assert (row["upper"] - row["lower"]) / 2 <= 0.03
     before = counts[counts.index(hard["replicates"]) - 1]
     earlier = row_of(run(study, tmp_path / "b", before), scenario=0, target="association", measure="power")

@@ -14,7 +14,7 @@ from haplopower import InputError
 from support import run
 
 RUNS = sorted(path.parent.name for path in STORED.glob("*/summary.parquet"))
-LATER_MEASURES = ["empirical_se", "model_se", "relative_error_se"]
+LATER_MEASURES = ["empirical_se", "model_se", "relative_error_se", "size_adjusted_power"]
 
 
 def as_released(summary):

@@ -14,7 +14,7 @@ from haplopower.study.axes import SAMPLE_SIZES
 from haplopower.study.flags import INFLATED
 from haplopower.study.points import Point, covering, point_text
 from haplopower.study.record import Record, short_labels
-from haplopower.study.rows import why_failed
+from haplopower.study.rows import SIZE_ADJUSTED, Row, why_failed
 
 QUOTE_TITLE = "For a grant or methods section"
 FIGURE_FILES = "The folder figures/ beside this page has each figure as a PNG of 300 dpi and as a PDF."
@@ -91,7 +91,35 @@ class _Subject:
             return in_clauses([_at(own, same) for own in found])
         return f"between {_at(low, same)}, and {_at(high, same)}"
 
-    def _enough(self, powers: list[Finding]) -> str:
+    def _is_overstated(self, power: Finding) -> bool:
+        return self.levels.overstates(power.entry, power.row.target, power.row.alpha)
+
+    def _adjusted(self, powers: list[Finding], brief: bool) -> str:
+        """What stands in for those that a level too high overstates."""
+        overstated = filter(self._is_overstated, powers)
+        rows = ((entry, entry.get(row.target, SIZE_ADJUSTED, row.alpha)) for entry, row in overstated)
+        found = [Finding(entry, row) for entry, row in rows if row]
+        sentences = []
+        if given := [own for own in found if own.row.value is not None]:
+            figures = _span(given) if brief and len(given) > 1 else self._spread(given)
+            sentences.append(f"At the cut-off that holds its level, its size-adjusted power was {figures}.")
+        if lacking := [own for own in found if own.row.value is None]:
+            where = self._which([own.entry for own in lacking]) if given else ""
+            sentences.append(f"Its size-adjusted power is not known{where}, since {lacking[0].row.note}.")
+        return joined(*sentences)
+
+    def _advice(self, powers: list[Finding]) -> str:
+        """It never rests on a power that is overstated."""
+        if len(powers) <= _MOST_LISTED or len({own.value for own in powers}) == 1:
+            return ""
+        if not any(map(self._is_overstated, powers)):
+            return self._enough(powers)
+        # A flag can miss a scenario whose neighbours are inflated, so all are taken at the true level.
+        test, alpha = powers[0].row.target, powers[0].row.alpha
+        adjusted = found_in((own.entry for own in powers), test, SIZE_ADJUSTED, alpha)
+        return self._enough(adjusted, is_adjusted=True) if len(adjusted) == len(powers) else ""
+
+    def _enough(self, powers: list[Finding], is_adjusted: bool = False) -> str:
         """Where many powers reach the usual target: by sample size if that makes a short list, or else as a count."""
         same, target = _constant(powers), f"{USUAL_POWER:.0%}"
         reached = sum(own.value >= USUAL_POWER for own in powers)
@@ -101,7 +129,8 @@ class _Subject:
             for own in sorted(powers, key=lambda own: own.entry.named[sizes[0]]):
                 curves.setdefault(_said(own.entry, [*same, sizes[0]]), []).append(own)
         if not (0 < len(curves) <= _MOST_LISTED and 0 < reached < len(powers)) or min(map(len, curves.values())) < 2:
-            return f"It was {target} or more in {reached:,} of {counted(len(powers), self.noun)}."
+            which = "Its size-adjusted power" if is_adjusted else "It"
+            return f"{which} was {target} or more in {reached:,} of {counted(len(powers), self.noun)}."
         found, short = [], []
         for others, curve in curves.items():
             first = next((own for own in curve if own.value >= USUAL_POWER), None)
@@ -112,7 +141,8 @@ class _Subject:
             else:
                 short.append(f"{rates.rate(curve[-1].row)} with {size}{where}")
         rest = f" The largest fell short, at {in_clauses(short)}." if short else ""
-        return f"The smallest sample tried that gave {target} was {in_clauses(found)}.{rest}"
+        goal = f"a size-adjusted power of {target}" if is_adjusted else target
+        return f"The smallest sample tried that gave {goal} was {in_clauses(found)}.{rest}"
 
     def _levels(self, nulls: list[Finding]) -> Iterator[Level]:
         """Of a grid, each says where it is, as briefly as holds for all with its verdict."""
@@ -145,14 +175,14 @@ class _Subject:
         if not powers:
             return f"{start} {no_power}: {_failed(failed)}."
         if brief and len(powers) > 1:
-            sentences = [f"{start} had a power of {_span(powers)} over {counted(len(powers), self.noun)}."]
+            power, advice = f"{_span(powers)} over {counted(len(powers), self.noun)}", ""
         else:
-            sentences = [f"{start} had a power of {self._spread(powers)}."]
-            if len(powers) > _MOST_LISTED and len({own.value for own in powers}) > 1:
-                sentences.append(self._enough(powers))
-        if failed:
-            sentences.append(f"It {no_power}, where {_failed(failed)}.")
-        return joined(*sentences, self._level(nulls))
+            power, advice = self._spread(powers), self._advice(powers)
+        lead = f"{start} had a power of {power}."
+        failures = f"It {no_power}, where {_failed(failed)}." if failed else ""
+        if any(map(self._is_overstated, powers)):
+            return joined(lead, failures, self._level(nulls), self._adjusted(powers, brief), advice)
+        return joined(lead, advice, failures, self._level(nulls))
 
     def lacks(self, name: str) -> str:
         """That it does not have a test that the study is about, so that no other passes for it."""
@@ -207,6 +237,13 @@ def analysed(record: Record) -> str:
     return joined(f"The data were analysed with {methods}.", design.sources(record))
 
 
+def _quoted_adjusted(results: Results, levels: Levels) -> Iterator[Row]:
+    for entry in results.entries:
+        for (test, measure, alpha), row in entry.rows.items():
+            if measure == SIZE_ADJUSTED and test in entry.leading_tests and levels.overstates(entry, test, alpha):
+                yield row
+
+
 def grant_paragraph(results: Results, levels: Levels) -> str:
     record, failed = results.record, checks.failures(results)
     rows = [row for entry in results.entries for row in entry.rows.values() if row.target in entry.leading_tests]
@@ -222,7 +259,8 @@ def grant_paragraph(results: Results, levels: Levels) -> str:
         sentences.append("Type I error was measured in the same design without a genetic effect on the trait.")
     sentences += [analysed(record), *findings(results, levels, _MOST_QUOTED)]
     if len(results.record.scenarios) > 1 and powers:  # a single one has its own interval
-        reach = [abs((end or 0.0) - (row.value or 0.0)) for row in powers for end in (row.lower, row.upper)]
+        quoted = [*powers, *_quoted_adjusted(results, levels)]
+        reach = [abs((end or 0.0) - (row.value or 0.0)) for row in quoted for end in (row.lower, row.upper)]
         points = math.ceil(1000 * max(reach)) / 10
         sentences.append(f"The powers' Monte Carlo error is at most ±{points:.1f} percentage points (95% intervals).")
     if failed:

@@ -8,18 +8,17 @@ from haplopower.reporting import rates
 from haplopower.reporting.cautions import study_cautions
 from haplopower.reporting.data_words import is_stratified
 from haplopower.reporting.design import place
-from haplopower.reporting.levels import FEWEST_EXPECTED, NOT_CONFIRMED, UNCHECKED, Levels, NullRate
+from haplopower.reporting.levels import FEWEST_EXPECTED, Levels, NullRate
 from haplopower.reporting.naming import name_of
 from haplopower.reporting.results import Entry, Results, found_in
 from haplopower.reporting.tables import with_error
-from haplopower.study.flags import CONSERVATIVE, INFLATED
-from haplopower.study.rows import FRESH
+from haplopower.study.flags import CONSERVATIVE, INFLATED, NOT_CONFIRMED, UNCHECKED
 
 PARTIAL = "Partial run: some replicates are missing. Run the study again into this folder to finish it."
 MANY = 0.05  # a share of failed fits
 _MOST_EXCEPTIONS = 5
 STRATIFIED = "the ancestries differ in both haplotypes and trait, which links the two without any genetic effect"
-_OVERSTATED = "Its power there includes false rejections beyond alpha."
+_OVERSTATED = "Its power there includes false rejections beyond alpha, so compare and plan by size-adjusted power."
 _RULE = (
     "A type I error is flagged when it is further from alpha than Monte Carlo error explains, given the number of "
     "rates looked at. If every test held its level, up to 1 report in 20 would still flag one as high. So a flag "
@@ -112,7 +111,7 @@ def failures(results: Results) -> list[Failure]:
         tested = [
             row
             for row in entry.rows.values()
-            if row.target in entry.leading_tests and row.alpha is not None and row.measure != FRESH
+            if row.target in entry.leading_tests and row.measure in ("power", "type1_error")
         ]
         for row in sorted([*statuses, *tested], key=lambda row: row.failed):
             if row.failed > MANY * row.replicates:

@@ -10,12 +10,13 @@ from haplopower.reporting.results import Entry, Results
 from haplopower.study.placement import LABEL
 from haplopower.study.points import UNSET
 from haplopower.study.record import MethodRecord, Record
-from haplopower.study.rows import Row
+from haplopower.study.rows import SIZE_ADJUSTED, Row
 
 _MEASURES = {
     "power": "Power is the share of all replicates in which a test rejects; a failed fit does not reject.",
     "type1_error": "Type I error is that share where the test's null is true: in the scenario itself, or else in its "
     "twin, which has no genetic effect on the trait and keeps all else.",
+    SIZE_ADJUSTED: "Size-adjusted power is the power at the cut-off at which the twin rejects alpha of the time.",
     "recovery": "Recovery is the share of replicates in which a method picks the true one.",
     "bias": "Bias is the mean estimate less the truth.",
     "coverage": "Coverage is the share of 95% intervals that hold the truth.",

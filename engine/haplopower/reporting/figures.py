@@ -15,11 +15,13 @@ from haplopower.reporting.levels import Levels, NullRate, band
 from haplopower.reporting.naming import name_of
 from haplopower.reporting.rates import USUAL_POWER
 from haplopower.reporting.results import Finding, Results, found_in
-from haplopower.reporting.tables import other_tests
+from haplopower.reporting.tables import ADJUSTED_NOTE, other_tests
 from haplopower.study.record import Record
+from haplopower.study.rows import SIZE_ADJUSTED
 from haplopower.study.store import Store
 
 _MOST_ROWS, _MOST_PARAMETERS = 4, 3
+_POWERS = ("power", SIZE_ADJUSTED)
 _HOW_TO_READ = {
     "curves": BARS_NOTE,
     "listed": f"{BARS_NOTE} The table of scenarios says what each one is.",
@@ -54,7 +56,7 @@ def _arrangement(results: Results, found: Iterable[Points]) -> Arrangement:
 
 
 def _panels(arrangement: Arrangement, quantity: Quantity, points: Points) -> list[Panel]:
-    targets = {"power": USUAL_POWER, "type1_error": quantity.alpha, "bias": 0.0, "coverage": 0.95}
+    targets = dict.fromkeys(_POWERS, USUAL_POWER) | {"type1_error": quantity.alpha, "bias": 0.0, "coverage": 0.95}
     is_rate = quantity.measure not in ("type1_error", "bias", "coverage")
     rest: Any = {"reference": targets.get(quantity.measure), "is_rate": is_rate, "joined": arrangement.kind == "curves"}
     titles = {number: arrangement.facet(number) for number in arrangement.numbers}
@@ -81,7 +83,7 @@ def _draw(path: Path, found: dict[Quantity, Points], arrangement: Arrangement, c
     else:
         draw_panels(path, rows, methods if arrangement.axes and not arrangement.colour else ())
     remarks = [caption, _HOW_TO_READ[arrangement.kind], *option_remarks(arrangement, drawn)]
-    if arrangement.kind != "heat" and any(quantity.measure == "power" for quantity in found):
+    if arrangement.kind != "heat" and any(quantity.measure in _POWERS for quantity in found):
         remarks.append(f"The dashed line is {USUAL_POWER:.0%}.")
     if arrangement.colour:
         remarks.append(f"The method is {arrangement.series(drawn[0])}.")
@@ -101,7 +103,14 @@ class _Figure(NamedTuple):
     beside: tuple[Quantity, ...] = ()  # rows that it must not be seen without
 
 
-def _test_figures(results: Results) -> Iterator[_Figure]:
+def _overstated(results: Results, levels: Levels, powers: list[Quantity]) -> str:
+    """For a caption."""
+    found = (own for quantity in powers for own in _points(results, quantity))
+    methods = in_words(entry.subject for entry, row in found if levels.overstates(entry, row.target, row.alpha))
+    return f"The type I error of {methods} is too high, so compare by size-adjusted power." if methods else ""
+
+
+def _test_figures(results: Results, levels: Levels) -> Iterator[_Figure]:
     def rows(tests: list[str], measure: str, word: str) -> list[Quantity]:
         return [
             Quantity(test, measure, f"{word}, {name_of(test)}, at alpha = {alpha:g}", alpha)
@@ -111,13 +120,24 @@ def _test_figures(results: Results) -> Iterator[_Figure]:
 
     leading = results.leading_tests
     which = in_words(f"the {name_of(test)}" for test in leading)
-    yield _Figure("power", rows(leading, "power", "Power"), f"Power of {which}.")
+    powers = rows(leading, "power", "Power")
+    caution = _overstated(results, levels, powers)
+    yield _Figure("power", powers, joined(f"Power of {which}.", caution))
+    if caution:
+        adjusted = [
+            Quantity(
+                own.target, SIZE_ADJUSTED, f"Size-adjusted power, {own.target}, at alpha = {own.alpha:g}", own.alpha
+            )
+            for own in powers
+        ]
+        yield _Figure(SIZE_ADJUSTED, adjusted, ADJUSTED_NOTE)
     once = f"Type I error of {which}. A null that several scenarios share is drawn once."
     yield _Figure("type1_error", rows(leading, "type1_error", "Type I error"), once)
     if len(results.record.scenarios) > 1:
         plotted = {name for outputs in results.outputs for name, test in outputs.tests.items() if test.plotted}
-        others = [name for name in other_tests(results) if name in plotted]
-        yield _Figure("power_other_tests", rows(others, "power", "Power"), "Power of the other tests.")
+        others = rows([name for name in other_tests(results) if name in plotted], "power", "Power")
+        caption = joined("Power of the other tests.", _overstated(results, levels, others))
+        yield _Figure("power_other_tests", others, caption)
 
 
 def _estimate_figures(results: Results) -> Iterator[_Figure]:
@@ -150,7 +170,7 @@ def _rate_figure(results: Results) -> _Figure:
 def draw_figures(results: Results, levels: Levels, store: Store) -> dict[str, list[Picture]]:
     """Draw into the store's figures/, and return the pictures of each figure by its name."""
     folder, pictures = store.folder / "figures", {}
-    figures = [*_test_figures(results), _rate_figure(results), *_estimate_figures(results)]
+    figures = [*_test_figures(results, levels), _rate_figure(results), *_estimate_figures(results)]
     for name, quantities, caption, beside in figures:
         if not (found := [(own, points) for own in quantities if (points := _points(results, own))]):
             continue

@@ -1,8 +1,6 @@
 """Whether a test holds its level: a flag is a fact only once fresh replicates have confirmed it."""
 
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -10,13 +8,10 @@ from typing import Any, NamedTuple
 from haplopower.pages.page import counted, in_words
 from haplopower.reporting import rates
 from haplopower.reporting.results import Entry, Results
-from haplopower.study.flags import CONSERVATIVE, INFLATED, Measurement, chance_of_at_least, confirms, flags
+from haplopower.study.flags import HIGH, INFLATED, NOT_CONFIRMED, UNCHECKED, Measurement, chance_of_at_least, verdicts
 from haplopower.study.rows import FRESH, Row
 
 FEWEST_EXPECTED = 5  # false rejections, below which a level cannot be told from a multiple of it
-# The verdicts on a flag other than its side, which is the verdict once it is confirmed.
-NOT_CONFIRMED = {INFLATED: "high, not confirmed", CONSERVATIVE: "low, not confirmed"}
-UNCHECKED = {INFLATED: "high, unchecked", CONSERVATIVE: "low, unchecked"}
 
 
 @cache
@@ -30,21 +25,6 @@ def band(replicates: int, alpha: float, shared_null: int = 0) -> tuple[float, fl
         return bisect_left(range(replicates), True, key=reached) / replicates
 
     return quantile(0.025), quantile(0.975)
-
-
-def verdicts(measurements: Sequence[Measurement], fresh: Sequence[Row | None]) -> list[str]:
-    """For each of a report's distinct rates, with the same rate on fresh replicates if it has one."""
-    sides = flags(measurements)
-    checked = Counter(side for side, row in zip(sides, fresh, strict=True) if row)
-
-    def verdict(measured: Measurement, side: str, row: Row | None) -> str:
-        if not side:
-            return ""
-        if row is None:
-            return UNCHECKED[side]
-        return side if confirms(measured._replace(row=row), side, checked[side]) else NOT_CONFIRMED[side]
-
-    return list(map(verdict, measurements, sides, fresh))
 
 
 class Level(NamedTuple):
@@ -138,6 +118,10 @@ class Levels:
 
     def verdict(self, entry: Entry, row: Row | None) -> str:
         return self._verdicts[NullRate(entry, row).identity] if row else ""
+
+    def overstates(self, entry: Entry, test: str, alpha: float | None) -> bool:
+        """Whether its level is too high for its power to be compared or planned with."""
+        return self.verdict(entry, entry.get(test, "type1_error", alpha)) in HIGH
 
     def flagged(self, verdict: str) -> list[NullRate]:
         return [rate for rate in self.rates if self._verdicts[rate.identity] == verdict]

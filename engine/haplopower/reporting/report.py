@@ -10,6 +10,7 @@ from haplopower.reporting.design import design_terms
 from haplopower.reporting.figures import draw_figures
 from haplopower.reporting.levels import Levels
 from haplopower.reporting.results import Results
+from haplopower.study.rows import SIZE_ADJUSTED
 from haplopower.study.store import Store
 
 _MOST_TABLES = 20  # of tests, and of parameters
@@ -43,8 +44,8 @@ def write_report(results: Results, store: Store) -> None:
         Section(
             "Answer",
             answer.findings(results, levels),
-            pictures("power"),
-            [*main, tables.difference_table(results)],
+            pictures("power", SIZE_ADJUSTED),
+            [*main, tables.difference_table(results, levels)],
             alerts=checks.warnings(results, levels),
         ),
         Section("Design", tables=tables.design_tables(record), terms=design_terms(results)),

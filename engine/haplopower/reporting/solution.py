@@ -7,12 +7,11 @@ import pyarrow as pa
 
 from haplopower.pages.page import Section, TextTable, as_label, as_text, capitalised, joined, write_page
 from haplopower.reporting import answer, data_words, design
-from haplopower.reporting.levels import NOT_CONFIRMED, UNCHECKED
 from haplopower.reporting.naming import name_of
 from haplopower.reporting.solution_words import MEANINGS, Words, number
 from haplopower.reporting.tables import rejections
 from haplopower.study.columns import TableBuilder, with_keys
-from haplopower.study.flags import INFLATED
+from haplopower.study.flags import HIGH, INFLATED, NOT_CONFIRMED
 from haplopower.study.solved import Question, Solved
 
 _MOST_NOTES = 20
@@ -77,7 +76,7 @@ def _cells(words: Words, question: Question) -> list[str]:
     if not (found := question.found):
         return ["", "", "", ""]
     check, verdict = question.check, words.verdict(question)
-    flag = verdict if verdict in (INFLATED, NOT_CONFIRMED[INFLATED], UNCHECKED[INFLATED]) else ""
+    flag = verdict if verdict in (*HIGH, NOT_CONFIRMED[INFLATED]) else ""
     interval = f"{number(found.lower)} to {number(found.upper)}"
     return [number(found.value), interval, rejections(check.power), joined(rejections(check.null), flag)]
 

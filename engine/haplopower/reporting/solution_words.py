@@ -7,11 +7,11 @@ from haplopower.pages.page import in_clauses, in_words, joined
 from haplopower.reporting import data_words, rates
 from haplopower.reporting.cautions import caution_sentences
 from haplopower.reporting.checks import MANY, STRATIFIED
-from haplopower.reporting.levels import UNCHECKED, Level, level_sentences, verdicts
+from haplopower.reporting.levels import Level, level_sentences
 from haplopower.reporting.naming import full_name_of, name_of, naming_keys, setting_words, subject, subjects
 from haplopower.simulation.sampling.sample import SampleKeys
 from haplopower.study.axes import Axis
-from haplopower.study.flags import INFLATED
+from haplopower.study.flags import INFLATED, UNCHECKED, verdicts
 from haplopower.study.focus import Focus, spelled
 from haplopower.study.search import ALWAYS_REACHED, NOT_REACHED, TOO_FLAT
 from haplopower.study.solved import (

@@ -11,11 +11,12 @@ from haplopower.pages.page import ERROR_NOTE, TextTable, as_text, in_words, join
 from haplopower.reporting.levels import Levels
 from haplopower.reporting.naming import full_name_of, name_of
 from haplopower.reporting.results import Entry, Finding, Results, found_in
+from haplopower.study.flags import CONSERVATIVE
 from haplopower.study.focus import OVERALL, spelled
 from haplopower.study.placement import LABEL
 from haplopower.study.points import option_names
 from haplopower.study.record import MethodRecord, Record, short_labels
-from haplopower.study.rows import Row
+from haplopower.study.rows import SIZE_ADJUSTED, Row
 
 _ESTIMATES = {
     "mean": "mean",
@@ -36,6 +37,8 @@ _NULLS = {
     "twin": "the null twin, which is the same scenario without any genetic effect on the trait.",
     "scenario": "the scenario itself, in which the test's null is true, so that it has no power.",
 }
+ADJUSTED_NOTE = "Size-adjusted power is at the cut-off at which the null twin rejects alpha of the time."
+_NOT_COMPARABLE = "not comparable"
 Line = tuple[Entry, list[str]]
 
 
@@ -104,14 +107,43 @@ def _meanings(results: Results, name: str) -> Iterator[str]:
         yield f"Without this test: {in_words(lacking)}."
 
 
+def _adjusted_powers(results: Results, powers: list[Finding], levels: Levels) -> list[Finding]:
+    """Those to show beside these powers: where methods are compared, or a level is off.
+
+    One without a value is among them only where it is missed, for its note says why it has none.
+    """
+    found, is_wanted = [], len(results.record.methods) > 1
+    for entry, power in powers:
+        overstated = levels.overstates(entry, power.target, power.alpha)
+        is_low = levels.verdict(entry, entry.get(power.target, "type1_error", power.alpha)) == CONSERVATIVE
+        is_wanted = is_wanted or overstated or is_low
+        if row := entry.get(power.target, SIZE_ADJUSTED, power.alpha):
+            found.append((Finding(entry, row), overstated))
+    if is_wanted and any(own.row.value is not None for own, _ in found):
+        return [own for own, _ in found]
+    return [own for own, overstated in found if overstated]
+
+
+def _adjusted_notes(results: Results, adjusted: list[Finding]) -> Iterator[str]:
+    given = [own for own in adjusted if own.row.value is not None]
+    if given:
+        yield ADJUSTED_NOTE
+    for why in dict.fromkeys(row.note for _, row in adjusted if row.value is None):
+        yield f"Where size-adjusted power is missing: {why}."
+    yield from _notes(results, given)
+
+
 def test_table(results: Results, name: str, levels: Levels | None = None) -> TextTable:
-    """With `levels`, a type I error that is out of band says so."""
+    """With `levels`, a type I error that is out of band says so, and size-adjusted power may stand beside it."""
     alphas, tested = results.record.alpha, []
     for entry in results.entries:
         for alpha in alphas:
             power, error = entry.get(name, "power", alpha), entry.get(name, "type1_error", alpha)
             if own := power or error:
                 tested.append((Finding(entry, own), power, error))
+    powers = [found for found, power, _ in tested if power]
+    adjusted = _adjusted_powers(results, powers, levels) if levels else []
+    fair = {(entry.number, entry.method, row.alpha): row for entry, row in adjusted if row.value is not None}
     # A column that would say the same in every row becomes a note.
     nulls = dict.fromkeys(error.null_from for *_, error in tested if error and error.null_from)
     failed, rows = any(found.row.failed for found, *_ in tested), []
@@ -119,15 +151,18 @@ def test_table(results: Results, name: str, levels: Levels | None = None) -> Tex
         level = f"{own.alpha:g}" if len(alphas) > 1 else ""
         judged = joined(rejections(error), levels.verdict(entry, error) if levels else "")
         null = as_text(error.null_from) if error and len(nulls) > 1 else ""
-        rows.append((entry, [level, rejections(power), judged, null, str(own.failed) if failed else ""]))
+        figures = [rejections(power), judged, rejections(fair.get((entry.number, entry.method, own.alpha)))]
+        rows.append((entry, [level, *figures, null, str(own.failed) if failed else ""]))
     notes = [f"{ERROR_NOTE} {'A fit that failed counts as not rejecting.' if failed else 'No fit failed.'}"]
     notes += [
         f"Null from {null}: {_NULLS[null]}" if len(nulls) > 1 else f"Type I error is from {_NULLS[null]}"
         for null in nulls
     ]
+    notes += _adjusted_notes(results, adjusted)
     notes += [*_meanings(results, name), *_notes(results, (found for found, *_ in tested))]
     title = f"Test of {name}" + (f" at alpha = {alphas[0]:g}" if len(alphas) == 1 else "")
-    table = _table(results, title, ["alpha", "power", "type I error", "null from", "failed"], rows, notes)
+    header = ["alpha", "power", "type I error", "size-adjusted power", "null from", "failed"]
+    table = _table(results, title, header, rows, notes)
     return replace(table, lead=0)  # a power stays beside its type I error
 
 
@@ -179,16 +214,30 @@ def _difference(row: dict[str, Any]) -> str:
     return f"{row['value']:+z.3f} ± {row['mcse']:.3f}"
 
 
-def difference_table(results: Results) -> TextTable:
-    """A method whose every fit failed has no rate to compare."""
-    rows = [
-        (entry, [*(as_text(row[name]) for name in ("versus", "alpha", "measure", "null_from")), _difference(row)])
-        for entry, row in _by_entry(results, results.summary.differences)
-        if not (entry.all_failed or results.by_place[entry.number, row["versus"]].all_failed)
-    ]
-    note = "The first method's rate less the second's. Both fit the same data sets, so the standard error is paired."
+def difference_table(results: Results, levels: Levels) -> TextTable:
+    """A method whose every fit failed has no rate to compare, and one whose level is too high has no power to."""
+
+    def pair(row: dict[str, Any]) -> tuple[Any, ...]:
+        return row["scenario"], row["method"], row["versus"], row["alpha"]
+
+    found, rows = _by_entry(results, results.summary.differences), []
+    adjusted = {pair(row): _difference(row) for _, row in found if row["measure"] == SIZE_ADJUSTED}
+    notes = ["The first method's rate less the second's. Both fit the same data sets, so the standard error is paired."]
+    for entry, row in found:
+        both = (entry, results.by_place[entry.number, row["versus"]])
+        if row["measure"] == SIZE_ADJUSTED or any(own.all_failed for own in both):
+            continue
+        plain, fair = _difference(row), ""
+        if row["measure"] == "power":
+            fair = adjusted.get(pair(row), "")
+            if any(levels.overstates(own, own.test_for(row["test"]) or "", row["alpha"]) for own in both):
+                plain = _NOT_COMPARABLE
+                notes.append(f"Powers are {_NOT_COMPARABLE} where either method's type I error is too high.")
+        lead = [as_text(row[name]) for name in ("versus", "alpha", "measure", "null_from")]
+        rows.append((entry, [*lead, plain, fair]))
+    header = ["versus", "alpha", "measure", "null from", "difference", "size-adjusted"]
     title = f"Differences between methods in the {name_of(results.focus.names[0])}"
-    return _table(results, title, ["versus", "alpha", "measure", "null from", "difference"], rows, [note])
+    return _table(results, title, header, rows, notes)
 
 
 def estimate_difference_table(results: Results) -> TextTable:

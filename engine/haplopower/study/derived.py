@@ -11,6 +11,7 @@ TABLES = ("summary.csv", "summary.parquet", "differences.csv", "estimate_differe
 _FIGURES = (
     "power",
     "power_map",
+    "size_adjusted_power",
     "power_other_tests",
     "type1_error",
     "recovery",

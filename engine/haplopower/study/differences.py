@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import combinations
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from haplopower.study.cell import Cell
 from haplopower.study.focus import chosen_test, spelled
 from haplopower.study.measures import Measured
 from haplopower.study.record import MethodRecord, Record, ScenarioRecord
-from haplopower.study.rows import is_null, is_null_in_twin, truth_for
+from haplopower.study.rows import SIZE_ADJUSTED, Summariser, is_null, is_null_in_twin, truth_for
+from haplopower.study.true_level import TrueLevel
 
 
 class Difference(NamedTuple):
@@ -25,7 +26,7 @@ class Difference(NamedTuple):
     method: str
     versus: str
     alpha: float
-    measure: str  # "power", or "type1_error" where the test's null is true
+    measure: str  # "power" or "size_adjusted_power", or "type1_error" where the test's null is true
     value: float | None
     mcse: float | None
     lower: float | None
@@ -49,9 +50,11 @@ class EstimateDifference(NamedTuple):
     used: int
 
 
-def _of_rates(a: Flags, b: Flags, extra_variance: float = 0.0) -> Measured:
-    count, discordant = len(a), int(np.count_nonzero(a != b))
-    value = (int(np.count_nonzero(a)) - int(np.count_nonzero(b))) / count
+def _of_rates(a: Flags | Floats, b: Flags | Floats, extra_variance: float = 0.0) -> Measured:
+    """An event may count as a share of one."""
+    each = np.subtract(a, b, dtype=float)
+    count, value = len(each), float(each.sum()) / len(each)
+    discordant = float(np.square(each, out=each).sum())
     mcse = math.sqrt(max(0.0, discordant / count - value**2) / count + extra_variance)
     # Agresti and Min's interval adds half a count to each cell, so it has width even if the two always agree.
     centre, apart = value * count / (count + 2), (discordant + 1) / (count + 2)
@@ -97,6 +100,61 @@ def differences(record: Record, scenario: ScenarioRecord, cells: list[Cell], in_
             extra = own.shared_null_errors[level] ** 2 + other.shared_null_errors[level] ** 2
             figure = _of_rates(a[: len(b)], b[: len(a)], extra)
             yield Difference(own.method, other.method, alpha, kind, *figure, own.test, null_from)
+
+
+class _Adjusted(NamedTuple):
+    """One method's test at its true level."""
+
+    method: str
+    test: str
+    rejected: Floats
+    in_twin: Floats  # the rejections there, centred and scaled to the length of the error that they give the power
+    shared_null_error: float
+
+    @classmethod
+    def of(cls, method: str, test: str, level: TrueLevel, p: Floats, null_p: Floats) -> Self:
+        in_twin = level.cut_off.rejections(null_p)
+        in_twin -= in_twin.mean()
+        if length := math.sqrt(np.square(in_twin).sum()):
+            in_twin *= level.twin_error(p) / length
+        return cls(method, test, level.cut_off.rejections(p), in_twin, level.shared_null_error(p))
+
+
+def _adjusted(
+    summariser: Summariser, scenario: ScenarioRecord, method: MethodRecord, cell: Cell, alpha: float
+) -> _Adjusted | None:
+    """None if it has no size-adjusted power in the study's test."""
+    test = spelled(chosen_test(summariser.record), cell.tests)
+    if test is None or scenario.twin_key is None or is_null(test, scenario, summariser.record.outputs[method.outputs]):
+        return None
+    level = summariser.true_levels(scenario, method, test).get(alpha)
+    if not isinstance(level, TrueLevel):
+        return None
+    twin = Cell(summariser.store, scenario.twin_key, method.key)
+    if cell.has_gaps or twin.has_gaps:
+        return None
+    return _Adjusted.of(method.full_label, test, level, cell.p_values(test), twin.p_values(test))
+
+
+def _cut_off_variance(a: _Adjusted, b: _Adjusted) -> float:
+    """The methods share the twin's data sets too, so the errors of their cut-offs partly cancel."""
+    shorter, longer = sorted((a.in_twin, b.in_twin), key=len)
+    apart = longer.copy()
+    apart[: len(shorter)] -= shorter
+    return float(np.square(apart, out=apart).sum()) + a.shared_null_error**2 + b.shared_null_error**2
+
+
+def size_adjusted_differences(
+    summariser: Summariser, scenario: ScenarioRecord, cells: list[Cell]
+) -> Iterator[Difference]:
+    if len(cells) < 2:
+        return
+    for alpha in summariser.record.alpha:
+        found = (_adjusted(summariser, scenario, *pair, alpha) for pair in zip(scenario.methods, cells, strict=True))
+        for own, other in combinations(filter(None, found), 2):
+            a, b = own.rejected, other.rejected
+            figure = _of_rates(a[: len(b)], b[: len(a)], _cut_off_variance(own, other))
+            yield Difference(own.method, other.method, alpha, SIZE_ADJUSTED, *figure, own.test, None)
 
 
 def _true_values(scenario: ScenarioRecord, outputs: Outputs, cell: Cell) -> dict[str, float]:

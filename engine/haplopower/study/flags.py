@@ -11,6 +11,10 @@ from scipy import special
 from haplopower.study.rows import Row
 
 INFLATED, CONSERVATIVE = "inflated", "conservative"
+# The verdicts on a flag other than its side, which is the verdict once it is confirmed.
+NOT_CONFIRMED = {INFLATED: "high, not confirmed", CONSERVATIVE: "low, not confirmed"}
+UNCHECKED = {INFLATED: "high, unchecked", CONSERVATIVE: "low, unchecked"}
+HIGH = (INFLATED, UNCHECKED[INFLATED])  # the verdicts that discredit a power
 _CHANCE = 0.025  # of a false flag, on each side, in each of two families: the leading tests, and the others
 _BEYOND_DOUBT = 1e-9  # a flag with a chance below this is confirmed as well by few replicates as by many
 _FRESH_FOR_EACH = 4  # replicates, for each behind any other flag; that halves the error
@@ -69,6 +73,21 @@ def flags(measurements: Sequence[Measurement]) -> list[str]:
     ]
 
 
-def confirms(fresh: Measurement, side: str, checked: int) -> bool:
+def _confirms(fresh: Measurement, side: str, checked: int) -> bool:
     """Whether replicates that had no part in a flag bear it out, when so many flags of its side are checked."""
     return fresh.chance(side) < _CHANCE / checked
+
+
+def verdicts(measurements: Sequence[Measurement], fresh: Sequence[Row | None]) -> list[str]:
+    """For each of a report's distinct rates, with the same rate on fresh replicates if it has one."""
+    sides = flags(measurements)
+    checked = Counter(side for side, row in zip(sides, fresh, strict=True) if row)
+
+    def verdict(measured: Measurement, side: str, row: Row | None) -> str:
+        if not side:
+            return ""
+        if row is None:
+            return UNCHECKED[side]
+        return side if _confirms(measured._replace(row=row), side, checked[side]) else NOT_CONFIRMED[side]
+
+    return list(map(verdict, measurements, sides, fresh))

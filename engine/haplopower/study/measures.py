@@ -30,7 +30,7 @@ def _around(value: float, mcse: float, used: int) -> Measured:
     return Measured(value, mcse, value - Z_95 * mcse, value + Z_95 * mcse, used)
 
 
-def rate(events: int, trials: int, extra_error: float = 0.0) -> Measured:
+def rate(events: float, trials: int, extra_error: float = 0.0) -> Measured:
     """With Wilson's interval, which still says something when there are no events."""
     if trials == 0:
         return NOTHING

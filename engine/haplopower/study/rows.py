@@ -17,8 +17,11 @@ from haplopower.study.chunks import SUMMARISED, Block
 from haplopower.study.focus import OVERALL, chosen_test, declares_its_tests
 from haplopower.study.record import MethodRecord, ScenarioRecord, cell_name
 from haplopower.study.store import Store
+from haplopower.study.true_level import TrueLevel, true_level
 
 FRESH = "fresh_type1_error"  # the measure of the replicates that check a flagged level
+SIZE_ADJUSTED = "size_adjusted_power"
+_TIES_NOTE = "p-values tie at the cut-off for size-adjusted power, so a share of those ties counts as rejecting"
 
 
 class Row(NamedTuple):
@@ -94,6 +97,16 @@ def _score(target: str, measure: str, values: Floats, failed: int) -> Row:
     return _row(target, measure, figure, len(values), max(failed, _count_missing(values)))
 
 
+def size_adjusted(test: str, alpha: float, p: Floats, level: TrueLevel | str) -> Row:
+    """Without a cut-off it has no value, and its note says why."""
+    if isinstance(level, str):
+        return _row(test, SIZE_ADJUSTED, measures.NOTHING, len(p), _count_missing(p), alpha=alpha, note=level)
+    figure, cut_off = level.power(p), level.cut_off
+    ties_matter = 0 < cut_off.share < 1 and cut_off.tied(p) > (figure.mcse or 0.0)
+    note = _TIES_NOTE if ties_matter else None
+    return _row(test, SIZE_ADJUSTED, figure, len(p), _count_missing(p), alpha=alpha, note=note)
+
+
 def _in_order(cell: Cell, outputs: Outputs) -> list[Block]:
     """Targets that depend on the data come by name, since the order in which chunks met them is an accident."""
     declared = list(dict.fromkeys([OVERALL, *outputs.tests, *outputs.parameters]))
@@ -130,10 +143,17 @@ def is_null_in_twin(target: str, scenario: ScenarioRecord, outputs: Outputs) -> 
     return _is_among(target, scenario.twin_nulls, scenario, outputs)
 
 
+class _Twin(NamedTuple):
+    """What one method gave on a null twin."""
+
+    rows: dict[Block, list[Row]]
+    levels: dict[str, dict[float, TrueLevel | str]]  # by test and alpha
+
+
 class Summariser:
     def __init__(self, store: Store) -> None:
         self.store, self.record = store, store.record
-        self._twins: dict[tuple[str, str], dict[Block, list[Row]]] = {}
+        self._twins: dict[tuple[str, str], _Twin] = {}
         self._fresh: dict[tuple[str, str], dict[tuple[str, float | None], Row]] = {}
 
     @cached_property
@@ -149,19 +169,26 @@ class Summariser:
             for alpha in self.record.alpha
         ]
 
-    def _twin_rows(self, scenario: ScenarioRecord, method: MethodRecord, outputs: Outputs) -> dict[Block, list[Row]]:
+    def _twin(self, scenario: ScenarioRecord, method: MethodRecord) -> _Twin:
         if scenario.twin_key is None or scenario.twin_key == scenario.key:
-            return {}
-        keys = (scenario.twin_key, method.key)
+            return _Twin({}, {})
+        keys, outputs = (scenario.twin_key, method.key), self.record.outputs[method.outputs]
         if keys not in self._twins:
-            cell, rows = Cell(self.store, *keys), {}
+            cell, rows, levels = Cell(self.store, *keys), {}, {}
             nulls = [b for b in cell.blocks if b[1] is None and is_null_in_twin(b[0], scenario, outputs)]
             for block, fields in _read(cell, outputs, nulls, ["p"]):
-                rows[block] = self._rejections(block[0], outputs, fields["p"], "twin") if fields else []
+                if fields:
+                    test, shared_null = block[0], outputs.tests.get(block[0], Test()).shared_null
+                    rows[block] = self._rejections(test, outputs, fields["p"], "twin")
+                    levels[test] = {alpha: true_level(fields["p"], alpha, shared_null) for alpha in self.record.alpha}
             for block, fields in cell.read([block for block in cell.blocks if block[1] in outputs.null_rates]):
                 rows[block] = [_score(block[0], f"null_{block[1]}", fields["value"], 0)._replace(null_from="twin")]
-            self._twins[keys] = rows
+            self._twins[keys] = _Twin(rows, levels)
         return self._twins[keys]
+
+    def true_levels(self, scenario: ScenarioRecord, method: MethodRecord, test: str) -> dict[float, TrueLevel | str]:
+        """By alpha. There are none unless the scenario has a twin in which the test's null is true."""
+        return self._twin(scenario, method).levels.get(test, {})
 
     def _fresh_rows(self, source: str, method: MethodRecord) -> dict[tuple[str, float | None], Row]:
         """By test and alpha. There are none unless the run asked for fresh replicates here, and they are all stored."""
@@ -183,7 +210,9 @@ class Summariser:
             nulls = self._rejections(test, outputs, p, "scenario")
         else:
             yield from self._rejections(test, outputs, p, None)
-            nulls = self._twin_rows(scenario, method, outputs).get((test, None), [])
+            for alpha, level in self.true_levels(scenario, method, test).items():
+                yield size_adjusted(test, alpha, p, level)
+            nulls = self._twin(scenario, method).rows.get((test, None), [])
         for row in nulls:
             yield row
             if fresh := self._fresh_rows(source_of(scenario, row), method).get((test, row.alpha)):
@@ -196,7 +225,7 @@ class Summariser:
         for (test, _), fields in _read(cell, outputs, own, ["p"]):
             if fields:
                 yield from self._rejections(test, outputs, fields["p"], "scenario")
-        twin = self._twin_rows(scenario, method, outputs)
+        twin = self._twin(scenario, method).rows
         for block in blocks:
             if block not in own:
                 yield from twin.get(block, ())
@@ -204,7 +233,7 @@ class Summariser:
     def rows(self, scenario: ScenarioRecord, method: MethodRecord, cell: Cell) -> Iterator[Row]:
         outputs, count = self.record.outputs[method.outputs], cell.replicates
         truth = truth_for(scenario, outputs)
-        twin, statuses = self._twin_rows(scenario, method, outputs), cell.statuses()
+        twin, statuses = self._twin(scenario, method).rows, cell.statuses()
         failed = sum(statuses[reason] for reason in outputs.failures)
         recoveries = [block for block in cell.blocks if block[1] == "recovery"]
         recovered: dict[str, Flags] = {target: fields["value"] == 1 for (target, _), fields in cell.read(recoveries)}

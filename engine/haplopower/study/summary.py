@@ -13,7 +13,13 @@ from haplopower.files.tables import write_csv
 from haplopower.study.cell import Cell
 from haplopower.study.columns import TableBuilder, with_keys
 from haplopower.study.derived import TABLES, derived_files
-from haplopower.study.differences import Difference, EstimateDifference, differences, estimate_differences
+from haplopower.study.differences import (
+    Difference,
+    EstimateDifference,
+    differences,
+    estimate_differences,
+    size_adjusted_differences,
+)
 from haplopower.study.focus import OVERALL
 from haplopower.study.record import Record, ScenarioRecord
 from haplopower.study.rows import Row, Summariser
@@ -71,6 +77,7 @@ def summarise(store: Store) -> Summary:
                 costs = (1e6 * cell.simulate_seconds / cell.timed, 1e6 * cell.fit_seconds / cell.timed)
                 timed.add(number, [Timing(method.full_label, cell.timed, *costs)])
         rates.add(number, _paired_rates(store, scenario, cells, twins))
+        rates.add(number, size_adjusted_differences(summariser, scenario, cells))
         estimates.add(number, estimate_differences(record, scenario, cells))
     return Summary(record, rows.table(), rates.table(), estimates.table(), timed.table(), store.complete)
 
