@@ -47,7 +47,7 @@ def test_every_method_of_the_comparison_meets_every_truth(tmp_path):
     study["method"][1]["permutations"] = 39
     summary = run(study | {"sample": {"n": 300, "missing_rate": 0.01}}, tmp_path, 10)
     tested = {(row["scenario"], row["method"], row["measure"]) for row in rows_of(summary, target="association")}
-    assert len(tested) == 3 * 6 * 2 and not rows_of(summary, method="cart_bn", measure="power")
+    assert len(tested) == 3 * 6 * 3 and not rows_of(summary, method="cart_bn", measure="power")
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_a_power_that_failures_hold_down_is_not_said_to_be_out_of_reach(tmp_path
 
 @pytest.mark.parametrize(("start", "works"), [(400, range(150)), (10, range(30, 10**6))])
 def test_an_answer_is_found_among_the_sizes_at_which_fits_work(start, works, tmp_path, monkeypatch):
-    monkeypatch.setattr("haplopower.study.solve.Solver._limits", lambda *_: (2.0, 60.0))  # to spare large samples
+    monkeypatch.setattr("haplopower.study.steps.Steps._limits", lambda *_: (2.0, 60.0))  # to spare large samples
     method = failing_where(monkeypatch, lambda batch: batch.layout.people not in works)
     study = UNCHECKED | method | {"sample": {"n": start}, "replicates": 2000}
     (row,) = haplopower.solve(study, "n", 0.8, tmp_path, jobs=1).to_pylist()
@@ -66,7 +66,7 @@ def test_an_answer_is_found_among_the_sizes_at_which_fits_work(start, works, tmp
 
 
 def test_an_answer_beyond_the_sizes_at_which_fits_work_says_how_far_they_got(tmp_path, monkeypatch):
-    monkeypatch.setattr("haplopower.study.solve.Solver._limits", lambda *_: (2.0, 60.0))
+    monkeypatch.setattr("haplopower.study.steps.Steps._limits", lambda *_: (2.0, 60.0))
     method = failing_where(monkeypatch, lambda batch: batch.layout.people > 30)
     (row,) = haplopower.solve(UNCHECKED | method, "n", 0.8, tmp_path, jobs=1).to_pylist()
     assert row["status"] == "fits failed" and "the furthest value at which most fits worked" in row["note"]

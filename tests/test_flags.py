@@ -130,6 +130,7 @@ def test_no_sentence_gives_a_bound_as_0_or_100_percent(tmp_path):
     ).to_pylist()
     assert "type I error was under 1.9%" in quote_of(tmp_path / "solve")
     assert row["type1_upper"] == pytest.approx(0.0188, abs=1e-4)
-    for folder in (tmp_path / "run", tmp_path / "solve"):
+    assert row["type1_error"] is None and "type I error is not known" in row["note"]
+    for folder, cell in ((tmp_path / "run", "0 (< 0.0"), (tmp_path / "solve", "  not known  ")):
         text = command("report", folder)[1] + text_of(folder)
-        assert not BARE_BOUND.search(text) and "± 0.000" not in text.partition("Other tests")[0] and "0 (< 0.0" in text
+        assert not BARE_BOUND.search(text) and "± 0.000" not in text.partition("Other tests")[0] and cell in text

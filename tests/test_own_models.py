@@ -50,8 +50,10 @@ def test_from_a_file_with_a_grid_a_truth_and_a_twin_for_any_jobs_and_after_an_ed
     (tmp_path / "mine.py").write_text(PLUGIN)
     (tmp_path / "study.toml").write_text(STUDY)
     summary = haplopower.run("study.toml", "one", plugins=["mine.py"], jobs=1, report=False)
-    rates = [(row["beta"], row["measure"], row["null_from"]) for row in rows_of(summary, target="additive", alpha=0.05)]
-    assert rates == [(0, "type1_error", "scenario"), (0.5, "power", None), (0.5, "type1_error", "twin")]
+    rows = [row for row in rows_of(summary, target="additive", alpha=0.05) if "significant" not in row["measure"]]
+    rates = [(row["beta"], row["measure"], row["null_from"]) for row in rows]
+    powers = [(0.5, "power", None), (0.5, "size_adjusted_power", None)]
+    assert rates == [(0, "type1_error", "scenario"), *powers, (0.5, "type1_error", "twin")]
     bias = row_of(summary, beta=0.5, target="additive", measure="bias")
     assert bias["truth"] == 0.5 and abs(bias["value"]) < 4 * bias["mcse"]
     assert command("run", "study.toml", "--plugin", "mine.py", "--out", "two", "--jobs", 2)[0] == 0

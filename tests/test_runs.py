@@ -79,9 +79,8 @@ def test_every_power_has_its_type_one_error_and_a_true_null_has_no_power(tmp_pat
     summary = run(study | {"grid": {"gene_action": ["additive", "dominant"]}}, tmp_path)
 
     def rates(scenario, target):
-        return {
-            row["measure"]: row["null_from"] for row in rows_of(summary, scenario=scenario, target=target, alpha=0.01)
-        }
+        rows = rows_of(summary, scenario=scenario, target=target, alpha=0.01)
+        return {row["measure"]: row["null_from"] for row in rows if not row["measure"].endswith("_if_significant")}
 
     with_power = {"power": None, "size_adjusted_power": None, "type1_error": "twin"}
     assert rates(0, "association") == rates(1, "dominance") == with_power

@@ -3,9 +3,11 @@ import pytest
 from scipy import optimize, stats
 
 import haplopower
-from answers import Heard, rate_row
+from answers import SIMPLE, Heard, Made, quote_of, rate_row, register, z_test
 from commands import command
 from haplopower.study.file import read_study
+from haplopower.study.null_count import null_count
+from haplopower.study.plan import plan_study
 from haplopower.study.search import Trial, search
 from haplopower.study.solved import Found, Question, Tried
 from support import btn_study, close_to_rate, rows_of
@@ -89,3 +91,57 @@ def test_bad_questions_are_refused(tmp_path):
     ):
         status, _, err = command("solve", "grant", "--out", tmp_path / "out", *arguments)
         assert status == 2 and message in err and not (tmp_path / "out").exists()
+
+
+class Eager(Made):
+    def p_values(self, batch):
+        return super().p_values(batch) / 4
+
+
+def exact_power(n, additive, alpha):
+    """Of the z test of a slope, by Fisher's transformation of the correlation."""
+    correlation = additive / np.sqrt(additive**2 + 2)
+    return stats.norm.cdf(np.arctanh(correlation) * np.sqrt(n - 3) - stats.norm.isf(alpha / 2))
+
+
+def test_a_level_that_few_nulls_would_hide_is_seen_and_the_answer_is_also_given_at_the_true_level(
+    tmp_path, monkeypatch
+):
+    study = SIMPLE | {"alpha": 0.001, "replicates": 500, "method": register(monkeypatch, Eager)}
+    (row,) = haplopower.solve(study, "n", 0.8, tmp_path, jobs=1).to_pylist()
+    assert row["null_replicates"] == 10_000 and "inflated" in row["note"]
+    for prefix, alpha in (("", 0.004), ("true_level_", 0.001)):
+        true = optimize.brentq(lambda n, alpha=alpha: exact_power(n, 0.5, alpha) - 0.8, 10, 1000)
+        error = (row[f"{prefix}upper"] - row[f"{prefix}lower"]) / (2 * 1.96)
+        assert abs(row[f"{prefix}value"] - true) < 4 * error < 0.3 * true
+    assert row["upper"] < row["true_level_value"] and row["true_level_cut_off"] < 0.001 / 2
+    said = f"At a true level of 0.001, it reaches 80% power with {row['true_level_value']} people"
+    assert said in quote_of(tmp_path) and said in command("report", tmp_path)[1]
+    assert haplopower.report(tmp_path).to_pylist() == [row]
+
+
+def test_an_inflated_level_whose_cut_off_is_out_of_reach_gets_no_second_answer(tmp_path):
+    def broken(data):
+        return 0.0 if data.rng.random() < 0.1 else z_test(data)
+
+    (row,) = haplopower.solve(SIMPLE | {"alpha": 1e-4}, "n", 0.8, tmp_path, plugins=broken, jobs=1).to_pylist()
+    assert row["null_replicates"] == 200 and row["true_level_value"] is None
+    assert "no answer at the true level, since a cut-off for alpha = 0.0001 takes 100,000" in row["note"]
+
+
+@pytest.mark.parametrize(
+    ("method", "people", "alpha", "expected"),
+    [
+        ({"name": "btn"}, 200, 0.05, 1000),
+        ({"name": "btn"}, 200, 0.001, 20_000),
+        ({"name": "btn"}, 2000, 1e-4, 100_000),
+        ({"name": "btn"}, 20_000, 1e-4, 1000),
+        ({"name": "btn"}, 200, 5e-8, 1000),
+        ({"name": "haba", "permutations": 9999}, 200, 0.001, 10_000),
+        ({"name": "haba", "permutations": 9999}, 200, 1e-4, 1000),
+    ],
+)
+def test_the_nulls_at_an_answer_are_as_many_as_alpha_needs_and_the_design_affords(method, people, alpha, expected):
+    plan = plan_study(read_study(btn_study(n=people, methods=[method])))
+    (scenario,), (outputs,) = plan.record.scenarios, plan.record.outputs
+    assert null_count(plan.designs[scenario.twin_key], scenario.methods[0].key, outputs, alpha, 1000) == expected

@@ -108,11 +108,7 @@ def failures(results: Results) -> list[Failure]:
     for entry in results.entries:
         statuses = [row for reason in entry.outputs.failures if (row := entry.get("status", reason))]
         commonest = max(statuses, key=lambda row: row.value or 0.0, default=None)
-        tested = [
-            row
-            for row in entry.rows.values()
-            if row.target in entry.leading_tests and row.measure in ("power", "type1_error")
-        ]
+        tested = [row for row in entry.rows.values() if row.target in entry.leading_tests and row.is_rejection_rate]
         for row in sorted([*statuses, *tested], key=lambda row: row.failed):
             if row.failed > MANY * row.replicates:
                 known = commonest and row.null_from != "twin" and 2 * commonest.failed > row.failed

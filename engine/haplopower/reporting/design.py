@@ -95,7 +95,7 @@ def data_sets(results: Results) -> str:
 
 def _estimands(results: Results) -> list[str]:
     rows = [(entry, row) for entry in results.entries for row in entry.rows.values()]
-    tests = in_words(row.target for _, row in rows if row.alpha is not None)
+    tests = in_words(row.target for _, row in rows if row.is_rejection_rate)
     true = in_words(row.target for _, row in rows if row.measure == "bias")
     picked = in_words(row.target.replace("_", " ") for _, row in rows if row.measure == "recovery")
     given = any(entry.recoveries(row.target) for entry, row in rows if row.measure == "bias")

@@ -14,6 +14,11 @@ from haplopower.study.rows import SIZE_ADJUSTED
 from haplopower.study.store import Store
 
 _MOST_TABLES = 20  # of tests, and of parameters
+_CURSE = (
+    "An estimate that is quoted because its test was significant is too far from no effect, the more so the lower the "
+    "power: the winner's curse. The corrected estimate and interval allow for that, as those of analyze do. A fit "
+    "that gave no estimate is left out, as with a rare haplotype of which nobody has two copies."
+)
 
 
 def _each(names: list[str], table: Callable[[str], TextTable]) -> list[TextTable]:
@@ -34,6 +39,7 @@ def write_report(results: Results, store: Store) -> None:
     main = [tables.test_table(results, name, levels) for name in results.leading_tests]
     others = _each(tables.other_tests(results), lambda name: tables.test_table(results, name, levels))
     parameters = _each(tables.parameter_names(results), lambda name: tables.parameter_table(results, name))
+    selected = _each(tables.selected_names(results), lambda name: tables.significant_table(results, name))
     versions = ", ".join(f"{name} {number}" for name, number in record.versions.items())
     costs = [replace(table(results), folded=True) for table in (tables.status_table, tables.timing_table)]
     failed = checks.failure_table(results)
@@ -64,6 +70,7 @@ def write_report(results: Results, store: Store) -> None:
             [*parameters, tables.estimate_difference_table(results)],
             alerts=list(checks.missing_estimates(results)),
         ),
+        Section("Among significant results", [_CURSE] if selected else [], [], selected),
         Section("Fits", [fits], [], [failed, *costs]),
         Section("Study", [f"Run with {versions}."], verbatim=json.dumps(record.study, indent=2)),
         Section(

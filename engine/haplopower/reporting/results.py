@@ -89,7 +89,7 @@ class Finding(NamedTuple):
 
 def _with_found(outputs: Outputs, rows: dict[Any, Row]) -> Outputs:
     """Add the targets that depend on the data, such as those of a user's method."""
-    tests = tests_with(outputs, (row.target for row in rows.values() if row.alpha is not None))
+    tests = tests_with(outputs, (row.target for row in rows.values() if row.is_rejection_rate))
     parameters = dict(outputs.parameters)
     for row in rows.values():
         if row.measure == "mean" and row.target not in parameters:

@@ -8,13 +8,14 @@ import pyarrow as pa
 from haplopower.pages.page import Section, TextTable, as_label, as_text, capitalised, joined, write_page
 from haplopower.reporting import answer, data_words, design
 from haplopower.reporting.naming import name_of
-from haplopower.reporting.solution_words import MEANINGS, Words, number
+from haplopower.reporting.solution_words import MEANINGS, Words, measured_level, number
 from haplopower.reporting.tables import rejections
 from haplopower.study.columns import TableBuilder, with_keys
 from haplopower.study.flags import HIGH, INFLATED, NOT_CONFIRMED
-from haplopower.study.solved import Question, Solved
+from haplopower.study.solved import Found, Question, Solved
 
 _MOST_NOTES = 20
+_TRUE_LEVEL = "at the true level"
 
 
 class Solution(NamedTuple):
@@ -36,10 +37,25 @@ class Solution(NamedTuple):
     test: str
     type1_upper: float | None  # of its 95% interval
     fresh_type1_error: float | None  # where it was flagged
+    null_replicates: int | None  # behind `type1_error`
+    true_level_value: float | None  # where the level is inflated
+    true_level_lower: float | None
+    true_level_upper: float | None
+    true_level_cut_off: float | None
+
+
+def _at_true_level(question: Question) -> Found | None:
+    return question.at_true_level.found if question.at_true_level else None
+
+
+def _cut_off(question: Question) -> float | None:
+    checked = question.at_true_level.checked if question.at_true_level else None
+    return checked.cut_off.value if checked and checked.cut_off and _at_true_level(question) else None
 
 
 def _solution(words: Words, question: Question) -> Solution:
     solved, found, check = words.solved, question.found, question.check
+    level, true = measured_level(check), _at_true_level(question)
     return Solution(
         method=solved.method(question).full_label,
         value=found.value if found else None,
@@ -51,12 +67,17 @@ def _solution(words: Words, question: Question) -> Solution:
         status=question.status,
         checked_power=check.power.value if check.power else None,
         checked_mcse=check.power.mcse if check.power else None,
-        type1_error=check.null.value if check.null else None,
+        type1_error=level.value if level else None,
         replicates=question.replicates,
         note="; ".join([*words.notes(question), *(text.removesuffix(".") for text in question.cautions)]) or None,
         test=solved.test,
         type1_upper=check.null.upper if check.null else None,
         fresh_type1_error=check.fresh.value if check.fresh else None,
+        null_replicates=check.null.replicates if check.null else None,
+        true_level_value=true.value if true else None,
+        true_level_lower=true.lower if true else None,
+        true_level_upper=true.upper if true else None,
+        true_level_cut_off=_cut_off(question),
     )
 
 
@@ -68,8 +89,13 @@ def solution_table(solved: Solved) -> pa.Table:
     table = with_keys(solved.record, rows.table()).drop_columns(solved.key)
     if not solved.is_count:
         return table
-    whole = {name: table[name].cast(pa.int64()) for name in ("value", "lower", "upper")}
+    counts = (f"{prefix}{name}" for prefix in ("", "true_level_") for name in ("value", "lower", "upper"))
+    whole = {name: table[name].cast(pa.int64()) for name in counts}
     return pa.table({name: whole.get(name, table[name]) for name in table.column_names})
+
+
+def _interval(found: Found) -> str:
+    return f"{number(found.lower)} to {number(found.upper)}"
 
 
 def _cells(words: Words, question: Question) -> list[str]:
@@ -77,8 +103,14 @@ def _cells(words: Words, question: Question) -> list[str]:
         return ["", "", "", ""]
     check, verdict = question.check, words.verdict(question)
     flag = verdict if verdict in (*HIGH, NOT_CONFIRMED[INFLATED]) else ""
-    interval = f"{number(found.lower)} to {number(found.upper)}"
-    return [number(found.value), interval, rejections(check.power), joined(rejections(check.null), flag)]
+    level = "not known" if check.null and not measured_level(check) else rejections(check.null)
+    return [number(found.value), _interval(found), rejections(check.power), joined(level, flag)]
+
+
+def _true_level_cells(question: Question) -> list[str]:
+    if not (question.found and question.checked):
+        return ["", "", "", _TRUE_LEVEL]
+    return [number(question.found.value), _interval(question.found), rejections(question.checked.row), _TRUE_LEVEL]
 
 
 def solution_text(words: Words) -> TextTable:
@@ -89,6 +121,8 @@ def solution_text(words: Words) -> TextTable:
         method = solved.method(own).full_label
         lead = [own.scenario, *solved.values(own.scenario).values(), method, own.alpha][: len(header)]
         rows.append([*map(as_text, lead), *_cells(words, own), own.status])
+        if again := own.at_true_level:
+            rows.append([*map(as_text, lead), *_true_level_cells(again), again.status])
         if note := "; ".join(words.notes(own)):
             notes.append(f"Scenario {own.scenario}, {method}: {note}.")
     notes = list(dict.fromkeys(notes))

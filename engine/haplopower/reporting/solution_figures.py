@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from haplopower.pages.drawing import Panel, draw_panels
-from haplopower.pages.page import BARS_NOTE, Picture, as_label, capitalised, joined
+from haplopower.pages.page import BARS_NOTE, Picture, as_label, capitalised, in_words, joined
 from haplopower.reporting.arrangement import Mark, arrange_marks, option_remarks
 from haplopower.reporting.naming import heading, name_of
 from haplopower.reporting.solution_words import Words
@@ -16,12 +16,14 @@ def draw_search(words: Words, path: Path) -> list[Picture]:
     """Where every fit failed there is no power to draw."""
     solved, panels = words.solved, dict[tuple[int, float], Panel]()
     x_label, y_label = capitalised(as_label(solved.key)), f"Power, {name_of(solved.test)}"
-    for question in solved.questions:
+    labelled = [(own, solved.method(own).full_label) for own in solved.questions]
+    labelled += [(own.at_true_level, f"{label}, at the true level") for own, label in labelled if own.at_true_level]
+    for question, label in labelled:
         trials = [own for own in (*question.tried, question.checked) if own and own.row.failed_share < 1]
         if not trials:
             continue
         level = {"alpha": question.alpha} if len(solved.record.alpha) > 1 else {}
-        title, label = heading(words.named[question.scenario] | level), solved.method(question).full_label
+        title = heading(words.named[question.scenario] | level)
         empty = Panel[Row](title, x_label, y_label, reference=solved.power, joined=False)
         panel = panels.setdefault((question.scenario, question.alpha), empty)
         panel.series[label] = [(own.value, own.row) for own in trials]
@@ -44,7 +46,8 @@ def draw_search(words: Words, path: Path) -> list[Picture]:
 def draw_answers(words: Words, path: Path) -> list[Picture]:
     """Along the other keys that vary, if those make curves."""
     solved = words.solved
-    shown = [(own, own.found, own.checked.row) for own in solved.questions if own.found and own.checked]
+    fair = [own.at_true_level or own for own in solved.questions]
+    shown = [(own, own.found, own.checked.row) for own in fair if own.found and own.checked]
     if not shown:
         return []
     marks = [Mark(own.scenario, solved.method(own), (own.scenario, own.method)) for own, *_ in shown]
@@ -69,5 +72,7 @@ def draw_answers(words: Words, path: Path) -> list[Picture]:
     methods = list(dict.fromkeys(map(layout.series, solved.record.methods)))
     draw_panels(path, [list(row.values()) for row in rows.values()], () if layout.colour else methods)
     lacking = "Questions without an answer are left out." if len(shown) < len(solved.questions) else ""
+    inflated = in_words(solved.method(own).full_label for own in solved.questions if own.at_true_level)
+    held = f"Where the type I error of {inflated} is inflated, its answer is at the true level." if inflated else ""
     remarks = option_remarks(layout, [mark.method for mark in marks])
-    return [Picture(path, joined(f"{capitalised(words.aim)}.", BARS_NOTE, *remarks, lacking))]
+    return [Picture(path, joined(f"{capitalised(words.aim)}.", BARS_NOTE, *remarks, held, lacking))]

@@ -7,12 +7,13 @@ from haplopower.pages.page import in_clauses, in_words, joined
 from haplopower.reporting import data_words, rates
 from haplopower.reporting.cautions import caution_sentences
 from haplopower.reporting.checks import MANY, STRATIFIED
-from haplopower.reporting.levels import Level, level_sentences
+from haplopower.reporting.levels import FEWEST_EXPECTED, Level, level_sentences
 from haplopower.reporting.naming import full_name_of, name_of, naming_keys, setting_words, subject, subjects
 from haplopower.simulation.sampling.sample import SampleKeys
 from haplopower.study.axes import Axis
-from haplopower.study.flags import INFLATED, UNCHECKED, verdicts
+from haplopower.study.flags import INFLATED, UNCHECKED
 from haplopower.study.focus import Focus, spelled
+from haplopower.study.rows import Row
 from haplopower.study.search import ALWAYS_REACHED, NOT_REACHED, TOO_FLAT
 from haplopower.study.solved import (
     FITS_FAILED,
@@ -44,15 +45,26 @@ def number(value: float) -> str:
     return f"{value:,}" if isinstance(value, int) else f"{value:.4g}"
 
 
+def measured_level(check: Check) -> Row | None:
+    """Its type I error, unless that is a count of 0 where an exact test would often give 0 too."""
+    null = check.null
+    if null is None or (null.value == 0 and null.replicates * (null.alpha or 0.0) < FEWEST_EXPECTED):
+        return None
+    return null
+
+
+def _no_true_answer(question: Question) -> str:
+    """Why one at the true level has none."""
+    return question.obstacle or "the search did not find where size-adjusted power reaches the target"
+
+
 class Words:
     def __init__(self, solved: Solved) -> None:
         self.solved, self.record = solved, solved.record
         self.target = f"{100 * solved.power:g}% power"
         self.named = naming_keys([solved.values(number) for number in range(len(self.record.scenarios))])
         self._subjects = subjects(self.record)
-        nulls = solved.nulls()
-        judged = verdicts([own for *_, own in nulls], [check.fresh for _, check, _ in nulls])
-        self._verdicts = {id(check): verdict for (_, check, _), verdict in zip(nulls, judged, strict=True)}
+        self._verdicts = solved.verdicts()
 
     @property
     def aim(self) -> str:
@@ -109,6 +121,13 @@ class Words:
             notes.append(f"type I error is inflated at alpha = {question.alpha:g}, so this understates what is needed")
         elif self.verdict(question) == UNCHECKED[INFLATED]:
             notes.append("type I error looks high, which was not checked on fresh null data sets")
+        if (null := question.check.null) and not measured_level(question.check):
+            few = f"{null.replicates:,} null replicates are too few for alpha = {question.alpha:g}"
+            notes.append(f"type I error is not known, since {few}")
+        if (again := question.at_true_level) and not again.found:
+            notes.append(f"there is no answer at the true level, since {_no_true_answer(again)}")
+        elif again and again.status == NOT_CONFIRMED:
+            notes.append(f"at the true level, the check is over {MOST_ERRORS} standard errors from the target")
         return list(filter(None, notes))
 
     def _subject(self, question: Question) -> str:
@@ -148,6 +167,24 @@ class Words:
         stratified = all(data_words.is_stratified(self.record, scenario) for scenario in scenarios)
         return level_sentences(levels, f" ({STRATIFIED})" if stratified else "")
 
+    def _at_true_level(self, answered: list[Question]) -> Iterator[str]:
+        again = [own.at_true_level for own in answered if own.at_true_level]
+        if solved := [own for own in again if own.found]:
+            clauses = [self._clause(own, own.found, own is solved[0]) for own in solved if own.found]
+            yield f"At a true level of {solved[0].alpha:g}, it reaches {self.target} with {in_clauses(clauses)}."
+            checks = [own.checked for own in solved if own.checked]
+            cut_offs = sorted(own.cut_off.value for own in checks if own.cut_off)
+            about = " to ".join(dict.fromkeys(f"{p:.2g}" for p in (cut_offs[0], cut_offs[-1])))
+            text = f"That takes a cut-off for p of about {about}, at which fresh data sets gave a power of "
+            yield f"{text}{rates.span([own.row for own in checks])}{self._doubts(solved)}."
+        for own in (own for own in again if not own.found):
+            yield f"{joined('It has no answer at the true level', self._where(own))}: {_no_true_answer(own)}."
+
+    def _doubts(self, answered: list[Question]) -> str:
+        if doubted := [own for own in answered if own.status == NOT_CONFIRMED]:
+            return joined(", which does not confirm the answer", in_words(map(self._where, doubted)))
+        return ""
+
     def _checks(self, answered: list[Question]) -> Iterator[str]:
         """What the fresh data sets showed at these answers, for each of the tests that the study leads with."""
         asked, *others = Focus.of(self.record).names
@@ -156,9 +193,8 @@ class Words:
             return [(q, c) for q in answered for c in q.checks if c.test == spelled(name, (c.test for c in q.checks))]
 
         text = f"On fresh data sets its power there was {rates.span([q.checked.row for q in answered if q.checked])}"
-        if doubted := [own for own in answered if own.status == NOT_CONFIRMED]:
-            text += joined(", which does not confirm the answer", in_words(map(self._where, doubted)))
-        yield f"{text}. {self._level(of(asked))}"
+        yield f"{text}{self._doubts(answered)}. {self._level(of(asked))}"
+        yield from self._at_true_level(answered)
         for name in others:
             checks = of(name)
             powers = [check.power for _, check in checks if check.power and not check.power.mostly_failed]
@@ -204,7 +240,9 @@ class Words:
         cautions = [(own.scenario, text) for own in questions for text in own.cautions]
         alerts = caution_sentences(cautions, self.named)
         if inflated := in_words(solved.method(own).full_label for own in questions if self.verdict(own) == INFLATED):
-            alerts.append(f"Type I error is inflated for {inflated}, so what it needs for this power is understated.")
+            text = f"Type I error is inflated for {inflated}, so what it needs for this power is understated."
+            has_answer = any(own.at_true_level and own.at_true_level.found for own in questions)
+            alerts.append(joined(text, "Compare and plan by the answer at the true level." if has_answer else ""))
         if failing := in_words(solved.method(own).full_label for own in questions if self._failures(own)):
             alerts.append(f"Fits of {failing} failed. The table's notes say where, and why.")
         return alerts

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import pyarrow as pa
@@ -11,6 +12,7 @@ from haplopower.pages.page import ERROR_NOTE, TextTable, as_text, in_words, join
 from haplopower.reporting.levels import Levels
 from haplopower.reporting.naming import full_name_of, name_of
 from haplopower.reporting.results import Entry, Finding, Results, found_in
+from haplopower.study import significant
 from haplopower.study.flags import CONSERVATIVE
 from haplopower.study.focus import OVERALL, spelled
 from haplopower.study.placement import LABEL
@@ -28,6 +30,13 @@ _ESTIMATES = {
     "relative_error_se": "error of model SE (%)",
     "coverage": "coverage",
     "ci_length": "median CI length",
+}
+_IF_SIGNIFICANT = {
+    significant.BIAS: "bias",
+    significant.CORRECTED_BIAS: "corrected bias",
+    significant.COVERAGE: "coverage",
+    significant.CORRECTED_COVERAGE: "corrected coverage",
+    significant.WRONG_SIGN: "wrong sign",
 }
 _SE_NOTE = (
     "The empirical SE is the estimates' standard deviation, and the model SE the root mean square of their standard "
@@ -184,6 +193,29 @@ def parameter_table(results: Results, name: str) -> TextTable:
     notes += _notes(results, found_in(results.entries, name, "mean"))
     header = ["true", *_ESTIMATES.values(), "fits", "recovery"]
     return _table(results, f"Estimates of {name}", header, rows, notes)
+
+
+def selected_names(results: Results) -> list[str]:
+    """The parameters that have figures among significant results."""
+    rows = (row for entry in results.entries for row in entry.rows.values())
+    found = {row.target for row in rows if row.measure == significant.BIAS and row.used}
+    return [name for name in parameter_names(results) if name in found]
+
+
+def significant_table(results: Results, name: str) -> TextTable:
+    rows, notes, alphas = [], [], results.record.alpha
+    for entry, alpha in product(results.entries, alphas):
+        if bias := entry.get(name, significant.BIAS, alpha):
+            figures = [with_error(entry.get(name, measure, alpha)) for measure in _IF_SIGNIFICANT]
+            recovery = entry.get(name, significant.RECOVERY, alpha)
+            level = f"{alpha:g}" if len(alphas) > 1 else ""
+            rows.append((entry, [level, as_text(bias.truth), *figures, str(bias.used), with_error(recovery)]))
+            test = name_of(entry.outputs.parameters[name].selected_by)
+            notes.append(f"For {entry.subject}, a result is significant if its {test} rejects.")
+            if recovery:
+                notes.append("Where recovery is given, only that share of them counts: those that picked the true one.")
+    header = ["alpha", "true", *_IF_SIGNIFICANT.values(), "fits", "recovery"]
+    return _table(results, f"Estimates of {name} among significant results", header, rows, notes)
 
 
 def score_table(results: Results) -> TextTable:

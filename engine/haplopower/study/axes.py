@@ -81,6 +81,10 @@ class Axis:
     def distance(self, value: float) -> float:
         return abs(self.scale.to_distance(value))
 
+    def snapped(self, distance: float) -> float:
+        """The nearest that the key can take."""
+        return self.distance(self.value(distance))
+
     def written(self, value: float) -> Any:
         """As the key takes it."""
         if self.shape is None:

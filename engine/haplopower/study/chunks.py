@@ -21,7 +21,7 @@ from haplopower.numerics.arrays import Flags, Floats
 
 Block = tuple[str, str | None]  # a target, and for a score its measure
 _NUMBERS = ("statistic", "p", "estimate", "se", "lower", "upper", "lead", "value")
-SUMMARISED = ("p", "estimate", "se", "lower", "upper", "value")
+SUMMARISED = ("p", "estimate", "se", "lower", "upper", "lead", "value")
 _OWN_ROW_GROUP = 4096  # replicates from which it pays to let each block be read by itself
 
 

@@ -4,6 +4,7 @@ They come from streams of their own. So they had no part in raising the flag, an
 distribution draws a new one, whose error is not that of the first.
 """
 
+import sys
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ class Flagged(NamedTuple):
     keys: CellKeys
     rate: Measurement
     side: str
+    most: int = sys.maxsize  # fresh replicates
 
 
 def _measurements(store: Store) -> list[tuple[CellKeys, Measurement]]:
@@ -71,10 +73,10 @@ def run_fresh_nulls(plan: Plan, store: Store, runner: Runner, flagged: list[Flag
     """The record says how many belong to the study, so what an earlier run left changes no result."""
     methods: dict[str, list[str]] = {}
     counts: dict[str, int] = {}
-    for (design, method), rate, side in flagged:
+    for (design, method), rate, side, most in flagged:
         methods.setdefault(design, []).append(method)
         name = cell_name(fresh_key(design), method)
-        counts[name] = max(counts.get(name, 0), rate.fresh_replicates(side))
+        counts[name] = max(counts.get(name, 0), min(most, rate.fresh_replicates(side)))
     store.record.counts |= counts
     if not methods:
         return

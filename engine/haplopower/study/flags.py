@@ -17,7 +17,7 @@ UNCHECKED = {INFLATED: "high, unchecked", CONSERVATIVE: "low, unchecked"}
 HIGH = (INFLATED, UNCHECKED[INFLATED])  # the verdicts that discredit a power
 _CHANCE = 0.025  # of a false flag, on each side, in each of two families: the leading tests, and the others
 _BEYOND_DOUBT = 1e-9  # a flag with a chance below this is confirmed as well by few replicates as by many
-_FRESH_FOR_EACH = 4  # replicates, for each behind any other flag; that halves the error
+FRESH_FOR_EACH = 4  # replicates, for each behind any other flag; that halves the error
 
 
 def _log_choose(n: Any, k: Any) -> Any:
@@ -61,7 +61,7 @@ class Measurement(NamedTuple):
         """How many it takes to confirm its flag."""
         if self.chance(side) < _BEYOND_DOUBT:
             return self.row.replicates
-        return _FRESH_FOR_EACH * self.row.replicates
+        return FRESH_FOR_EACH * self.row.replicates
 
 
 def flags(measurements: Sequence[Measurement]) -> list[str]:

@@ -118,6 +118,12 @@ def _of_standard_errors(se: Floats, estimates: Floats, empirical: Measured) -> d
     return {"model_se": model, "relative_error_se": relative_error(model, empirical)}
 
 
+def coverage(lower: Floats, upper: Floats, truth: float) -> Measured:
+    """Of the intervals that were given."""
+    given = ~(np.isnan(lower) | np.isnan(upper))
+    return rate(int(np.count_nonzero((lower <= truth) & (truth <= upper))), int(np.count_nonzero(given)))
+
+
 def of_estimates(fields: dict[str, Floats], truth: float | None) -> dict[str, Measured]:
     """From the fits that count. Without a true value there is no bias or coverage."""
     estimate = fields["estimate"]
@@ -129,10 +135,9 @@ def of_estimates(fields: dict[str, Floats], truth: float | None) -> dict[str, Me
     if "lower" in fields and "upper" in fields:
         lower, upper = fields["lower"], fields["upper"]
         given = ~(np.isnan(lower) | np.isnan(upper))
-        count = int(np.count_nonzero(given))
         if truth is not None:
-            measures["coverage"] = rate(int(np.count_nonzero((lower <= truth) & (truth <= upper))), count)
-        measures["ci_length"] = median(upper - lower if count == len(given) else (upper - lower)[given])
+            measures["coverage"] = coverage(lower, upper, truth)
+        measures["ci_length"] = median(upper - lower if given.all() else (upper - lower)[given])
     measures["empirical_se"] = empirical_se(measures["mean"])
     if "se" in fields:
         measures |= _of_standard_errors(fields["se"], estimate, measures["empirical_se"])

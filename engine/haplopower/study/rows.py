@@ -1,7 +1,7 @@
 """The rows of the summary for one scenario and method."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from haplopower.study.chunk_files import CONFIRMATION
 from haplopower.study.chunks import SUMMARISED, Block
 from haplopower.study.focus import OVERALL, chosen_test, declares_its_tests
 from haplopower.study.record import MethodRecord, ScenarioRecord, cell_name
+from haplopower.study.significant import among_significant
 from haplopower.study.store import Store
 from haplopower.study.true_level import TrueLevel, true_level
 
@@ -49,6 +50,11 @@ class Row(NamedTuple):
     def mostly_failed(self) -> bool:
         """Its rate then says more about the failures than about the test."""
         return 2 * self.failed > self.replicates
+
+    @property
+    def is_rejection_rate(self) -> bool:
+        """Every test has one of these at each alpha."""
+        return self.measure in ("power", "type1_error")
 
     @property
     def times_alpha(self) -> float:
@@ -105,6 +111,21 @@ def size_adjusted(test: str, alpha: float, p: Floats, level: TrueLevel | str) ->
     ties_matter = 0 < cut_off.share < 1 and cut_off.tied(p) > (figure.mcse or 0.0)
     note = _TIES_NOTE if ties_matter else None
     return _row(test, SIZE_ADJUSTED, figure, len(p), _count_missing(p), alpha=alpha, note=note)
+
+
+def _estimate_rows(
+    target: str, parameter: Parameter, fields: dict[str, Floats], true: float | None, right: Flags | None
+) -> Iterator[Row]:
+    """To spare memory, it cuts `fields` down to the fits that count: those with an estimate, and a `right` pick."""
+    counts = ~np.isnan(fields["estimate"])
+    count, missing = len(counts), _count_missing(fields["estimate"])
+    if right is not None:
+        counts &= right
+    if not counts.all():
+        for field in fields:
+            fields[field] = fields[field][counts]
+    for name, figure in measures.of_estimates(fields, true).items():
+        yield _row(target, name, figure, count, missing, truth=true, note=parameter.note or None)
 
 
 def _in_order(cell: Cell, outputs: Outputs) -> list[Block]:
@@ -218,6 +239,16 @@ class Summariser:
             if fresh := self._fresh_rows(source_of(scenario, row), method).get((test, row.alpha)):
                 yield fresh._replace(null_from=row.null_from)
 
+    def _if_significant(
+        self, target: str, parameter: Parameter, fields: dict[str, Floats], true: float, p: Floats, right: Flags | None
+    ) -> list[Row]:
+        missing = _count_missing(fields["estimate"])
+        return [
+            _row(target, name, figure, len(p), missing, alpha=alpha, truth=true)
+            for alpha in self.record.alpha
+            for name, figure in among_significant(parameter, fields, true, p, alpha, right).items()
+        ]
+
     def null_rates(self, scenario: ScenarioRecord, method: MethodRecord, cell: Cell) -> Iterator[Row]:
         """The type I errors among `rows`, without reading the rest."""
         outputs, blocks = self.record.outputs[method.outputs], [(test, None) for test in cell.tests]
@@ -230,30 +261,35 @@ class Summariser:
             if block not in own:
                 yield from twin.get(block, ())
 
-    def rows(self, scenario: ScenarioRecord, method: MethodRecord, cell: Cell) -> Iterator[Row]:
+    def rows(
+        self, scenario: ScenarioRecord, method: MethodRecord, cell: Cell, only: Sequence[str] = SUMMARISED
+    ) -> Iterator[Row]:
+        """From the stored fields in `only`."""
         outputs, count = self.record.outputs[method.outputs], cell.replicates
         truth = truth_for(scenario, outputs)
         twin, statuses = self._twin(scenario, method).rows, cell.statuses()
         failed = sum(statuses[reason] for reason in outputs.failures)
+        p_values = cache(cell.p_values)
         recoveries = [block for block in cell.blocks if block[1] == "recovery"]
         recovered: dict[str, Flags] = {target: fields["value"] == 1 for (target, _), fields in cell.read(recoveries)}
-        for (target, measure), fields in _read(cell, outputs, _in_order(cell, outputs), SUMMARISED):
+        for (target, measure), fields in _read(cell, outputs, _in_order(cell, outputs), only):
             if measure is not None:
                 yield _score(target, measure, fields["value"], failed)
                 yield from twin.get((target, measure), ())
             if "p" in fields:
-                yield from self._test_rows(scenario, method, target, fields.pop("p"))
+                yield from self._test_rows(scenario, method, target, fields["p"])
             if "estimate" in fields:
                 parameter = outputs.parameters.get(target, Parameter())
-                true, counts = truth.values.get(on_scale(target, parameter.scale)), ~np.isnan(fields["estimate"])
-                missing = count - int(np.count_nonzero(counts))
-                for choice in parameter.given:
-                    counts &= recovered.get(choice, True)
-                if not counts.all():
-                    for field in fields:
-                        fields[field] = fields[field][counts]
-                for name, figure in measures.of_estimates(fields, true).items():
-                    yield _row(target, name, figure, count, missing, truth=true, note=parameter.note or None)
+                true = truth.values.get(on_scale(target, parameter.scale))
+                picks = [recovered[choice] for choice in parameter.given if choice in recovered]
+                right = np.logical_and.reduce(picks) if picks else None
+                selected = []
+                if true is not None and parameter.selected_by in cell.tests:
+                    selected = self._if_significant(
+                        target, parameter, fields, true, p_values(parameter.selected_by), right
+                    )
+                yield from _estimate_rows(target, parameter, fields, true, right)
+                yield from selected
         if failed == count and not declares_its_tests(outputs):  # it never got to say what it tests
             test = chosen_test(self.record)
             null_from = "scenario" if is_null(test, scenario, outputs) else None

@@ -69,7 +69,10 @@ def _read_off(low: Trial, high: Trial, goal: float) -> tuple[float, float, float
     return a / (a - b), (middle - reach) / curve, (middle + reach) / curve
 
 
-def search(start: float, limits: Limits, snap: Snap, power: float, alpha: float, replicates: int) -> Search:
+def search(
+    start: float, limits: Limits, snap: Snap, power: float, alpha: float, replicates: int, noise: float = 1.0
+) -> Search:
+    """Where trials have about `noise` times the error of a plain rate, the final points lie as much further apart."""
     goal, base, (least, most) = _NORMAL.inv_cdf(power), _NORMAL.inv_cdf(alpha / 2), limits
 
     def allowed(distance: float) -> float:
@@ -99,7 +102,7 @@ def search(start: float, limits: Limits, snap: Snap, power: float, alpha: float,
         if not sizes:
             break
 
-    spread = min(_MOST_FIRST_SPREAD, _HALF_GAP / (goal - base) * max(1.0, math.sqrt(1000 / replicates)))
+    spread = min(_MOST_FIRST_SPREAD, noise * _HALF_GAP / (goal - base) * max(1.0, math.sqrt(1000 / replicates)))
     for _ in range(_MOST_FINALS):
         while allowed(here / (1 + spread)) == allowed(here * (1 + spread)) and spread < 1:
             spread *= _NUDGE
@@ -138,7 +141,7 @@ def _noting(steps: Search, seen: list[Trial]) -> Search:
 
 
 def search_where_fits_work(
-    start: float, limits: Limits, snap: Snap, power: float, alpha: float, replicates: int
+    start: float, limits: Limits, snap: Snap, power: float, alpha: float, replicates: int, noise: float = 1.0
 ) -> Search:
     """`search` takes failed fits for a lack of power, and goes further. If it ends in failures, look nearer."""
 
@@ -146,7 +149,7 @@ def search_where_fits_work(
         return trial.failed > (1 - power) * trial.replicates
 
     seen: list[Trial] = []
-    first = yield from _noting(search(start, limits, snap, power, alpha, replicates), seen)
+    first = yield from _noting(search(start, limits, snap, power, alpha, replicates, noise), seen)
     if first.status in (FOUND, ALWAYS_REACHED) or not is_blocked(max(seen, key=lambda trial: trial.distance)):
         return first
     working = max((trial.distance for trial in seen if not is_blocked(trial)), default=0.0)
@@ -159,5 +162,5 @@ def search_where_fits_work(
         working, failing = (working, here) if is_blocked(trial) else (here, failing)
     if working <= limits[0]:
         return first
-    second = yield from search(min(start, working), (limits[0], working), snap, power, alpha, replicates)
+    second = yield from search(min(start, working), (limits[0], working), snap, power, alpha, replicates, noise)
     return second if second.status in (FOUND, ALWAYS_REACHED) else first

@@ -6,16 +6,26 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, PlainSerializer
 
 from haplopower.methods.base import Outputs, Test
-from haplopower.study.flags import Measurement
+from haplopower.study.flags import Measurement, verdicts
 from haplopower.study.focus import Focus, spelled
 from haplopower.study.record import MethodRecord, Record
 from haplopower.study.rows import FRESH, Row, why_failed
 from haplopower.study.search import ALWAYS_REACHED, FOUND, NOT_REACHED, TOO_FLAT
 
 NOT_CONFIRMED, FITS_FAILED, NO_EFFECT, NO_SUCH_TEST = "not confirmed", "fits failed", "no effect", "no such test"
+NO_CUT_OFF = "no cut-off"  # only at the true level
 MOST_ERRORS = 4  # standard errors, between the target and a check that confirms it
 _Number = int | float
 _Row = Annotated[Row, PlainSerializer(Row._asdict)]
+
+
+@dataclass(frozen=True)
+class Found:
+    """With its 95% interval."""
+
+    value: _Number
+    lower: _Number
+    upper: _Number
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,7 @@ class Tried:
     row: _Row
     cause: str  # of most of its failed fits
     cautions: tuple[str, ...] = ()
+    cut_off: Found | None = None  # for p, in the check of an answer at the true level
 
     def is_held_down(self, power: float) -> bool:
         """Whether failed fits keep it from this power: too few are left, or those that are left have it."""
@@ -43,15 +54,6 @@ class Check:
     fresh: _Row | None  # the null again, if it was flagged
 
 
-@dataclass(frozen=True)
-class Found:
-    """With its 95% interval."""
-
-    value: _Number
-    lower: _Number
-    upper: _Number
-
-
 @dataclass
 class Question:
     """One scenario, method and level."""
@@ -66,6 +68,8 @@ class Question:
     checked: Tried | None = None  # at the answer
     checks: list[Check] = field(default_factory=list)  # there: the test asked for, then the study's other leading ones
     replicates: int = 0  # in all
+    at_true_level: "Question | None" = None  # where its level is inflated: the same, asked of size-adjusted power
+    obstacle: str = ""  # why there is no cut-off
 
     @property
     def check(self) -> Check:
@@ -125,6 +129,12 @@ class Solved(BaseModel):
             if check.null
         ]
 
+    def verdicts(self) -> dict[int, str]:
+        """On those, by the id of their check."""
+        nulls = self.nulls()
+        judged = verdicts([own for *_, own in nulls], [check.fresh for _, check, _ in nulls])
+        return {id(check): verdict for (_, check, _), verdict in zip(nulls, judged, strict=True)}
+
     def asks_the_same(self, other: "Solved") -> bool:
         own, theirs = ((each.key, each.power, each.test) for each in (self, other))
         return own == theirs and self.record.is_same_study(other.record)
@@ -135,7 +145,7 @@ def _rate(rows: list[Row], test: str, alpha: float, measure: str) -> Row | None:
 
 
 def _tests(rows: list[Row]) -> list[str]:
-    return list(dict.fromkeys(row.target for row in rows if row.alpha is not None))
+    return list(dict.fromkeys(row.target for row in rows if row.is_rejection_rate))
 
 
 def tried_from(rows: list[Row], outputs: Outputs, test: str, alpha: float, value: float) -> Tried | None:

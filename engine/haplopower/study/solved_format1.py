@@ -159,7 +159,10 @@ def _recovered(folder: Path, lines: list[_Line], steps: dict[str, Record]) -> So
     runs = list(_runs(folder, steps, {number: scenarios[number] for number in sorted(searched)}, key))
     tests = [html.unescape(named[1])] if named else []
     if not named and any(line["checked_power"] for line in lines):  # the test is the one that has those powers
-        tests = [OVERALL, *(row.target for run in runs if run.step == CHECK for row in run.rows if row.alpha)]
+        tests = [
+            OVERALL,
+            *(row.target for run in runs if run.step == CHECK for row in run.rows if row.is_rejection_rate),
+        ]
     for test in dict.fromkeys(tests):
         solved = Solved.model_construct(
             format_version=1,
