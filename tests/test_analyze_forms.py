@@ -17,7 +17,7 @@ from commands import analyze, command
 from support import read_reference
 
 SNPS = ["snp1", "snp2", "snp3"]
-ARGUMENTS = ["--trait", "y", "--covariates", "größe,site", "--region", "g=snp1,snp2,snp3", "--shuffles", "0"]
+ARGUMENTS = ["--trait", "y", "--covariates", "größe,site", "--region", "g=snp1,snp2,snp3"]
 
 
 def clean():

@@ -104,13 +104,14 @@ def test_from_the_example_to_a_plan(tmp_path):
     assert float(row["estimate"]) == fit["estimates"]["additive"]["estimate"]
     assert [row["region"] for row in rows_of(out / "snp_quality.csv")] == ["", *["block1"] * 2, *["block2"] * 3]
 
-    assert "overestimated" in command("new", tmp_path / "plan", "--from", out)[2]
+    assert "corrected for its selection" in command("new", tmp_path / "plan", "--from", out)[2]
     study = tomllib.loads((tmp_path / "plan.toml").read_text())
     controls = {name: own["controls"] for name, own in record["pilot"]["haplotypes"]["block1"].items()}
     assert study["population"]["haplotypes"] == approx(controls, abs=0.003)
     assert (study["trait"]["risk_haplotype"], study["trait"]["prevalence"]) == ("TC", 0.01)
     assert (study["grid"]["cases"][0], study["sample"]["controls_per_case"]) == (117, round(435 / 117, 3))
-    assert study["scenario"][0]["additive"] == approx(float(row["estimate"]), rel=1e-3)
+    planned = study["scenario"][0]["additive"] + study["scenario"][0]["dominance"]
+    assert planned == approx(np.log(fit["corrected"]["odds_ratio_1_vs_0"]["estimate"]), rel=1e-3)
     assert len(haplopower.check(tmp_path / "plan.toml")) == 6
 
     haplopower.analyze("example", "haplotype_em", regions={"one": ["snp1"]}, out=out)
@@ -125,38 +126,12 @@ def two_snps(folder, trait, first, second):
     return folder / "data.csv"
 
 
-def test_shuffles_overrule_a_p_value_that_one_outlier_makes(tmp_path):
-    """Whenever one of the 6 carriers among 100 people gets the outlier, p is tiny: in 6% of shuffles."""
-    trait = np.r_[500.0, np.random.default_rng(1).normal(size=99)]
-    path, arguments = two_snps(tmp_path, trait, ["AG"] * 6 + ["AA"] * 94, ["CC"] * 100), ["--trait=y", "--region=g=a,b"]
-    (fit,), (plain,) = (analyze(path, "haplotype_glm", *arguments, *more) for more in ([], ["--shuffles=0"]))
-    test, shuffled = fit["tests"]["association"], fit["tests"]["permutation"]["p"]
-    assert test["p"] == plain["tests"]["association"]["p"] < 1e-4 and "permutation" not in plain
-    assert test["q"] == test["checked_p"] == shuffled and 0.005 < shuffled < 0.1
-    row = haplopower.analyze(path, "haplotype_glm", "y", regions={"g": "a,b"}).to_pylist()[0]
-    assert (row["p"], row["checked_p"]) == (test["p"], shuffled)
-    assert any("Quote the permutation p-value" in warning for warning in fit["warnings"])
-
-
-@pytest.mark.parametrize("method", ["haplotype_glm", "haplotype_score"])
-def test_shuffles_leave_a_sound_p_value_alone(method, tmp_path):
-    random = np.random.default_rng(2)
-    copies = random.binomial(2, 0.4, 200)
-    path = two_snps(tmp_path, copies + random.normal(size=200), np.array(["AA", "AG", "GG"])[copies], ["CC"] * 200)
-    (fit,) = analyze(path, method, "--trait=y", "--region=g=a,b")
-    test = fit["tests"]["association"]
-    assert test["q"] == test["p"] < 1e-10 and not fit["warnings"]
-    assert (fit["permutation"], fit["tests"]["permutation"]["p"]) == ({"shuffles": 999, "as_extreme": 0}, 0.001)
-
-
 def test_each_snps_odds_ratio_and_each_groups_frequency(tmp_path):
     """Carriers are 30 of 50 cases and 20 of 100 controls, so the odds ratio is 6."""
     calls = ["AG"] * 30 + ["AA"] * 20 + ["AG"] * 20 + ["AA"] * 80
     path, arguments = two_snps(tmp_path, [1] * 50 + [0] * 100, calls, ["CC"] * 150), ["--trait=y", "--region=g=a,b"]
-    assert (
-        "odds ratio per copy of G is 6 (95% interval 2.84 to 12.7)"
-        in command("analyze", path, "--method=single_snp", *arguments)[1]
-    )
+    said = command("analyze", path, "--method=single_snp", *arguments)[1]
+    assert "odds ratio per copy of G is 5.9" in said and "corrected for selection from 6 (2.84 to 12.7)" in said
     (fit,) = analyze(path, "haplotype_em", *arguments)
     assert fit["haplotypes_by_status"]["GC"] == approx({"all": 1 / 6, "cases": 0.3, "controls": 0.1})
 

@@ -20,7 +20,7 @@ PEOPLE = list(csv.DictReader(EXAMPLE.read_text().splitlines()[1:]))
 
 def plan(folder, method, trait="status", file="example", snps="snp2,snp3", prevalence=None, **keys):
     """With the pilot's rows by target."""
-    table = haplopower.analyze(file, method, trait, regions={"g": snps}, out=folder / "pilot", shuffles=0, **keys)
+    table = haplopower.analyze(file, method, trait, regions={"g": snps}, out=folder / "pilot", **keys)
     path = haplopower.new(folder / "plan", folder / "pilot/report.html", prevalence=prevalence)
     return tomllib.loads(path.read_text()), {row["target"]: row for row in table.to_pylist()}
 
@@ -51,8 +51,8 @@ def test_the_best_snp_with_its_gene_action(test, heterozygote, homozygote, tmp_p
     best, effect = min(rows["snp2"], rows["snp3"], key=lambda row: row["p"]), study["scenario"][0]
     assert best["target"] in study["title"]
     assert study["population"]["haplotypes"][study["trait"]["risk_haplotype"]] < 0.5
-    half = homozygote * best["estimate"] / 2
-    expected = {"additive": half, "dominance": heterozygote * best["estimate"] - half}
+    half = homozygote * best["corrected_estimate"] / 2
+    expected = {"additive": half, "dominance": heterozygote * best["corrected_estimate"] - half}
     expected = {"odds_ratio": np.exp(half)} if test == "additive" else expected
     assert effect == {key: float(f"{value:.4g}") for key, value in expected.items()}
 

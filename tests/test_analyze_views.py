@@ -47,10 +47,13 @@ def figures(folder):
 
 
 @pytest.mark.parametrize(
-    ("method", "parameter", "options", "figure"),
-    [("sem", "effect", [], "fit1_paths"), ("mem", "variance", ["--set", "null=mixture"], "fit1_groups")],
+    ("method", "parameter", "options", "drawn"),
+    [
+        ("sem", "effect", [], {"fit1_paths", "fit1_effects"}),
+        ("mem", "variance", ["--set", "null=mixture"], {"fit1_groups"}),
+    ],
 )
-def test_each_gene_alone_beside_both_on_the_same_people(method, parameter, options, figure, tmp_path):
+def test_each_gene_alone_beside_both_on_the_same_people(method, parameter, options, drawn, tmp_path):
     columns = columns_of("sem/two_genes_correlated_n1000")
     complete = save(tmp_path / "complete.csv", {name: cells[50:] for name, cells in columns.items()})
     for snp in range(1, 5):
@@ -64,13 +67,14 @@ def test_each_gene_alone_beside_both_on_the_same_people(method, parameter, optio
         assert [float(row[parameter]), float(row["p"])] == approx([estimate, p], rel=1e-6)
     assert (fit["n"], fit["trait"]["variance"]) == (950, approx(alone["trait"]["variance"]))
     assert [row["id"] for row in table("left_out")] == columns["id"][:50]
-    assert figures(tmp_path) == {figure}
+    assert figures(tmp_path) == drawn
 
     # A plan's genes explain what the pilot's did.
     study, value = plan(tmp_path), {name: fields["estimate"] for name, fields in fit["estimates"].items()}
     assert (study["grid"]["n"][0], study["method"][0]["name"]) == (950, method)
     assert study["trait"]["residual_variance"] == approx(value["residual_variance"], rel=1e-5)
     if method == "sem":
+        value |= {name: fields["estimate"] for name, fields in fit["corrected"].items()}
         ours = np.square(study["scenario"][0]["gene_effects"]) * study["trait"]["latent_variance"]
         assert ours == approx([value[f"effect_{g}"] ** 2 * value[f"latent_variance_{g}"] for g in REGIONS], rel=1e-4)
     else:

@@ -45,7 +45,7 @@ def test_the_table_of_ld_uses_the_phase_too(tmp_path):
 
 
 def test_the_regression_on_a_phased_file_is_that_of_r():
-    fit = of_the_file("haplotype_glm", *TRAITS, "--shuffles", 0)
+    fit = of_the_file("haplotype_glm", *TRAITS)
     assert fit["tests"]["association"]["p"] == approx(0.0021, abs=5e-5)
     assert fit["odds_ratios"]["AT"]["estimate"] == approx(2.87, abs=0.005)
 

@@ -218,7 +218,7 @@ def test_a_snp_may_not_be_a_covariate_of_its_own_test(tmp_path):
     write_table(tmp_path / "traits.csv", [("id", IDS), ("y", STATUS), ("rs1", MEASURE)])
     asked = [*arguments(path, "rs1,rs2"), "--covariates=rs1"]
     assert "the covariate rs1 has the same name as a SNP" in refusal("analyze", path, "--method=single_snp", *asked)
-    assert "rs1" in analyze(path, "haplotype_glm", *asked, "--shuffles=0")[0]["estimates"]
+    assert "rs1" in analyze(path, "haplotype_glm", *asked)[0]["estimates"]
 
 
 def test_two_covariates_may_not_share_a_term(tmp_path):
@@ -231,7 +231,7 @@ def test_two_covariates_may_not_share_a_term(tmp_path):
 def test_a_covariate_that_is_spelled_as_a_haplotype_keeps_its_result(haplotype, tmp_path):
     def estimates(method, covariate):
         path = table_with(tmp_path, ["s1", "s2"], [(covariate, MEASURE)])
-        table = haplopower.analyze(path, method, "y", covariates=covariate, regions={"g": "s1,s2"}, shuffles=0)
+        table = haplopower.analyze(path, method, "y", covariates=covariate, regions={"g": "s1,s2"})
         return json.loads(table.schema.metadata[b"fits"])[0]["estimates"]
 
     for method, name in (("haplotype_glm", f"{haplotype} (covariate)"), ("btn", haplotype)):

@@ -19,7 +19,7 @@ CHEAPER = {"haba": {"permutations": 19}, "mem": {"null": "mixture"}}
 
 @pytest.mark.parametrize("name", METHODS)
 def test_a_fit_comes_back_whole_from_its_json(name):
-    request = Request("example", name, "status", regions=REGIONS, options=CHEAPER.get(name, {}), shuffles=0)
+    request = Request("example", name, "status", regions=REGIONS, options=CHEAPER.get(name, {}))
     fit = run.run_analysis(request, SILENT).fits[0]
     row = json.loads(json.dumps(as_json(fit), allow_nan=False))
     back = fit_from_json(row, type(fit.details))
@@ -29,7 +29,7 @@ def test_a_fit_comes_back_whole_from_its_json(name):
         fit.details,
         fit.context,
     )
-    assert as_json(back) == row and back.trait.cases == 117
+    assert back.corrected == fit.corrected and as_json(back) == row and back.trait.cases == 117
 
 
 def test_a_number_that_does_not_exist_is_none_and_a_field_never_given_is_left_out():

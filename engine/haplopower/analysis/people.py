@@ -190,8 +190,8 @@ def _outlier_notes(people: People) -> list[str]:
     far = [f"{people.ids[chosen[k]]} ({values[k]:g})" for k in np.argsort(-sizes, kind="stable") if sizes[k] > limit]
     note = (
         f"Warning: {people.trait_name} is further out than a normal trait would be in {listing(far, 5)}. A rare "
-        "haplotype or group that fits such people can get far too small a p-value. Check those values, or transform "
-        "the trait."
+        "haplotype or group that fits such people can get far too large an estimate, and too small a classical "
+        "p-value. Check those values, or transform the trait."
     )
     return [note] if far else []
 

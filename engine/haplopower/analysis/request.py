@@ -20,7 +20,6 @@ from haplopower.study.entries import plugins_by_name, plugins_hint
 from haplopower.study.file import BUNDLED
 
 EXAMPLE = BUNDLED / "data" / "simulated_example.csv"
-SHUFFLES = 999  # the most that check a small p-value, by default
 _FEWEST_SHUFFLES, _MOST_SHUFFLES = 99, 10_000_000
 _SMALL_GROUPS = ("refuse", "keep", "omit")
 
@@ -61,7 +60,7 @@ class Request:
     phenotypes_sheet: str | None = None  # without `phenotypes`, it is in `file`
     phenotypes_id: str | None = None  # if it is not `id`
     merge_repeats: bool = False  # whether rows with the same id are one person, typed again
-    shuffles: int = SHUFFLES
+    shuffles: int = 0  # the most in a permutation test
     plugins: Plugins = ()  # among which `method` may be
     small_groups: str = "refuse"  # what to do with a covariate's group that is too small to estimate
 

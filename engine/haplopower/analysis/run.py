@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from haplopower.analysis.clashes import fit_with_distinct_names
-from haplopower.analysis.fitting import add_false_discovery_rates
+from haplopower.analysis.corrections import add_corrected_estimates
+from haplopower.analysis.fitting import add_false_discovery_rates, by_evidence
 from haplopower.analysis.haplotypes import frequencies_by_group
 from haplopower.analysis.inputs import open_inputs
 from haplopower.analysis.people import People, check_duplicates
@@ -181,18 +182,16 @@ def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: B
     analysis.uncalled.append(uncalled)
 
 
-def _check_small_p_values(analysis: Analysis, method: Method, listener: Listener) -> None:
-    """Those that would be reported: by their p-value in a named region, and by their q-value in a scan."""
-    most = analysis.request.shuffles
-    if not most or not method.checked_by_shuffles:
-        return
-    values = [fit.q if analysis.request.blocks else fit.p for fit in analysis.fits]
-    small = [fit for fit, value in zip(analysis.fits, values, strict=True) if value is not None and value <= LEVEL]
-    if small:
-        listener.start("shuffling", len(small))
-    for fit in small:
+def _add_permutation_tests(analysis: Analysis, method: Method, listener: Listener) -> None:
+    """Of a scan, only the best region and those that are significant get one."""
+    fits = analysis.fits
+    if analysis.request.blocks:
+        best, *others = by_evidence(fits)
+        fits = [best, *(fit for fit in others if fit.q is not None and fit.q <= LEVEL)]
+    listener.start("shuffling", len(fits))
+    for fit in fits:
         _, batch, _ = analysis.data_set({name: analysis.regions[name] for name in fit.regions})
-        add_permutation_test(method, batch, fit, most)
+        add_permutation_test(method, batch, fit, analysis.request.shuffles)
         listener.advance(1)
 
 
@@ -205,6 +204,7 @@ def run_analysis(request: Request, listener: Listener) -> Analysis:
             _add_fit(analysis, method, markers, batch, chosen)
             listener.advance(len(batch.layout.regions))
     add_false_discovery_rates(analysis.fits)
-    _check_small_p_values(analysis, method, listener)
-    add_false_discovery_rates(analysis.fits)
+    add_corrected_estimates(analysis.fits)
+    if request.shuffles:
+        _add_permutation_tests(analysis, method, listener)
     return analysis

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from inspect import signature
 from typing import Any
 
-from haplopower.analysis.request import SHUFFLES, Request, as_names
+from haplopower.analysis.request import Request, as_names
 from haplopower.analysis.run import run_analysis
 from haplopower.api import arguments, arrays
 from haplopower.api.arguments import SILENT, Codes, Names
@@ -215,7 +215,7 @@ def fit(
         categorical=arguments.groups(categorical, covariate_columns, typed),
         missing=arguments.codes("missing", missing),
         small_groups=str(small_groups),
-        shuffles=SHUFFLES if shuffles is None else arguments.whole("shuffles", shuffles),
+        shuffles=0 if shuffles is None else arguments.whole("shuffles", shuffles),
     )
     (result,) = run_analysis(request, SILENT).fits
     if isinstance(trait, str) and snps is None and not named:

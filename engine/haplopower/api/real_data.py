@@ -9,7 +9,7 @@ from typing import Any, ParamSpec
 
 import pyarrow as pa
 
-from haplopower.analysis.request import SHUFFLES, Request, as_names
+from haplopower.analysis.request import Request, as_names
 from haplopower.analysis.run import Analysis, run_analysis
 from haplopower.analysis.supplement import supplement_of
 from haplopower.api import arguments
@@ -66,7 +66,7 @@ def examine(
     phenotypes_sheet: str | None = None,
     phenotypes_id: str | None = None,
     merge_repeats: bool = False,
-    shuffles: int = SHUFFLES,
+    shuffles: int = 0,
     plugins: Plugins = (),
     listener: Listener = SILENT,
 ) -> Analysis:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from haplopower.analysis.corrections import add_corrected_estimates
 from haplopower.analysis.fitting import fit_data_set
 from haplopower.errors import InputError, located
 from haplopower.genetics.data import MISSING, Batch, Layout, Locus, Region, TraitType
@@ -69,4 +70,6 @@ def fit_replicate(name: str, method: Method, data: DataSet) -> Fit:
         method.require_outcome(batch.layout)
         method = over_regions(method, batch.layout)
         check_names(method, batch.layout)
-    return fit_data_set(name, method, batch)
+    fit = fit_data_set(name, method, batch)
+    add_corrected_estimates([fit])
+    return fit

@@ -78,7 +78,7 @@ def analyze(
     phenotypes_sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet with the traits.")] = None,
     phenotypes_id: Annotated[str | None, typer.Option(metavar="COLUMN", help="The ids beside the traits.")] = None,
     merge_repeats: Annotated[bool, typer.Option("--merge-repeats", help="Rows of one id are one person.")] = False,
-    shuffles: Annotated[int, typer.Option(metavar="N", help="The most that check a small p-value.")] = 999,
+    shuffles: Annotated[int, typer.Option(metavar="N", help="Add a permutation test of up to N shuffles.")] = 0,
     plugin: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A Python file that has --method.")] = None,
 ) -> None:
     """Apply a method to real genotypes."""

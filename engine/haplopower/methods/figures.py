@@ -7,32 +7,41 @@ import numpy as np
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from haplopower.methods.results import Estimate
+from haplopower.methods.showing import Effect
 from haplopower.pages.diagrams import shortened
 from haplopower.pages.drawing import COLOURS, figure
 from haplopower.pages.page import Picture
 
 _WIDEST = 1e8  # of a ratio's interval, upper over lower
+_SERIES = (
+    ("plain", -0.15, "s", "0.6"),
+    ("corrected for selection", 0.15, "o", COLOURS[0]),
+)  # in the order of an Effect
 
 
-def draw_intervals(
-    stem: Path, estimates: Mapping[str, Estimate], label: str, caption: str, ratios: bool
-) -> list[Picture]:
-    """A row for each estimate that exists; no figure if none does. A ratio that is all but unbounded has none."""
-    rows = {}
-    for name, own in estimates.items():
-        if own.estimate is None or own.lower is None or own.upper is None:
-            continue
-        if not ratios or own.upper < _WIDEST * own.lower:
-            rows[name] = own.estimate, own.lower, own.upper
+def _can_be_drawn(own: Estimate, ratios: bool) -> bool:
+    if own.estimate is None or own.lower is None or own.upper is None:
+        return False
+    return not ratios or own.upper < _WIDEST * own.lower
+
+
+def draw_intervals(stem: Path, effects: Mapping[str, Effect], label: str, caption: str, ratios: bool) -> list[Picture]:
+    """A row for each effect that exists; no figure if none does. A ratio that is all but unbounded has none."""
+    rows = {name: pair for name, pair in effects.items() if all(_can_be_drawn(own, ratios) for own in pair)}
     if not rows:
         return []
-    value, lower, upper = np.array(list(rows.values())).T
+    value, lower, upper = np.array([[(own.estimate, own.lower, own.upper) for own in pair] for pair in rows.values()]).T
     labels = [name if name == shortened(name) else f"{shortened(name)} ({k})" for k, name in enumerate(rows, 1)]
     path = stem.with_name(f"{stem.name}_effects.png")
-    with figure(path, 5.5, 0.8 + 0.26 * len(rows)) as canvas:
+    with figure(path, 5.5, 1.05 + 0.32 * len(rows)) as canvas:
         axes = canvas.subplots()
         axes.axvline(1.0 if ratios else 0.0, color="0.45", linewidth=0.8, linestyle=(0, (4, 3)))
-        axes.errorbar(value, range(len(rows)), xerr=[value - lower, upper - value], fmt="o", ms=4, color=COLOURS[0])
+        for k, (name, offset, marker, colour) in enumerate(_SERIES):
+            errors = [value[k] - lower[k], upper[k] - value[k]]
+            axes.errorbar(
+                value[k], np.arange(len(rows)) + offset, xerr=errors, fmt=marker, ms=4, color=colour, label=name
+            )
+        canvas.legend(loc="outside upper right", ncols=2, frameon=False)
         axes.set_yticks(range(len(rows)), labels)
         axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=shortened(label, 60))
         if ratios:

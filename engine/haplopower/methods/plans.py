@@ -1,9 +1,9 @@
 """What a method's plan from a pilot is made of: a trait model, an effect and methods."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from haplopower.errors import InputError
 from haplopower.methods.results import Estimate, Fit
@@ -15,21 +15,51 @@ PLACEHOLDER = 0.4  # log odds, or standard deviations
 _LARGEST_LOG_RATIO = 10  # a study allows no odds ratio over a million
 
 
+class Correction(NamedTuple):
+    """What allowing for selection does to an effect, on the scale on which effects add."""
+
+    plain_z: float  # in standard errors from no effect
+    share: float  # of the plain estimate, that is left
+    may_be_none: bool  # by the corrected interval
+
+    @property
+    def z(self) -> float:
+        return self.share * self.plain_z
+
+
 @dataclass
 class Draft:
     regions: list[str]
     trait: Keys
-    effect: Keys  # the pilot's; the study also gets half of it
+    effect: Keys  # the pilot's; the study also gets a multiple of it
     methods: list[Keys]
     haplotypes: Populations = field(default_factory=dict)
     population: Keys = field(default_factory=dict)  # for a model that draws its own SNPs
     estimated: bool = True  # else the effect is a placeholder
     of_one_snp: bool = False  # whether its region is a SNP of the pilot
+    correction: Correction | None = None  # if the effect is a corrected one
 
 
 def rounded(value: float) -> float:
     """To more digits than a pilot knows, and few enough for a sentence."""
     return float(f"{value:.4g}")
+
+
+def correction_of(plain: Estimate | None, corrected: Estimate | None, ratio: bool = False) -> Correction | None:
+    """None unless both exist. An earlier release's fits have no corrected estimates."""
+    if plain is None or corrected is None or not plain.estimate or not plain.se or corrected.estimate is None:
+        return None
+    before, se, after, none = plain.estimate, plain.se, corrected.estimate, 0.0
+    if ratio:
+        before, se, after, none = math.log(before), se / before, math.log(after), 1.0
+    excluded = (corrected.lower is not None and corrected.lower > none) or (
+        corrected.upper is not None and corrected.upper < none
+    )
+    return Correction(abs(before) / se, after / before if before else 1.0, not excluded)
+
+
+def clearest(corrections: Iterable[Correction | None]) -> Correction | None:
+    return max(filter(None, corrections), key=lambda own: own.plain_z, default=None)
 
 
 def phased(populations: Populations, regions: list[str]) -> Populations:
@@ -46,8 +76,16 @@ def one_haplotype(
     effects: tuple[float, float] | None,
     methods: list[Keys],
     estimates: Mapping[str, Estimate] | None = None,
+    correction: Correction | None = None,
 ) -> Draft:
-    """`effects` are additive and dominance, or None for a placeholder. `estimates` stand in for the fit's own."""
+    """`effects` are additive and dominance before any `correction`, or None for a placeholder.
+
+    `estimates` stand in for the fit's own.
+    """
+    if effects is None:
+        correction = None
+    elif correction is not None:
+        effects = correction.share * effects[0], correction.share * effects[1]
     variance, estimates = fit.trait.variance, estimates or fit.estimates
     additive, dominance = effects or (PLACEHOLDER * math.sqrt(variance or 1.0), 0.0)
     trait: Keys = {"model": "btn", "risk_haplotype": risk}
@@ -62,7 +100,9 @@ def one_haplotype(
         effect["dominance"] = rounded(dominance)
     elif not variance and abs(additive) < _LARGEST_LOG_RATIO:
         effect = {"odds_ratio": rounded(math.exp(additive))}
-    return Draft(list(haplotypes), trait, effect, methods, haplotypes, estimated=effects is not None)
+    return Draft(
+        list(haplotypes), trait, effect, methods, haplotypes, estimated=effects is not None, correction=correction
+    )
 
 
 def per_copy(fit: Fit, name: str) -> tuple[float, float] | None:

@@ -4,17 +4,18 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, is_dataclass
 from functools import cache
-from typing import Annotated, Any, ClassVar, Generic, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter
 
 from haplopower.genetics.data import Batch
 from haplopower.genetics.outcomes import Fits
-from haplopower.methods.base import Method
+from haplopower.methods.base import Method, Parameter
+from haplopower.methods.selection import LEAD
 
 LEVEL = 0.05  # at which a result is called significant
-_COMMON = ("method", "regions", "n", "status", "options", "tests", "estimates", "warnings")
+_COMMON = ("method", "regions", "n", "status", "options", "tests", "estimates", "corrected", "warnings")
 
 
 def _if_finite(value: Any) -> Any:
@@ -35,7 +36,6 @@ class TestResult(Result):
     statistic: Number = None
     p: Number = None
     q: Number = None  # the false discovery rate among an analysis's regions
-    checked_p: Number = None  # the one to quote, once shuffles have checked a small p-value
 
 
 class Estimate(Result):
@@ -51,6 +51,15 @@ class Estimate(Result):
         with np.errstate(over="ignore"):
             estimate, lower, upper = np.exp(np.array([self.estimate, self.lower, self.upper], float))
         return Estimate(estimate=estimate, lower=lower, upper=upper)
+
+
+class Selected(NamedTuple):
+    """How an estimate came to be looked at, in the terms of selection.py."""
+
+    parameter: Parameter
+    plain: Estimate
+    lead: float = math.nan
+    margin: float = math.inf
 
 
 class Details(Result):
@@ -96,6 +105,7 @@ class SnpQuality(Result):
 class Permutation(Result):
     shuffles: int
     as_extreme: int
+    strata: int = 1  # groups of people with like covariates, within which it shuffled
 
 
 class Context(Result):
@@ -127,6 +137,8 @@ class Fit(Generic[D]):
     warnings: list[str]
     choices: dict[str, str | None]  # what it picked, such as the risk_haplotype
     details: D = field(repr=False)
+    corrected: dict[str, Estimate] = field(default_factory=dict)  # the genetic effects, allowing for their selection
+    selected: dict[str, Selected] = field(default_factory=dict, repr=False)  # what those are made from; not in JSON
     left_out: list[int] | None = field(default=None, repr=False)  # from 0, for a method that needs complete data
     context: Context = field(default_factory=Context, repr=False)
     explained: bool = field(default=False, repr=False)  # whether the warnings say what an unusual status means
@@ -137,9 +149,7 @@ class Fit(Generic[D]):
 
     @property
     def p(self) -> float | None:
-        """The overall p-value to quote: that of `association`, unless shuffles have raised it."""
-        test = self.tests.get("association", TestResult())
-        return test.p if test.checked_p is None else test.checked_p
+        return self.tests.get("association", TestResult()).p
 
     @property
     def q(self) -> float | None:
@@ -166,6 +176,10 @@ def fit_of(method: Method, batch: Batch, fits: Fits, details: D) -> Fit[D]:
     def having(name: str) -> list[str]:
         return [target for target, own in fits.targets.items() if name in own]
 
+    estimates = {
+        name: Estimate(**numbers(name, *Estimate.model_fields)) for name in [*outputs.parameters, *having("estimate")]
+    }
+    leads = {name: float(fits.targets[name][LEAD][0]) for name in having(LEAD)}
     return Fit(
         method="",
         regions=[region.name for region in layout.regions],
@@ -173,13 +187,15 @@ def fit_of(method: Method, batch: Batch, fits: Fits, details: D) -> Fit[D]:
         status=(outputs.statuses + outputs.failures)[fits.status[0]],
         options=as_json(method.model_dump()),
         tests={name: TestResult(**numbers(name, "statistic", "p")) for name in [*outputs.tests, *having("p")]},
-        estimates={
-            name: Estimate(**numbers(name, *Estimate.model_fields))
-            for name in [*outputs.parameters, *having("estimate")]
-        },
+        estimates=estimates,
         warnings=[],
         choices={name: str(fits.targets[name]["choice"][0]) or None for name in having("choice")},
         details=details,
+        selected={
+            name: Selected(parameter, estimates[name], leads.get(name, math.nan))
+            for name, parameter in outputs.parameters.items()
+            if parameter.selected_by
+        },
     )
 
 
@@ -216,6 +232,10 @@ def fit_from_json(row: dict[str, Any], details_type: Any = Details) -> Fit[Any]:
     details = _reader(details_type).validate_python(row)
     known = {*_COMMON, *Context.model_fields, *type(details).model_fields}
     choices = {name: value for name, value in row.items() if name not in known and isinstance(value, str | None)}
-    return _reader(Fit).validate_python(
-        row | {"choices": choices, "details": details, "left_out": None, "context": row}
+    fit = _reader(Fit).validate_python(
+        row | {"choices": choices, "details": details, "selected": {}, "left_out": None, "context": row}
     )
+    for name, test in row["tests"].items():
+        if test.get("checked_p") is not None:  # where an earlier release has it, it is the p-value to quote
+            fit.tests[name].p = float(test["checked_p"])
+    return fit

@@ -17,7 +17,7 @@ from haplopower.numerics.special import Z_95
 LEAD = "lead"  # a picked parameter's field: by how much its pick's chi-square exceeds the runner-up's
 CORRECTED_FIELDS = ("estimate", "lower", "upper")
 _TAIL = 0.025  # on each side of a 95% interval
-_LEAST_ROOM = 1.5  # standard errors; see `_threshold`
+_LEAST_ROOM = 2.0  # standard errors; see `_threshold`
 _NO_CURSE = 8.0  # standard errors above the threshold, from which the correction is below rounding
 _BELOW_ANY_LIMIT = -4.0  # in standard errors
 _HALVINGS = 32
@@ -43,11 +43,11 @@ def leads(p: Floats, df: int) -> Floats:
     return np.where(ties & np.isfinite(best), lead, np.nan)
 
 
-def _margin(p: Floats, alpha: float, df: int) -> Floats:
+def margins(p: Floats, alpha: Floats | float, df: int) -> Floats:
     """How far a test's chi-square could fall and still be significant. It is infinite if the test is not."""
     margin = np.full(len(p), np.inf)
     binds = (p <= alpha) & (p > _SMALLEST_P)
-    margin[binds] = chi_square(p[binds], df) - chi_square(alpha, df)
+    margin[binds] = chi_square(p[binds], df) - chi_square(np.broadcast_to(alpha, len(p))[binds], df)
     return margin
 
 
@@ -55,7 +55,7 @@ def _threshold(z: Floats, margin: Floats, lead: Floats, significant: Flags) -> F
     """The least |z| at which the result would be as it is.
 
     A rival that is significant itself is no mere noise, and a near tie with it does not make the effect doubtful. The
-    best of a few such effects is too large by under a standard error, so such a pick is left `_LEAST_ROOM`.
+    best of a few such effects is too large by about a standard error, so such a pick is left `_LEAST_ROOM`.
     """
     of_test, of_pick = (np.sqrt(np.maximum(z**2 - own, 0.0)) for own in (margin, lead))
     return np.maximum(of_test, np.where(significant, np.minimum(of_pick, z - _LEAST_ROOM), of_pick))
@@ -86,12 +86,15 @@ def _conditional(z: Floats, threshold: Floats) -> tuple[Floats, Floats]:
     return likeliest, _root(log_tail_over_limit, np.full_like(z, _BELOW_ANY_LIMIT), z)
 
 
-def corrected_fields(parameter: Parameter, fields: Mapping[str, Floats], p: Floats, alpha: float) -> dict[str, Floats]:
+def corrected_fields(
+    parameter: Parameter, fields: Mapping[str, Floats], p: Floats, alpha: float, margin: Floats | float = np.inf
+) -> dict[str, Floats]:
     """The `estimate`, `lower` and `upper` that allow for selection, with one entry for each data set.
 
     `fields` are the parameter's, as a method returns and a study stores them: `estimate`, `se`, `lower` and `upper`,
     and `lead` and `p` if it has them. `p` is that of the test `parameter.selected_by`, which is significant up to
-    `alpha`. An estimate that is not a pick, and so has no lead, is selected by any test of its own too.
+    `alpha`. An estimate that is not a pick, and so has no lead, is selected by any test of its own too. `margin` is
+    that of any further selection, as `margins` gives it.
 
     What was neither picked nor significant is returned as it is. Selection pushes an estimate away from no effect, so
     the limit on the far side always stands.
@@ -101,10 +104,12 @@ def corrected_fields(parameter: Parameter, fields: Mapping[str, Floats], p: Floa
     with np.errstate(all="ignore"):
         estimate, se = (np.log(plain[0]), se / plain[0]) if parameter.ratio else (plain[0], se)
         z = np.abs(estimate / se)
-        margin = _margin(p, alpha, parameter.df)
-        margin = np.where(np.isnan(lead), np.minimum(margin, _margin(own_p, alpha, 1)), margin)
+        margin = np.minimum(margin, margins(p, alpha, parameter.df))
+        margin = np.where(np.isnan(lead), np.minimum(margin, margins(own_p, alpha, 1)), margin)
         threshold = _threshold(z, margin, np.where(np.isnan(lead), np.inf, lead), p <= alpha)
         cursed = np.flatnonzero((threshold > 0) & (z - threshold < _NO_CURSE))
+    if len(cursed) == 0:
+        return dict(zip(CORRECTED_FIELDS, plain, strict=True))
 
     z, outward = z[cursed], np.sign(estimate[cursed]) * se[cursed]
     mean, limit = _conditional(z, threshold[cursed])

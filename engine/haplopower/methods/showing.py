@@ -1,16 +1,43 @@
 """A fit's numbers as text, and the tables that any method has."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from haplopower.methods.results import Estimate, Fit, as_json
 from haplopower.pages.page import TextTable
 
 NO_VALUE = "-"
+CORRECTED_HEADER = ["corrected", "95% interval"]
+_CORRECTED_NOTE = (
+    "An effect that was picked, or is significant, tends to be too large. Each corrected one allows for that."
+)
 _SMALLEST_P, _LARGEST_IN_FULL = 1e-300, 1e7
 _FAR = 1e4  # from 1, at both ends of the interval of a ratio
 
 Rows = list[dict[str, Any]]  # of a CSV file
+
+
+class Effect(NamedTuple):
+    plain: Estimate
+    corrected: Estimate
+
+    @classmethod
+    def of(cls, fit: Fit, name: str, exponentiated: bool = False) -> "Effect":
+        pair = fit.selected[name].plain, fit.corrected[name]
+        return cls(*(own.exponentiated() if exponentiated else own for own in pair))
+
+    @property
+    def cells(self) -> list[str]:
+        """Under the plain one's heading, "95% interval" and `CORRECTED_HEADER`."""
+        return [*_cells(self.plain), *_cells(self.corrected)]
+
+    @property
+    def quoted(self) -> str:
+        """For an answer. Where the correction does not show, it is not mentioned."""
+        said, before = with_interval(self.corrected), with_interval(self.plain)
+        if said == before:
+            return said
+        return f"{said}, corrected for selection from {text(self.plain.estimate, 3)} ({interval(self.plain)})"
 
 
 def text(value: Any, digits: int = 4) -> str:
@@ -40,6 +67,10 @@ def with_interval(estimate: Estimate) -> str:
     return f"{text(estimate.estimate, 3)} (95% interval {interval(estimate)})"
 
 
+def _cells(estimate: Estimate | None) -> list[str]:
+    return [text(estimate.estimate), interval(estimate)] if estimate else ["", ""]
+
+
 def particulars(fit: Fit) -> dict[str, Any]:
     """What not every fit has, as JSON."""
     context = fit.context
@@ -65,13 +96,16 @@ def targets(fit: Fit) -> list[str]:
 
 
 def result_table(fit: Fit, title: str = "Tests and estimates") -> TextTable:
-    rows = []
+    rows, any_corrected = [], not fit.corrected.keys().isdisjoint(fit.estimates)
     for name in targets(fit):
         estimate, test = fit.estimates.get(name), fit.tests.get(name)
         left = [text(estimate.estimate), text(estimate.se), interval(estimate)] if estimate else ["", "", ""]
         right = [text(test.statistic), p_text(test.p)] if test else ["", ""]
-        rows.append([name, *left, *right])
-    return TextTable(title, ["", "estimate", "SE", "95% interval", "statistic", "p"], rows)
+        rows.append([name, *left, *right, *(_cells(fit.corrected.get(name)) if any_corrected else ())])
+    header = ["", "estimate", "SE", "95% interval", "statistic", "p"]
+    if any_corrected:
+        return TextTable(title, header + CORRECTED_HEADER, rows, [_CORRECTED_NOTE])
+    return TextTable(title, header, rows)
 
 
 def frequency_table(title: str, frequencies: Mapping[str, float], *notes: str) -> TextTable:

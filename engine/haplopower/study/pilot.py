@@ -1,18 +1,17 @@
 """From pilot to plan: a study file from the output folder of `analyze`."""
 
 import json
-import math
 import textwrap
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from pydantic import Field
 
 from haplopower.errors import InputError, listing, located, suggestion
-from haplopower.methods.plans import Draft, Keys, Populations, rounded
+from haplopower.methods.plans import Correction, Draft, Keys, Populations, rounded
 from haplopower.methods.registry import METHODS
 from haplopower.methods.results import LEVEL, Fit, Result, fit_from_json
 from haplopower.methods.view import view_named
@@ -23,8 +22,17 @@ from haplopower.study.plan import plan_study
 ANALYSIS, ANALYSIS_FORMAT = "analysis.json", 1
 _OVERESTIMATE = (
     "An effect that was selected for being the largest, or for being significant, is overestimated (the winner's "
-    "curse), and so is the power that it gives. Plan for the smallest effect that would matter."
+    "curse), and so is the power that it gives. This one is not corrected for that. Plan for the smallest effect that "
+    "would matter."
 )
+_NEAR_NONE = (
+    "The pilot's effect is within a standard error of none, and finding so small a one takes many times the pilot's "
+    "size. The second scenario has a larger one, which about four times that size can find. Put in its place the "
+    "smallest effect that would matter, and plan for that."
+)
+_MAY_BE_NONE = "The pilot's effect may be much smaller, or none. Plan for the smallest effect that would matter."
+_FINDABLE = 1.5  # of the pilot's standard errors; with four times its size, a test has a power of 0.85
+_HARDLY_SHRUNK = 0.995
 _RARE_DISEASE = 0.01
 _RAREST = 1e-4  # in the pilot, of a haplotype that is kept
 _DECIMALS = 6  # the same for every frequency, so that their sum is seen to be off only by rounding
@@ -111,11 +119,27 @@ def _table(header: str, keys: Keys) -> list[str]:
     return lines if keys else []
 
 
-def _halved(key: str, value: Any) -> Any:
+def _scaled(key: str, value: Any, factor: float) -> Any:
     """On the scale on which effects add."""
     if isinstance(value, list):
-        return [_halved(key, each) for each in value]
-    return rounded(math.sqrt(value)) if key == "odds_ratio" else value / 4 if key == "group_variance" else value / 2
+        return [_scaled(key, each, factor) for each in value]
+    if key == "odds_ratio":
+        return rounded(value**factor)
+    return rounded(value * (factor**2 if key == "group_variance" else factor))
+
+
+def _is_near_none(correction: Correction | None) -> TypeGuard[Correction]:
+    return correction is not None and 0 < correction.z < 1
+
+
+def _scenarios(draft: Draft) -> list[str]:
+    first, second, factor = "the pilot's estimate" if draft.estimated else "a placeholder", "half that effect", 0.5
+    if draft.correction is not None:
+        first += ", corrected for its selection"
+    if _is_near_none(draft.correction):
+        second, factor = "a larger effect; put in the smallest that would matter", _FINDABLE / draft.correction.z
+    other = {key: _scaled(key, own, factor) for key, own in draft.effect.items()}
+    return _table(f"[[scenario]]  # {first}", draft.effect) + _table(f"[[scenario]]  # {second}", other)
 
 
 def _sections(fit: Fit, draft: Draft, prevalence: float | None) -> list[str]:
@@ -137,14 +161,30 @@ def _sections(fit: Fit, draft: Draft, prevalence: float | None) -> list[str]:
         lines += _table("[trait]", draft.trait | {"prevalence": prevalence})
         lines += _table("[sample]", {"controls_per_case": rounded(controls / cases)})
         lines += _table("[grid]", {"cases": [cases * times for times in _SIZES]})
-    origin = "the pilot's estimate" if draft.estimated else "a placeholder"
-    lines += _table(f"[[scenario]]  # {origin}", draft.effect)
-    lines += _table("[[scenario]]  # half that effect", {key: _halved(key, own) for key, own in draft.effect.items()})
+    lines += _scenarios(draft)
     return lines + [line for method in draft.methods for line in _table("[[method]]", method)]
 
 
+def _about_the_effect(draft: Draft) -> list[str]:
+    if not draft.estimated:
+        return ["The pilot gives no effect, so the study's is a placeholder."]
+    if (correction := draft.correction) is None:
+        return [_OVERESTIMATE]
+    said = []
+    if correction.share < _HARDLY_SHRUNK:
+        said.append(
+            f"The effect is corrected for its selection (the winner's curse), to {correction.share:.0%} of the plain "
+            "estimate."
+        )
+    if _is_near_none(correction):
+        said.append(_NEAR_NONE)
+    elif correction.may_be_none:
+        said.append(_MAY_BE_NONE)
+    return said
+
+
 def _cautions(fit: Fit, draft: Draft, fits: int) -> list[str]:
-    cautions = [_OVERESTIMATE if draft.estimated else "The pilot gives no effect, so the study's is a placeholder."]
+    cautions = _about_the_effect(draft)
     if fit.p is not None and fit.q is not None and fit.q > LEVEL:
         values = f"p = {fit.p:.2g}, q = {fit.q:.2g} among {fits:,} regions" if fits > 1 else f"p = {fit.p:.2g}"
         cautions.append(f"The pilot's result is not significant ({values}), so its effect may be chance.")

@@ -6,7 +6,7 @@ from haplopower.genetics.data import Batch, TraitType
 from haplopower.genetics.phasing import ABSENT
 from haplopower.methods.btn.goodness import GoodnessOfFit, copy_probabilities, goodness_of_fit
 from haplopower.methods.btn.inference import FAILURES, STATUSES
-from haplopower.methods.btn.method import INTERVAL_NOTE, Btn
+from haplopower.methods.btn.method import Btn
 from haplopower.methods.results import Details, Estimate, Fit, HaplotypeDetails, Number, Result, fit_of
 from haplopower.methods.shared.phases import haplotype_frequencies
 
@@ -68,6 +68,7 @@ def _add_for_status(fixed: Btn, batch: Batch, fit: Fit[BtnDetails], haplotype: s
         firth = fit_of(penalised, batch, penalised.fit(batch, 0, 0), Details()).estimates
         if any(own.estimate is not None and fit.estimates[name].estimate is None for name, own in firth.items()):
             fit.details.firth = firth
+            fit.selected = {name: own._replace(plain=firth[name]) for name, own in fit.selected.items()}
             fit.explain(
                 f"The maximum-likelihood estimate does not exist for {haplotype}: a diplotype or a covariate separates "
                 "cases from controls. Firth's penalised estimates are given beside it."
@@ -90,8 +91,6 @@ def examine(method: Btn, batch: Batch, key: int) -> Fit[BtnDetails]:
     fit.details.candidates = [_candidate(fixed, batch, name, frequencies[name]) for name in names]
     if fit.status in FAILURES:
         return fit
-    if method.selects:
-        fit.warnings.append(f"The {INTERVAL_NOTE}.")
     if fit.status == "regular" and len(fit.regions) == 1:
         for copies, people in enumerate(copy_probabilities(batch, haplotype).sum(axis=0)):
             if people < 1:

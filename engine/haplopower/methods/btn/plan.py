@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping
 
 from haplopower.errors import InputError
-from haplopower.methods.plans import Draft, Keys, Populations, one_haplotype, per_copy, phased
+from haplopower.methods.btn.terms import ODDS_RATIOS
+from haplopower.methods.plans import Draft, Keys, Populations, clearest, correction_of, one_haplotype, per_copy, phased
 from haplopower.methods.results import Estimate, Fit
 
 _FEWEST = 5  # homozygotes that the pilot must be expected to hold, for their effect to be believed
@@ -25,7 +26,8 @@ def of_strongest_haplotype(fit: Fit, populations: Populations, with_own_test: bo
     risk = fit.smallest_p(names) or names[1]
     if with_own_test:
         methods.append({"# The pilot's own test.": None, "name": fit.method})
-    return one_haplotype(fit, haplotypes, risk, per_copy(fit, risk), methods)
+    correction = correction_of(fit.estimates.get(risk), fit.corrected.get(risk))
+    return one_haplotype(fit, haplotypes, risk, per_copy(fit, risk), methods, correction=correction)
 
 
 def _copy_effects(estimates: Mapping[str, Estimate], frequency: float, people: int) -> tuple[float, float] | None:
@@ -50,4 +52,8 @@ def of_own_pick(fit: Fit, populations: Populations) -> Draft:
         return of_strongest_haplotype(fit, populations)
     estimates = fit.details.firth or fit.estimates
     effects = _copy_effects(estimates, fit.details.haplotypes[risk], fit.n)
-    return one_haplotype(fit, phased(populations, fit.regions), risk, effects, _methods(), estimates)
+    # Each contrast is corrected by itself, so that together they are no model. The clearest shrinks the whole effect.
+    correction = clearest(
+        correction_of(estimates[name], own, name in ODDS_RATIOS) for name, own in fit.corrected.items()
+    )
+    return one_haplotype(fit, phased(populations, fit.regions), risk, effects, _methods(), estimates, correction)

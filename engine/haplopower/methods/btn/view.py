@@ -8,7 +8,16 @@ from typing import ClassVar
 from haplopower.methods.btn.details import BtnDetails, examine
 from haplopower.methods.btn.plan import of_own_pick
 from haplopower.methods.results import Estimate, Fit
-from haplopower.methods.showing import NO_VALUE, frequency_table, interval, p_text, result_table, text, with_interval
+from haplopower.methods.showing import (
+    CORRECTED_HEADER,
+    NO_VALUE,
+    Effect,
+    frequency_table,
+    interval,
+    p_text,
+    result_table,
+    text,
+)
 from haplopower.methods.view import View
 from haplopower.pages.page import Picture, TextTable
 
@@ -46,6 +55,8 @@ def _parameters(fit: Fit[BtnDetails], haplotype: str) -> TextTable:
         f"0, 1 and 2 copies of {haplotype} add -additive, dominance and +additive to the intercept. "
         "The statistics are likelihood ratios."
     )
+    if fit.details.firth:
+        table.notes.append("The corrected effects are made from Firth's.")
     if partner := fit.options["interaction"]:
         partner = f"the number of copies of {fit.choices['second_haplotype']}" if len(fit.regions) > 1 else partner
         table.notes.append(
@@ -60,10 +71,10 @@ def _parameters(fit: Fit[BtnDetails], haplotype: str) -> TextTable:
     return table
 
 
-def _odds_ratios(fit: Fit[BtnDetails]) -> dict[str, Estimate]:
+def _odds_ratios(fit: Fit[BtnDetails]) -> dict[str, Effect]:
     """By label. Where one has no maximum-likelihood estimate, all are Firth's."""
-    source, mark = (fit.details.firth, " (Firth)") if fit.details.firth else (fit.estimates, "")
-    return {label + mark: source[name] for name, label in _ODDS_RATIOS.items() if name in source}
+    mark = " (Firth)" if fit.details.firth else ""
+    return {label + mark: Effect.of(fit, name) for name, label in _ODDS_RATIOS.items() if name in fit.corrected}
 
 
 class BtnView(View):
@@ -84,11 +95,11 @@ class BtnView(View):
             return ""
         role = "that fits best" if fit.options["risk_haplotype"] is None else "tested"
         said = f"The haplotype {role} is {haplotype}."
-        label, ratio = next(iter(_odds_ratios(fit).items()), ("", Estimate()))
-        if ratio.estimate is not None:
-            said += f" The odds ratio of {label} is {with_interval(ratio)}."
+        for label, ratio in _odds_ratios(fit).items():
+            if ratio.plain.estimate is not None:
+                return f"{said} The odds ratio of {label} is {ratio.quoted}."
         if not fit.trait.binary and fit.estimates["additive"].estimate is not None:
-            said += f" Its additive effect is {with_interval(fit.estimates['additive'])}."
+            said += f" Its additive effect is {Effect.of(fit, 'additive').quoted}."
         return said
 
     def finding(self, fit: Fit[BtnDetails]) -> str:
@@ -99,17 +110,23 @@ class BtnView(View):
             return []
         details, second = fit.details, fit.choices.get("second_haplotype")
         firth = [[name, text(e.estimate), text(e.se), interval(e)] for name, e in _effects(details.firth).items()]
-        ratios = [[label, text(ratio.estimate), interval(ratio)] for label, ratio in _odds_ratios(fit).items()]
+        ratios = [[label, *ratio.cells] for label, ratio in _odds_ratios(fit).items()]
+        header = ["", "odds ratio", "95% interval", *CORRECTED_HEADER]
         return [
             _candidates(details, haplotype),
             frequency_table(f"Second region, with {second} chosen", details.second_haplotypes),
             _parameters(fit, haplotype),
             TextTable("Firth's estimates", ["", "estimate", "SE", "95% interval"], firth),
-            TextTable(f"Odds ratios between diplotypes of {haplotype}", ["", "odds ratio", "95% interval"], ratios),
+            TextTable(f"Odds ratios between diplotypes of {haplotype}", header, ratios),
         ]
 
     def pictures(self, fit: Fit[BtnDetails], stem: Path) -> list[Picture]:
         from haplopower.methods.figures import draw_intervals
 
-        caption = f"Odds ratios between diplotypes of {fit.choices['risk_haplotype']}, with 95% intervals."
+        haplotype = fit.choices["risk_haplotype"]
+        if not fit.trait.binary:
+            effects = {name: Effect.of(fit, name) for name in fit.corrected}
+            caption = f"The effects of {haplotype}, with 95% intervals."
+            return draw_intervals(stem, effects, f"effect on {fit.trait.name}", caption, ratios=False)
+        caption = f"Odds ratios between diplotypes of {haplotype}, with 95% intervals."
         return draw_intervals(stem, _odds_ratios(fit), "odds ratio", caption, ratios=True)

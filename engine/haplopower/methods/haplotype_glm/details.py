@@ -4,12 +4,24 @@ from collections import Counter
 
 import numpy as np
 
-from haplopower.genetics.data import Batch, TraitType
+from haplopower.genetics.data import Batch, Region, TraitType
 from haplopower.genetics.pairs import haplotype_names
 from haplopower.genetics.phasing import ABSENT
+from haplopower.methods.base import Parameter
 from haplopower.methods.haplotype_glm.fit import STATUSES
 from haplopower.methods.haplotype_glm.method import HaplotypeGlm, wald
-from haplopower.methods.results import Details, Estimate, Fit, HaplotypeDetails, Number, TestResult, fit_of
+from haplopower.methods.results import (
+    LEVEL,
+    Details,
+    Estimate,
+    Fit,
+    HaplotypeDetails,
+    Number,
+    Selected,
+    TestResult,
+    fit_of,
+)
+from haplopower.methods.selection import leads, margins
 
 
 class GlmDetails(HaplotypeDetails):
@@ -19,6 +31,23 @@ class GlmDetails(HaplotypeDetails):
     loglik: Number
     null_loglik: Number
     odds_ratios: dict[str, Estimate] = {}
+
+
+def _named(method: HaplotypeGlm, region: Region) -> str | None:
+    name = method.risk_haplotype
+    return None if name is None else region.haplotype_name(region.haplotype_alleles(name))
+
+
+def _add_selection(fit: Fit, terms: list[str], named: str | None) -> None:
+    """A term is selected by the overall test and by its own, and the clearest is a pick, unless it was named."""
+    p, parameter = (
+        np.array([fit.tests[name].p for name in terms], float),
+        Parameter(selected_by="association", df=len(terms)),
+    )
+    for name, lead, margin in zip(terms, leads(p[:, None], 1)[:, 0], margins(p, LEVEL, 1), strict=True):
+        fit.selected[name] = (
+            fit.selected["additive"] if name == named else Selected(parameter, fit.estimates[name], lead, margin)
+        )
 
 
 def examine(method: HaplotypeGlm, batch: Batch, key: int) -> Fit[Details]:
@@ -50,6 +79,7 @@ def examine(method: HaplotypeGlm, batch: Batch, key: int) -> Fit[Details]:
         fit.estimates[name] = Estimate(**{field: fields[field][term] for field in Estimate.model_fields})
     for name, term in terms.items():
         fit.tests[name] = TestResult(statistic=fields["statistic"][term], p=fields["p"][term])
+    _add_selection(fit, list(terms), _named(method, layout.regions[0]))
     if binary:
         details.odds_ratios = {name: fit.estimates[name].exponentiated() for name in terms}
     return fit

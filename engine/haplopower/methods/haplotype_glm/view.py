@@ -6,16 +6,16 @@ from typing import ClassVar
 from haplopower.methods.btn.plan import of_strongest_haplotype
 from haplopower.methods.haplotype_glm.details import GlmDetails, examine
 from haplopower.methods.plans import Draft, Populations
-from haplopower.methods.results import Details, Estimate, Fit
-from haplopower.methods.showing import interval, result_table, text, with_interval
+from haplopower.methods.results import Details, Fit
+from haplopower.methods.showing import CORRECTED_HEADER, Effect, result_table
 from haplopower.methods.view import View
 from haplopower.pages.page import Picture, TextTable
 
 
-def _effects(fit: Fit, details: GlmDetails) -> dict[str, Estimate]:
+def _effects(fit: Fit, details: GlmDetails) -> dict[str, Effect]:
     """Of the haplotypes' terms, on the scale that people quote."""
     terms = [name for name in [*details.haplotypes, "rare"] if name in fit.estimates]
-    return details.odds_ratios or {name: fit.estimates[name] for name in terms}
+    return {name: Effect.of(fit, name, bool(details.odds_ratios)) for name in terms}
 
 
 class HaplotypeGlmView(View):
@@ -32,17 +32,18 @@ class HaplotypeGlmView(View):
         kind = "an odds ratio" if details.odds_ratios else "a difference"
         return (
             f"The clearest haplotype is {best}: each copy in place of {details.baseline} makes {kind} of "
-            f"{with_interval(_effects(fit, details)[best])}."
+            f"{_effects(fit, details)[best].quoted}."
         )
 
     def tables(self, fit: Fit[Details]) -> list[TextTable]:
         if not isinstance(details := fit.details, GlmDetails):
             return []
         frequencies = details.haplotypes | {"rare": sum(details.haplotypes[name] for name in details.pooled_as_rare)}
-        rows = [[details.baseline, f"{frequencies[details.baseline]:.4f}", "baseline", ""]]
+        rows = [[details.baseline, f"{frequencies[details.baseline]:.4f}", "baseline", "", "", ""]]
         for name, effect in _effects(fit, details).items():
-            rows.append([name, f"{frequencies[name]:.4f}", text(effect.estimate), interval(effect)])
+            rows.append([name, f"{frequencies[name]:.4f}", *effect.cells])
         header = ["haplotype", "frequency", "odds ratio" if details.odds_ratios else "difference", "95% interval"]
+        header += CORRECTED_HEADER
         pooled = [f"rare pools {len(details.pooled_as_rare)} haplotypes."] if details.pooled_as_rare else []
         table = result_table(fit, "Regression on the log odds" if details.odds_ratios else "Regression")
         table.notes.append(

@@ -22,6 +22,7 @@ from haplopower.methods.results import Fit
 from haplopower.methods.showing import Rows, interval, p_text, result_table, text
 from haplopower.pages.page import Picture, TextTable
 
+_UNCORRECTED = "The variances are not corrected for selection: one that is significant tends to be too large."
 _LEAST_RESIDUAL = 0.1  # of a planned liability's variance
 
 
@@ -46,6 +47,7 @@ class MemView(GeneView):
             f"The variance is of the effects of the gene's genotype groups. p is its likelihood ratio's, from {null}."
         )
         results = result_table(fit)
+        results.notes.append(_UNCORRECTED)
         if len(fit.regions) > 1:
             results.notes.append("association has the smallest of the genes' p-values, times their number.")
         tables = [coding_table(fit), models_table(fit, ("variance",), note), results]

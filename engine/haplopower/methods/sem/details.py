@@ -10,7 +10,8 @@ from haplopower.errors import listing
 from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.methods.base import wald_fields
 from haplopower.methods.gene_details import GeneDetails, GeneModel, gene_fit, single_gene_models
-from haplopower.methods.results import Estimate, Fit, Number, Result
+from haplopower.methods.results import LEVEL, Estimate, Fit, Number, Result
+from haplopower.methods.selection import leads, margins
 from haplopower.methods.sem.fit import FAILURES, STATUSES, Structure, fit_one, structure_of
 from haplopower.methods.sem.margins import SLOPES
 from haplopower.methods.sem.method import Sem
@@ -186,6 +187,15 @@ def _add_model(method: Sem, batch: Batch, fit: Fit[SemDetails]) -> None:
         fit.warnings.append(_WARNINGS[fit.status])
 
 
+def _add_selection(fit: Fit[SemDetails]) -> None:
+    """Of several genes, the clearest is a pick, and the overall test selects them all."""
+    p = np.array([[fit.tests[gene].p] for gene in fit.regions], float)
+    (margin,) = margins(np.array([fit.p], float), LEVEL, len(fit.regions))
+    for gene, (lead,) in zip(fit.regions, leads(p, 1), strict=True):
+        name = f"effect_{gene}"
+        fit.selected[name] = fit.selected[name]._replace(lead=lead, margin=margin)
+
+
 def examine(method: Sem, batch: Batch, key: int) -> Fit[SemDetails]:
     fit = gene_fit(method, batch, key, SemDetails(scale=method.scale, test=method.test, set_aside={}, loadings={}))
     if method.sample(batch).failure == FINE:
@@ -193,5 +203,6 @@ def examine(method: Sem, batch: Batch, key: int) -> Fit[SemDetails]:
     if fit.status in FAILURES:
         fit.warnings.append(f"There is no fit: {FAILURES[fit.status]}.")
     elif len(fit.regions) > 1:
+        _add_selection(fit)
         fit.details.single_gene_models = single_gene_models(method, batch, key, fit)
     return fit

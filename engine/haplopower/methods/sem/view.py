@@ -15,10 +15,10 @@ from haplopower.methods.gene_view import (
     own_snps,
     required,
 )
-from haplopower.methods.plans import Draft, Keys, Populations
+from haplopower.methods.plans import Draft, Keys, Populations, clearest, correction_of
 from haplopower.methods.results import Fit, as_json
 from haplopower.methods.sem.details import SemDetails, examine
-from haplopower.methods.showing import Rows, p_text, result_table, text
+from haplopower.methods.showing import Effect, Rows, p_text, result_table, text
 from haplopower.pages.page import Picture, TextTable
 
 _PARAMETERS = ("effect", "latent_variance")
@@ -40,11 +40,20 @@ def _loadings_table(details: SemDetails) -> TextTable:
     return TextTable("Loadings", ["gene", "SNP", "loading", "SE", "p", "standardised"], rows, notes)
 
 
+def _effects(fit: Fit[SemDetails]) -> dict[str, Effect]:
+    return {gene: Effect.of(fit, f"effect_{gene}") for gene in fit.regions}
+
+
 class SemView(GeneView):
     words = "a structural equation model with a latent variable for each gene"
     details = SemDetails
     examine = staticmethod(examine)
-    answer = staticmethod(each_genes_p)
+
+    def answer(self, fit: Fit[SemDetails]) -> str:
+        said, best = each_genes_p(fit), fit.smallest_p(fit.regions)
+        if best is None or (effect := _effects(fit)[best]).plain.estimate is None:
+            return said
+        return f"{said} The effect of {best} is {effect.quoted}.".lstrip()
 
     def tables(self, fit: Fit[SemDetails]) -> list[TextTable]:
         details = fit.details
@@ -58,12 +67,15 @@ class SemView(GeneView):
         return [coding_table(fit), models_table(fit, _PARAMETERS, note), result_table(fit), _loadings_table(details)]
 
     def pictures(self, fit: Fit[SemDetails], stem: Path) -> list[Picture]:
+        from haplopower.methods.figures import draw_intervals
         from haplopower.methods.sem.figures import draw_path_diagram
 
         if not fit.details.loadings:
             return []
         draw_path_diagram(path := stem.with_name(f"{stem.name}_paths.png"), fit.details, fit.trait.name)
-        return [Picture(path, "The path diagram: each gene is a latent variable, measured by its SNPs.")]
+        paths = Picture(path, "The path diagram: each gene is a latent variable, measured by its SNPs.")
+        caption = "Each gene's effect, with 95% intervals."
+        return [paths, *draw_intervals(stem, _effects(fit), "effect per unit of the gene", caption, ratios=False)]
 
     def rows(self, fit: Fit[SemDetails]) -> dict[str, Rows]:
         details = fit.details
@@ -90,7 +102,12 @@ class SemView(GeneView):
         """The model's SNPs load equally. A gene keeps its mean squared loading, and its standardised effect."""
         genes, details = fit.regions, fit.details
         fitted = [required(fit, f"latent_variance_{gene}") for gene in genes]
-        effects = [required(fit, f"effect_{gene}") * math.sqrt(v) for gene, v in zip(genes, fitted, strict=True)]
+        names = [f"effect_{gene}" for gene in genes]
+        corrections = [correction_of(fit.estimates[name], fit.corrected.get(name)) for name in names]
+        effects = [
+            required(fit, name) * (own.share if own else 1.0) * math.sqrt(variance)
+            for name, own, variance in zip(names, corrections, fitted, strict=True)
+        ]
         squares = [fmean((own.standardised.estimate or 0.0) ** 2 for own in details.loadings[gene]) for gene in genes]
         variances = [min(_MOST_VARIANCE, max(_LEAST_VARIANCE, square)) for square in squares]
         trait: Keys = {"model": "latent", f"# Each gene's mean squared loading, up to {_MOST_VARIANCE}.": None}
@@ -108,4 +125,4 @@ class SemView(GeneView):
             trait |= outcome_keys(fit, required(fit, "residual_variance"))
         effect = {"gene_effects": [b / math.sqrt(v) for b, v in zip(effects, variances, strict=True)]}
         methods = [{"name": fit.method, "coding": details.coding, "test": details.test}]
-        return Draft(genes, trait, effect, methods, population=own_snps(fit))
+        return Draft(genes, trait, effect, methods, population=own_snps(fit), correction=clearest(corrections))

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import ClassVar
 
 from haplopower.errors import InputError
-from haplopower.methods.plans import Draft, Populations, one_haplotype, phased
+from haplopower.methods.plans import Draft, Populations, correction_of, one_haplotype, phased
 from haplopower.methods.results import Estimate, Fit
-from haplopower.methods.showing import interval, p_text, result_table, text, with_interval
+from haplopower.methods.showing import CORRECTED_HEADER, Effect, p_text, result_table
 from haplopower.methods.single_snp.details import SnpDetails, examine
 from haplopower.methods.view import View
 from haplopower.pages.page import Picture, TextTable
@@ -25,10 +25,9 @@ def _counted(fit: Fit[SnpDetails]) -> dict[str, str]:
     return {row.snp: row.counted_allele for row in fit.details.snps}
 
 
-def _effects(fit: Fit[SnpDetails]) -> dict[str, Estimate]:
+def _effects(fit: Fit[SnpDetails]) -> dict[str, Effect]:
     """By SNP, on the scale that people quote. The tests of a table have none."""
-    effects = {snp: fit.estimates[snp] for snp in _counted(fit) if snp in fit.estimates}
-    return {snp: own.exponentiated() for snp, own in effects.items()} if fit.trait.binary else effects
+    return {snp: Effect.of(fit, snp, fit.trait.binary) for snp in _counted(fit) if snp in fit.corrected}
 
 
 class SingleSnpView(View):
@@ -43,17 +42,17 @@ class SingleSnpView(View):
         if (best := fit.smallest_p(_counted(fit))) is None:
             return ""
         said = f"That allows for the number of SNPs. The strongest is {best}, with p = {p_text(fit.tests[best].p)}."
-        if (effect := _effects(fit).get(best)) and effect.estimate is not None:
+        if (effect := _effects(fit).get(best)) and effect.plain.estimate is not None:
             contrast = f"{_CONTRASTS[fit.options['test']]} {_counted(fit)[best]}"
-            said += f" Its {_label(fit)} {contrast} is {with_interval(effect)}."
+            said += f" Its {_label(fit)} {contrast} is {effect.quoted}."
         return said
 
     def tables(self, fit: Fit[SnpDetails]) -> list[TextTable]:
         effects, test, rows = _effects(fit), fit.options["test"], []
         for row in fit.details.snps:
-            effect = [text(own.estimate), interval(own)] if (own := effects.get(row.snp)) else []
+            effect = own.cells if (own := effects.get(row.snp)) else []
             rows.append([row.snp, row.counted_allele, f"{row.n:,}", *effect, p_text(fit.tests[row.snp].p)])
-        of_effects = [_label(fit), "95% interval"] if effects else []
+        of_effects = [_label(fit), "95% interval", *CORRECTED_HEADER] if effects else []
         notes = [f"The {_label(fit)} is {_CONTRASTS[test]} the allele."] if effects else []
         results = result_table(fit, "Tests and estimates" if effects else "Tests")
         results.notes.append("association allows for the number of SNPs and their LD; the SNPs' own p-values do not.")
@@ -89,4 +88,6 @@ class SingleSnpView(View):
             effects = additive * estimate, dominance * estimate
         risk = counted[snp] if counted[snp] in alleles else "others"
         methods = [{"name": fit.method, "test": test, "allele": risk}]
-        return replace(one_haplotype(fit, {snp: alleles}, risk, effects, methods), of_one_snp=True)
+        correction = correction_of(fit.estimates.get(snp), fit.corrected.get(snp))
+        draft = one_haplotype(fit, {snp: alleles}, risk, effects, methods, correction=correction)
+        return replace(draft, of_one_snp=True)

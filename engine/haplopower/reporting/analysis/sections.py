@@ -28,8 +28,6 @@ def _verdict(fits: list[Fit]) -> str:
     trait = best.trait.name
     found = [fit.regions[0] for fit in fits if fit.q is not None and fit.q <= LEVEL]
     value = f"p = {p_text(p)}".replace("= <", "<")
-    if check := best.context.permutation:
-        value += f"; {check.as_extreme} of {check.shuffles:,} shuffles of the trait did as well"
     if len(fits) == 1:
         return (
             f"The association of {trait} with {regions} is {'' if found else 'not '}significant at {LEVEL} ({value})."
@@ -41,11 +39,21 @@ def _verdict(fits: list[Fit]) -> str:
     return f"{said}. The strongest is {regions} ({value}; q = {p_text(best.q)})."
 
 
+def _shuffles(fit: Fit) -> str:
+    if (test := fit.context.permutation) is None:
+        return ""
+    within = f", within {test.strata:,} groups of people with like covariates," if test.strata > 1 else ""
+    return (
+        f"The permutation test gives p = {p_text(fit.tests['permutation'].p)}: {test.as_extreme} of "
+        f"{test.shuffles:,} shuffles of the trait{within} did as well."
+    )
+
+
 def answer_section(analysis: Analysis, shown: int) -> Section:
     """`shown` counts the fits that have a section of their own."""
     fits = by_evidence(analysis.fits)
     best = fits[0]
-    said = [" ".join(filter(None, [_verdict(fits), analysis.view.answer(best)]))]
+    said = [" ".join(filter(None, [_verdict(fits), analysis.view.answer(best)])), _shuffles(best)]
     if best.warnings:
         noun = "warnings" if len(best.warnings) > 1 else "warning"
         said.append(f"Before you quote it, read the {noun} of {listing(best.regions, 4)}.")
@@ -82,8 +90,8 @@ def _regions_table(view: View, fits: list[Fit]) -> TextTable:
         snps = [snp.snp for snp in fit.context.snp_quality]
         test = [p_text(fit.p), p_text(fit.q)] if tested else []
         remarks = [view.finding(fit), fit.status.replace("_", " ").removeprefix("regular")]
-        if tested and fit.p != fit.tests["association"].p:
-            remarks.append("p by permutation")
+        if "permutation" in fit.tests:
+            remarks.append(f"permutation p = {p_text(fit.tests['permutation'].p)}")
         place = [str(len(snps)), snps[0], snps[-1]]
         rows.append([fit.regions[0], *test, f"{fit.n:,}", *place, ", ".join(filter(None, remarks))])
     header = ["region", *(["p", "q"] if tested else []), "n", "SNPs", "from", "to", "finding"]

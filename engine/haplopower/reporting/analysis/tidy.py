@@ -11,11 +11,13 @@ from haplopower.analysis.run import Analysis
 from haplopower.analysis.supplement import Supplement
 from haplopower.genetics.two_locus import PAIR_FIELDS
 from haplopower.methods.results import Estimate, Fit, TestResult, as_json
+from haplopower.methods.selection import CORRECTED_FIELDS
 from haplopower.methods.showing import Rows, is_test, particulars, targets
 
+_CORRECTED = {field: f"corrected_{field}" for field in CORRECTED_FIELDS}
 _RESULTS = pa.schema(
     {"method": pa.string(), "region": pa.string(), "n": pa.int64(), "status": pa.string(), "target": pa.string()}
-    | dict.fromkeys((*Estimate.model_fields, *TestResult.model_fields), pa.float64())
+    | dict.fromkeys((*Estimate.model_fields, *TestResult.model_fields, *_CORRECTED.values()), pa.float64())
 )
 
 
@@ -30,6 +32,7 @@ def results_table(fits: list[Fit]) -> pa.Table:
         {"method": fit.method, "region": _region(fit), "n": fit.n, "status": fit.status, "target": name}
         | as_json(fit.estimates.get(name, {}))
         | as_json(fit.tests.get(name, {}))
+        | {_CORRECTED[field]: value for field, value in as_json(fit.corrected.get(name, {})).items()}
         for fit in fits
         for name in targets(fit)
     ]
