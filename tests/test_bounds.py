@@ -224,13 +224,15 @@ FILES = {  # people, alleles at each SNP, share of calls missing, covariates
 @pytest.mark.parametrize("case", FILES)
 def test_files(case, phased, binary, tmp_path):
     people, alleles, missing, covariates = FILES[case]
-    request = write_files(tmp_path, people, alleles, phased, missing, covariates, binary) | {"shuffles": 99}
+    request = write_files(tmp_path, people, alleles, phased, missing, covariates, binary)
     snps = [f"s{snp}" for snp in range(len(alleles))]
     accepted, refusals = set(), set()
     for label, (name, options) in VARIANTS.items():
         ways = [{"regions": {"a": snps}}, {"regions": {"a": snps[:1], "b": snps[1:]}}]
         if label == f"{name} {{}}":
             ways.append({"blocks": True})
+        if label == "haplotype_score {}":
+            ways.append(ways[0] | {"shuffles": 99})
         for way in ways:
             try:
                 haplopower.analyze(method=name, options=options, **request, **way)
