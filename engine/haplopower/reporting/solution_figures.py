@@ -33,7 +33,7 @@ def draw_search(words: Words, path: Path) -> list[Picture]:
     if not shown:
         return []
     rows = [shown[start : start + _COLUMNS] for start in range(0, len(shown), _COLUMNS)]
-    draw_panels(path, rows, [method.full_label for method in solved.record.methods])
+    draw_panels(path, rows, list(dict.fromkeys(label for _, label in labelled)))
     caption = (
         f"Power of the {name_of(solved.test)} at the values tried, with 95% Monte Carlo intervals. "
         "Each answer's interval is shaded."

@@ -31,7 +31,8 @@ from haplopower.study.solved import (
 _MOST_LISTED = 8
 MEANINGS = {
     NOT_REACHED: "even the largest value allowed falls short of the power.",
-    ALWAYS_REACHED: "even the smallest value allowed has the power.",
+    ALWAYS_REACHED: "even the smallest value allowed has the power. An inflated type I error, which is checked only "
+    "at an answer, can do that.",
     TOO_FLAT: "the power changes too little near the target to place it; it may level off below it.",
     FITS_FAILED: "too many fits gave no result to tell what the power needs.",
     NO_EFFECT: "the test's null is true in this scenario, so no sample has power.",
@@ -118,7 +119,8 @@ class Words:
             failed = f"{question.checked.row.failed:,} of its {question.checked.row.replicates:,} fits failed"
             notes.append(f"the check is over {MOST_ERRORS} standard errors from the target, and {failed}")
         if self.verdict(question) == INFLATED:
-            notes.append(f"type I error is inflated at alpha = {question.alpha:g}, so this understates what is needed")
+            inflated = f"type I error is inflated at alpha = {question.alpha:g}"
+            notes.append(f"{inflated}, so the plain answer understates what is needed")
         elif self.verdict(question) == UNCHECKED[INFLATED]:
             notes.append("type I error looks high, which was not checked on fresh null data sets")
         if (null := question.check.null) and not measured_level(question.check):
