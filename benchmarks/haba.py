@@ -14,7 +14,8 @@ from common import Effort, Spread, Table, run, timed
 from haplopower.genetics.rule_codes import encode_rule
 from haplopower.genetics.rules import Rule
 from haplopower.methods.haba.fitness import Criterion, Sample, pack, score_rule
-from haplopower.methods.haba.search import criterion_of, labels_of
+from haplopower.methods.haba.search import criterion_of
+from haplopower.methods.haba.statuses import labels_of
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import routine
 from haplopower.simulation.recipe import Recipe
@@ -124,7 +125,7 @@ def _fitness(effort: Effort) -> Table:
     keys = {"model": "boolean", "regions": 100, "haplotypes_per_region": 7, "markers": 4, "penetrance": 0.8}
     simulator = Recipe.of("boolean", keys).build(keys | {"cases": CASES, "controls": CONTROLS}, [], Path())
     batch, rules = simulator.draw(1, 0, 1), simulator.effect.true_rules(2, 0, 300)
-    sample = pack(batch.alleles[0], np.full(100, 7), labels_of(batch.trait[0]), False)
+    sample = pack(batch.alleles[0], np.full(100, 7), labels_of(batch.trait[0]), 0.0)
     arguments = (sample, criterion_of(False, 100, CASES + CONTROLS), np.array([encode_rule(rule) for rule in rules]))
     for name, prepare in (("looking haplotypes up", numpy_by_haplotype), ("tuned, on bits", numpy_by_bits)):
         peer = prepare(batch.alleles[0], rules)

@@ -135,4 +135,7 @@ def test_a_rule_beyond_the_limits_of_the_search():
 def test_a_method_that_ignores_a_confounder_says_so(name):
     study = btn_study(methods=[{"name": name}]) | {"covariate": [{"name": "age", "effect": 0.5, "per_copy": 0.3}]}
     said = plan_study(read_study(study)).record.scenarios[0].cautions
-    assert any("does not adjust for age," in text for text in said) == (name in ("haba", "cart_bn"))
+    assert not any("does not adjust" in text for text in said)
+    if name in ("haba", "cart_bn"):
+        study["method"][0]["p_value"] = "classical"
+        assert "does not adjust for age," in " ".join(plan_study(read_study(study)).record.scenarios[0].cautions)

@@ -1,5 +1,5 @@
 import math
-from functools import cache
+from functools import cache, partial
 from graphlib import TopologicalSorter
 from itertools import combinations, permutations
 
@@ -13,6 +13,8 @@ from gene_support import drawn, gene_batch, latent_study, parts_of, reference_ba
 from haplopower.errors import InputError
 from haplopower.methods.cart_bn.method import CartBn
 from support import details_of, read_reference, reference_cases, row_of
+
+classical = partial(CartBn, p_value="classical")
 
 
 def naive_leaves(codes, trait, depth_rule, rows, number=1):
@@ -63,13 +65,13 @@ def parents_of(network):
 def test_agrees_with_rpart_and_deal(case):
     columns, expected = read_reference(case)
     batch = reference_batch(columns)
-    details = details_of(CartBn(), batch, 1)
+    details = details_of(classical(), batch, 1)
     for gene, tree in expected["trees"].items():
         assert details["trees"][gene]["leaf_of_row"] == tree["leaf_of_row"]
         for ours, theirs in zip(details["trees"][gene]["nodes"], tree["nodes"], strict=True):
             assert {key: ours[key] for key in theirs} == approx(theirs, abs=1e-9)
     assert details["network"]["levels"] == expected["network"]["levels"]
-    for prior, method in (("default_prior", CartBn()), ("larger_prior", CartBn(prior_size=200))):
+    for prior, method in (("default_prior", classical()), ("larger_prior", classical(prior_size=200))):
         if theirs := expected["network"][prior]:
             ours, scores = details_of(method, batch, 1), {dag["dag"]: dag["score"] for dag in theirs["dags"]}
             assert ours["network"]["imaginary_sample_size"] == theirs["imaginary_sample_size"]
@@ -80,7 +82,7 @@ def test_agrees_with_rpart_and_deal(case):
 @pytest.mark.parametrize("replicate", range(4))
 def test_an_unpruned_tree_is_the_naive_one(replicate):
     genes, trait, _ = parts_of(drawn(latent_study((6,), 200, population={"snp_type": "count"}), 1, replicate))
-    details = details_of(CartBn(cp=0, min_split=12, min_leaf=5, coding="genotype"), gene_batch(genes, trait), 1)
+    details = details_of(classical(cp=0, min_split=12, min_leaf=5, coding="genotype"), gene_batch(genes, trait), 1)
     assert dict(enumerate(details["trees"]["g1"]["leaf_of_row"])) == naive_leaves(
         genes["g1"], trait, (12, 5), np.arange(200)
     )
@@ -92,7 +94,7 @@ def test_the_search_finds_the_best_network_of_any_order(binary):
     genes, trait, _ = parts_of(drawn(study))
     trait = (trait > 0) * 1.0 if binary else trait
     batch = gene_batch(genes, trait)
-    details, score = details_of(CartBn(cp=1), batch, 1), naive_scorer(np.vstack(list(genes.values())), trait, binary)
+    details, score = details_of(classical(cp=1), batch, 1), naive_scorer(np.vstack(list(genes.values())), trait, binary)
     best = max(
         sum(
             max(score(node, own) for size in range(k + 1) for own in combinations(sorted(order[:k]), size))
@@ -103,13 +105,13 @@ def test_the_search_finds_the_best_network_of_any_order(binary):
     )
     assert details["score"] == approx(best, abs=1e-8)
     assert sum(map(score, range(5), parents_of(details["network"]))) == approx(best, abs=1e-8)
-    scores = CartBn(cp=1).fit(batch, 1, 0).scores
+    scores = classical(cp=1).fit(batch, 1, 0).scores
     assert [gene for gene in genes if scores[gene, "link_rate"][0]] == sorted(details["network"]["linked"]) != []
 
 
 def test_the_greedy_search_ends_where_no_arc_gains():
     genes, trait, _ = parts_of(drawn(latent_study((13,), 60)))
-    details = details_of(CartBn(cp=1), gene_batch(genes, trait), 1)
+    details = details_of(classical(cp=1), gene_batch(genes, trait), 1)
     parents, score = parents_of(details["network"]), naive_scorer(genes["g1"], trait, False)
     order = list(TopologicalSorter(dict(enumerate(parents))).static_order())
     assert details["status"] == "greedy_search"
@@ -122,17 +124,18 @@ def test_the_greedy_search_ends_where_no_arc_gains():
 def test_covariates_are_ignored_aloud_or_regressed_out():
     genes, trait, z = parts_of(drawn(latent_study(n=300)))
     batch, slope = gene_batch(genes, trait, z), np.polyfit(z[0], trait, 1)[0]
-    ignoring, using = details_of(CartBn(), batch, 1), details_of(CartBn(use_covariates=True), batch, 1)
+    ignoring, using = details_of(classical(), batch, 1), details_of(classical(use_covariates=True), batch, 1)
     assert "not used: z1" in ignoring["warnings"][0]
-    assert ignoring["score"] == details_of(CartBn(), gene_batch(genes, trait), 1)["score"]
-    assert using["score"] == approx(details_of(CartBn(), gene_batch(genes, trait - slope * z[0]), 1)["score"])
+    assert ignoring["score"] == details_of(classical(), gene_batch(genes, trait), 1)["score"]
+    assert using["score"] == approx(details_of(classical(), gene_batch(genes, trait - slope * z[0]), 1)["score"])
     with pytest.raises(InputError, match="continuous trait"):
-        CartBn(use_covariates=True).outputs(gene_batch(genes, trait > 0, z).layout)
-    assert details_of(CartBn(prior_size=1), batch, 1)["status"] == "prior_too_small"
+        classical(use_covariates=True).outputs(gene_batch(genes, trait > 0, z).layout)
+    assert details_of(classical(prior_size=1), batch, 1)["status"] == "prior_too_small"
 
 
-def test_a_study_reports_links_with_and_without_an_effect_and_no_power(tmp_path):
-    summary = haplopower.run(latent_study(n=300, method="cart_bn"), tmp_path, replicates=500, jobs=1, report=False)
+def test_a_classical_study_reports_links_with_and_without_an_effect_and_no_power(tmp_path):
+    study = latent_study(n=300, method={"name": "cart_bn", "p_value": "classical"})
+    summary = haplopower.run(study, tmp_path, replicates=500, jobs=1, report=False)
     linked, false = (row_of(summary, target="g1", measure=m)["value"] for m in ("link_rate", "null_link_rate"))
     assert linked > 0.9 and 0 < false < 0.5
     assert not {"power", "type1_error"} & set(summary["measure"].to_pylist())

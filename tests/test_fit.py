@@ -54,14 +54,14 @@ def p_of(*arguments, **keys):
 def test_arrays_give_what_analyze_gives_on_the_file_and_are_left_as_they_were(method, gappy, tmp_path):
     genotypes, trait, covariates = gappy
     options, given = QUICK.get(method, {}), copy.deepcopy(gappy)
-    if method in ("haba", "cart_bn", "haplotype_em"):
+    if method == "haplotype_em":
         covariates = None
     found = fit(method, genotypes, trait, covariates, **options)
     keys = {"covariates": [] if covariates is None else ["z1"], "regions": {"g1": SNPS}, "options": options}
     table = haplopower.analyze(write(tmp_path / "data.csv", *gappy), method, "y", **keys)
     (expected,) = json.loads(table.schema.metadata[b"fits"])
     assert results(found) == results(expected) and found.n < len(trait)
-    assert (found.p is not None) == ("association" in found.tests) == (method not in ("cart_bn", "haplotype_em"))
+    assert (found.p is not None) == ("association" in found.tests) == (method != "haplotype_em")
     assert all(np.array_equal(*pair, equal_nan=True) for pair in zip(gappy, given, strict=True))
 
 

@@ -23,7 +23,7 @@ from haplopower.methods.sem.method import Sem
 from haplopower.methods.view import view_of
 from support import FIVE_SNPS, THREE_SNPS, btn_study, details_of, row_of
 
-METHODS = [Sem(), Mem(draws=200), CartBn(use_covariates=True)]
+METHODS = [Sem(), Mem(draws=200), CartBn(permutations=99)]
 each_method = pytest.mark.parametrize("method", METHODS, ids=["sem", "mem", "cart_bn"])
 
 
@@ -57,7 +57,8 @@ def test_groups_are_the_distinct_genotypes_in_order(snps, n, seed):
 
 @each_method
 def test_classically_people_with_missing_data_are_left_out_and_named(method):
-    method = method.model_copy(update={"p_value": "classical"})
+    options = {"use_covariates": True} if isinstance(method, CartBn) else {}
+    method = method.model_copy(update={"p_value": "classical"} | options)
     genes, trait, z = parts_of(drawn(latent_study((3, 3), 300)))
     kept = np.delete(np.arange(300), [4, 9, 20, 21])
     complete = gene_batch({gene: rows[:, kept] for gene, rows in genes.items()}, trait[kept], z[:, kept])

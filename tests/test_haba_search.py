@@ -23,7 +23,8 @@ from haplopower.methods.haba.crossing import cross, group_people, new_block, new
 from haplopower.methods.haba.fitness import pack, score_rule
 from haplopower.methods.haba.haplotypes import call_haplotypes
 from haplopower.methods.haba.method import Haba
-from haplopower.methods.haba.search import Search, criterion_of, labels_of
+from haplopower.methods.haba.search import Search, criterion_of
+from haplopower.methods.haba.statuses import Statuses, labels_of
 
 SEEDS, GAPS = st.integers(0, 2**32), st.sampled_from([0.0, 0.0, 0.2, 0.7])
 DEFAULT, PAPER = Haba(permutations=0), Haba(search="ga", penalty="none", permutations=0)
@@ -49,7 +50,7 @@ def naive_score(rule, people, is_case, counts, penalised):
 @given(SEEDS, st.lists(st.integers(2, 8), min_size=1, max_size=5), st.integers(1, 10), GAPS, st.booleans())
 def test_bitset_fitness_is_the_naive_one(seed, counts, size, missing, penalised):
     rng, people, is_case = generated(seed, counts, missing)
-    sample = pack(people, np.array(counts), labels_of(is_case), penalised)
+    sample = pack(people, np.array(counts), labels_of(is_case), float(penalised))
     criterion, rule = criterion_of(penalised, len(counts), len(is_case)), random_rule(rng, counts, size)
     score, _ = score_rule(sample, criterion, encode_rule(rule), np.empty((3, len(sample.everyone)), np.uint64))
     assert score == pytest.approx(naive_score(rule, people, is_case, counts, penalised), abs=1e-7)
@@ -70,7 +71,7 @@ def test_the_search_of_one_and_two_markers_is_brute_force(seed, counts, missing,
                 score = naive_evidence(outcome, counted, is_case, penalised) - penalised * naive_cost(chosen, counts)
                 best[len(chosen)] = max(best[len(chosen)], score)
     calls = call_haplotypes(batch_from(people[None], is_case[None]), 8, 0.0, 0.5)
-    found = Search(penalised, 2, None).run(calls, FIRST, labels_of(is_case[None]), 0, FIRST)
+    found = Search(penalised, 2, None).run(calls, FIRST, Statuses(labels_of(is_case[None])), 0, FIRST)
     assert found.scores[0, 1:] == pytest.approx([best[1], best[2]], abs=1e-5)
 
 
@@ -124,7 +125,7 @@ def test_pairs_are_exact_where_no_single_marker_points_at_them(penalised, case_s
         else:
             evidence = np.abs(cases * controls.max() - controls * cases.max())
         calls = call_haplotypes(batch_from(people[None], is_case[None]), 8, 0.0, 0.5)
-        found = Search(penalised, 2, None).run(calls, FIRST, labels_of(is_case[None]), 0, FIRST)
+        found = Search(penalised, 2, None).run(calls, FIRST, Statuses(labels_of(is_case[None])), 0, FIRST)
         idle = hits + false_alarms == true.sum(axis=1)
         scores = (evidence[hits, false_alarms] - penalised * cost)[~(idle | idle.T)]
         assert found.scores[0, 2] == pytest.approx(scores.max(), abs=1e-5)
@@ -135,7 +136,7 @@ def test_each_rule_found_has_the_score_and_size_that_are_reported(seed, missing,
     counts = [3, 2, 5, 4]
     _, people, is_case = generated(seed, counts, missing)
     calls = call_haplotypes(batch_from(people[None], is_case[None]), 8, 0.0, 0.5)
-    found = Search(penalised, WIDTH - 1, halt_after).run(calls, FIRST, labels_of(is_case[None]), seed, FIRST)
+    found = Search(penalised, WIDTH - 1, halt_after).run(calls, FIRST, Statuses(labels_of(is_case[None])), seed, FIRST)
     for size in np.flatnonzero(np.isfinite(found.scores[0])):
         codes = found.rules[0, size]
         rule = decode_rule(codes, lambda region: list(range(counts[region])))

@@ -158,7 +158,7 @@ def test_a_rate_is_never_rounded_up_to_the_target():
 
 
 def test_a_link_rate_is_never_power(tmp_path):
-    study = read_study("latent_table1").keys | {"method": [{"name": "cart_bn"}]}
+    study = read_study("latent_table1").keys | {"method": [{"name": "cart_bn", "p_value": "classical"}]}
     results, levels = judged(study, tmp_path, 5)
     paragraph = answer.grant_paragraph(results, levels)
     assert "link rate" in paragraph and re.findall(r"\w+ power", paragraph) == ["not power"]

@@ -158,7 +158,9 @@ def _fill_batch(codes: Bytes, thirds: Bytes, starts: Ints) -> None:
             _mark(codes[r, row] if row < snps else thirds[r, row - snps], sets[row])
         for word in sets[:snps].ravel():
             digest = scramble(digest ^ word)
-        seed(state, np.int64(digest), people)  # by the calls alone: every method and every trait gets the same fill
+        seed(
+            state, int(np.int64(digest)), people
+        )  # by the calls alone: every method and every trait gets the same fill
         wanted = _typed_in_every_gene(codes[r], starts)
         for snp in range(snps):
             _fill_snp(codes[r], thirds[r], sets, snp, wanted, state)

@@ -8,6 +8,7 @@ import numpy as np
 from haplopower.errors import listing
 from haplopower.genetics.coding import code_snps
 from haplopower.genetics.data import Batch
+from haplopower.genetics.outcomes import Fits
 from haplopower.methods.genes import GeneMethod
 from haplopower.methods.results import Details, Estimate, Fit, Result, TestResult, fit_of
 
@@ -28,9 +29,13 @@ class GeneModel(Result):
 G = TypeVar("G", bound=GeneDetails)
 
 
-def gene_fit(method: GeneMethod, batch: Batch, key: int, details: G, use_covariates: bool = True) -> Fit[G]:
+def gene_fit(method: GeneMethod, batch: Batch, key: int, details: G) -> Fit[G]:
+    return described(method, batch, method.fit(batch, key, 0), details, use_covariates=True)
+
+
+def described(method: GeneMethod, batch: Batch, fits: Fits, details: G, use_covariates: bool) -> Fit[G]:
     """It fills in the fields of `GeneDetails`."""
-    fit = fit_of(method, batch, method.fit(batch, key, 0), details)
+    fit = fit_of(method, batch, fits, details)
     coded, loci = code_snps(batch, method.coding), batch.layout.loci
     uncalled = coded.codes[0] < 0
     gaps = (method.codes(batch)[0] < 0).any(axis=0) | ~np.isfinite(batch.trait[0])

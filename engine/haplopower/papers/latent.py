@@ -125,7 +125,7 @@ def _figure_5(runs: dict[str, Results], folder: Path) -> Picture:
         plan = plan_study(read_study(results.record.study))
         designs = [plan.designs[scenario.key] for scenario in plan.record.scenarios]
         batches = [design.simulator.draw(design.stream, 0, 1) for design in designs]
-        networks = [examine(CartBn.parse({}), batch, 0).details.network for batch in batches]
+        networks = [examine(CartBn.parse({"p_value": "classical"}), batch, 0).details.network for batch in batches]
         rows.append({f"{letter}: Table {table}, row {k}": own for k, own in enumerate(networks, 1) if own})
     draw_networks(folder / "figure5.png", rows)
     caption = (

@@ -193,7 +193,9 @@ class _Subject:
         return f"{self.name} has no {name_of(name)}{where}."
 
     def untested(self) -> Iterator[str]:
-        """No level holds these rates, so they are no power."""
+        """Of a method without a test. No level holds these rates, so they are no power."""
+        if self.entries[0].outputs.tests:
+            return
         for target, measure in self.entries[0].paired_rates():
             if found := [own for own in found_in(self.entries, target, measure) if not own.row.mostly_failed]:
                 yield f"{self.name}'s {measure.replace('_rate', ' rate')} for {target} was {self._spread(found)}."

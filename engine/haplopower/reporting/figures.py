@@ -158,7 +158,7 @@ def _estimate_figures(results: Results) -> Iterator[_Figure]:
 
 
 def _rate_figure(results: Results) -> _Figure:
-    """Rates that no test holds to a level, each over its own without a genetic effect."""
+    """Rates that are not those of a test, each over its own without a genetic effect."""
     rows = [
         Quantity(target, name, f"{name.replace('_', ' ').capitalize()}: {target}")
         for target, measure in dict.fromkeys(pair for entry in results.entries for pair in entry.paired_rates())

@@ -221,7 +221,8 @@ def significant_table(results: Results, name: str) -> TextTable:
 def score_table(results: Results) -> TextTable:
     names = list(dict.fromkeys((row.target, row.measure) for entry in results.entries for row in entry.scores()))
     rows = [(entry, [with_error(entry.get(*name)) for name in names]) for entry in results.entries if entry.scores()]
-    paired = dict.fromkeys(name.replace("_", " ") for outputs in results.record.outputs for name in outputs.null_rates)
+    untested = [outputs for outputs in results.record.outputs if not outputs.tests]
+    paired = dict.fromkeys(name.replace("_", " ") for outputs in untested for name in outputs.null_rates)
     notes = [
         f"The {name} is not power: nothing holds the null {name}, without a genetic effect, at alpha."
         for name in paired

@@ -14,7 +14,10 @@ from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.numerics.jit import kernel, routine
 
 STATUSES = ("exact_search", "greedy_search")
-FAILURES = DATA_FAILURES | {"prior_too_small": "prior_size must exceed the nodes' number of joint levels"}
+FAILURES = DATA_FAILURES | {
+    "prior_too_small": "prior_size must exceed the nodes' number of joint levels",
+    "not_converged": "the regression of status on the covariates did not converge",
+}
 _EXACT, _GREEDY, _FIRST_FAILURE = range(len(STATUSES) + 1)
 _PRIOR_TOO_SMALL = _FIRST_FAILURE + len(DATA_FAILURES)
 LEAVES = -1
@@ -30,10 +33,11 @@ class Nodes(NamedTuple):
 
 
 @routine
-def _collapse(sample: Sample, binary: bool) -> tuple[Groups, Labels]:
+def _collapse(sample: Sample, weights: Floats, binary: bool) -> tuple[Groups, Labels]:
     """The one pass over people. A binary trait is 0 and 1, and follows the SNPs among the codes.
 
-    A continuous trait is centred, and less the fit of any covariates that the sample has.
+    A continuous trait is centred, and less the fit of any covariates that the sample has. `weights` are those of the
+    sample's people, or there are none.
     """
     trait, codes, snps = trait_residuals(sample), sample.codes, len(sample.codes)
     if binary:
@@ -45,10 +49,10 @@ def _collapse(sample: Sample, binary: bool) -> tuple[Groups, Labels]:
                 codes[snp, i] = sample.codes[snp, i]
     groups, labels = distinct(codes)
     for i in range(len(trait)):
-        group, value = labels[i], trait[i]
-        groups.sums[group, COUNT] += 1.0
-        groups.sums[group, TOTAL] += value
-        groups.sums[group, SQUARES] += value * value
+        group, value, weight = labels[i], trait[i], weights[i] if len(weights) else 1.0
+        groups.sums[group, COUNT] += weight
+        groups.sums[group, TOTAL] += weight * value
+        groups.sums[group, SQUARES] += weight * value * value
     return groups, labels
 
 
@@ -99,9 +103,11 @@ def _nodes(groups: Groups, starts: Ints, binary: bool, limits: Limits, prior_siz
 
 
 @routine
-def _fit(sample: Sample, starts: Ints, binary: bool, limits: Limits, prior_size: float) -> tuple[int, Nodes, Ints]:
+def _fit(
+    sample: Sample, weights: Floats, starts: Ints, binary: bool, limits: Limits, prior_size: float
+) -> tuple[int, Nodes, Ints]:
     """The status, the nodes, and each one's parents."""
-    nodes = _nodes(_collapse(sample, binary)[0], starts, binary, limits, prior_size)
+    nodes = _nodes(_collapse(sample, weights, binary)[0], starts, binary, limits, prior_size)
     if len(nodes.gene) == 0:
         return _FIRST_FAILURE + NO_VARIATION, nodes, nodes.gene
     if math.isnan(nodes.table.prior_squares):
@@ -110,19 +116,21 @@ def _fit(sample: Sample, starts: Ints, binary: bool, limits: Limits, prior_size:
 
 
 @kernel
-def fit_tree(sample: Sample, first: int, stop: int, binary: bool, limits: Limits) -> tuple[Tree, Labels, Labels]:
+def fit_tree(
+    sample: Sample, weights: Floats, first: int, stop: int, binary: bool, limits: Limits
+) -> tuple[Tree, Labels, Labels]:
     """The tree of these SNPs, each group's leaf, and each person's group."""
-    groups, labels = _collapse(sample, binary)
+    groups, labels = _collapse(sample, weights, binary)
     tree, leaves = grow(groups.codes[first:stop], groups.sums, binary, limits)
     return tree, leaves, labels
 
 
 @kernel
 def fit_network(
-    sample: Sample, starts: Ints, binary: bool, limits: Limits, prior_size: float
+    sample: Sample, weights: Floats, starts: Ints, binary: bool, limits: Limits, prior_size: float
 ) -> tuple[int, Nodes, Ints]:
     """For Python to call. Were `fit_batch` to call this, a study would compile it all twice."""
-    return _fit(sample, starts, binary, limits, prior_size)
+    return _fit(sample, weights, starts, binary, limits, prior_size)
 
 
 @kernel
@@ -130,6 +138,7 @@ def fit_batch(
     codes: Bytes,
     trait: Floats,
     covariates: Floats,
+    weights: Floats,
     starts: Ints,
     binary: bool,
     limits: Limits,
@@ -144,7 +153,9 @@ def fit_batch(
         status[r] = _FIRST_FAILURE + sample.failure
         if sample.failure != FINE:
             continue
-        status[r], nodes, parents = _fit(sample, starts, binary, limits, prior_size)
+        status[r], nodes, parents = _fit(
+            sample, weights[r, : sample.codes.shape[1]], starts, binary, limits, prior_size
+        )
         if status[r] >= _FIRST_FAILURE:
             continue
         count = len(nodes.gene)

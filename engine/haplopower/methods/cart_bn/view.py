@@ -6,7 +6,7 @@ from haplopower.errors import listing
 from haplopower.methods.cart_bn.details import CartDetails, Network, Tree, examine
 from haplopower.methods.gene_view import GeneView, by_gene, coding_table, counted_rows
 from haplopower.methods.results import Fit
-from haplopower.methods.showing import Rows, text
+from haplopower.methods.showing import Rows, p_text, text
 from haplopower.pages.page import Picture, TextTable
 
 
@@ -27,28 +27,64 @@ def _arcs(network: Network, trait: str) -> list[list[str]]:
     return [[trait if name == network.trait else name for name in arc] for arc in network.arcs]
 
 
+def _dropped(network: Network) -> str:
+    """To follow another sentence."""
+    if not network.unsupported_arcs:
+        return ""
+    return f" Arcs at the trait that the test does not support are left out ({len(network.unsupported_arcs)})."
+
+
+def _genes_table(fit: Fit[CartDetails], network: Network) -> TextTable:
+    columns, notes = {"gene": fit.regions}, []
+    if adjusted := fit.details.adjusted_p:
+        columns["p"] = [p_text(fit.tests[gene].p) for gene in fit.regions]
+        if len(adjusted) > 1:
+            columns["p, allowing for all genes"] = [p_text(p) for p in adjusted.values()]
+        permutations = fit.options["permutations"]
+        notes.append(
+            f"p is that of the gene's best tree, from up to {permutations:,} permutations, so it is never below "
+            f"{p_text(1 / (permutations + 1))}. A gene is linked if the best network has its arc, and its last p is "
+            f"at most {fit.options['link_alpha']:g}."
+        )
+    columns[f"linked to {fit.trait.name}"] = ["yes" if gene in network.linked else "no" for gene in fit.regions]
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    return TextTable(f"Genes and {fit.trait.name}", list(columns), rows, notes)
+
+
 class CartBnView(GeneView):
     words = "a tree for each gene, then a Bayesian network"
     examine = staticmethod(examine)
 
     def answer(self, fit: Fit[CartDetails]) -> str:
-        if fit.details.network is None:
+        details, trait = fit.details, fit.trait.name
+        if (network := details.network) is None:
             return ""
-        linked = listing(fit.details.network.linked) or "no gene"
-        return f"The best network links {linked} to {fit.trait.name}. That is no test: links often arise by chance."
+        linked = listing(network.linked) or "no gene"
+        if not details.adjusted_p:
+            return f"The best network links {linked} to {trait}. That is no test: links often arise by chance."
+        if not details.significant:
+            return f"No gene is linked to {trait}."
+        said = [f"The test and the best network link {linked} to {trait}."] if network.linked else []
+        if without_arc := [gene for gene in details.significant if gene not in network.linked]:
+            said.append(f"The test finds {listing(without_arc)}, which the best network does not join to {trait}.")
+        return " ".join(said)
+
+    def summary(self, fit: Fit[CartDetails]) -> list[str]:
+        if not fit.details.adjusted_for or fit.details.network is None:
+            return []
+        how = "Means are of the trait with their effects taken out."
+        if fit.details.binary:
+            how = "Shares of cases are with cases and controls weighted to be alike in them."
+        return [f"These covariates are allowed for: {listing(fit.details.adjusted_for)}. {how}"]
 
     def tables(self, fit: Fit[CartDetails]) -> list[TextTable]:
-        details, trait = fit.details, fit.trait.name
-        tables = [coding_table(fit), *(_tree_table(gene, tree, details.binary) for gene, tree in details.trees.items())]
+        details = fit.details
+        trees = [_tree_table(gene, tree, details.binary) for gene, tree in details.trees.items()]
         if (network := details.network) is None:
-            return tables
-        genes = [[gene, "yes" if gene in network.linked else "no"] for gene in fit.regions]
-        caution = "An arc's direction does not show what causes what."
-        return [
-            *tables,
-            TextTable("Network", ["gene", f"linked to {trait}"], genes, [f"Log score {details.score:.2f}."]),
-            TextTable("Arcs", ["from", "to"], _arcs(network, trait), [caution]),
-        ]
+            return [coding_table(fit), *trees]
+        note = f"Log score {details.score:.2f}. An arc's direction does not show what causes what.{_dropped(network)}"
+        arcs = TextTable("Arcs", ["from", "to"], _arcs(network, fit.trait.name), [note])
+        return [coding_table(fit), _genes_table(fit, network), *trees, arcs]
 
     def pictures(self, fit: Fit[CartDetails], stem: Path) -> list[Picture]:
         from haplopower.methods.cart_bn.figures import draw_network, draw_trees
@@ -59,10 +95,11 @@ class CartBnView(GeneView):
         path = stem.with_name(f"{stem.name}_network.png")
         draw_network(path, details.network, f"Log score {details.score:.2f}", fit.trait.name)
         caption = "The best network. A shaded gene stands for its tree's leaves; one with no split appears as its SNPs."
-        pictures = [Picture(path, caption)]
+        pictures = [Picture(path, caption + _dropped(details.network))]
         if split := {gene: tree for gene, tree in details.trees.items() if len(tree.nodes) > 1}:
             draw_trees(path := stem.with_name(f"{stem.name}_trees.png"), split, details.binary)
-            pictures.insert(0, Picture(path, "The tree of each gene that splits. A branch shows the SNP's codes."))
+            caption = "The tree of each gene that splits. A branch shows the SNP's codes. A split is no test."
+            pictures.insert(0, Picture(path, caption))
         return pictures
 
     def rows(self, fit: Fit[CartDetails]) -> dict[str, Rows]:

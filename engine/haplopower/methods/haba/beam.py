@@ -131,7 +131,7 @@ def _settle_ties(sample: Sample, criterion: Criterion, counts: Ints, rule: Ints,
 
 @routine
 def _search(haplotypes: Bytes, counts: Ints, labels: Bytes, criterion: Criterion, found: Found, search: int) -> None:
-    sample, most = pack(haplotypes, counts, labels, criterion.penalised), 0
+    sample, most = pack(haplotypes, counts, labels, criterion.price), 0
     for count in counts:
         most = max(most, count)
     bitsets = np.empty((4, len(sample.everyone)), np.uint64)

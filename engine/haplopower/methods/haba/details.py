@@ -5,13 +5,13 @@ import numpy as np
 from haplopower.errors import listing
 from haplopower.genetics.data import MISSING, Batch
 from haplopower.genetics.phasing import PHASED, TOO_MANY_PAIRS, UNCALLED_SNP
-from haplopower.methods.haba.fitness import ONE_CASE
+from haplopower.methods.haba.fitness import CASE, CONTROL
 from haplopower.methods.haba.haplotypes import Calls
 from haplopower.methods.haba.method import Haba
 from haplopower.methods.haba.ranking import Found
 from haplopower.methods.haba.search import accuracy, readable_rule
 from haplopower.methods.results import LEVEL, Details, Fit, Number, Result, fit_of
-from haplopower.numerics.arrays import Floats
+from haplopower.numerics.arrays import Bytes, Floats
 from haplopower.numerics.random import stream_key
 
 _FOLDS = 10  # unless the option says otherwise
@@ -47,6 +47,7 @@ class ChosenRule(Details, Rule):
     p: Number
     permutations: int
     folds: int
+    adjusted_for: list[str] = []  # with any, sensitivity and specificity are among weighted people
     iterations: int | None = None  # of the genetic algorithm
 
 
@@ -57,13 +58,14 @@ class NoRule(Details):
     iterations: int | None = None
 
 
-def _rule(calls: Calls, found: Found, size: int, statistic: float, held_out: Floats) -> Rule:
+def _rule(calls: Calls, labels: Bytes, found: Found, size: int, statistic: float, held_out: Floats) -> Rule:
     leaning, sensitivity, specificity = map(float, accuracy(found.tallies[0, size]))
     rule, for_cases = readable_rule(calls, 0, found.rules[0, size], bool(leaning))
     regions = [region.name for region in calls.layout.regions]
     names = {region: calls.names(0, region)[: len(calls.haplotype_classes(0, region))] for region in rule.regions}
     words, dual_words = rule.words(for_cases, regions, names)
-    cases, controls = divmod(int(found.tallies[0, size, 1]), ONE_CASE)
+    typed = rule.typed(calls.classes[0])
+    cases, controls = (int(np.count_nonzero(typed & (labels == group))) for group in (CASE, CONTROL))
     return Rule(
         rule=rule.text(),
         predicts="case" if for_cases else "control",
@@ -84,7 +86,7 @@ def _rule(calls: Calls, found: Found, size: int, statistic: float, held_out: Flo
     )
 
 
-def _data_warnings(batch: Batch, calls: Calls) -> list[str]:
+def _data_warnings(method: Haba, batch: Batch, calls: Calls) -> list[str]:
     layout, counts = calls.layout, calls.counts[0]
     names = np.array([region.name for region in layout.regions])
     pooled = np.count_nonzero(calls.class_of[0] >= 0, axis=1) > counts
@@ -107,7 +109,9 @@ def _data_warnings(batch: Batch, calls: Calls) -> list[str]:
         how: names[inferred],
         "Rare haplotypes are pooled at": names[pooled],
         "People whose haplotypes are missing or unsure are left out of the rules that use": gaps,
-        "HABA does not adjust for covariates, and ignores": layout.covariates,
+        "The classical search does not adjust for covariates, and ignores": layout.covariates
+        if method.is_classical
+        else (),
     }
     return [f"{start}: {listing(map(str, items))}." for start, items in sentences.items() if len(items)]
 
@@ -124,18 +128,22 @@ def _rule_warnings(method: Haba, chosen: ChosenRule) -> list[str]:
 
 
 def examine(method: Haba, batch: Batch, key: int) -> Fit[ChosenRule | NoRule]:
-    calls, labels = method.prepare(batch)
-    found, statistics = method.run(calls, labels, key, 0)
+    calls, statuses, unfitted = method.prepare(batch)
+    found, statistics = method.run(calls, statuses, key, 0)
     folds, own_key = method.folds or _FOLDS, stream_key(key, 0)
-    p, done = method.own_test(calls, 0, labels, statistics[0, 0], own_key)
-    fits = method.fits(batch, calls, labels, found, statistics[:, 0], np.array([p]), [own_key])
+    p, done = method.own_test(calls, 0, statuses, statistics[0, 0], own_key)
+    fits = method.fits(batch, calls, statuses, unfitted, found, statistics[:, 0], np.array([p]), [own_key])
     fit: Fit[ChosenRule | NoRule] = fit_of(method, batch, fits, NoRule(sensitivity=None, specificity=None, folds=folds))
-    fit.warnings += _data_warnings(batch, calls)
+    fit.warnings += _data_warnings(method, batch, calls)
     if not np.isnan(statistics[0, 0]):
-        held_out = method.searcher.held_out(calls, 0, labels, folds, own_key)
+        held_out = method.searcher.held_out(calls, 0, statuses, folds, own_key)
         sizes = np.flatnonzero(~np.isnan(statistics[0])).tolist()
-        chosen, *by_size = (_rule(calls, found, size, statistics[0, size], held_out[size]) for size in sizes)
+        chosen, *by_size = (
+            _rule(calls, statuses.labels[0], found, size, statistics[0, size], held_out[size]) for size in sizes
+        )
         fit.details = ChosenRule(**dict(chosen), best_by_size=by_size, p=p, permutations=done, folds=folds)
+        if method.adjusts(batch.layout):
+            fit.details.adjusted_for = list(batch.layout.covariates)
         fit.choices["rule"] = chosen.rule  # in digits, which `rule_regions` explains
         fit.warnings += _rule_warnings(method, fit.details)
     if method.search == "ga":

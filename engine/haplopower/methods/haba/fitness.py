@@ -27,6 +27,7 @@ class Criterion(NamedTuple):
     shape_cost: Floats  # [markers, complements]
     margin: float  # what each marker of the chosen rule must add to the score
     x_log_x: Floats  # of 0, 1, 2, ... people
+    price: float  # of a unit of description length: 0 without a penalty, else the copies that stand for one person
 
 
 class Sample(NamedTuple):
@@ -51,7 +52,7 @@ def counts_of(group: int) -> tuple[int, int]:
 
 
 @routine
-def pack(haplotypes: Bytes, counts: Ints, labels: Bytes, penalised: bool) -> Sample:
+def pack(haplotypes: Bytes, counts: Ints, labels: Bytes, price: float) -> Sample:
     """From `haplotypes[region, 2, person]`, each region's number of them, and CASE, CONTROL or LEFT_OUT for each."""
     cases = controls = 0
     for label in labels:  # this loop and the next add booleans, since permuted labels would foil a branch
@@ -69,7 +70,7 @@ def pack(haplotypes: Bytes, counts: Ints, labels: Bytes, penalised: bool) -> Sam
     start, mask_cost = np.zeros(len(counts) + 1, np.int64), np.zeros(len(counts))
     for region in range(len(counts)):
         start[region + 1] = start[region] + (1 << counts[region])
-        mask_cost[region] = math.log(max(1, (1 << counts[region]) - 2)) if penalised else 0.0
+        mask_cost[region] = price * math.log(max(1, (1 << counts[region]) - 2))
     carriers, complete = np.zeros((start[-1], words), np.uint64), True
     for region in range(len(counts)):
         own = carriers[start[region] : start[region + 1]]

@@ -138,5 +138,5 @@ def genetic_search(
     state = np.empty(4, np.uint64)
     for search in range(len(which)):
         random.seed(state, key, counters[search])
-        sample = pack(haplotypes[which[search]], counts[which[search]], labels[search], criterion.penalised)
+        sample = pack(haplotypes[which[search]], counts[which[search]], labels[search], criterion.price)
         _evolve(state, sample, criterion, counts[which[search]], halt_after, found, search)

@@ -19,10 +19,11 @@ from haplopower.methods.haba.crossing import MOST_HAPLOTYPES
 from haplopower.methods.haba.failures import FAILURES, why_no_rule
 from haplopower.methods.haba.haplotypes import Calls, call_haplotypes
 from haplopower.methods.haba.ranking import Found
-from haplopower.methods.haba.search import SAME, Search, accuracy, labels_of, readable_rule
+from haplopower.methods.haba.search import SAME, Search, accuracy, readable_rule
+from haplopower.methods.haba.statuses import COPIES, Statuses, statuses_of
 from haplopower.methods.rarity import Rarity
 from haplopower.methods.shared.permutation import sequential_test, tail_share
-from haplopower.numerics.arrays import Bytes, Floats
+from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.random import stream_key
 from haplopower.settings import Whole
 
@@ -36,6 +37,7 @@ _PERMUTATIONS = {12: 4999, 50: 999, 150: 499, np.inf: 99}  # by the most regions
 
 
 class Haba(TestingMethod):
+    revision: ClassVar = 2
     view: ClassVar = "haplopower.methods.haba.view:HabaView"
     outcomes: ClassVar = (TraitType.BINARY,)
 
@@ -62,7 +64,7 @@ class Haba(TestingMethod):
     def outputs(self, layout: Layout) -> Outputs:
         self._check(layout)
         size = self._permutations(layout)
-        note = "the test does not adjust for the covariates" if layout.covariates else ""
+        note = "the test does not adjust for the covariates" if layout.covariates and self.is_classical else ""
         tests = {"association": Test(1 / (size + 1), size, note=note)} if size else {}
         return Outputs(_STATUSES, FAILURES, tests)
 
@@ -79,7 +81,15 @@ class Haba(TestingMethod):
             sentences.append(
                 f"pools {pooled}: max_haplotypes is {self.max_haplotypes}, and can be up to {MOST_HAPLOTYPES}."
             )
-        return sentences + unfitted_interaction(causes, "regions") + ignored_confounders(causes)
+        sentences += unfitted_interaction(causes, "regions")
+        return sentences + ignored_confounders(causes) if self.is_classical else sentences
+
+    def adjusts(self, layout: Layout) -> bool:
+        return bool(layout.covariates) and not self.is_classical
+
+    def _searched(self, layout: Layout) -> int:
+        """The most people that a search sees, with their copies."""
+        return COPIES * layout.people if self.adjusts(layout) else layout.people
 
     def _beyond_max_haplotypes(self, layout: Layout, causes: Causes) -> str:
         """In words, or nothing."""
@@ -100,7 +110,7 @@ class Haba(TestingMethod):
         possible = [coding_of(region).allele_counts.prod(dtype=float) for region in layout.regions]
         masks = sum(2 ** min(count, self.max_haplotypes) for count in possible)
         # The bitsets; and for the scan of pairs, each region's list of people and one block of rows.
-        size = (masks / 8 + 4 * len(possible) + max(128, 2 ** (self.max_haplotypes - 1))) * layout.people
+        size = (masks / 8 + 4 * len(possible) + max(128, 2 ** (self.max_haplotypes - 1))) * self._searched(layout)
         if size > _MOST_BYTES:
             raise InputError(
                 f"{len(layout.regions):,} regions of {layout.people:,} people may need {size / 1e9:.1f} GB, and the "
@@ -121,10 +131,11 @@ class Haba(TestingMethod):
         halt_after = (self.halt_after or _HALT_AFTER) if self.search == "ga" else None
         return Search(self.penalty == "mdl", self.max_markers, halt_after)
 
-    def prepare(self, batch: Batch) -> tuple[Calls, Bytes]:
+    def prepare(self, batch: Batch) -> tuple[Calls, Statuses, Ints]:
+        """The last is each data set's failure to fit the covariates, if any."""
         lowest = _RARITY.limit(self.min_frequency, batch.layout.people)
         calls = call_haplotypes(batch, self.max_haplotypes, lowest, self.min_posterior)
-        return calls, labels_of(batch.trait)
+        return calls, *statuses_of(batch.trait, batch.covariates[:, :0] if self.is_classical else batch.covariates)
 
     def shared_parts(self, layout: Layout, draw: Draw, key: int) -> list[Callable[[], Floats]]:
         """The shared null is of the scenario's own data sets, each permuted once."""
@@ -132,8 +143,8 @@ class Haba(TestingMethod):
         return [partial(self._null_part, draw, key, first, min(step, size - first)) for first in range(0, size, step)]
 
     def _null_part(self, draw: Draw, key: int, first: int, count: int) -> Floats:
-        calls, labels = self.prepare(draw(first, count))
-        return self.searcher.permuted(calls, np.arange(count), labels, key, first)[1]
+        calls, statuses, _ = self.prepare(draw(first, count))
+        return self.searcher.permuted(calls, np.arange(count), statuses, key, first)[1]
 
     def with_shared(self, parts: list[Floats]) -> Self:
         ready, null = self.model_copy(), np.concatenate(parts)
@@ -142,45 +153,53 @@ class Haba(TestingMethod):
 
     def permuted_accuracy(self, batch: Batch, key: int, count: int) -> tuple[Floats, Floats]:
         """The sensitivity and specificity of the rules found on `count` permutations of a batch of one."""
-        calls, labels = self.prepare(batch)
-        found, _ = self.searcher.permuted(calls, np.zeros(count, np.int64), labels, key, 0)
+        calls, statuses, _ = self.prepare(batch)
+        found, _ = self.searcher.permuted(calls, np.zeros(count, np.int64), statuses, key, 0)
         return accuracy(found.tallies[:, 0])[1:]
 
-    def run(self, calls: Calls, labels: Bytes, key: int, first: int) -> tuple[Found, Floats]:
+    def run(self, calls: Calls, statuses: Statuses, key: int, first: int) -> tuple[Found, Floats]:
         """What was found, and its statistics; NaN where there is none."""
-        which = np.arange(len(labels))
-        found = self.searcher.run(calls, which, labels, key, first + which)
-        return found, np.where(np.isfinite(found.scores), self.searcher.statistics(found, labels), np.nan)
+        which = np.arange(len(statuses.labels))
+        found = self.searcher.run(calls, which, statuses, key, first + which)
+        return found, np.where(np.isfinite(found.scores), self.searcher.statistics(found, statuses), np.nan)
 
-    def own_test(self, calls: Calls, r: int, labels: Bytes, observed: float, key: int) -> tuple[float, int]:
+    def own_test(self, calls: Calls, r: int, statuses: Statuses, observed: float, key: int) -> tuple[float, int]:
         """The p-value of data set r, and the permutations done."""
         most = self._permutations(calls.layout)
         if np.isnan(observed) or most == 0:
             return np.nan, 0
 
         def permute(first: int, count: int) -> Floats:
-            return self.searcher.permuted(calls, np.full(count, r), labels, key, first)[1]
+            return self.searcher.permuted(calls, np.full(count, r), statuses, key, first)[1]
 
         test = sequential_test(permute, observed - SAME, most)
         return test.p, len(test.statistics)
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
-        calls, labels = self.prepare(batch)
-        found, statistics = self.run(calls, labels, key, first)
+        calls, statuses, unfitted = self.prepare(batch)
+        found, statistics = self.run(calls, statuses, key, first)
         statistic, keys = statistics[:, 0], [stream_key(key, first + r) for r in range(len(batch))]
         if self._null is None:
-            p = np.array([self.own_test(calls, r, labels, statistic[r], own)[0] for r, own in enumerate(keys)])
+            p = np.array([self.own_test(calls, r, statuses, statistic[r], own)[0] for r, own in enumerate(keys)])
         else:
             p = tail_share(self._null, statistic - SAME)
-        return self.fits(batch, calls, labels, found, statistic, p, keys)
+        return self.fits(batch, calls, statuses, unfitted, found, statistic, p, keys)
 
     def fits(
-        self, batch: Batch, calls: Calls, labels: Bytes, found: Found, statistic: Floats, p: Floats, keys: list[int]
+        self,
+        batch: Batch,
+        calls: Calls,
+        statuses: Statuses,
+        unfitted: Ints,
+        found: Found,
+        statistic: Floats,
+        p: Floats,
+        keys: list[int],
     ) -> Fits:
         failed, count = np.isnan(statistic), len(statistic)
         status = (calls.phasing != PHASED).any(axis=1).astype(np.int64)
         for r in np.flatnonzero(failed).tolist():
-            status[r] = len(_STATUSES) + FAILURES.index(why_no_rule(batch, calls, r, labels[r]))
+            status[r] = len(_STATUSES) + FAILURES.index(why_no_rule(batch, calls, r, statuses.labels[r], unfitted[r]))
         for_cases, sensitivity, specificity = accuracy(found.tallies[:, 0])
         texts, groups, sizes = [""] * count, [""] * count, np.zeros(count)
         for r in np.flatnonzero(~failed).tolist():
@@ -194,7 +213,7 @@ class Haba(TestingMethod):
         targets |= {"rule": {"choice": np.array(texts)}, "predicts": {"choice": np.array(groups)}}
         scores = {"markers": sizes, "sensitivity": sensitivity, "specificity": specificity}
         if self.folds:
-            held = [self.searcher.held_out(calls, r, labels, self.folds, own)[0] for r, own in enumerate(keys)]
+            held = [self.searcher.held_out(calls, r, statuses, self.folds, own)[0] for r, own in enumerate(keys)]
             scores["held_out_sensitivity"], scores["held_out_specificity"] = np.array(held).T
         if self.search == "ga":
             scores["iterations"] = found.iterations.astype(float)

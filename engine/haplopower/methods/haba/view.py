@@ -3,7 +3,7 @@
 import re
 from typing import ClassVar
 
-from haplopower.errors import InputError
+from haplopower.errors import InputError, listing
 from haplopower.genetics.rules import OTHER
 from haplopower.methods.haba.details import ChosenRule, NoRule, Rule, RuleRegion, examine
 from haplopower.methods.haba.failures import CAUSES
@@ -44,6 +44,8 @@ class HabaView(View):
         said = f"The rule is {chosen.rule}. {chosen.in_words}"
         if chosen.p is not None:
             said += f" Its permutation p-value is {p_text(chosen.p)}, from {chosen.permutations:,} shuffles of status."
+        if chosen.adjusted_for:
+            said += f" The search and its test allow for {listing(chosen.adjusted_for)}."
         return [said, f"Put the other way, it is {chosen.dual}. {chosen.dual_in_words}"]
 
     def tables(self, fit: HabaFit) -> list[TextTable]:
@@ -56,6 +58,8 @@ class HabaView(View):
             f"Held-out figures redo the search in each of {chosen.folds} folds. The chosen rule classifies "
             f"{chosen.cases:,} cases and {chosen.controls:,} controls."
         )
+        if chosen.adjusted_for:
+            note += " Sensitivity and specificity are with the two groups weighted to have the same covariates."
         legend = [[str(own.number), own.name, ", ".join(own.haplotypes)] for own in _regions(chosen)]
         return [
             TextTable("The chosen rule, and the best of each size", header, rows, [note]),

@@ -43,3 +43,17 @@ def sequential_test(permute: Callable[[int, int], Floats], observed: float, most
     counted = np.concatenate(parts)
     p = matched / len(counted) if matched == _ENOUGH else monte_carlo_p(matched, len(counted))
     return Permuted(p, matched, counted)
+
+
+def sequential_p_values(permute: Callable[[int, int], Floats], observed: Floats, most: int) -> Floats:
+    """Those of `sequential_test` for several statistics, from one run of cheap permutations that all count.
+
+    `permute(first, count)` gives [permutation, statistic]. It may be asked for more than are needed.
+    """
+    matches = np.empty((0, len(observed)), bool)
+    while len(matches) < most and matches.sum(axis=0).min() < _ENOUGH:
+        count = min(most - len(matches), max(len(matches), 2 * _ENOUGH))
+        matches = np.vstack([matches, permute(len(matches), count) >= observed])
+    matched = matches.cumsum(axis=0)
+    needed = (matched < _ENOUGH).sum(axis=0) + 1
+    return np.where(matched[-1] >= _ENOUGH, _ENOUGH / needed, monte_carlo_p(matched[-1], most))
