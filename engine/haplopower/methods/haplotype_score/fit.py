@@ -11,10 +11,14 @@ from haplopower.methods.shared.newton import set_unit
 from haplopower.methods.shared.null import Null, null_by_pattern, null_failure
 from haplopower.methods.shared.phases import Phases, phase_at
 from haplopower.methods.shared.three_class import CURVATURES, RESIDUALS, SQUARES
+from haplopower.methods.valid.haplotypes import fill_copies, rarest_first
+from haplopower.methods.valid.model import Regression, empty_regression
+from haplopower.methods.valid.score_test import fit_covariates, joint_test, single_test, why_no_fit
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import cholesky, copy, diagonalise, forward_solve
 from haplopower.numerics.special import chi_square_tail
+from haplopower.numerics.tails import gamma_tail
 
 STATUSES = ("regular",)
 FAILURES = ("no_variation", "no_common_haplotypes", "covariates_give_genotypes", *phasing.FAILURES, *people.FAILURES)
@@ -95,6 +99,32 @@ def _global_test(score: Floats, matrix: Floats, size: int) -> tuple[float, int]:
     return max(0.0, statistic), rank
 
 
+@routine
+def _classical_tests(fitted: Phase, slots: Ints, null: Null, deviates: Floats) -> tuple[float, float]:
+    """Fill in each slot's z. Return the global statistic and its df, or NaN."""
+    size = len(deviates)
+    score, matrix = _score_and_variance(fitted, slots, size, null)
+    for a in range(size):
+        deviates[a] = score[a] / math.sqrt(matrix[a, a]) if matrix[a, a] > _ROUNDING else np.nan
+    statistic, rank = _plain_test(score, matrix, size)
+    if not rank:
+        statistic, rank = _global_test(score, matrix, size)
+    return statistic if rank else np.nan, float(rank)
+
+
+@routine
+def _valid_tests(fitted: Phase, slots: Ints, model: Regression, starts: Ints, deviates: Floats) -> tuple[float, float]:
+    """As `_classical_tests`, on the expected copies."""
+    fixed, term = len(model.plain), slots.copy()
+    for h in range(len(term)):
+        if term[h] >= 0:
+            term[h] += fixed
+    fill_copies(model, fitted, starts, term)
+    for a in range(len(deviates)):
+        deviates[a] = single_test(model, model.design[fixed + a])
+    return joint_test(model, rarest_first(model))
+
+
 @kernel
 def fit_batch(
     phases: Phases,
@@ -102,6 +132,7 @@ def fit_batch(
     binary: bool,
     covariates: Floats,
     min_count: float,
+    classical: bool,
     overall: Floats,
     where: Ints,
     scores: Floats,
@@ -130,19 +161,24 @@ def fit_batch(
         if kept == 0:
             status[r] = _NO_VARIATION if has_one_haplotype(fitted) else _NO_COMMON_HAPLOTYPES
             continue
-        score, matrix = _score_and_variance(fitted, slots, kept, null)
+        deviates, units = np.empty(kept), null.units
+        if classical:
+            statistic, df = _classical_tests(fitted, slots, null, deviates)
+        else:
+            model = empty_regression(binary, units.sign, units.people, units.covariates, kept)
+            if not fit_covariates(model, null.effects):
+                status[r] = _FIRST_OF_PEOPLE + why_no_fit(model)
+                continue
+            statistic, df = _valid_tests(fitted, slots, model, units.starts, deviates)
         for h in range(len(slots)):
-            if slots[h] >= 0 and matrix[slots[h], slots[h]] > _ROUNDING:
-                z = score[slots[h]] / math.sqrt(matrix[slots[h], slots[h]])
+            if slots[h] >= 0 and not math.isnan(deviates[slots[h]]):
+                z = deviates[slots[h]]
                 where[used, 0], where[used, 1] = r, fitted.pairs.haplotypes[h]
                 scores[used, 0], scores[used, 1] = z, chi_square_tail(z * z, 1)
                 used += 1
-        statistic, rank = _plain_test(score, matrix, kept)
-        if not rank:
-            statistic, rank = _global_test(score, matrix, kept)
-        if rank:
+        if not math.isnan(statistic):
             status[r] = _REGULAR
-            overall[0, r], overall[1, r], overall[2, r] = statistic, rank, chi_square_tail(statistic, rank)
+            overall[0, r], overall[1, r], overall[2, r] = statistic, df, gamma_tail(statistic, df)
         else:  # the copies have no variance, as when everyone is heterozygous
             status[r] = _IN_COVARIATES if count and len(fitted.patterns.people) > 1 else _NO_VARIATION
     return status, used

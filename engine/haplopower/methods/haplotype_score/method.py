@@ -17,6 +17,7 @@ from haplopower.numerics.arrays import Floats, Ints
 
 
 class HaplotypeScore(TestingMethod):
+    revision: ClassVar = 2
     view: ClassVar = "haplopower.methods.haplotype_score.view:HaplotypeScoreView"
     checked_by_shuffles: ClassVar = True
 
@@ -39,7 +40,7 @@ class HaplotypeScore(TestingMethod):
         room = len(batch) * min(math.prod(coding.allele_counts.tolist()), int(2 * layout.people / self.min_count) + 1)
         overall, where, scores = np.full((3, len(batch)), np.nan), np.empty((room, 2), np.int64), np.empty((room, 2))
         data = (phases_of(batch), batch.trait, layout.outcome is TraitType.BINARY, batch.covariates)
-        status, used = fit_batch(*data, float(self.min_count), overall, where, scores)
+        status, used = fit_batch(*data, float(self.min_count), self.is_classical, overall, where, scores)
         codes, which = np.unique(where[:used, 1], return_inverse=True)
         dense = np.full((len(codes), 2, len(batch)), np.nan)
         dense[which, :, where[:used, 0]] = scores[:used]

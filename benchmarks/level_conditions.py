@@ -1,0 +1,92 @@
+"""The conditions under which `make levels` runs every test."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from haplopower.study.file import BUNDLED
+
+Keys = dict[str, Any]
+
+_SIX = {"haplotypes": {"111": 0.40, "121": 0.25, "212": 0.15, "222": 0.12, "112": 0.06, "221": 0.02}}
+_RARE_SHARES = {"1111": 0.45, "2121": 0.25, "1212": 0.15, "2222": 0.05, "1121": 0.03, "1112": 0.02}
+_RARE = {"haplotypes": _RARE_SHARES | dict.fromkeys(("2111", "1211", "2211", "1122", "2112"), 0.01)}
+_WEAK_LD = {"allele_frequencies": [0.15] * 5}
+_PANEL = {"panel": str(BUNDLED / "data" / "1000g_chr20_200snps.vcf.gz")}
+_GENE, _OTHER_GENE = "20:1009239-1011064", ["rs6118654", "rs879012", "rs13041030"]
+_CONTINUOUS = {"outcome": "continuous"}
+_SKEWED = _CONTINUOUS | {"residuals": "lognormal"}
+_MOSTLY_ZERO = _CONTINUOUS | {"residuals": [0.0] * 160 + np.exp(np.linspace(0, 3, 40)).tolist()}
+IDLE = "idle"  # a covariate without an effect, whose own test is of a true null
+EXPOSURE = "exposure"  # the covariate that `btn` is asked for an interaction with
+
+
+@dataclass(frozen=True)
+class Condition:
+    name: str
+    population: Keys
+    haplotype: str
+    sample: Keys
+    effect: float  # per copy, for the comparison of power
+    trait: Keys = field(default_factory=dict)
+    covariates: tuple[Keys, ...] = ()
+    main_effect: float = 0.0  # per copy under the null, which is then only of dominance, interaction and the like
+    permuted: bool = False  # whether one data set's genotypes are kept, and its trait is shuffled
+
+    def study(self, effect: float, method: Keys) -> Keys:
+        trait = {"model": "btn", "risk_haplotype": self.haplotype, "additive": effect} | self.trait
+        if "outcome" not in trait:
+            trait["prevalence"] = 0.05
+        study = {"population": self.population, "trait": trait, "sample": self.sample, "method": [method]}
+        return study | {"covariate": list(self.covariates)}
+
+
+def _groups(cases: int, controls: int, **keys: Any) -> Keys:
+    return {"cases": cases, "controls": controls} | keys
+
+
+def _covariates(count: int, effect: float) -> tuple[Keys, ...]:
+    return {"name": EXPOSURE, "effect": effect}, *({"name": f"z{k}", "effect": effect} for k in range(1, count))
+
+
+_IDLE = {"name": IDLE, "frequency": 0.2}
+_GROUP = {"name": EXPOSURE, "frequency": 0.2, "effect": 1.0, "per_copy": 1.5}
+_CONFOUNDER = {"name": "pc", "effect": 0.7, "per_copy": 0.8}
+_WIDE_GROUP = _GROUP | {"residual_sd_ratio": 2.5}
+_WIDENING = {"name": EXPOSURE, "effect": 0.5, "residual_sd_ratio": 1.5}
+_REAL = _PANEL | {"snps": _GENE}
+
+CONDITIONS = (
+    Condition("300 + 300", _SIX, "212", _groups(300, 300), 0.45),
+    Condition("Rare haplotypes, 200 + 200", _RARE, "1121", _groups(200, 200), 1.3),
+    Condition("Uncertain phase, 50 + 500", _WEAK_LD, "12222", _groups(50, 500, missing_rate=0.02), 1.2),
+    Condition("20 + 2,000", _SIX, "212", _groups(20, 2000), 1.1),
+    Condition("10 + 1,000, rare haplotypes, a covariate", _RARE, "1212", _groups(10, 1000), 1.6, {}, _covariates(1, 0.7)),
+    Condition("25 + 25", _SIX, "212", _groups(25, 25), 1.5),
+    Condition("25 + 25, five covariates", _SIX, "212", _groups(25, 25), 1.8, {}, (*_covariates(4, 0.5), _IDLE)),
+    Condition("50 + 50, ten covariates", _SIX, "212", _groups(50, 50), 1.4, {}, _covariates(10, 0.5)),
+    Condition("100 + 100, strong covariates", _SIX, "212", _groups(100, 100), 1.4, {}, (*_covariates(2, 2.0), _IDLE)),
+    Condition("60 + 300, two confounders", _SIX, "212", _groups(60, 300), 0.9, {}, (_GROUP, _CONFOUNDER)),
+    Condition("150 + 150, beside a main effect", _SIX, "212", _groups(150, 150), 0, {}, _covariates(1, 0.5), 0.9),
+    Condition(
+        "30 + 600, uncertain phase, beside a main effect", _WEAK_LD, "12222", _groups(30, 600), 0, {}, (_GROUP,), 1.2
+    ),
+    Condition("Normal, n = 300", _SIX, "212", {"n": 300}, 0.33, _CONTINUOUS, _covariates(1, 0.5)),
+    Condition("Normal, n = 50, ten covariates", _SIX, "212", {"n": 50}, 1.0, _CONTINUOUS, (*_covariates(9, 0.5), _IDLE)),
+    Condition("Lognormal, uncertain phase, n = 300", _WEAK_LD, "12222", {"n": 300}, 0.3, _SKEWED),
+    Condition("Lognormal, n = 50, covariates", _SIX, "212", {"n": 50}, 0.6, _SKEWED, (*_covariates(3, 0.5), _IDLE)),
+    Condition(
+        "t on 3 df, rare haplotypes, n = 300", _RARE, "1121", {"n": 300}, 0.7, _CONTINUOUS | {"residuals": "t", "residual_df": 3}
+    ),
+    Condition("80% zeros, rare haplotypes, n = 200", _RARE, "1212", {"n": 200}, 0.45, _MOSTLY_ZERO, (_IDLE,)),
+    Condition("Unequal variances, confounded, n = 300", _SIX, "212", {"n": 300}, 0.55, _CONTINUOUS, (_WIDE_GROUP,)),
+    Condition("The same, lognormal", _SIX, "212", {"n": 300}, 0.4, _SKEWED, (_WIDE_GROUP, _CONFOUNDER)),
+    Condition("Lognormal, unequal variances, beside a main effect", _SIX, "212", {"n": 300}, 0, _SKEWED, (_WIDENING,), 0.8),
+    Condition("Real genotypes, permuted, 30 + 270", _REAL, "AGCATCCT", _groups(30, 270), 0.8, permuted=True),
+    Condition("Real genotypes, permuted, lognormal", _REAL, "AGCATCCT", {"n": 300}, 0.2, _SKEWED, permuted=True),
+    Condition(
+        "Two real genes, permuted, 30 + 270", _PANEL | {"snps": [_GENE, _OTHER_GENE]}, "AGCATCCT", _groups(30, 270), 0.8,
+        permuted=True,
+    ),
+)  # fmt: skip

@@ -1,0 +1,116 @@
+"""The regression in which terms are tested: its design, and the arrays that its fit and its tests work in."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from haplopower.numerics.arrays import Flags, Floats
+from haplopower.numerics.jit import leaf, routine
+from haplopower.numerics.linalg import copy, dot
+from haplopower.numerics.rows import add_multiple, fill
+
+# Rows of `Regression.rows`.
+ROOT = 0  # of the unit's weight
+INVERSE_ROOT = 1  # 0 for a unit of nobody
+SPREAD = 2  # of its weighted residual, beyond what the weight says
+RESIDUAL = 3  # weighted, and over SPREAD: its variance is 1
+RISK = 4
+LOG_ODDS = 5
+START = 6  # the log odds of the fit without genotypes
+OFFSET = 7  # of the log odds, for the caller to set
+SCRATCH = 8
+_ROWS = SCRATCH + 5
+# Places in `Regression.facts`.
+RANK = 0  # of the given terms
+PEOPLE = 1
+MEAN_WEIGHT = 2
+TIED = 3  # 1 if many people share one value of a continuous trait
+SKEWNESS = 4  # of a continuous trait's residuals
+KURTOSIS = 5  # in excess
+POINTS = 6  # in their `law`; 0 if they are normal
+_FACTS = 7
+MOST_KNOTS = 100  # enough for a billion people
+_DEPENDENT = 1e-10  # the share of its sum of squares that is left of a term which the others give
+
+
+class Regression(NamedTuple):
+    """A unit is a person or, for a status, any number of people who are alike."""
+
+    binary: bool
+    response: Floats  # 1 for a case and -1 for a control; or a continuous trait, standardised
+    people: Floats
+    design: Floats  # [term, unit]: 1, the covariates, then the caller's
+    given: Flags  # the terms of the null hypothesis
+    basis: Floats  # orthonormal: of the given terms times ROOT, then of those tested
+    plain: Floats  # orthonormal: of 1 and the covariates, as they are
+    rows: Floats
+    facts: Floats
+    law: Floats  # [value or chance, point]: the distribution of residuals that are not normal
+    keys: NDArray[np.uint32]  # room to sort in
+
+
+@routine
+def empty_regression(binary: bool, response: Floats, people: Floats, covariates: Floats, terms: int) -> Regression:
+    """With room for so many genetic terms, which come as 0."""
+    n, fixed = len(response), 1 + len(covariates)
+    size = fixed + terms
+    room = np.empty((2 * size + fixed + _ROWS, n))  # one allocation, since this is made for each data set
+    design, basis, plain, rows = room[:size], room[size : 2 * size], room[2 * size : -_ROWS], room[-_ROWS:]
+    fill(design[0], 1.0)
+    for j in range(1, size):
+        if j < fixed:
+            copy(covariates[j - 1], design[j])
+        else:
+            fill(design[j], 0.0)
+    facts, law, keys = np.zeros(_FACTS), np.empty((2, MOST_KNOTS)), np.empty((3, max(n, 1024)), np.uint32)
+    return Regression(binary, response, people, design, np.zeros(size, np.bool_), basis, plain, rows, facts, law, keys)
+
+
+@leaf
+def project_out(basis: Floats, values: Floats) -> None:
+    for j in range(len(basis)):
+        add_multiple(values, -dot(basis[j], values), basis[j])
+
+
+@leaf
+def rescale(values: Floats, factor: float) -> None:
+    for i in range(len(values)):
+        values[i] *= factor
+
+
+@leaf
+def multiply(values: Floats, factors: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = values[i] * factors[i]
+
+
+@leaf
+def orthonormalise(model: Regression) -> int:
+    """Fill in the basis of the given terms, and return their rank."""
+    rank = 0
+    for term in range(len(model.design)):
+        if model.given[term]:
+            own = model.basis[rank]
+            multiply(model.design[term], model.rows[ROOT], own)
+            whole = dot(own, own)
+            project_out(model.basis[:rank], own)
+            left = dot(own, own)
+            if left > _DEPENDENT * whole:
+                rescale(own, 1.0 / math.sqrt(left))
+                rank += 1
+    model.facts[RANK] = rank
+    return rank
+
+
+@leaf
+def set_plain_basis(model: Regression) -> None:
+    """With only the covariates given. It leaves the weights at 1, and a covariate that the others give as 0."""
+    fill(model.rows[ROOT], 1.0)
+    rank = orthonormalise(model)
+    for j in range(len(model.plain)):
+        if j < rank:
+            copy(model.basis[j], model.plain[j])
+        else:
+            fill(model.plain[j], 0.0)
