@@ -86,7 +86,7 @@ CONDITIONS = (
     Condition("Real genotypes, permuted, 30 + 270", _REAL, "AGCATCCT", _groups(30, 270), 0.8, permuted=True),
     Condition("Real genotypes, permuted, lognormal", _REAL, "AGCATCCT", {"n": 300}, 0.2, _SKEWED, permuted=True),
     Condition(
-        "Two real genes, permuted, 30 + 270", _PANEL | {"snps": [_GENE, _OTHER_GENE]}, "AGCATCCT", _groups(30, 270), 0.8,
+        "Two real genes, permuted, 30 + 270", _PANEL | {"snps": [[_GENE], _OTHER_GENE]}, "AGCATCCT", _groups(30, 270), 0.8,
         permuted=True,
     ),
 )  # fmt: skip

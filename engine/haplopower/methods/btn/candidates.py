@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from haplopower.genetics.phasing import ABSENT, Phase, copy_probabilities
-from haplopower.methods.btn.terms import ALL_CLASSES, OVERALL
+from haplopower.methods.btn.terms import INTERACTION, OVERALL, Terms
 from haplopower.numerics.arrays import Flags, Floats, Ints
-from haplopower.numerics.jit import leaf, routine
+from haplopower.numerics.jit import inline, leaf, routine
 from haplopower.numerics.linalg import dot
 from haplopower.numerics.rows import fill
 from haplopower.numerics.special import chi_square_tail, novelty
@@ -44,6 +44,16 @@ def find_candidates(fitted: Phase, fixed: int, min_frequency: float) -> Candidat
     return Candidates(haplotypes[:count], frequencies[:count], np.empty((count, 3)), table)
 
 
+class Block(NamedTuple):
+    fitted: Phase
+    candidates: Candidates
+
+
+@routine
+def block_of(fitted: Phase, fixed: int, min_frequency: float) -> Block:
+    return Block(fitted, find_candidates(fitted, fixed, min_frequency))
+
+
 @leaf
 def tabulate(candidates: Candidates, fitted: Phase, candidate: int, occupied: Flags) -> None:
     """Fill in one candidate's table and sizes, and flag the classes that have people."""
@@ -57,15 +67,44 @@ def tabulate(candidates: Candidates, fitted: Phase, candidate: int, occupied: Fl
 
 
 @leaf
+def tie_classes(terms: Terms, occupied: Flags) -> None:
+    """Under a gene action, people of two codes give the risk of every class."""
+    if not terms.has_action:
+        return
+    for copies in range(3):
+        if occupied[copies] and occupied[:3][copies - 1] and terms.codes[copies] != terms.codes[copies - 1]:
+            occupied[0] = occupied[1] = occupied[2] = True
+
+
+@leaf
 def distinct_candidates(candidates: Candidates) -> int:
     """Two haplotypes that are each other's only alternative are one model."""
     f = candidates.frequencies
     return 1 if len(f) == 2 and f[0] + f[1] > 1.0 - _NO_OTHER else len(f)
 
 
+@inline
+def _odds_of_both(f: float, g: float) -> float:
+    return f * g / ((1.0 - f) * (1.0 - g))
+
+
 @leaf
-def selection_p(candidates: Candidates, statistic: float, df: int, kind: int, variance: float) -> float:
-    """The null chance that any candidate's statistic is as large, as derived in docs/btn.md.
+def likeness(f: float, g: float, terms: Terms, kind: int) -> float:
+    """The size of the correlation between the scores of two haplotypes of these frequencies."""
+    x, codes = _odds_of_both(f, g), terms.codes
+    if kind == INTERACTION or (terms.has_action and codes[2] == 2.0):  # that of their copies
+        return math.sqrt(x)
+    if not terms.has_action:  # that of their dominance terms is x; the overall test has both
+        return x**0.75 if kind == OVERALL else x
+    if codes[1] == 0.0:
+        return math.sqrt(_odds_of_both(f * f, g * g))
+    neither, others = (1.0 - f) ** 2 * (1.0 - g) ** 2, f * (2.0 - f) * g * (2.0 - g)
+    return (neither - (1.0 - f - g) ** 2) / math.sqrt(neither * others)
+
+
+@leaf
+def selection_p(candidates: Candidates, terms: Terms, statistic: float, df: int, kind: int, variance: float) -> float:
+    """The null chance that any candidate's likelihood ratio is as large, as derived in docs/btn.md.
 
     `variance` is the mean of p (1 - p) under the null, for Williams's correction; 1 turns that off.
     """
@@ -80,11 +119,9 @@ def selection_p(candidates: Candidates, statistic: float, df: int, kind: int, va
     for c in range(len(f)):
         a, b, d = min(1.0, sizes[c, 0]), min(1.0, sizes[c, 1]), min(1.0, sizes[c, 2])
         tail = full
-        if kind == OVERALL or kind == ALL_CLASSES:
+        if kind != INTERACTION and not terms.has_action:
             tail = a * b * d * full + (a * b + a * d + b * d - 3.0 * a * b * d) * reduced
         if c:
-            # The copies of two haplotypes correlate by -√x and their dominance terms by x; take the middle.
-            root = math.sqrt(f[c] * f[0] / ((1.0 - f[c]) * (1.0 - f[0])))
-            tail *= novelty(corrected, root * math.sqrt(root))
+            tail *= novelty(corrected, likeness(f[c], f[0], terms, OVERALL))
         any_so_far += min(tail, 1.0) * (1.0 - any_so_far)
     return max(full, any_so_far)

@@ -7,7 +7,7 @@ import numpy as np
 
 from haplopower.genetics.phasing import Phase
 from haplopower.methods.btn import inference
-from haplopower.methods.btn.candidates import Candidates, distinct_candidates, find_candidates, tabulate
+from haplopower.methods.btn.candidates import Block, block_of, distinct_candidates, tabulate, tie_classes
 from haplopower.methods.btn.inference import NULL, PEAK, PENALISED, Options, Results, Work
 from haplopower.methods.btn.terms import SECOND_REGION, Terms
 from haplopower.methods.shared.firth import maximise_penalised
@@ -21,11 +21,6 @@ from haplopower.numerics.jit import inline, kernel, routine
 _NEGLIGIBLE = 1e-10  # a class this improbable for a person gets no row
 
 
-class Block(NamedTuple):
-    fitted: Phase
-    candidates: Candidates
-
-
 @inline
 def _chance(block: Block, copies: int, person: int) -> float:
     """Of that many copies of the candidate last tabulated."""
@@ -34,11 +29,13 @@ def _chance(block: Block, copies: int, person: int) -> float:
 
 @routine
 def _model(
-    sample: People, partner: int, first: Block, second: Block, pair: tuple[int, int], occupied: Flags
+    sample: People, terms: Terms, first: Block, second: Block, pair: tuple[int, int], occupied: Flags
 ) -> Mixture:
     """The rows for a pair of candidates. With one region, everyone has no copies in the second."""
-    n, count, two = sample.columns.shape[1], len(sample.slopes), partner == SECOND_REGION
+    n, count, partner = sample.columns.shape[1], len(sample.slopes), terms.partner
+    two = partner == SECOND_REGION
     tabulate(first.candidates, first.fitted, pair[0], occupied)
+    tie_classes(terms, occupied)
     if two:
         tabulate(second.candidates, second.fitted, pair[1], occupied[CLASSES + count :])
     classes = CLASSES * CLASSES if two else CLASSES
@@ -88,7 +85,7 @@ def _fit_one(
     partners = len(second.candidates.haplotypes) if two else 1
     for a in range(len(first.candidates.haplotypes)):
         for b in range(partners):
-            model = _model(sample, terms.partner, first, second, (a, b), work.occupied)
+            model = _model(sample, terms, first, second, (a, b), work.occupied)
             if a == b == 0:
                 null, variance = inference.start_from_null(model, work, sample)
             peak, leads = inference.challenge(model, work, terms, evaluate(model, work.null), peak)
@@ -97,14 +94,15 @@ def _fit_one(
             if leads:
                 chosen = a, b
 
-    model = _model(sample, terms.partner, first, second, chosen, work.occupied)
+    model = _model(sample, terms, first, second, chosen, work.occupied)
     out.status[r], free, peak, definite = inference.polish(model, work, terms)
     if math.isnan(peak):
         return out.status[r]
     out.haplotype[0, r] = first.fitted.pairs.haplotypes[first.candidates.haplotypes[chosen[0]]]
     out.haplotype[1, r] = second.fitted.pairs.haplotypes[second.candidates.haplotypes[chosen[1]]]
     out.loglik[NULL, r], out.loglik[PEAK, r] = null, peak
-    out.lead[r] = 2.0 * (peak - work.runner_up[0])
+    if math.isnan(out.lead[r]):
+        out.lead[r] = 2.0 * (peak - work.runner_up[0])
     if options.firth:
         for j in range(len(work.trial)):
             work.trial[j] = work.best[j] if out.status[r] == inference.REGULAR else 0.0
@@ -115,17 +113,13 @@ def _fit_one(
         definite = not math.isnan(out.loglik[PENALISED, r])
     if definite:
         inference.estimate(work, free, work.trial if options.firth else work.best, sample, terms, out, r)
-    inference.likelihood_ratios(model, model, work, terms, out, r)
-    others = distinct_candidates(second.candidates) if two else 1
-    inference.p_values(sample, terms, first.candidates, others, options.adjust, variance, out, r)
+    if options.classical:
+        inference.likelihood_ratios(model, model, work, terms, out, r)
+        others = distinct_candidates(second.candidates) if two else 1
+        inference.p_values(sample, terms, first.candidates, others, options.adjust, variance, out, r)
     for row in (NULL, PEAK):
         out.loglik[row, r] -= sample.columns.shape[1] * math.log(sample.scale[-1])
     return out.status[r]
-
-
-@routine
-def _block(fitted: Phase, fixed: int, min_frequency: float) -> Block:
-    return Block(fitted, find_candidates(fitted, fixed, min_frequency))
 
 
 @kernel
@@ -140,14 +134,16 @@ def fit_extended(
 ) -> None:
     """With one region, the second of `phases` is not used.
 
-    `traits[version, data set, person]` has one or two versions, which have an out each.
+    `traits[version, data set, person]` has one or two versions, which have an out each. Haplotypes that the first
+    already has are kept.
     """
     sample = empty_people(covariates.shape[1], covariates.shape[2], binary)
     work = inference.empty_work(terms.contrasts.shape[1])
     for r in range(len(covariates)):
-        first = second = _block(phase_at(phases[0], r), options.haplotype, options.min_frequency)
+        picked = outs[0].haplotype[:, r]
+        first = second = block_of(phase_at(phases[0], r), max(options.haplotype, picked[0]), options.min_frequency)
         if terms.partner == SECOND_REGION:
-            second = _block(phase_at(phases[1], r), options.second_haplotype, options.min_frequency)
+            second = block_of(phase_at(phases[1], r), max(options.second_haplotype, picked[1]), options.min_frequency)
         for version in range(len(traits)):
             out, failure = outs[version], load_people(sample, traits[version, r], covariates[r])
             out.status[r] = inference.FIRST_OF_PEOPLE + failure

@@ -6,7 +6,7 @@ import numpy as np
 
 from haplopower.genetics.phasing import Phase
 from haplopower.methods.btn import inference
-from haplopower.methods.btn.candidates import Candidates, find_candidates, tabulate
+from haplopower.methods.btn.candidates import Candidates, find_candidates, tabulate, tie_classes
 from haplopower.methods.btn.inference import NULL, PEAK, Options, Results, Work
 from haplopower.methods.btn.terms import Terms
 from haplopower.methods.shared.people import FINE, empty_people, load_people
@@ -40,6 +40,7 @@ def _choose(fitted: Phase, candidates: Candidates, units: Units, model: ThreeCla
     chosen, arranged, peak = 0, 0, -np.inf
     for candidate in range(len(candidates.haplotypes)):
         tabulate(candidates, fitted, candidate, work.occupied)
+        tie_classes(terms, work.occupied)
         copy(work.null_score, model.score)
         for j in range(len(model.score)):
             copy(work.information[j], model.information[j])
@@ -54,6 +55,7 @@ def _choose(fitted: Phase, candidates: Candidates, units: Units, model: ThreeCla
         if leads:
             chosen = candidate
     tabulate(candidates, fitted, chosen, work.occupied)
+    tie_classes(terms, work.occupied)
     if arranged != chosen:
         arrange(model, units, candidates.table)
     return chosen
@@ -88,6 +90,8 @@ def fit_basic(phases: Phases, trait: Floats, covariates: Floats, terms: Terms, o
         out.lead[r] = 2.0 * (peak - work.runner_up[0])
         if definite:
             inference.estimate(work, free, work.best, sample, terms, out, r)
+        if not options.classical:
+            continue
         for_last = model
         if len(sample.slopes) == 1:  # its test can take counts for people, which saves a tenth of the time at n = 1,000
             counts = units_of(sample.columns[1:], sample.binary, fitted.patterns)

@@ -35,6 +35,7 @@ class Options(NamedTuple):
     min_frequency: float
     adjust: bool
     firth: bool
+    classical: bool  # if not, valid.py does the tests
 
 
 class Results(NamedTuple):
@@ -209,5 +210,5 @@ def p_values(
         if kind == PLAIN or not adjust:
             out.p[test, r] = chi_square_tail(statistic, df)
         else:
-            p = selection_p(picked_from, statistic, df, kind, variance)
+            p = selection_p(picked_from, terms, statistic, df, kind, variance)
             out.p[test, r] = -math.expm1(others * math.log1p(-p)) if others > 1 and p < 1.0 else p

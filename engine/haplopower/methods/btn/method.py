@@ -27,6 +27,8 @@ from haplopower.methods.btn.extended import fit_extended
 from haplopower.methods.btn.fit import fit_basic
 from haplopower.methods.btn.inference import FAILURES, STATUSES, Options, Results
 from haplopower.methods.btn.terms import NO_PARTNER, ODDS_RATIOS, PLAIN, SECOND_REGION, Terms, terms_of
+from haplopower.methods.btn.valid import valid_tests
+from haplopower.methods.valid.haplotypes import CLEAR
 from haplopower.methods.rarity import Rarity
 from haplopower.methods.selection import LEAD
 from haplopower.methods.shared.phases import phases_of
@@ -46,7 +48,19 @@ def _empty_results(count: int, tests: int, estimates: int) -> Results:
     return Results(np.empty(count, np.int64), np.full((2, count), -1, np.int64), *numbers)
 
 
+def _clear_slopes(out: Results, names: list[str]) -> Floats:
+    """[data set, region]: the best known of a status's effects per copy, or 0 if it is not clear."""
+    slopes, each = np.zeros((len(out.status), 2)), np.arange(len(out.status))
+    for region, wanted in enumerate([("odds_ratio_1_vs_0", "odds_ratio_2_vs_1"), ("second_additive",)]):
+        if rows := [names.index(name) for name in wanted if name in names]:
+            best = np.array(rows)[np.nan_to_num(out.se[rows], nan=np.inf).argmin(axis=0)]
+            estimate, se = out.estimate[best, each], out.se[best, each]
+            slopes[:, region] = np.where(np.abs(estimate) > CLEAR * se, estimate, 0.0)
+    return slopes
+
+
 class Btn(TestingMethod):
+    revision: ClassVar = 2
     view: ClassVar = "haplopower.methods.btn.view:BtnView"
 
     risk_haplotype: HaplotypeName = Field(None, description='a haplotype fixed in advance; in a study also "true"')
@@ -54,6 +68,9 @@ class Btn(TestingMethod):
         None, ge=0, lt=1, description="the lowest frequency of a candidate; by default 0.005, or 10 copies if fewer"
     )
     adjust: bool = Field(True, description="whether p-values allow for the selection of the haplotype")
+    gene_action: Literal["additive", "dominant", "recessive"] | None = Field(
+        None, description="fixes the dominance, for a test on one degree of freedom"
+    )
     estimator: Literal["ml", "firth"] = "ml"
     interaction: str | None = Field(None, description='a covariate that the haplotype interacts with, or "regions"')
     second_haplotype: Annotated[Name | None, NamesHaplotype(region=1)] = Field(
@@ -142,7 +159,7 @@ class Btn(TestingMethod):
                 advice = suggestion(self.interaction, [*layout.covariates, "regions"])
                 raise InputError(f"interaction = {shown(self.interaction)} is not a covariate. {advice}")
             partner = layout.covariates.index(self.interaction)
-        return terms_of(layout.covariates, partner, layout.outcome is TraitType.BINARY)
+        return terms_of(layout.covariates, partner, layout.outcome is TraitType.BINARY, self.gene_action)
 
     def _code(self, option: str, region: Region) -> int:
         coding, name = coding_of(region), getattr(self, option)
@@ -153,23 +170,29 @@ class Btn(TestingMethod):
 
     def _options(self, layout: Layout) -> Options:
         codes = self._code("risk_haplotype", layout.regions[0]), self._code("second_haplotype", layout.regions[-1])
-        return Options(*codes, self.lowest_frequency(layout), self.adjust and self.selects, self.estimator == "firth")
+        adjust, firth = self.adjust and self.selects, self.estimator == "firth"
+        return Options(*codes, self.lowest_frequency(layout), adjust, firth, self.is_classical)
 
     def results(self, batch: Batch) -> Results:
         layout, trait, covariates = batch.layout, batch.trait, batch.covariates
         (terms, tests, estimates), options = self.terms(layout), self._options(layout)
         out = _empty_results(len(batch), len(tests), len(estimates))
-        binary = layout.outcome is TraitType.BINARY
+        binary, phases = layout.outcome is TraitType.BINARY, (phases_of(batch), phases_of(batch, len(layout.regions) - 1))
+        data = (phases, trait, binary, covariates, terms, options)
+        if not binary and not self.is_classical:
+            valid_tests(*data, np.zeros((len(batch), 2)), out)
         if binary and terms.partner == NO_PARTNER and not options.firth:
-            fit_basic(phases_of(batch), trait, covariates, terms, options, out)
-            return out
-        phases = phases_of(batch), phases_of(batch, len(layout.regions) - 1)
-        ranked = _empty_results(len(batch), len(tests), len(estimates))
-        traits = np.array([trait] if binary else [trait, normal_scores(trait, covariates)])
-        fit_extended(phases, traits, binary, covariates, terms, options, (out, ranked))
-        if not binary:  # a rare class can pass off outliers as an effect, so the trait's ranks must agree
-            genetic = terms.kinds != PLAIN
+            fit_basic(phases[0], trait, covariates, terms, options, out)
+        elif binary or not self.is_classical:
+            fit_extended(phases, np.array([trait]), *data[2:], (out, out))
+        else:  # a rare class can pass off outliers as an effect, so the trait's ranks must agree
+            ranked, genetic = _empty_results(len(batch), len(tests), len(estimates)), terms.kinds != PLAIN
+            fit_extended(phases, np.array([trait, normal_scores(trait, covariates)]), *data[2:], (out, ranked))
             out.p[genetic] = np.maximum(out.p[genetic], ranked.p[genetic])
+        if binary and not self.is_classical:
+            valid_tests(*data, _clear_slopes(out, estimates), out)
+        failed = out.status >= len(STATUSES)
+        out.statistic[:, failed] = out.p[:, failed] = np.nan
         return out
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:

@@ -13,8 +13,16 @@ import numpy as np
 from haplopower.numerics.arrays import Floats, Ints
 
 NO_PARTNER, SECOND_REGION = -1, -2  # from 0 up, the haplotype interacts with that covariate
-# How a test is affected by the selection: not at all; or in a candidate, by the classes that it needs.
-PLAIN, OVERALL, ALL_CLASSES, INTERACTION = range(4)
+PLAIN, OVERALL, ADDITIVE, DOMINANCE, INTERACTION = range(5)  # kinds of test; the pick has no part in a plain one
+# The terms of a score test that follow 1 and the covariates. From SECOND on, a second region has the first three again.
+HOMOZYGOUS, HETEROZYGOUS, COPIES, PRODUCT, SECOND = range(5)
+UNUSED, GIVEN, TESTED = range(3)  # a term's role in such a test
+# For each gene action: the code of 0, 1 and 2 copies, and two directions of the intercepts that span its model.
+_ACTIONS = {
+    "additive": ((0, 1, 2), ((1, 0, -1), (0, 1, 2))),
+    "dominant": ((0, 1, 1), ((1, 0, 0), (0, 1, 1))),
+    "recessive": ((0, 0, 1), ((1, 1, 0), (0, 0, 1))),
+}
 ODDS_RATIOS = {
     "odds_ratio_1_vs_0": (-1, 1, 0),
     "odds_ratio_2_vs_0": (-1, 0, 1),
@@ -29,26 +37,61 @@ class Terms(NamedTuple):
     df: Ints  # of each test
     kinds: Ints
     contrasts: Floats  # [estimate, parameter]
+    has_action: bool
+    codes: Floats  # of 0, 1 and 2 copies; without a gene action, those numbers
+    roles: Ints  # [test, term]
+
+
+def _roles(tests: list[str], covariates: tuple[str, ...], partner: int) -> Ints:
+    fixed, genetic, size = 1 + len(covariates), [HOMOZYGOUS, HETEROZYGOUS], COPIES + 1
+    if partner == SECOND_REGION:
+        genetic, size = [*genetic, PRODUCT, SECOND + HOMOZYGOUS, SECOND + HETEROZYGOUS], SECOND + COPIES + 1
+    elif partner != NO_PARTNER:
+        genetic, size = [*genetic, PRODUCT], PRODUCT + 1
+    changes = {
+        "association": dict.fromkeys(genetic, TESTED),
+        "additive": {HOMOZYGOUS: TESTED},
+        "dominance": {HOMOZYGOUS: TESTED, HETEROZYGOUS: UNUSED, COPIES: GIVEN},
+        "interaction": {PRODUCT: TESTED},
+    }
+    roles = np.full((len(tests), fixed + size), UNUSED, np.int64)
+    roles[:, :fixed] = roles[:, fixed + np.array(genetic)] = GIVEN
+    for name, own in zip(tests, roles, strict=True):
+        if name in covariates:
+            own[1 + covariates.index(name)] = TESTED
+        else:
+            own[fixed + np.array(list(changes[name]))] = list(changes[name].values())
+    return roles
 
 
 @cache
-def terms_of(covariates: tuple[str, ...], partner: int, binary: bool) -> tuple[Terms, list[str], list[str]]:
+def terms_of(covariates: tuple[str, ...], partner: int, binary: bool, action: str | None) -> tuple[Terms, list[str], list[str]]:
     """The terms, with the names of their tests and of their estimates."""
     second = 3 + len(covariates)
     interaction = second + 3 if partner == SECOND_REGION else second
     predictors = interaction if partner == NO_PARTNER else interaction + 1
     unit = np.eye(predictors if binary else predictors + 1)
     free = {j: unit[j] for j in range(len(unit)) if not (partner == SECOND_REGION and j == second)}
+    codes, directions = _ACTIONS[action or "additive"]
+    if action:
+        free |= dict(enumerate(directions @ unit[:3]))
+        del free[2]
 
     def without(*parameters: int) -> list[Floats]:
         return [direction for j, direction in free.items() if j not in parameters]
 
     tests = {
         "association": (OVERALL, [unit[:3].sum(axis=0), *without(0, 1, 2, *range(second, predictors))]),
-        "additive": (ALL_CLASSES, [unit[0] + unit[2], *without(0, 2)]),
-        "dominance": (ALL_CLASSES, [unit[0] + unit[1] / 2, unit[2] + unit[1] / 2, *without(0, 1, 2)]),
+        "additive": (ADDITIVE, [unit[0] + unit[2], *without(0, 2)]),
+        "dominance": (DOMINANCE, [unit[0] + unit[1] / 2, unit[2] + unit[1] / 2, *without(0, 1, 2)]),
     }
     contrasts = {name: row @ unit[:3] for name, row in (_EFFECTS | (ODDS_RATIOS if binary else {})).items()}
+    if action:
+        tests["additive"] = ADDITIVE, [unit[:3].sum(axis=0), *without(0, 1)]
+        del tests["dominance"], contrasts["dominance"]
+        for name, row in ODDS_RATIOS.items():
+            if np.dot(row, codes) == 0:  # the action makes it 1
+                contrasts.pop(name, None)
     if partner != NO_PARTNER:
         tests["interaction"], contrasts["interaction"] = (INTERACTION, without(interaction)), unit[interaction]
     if partner == SECOND_REGION:
@@ -57,8 +100,10 @@ def terms_of(covariates: tuple[str, ...], partner: int, binary: bool) -> tuple[T
         tests[name], contrasts[name] = (PLAIN, without(j)), unit[j]
 
     hypotheses = np.zeros((1 + len(tests), len(unit), len(unit)))
-    for matrix, directions in zip(hypotheses, [without(), *(rows for _, rows in tests.values())], strict=True):
-        matrix[: len(directions)] = directions
+    for matrix, spanning in zip(hypotheses, [without(), *(rows for _, rows in tests.values())], strict=True):
+        matrix[: len(spanning)] = spanning
     df = np.array([len(free) - len(rows) for _, rows in tests.values()], np.int64)
     kinds = np.array([kind for kind, _ in tests.values()], np.int64)
-    return Terms(partner, hypotheses, df, kinds, np.array(list(contrasts.values()))), list(tests), list(contrasts)
+    of_scores = action is not None, np.array(codes, float), _roles(list(tests), covariates, partner)
+    terms = Terms(partner, hypotheses, df, kinds, np.array(list(contrasts.values())), *of_scores)
+    return terms, list(tests), list(contrasts)

@@ -11,6 +11,8 @@ from haplopower.genetics.pairs import keep_pairs
 from haplopower.genetics.phasing import ABSENT, PHASED, Phase, has_one_haplotype
 from haplopower.methods.haplotype_glm.likelihood import Model, Sums, empty_sums, evaluate
 from haplopower.methods.haplotype_glm.revival import around, revive
+from haplopower.methods.haplotype_glm.valid import valid_tests
+from haplopower.methods.valid.haplotypes import CLEAR
 from haplopower.methods.shared import people
 from haplopower.methods.shared.newton import ROUNDING, set_unit
 from haplopower.methods.shared.null import null_by_pattern, null_failure
@@ -42,6 +44,8 @@ class Options(NamedTuple):
     baseline: int  # a haplotype's code, or -1 for the commonest
     insist: bool  # whether the fit fails without that baseline; if not, the commonest stands in
     named: int  # the code of one that gets its own term however rare it is, or -1
+    classical: bool
+    every_term: bool  # whether each haplotype's term is tested, and not only the named one's
 
 
 class Pooling(NamedTuple):
@@ -251,6 +255,17 @@ def _regress(
     return Regression(status, null_loglik, loglik, estimate, se, pairs.haplotypes, frequencies, term, baseline)
 
 
+@routine
+def _test(fitted: Phase, trait: Floats, covariates: Floats, options: Options, result: Regression, named: int) -> Floats:
+    size = len(result.estimate)
+    effects, wanted = np.zeros(size), np.empty(size, np.bool_)
+    for k in range(size):
+        wanted[k] = options.every_term or k == named or k <= len(covariates)
+        if abs(result.estimate[k]) > CLEAR * result.se[k]:
+            effects[k] = result.estimate[k]
+    return valid_tests(fitted, trait, options.binary, covariates, result.term, effects, wanted)
+
+
 @kernel
 def fit_batch(
     phases: Phases,
@@ -261,22 +276,30 @@ def fit_batch(
     pooling: Pooling,
     status: Ints,
     out: Floats,
-) -> Regression:
-    """Fill in `status` and `out`, which comes as NaN, and return the last data set's whole fit.
+) -> tuple[Regression, Floats]:
+    """Fill in `status` and `out`, which comes as NaN. Return the last data set's whole fit, and its `valid_tests`.
 
-    `out[0, :, r]` is the likelihood ratio and the number of coefficients. Each later row is an estimate and its
-    error: the named haplotype's, then the covariates'.
+    `out[0, :2, r]` is the likelihood ratio and the number of coefficients. Each later row starts with an estimate and
+    its error: the named haplotype's, then the covariates'. Every row ends with its valid test's statistic and p-value.
     """
-    result = _failed(np.int64(NOT_CONVERGED))
+    result, tests = _failed(np.int64(NOT_CONVERGED)), np.empty((0, 2))
     for r in range(len(trait)):
         fitted = phase_at(phases, r)
         result = _regress(fitted, trait[r], covariates[r], shifts, options, pooling.rare[r], pooling.negligible[r])
         status[r] = result.status
-        if result.status <= NO_FINITE_MAXIMUM:
-            out[0, 0, r], out[0, 1, r] = max(0.0, 2.0 * (result.loglik - result.null_loglik)), len(result.estimate)
-            for h in range(len(result.term)):
-                if result.haplotypes[h] == options.named and result.term[h] >= 0:
-                    out[1, 0, r], out[1, 1, r] = result.estimate[result.term[h]], result.se[result.term[h]]
-            for k in range(1, covariates.shape[1] + 1):
-                out[k + 1, 0, r], out[k + 1, 1, r] = result.estimate[k], result.se[k]
-    return result
+        if result.status > NO_FINITE_MAXIMUM:
+            continue
+        named = -1
+        for h in range(len(result.term)):
+            if result.haplotypes[h] == options.named:
+                named = result.term[h]
+        if not options.classical:
+            tests = _test(fitted, trait[r], covariates[r], options, result, named)
+        for row in range(len(out)):
+            k = named if row == 1 else max(0, row - 1)
+            if k >= 0:
+                out[row, 0, r], out[row, 1, r] = result.estimate[k], result.se[k]
+                if not options.classical:
+                    out[row, 2, r], out[row, 3, r] = tests[k, 0], tests[k, 1]
+        out[0, 0, r], out[0, 1, r] = max(0.0, 2.0 * (result.loglik - result.null_loglik)), len(result.estimate)
+    return result, tests

@@ -48,6 +48,7 @@ def wald(estimate: Floats, se: Floats, residual_df: Floats | None) -> dict[str, 
 
 
 class HaplotypeGlm(TestingMethod):
+    revision: ClassVar = 2
     view: ClassVar = "haplopower.methods.haplotype_glm.view:HaplotypeGlmView"
     checked_by_shuffles: ClassVar = True
 
@@ -74,7 +75,7 @@ class HaplotypeGlm(TestingMethod):
         parameters |= dict.fromkeys(layout.covariates, Parameter(plotted=False))
         return Outputs(STATUSES, FAILURES, tests, parameters)
 
-    def _options(self, layout: Layout) -> Options:
+    def _options(self, layout: Layout, every_term: bool = False) -> Options:
         region, codes = layout.regions[0], []
         coding = coding_of(region)
         for option, name in (("baseline", self.baseline), ("risk_haplotype", self.risk_haplotype)):
@@ -83,9 +84,8 @@ class HaplotypeGlm(TestingMethod):
         if codes[0] == codes[1] >= 0:
             raise InputError(f"baseline and risk_haplotype are both {self.baseline}; choose another baseline.")
         insist = self.baseline is not None
-        return Options(
-            layout.outcome is TraitType.BINARY, codes[0] if insist else self._scenario_baseline, insist, codes[1]
-        )
+        binary, baseline = layout.outcome is TraitType.BINARY, codes[0] if insist else self._scenario_baseline
+        return Options(binary, baseline, insist, codes[1], self.is_classical, every_term)
 
     def _pooling(self, batch: Batch) -> Pooling:
         """For a status, copies are counted in a balanced sample of the same information.
@@ -126,12 +126,12 @@ class HaplotypeGlm(TestingMethod):
         (ready._scenario_baseline,) = parts
         return ready
 
-    def results(self, batch: Batch) -> tuple[Ints, Floats, Regression]:
+    def results(self, batch: Batch, every_term: bool = False) -> tuple[Ints, Floats, Regression, Floats]:
         layout = batch.layout
-        status, out = np.empty(len(batch), np.int64), np.full((2 + len(layout.covariates), 2, len(batch)), np.nan)
-        shifts, options = coding_of(layout.regions[0]).shifts, self._options(layout)
+        status, out = np.empty(len(batch), np.int64), np.full((2 + len(layout.covariates), 4, len(batch)), np.nan)
+        shifts, options = coding_of(layout.regions[0]).shifts, self._options(layout, every_term)
         data = (phases_of(batch), batch.trait, batch.covariates)
-        return status, out, fit_batch(*data, shifts, options, self._pooling(batch), status, out)
+        return status, out, *fit_batch(*data, shifts, options, self._pooling(batch), status, out)
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         fits, region = self.fits(batch.layout, *self.results(batch)[:2]), batch.layout.regions[0]
@@ -141,7 +141,7 @@ class HaplotypeGlm(TestingMethod):
         return fits
 
     def fits(self, layout: Layout, status: Ints, out: Floats) -> Fits:
-        (statistic, size), *rows = out
+        (statistic, size), *rows = out[:, :2]
         df, residual_df = (
             size - 1 - len(layout.covariates),
             None if layout.outcome is TraitType.BINARY else layout.people - size,
@@ -155,4 +155,8 @@ class HaplotypeGlm(TestingMethod):
             targets["additive"] = wald(rows[0][0], rows[0][1], residual_df)
         for name, (estimate, se) in zip(layout.covariates, rows[1:], strict=True):
             targets[name] = wald(estimate, se, residual_df)
+        if not self.is_classical:
+            for name, row in zip(["association", "additive", *layout.covariates], out, strict=True):
+                if name in targets:
+                    targets[name] |= {"statistic": row[2], "p": row[3]}
         return Fits(status, targets)

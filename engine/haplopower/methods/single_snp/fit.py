@@ -10,18 +10,22 @@ from haplopower.methods.shared import newton, people
 from haplopower.methods.shared.mixture import Mixture, empty_mixture
 from haplopower.methods.shared.newton import FOR_ESTIMATES, FOR_TESTS, Solver, maximise
 from haplopower.methods.shared.null import fit_null, null_failure
+from haplopower.methods.single_snp.valid import regression_of, score_test
+from haplopower.methods.valid.model import RANK, Regression, empty_regression
+from haplopower.methods.valid.score_test import fit_covariates, why_no_fit
+from haplopower.numerics.tails import gamma_tail
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import dot
 from haplopower.numerics.rows import fill
-from haplopower.numerics.special import chi_square_tail, novelty
+from haplopower.numerics.special import novelty
 
 TESTS = ("additive", "dominant", "recessive", "allelic", "trend", "genotypic")
 ALLELIC, _TREND, _GENOTYPIC = 3, 4, 5
 _CODES = np.array([[0, 1, 2], [0, 1, 1], [0, 0, 1], [0, 1, 2], [0, 1, 2], [0, 1, 2]], float)  # [test, copies]
 # Where SNPs fail for different reasons, a data set has the last of them.
-STATUSES, FAILURES = ("regular",), ("uncalled_snp", "no_testable_snp", *people.FAILURES)
-_REGULAR, _UNCALLED_SNP, _NO_TESTABLE_SNP, _FIRST_OF_PEOPLE = range(4)
+STATUSES, FAILURES = ("regular",), ("uncalled_snp", "no_testable_snp", "covariates_give_genotypes", *people.FAILURES)
+_REGULAR, _UNCALLED_SNP, _NO_TESTABLE_SNP, _IN_COVARIATES, _FIRST_OF_PEOPLE = range(5)
 # A SNP's results. From COVARIATES on come each covariate's estimate and error.
 STATISTIC, P, ESTIMATE, SE, DF, TYPED, SET_APART, COVARIATES = range(8)
 _UNTYPED = 3  # in place of a number of copies
@@ -51,14 +55,14 @@ def _count_copies(calls: Bytes, roles: Roles, snp: int, copies: Bytes) -> int:
 
 
 @leaf
-def _table_test(table: Floats, test: int) -> tuple[float, int]:
+def _table_test(table: Floats, test: int) -> tuple[float, float]:
     """Pearson's or Armitage's χ² and its df, from `table[copies, status]`."""
     n = cases = copies = squares = case_copies = pearson = 0.0
     for k in range(3):
         size = table[k, 0] + table[k, 1]
         n, cases, case_copies = n + size, cases + table[k, 1], case_copies + k * table[k, 1]
         copies, squares = copies + k * size, squares + k * k * size
-    share, df = cases / n, -1
+    share, df = cases / n, -1.0
     for k in range(3):
         size = table[k, 0] + table[k, 1]
         if size:
@@ -66,7 +70,7 @@ def _table_test(table: Floats, test: int) -> tuple[float, int]:
     if test == _GENOTYPIC:
         return pearson if df > 0 else np.nan, df
     spread = squares - copies * copies / n if test == _TREND else copies * (1.0 - copies / (2.0 * n))
-    return (case_copies - share * copies) ** 2 / (share * (1.0 - share) * spread) if spread > _NO_SPREAD else np.nan, 1
+    return (case_copies - share * copies) ** 2 / (share * (1.0 - share) * spread) if spread > _NO_SPREAD else np.nan, 1.0
 
 
 @routine
@@ -117,17 +121,33 @@ def _regress(model: Mixture, solver: Solver, sample: people.People, theta: Float
 
 
 @leaf
-def _likeness(copies: Bytes, codes: Floats, table: Floats, recent: Floats, tested: int) -> float:
-    """Put this SNP among the `recent` ones, as a unit vector, and return its largest correlation with the others."""
+def _centre(copies: Bytes, codes: Floats, table: Floats, own: Floats) -> None:
+    """Make `own` the SNP's codes about their mean, as a unit vector."""
     n = total = squares = 0.0
     for k in range(3):
         size = table[k, 0] + table[k, 1]
         n, total, squares = n + size, total + size * codes[k], squares + size * codes[k] ** 2
-    own, length = recent[tested % len(recent)], math.sqrt(max(1e-300, squares - total * total / n))
+    length = math.sqrt(max(1e-300, squares - total * total / n))
     none, one, two = (codes[0] - total / n) / length, (codes[1] - total / n) / length, (codes[2] - total / n) / length
     for i in range(len(own)):  # without a branch, so that it vectorises
         own[i] = (copies[i] == 0) * none + (copies[i] == 1) * one + (copies[i] == 2) * two
-    largest = 0.0
+
+
+@leaf
+def _adjusted(copies: Bytes, regression: Regression, own: Floats) -> None:
+    """As `_centre`, about the covariates' fit, from the test just made. What they explain is no likeness of tests."""
+    column, row = regression.basis[int(regression.facts[RANK])], 0
+    for i in range(len(own)):
+        own[i] = 0.0
+        if copies[i] != _UNTYPED:
+            own[i] = column[row]
+            row += 1
+
+
+@leaf
+def _likeness(recent: Floats, tested: int) -> float:
+    """The largest correlation of the latest SNP with the others."""
+    own, largest = recent[tested % len(recent)], 0.0
     for earlier in range(max(0, tested - len(recent) + 1), tested):
         largest = max(largest, abs(dot(own, recent[earlier % len(recent)])))
     return largest
@@ -173,6 +193,7 @@ def fit_batch(
     binary: bool,
     covariates: Floats,
     test: int,
+    classical: bool,
     by_snp: Floats,
     overall: Floats,
 ) -> Ints:
@@ -181,12 +202,13 @@ def fit_batch(
     sample, solver, theta = people.empty_people(count, n, binary), newton.empty_solver(size), np.empty(size)
     copies, table, recent = np.empty(n, np.int8), np.empty((4, 2)), np.empty((min(loci, _WINDOW), n))
     status, likeness = np.zeros(len(trait), np.int64), np.empty(loci)
+    regression = empty_regression(binary, np.empty(0), np.empty(0), np.empty((0, 0)), 0)  # each SNP may keep the last's
     for r in range(len(trait)):
         failure = people.load_people(sample, trait[r], covariates[r])
         if failure != people.FINE:
             status[r] = _FIRST_OF_PEOPLE + failure
             continue
-        tested, smallest, largest, reason = 0, 1.0, 0.0, _UNCALLED_SNP
+        tested, smallest, largest, reason, is_of_everyone = 0, 1.0, 0.0, _UNCALLED_SNP, False
         for snp in range(loci):
             out = by_snp[snp, :, r]
             out[SET_APART] = _count_copies(alleles[r, snp], roles, snp, copies)
@@ -200,17 +222,32 @@ def fit_batch(
             if binary and not 0 < table[0, 1] + table[1, 1] + table[2, 1] < typed:
                 reason = max(reason, _FIRST_OF_PEOPLE + people.CONSTANT_TRAIT)
                 continue
-            if test >= ALLELIC:
+            model, statistic, df, failure = _model(sample, copies, codes, table, typed), np.nan, 1.0, people.FINE
+            if test < ALLELIC:
+                statistic, failure = _regress(model, solver, sample, theta, out)
+            elif classical:
                 statistic, df = _table_test(table, test)
                 out[STATISTIC] = statistic
+            if failure == people.FINE and not classical:
+                if not (is_of_everyone and typed == n):
+                    regression = regression_of(model)
+                    if not fit_covariates(regression, sample.start):
+                        failure = why_no_fit(regression)
+                    is_of_everyone = typed == n and not model.counted and failure == people.FINE
+                if failure == people.FINE:
+                    statistic, df = score_test(regression, model, test == _GENOTYPIC)
+                    out[STATISTIC] = statistic
+            if failure != people.FINE:
+                reason = max(reason, _FIRST_OF_PEOPLE + failure)
+            elif math.isnan(statistic):
+                reason = max(reason, _NO_TESTABLE_SNP if count == 0 else _IN_COVARIATES)
             else:
-                statistic, failure = _regress(_model(sample, copies, codes, table, typed), solver, sample, theta, out)
-                df = 1
-                if failure != people.FINE:
-                    reason = max(reason, _FIRST_OF_PEOPLE + failure)
-            if not math.isnan(statistic):
-                out[P], out[DF] = chi_square_tail(statistic, df), df
-                likeness[tested] = _likeness(copies, codes, table, recent, tested) ** (1.5 if df == 2 else 1.0)
+                out[P], out[DF] = gamma_tail(statistic, df), df
+                if classical or count == 0:
+                    _centre(copies, codes, table, recent[tested % len(recent)])
+                else:
+                    _adjusted(copies, regression, recent[tested % len(recent)])
+                likeness[tested] = _likeness(recent, tested) ** (1.5 if df > 1.0 else 1.0)
                 tested += 1
                 if out[P] <= smallest:
                     smallest, largest = out[P], statistic

@@ -29,10 +29,11 @@ from haplopower.settings import shown
 
 
 class SingleSnp(TestingMethod):
+    revision: ClassVar = 2
     view: ClassVar = "haplopower.methods.single_snp.view:SingleSnpView"
 
     test: Literal["additive", "dominant", "recessive", "allelic", "trend", "genotypic"] = Field(
-        "additive", description="the first three are regressions with the covariates; the rest are tests of a table"
+        "additive", description="the first three are regressions, with estimates; the rest are tests of a table"
     )
     allele: Alleles | None = Field(
         None, description='the allele that is counted: one for every SNP that has it, or by SNP, as in { rs1 = "G" }'
@@ -46,6 +47,10 @@ class SingleSnp(TestingMethod):
     def is_regression(self) -> bool:
         return TESTS.index(self.test) < ALLELIC
 
+    @property
+    def uses_covariates(self) -> bool:
+        return self.is_regression or not self.is_classical
+
     def outputs(self, layout: Layout) -> Outputs:
         if not self.is_regression and layout.outcome is not TraitType.BINARY:
             raise InputError(f'test = "{self.test}" needs a binary trait; use "additive".')
@@ -53,7 +58,7 @@ class SingleSnp(TestingMethod):
         if indicators and self.test in ("allelic", "recessive"):
             raise InputError(f'test = "{self.test}" needs genotypes, and {indicators[0]} is a 0/1 indicator.')
         names, counted = [locus.name for locus in layout.loci], self._counted_in_study(layout)
-        note = "the test ignores the covariates" if layout.covariates and not self.is_regression else ""
+        note = "the test ignores the covariates" if layout.covariates and not self.uses_covariates else ""
         if counted and self.test in OPPOSITE_ACTION:
             note = f"the test counts {listing((f'{allele} at {snp}' for snp, allele in counted.items()), 5)}"
         tests = {"association": Test(note=note)} | dict.fromkeys(names, Test(plotted=False, note=note))
@@ -121,7 +126,7 @@ class SingleSnp(TestingMethod):
     def results(self, batch: Batch) -> tuple[Ints, Floats, Floats]:
         layout, rows = batch.layout, COVARIATES + 2 * len(batch.layout.covariates)
         by_snp, overall = np.full((len(layout.loci), rows, len(batch)), np.nan), np.full((2, len(batch)), np.nan)
-        covariates = batch.covariates if self.is_regression else np.empty((len(batch), 0, layout.people))
+        covariates = batch.covariates if self.uses_covariates else np.empty((len(batch), 0, layout.people))
         data = (
             batch.alleles,
             roles_of(self.allele, layout.loci),
@@ -129,7 +134,7 @@ class SingleSnp(TestingMethod):
             layout.outcome is TraitType.BINARY,
             covariates,
         )
-        return fit_batch(*data, TESTS.index(self.test), by_snp, overall), by_snp, overall
+        return fit_batch(*data, TESTS.index(self.test), self.is_classical, by_snp, overall), by_snp, overall
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         status, by_snp, overall = self.results(batch)

@@ -1,0 +1,323 @@
+"""The default p-values: score tests of the picked haplotype, which allow for the pick. docs/btn.md derives them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from haplopower.methods.btn.candidates import Block, block_of, distinct_candidates, likeness, tabulate
+from haplopower.methods.btn.inference import Options, Results
+from haplopower.methods.btn.terms import (
+    ADDITIVE,
+    COPIES,
+    DOMINANCE,
+    GIVEN,
+    HETEROZYGOUS,
+    HOMOZYGOUS,
+    INTERACTION,
+    OVERALL,
+    PLAIN,
+    PRODUCT,
+    SECOND,
+    SECOND_REGION,
+    TESTED,
+    Terms,
+)
+from haplopower.methods.shared.people import FINE, People, empty_people, load_people
+from haplopower.methods.shared.phases import Phases, phase_at
+from haplopower.methods.shared.three_class import units_of
+from haplopower.methods.valid.haplotypes import allow_for_phase, patterns_of_units
+from haplopower.methods.valid.model import MEAN_WEIGHT, OFFSET, RESIDUAL, ROOT, SPREAD, Regression, empty_regression
+from haplopower.methods.valid.score_test import df_of, fit_covariates, fit_given, joint_test
+from haplopower.numerics.arrays import Flags, Floats, Ints
+from haplopower.numerics.jit import inline, kernel, leaf, routine
+from haplopower.numerics.rows import fill, total
+from haplopower.numerics.special import novelty
+from haplopower.numerics.tails import gamma_tail
+
+FEWEST_PEOPLE = 0.5  # expected in a class, for it to be tested
+_CLEAR_EFFECT = 8.0  # a χ² of the main effect, beyond which a candidate is favoured
+_MOST_FAVOURED = 200.0  # the log of a candidate's weight, against the pick's
+_TIE = 1e-6
+
+
+class Survey(NamedTuple):
+    """A region's candidates under the null hypothesis."""
+
+    block: Block
+    patterns: Ints  # of each unit
+    df: Floats  # of each candidate's main effects
+    trend: Floats  # the z of its copies, or of its code under a gene action
+    occupied: Flags  # scratch
+
+
+@inline
+def _rarer_homozygote(sizes: Floats) -> int:
+    return 0 if sizes[0] < sizes[2] else 2
+
+
+@inline
+def _is_tied(sizes: Floats, codes: Floats) -> bool:
+    """Whether too few people are off any one code for a test."""
+    for k in range(3):
+        others = 0.0
+        for copies in range(3):
+            if codes[copies] != codes[k]:
+                others += sizes[copies]
+        if others < FEWEST_PEOPLE:
+            return True
+    return False
+
+
+@leaf
+def _class_df(model: Regression, chances: Floats, people: Floats) -> float:
+    """About what `joint_test` would give it."""
+    size = squares = fourth = 0.0
+    for g in range(len(people)):
+        size += people[g] * chances[g]
+        squares += people[g] * chances[g] ** 2
+        fourth += people[g] * chances[g] ** 4
+    if size < FEWEST_PEOPLE:
+        return 0.0
+    return df_of(model.facts[MEAN_WEIGHT] * squares * squares / fourth) if model.binary else 1.0
+
+
+@routine
+def _survey(model: Regression, block: Block, patterns: Ints, codes: Floats, has_action: bool) -> Survey:
+    candidates, people, rows = block.candidates, block.fitted.patterns.people, model.rows
+    count, table = len(candidates.haplotypes), candidates.table
+    survey = Survey(block, patterns, np.empty(count), np.empty(count), np.empty(3, np.bool_))
+    scores, weights = np.zeros(len(people)), np.zeros(len(people))
+    for i in range(len(patterns)):
+        scores[patterns[i]] += rows[ROOT, i] * rows[SPREAD, i] * rows[RESIDUAL, i]
+        weights[patterns[i]] += rows[ROOT, i] ** 2
+    for c in range(count):
+        tabulate(candidates, block.fitted, c, survey.occupied)
+        sizes, score, first, second = candidates.sizes[c], 0.0, 0.0, 0.0
+        for g in range(len(people)):
+            code = codes[1] * table[1, g] + codes[2] * table[2, g]
+            score, first, second = score + code * scores[g], first + code * weights[g], second + code**2 * weights[g]
+        survey.trend[c] = score / math.sqrt(max(second - first * first / total(weights), _TIE))
+        if has_action:
+            survey.df[c] = 0.0 if _is_tied(sizes, codes) else 1.0
+        else:
+            homozygous = _class_df(model, table[_rarer_homozygote(sizes)], people)
+            survey.df[c] = homozygous + _class_df(model, table[1], people)
+    return survey
+
+
+@leaf
+def _fill_classes(survey: Survey, candidate: int, rows: Floats) -> None:
+    """The chances of the rarer homozygote and of the heterozygote, or 0 for a class of too few; then the copies."""
+    candidates = survey.block.candidates
+    tabulate(candidates, survey.block.fitted, candidate, survey.occupied)
+    sizes, table = candidates.sizes[candidate], candidates.table
+    rarer = _rarer_homozygote(sizes)
+    for i in range(len(survey.patterns)):
+        g = np.uint64(survey.patterns[i])
+        rows[HOMOZYGOUS, i], rows[HETEROZYGOUS, i] = table[rarer, g], table[1, g]
+        rows[COPIES, i] = table[1, g] + 2.0 * table[2, g]
+    if sizes[rarer] < FEWEST_PEOPLE:
+        fill(rows[HOMOZYGOUS], 0.0)
+    if sizes[1] < FEWEST_PEOPLE:
+        fill(rows[HETEROZYGOUS], 0.0)
+
+
+@leaf
+def _fill_terms(model: Regression, sample: People, terms: Terms, first: Survey, second: Survey, pair: Ints) -> None:
+    rows = model.design[len(model.plain) :]
+    _fill_classes(first, pair[0], rows)
+    if terms.has_action:  # its code stands in place of both classes
+        table, codes, testable = first.block.candidates.table, terms.codes, first.df[pair[0]] > 0.0
+        for i in range(len(first.patterns)):
+            g = np.uint64(first.patterns[i])
+            rows[HOMOZYGOUS, i] = codes[1] * table[1, g] + codes[2] * table[2, g] if testable else 0.0
+        fill(rows[HETEROZYGOUS], 0.0)
+    if terms.partner == SECOND_REGION:
+        _fill_classes(second, pair[1], rows[SECOND:])
+        for i in range(rows.shape[1]):
+            rows[PRODUCT, i] = rows[COPIES, i] * rows[SECOND + COPIES, i]
+    elif terms.partner >= 0:  # not centred, so that the other effects are those at a covariate of 0
+        partner, shift = model.design[1 + terms.partner], sample.centre[terms.partner] / sample.scale[terms.partner]
+        for i in range(rows.shape[1]):
+            rows[PRODUCT, i] = rows[COPIES, i] * (partner[i] + shift)
+
+
+@leaf
+def _test(model: Regression, roles: Ints, room: Ints) -> tuple[float, float]:
+    """Against the null hypothesis last fitted."""
+    count = 0
+    for term in range(len(roles)):
+        if roles[term] == TESTED:
+            room[count] = term
+            count += 1
+    return joint_test(model, room[:count])
+
+
+@leaf
+def _pick(
+    model: Regression, sample: People, terms: Terms, first: Survey, second: Survey, pair: Ints, room: Ints
+) -> float:
+    """Put the pair with the largest statistic in `pair`, and return its lead; NaN if none can be tested.
+
+    Of two that are each other's only alternative, it is the one that raises the trait.
+    """
+    best, runner_up, chosen = -np.inf, -np.inf, (0, 0)
+    for a in range(len(first.df)):
+        for b in range(len(second.df) if terms.partner == SECOND_REGION else 1):
+            pair[0], pair[1] = a, b
+            _fill_terms(model, sample, terms, first, second, pair)
+            statistic = _test(model, terms.roles[0], room)[0]
+            if abs(statistic - best) <= _TIE * statistic:
+                if first.trend[a] > first.trend[chosen[0]] + _TIE:
+                    chosen = a, b
+            elif statistic > best:
+                best, runner_up, chosen = statistic, best, (a, b)
+            elif statistic > runner_up:
+                runner_up = statistic
+    pair[0], pair[1] = chosen
+    return best - runner_up
+
+
+@inline
+def _log_weight(survey: Survey, candidate: int, kind: int) -> float:
+    """Dominance and an interaction are independent of the main effect, which may therefore favour a candidate."""
+    if kind == DOMINANCE or kind == INTERACTION:
+        return 0.5 * max(survey.trend[candidate] ** 2, _CLEAR_EFFECT)
+    return 0.0
+
+
+@inline
+def _can_test(survey: Survey, candidate: int, kind: int, has_action: bool) -> bool:
+    sizes = survey.block.candidates.sizes[candidate]
+    if has_action or kind == OVERALL or kind == INTERACTION:
+        return survey.df[candidate] > 0.0
+    if kind == ADDITIVE:
+        return min(sizes[0], sizes[2]) >= FEWEST_PEOPLE
+    return min(sizes[0], sizes[1], sizes[2]) >= FEWEST_PEOPLE
+
+
+@leaf
+def _log_none(survey: Survey, pick: int, terms: Terms, kind: int, statistic: float, df: float) -> float:
+    """The log of the null chance that no candidate does as well as the pick, for its weight."""
+    frequencies, count, leader = survey.block.candidates.frequencies, len(survey.df), -1
+    for c in range(count):
+        if _can_test(survey, c, kind, terms.has_action):
+            if leader < 0 or _log_weight(survey, c, kind) > _log_weight(survey, leader, kind) + _TIE:
+                leader = c
+    own, log_none = gamma_tail(statistic, df), 0.0
+    for c in range(count):
+        if _can_test(survey, c, kind, terms.has_action):
+            tail = own
+            if kind == OVERALL and c != pick:
+                tail = gamma_tail(statistic, max(1.0, df + max(1.0, survey.df[c]) - max(1.0, survey.df[pick])))
+            if c != leader:
+                correlation = likeness(frequencies[c], frequencies[leader], terms, kind)
+                tail *= novelty(statistic, correlation)
+            favour = _log_weight(survey, c, kind) - _log_weight(survey, pick, kind)
+            if tail > 0.0:
+                log_none += math.exp(min(favour, _MOST_FAVOURED)) * math.log1p(-tail)
+    return min(log_none, math.log1p(-own))
+
+
+@leaf
+def _second_picks(survey: Survey, pick: int, kind: int) -> float:
+    """How many the second region's candidates count for."""
+    if distinct_candidates(survey.block.candidates) == 1:
+        return 1.0
+    count = 0.0
+    for c in range(len(survey.df)):
+        count += math.exp(min(_log_weight(survey, c, kind) - _log_weight(survey, pick, kind), _MOST_FAVOURED))
+    return count
+
+
+@routine
+def _offset_for_copies(model: Regression, survey: Survey, pick: int, slope: float) -> None:
+    if slope == 0.0:
+        return
+    pairs, haplotype = survey.block.fitted.pairs, survey.block.candidates.haplotypes[pick]
+    effects = np.empty(len(pairs.first))
+    for j in range(len(effects)):
+        effects[j] = slope * (np.int64(pairs.first[j] == haplotype) + np.int64(pairs.second[j] == haplotype))
+    allow_for_phase(model, survey.block.fitted, survey.patterns, effects)
+
+
+@leaf
+def _place(block: Block, code: int) -> int:
+    """Among the candidates."""
+    for c in range(len(block.candidates.haplotypes)):
+        if block.fitted.pairs.haplotypes[block.candidates.haplotypes[c]] == code:
+            return c
+    return 0
+
+
+@routine
+def _test_one(
+    blocks: tuple[Block, Block], sample: People, terms: Terms, adjust: bool, slopes: Floats, out: Results, r: int
+) -> None:
+    two, size, patterns = terms.partner == SECOND_REGION, terms.roles.shape[1], blocks[0].fitted.patterns.of_person
+    response, people = sample.columns[-1], np.ones(len(patterns))
+    if sample.binary and len(sample.slopes) == 0 and not two:
+        units = units_of(sample.columns, sample.binary, blocks[0].fitted.patterns)
+        response, people, patterns = units.sign, units.people, patterns_of_units(units.starts)
+    model = empty_regression(sample.binary, response, people, sample.columns[:-1], size - len(sample.columns))
+    if not fit_covariates(model, sample.start):
+        return
+    first = second = _survey(model, blocks[0], patterns, terms.codes, terms.has_action)
+    if two:
+        second = _survey(model, blocks[1], blocks[1].fitted.patterns.of_person, np.arange(3.0), np.bool_(False))
+    pair, room = np.zeros(2, np.int64), np.empty(size, np.int64)
+    if sample.binary:
+        pair[0], pair[1] = _place(blocks[0], out.haplotype[0, r]), _place(blocks[1], out.haplotype[1, r])
+    else:
+        out.lead[r] = _pick(model, sample, terms, first, second, pair, room)
+        for region in range(2):
+            own = blocks[region]
+            out.haplotype[region, r] = own.fitted.pairs.haplotypes[own.candidates.haplotypes[pair[region]]]
+    _fill_terms(model, sample, terms, first, second, pair)
+    for test in range(len(terms.kinds)):
+        kind = terms.kinds[test]
+        if kind != PLAIN and kind != OVERALL and not _can_test(first, pair[0], kind, terms.has_action):
+            continue
+        if kind != OVERALL:
+            for term in range(size):
+                model.given[term] = terms.roles[test, term] == GIVEN
+            fill(model.rows[OFFSET], 0.0)
+            if kind != ADDITIVE:
+                _offset_for_copies(model, first, pair[0], slopes[0])
+            _offset_for_copies(model, second, pair[1], slopes[1])
+            if not fit_given(model):
+                continue
+        statistic, df = _test(model, terms.roles[test], room)
+        if math.isnan(statistic):
+            continue
+        out.statistic[test, r], out.p[test, r] = statistic, gamma_tail(statistic, df)
+        if adjust and kind != PLAIN:
+            picks = _second_picks(second, pair[1], kind) if two else 1.0
+            out.p[test, r] = -math.expm1(picks * _log_none(first, pair[0], terms, kind, statistic, df))
+
+
+@kernel
+def valid_tests(
+    phases: tuple[Phases, Phases],
+    trait: Floats,
+    binary: bool,
+    covariates: Floats,
+    terms: Terms,
+    options: Options,
+    slopes: Floats,
+    out: Results,
+) -> None:
+    """A status has been fitted, and `slopes[data set, region]` are its picks' effects per copy, or 0 if they are unclear.
+
+    A continuous trait is picked for here, to be fitted afterwards, since outliers would sway a likelihood's pick.
+    """
+    sample = empty_people(covariates.shape[1], covariates.shape[2], binary)
+    for r in range(len(trait)):
+        if (binary and out.haplotype[0, r] < 0) or load_people(sample, trait[r], covariates[r]) != FINE:
+            continue
+        first = second = block_of(phase_at(phases[0], r), options.haplotype, options.min_frequency)
+        if terms.partner == SECOND_REGION:
+            second = block_of(phase_at(phases[1], r), options.second_haplotype, options.min_frequency)
+        if len(first.candidates.haplotypes) and len(second.candidates.haplotypes):
+            _test_one((first, second), sample, terms, options.adjust, slopes[r], out, r)

@@ -1,0 +1,58 @@
+"""The default p-values: score tests of the regression's terms, on the haplotypes' expected copies."""
+
+import math
+
+import numpy as np
+
+from haplopower.genetics.phasing import Phase
+from haplopower.methods.shared.people import empty_people, load_people
+from haplopower.methods.shared.three_class import units_of
+from haplopower.methods.valid.haplotypes import allow_for_phase, fill_copies, patterns_of_units, rarest_first
+from haplopower.methods.valid.model import OFFSET, Regression, empty_regression
+from haplopower.methods.valid.score_test import fit_covariates, fit_given, joint_test, single_test
+from haplopower.numerics.arrays import Flags, Floats, Ints
+from haplopower.numerics.jit import routine
+from haplopower.numerics.rows import fill
+from haplopower.numerics.tails import gamma_tail
+
+
+@routine
+def _offset_for_others(model: Regression, fitted: Phase, patterns: Ints, term: Ints, effects: Floats, tested: int) -> None:
+    pairs = fitted.pairs
+    of_pairs = np.zeros(len(pairs.first))
+    for j in range(len(of_pairs)):
+        for own in (term[pairs.first[j]], term[pairs.second[j]]):
+            if own >= 0 and own != tested:
+                of_pairs[j] += effects[own]
+    fill(model.rows[OFFSET], 0.0)
+    allow_for_phase(model, fitted, patterns, of_pairs)
+
+
+@routine
+def valid_tests(
+    fitted: Phase, trait: Floats, binary: bool, covariates: Floats, term: Ints, effects: Floats, wanted: Flags
+) -> Floats:
+    """[coefficient, statistic or p], for those wanted. The intercept's row has the overall test.
+
+    `effects` are the coefficients that are clear, and 0 for the others.
+    """
+    sample, tests = empty_people(len(covariates), len(trait), binary), np.full((len(effects), 2), np.nan)
+    load_people(sample, trait, covariates)
+    units = units_of(sample.columns, binary, fitted.patterns)
+    model = empty_regression(binary, units.sign, units.people, units.covariates, len(effects) - len(sample.columns))
+    if not fit_covariates(model, sample.start):
+        return tests
+    fill_copies(model, fitted, units.starts, term)
+    statistic, df = joint_test(model, rarest_first(model))
+    if not math.isnan(statistic):
+        tests[0, 0], tests[0, 1] = statistic, gamma_tail(statistic, df)
+    for tested in range(1, len(effects)):
+        if wanted[tested]:
+            for other in range(len(effects)):
+                model.given[other] = other != tested
+            if binary:
+                _offset_for_others(model, fitted, patterns_of_units(units.starts), term, effects, tested)
+            if fit_given(model):
+                z = single_test(model, model.design[tested])
+                tests[tested, 0], tests[tested, 1] = z * z, math.erfc(abs(z) / math.sqrt(2.0))
+    return tests
