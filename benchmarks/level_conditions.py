@@ -14,7 +14,7 @@ _RARE_SHARES = {"1111": 0.45, "2121": 0.25, "1212": 0.15, "2222": 0.05, "1121": 
 _RARE = {"haplotypes": _RARE_SHARES | dict.fromkeys(("2111", "1211", "2211", "1122", "2112"), 0.01)}
 _WEAK_LD = {"allele_frequencies": [0.15] * 5}
 _PANEL = {"panel": str(BUNDLED / "data" / "1000g_chr20_200snps.vcf.gz")}
-_GENE, _OTHER_GENE = "20:1009239-1011064", ["rs6118654", "rs879012", "rs13041030"]
+_GENE, _OTHER_GENE = "20:1009239-1011064", "20:1020000-1022500"
 _CONTINUOUS = {"outcome": "continuous"}
 _SKEWED = _CONTINUOUS | {"residuals": "lognormal"}
 _MOSTLY_ZERO = _CONTINUOUS | {"residuals": [0.0] * 160 + np.exp(np.linspace(0, 3, 40)).tolist()}
@@ -86,7 +86,7 @@ CONDITIONS = (
     Condition("Real genotypes, permuted, 30 + 270", _REAL, "AGCATCCT", _groups(30, 270), 0.8, permuted=True),
     Condition("Real genotypes, permuted, lognormal", _REAL, "AGCATCCT", {"n": 300}, 0.2, _SKEWED, permuted=True),
     Condition(
-        "Two real genes, permuted, 30 + 270", _PANEL | {"snps": [[_GENE], _OTHER_GENE]}, "AGCATCCT", _groups(30, 270), 0.8,
+        "Two real genes, permuted, 30 + 270", _PANEL | {"snps": [[_GENE], [_OTHER_GENE]]}, "AGCATCCT", _groups(30, 270), 0.8,
         permuted=True,
     ),
 )  # fmt: skip

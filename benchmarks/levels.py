@@ -16,7 +16,8 @@ import numpy as np
 
 from common import Table, say
 from haplopower.genetics.data import Batch
-from haplopower.methods.base import Method
+from haplopower.genetics.outcomes import Fits
+from haplopower.methods.base import Test
 from haplopower.methods.each_region import over_regions
 from haplopower.methods.plugin import load_plugins
 from haplopower.methods.registry import method_class
@@ -24,12 +25,14 @@ from haplopower.numerics.random import stream_key
 from haplopower.simulation.scenario import Simulator
 from haplopower.study.file import read_study
 from haplopower.study.flags import chance_of_at_least
+from haplopower.study.focus import OVERALL
 from haplopower.study.plan import plan_study
 from level_conditions import CONDITIONS, EXPOSURE, IDLE, Condition, Keys
 
 LIMITS = {0.05: 0.06, 1e-3: 1.5e-3, 1e-4: 2e-4}
 _FALSE_ALARM = 0.05  # for the whole table
 _MOST_LOSS = 0.02
+_NOT_COMPARED = ("haplotype_em", "cart_bn")  # they have no classical test of association
 _POWER_REPLICATES, _PEOPLE_AT_ONCE = 4000, 200_000
 
 
@@ -45,18 +48,22 @@ class Entry(NamedTuple):
     def label(self) -> str:
         return " ".join([self.name, *(f"{key}={value}" for key, value in self.options.items())])
 
+    @property
+    def classical(self) -> "Entry":
+        return self._replace(options=self.options | {"p_value": "classical"})
+
 
 def entries(condition: Condition) -> Iterator[Entry]:
     status, named = "outcome" not in condition.trait, {"risk_haplotype": condition.haplotype}
     yield Entry("btn", {}, 1.0, ("dominance",))
-    yield Entry("btn", named, 1.0, ("dominance",))
-    yield Entry("btn", {"gene_action": "dominant"})
+    yield Entry("btn", named, 0.5, ("dominance",))
+    yield Entry("btn", {"gene_action": "dominant"}, 0.5)
     if any(covariate["name"] == EXPOSURE for covariate in condition.covariates):
-        yield Entry("btn", {"interaction": EXPOSURE}, 0.5, ("dominance", "interaction"))
+        yield Entry("btn", {"interaction": EXPOSURE}, 0.3, ("dominance", "interaction"))
     yield Entry("single_snp", {})
     yield Entry("single_snp", {"test": "genotypic" if status else "recessive"})
     yield Entry("haplotype_score", {})
-    yield Entry("haplotype_glm", named, 0.5)
+    yield Entry("haplotype_glm", named, 0.1)
     yield Entry("sem", {}, 0.5)
     yield Entry("mem", {})
     yield Entry("cart_bn", {}, 0.1)
@@ -70,10 +77,15 @@ def entries(condition: Condition) -> Iterator[Entry]:
 class Tally:
     """Rejections by test and alpha."""
 
-    replicates: int
+    declared: dict[str, Test]
+    replicates: int = 0
     rejections: dict[str, Counter[float]] = field(default_factory=lambda: defaultdict(Counter))
-    floors: dict[str, float] = field(default_factory=dict)
-    shared_null: int = 0
+
+    def add(self, fits: Fits) -> None:
+        self.replicates += len(fits.status)
+        for name, fields in fits.targets.items():
+            if "p" in fields:
+                self.rejections[name].update({alpha: int((fields["p"] <= alpha).sum()) for alpha in LIMITS})
 
     def rate(self, test: str, alpha: float) -> float:
         return self.rejections[test][alpha] / self.replicates
@@ -90,23 +102,25 @@ def _permuted(one: Batch, key: int, first: int, count: int) -> Batch:
     return replace(one, alleles=one.alleles.repeat(count, axis=0), trait=one.trait[0, orders], covariates=covariates)
 
 
-def tally(condition: Condition, entry: Entry, effect: float, replicates: int, p_value: str) -> Tally:
+def tally(condition: Condition, tried: list[Entry], effect: float, replicates: int) -> list[Tally]:
+    """All on the same data sets, which are then phased once."""
     simulator, key = _simulator(condition, effect), stream_key("levels", condition.name)
     draw, layout = simulator.draw, simulator.layout
     if condition.permuted and not effect:
         draw = partial(_permuted, simulator.draw(key, 0, 1))
-    method: Method = over_regions(method_class(entry.name)(p_value=p_value, **entry.options), layout)
-    if parts := method.shared_parts(layout, partial(draw, key + 1), key + 2):
-        method = method.with_shared([part() for part in parts])
-    tests, size = method.outputs(layout).tests, _PEOPLE_AT_ONCE // layout.people
-    counts = Tally(replicates, floors={name: test.floor for name, test in tests.items()})
-    counts.shared_null = max(test.shared_null for test in tests.values())
+    methods, tallies, size = [], [], min(replicates // 10, _PEOPLE_AT_ONCE // layout.people)
+    for entry in tried:
+        method = over_regions(method_class(entry.name)(**entry.options), layout)
+        if parts := method.shared_parts(layout, partial(draw, key + 1), key + 2):
+            method = method.with_shared([part() for part in parts])
+        methods.append(method)
+        tallies.append(Tally(method.outputs(layout).tests))
     for first in range(0, replicates, size):
-        fits = method.fit(draw(key, first, min(size, replicates - first)), key, first)
-        for name, fields in fits.targets.items():
-            if "p" in fields:
-                counts.rejections[name].update({alpha: int((fields["p"] <= alpha).sum()) for alpha in LIMITS})
-    return counts
+        batch = draw(key, first, min(size, replicates - first))
+        for entry, method, counts in zip(tried, methods, tallies, strict=True):
+            if first < entry.share * replicates:
+                counts.add(method.fit(batch, key, first))
+    return tallies
 
 
 class Rate(NamedTuple):
@@ -121,19 +135,19 @@ class Rate(NamedTuple):
         return f"{self.condition.name}: {self.entry.label}, {self.test}, rejects {self.value:.3g} at {self.alpha:g}"
 
 
-def null_rates(condition: Condition, entry: Entry, replicates: int, p_value: str) -> list[Rate]:
-    if condition.main_effect and not entry.beside_main_effect:
-        return []
-    counts = tally(condition, entry, condition.main_effect, max(1, round(replicates * entry.share)), p_value)
-    acting = {covariate["name"] for covariate in condition.covariates} - {IDLE}
-    tests = entry.beside_main_effect if condition.main_effect else counts.rejections.keys() - acting
-    return [
-        Rate(condition, entry, test, alpha, counts.rate(test, alpha), chance)
-        for test in sorted(tests)
-        for alpha, limit in LIMITS.items()
-        if alpha >= counts.floors.get(test, 0.0)
-        for chance in [chance_of_at_least(counts.rejections[test][alpha], counts.replicates, limit, counts.shared_null)]
-    ]
+def null_rates(condition: Condition, tried: list[Entry], replicates: int) -> list[Rate]:
+    if condition.main_effect:
+        tried = [entry for entry in tried if entry.beside_main_effect]
+    acting, rates = {covariate["name"] for covariate in condition.covariates} - {IDLE}, []
+    for entry, counts in zip(tried, tally(condition, tried, condition.main_effect, replicates), strict=True):
+        for name in entry.beside_main_effect if condition.main_effect else sorted(counts.rejections.keys() - acting):
+            test = counts.declared.get(name, Test())
+            for alpha, limit in LIMITS.items():
+                if alpha >= test.floor:
+                    chance = chance_of_at_least(counts.rejections[name][alpha], counts.replicates, limit, test.shared_null)
+                    rates.append(Rate(condition, entry, name, alpha, counts.rate(name, alpha), chance))
+    say("\n".join([f"{condition.name}: done", *(f"  {rate}" for rate in rates if rate.chance < _FALSE_ALARM)]))
+    return rates
 
 
 def level_table(rates: list[Rate], replicates: int) -> Table:
@@ -152,27 +166,28 @@ def level_table(rates: list[Rate], replicates: int) -> Table:
     return table
 
 
-def power_lost(condition: Condition, entry: Entry, replicates: int) -> float | None:
-    """By the overall test at 0.05, on the same data sets; None where the classical one does not hold its level."""
-    if entry.name in ("haplotype_em", "cart_bn") or not condition.effect:  # they have no classical test of association
-        return None
-    count = round(replicates * entry.share)
-    if tally(condition, entry, 0.0, count, "classical").rate("association", 0.05) > LIMITS[0.05]:
-        return None
-    classical, valid = (tally(condition, entry, condition.effect, count, own) for own in ("classical", "valid"))
-    return classical.rate("association", 0.05) - valid.rate("association", 0.05)
+def power_lost(condition: Condition, tried: list[Entry], replicates: int) -> list[tuple[Entry, float]]:
+    """By the overall test at 0.05, on the same data sets, for those whose classical one holds its level."""
+    if not condition.effect:
+        return []
+    tried = [entry for entry in tried if entry.name not in _NOT_COMPARED]
+    nulls = tally(condition, [entry.classical for entry in tried], 0.0, replicates)
+    holding = [entry for entry, own in zip(tried, nulls, strict=True) if own.rate(OVERALL, 0.05) <= LIMITS[0.05]]
+    tallies = tally(condition, [*holding, *(entry.classical for entry in holding)], condition.effect, replicates)
+    powers = np.array([own.rate(OVERALL, 0.05) for own in tallies]).reshape(2, -1)
+    return list(zip(holding, (powers[1] - powers[0]).tolist(), strict=True))
 
 
-def power_table(work: list[tuple[Condition, Entry]], losses: list[float | None]) -> Table:
+def power_table(conditions: list[Condition], losses: list[list[tuple[Entry, float]]]) -> Table:
     table = Table("power_lost", "The most power that the default loses at 0.05, where the classical test holds its level")
-    cells: dict[str, dict[str, float]] = defaultdict(dict)
-    for (condition, entry), loss in zip(work, losses, strict=True):
-        if loss is not None:
-            row, column = cells[condition.name], f"`{entry.name}`"
-            row[column] = max(row.get(column, -1.0), loss)
+    for condition, own in zip(conditions, losses, strict=True):
+        row: dict[str, float] = {}
+        for entry, loss in own:
+            row[entry.name] = max(row.get(entry.name, -1.0), loss)
             if loss > _MOST_LOSS:
                 table.notes.append(f"{condition.name}: {entry.label} loses {loss:.3f}.")
-    table.rows = [{"Condition": name} | {own: f"{loss:.3f}" for own, loss in row.items()} for name, row in cells.items()]
+        if row:
+            table.rows.append({"Condition": condition.name} | {f"`{name}`": f"{loss:.3f}" for name, loss in row.items()})
     return table
 
 
@@ -182,29 +197,20 @@ def main() -> int:
     parser.add_argument("--replicates", type=int, default=100_000)
     parser.add_argument("--methods", nargs="+", help="only these")
     parser.add_argument("--conditions", nargs="+", help="only those whose names have one of these texts")
-    parser.add_argument("--p-value", default="valid", choices=["valid", "classical"])
+    parser.add_argument("--classical", action="store_true", help="measure the levels of the classical p-values")
     parser.add_argument("--jobs", type=int)
     given = parser.parse_args()
-    work = [
-        (condition, entry)
-        for condition in CONDITIONS
-        for entry in entries(condition)
-        if entry.name in (given.methods or [entry.name])
-        if any(text in condition.name for text in given.conditions or [""])
-    ]
+    conditions = [own for own in CONDITIONS if any(text in own.name for text in given.conditions or [""])]
+    tried = [[own for own in entries(each) if own.name in (given.methods or [own.name])] for each in conditions]
     tables = []
     with ProcessPoolExecutor(given.jobs) as pool:
         if "levels" in given.parts:
-            rates: list[Rate] = []
-            measure = partial(null_rates, replicates=given.replicates, p_value=given.p_value)
-            for (condition, entry), own in zip(work, pool.map(measure, *zip(*work, strict=True)), strict=True):
-                over = [f"{rate.test} {rate.value:.3g} at {rate.alpha:g}" for rate in own if rate.chance < _FALSE_ALARM]
-                say("; ".join([f"{condition.name}: {entry.label}", *over]))
-                rates += own
-            tables.append(level_table(rates, given.replicates))
+            measured = [[entry.classical for entry in own] for own in tried] if given.classical else tried
+            rates = pool.map(partial(null_rates, replicates=given.replicates), conditions, measured)
+            tables.append(level_table([rate for own in rates for rate in own], given.replicates))
         if "power" in given.parts:
-            compare = partial(power_lost, replicates=min(given.replicates, _POWER_REPLICATES))
-            tables.append(power_table(work, list(pool.map(compare, *zip(*work, strict=True)))))
+            losses = pool.map(partial(power_lost, replicates=min(given.replicates, _POWER_REPLICATES)), conditions, tried)
+            tables.append(power_table(conditions, list(losses)))
     print("\n".join(table.markdown() for table in tables))
     return int(any(table.faults for table in tables))
 

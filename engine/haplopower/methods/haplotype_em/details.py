@@ -8,7 +8,7 @@ from haplopower.genetics.data import MISSING, Batch
 from haplopower.genetics.hardy_weinberg import exact_p
 from haplopower.genetics.pairs import haplotype_names
 from haplopower.genetics.phasing import ABSENT
-from haplopower.methods.haplotype_em.method import HaplotypeEm, ld_by_pair
+from haplopower.methods.haplotype_em.method import HaplotypeEm
 from haplopower.methods.results import Fit, HaplotypeDetails, Number, Result, fit_of
 from haplopower.methods.shared.phases import haplotype_frequencies, phase_of
 
@@ -64,7 +64,7 @@ def examine(method: HaplotypeEm, batch: Batch, key: int) -> Fit[EmDetails]:
             alleles=[loci[a].alleles[0], loci[b].alleles[0]],
             **{name: values[0] for name, values in fields.items()},
         )
-        for (a, b), fields in ld_by_pair(batch).items()
+        for (a, b), fields in method.ld_by_pair(batch).items()
     ]
     tests = []
     for locus, calls in zip(loci, batch.alleles[0], strict=True):

@@ -12,6 +12,7 @@ from haplopower.genetics.pairs import allele_at, coding_of
 from haplopower.genetics.phasing import FAILURES, PHASED
 from haplopower.genetics.two_locus import PAIR_FIELDS, pairwise_ld
 from haplopower.methods.base import Outputs, Parameter, Test, TestingMethod, require_one_region
+from haplopower.methods.haplotype_em.valid import ld_tests
 from haplopower.methods.shared.phases import Phases, phase_at, phases_of
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import kernel
@@ -21,6 +22,7 @@ _REGULAR, _FIRST_FAILURE = range(2)
 
 
 class HaplotypeEm(TestingMethod):
+    revision: ClassVar = 2
     view: ClassVar = "haplopower.methods.haplotype_em.view:HaplotypeEmView"
 
     @property
@@ -41,19 +43,21 @@ class HaplotypeEm(TestingMethod):
         moments = np.full((len(sets), len(batch)), np.nan)
         status = _fit_moments(phases_of(batch), coding_of(batch.layout.regions[0]).shifts, masks, moments)
         targets = {name: {"estimate": values} for name, values in zip(sets, moments, strict=True)}
-        for pair, fields in ld_by_pair(batch).items():
+        for pair, fields in self.ld_by_pair(batch).items():
             targets[ld_name(pair)] |= {"statistic": fields["statistic"], "p": fields["p"]}
         return Fits(status, targets)
+
+    def ld_by_pair(self, batch: Batch) -> dict[tuple[int, ...], dict[str, Floats]]:
+        pairs = list(combinations(range(len(batch.layout.loci)), 2))
+        out = [dict(zip(PAIR_FIELDS, own.T, strict=True)) for own in pairwise_ld(batch.alleles, batch.layout.phased)]
+        if not self.is_classical:
+            for fields, (statistic, p) in zip(out, ld_tests(batch.alleles, batch.layout.phased), strict=True):
+                fields.update(statistic=statistic, p=p)
+        return dict(zip(pairs, out, strict=True))
 
 
 def _moment_sets(count: int) -> dict[str, tuple[int, ...]]:
     return {f"p{snp + 1}": (snp,) for snp in range(count)} | {ld_name(snps): snps for snps in reported_sets(count)}
-
-
-def ld_by_pair(batch: Batch) -> dict[tuple[int, ...], dict[str, Floats]]:
-    pairs = list(combinations(range(len(batch.layout.loci)), 2))
-    out = pairwise_ld(batch.alleles, batch.layout.phased)
-    return {pair: dict(zip(PAIR_FIELDS, fields.T, strict=True)) for pair, fields in zip(pairs, out, strict=True)}
 
 
 @kernel

@@ -11,7 +11,7 @@ from haplopower.methods.base import wald_fields
 from haplopower.methods.gene_details import GeneDetails, GeneModel, gene_fit, single_gene_models
 from haplopower.methods.genes import chi_square_tails
 from haplopower.methods.mem.fit import FAILURES
-from haplopower.methods.mem.method import BINARY_NOTE, Mem
+from haplopower.methods.mem.method import Mem
 from haplopower.methods.mem.reml import Model, evaluate
 from haplopower.methods.results import Estimate, Fit, Number
 from haplopower.numerics.arrays import Floats
@@ -61,7 +61,7 @@ def examine(method: Mem, batch: Batch, key: int) -> Fit[MemDetails]:
     if zero := [gene for gene, variance in zip(genes, out.variance[0], strict=False) if variance == 0]:
         fit.warnings.append(f"The variance of {listing(zero)} is estimated as 0, and so is each group's effect.")
     if batch.layout.outcome is TraitType.BINARY:
-        fit.warnings.append(f"{BINARY_NOTE.capitalize()}.")
+        fit.warnings.append("The estimates are of the status as 0 and 1, on the linear scale.")
     model, deviance = method.model_of(batch, codes, 0), float(out.deviance[0])
     details.loglik, details.null_loglik = -deviance / 2, -evaluate(model, np.zeros(len(genes))) / 2
     details.reduced_loglik = dict(zip(genes, (-(deviance + out.statistic[0]) / 2).tolist(), strict=True))

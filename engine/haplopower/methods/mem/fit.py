@@ -126,7 +126,7 @@ def _fixed_effects(model: Model, means: Floats, estimate: Floats, se: Floats) ->
 
 
 @routine
-def _fit(sample: Sample, snp_starts: Ints, out: Results, r: int) -> int:
+def _fit(sample: Sample, snp_starts: Ints, limits: bool, out: Results, r: int) -> int:
     """Return the status."""
     model, genes = summarise(sample, snp_starts), len(snp_starts) - 1
     if model.starts[genes] > MOST_GROUPS:
@@ -169,13 +169,14 @@ def _fit(sample: Sample, snp_starts: Ints, out: Results, r: int) -> int:
         if ratios[gene] == 0.0:
             status = _BOUNDARY
         reaches_zero = out.statistic[r, gene] < Z_95**2
-        out.upper[r, gene] = _upper_limit(model, ratios, gene, deviance) if reaches_zero else math.nan
+        out.upper[r, gene] = _upper_limit(model, ratios, gene, deviance) if limits and reaches_zero else math.nan
     return status
 
 
 @kernel
-def fit_batch(codes: Bytes, trait: Floats, covariates: Floats, snp_starts: Ints, out: Results) -> None:
+def fit_batch(codes: Bytes, trait: Floats, covariates: Floats, snp_starts: Ints, limits: bool, out: Results) -> None:
+    """`limits` says whether the upper limits are wanted."""
     for r in range(len(trait)):
         sample = complete_cases(codes[r], trait[r], covariates[r])
         usable = sample.failure == FINE
-        out.status[r] = _fit(sample, snp_starts, out, r) if usable else _FIRST_FAILURE + sample.failure
+        out.status[r] = _fit(sample, snp_starts, limits, out, r) if usable else _FIRST_FAILURE + sample.failure

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import ClassVar, Literal, Self
 
 import numpy as np
@@ -16,6 +18,7 @@ from haplopower.methods.genes import GeneMethod, chi_square_tails, complete_case
 from haplopower.methods.mem import fit
 from haplopower.methods.mem.null import null_statistics
 from haplopower.methods.mem.reml import Model, summarise
+from haplopower.methods.mem.working import working_traits
 from haplopower.methods.shared.permutation import monte_carlo_p, tail_share
 from haplopower.numerics.arrays import Bytes, Floats
 from haplopower.numerics.random import stream_key
@@ -26,7 +29,7 @@ _MOST_SNPS = 1000
 _DESIGNS = 200  # data sets whose genotypes and covariates a shared null averages over
 _MOST_DESIGNS = 20 * _DESIGNS  # that are drawn to find those
 _NULL_GENOTYPES = 4_000_000  # simulated at a time
-BINARY_NOTE = "a binary trait is fitted as 0 and 1 on the linear scale, so the null distribution is approximate"
+_BINARY_NOTE = "a binary trait is fitted as 0 and 1 on the linear scale, so the null distribution is approximate"
 _LD_NOTE = "a gene's test also picks up any effect of a correlated gene that that gene's own groups miss"
 
 
@@ -48,7 +51,7 @@ class Mem(GeneMethod):
 
         exact, binary = self.null == "exact", layout.outcome is TraitType.BINARY
         floor, shared = monte_carlo_p(0, self.draws) if exact else 0.0, self.draws if exact and self.share_null else 0
-        scale, note = ("probability", BINARY_NOTE) if binary else ("", "")
+        scale, note = "probability" if binary else "", _BINARY_NOTE if binary and self.is_classical else ""
         own_notes = [text for text in (note, _LD_NOTE if len(genes) > 1 else "") if text]
         tests = {"association": Test(len(genes) * floor, shared, note=note)}
         tests |= dict.fromkeys(genes, Test(floor, shared, len(genes) > 1, "; ".join(own_notes)))
@@ -57,11 +60,11 @@ class Mem(GeneMethod):
         parameters |= dict.fromkeys(layout.covariates, Parameter(plotted=False, scale=scale))
         return Outputs(fit.STATUSES, tuple(fit.FAILURES), tests, parameters)
 
-    def results(self, batch: Batch, codes: Bytes) -> fit.Results:
+    def results(self, batch: Batch, codes: Bytes, limits: bool = True) -> fit.Results:
         count, genes, fixed = len(batch), len(batch.layout.regions), 1 + len(batch.layout.covariates)
         columns = (np.empty((count, size)) for size in (genes, genes + 1, genes + 1, genes, fixed, fixed))
         out = fit.Results(np.empty(count, np.int64), np.empty(count), *columns)
-        fit.fit_batch(codes, batch.trait, batch.covariates, gene_starts(batch.layout), out)
+        fit.fit_batch(codes, batch.trait, batch.covariates, gene_starts(batch.layout), limits, out)
         if (failed := out.status >= len(fit.STATUSES)).any():
             for values in out[1:]:
                 values[failed] = np.nan
@@ -86,12 +89,27 @@ class Mem(GeneMethod):
         for first in range(0, _MOST_DESIGNS, size):
             batch = draw(first, size)
             codes = self.codes(batch)
-            for r in np.flatnonzero(self.results(batch, codes).status < len(fit.STATUSES))[: _DESIGNS - len(parts)]:
+            for r in np.flatnonzero(self.results(batch, codes, limits=False).status < len(fit.STATUSES))[: _DESIGNS - len(parts)]:
                 model, genes = self.model_of(batch, codes, r), len(layout.regions)
                 parts.append([null_statistics(model, g, each, key, len(parts) * genes + g) for g in range(genes)])
             if len(parts) == _DESIGNS:
                 return tuple(np.sort(np.concatenate(own)[: self.draws]) for own in zip(*parts, strict=True))
         return ()
+
+    def _statistics(self, batch: Batch, codes: Bytes, out: fit.Results) -> Floats:
+        """[data set, gene]: the likelihood ratios that are tested."""
+        if self.is_classical:
+            return out.statistic
+        binary, starts = batch.layout.outcome is TraitType.BINARY, gene_starts(batch.layout).tolist()
+        for gene, (first, stop) in enumerate(pairwise(starts)):
+            trait, is_own = working_traits(codes, batch.trait, batch.covariates, binary, first, stop)
+            ratios = self.results(replace(batch, trait=trait), codes, limits=False).statistic
+            if gene == 0:
+                statistics = ratios
+            statistics[:, gene] = ratios[:, gene]
+            if not is_own.any():  # so the same traits serve every gene
+                break
+        return np.where(np.isnan(out.statistic), np.nan, statistics)
 
     def _p_values(self, batch: Batch, codes: Bytes, statistics: Floats, key: int, first: int) -> Floats:
         if self.null == "mixture":
@@ -107,10 +125,11 @@ class Mem(GeneMethod):
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         codes, genes = self.codes(batch), [region.name for region in batch.layout.regions]
         out = self.results(batch, codes)
-        p = self._p_values(batch, codes, out.statistic, key, first)
+        statistics = self._statistics(batch, codes, out)
+        p = self._p_values(batch, codes, statistics, key, first)
         overall = np.minimum(1.0, len(genes) * p.min(axis=1))  # Bonferroni's, which holds however the genes correlate
-        targets = {"association": {"statistic": out.statistic.max(axis=1), "p": overall}}
-        targets |= {gene: {"statistic": out.statistic[:, g], "p": p[:, g]} for g, gene in enumerate(genes)}
+        targets = {"association": {"statistic": statistics.max(axis=1), "p": overall}}
+        targets |= {gene: {"statistic": statistics[:, g], "p": p[:, g]} for g, gene in enumerate(genes)}
         with np.errstate(divide="ignore"):
             variances = log_wald_fields(np.log(out.variance), out.log_se)
         reaches_zero = out.statistic < Z_95**2

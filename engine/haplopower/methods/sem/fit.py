@@ -204,13 +204,14 @@ def _first_used(structure: Structure, role: Ints, gene: int) -> int:
 
 @routine
 def _fit_model(
-    structure: Structure, statistics: Statistics, estimate: Floats, influence: Floats, shares: Floats
+    structure: Structure, statistics: Statistics, estimate: Floats, influence: Floats, shares: Floats, people: Floats
 ) -> int:
-    """Return the status. Fill `estimate`, `influence` and `shares`, which are zeros at first.
+    """Return the status. Fill `estimate`, `influence`, `shares` and `people`, which are zeros at first.
 
     A gene's composite is the sum of its SNPs' covariances with the trait, each times its share. The shares follow the
     starting loadings, which the trait has no part in, so that they cannot bend towards its noise. Its null score is the
     like sum of the scores for correlations of 0, whose variance does not shrink as the estimates stray from 0.
+    `people` has each one's side of that score, for each gene.
     """
     terms, role, genes = structure.terms, statistics.role, len(structure.starts) - 1
     if statistics.outcome == NO_MARGIN:
@@ -240,6 +241,7 @@ def _fit_model(
                 estimate[composite] += shares[snp] * observed[pair]
                 add_multiple(influence[composite], shares[snp], statistics.influence[margins + pair])
                 add_multiple(scores, own[snp], statistics.residuals[snp])
+        copy(scores, people[gene])
         estimate[null_score] = dot(scores, statistics.residuals[-1])
         for i in range(len(scores)):
             scores[i] *= statistics.residuals[-1, i]
@@ -281,8 +283,9 @@ def _fit_model(
 def fit_one(
     sample: Sample, binary: bool, structure: Structure, estimate: Floats, influence: Floats
 ) -> tuple[int, Statistics]:
-    statistics = sample_statistics(sample, binary)
-    return _fit_model(structure, statistics, estimate, influence, np.zeros(len(sample.codes))), statistics
+    statistics, (snps, n) = sample_statistics(sample, binary), sample.codes.shape
+    people = np.zeros((len(structure.starts) - 1, n))
+    return _fit_model(structure, statistics, estimate, influence, np.zeros(snps), people), statistics
 
 
 class Results(NamedTuple):
@@ -294,6 +297,7 @@ class Results(NamedTuple):
     shares: Floats  # [SNP]
     used: Flags  # [SNP]
     unstable: Flags  # whether the trait's slopes are
+    composites: Floats  # [gene, person who has all their data]
 
 
 @kernel
@@ -307,7 +311,7 @@ def fit_batch(
         if sample.failure == FINE:
             n = sample.columns.shape[1]
             statistics, influence = sample_statistics(sample, binary), np.zeros((size, n))
-            out.status[r] = _fit_model(structure, statistics, out.estimate[r], influence, out.shares[r])
+            out.status[r] = _fit_model(structure, statistics, out.estimate[r], influence, out.shares[r], out.composites[r])
             cross_products(influence, out.covariance[r])
             for j in range(size):
                 for k in range(size):

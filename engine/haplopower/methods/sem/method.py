@@ -15,6 +15,7 @@ from haplopower.methods.genes import GeneMethod, chi_square_tails, require_disti
 from haplopower.methods.sem import fit
 from haplopower.methods.sem.margins import SLOPES
 from haplopower.methods.sem.scales import Reported, report
+from haplopower.methods.sem.valid import valid_tests
 from haplopower.numerics.arrays import Floats
 from haplopower.settings import Name, shown
 
@@ -93,11 +94,21 @@ class Sem(GeneMethod):
             targets[name] = wald_fields(reported.values[key], reported.se(key))
         return targets
 
+    def _make_valid(self, layout: Layout, targets: dict[str, dict[str, Floats]], tests: Floats) -> None:
+        """A composite is a gene with error, so it cannot hold another gene's effect wholly fixed. The model's own test
+        can, and so a gene beside others gets the larger of the two p-values. So does a Wald test."""
+        for name, (statistic, p) in zip(["association", *(region.name for region in layout.regions)], tests, strict=True):
+            own = targets[name]
+            if self.test == "wald" or (name != "association" and len(layout.regions) > 1):
+                statistic, p = np.where(own["p"] > p, own["statistic"], statistic), np.maximum(own["p"], p)
+            targets[name] = {"statistic": np.where(np.isnan(p), np.nan, statistic), "p": p}
+
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         layout, count, structure = batch.layout, len(batch), fit.structure_of(batch.layout)
         size = structure.trait_margin + SLOPES + len(layout.covariates)
         rest = (np.zeros((count, len(layout.loci))), np.zeros((count, len(layout.loci)), bool), np.zeros(count, bool))
-        out = fit.Results(np.empty(count, np.int64), np.zeros((count, size)), np.zeros((count, size, size)), *rest)
+        composites = np.zeros((count, len(layout.regions), layout.people))
+        out = fit.Results(np.empty(count, np.int64), np.zeros((count, size)), np.zeros((count, size, size)), *rest, composites)
         codes, binary = self.codes(batch), layout.outcome is TraitType.BINARY
         fit.fit_batch(codes, batch.trait, batch.covariates, binary, structure, out)
 
@@ -107,6 +118,8 @@ class Sem(GeneMethod):
             theta = self.scale == "theta"
             reported = report(layout, structure, theta, out.estimate, out.covariance, out.shares, out.used)
             targets = self._targets(layout, reported)
+        if not self.is_classical:
+            self._make_valid(layout, targets, valid_tests(codes, batch.trait, batch.covariates, binary, composites))
         if no_model.any() or out.unstable.any():
             has_p = np.isfinite(targets["association"]["p"])
             tested = np.isin(out.status, fit.NO_MODEL) & has_p & (self.test != "wald")

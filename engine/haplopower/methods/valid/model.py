@@ -47,6 +47,7 @@ class Regression(NamedTuple):
     plain: Floats  # orthonormal: of 1 and the covariates, as they are
     rows: Floats
     facts: Floats
+    deviates: Floats  # of the terms tested so far
     law: Floats  # [value or chance, point]: the distribution of residuals that are not normal
     keys: NDArray[np.uint32]  # room to sort in
 
@@ -65,7 +66,8 @@ def empty_regression(binary: bool, response: Floats, people: Floats, covariates:
         else:
             fill(design[j], 0.0)
     facts, law, keys = np.zeros(_FACTS), np.empty((2, MOST_KNOTS)), np.empty((3, max(n, 1024)), np.uint32)
-    return Regression(binary, response, people, design, np.zeros(size, np.bool_), basis, plain, rows, facts, law, keys)
+    given, deviates = np.zeros(size, np.bool_), np.empty(size)
+    return Regression(binary, response, people, design, given, basis, plain, rows, facts, deviates, law, keys)
 
 
 @leaf

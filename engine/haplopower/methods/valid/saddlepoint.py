@@ -168,8 +168,9 @@ def _solve(model: Regression, z: float, shape: Shape) -> tuple[float, float, flo
 
 
 @leaf
-def deviate(model: Regression, column: Floats, z: float) -> tuple[float, float]:
-    """For the score z of a column of length 1. Return also the information behind it, as a count of events."""
+def deviate(model: Regression, column: Floats) -> tuple[float, float]:
+    """For the score of a column of length 1. Return also the information behind it, as a count of events."""
+    z = dot(column, model.rows[RESIDUAL])
     if model.binary:
         shape = _shape_of_status(model, column)
     elif model.facts[POINTS]:

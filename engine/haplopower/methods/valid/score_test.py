@@ -31,6 +31,7 @@ _LEAST_SQUARES = 0.02  # what must be left of a term's, in people, for it to be 
 _LEAST_DF, _SPARSE = 0.5, 0.1
 _BY_CHANCE = 1.5  # standard errors of a variance
 _MOST_EXPLAINED = 0.99
+_MOSTLY_NEW = 0.5  # of a term's variance
 
 
 @leaf
@@ -77,9 +78,10 @@ def fit_given(model: Regression) -> bool:
 
 
 @leaf
-def _own_variance(model: Regression, column: Floats, z: float) -> float:
+def _own_variance(model: Regression, column: Floats) -> float:
     """How many times more those who bear on a score vary about its fit, as far as that is beyond chance."""
     residual, n = model.rows[RESIDUAL], len(column)
+    z = dot(column, residual)
     own = everyone = fourth = 0.0
     for i in range(n):
         square, share = (residual[i] - z * column[i]) ** 2, column[i] ** 2
@@ -96,22 +98,38 @@ def df_of(information: float) -> float:
 
 
 @leaf
-def _next_deviate(model: Regression, values: Floats, tested: int) -> tuple[float, float]:
-    """Of a term beside the given ones and the first so many tested, with its df; or 0 and 0 if nothing is left of it."""
-    rank = int(model.facts[RANK])
-    column = model.basis[rank + tested]
+def next_deviate(model: Regression, values: Floats, tested: int) -> tuple[float, float]:
+    """Of a term beside the given ones and the first so many tested, with its df; or 0 and 0 if nothing is left of it.
+
+    A term that is mostly new gets its own deviate, less what the earlier ones explain of that. Only if it is not, is
+    the deviate that of the part which is new: that part of a rare term would count the others' few people again.
+    """
+    rank, least = int(model.facts[RANK]), _LEAST_SQUARES * model.facts[MEAN_WEIGHT]
+    column, earlier = model.basis[rank + tested], model.basis[rank : rank + tested]
     multiply(values, model.rows[ROOT], column)
     project_out(model.basis[:rank], column)
     multiply(column, model.rows[SPREAD], column)
-    project_out(model.basis[rank : rank + tested], column)
     squares = dot(column, column)
-    if not squares > _LEAST_SQUARES * model.facts[MEAN_WEIGHT]:
+    if not squares > least:
         return 0.0, 0.0
     rescale(column, 1.0 / math.sqrt(squares))
-    z = dot(column, model.rows[RESIDUAL])
+    new, explained, z, information = 1.0, 0.0, 0.0, 0.0
+    for k in range(tested):
+        correlation = dot(earlier[k], column)
+        new, explained = new - correlation**2, explained + correlation * model.deviates[k]
+    if not new * squares > least:
+        return 0.0, 0.0
+    if new > _MOSTLY_NEW:
+        z, information = deviate(model, column)
+        z = (z - explained) / math.sqrt(new)
+    if tested:
+        project_out(earlier, column)
+        rescale(column, 1.0 / math.sqrt(dot(column, column)))
+    if new <= _MOSTLY_NEW:
+        z, information = deviate(model, column)
+    model.deviates[tested] = z
     if not model.binary:
-        z /= math.sqrt(_own_variance(model, column, z))
-    z, information = deviate(model, column, z)
+        z /= math.sqrt(_own_variance(model, column))
     return z, df_of(information)
 
 
@@ -128,7 +146,7 @@ def _small_sample_factor(model: Regression, statistic: float, tested: int) -> fl
 @leaf
 def single_test(model: Regression, values: Floats) -> float:
     """A normal deviate, or NaN if the given terms leave nothing of this one. Its column follows theirs in the basis."""
-    z, df = _next_deviate(model, values, 0)
+    z, df = next_deviate(model, values, 0)
     return z * math.sqrt(_small_sample_factor(model, z * z, 1)) if df else math.nan
 
 
@@ -136,11 +154,11 @@ def single_test(model: Regression, values: Floats) -> float:
 def joint_test(model: Regression, terms: Ints) -> tuple[float, float]:
     """A χ² and its df, which need not be whole; NaN if nothing is left of the terms.
 
-    Give the rarest first. Each is then made uncorrelated with those before, and so is rid of their few large jumps.
+    Give the rarest first, since each is made uncorrelated with those before.
     """
     statistic, df, tested = 0.0, 0.0, 0
     for term in terms:
-        z, own = _next_deviate(model, model.design[term], tested)
+        z, own = next_deviate(model, model.design[term], tested)
         if own:
             statistic, df, tested = statistic + z * z, df + own, tested + 1
     if tested == 0:
