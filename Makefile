@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-bounds test-generic test-newest-numba lint wheel bench papers pins
+.PHONY: demo test test-bounds test-generic test-newest-numba lint wheel bench levels papers pins
 
 demo: $(READY)
 	$(BIN)/haplopower run demo
@@ -14,7 +14,7 @@ test: $(READY)
 	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not bounds'
 
 # The kernels' tests, compiled for a CPU without AVX or fused multiply-add.
-KERNEL_TESTS ?= numerics phasing simulation composition btn_fits haplotype_glm rivals haba_search haba_simulation gene_traits sem mem cart_bn
+KERNEL_TESTS ?= numerics phasing simulation composition btn_fits haplotype_glm rivals haba_search haba_simulation gene_traits sem mem cart_bn valid_tests
 test-generic: $(READY)
 	NUMBA_CPU_NAME=generic $(BIN)/pytest -q -n 2 --dist loadfile $(KERNEL_TESTS:%=tests/test_%.py)
 
@@ -41,6 +41,9 @@ wheel: $(READY)
 
 bench: $(READY)
 	@$(BIN)/python benchmarks/bench.py $(PARTS)
+
+levels: $(READY)
+	@OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/levels.py $(PARTS)
 
 pins: $(READY)
 	$(BIN)/python tests/pins.py

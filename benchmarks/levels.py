@@ -90,6 +90,15 @@ class Tally:
     def rate(self, test: str, alpha: float) -> float:
         return self.rejections[test][alpha] / self.replicates
 
+    def chance(self, test: str, alpha: float) -> float:
+        """Of as many rejections, were the level at its limit."""
+        shared_null = self.declared.get(test, Test()).shared_null
+        return chance_of_at_least(self.rejections[test][alpha], self.replicates, LIMITS[alpha], shared_null)
+
+    def holds(self, test: str) -> bool:
+        """With no allowance for Monte Carlo error at 0.05, where there is little."""
+        return self.rate(test, 0.05) <= LIMITS[0.05] and all(self.chance(test, own) > _FALSE_ALARM for own in LIMITS)
+
 
 def _simulator(condition: Condition, effect: float) -> Simulator:
     plan = plan_study(read_study(condition.study(effect, {"name": "single_snp"})), load_plugins(()))
@@ -129,7 +138,7 @@ class Rate(NamedTuple):
     test: str
     alpha: float
     value: float
-    chance: float  # of as many rejections, were the level at its limit
+    chance: float
 
     def __str__(self) -> str:
         return f"{self.condition.name}: {self.entry.label}, {self.test}, rejects {self.value:.3g} at {self.alpha:g}"
@@ -141,11 +150,11 @@ def null_rates(condition: Condition, tried: list[Entry], replicates: int) -> lis
     acting, rates = {covariate["name"] for covariate in condition.covariates} - {IDLE}, []
     for entry, counts in zip(tried, tally(condition, tried, condition.main_effect, replicates), strict=True):
         for name in entry.beside_main_effect if condition.main_effect else sorted(counts.rejections.keys() - acting):
-            test = counts.declared.get(name, Test())
-            for alpha, limit in LIMITS.items():
-                if alpha >= test.floor:
-                    chance = chance_of_at_least(counts.rejections[name][alpha], counts.replicates, limit, test.shared_null)
-                    rates.append(Rate(condition, entry, name, alpha, counts.rate(name, alpha), chance))
+            for alpha in LIMITS:
+                if alpha >= counts.declared.get(name, Test()).floor:
+                    rates.append(
+                        Rate(condition, entry, name, alpha, counts.rate(name, alpha), counts.chance(name, alpha))
+                    )
     say("\n".join([f"{condition.name}: done", *(f"  {rate}" for rate in rates if rate.chance < _FALSE_ALARM)]))
     return rates
 
@@ -158,7 +167,9 @@ def level_table(rates: list[Rate], replicates: int) -> Table:
         cell[rate.alpha] = max(cell.get(rate.alpha, 0.0), rate.value)
     for name, row in cells.items():
         texts = {
-            method: " ".join(f"{value:.3f}" if alpha == 0.05 else f"{value / alpha:.1f}" for alpha, value in cell.items())
+            method: " ".join(
+                f"{value:.3f}" if alpha == 0.05 else f"{value / alpha:.1f}" for alpha, value in cell.items()
+            )
             for method, cell in row.items()
         }
         table.rows.append({"Condition": name} | texts)
@@ -172,14 +183,16 @@ def power_lost(condition: Condition, tried: list[Entry], replicates: int) -> lis
         return []
     tried = [entry for entry in tried if entry.name not in _NOT_COMPARED]
     nulls = tally(condition, [entry.classical for entry in tried], 0.0, replicates)
-    holding = [entry for entry, own in zip(tried, nulls, strict=True) if own.rate(OVERALL, 0.05) <= LIMITS[0.05]]
+    holding = [entry for entry, own in zip(tried, nulls, strict=True) if own.holds(OVERALL)]
     tallies = tally(condition, [*holding, *(entry.classical for entry in holding)], condition.effect, replicates)
     powers = np.array([own.rate(OVERALL, 0.05) for own in tallies]).reshape(2, -1)
     return list(zip(holding, (powers[1] - powers[0]).tolist(), strict=True))
 
 
 def power_table(conditions: list[Condition], losses: list[list[tuple[Entry, float]]]) -> Table:
-    table = Table("power_lost", "The most power that the default loses at 0.05, where the classical test holds its level")
+    table = Table(
+        "power_lost", "The most power that the default loses at 0.05, where the classical test holds its level"
+    )
     for condition, own in zip(conditions, losses, strict=True):
         row: dict[str, float] = {}
         for entry, loss in own:
@@ -187,7 +200,9 @@ def power_table(conditions: list[Condition], losses: list[list[tuple[Entry, floa
             if loss > _MOST_LOSS:
                 table.notes.append(f"{condition.name}: {entry.label} loses {loss:.3f}.")
         if row:
-            table.rows.append({"Condition": condition.name} | {f"`{name}`": f"{loss:.3f}" for name, loss in row.items()})
+            table.rows.append(
+                {"Condition": condition.name} | {f"`{name}`": f"{loss:.3f}" for name, loss in row.items()}
+            )
     return table
 
 
@@ -209,7 +224,9 @@ def main() -> int:
             rates = pool.map(partial(null_rates, replicates=given.replicates), conditions, measured)
             tables.append(level_table([rate for own in rates for rate in own], given.replicates))
         if "power" in given.parts:
-            losses = pool.map(partial(power_lost, replicates=min(given.replicates, _POWER_REPLICATES)), conditions, tried)
+            losses = pool.map(
+                partial(power_lost, replicates=min(given.replicates, _POWER_REPLICATES)), conditions, tried
+            )
             tables.append(power_table(conditions, list(losses)))
     print("\n".join(table.markdown() for table in tables))
     return int(any(table.faults for table in tables))

@@ -1,11 +1,9 @@
 """BTN beyond the paper's model: a continuous trait, an interaction with a covariate or a second region, and Firth."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from haplopower.genetics.phasing import Phase
 from haplopower.methods.btn import inference
 from haplopower.methods.btn.candidates import Block, block_of, distinct_candidates, tabulate, tie_classes
 from haplopower.methods.btn.inference import NULL, PEAK, PENALISED, Options, Results, Work

@@ -28,11 +28,11 @@ from haplopower.methods.btn.fit import fit_basic
 from haplopower.methods.btn.inference import FAILURES, STATUSES, Options, Results
 from haplopower.methods.btn.terms import NO_PARTNER, ODDS_RATIOS, PLAIN, SECOND_REGION, Terms, terms_of
 from haplopower.methods.btn.valid import valid_tests
-from haplopower.methods.valid.haplotypes import CLEAR
 from haplopower.methods.rarity import Rarity
 from haplopower.methods.selection import LEAD
 from haplopower.methods.shared.phases import phases_of
 from haplopower.methods.shared.ranks import normal_scores
+from haplopower.methods.valid.haplotypes import CLEAR
 from haplopower.numerics.arrays import Floats
 from haplopower.settings import Name, shown
 
@@ -177,7 +177,10 @@ class Btn(TestingMethod):
         layout, trait, covariates = batch.layout, batch.trait, batch.covariates
         (terms, tests, estimates), options = self.terms(layout), self._options(layout)
         out = _empty_results(len(batch), len(tests), len(estimates))
-        binary, phases = layout.outcome is TraitType.BINARY, (phases_of(batch), phases_of(batch, len(layout.regions) - 1))
+        binary, phases = (
+            layout.outcome is TraitType.BINARY,
+            (phases_of(batch), phases_of(batch, len(layout.regions) - 1)),
+        )
         data = (phases, trait, binary, covariates, terms, options)
         if not binary and not self.is_classical:
             valid_tests(*data, np.zeros((len(batch), 2)), out)

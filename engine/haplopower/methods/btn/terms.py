@@ -16,7 +16,7 @@ NO_PARTNER, SECOND_REGION = -1, -2  # from 0 up, the haplotype interacts with th
 PLAIN, OVERALL, ADDITIVE, DOMINANCE, INTERACTION = range(5)  # kinds of test; the pick has no part in a plain one
 # The terms of a score test that follow 1 and the covariates. From SECOND on, a second region has the first three again.
 HOMOZYGOUS, HETEROZYGOUS, COPIES, PRODUCT, SECOND = range(5)
-UNUSED, GIVEN, TESTED = range(3)  # a term's role in such a test
+UNUSED, GIVEN, TESTED, TESTED_LAST = range(4)  # a term's role in such a test; the last is tested given all the others
 # For each gene action: the code of 0, 1 and 2 copies, and two directions of the intercepts that span its model.
 _ACTIONS = {
     "additive": ((0, 1, 2), ((1, 0, -1), (0, 1, 2))),
@@ -49,7 +49,7 @@ def _roles(tests: list[str], covariates: tuple[str, ...], partner: int) -> Ints:
     elif partner != NO_PARTNER:
         genetic, size = [*genetic, PRODUCT], PRODUCT + 1
     changes = {
-        "association": dict.fromkeys(genetic, TESTED),
+        "association": {term: TESTED_LAST if term == PRODUCT else TESTED for term in genetic},
         "additive": {HOMOZYGOUS: TESTED},
         "dominance": {HOMOZYGOUS: TESTED, HETEROZYGOUS: UNUSED, COPIES: GIVEN},
         "interaction": {PRODUCT: TESTED},
@@ -65,7 +65,9 @@ def _roles(tests: list[str], covariates: tuple[str, ...], partner: int) -> Ints:
 
 
 @cache
-def terms_of(covariates: tuple[str, ...], partner: int, binary: bool, action: str | None) -> tuple[Terms, list[str], list[str]]:
+def terms_of(
+    covariates: tuple[str, ...], partner: int, binary: bool, action: str | None
+) -> tuple[Terms, list[str], list[str]]:
     """The terms, with the names of their tests and of their estimates."""
     second = 3 + len(covariates)
     interaction = second + 3 if partner == SECOND_REGION else second

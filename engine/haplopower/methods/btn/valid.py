@@ -15,12 +15,14 @@ from haplopower.methods.btn.terms import (
     HETEROZYGOUS,
     HOMOZYGOUS,
     INTERACTION,
+    NO_PARTNER,
     OVERALL,
     PLAIN,
     PRODUCT,
     SECOND,
     SECOND_REGION,
     TESTED,
+    TESTED_LAST,
     Terms,
 )
 from haplopower.methods.shared.people import FINE, People, empty_people, load_people
@@ -28,7 +30,7 @@ from haplopower.methods.shared.phases import Phases, phase_at
 from haplopower.methods.shared.three_class import units_of
 from haplopower.methods.valid.haplotypes import allow_for_phase, patterns_of_units
 from haplopower.methods.valid.model import MEAN_WEIGHT, OFFSET, RESIDUAL, ROOT, SPREAD, Regression, empty_regression
-from haplopower.methods.valid.score_test import df_of, fit_covariates, fit_given, joint_test
+from haplopower.methods.valid.score_test import at_least_one_df, fit_covariates, fit_given, joint_test, null_of
 from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import inline, kernel, leaf, routine
 from haplopower.numerics.rows import fill, total
@@ -46,7 +48,8 @@ class Survey(NamedTuple):
 
     block: Block
     patterns: Ints  # of each unit
-    df: Floats  # of each candidate's main effects
+    df: Floats  # of the test of each candidate's main effects; 0 if there can be none
+    shift: Floats  # that the test takes off its statistic
     trend: Floats  # the z of its copies, or of its code under a gene action
     occupied: Flags  # scratch
 
@@ -70,23 +73,25 @@ def _is_tied(sizes: Floats, codes: Floats) -> bool:
 
 
 @leaf
-def _class_df(model: Regression, chances: Floats, people: Floats) -> float:
-    """About what `joint_test` would give it."""
+def _class_null(model: Regression, chances: Floats, people: Floats) -> tuple[float, float]:
+    """About the `null_of` that its test would find."""
     size = squares = fourth = 0.0
     for g in range(len(people)):
         size += people[g] * chances[g]
         squares += people[g] * chances[g] ** 2
         fourth += people[g] * chances[g] ** 4
     if size < FEWEST_PEOPLE:
-        return 0.0
-    return df_of(model.facts[MEAN_WEIGHT] * squares * squares / fourth) if model.binary else 1.0
+        return 0.0, 0.0
+    if not model.binary:
+        return 1.0, 0.0
+    return null_of(model.facts[MEAN_WEIGHT] * squares * squares / fourth, model.facts[MEAN_WEIGHT])
 
 
 @routine
 def _survey(model: Regression, block: Block, patterns: Ints, codes: Floats, has_action: bool) -> Survey:
     candidates, people, rows = block.candidates, block.fitted.patterns.people, model.rows
     count, table = len(candidates.haplotypes), candidates.table
-    survey = Survey(block, patterns, np.empty(count), np.empty(count), np.empty(3, np.bool_))
+    survey = Survey(block, patterns, np.empty(count), np.zeros(count), np.empty(count), np.empty(3, np.bool_))
     scores, weights = np.zeros(len(people)), np.zeros(len(people))
     for i in range(len(patterns)):
         scores[patterns[i]] += rows[ROOT, i] * rows[SPREAD, i] * rows[RESIDUAL, i]
@@ -101,8 +106,11 @@ def _survey(model: Regression, block: Block, patterns: Ints, codes: Floats, has_
         if has_action:
             survey.df[c] = 0.0 if _is_tied(sizes, codes) else 1.0
         else:
-            homozygous = _class_df(model, table[_rarer_homozygote(sizes)], people)
-            survey.df[c] = homozygous + _class_df(model, table[1], people)
+            df, shift = _class_null(model, table[_rarer_homozygote(sizes)], people)
+            more_df, more_shift = _class_null(model, table[1], people)
+            survey.df[c], survey.shift[c] = df + more_df, shift + more_shift
+            if survey.df[c]:
+                survey.df[c], survey.shift[c] = at_least_one_df(survey.df[c], survey.shift[c])
     return survey
 
 
@@ -144,11 +152,11 @@ def _fill_terms(model: Regression, sample: People, terms: Terms, first: Survey, 
 
 
 @leaf
-def _test(model: Regression, roles: Ints, room: Ints) -> tuple[float, float]:
+def _test(model: Regression, roles: Ints, room: Ints, with_last: bool) -> tuple[float, float]:
     """Against the null hypothesis last fitted."""
     count = 0
     for term in range(len(roles)):
-        if roles[term] == TESTED:
+        if roles[term] == TESTED or (with_last and roles[term] == TESTED_LAST):
             room[count] = term
             count += 1
     return joint_test(model, room[:count])
@@ -167,7 +175,7 @@ def _pick(
         for b in range(len(second.df) if terms.partner == SECOND_REGION else 1):
             pair[0], pair[1] = a, b
             _fill_terms(model, sample, terms, first, second, pair)
-            statistic = _test(model, terms.roles[0], room)[0]
+            statistic = _test(model, terms.roles[0], room, np.bool_(True))[0]
             if abs(statistic - best) <= _TIE * statistic:
                 if first.trend[a] > first.trend[chosen[0]] + _TIE:
                     chosen = a, b
@@ -210,7 +218,8 @@ def _log_none(survey: Survey, pick: int, terms: Terms, kind: int, statistic: flo
         if _can_test(survey, c, kind, terms.has_action):
             tail = own
             if kind == OVERALL and c != pick:
-                tail = gamma_tail(statistic, max(1.0, df + max(1.0, survey.df[c]) - max(1.0, survey.df[pick])))
+                its_df = max(1.0, df + survey.df[c] - survey.df[pick])
+                tail = gamma_tail(statistic + survey.shift[pick] - survey.shift[c], its_df)
             if c != leader:
                 correlation = likeness(frequencies[c], frequencies[leader], terms, kind)
                 tail *= novelty(statistic, correlation)
@@ -275,6 +284,7 @@ def _test_one(
             own = blocks[region]
             out.haplotype[region, r] = own.fitted.pairs.haplotypes[own.candidates.haplotypes[pair[region]]]
     _fill_terms(model, sample, terms, first, second, pair)
+    statistics, dfs = out.statistic[:, r], np.zeros(len(terms.kinds))
     for test in range(len(terms.kinds)):
         kind = terms.kinds[test]
         if kind != PLAIN and kind != OVERALL and not _can_test(first, pair[0], kind, terms.has_action):
@@ -288,10 +298,17 @@ def _test_one(
             _offset_for_copies(model, second, pair[1], slopes[1])
             if not fit_given(model):
                 continue
-        statistic, df = _test(model, terms.roles[test], room)
+        statistics[test], dfs[test] = _test(model, terms.roles[test], room, np.bool_(False))
+        # The variance of an interaction's score follows the number of carriers who are cases, so it needs their fit.
+        if kind == INTERACTION and not math.isnan(statistics[test]):
+            statistics[0] += statistics[test]
+    if terms.partner != NO_PARTNER:
+        dfs[0] += 1.0
+    for test in range(len(terms.kinds)):
+        kind, statistic, df = terms.kinds[test], statistics[test], dfs[test]
         if math.isnan(statistic):
             continue
-        out.statistic[test, r], out.p[test, r] = statistic, gamma_tail(statistic, df)
+        out.p[test, r] = gamma_tail(statistic, df)
         if adjust and kind != PLAIN:
             picks = _second_picks(second, pair[1], kind) if two else 1.0
             out.p[test, r] = -math.expm1(picks * _log_none(first, pair[0], terms, kind, statistic, df))

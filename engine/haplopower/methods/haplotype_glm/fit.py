@@ -12,11 +12,11 @@ from haplopower.genetics.phasing import ABSENT, PHASED, Phase, has_one_haplotype
 from haplopower.methods.haplotype_glm.likelihood import Model, Sums, empty_sums, evaluate
 from haplopower.methods.haplotype_glm.revival import around, revive
 from haplopower.methods.haplotype_glm.valid import valid_tests
-from haplopower.methods.valid.haplotypes import CLEAR
 from haplopower.methods.shared import people
 from haplopower.methods.shared.newton import ROUNDING, set_unit
 from haplopower.methods.shared.null import null_by_pattern, null_failure
 from haplopower.methods.shared.phases import Phases, phase_at
+from haplopower.methods.valid.haplotypes import CLEAR
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve, copy, forward_solve

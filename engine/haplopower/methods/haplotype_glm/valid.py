@@ -17,7 +17,9 @@ from haplopower.numerics.tails import gamma_tail
 
 
 @routine
-def _offset_for_others(model: Regression, fitted: Phase, patterns: Ints, term: Ints, effects: Floats, tested: int) -> None:
+def _offset_for_others(
+    model: Regression, fitted: Phase, patterns: Ints, term: Ints, effects: Floats, tested: int
+) -> None:
     pairs = fitted.pairs
     of_pairs = np.zeros(len(pairs.first))
     for j in range(len(of_pairs)):

@@ -89,7 +89,9 @@ class Mem(GeneMethod):
         for first in range(0, _MOST_DESIGNS, size):
             batch = draw(first, size)
             codes = self.codes(batch)
-            for r in np.flatnonzero(self.results(batch, codes, limits=False).status < len(fit.STATUSES))[: _DESIGNS - len(parts)]:
+            for r in np.flatnonzero(self.results(batch, codes, limits=False).status < len(fit.STATUSES))[
+                : _DESIGNS - len(parts)
+            ]:
                 model, genes = self.model_of(batch, codes, r), len(layout.regions)
                 parts.append([null_statistics(model, g, each, key, len(parts) * genes + g) for g in range(genes)])
             if len(parts) == _DESIGNS:

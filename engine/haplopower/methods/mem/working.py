@@ -18,6 +18,8 @@ from haplopower.methods.valid.score_test import next_deviate
 from haplopower.numerics.arrays import Bytes, Flags, Floats
 from haplopower.numerics.jit import kernel, leaf, routine
 
+_LEAST_SQUARES = 1e-9
+
 
 @routine
 def _with_normal_sums(model: Regression, codes: Bytes) -> Floats:
@@ -30,14 +32,14 @@ def _with_normal_sums(model: Regression, codes: Bytes) -> Floats:
     for group in range(groups):
         for i in range(n):
             indicator[i] = labels[i] == group
-        z, df = next_deviate(model, indicator, 0)
-        if df:  # a small group's deviate has a mean square of only df
-            deviates[group] = math.copysign(math.sqrt(z * z + 1.0 - df), z)
+        z, df, constant = next_deviate(model, indicator, np.int64(0))
+        if df:  # a small group's deviate has a mean square below 1
+            deviates[group] = math.copysign(math.sqrt(z * z + 1.0 - df - constant), z)
     if model.binary:
         for i in range(n):
             working[i] *= rows[ROOT, i] * rows[SPREAD, i]
         set_plain_basis(model)
-    along, within = np.zeros((len(model.plain), groups)), 0.0
+    along, within, between = np.zeros((len(model.plain), groups)), 0.0, 0.0
     for i in range(n):
         sizes[labels[i]] += 1.0
         means[labels[i]] += working[i]
@@ -51,7 +53,10 @@ def _with_normal_sums(model: Regression, codes: Bytes) -> Floats:
         for j in range(len(along)):
             variance -= along[j, group] ** 2
         means[group] = deviates[group] * math.sqrt(max(variance, 0.0)) / sizes[group]
-    scale = math.sqrt(max(1, n - groups - len(along) + 1) / within)
+        between += sizes[group] * means[group] ** 2
+    # The deviates' variance is known. This sum of squares gives their F ratio the tail of their χ² (Bartlett).
+    share = max(between, _LEAST_SQUARES) / max(1.0, n - len(along) - 0.5 * (groups + 1))
+    scale = math.sqrt(max(between, _LEAST_SQUARES) / math.expm1(share) / within)
     for i in range(n):
         working[i] = scale * working[i] + means[labels[i]]
     return working

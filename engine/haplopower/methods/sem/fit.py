@@ -311,7 +311,9 @@ def fit_batch(
         if sample.failure == FINE:
             n = sample.columns.shape[1]
             statistics, influence = sample_statistics(sample, binary), np.zeros((size, n))
-            out.status[r] = _fit_model(structure, statistics, out.estimate[r], influence, out.shares[r], out.composites[r])
+            out.status[r] = _fit_model(
+                structure, statistics, out.estimate[r], influence, out.shares[r], out.composites[r]
+            )
             cross_products(influence, out.covariance[r])
             for j in range(size):
                 for k in range(size):

@@ -97,7 +97,9 @@ class Sem(GeneMethod):
     def _make_valid(self, layout: Layout, targets: dict[str, dict[str, Floats]], tests: Floats) -> None:
         """A composite is a gene with error, so it cannot hold another gene's effect wholly fixed. The model's own test
         can, and so a gene beside others gets the larger of the two p-values. So does a Wald test."""
-        for name, (statistic, p) in zip(["association", *(region.name for region in layout.regions)], tests, strict=True):
+        for name, (statistic, p) in zip(
+            ["association", *(region.name for region in layout.regions)], tests, strict=True
+        ):
             own = targets[name]
             if self.test == "wald" or (name != "association" and len(layout.regions) > 1):
                 statistic, p = np.where(own["p"] > p, own["statistic"], statistic), np.maximum(own["p"], p)
@@ -108,7 +110,9 @@ class Sem(GeneMethod):
         size = structure.trait_margin + SLOPES + len(layout.covariates)
         rest = (np.zeros((count, len(layout.loci))), np.zeros((count, len(layout.loci)), bool), np.zeros(count, bool))
         composites = np.zeros((count, len(layout.regions), layout.people))
-        out = fit.Results(np.empty(count, np.int64), np.zeros((count, size)), np.zeros((count, size, size)), *rest, composites)
+        out = fit.Results(
+            np.empty(count, np.int64), np.zeros((count, size)), np.zeros((count, size, size)), *rest, composites
+        )
         codes, binary = self.codes(batch), layout.outcome is TraitType.BINARY
         fit.fit_batch(codes, batch.trait, batch.covariates, binary, structure, out)
 

@@ -13,12 +13,12 @@ from haplopower.methods.shared.null import fit_null, null_failure
 from haplopower.methods.single_snp.valid import regression_of, score_test
 from haplopower.methods.valid.model import RANK, Regression, empty_regression
 from haplopower.methods.valid.score_test import fit_covariates, why_no_fit
-from haplopower.numerics.tails import gamma_tail
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import dot
 from haplopower.numerics.rows import fill
 from haplopower.numerics.special import novelty
+from haplopower.numerics.tails import gamma_tail
 
 TESTS = ("additive", "dominant", "recessive", "allelic", "trend", "genotypic")
 ALLELIC, _TREND, _GENOTYPIC = 3, 4, 5
@@ -70,7 +70,9 @@ def _table_test(table: Floats, test: int) -> tuple[float, float]:
     if test == _GENOTYPIC:
         return pearson if df > 0 else np.nan, df
     spread = squares - copies * copies / n if test == _TREND else copies * (1.0 - copies / (2.0 * n))
-    return (case_copies - share * copies) ** 2 / (share * (1.0 - share) * spread) if spread > _NO_SPREAD else np.nan, 1.0
+    return (case_copies - share * copies) ** 2 / (
+        share * (1.0 - share) * spread
+    ) if spread > _NO_SPREAD else np.nan, 1.0
 
 
 @routine

@@ -2,15 +2,19 @@
 
 import math
 
+import numpy as np
+
 from haplopower.methods.valid.model import (
     KURTOSIS,
     POINTS,
+    RAW,
     RESIDUAL,
     ROOT,
     SCRATCH,
     SKEWNESS,
     SPREAD,
     TIED,
+    WEIGHTS,
     Regression,
     multiply,
     orthonormalise,
@@ -20,16 +24,18 @@ from haplopower.methods.valid.model import (
 )
 from haplopower.methods.valid.scores import has_block, normal_scores, sort_roughly, tabulate_law
 from haplopower.numerics.arrays import Floats
-from haplopower.numerics.jit import leaf
+from haplopower.numerics.jit import inline, leaf
 from haplopower.numerics.linalg import copy, dot
 from haplopower.numerics.rows import add_multiple, fill, total
 from haplopower.numerics.special import exp
 
 _MANY_TIES = 0.15  # of the people at one value; ranks of their residuals would be mostly noise
 _MOST_STEPS = 12
-_MEDIAN_OVER_MEAN = 0.75  # the scale at which `bounded` averages a half, over the mean size of normal residuals
+_QUARTILES, _LEAST_SCALE = 1.349, 1e-6  # the first is the distance between a normal's
+_FIRST_STEP, _MOST_GROWTH = 0.7, 4.0  # of a fit by ranks, for which 1 suits normal residuals
+_TYPICAL_SIZE = 0.6  # of a normal residual: that at which `bounded` averages a half
 _SENSITIVITY = 0.35  # the fall in the mean of `bounded`, for each unit of the log of the scale
-_SETTLED = 0.1  # a χ² of the scale's misfit
+_SETTLED = 0.1  # a χ² of misfit
 _WIDEST = 3.0  # the log of a person's scale, from the mean
 _LEAST_VARIANCE = 0.25  # as a share of the mean
 _NORMAL_SKEWNESS, _NORMAL_KURTOSIS = 0.1, 0.2  # within these, even one person's tail is near the normal's
@@ -49,42 +55,70 @@ def _trend(values: Floats, plain: Floats, out: Floats) -> float:
     return explained / variance if variance > _EXACT_FIT else 0.0
 
 
+@inline
+def _by_chance(model: Regression, errors: float) -> float:
+    """A χ² of the covariates, so many standard errors above its null mean."""
+    count = len(model.plain) - 1
+    return count + errors * math.sqrt(2.0 * count)
+
+
 @leaf
-def _weigh(model: Regression) -> None:
-    """Where the covariates evidently bear on the residuals' scale, fit its log, in a way that outliers cannot sway."""
-    rows, count = model.rows, len(model.plain) - 1
-    residual, root, bounded, step, log_scale = rows[RESIDUAL], rows[ROOT], rows[SCRATCH], rows[SCRATCH + 1], rows[SPREAD]
-    copy(model.response, residual)
-    project_out(model.plain, residual)
-    size = 0.0
-    for i in range(len(residual)):
-        size += abs(residual[i]) / len(residual)
-    level = -math.log(_MEDIAN_OVER_MEAN * size)
+def _weigh(model: Regression) -> bool:
+    """If the covariates evidently bear on the scale of the last fit's residuals, weigh people by it and return True.
+
+    Its log is linear in them, and is fitted to a bounded function of the residuals, which outliers cannot sway.
+    """
+    rows = model.rows
+    raw, weights, bounded, step, log_scale = (
+        rows[RAW],
+        rows[WEIGHTS],
+        rows[SCRATCH],
+        rows[SCRATCH + 1],
+        rows[SCRATCH + 2],
+    )
+    level = 0.0
     fill(log_scale, 0.0)
     for steps in range(_MOST_STEPS):
-        unit = math.exp(level)
-        for i in range(len(residual)):
-            square = (residual[i] * root[i] * unit) ** 2
+        unit = math.exp(level) / _TYPICAL_SIZE
+        for i in range(len(raw)):
+            square = (raw[i] * weights[i] * unit) ** 2
             bounded[i] = square / (1.0 + square)
         misfit = _trend(bounded, model.plain, step)
-        if not misfit > (_SETTLED if steps else count + 2.0 * math.sqrt(2.0 * count)):
-            return
+        if not misfit > (_SETTLED if steps else _by_chance(model, 2.0)):
+            return steps > 0
         level -= (total(bounded) / len(bounded) - 0.5) / _SENSITIVITY
-        for i in range(len(residual)):
+        for i in range(len(raw)):
             log_scale[i] = min(max(log_scale[i] + step[i] / _SENSITIVITY, -_WIDEST), _WIDEST)
-            root[i] = exp(-log_scale[i])
+            weights[i] = exp(-log_scale[i])
+    return True
 
 
 @leaf
-def prepare(model: Regression) -> None:
-    """What all the hypotheses of a data set share: the weights, and whether ranks are of use."""
-    set_plain_basis(model)
-    ordered = model.rows[SCRATCH]
-    sort_roughly(model.response, model.keys, ordered)
-    if has_block(ordered, _MANY_TIES):
-        model.facts[TIED] = 1.0
-    elif len(model.plain) > 1:
-        _weigh(model)
+def _score_by_ranks(model: Regression, rank: int) -> None:
+    """Refit the given terms until they explain none of the normal scores (Jaeckel 1972), by Barzilai and Borwein's steps.
+
+    Least squares would leave all the carriers of a term too low for the sake of one outlier among them. RAW is left
+    about its median, on the scale of its quartiles.
+    """
+    rows, n = model.rows, len(model.response)
+    raw, scores, ordered, slope, last = rows[RAW], rows[RESIDUAL], rows[SCRATCH], rows[SCRATCH + 1], rows[SCRATCH + 2]
+    length = _FIRST_STEP
+    for steps in range(_MOST_STEPS):
+        sort_roughly(raw, model.keys, ordered)
+        normal_scores(raw, ordered, scores)
+        copy(scores, slope)
+        project_out(model.basis[:rank], scores)
+        median = 0.5 * (ordered[n // 2] + ordered[(n - 1) // 2])
+        unit = max((ordered[n - 1 - n // 4] - ordered[n // 4]) / _QUARTILES, _LEAST_SCALE)
+        for i in range(n):
+            raw[i], slope[i] = (raw[i] - median) / unit, slope[i] - scores[i]
+        if dot(slope, slope) < _SETTLED * rank:
+            return
+        if steps:
+            fall = 1.0 - dot(last, slope) / dot(last, last)
+            length /= max(fall, 1.0 / _MOST_GROWTH)
+        add_multiple(raw, -length, slope)
+        copy(slope, last)
 
 
 @leaf
@@ -94,7 +128,7 @@ def _standardise(model: Regression, rank: int) -> None:
     residual, spread, squares = rows[RESIDUAL], rows[SPREAD], rows[SCRATCH]
     rescale(residual, math.sqrt(n / dot(residual, residual)))
     multiply(residual, residual, squares)
-    evidence, chance = _trend(squares, model.plain, spread), len(model.plain) - 1
+    evidence, chance = _trend(squares, model.plain, spread), _by_chance(model, 1.0)
     share = 1.0 - chance / evidence if evidence > chance else 0.0
     for i in range(n):
         spread[i] = math.sqrt(max(1.0 + share * spread[i], _LEAST_VARIANCE))
@@ -113,10 +147,15 @@ def _standardise(model: Regression, rank: int) -> None:
 
 
 @leaf
-def fit_continuous(model: Regression) -> bool:
+def fit_continuous(model: Regression, weighted: bool) -> bool:
     """Return False if the terms give the trait exactly."""
-    rows, rank, n = model.rows, orthonormalise(model), len(model.response)
-    residual, raw, ordered = rows[RESIDUAL], rows[SCRATCH], rows[SCRATCH + 1]
+    rows, n = model.rows, len(model.response)
+    raw = rows[RAW]
+    if weighted:
+        copy(rows[WEIGHTS], rows[ROOT])
+    else:
+        fill(rows[ROOT], 1.0)
+    rank = orthonormalise(model)
     multiply(model.response, rows[ROOT], raw)
     project_out(model.basis[:rank], raw)
     variance = dot(raw, raw) / n
@@ -124,10 +163,22 @@ def fit_continuous(model: Regression) -> bool:
         return False
     rescale(raw, 1.0 / math.sqrt(variance))
     if model.facts[TIED]:
-        copy(raw, residual)
+        copy(raw, rows[RESIDUAL])
     else:
-        sort_roughly(raw, model.keys, ordered)
-        normal_scores(raw, ordered, residual)
-        project_out(model.basis[:rank], residual)
+        _score_by_ranks(model, rank)
     _standardise(model, rank)
+    return True
+
+
+@leaf
+def fit_first(model: Regression) -> bool:
+    """With the covariates alone. It settles what later fits share: whether ranks are of use, and the weights."""
+    set_plain_basis(model)
+    fill(model.rows[WEIGHTS], 1.0)
+    sort_roughly(model.response, model.keys, model.rows[SCRATCH])
+    model.facts[TIED] = has_block(model.rows[SCRATCH], _MANY_TIES)
+    if not fit_continuous(model, np.bool_(True)):
+        return False
+    if len(model.plain) > 1 and not model.facts[TIED] and _weigh(model):
+        return fit_continuous(model, np.bool_(True))
     return True

@@ -7,7 +7,7 @@ import numpy as np
 from haplopower.genetics.phasing import Phase
 from haplopower.methods.valid.model import OFFSET, START, Regression
 from haplopower.numerics.arrays import Floats, Ints
-from haplopower.numerics.jit import leaf, routine
+from haplopower.numerics.jit import routine
 from haplopower.numerics.linalg import dot
 from haplopower.numerics.rows import fill
 from haplopower.numerics.special import exp

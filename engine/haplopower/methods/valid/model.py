@@ -16,10 +16,12 @@ ROOT = 0  # of the unit's weight
 INVERSE_ROOT = 1  # 0 for a unit of nobody
 SPREAD = 2  # of its weighted residual, beyond what the weight says
 RESIDUAL = 3  # weighted, and over SPREAD: its variance is 1
-RISK = 4
+RISK = 4  # this and the next three are of a status
 LOG_ODDS = 5
 START = 6  # the log odds of the fit without genotypes
 OFFSET = 7  # of the log odds, for the caller to set
+RAW = 4  # this and the next are of a continuous trait: its weighted residuals before any ranking
+WEIGHTS = 5  # the reciprocal of each person's residual scale
 SCRATCH = 8
 _ROWS = SCRATCH + 5
 # Places in `Regression.facts`.

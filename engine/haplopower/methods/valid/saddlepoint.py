@@ -14,7 +14,6 @@ from haplopower.methods.valid.model import (
     RANK,
     RESIDUAL,
     RISK,
-    ROOT,
     SCRATCH,
     SKEWNESS,
     SPREAD,
@@ -48,6 +47,7 @@ class Shape(NamedTuple):
     kurtosis: float  # in excess
     jump: float  # the typical change that one person can make
     drift: float  # the covariance of its square with the given terms' scores, in the direction where that is most
+    variance: float  # of the statuses of those who make such jumps
 
 
 @leaf
@@ -69,7 +69,7 @@ def _shape_of_status(model: Regression, column: Floats) -> Shape:
     for j in range(int(model.facts[RANK])):
         add_multiple(drift, dot(model.basis[j], along), model.basis[j])
     size = math.sqrt(dot(drift, drift))
-    return Shape(third, fourth - 3.0 * size * size, math.sqrt(jumps), size)
+    return Shape(third, fourth - 3.0 * size * size, math.sqrt(jumps), size, (jumps - fourth) / (6.0 * jumps))
 
 
 @leaf
@@ -80,7 +80,8 @@ def _shape_of_continuous(model: Regression, column: Floats) -> Shape:
         third, fourth = third + column[i] ** 3, fourth + column[i] ** 4
     copy(column, model.rows[_SLOPE])
     size = skewness / math.sqrt(len(column))
-    return Shape(skewness * third, kurtosis * fourth - 3.0 * size * size, math.sqrt((kurtosis + 6.0) * fourth), size)
+    jump = math.sqrt((kurtosis + 6.0) * fourth)
+    return Shape(skewness * third, kurtosis * fourth - 3.0 * size * size, jump, size, 0.0)
 
 
 @leaf
@@ -136,7 +137,13 @@ def _tilt(model: Regression, along_slope: float, along_drift: float) -> None:
 def _solve(model: Regression, z: float, shape: Shape) -> tuple[float, float, float]:
     """Return twice the log of the likelihood ratio, the tilt, and the determinant of the information there."""
     rows, leftover = model.rows, _set_drift(model, shape.drift)
-    slope, drift, generating, mean, variance = rows[_SLOPE], rows[_DRIFT], rows[_GENERATING], rows[_MEAN], rows[_VARIANCE]
+    slope, drift, generating, mean, variance = (
+        rows[_SLOPE],
+        rows[_DRIFT],
+        rows[_GENERATING],
+        rows[_MEAN],
+        rows[_VARIANCE],
+    )
     t = a = best = determinant = step_a = 0.0
     step_t = z
     if shape.skewness * z > _CENTRE:  # as for a count of rare events
@@ -168,24 +175,24 @@ def _solve(model: Regression, z: float, shape: Shape) -> tuple[float, float, flo
 
 
 @leaf
-def deviate(model: Regression, column: Floats) -> tuple[float, float]:
-    """For the score of a column of length 1. Return also the information behind it, as a count of events."""
+def deviate(model: Regression, column: Floats) -> tuple[float, float, float]:
+    """For the score of a column of length 1. Return also its information, as a count of events, and Shape's variance."""
     z = dot(column, model.rows[RESIDUAL])
     if model.binary:
         shape = _shape_of_status(model, column)
     elif model.facts[POINTS]:
         shape = _shape_of_continuous(model, column)
     else:
-        return z, math.inf
+        return z, math.inf, 0.0
     third, fourth, information = shape.skewness, shape.kurtosis, shape.jump**-2
     if max(1.0, abs(z)) ** 4 * shape.jump**3 < _SERIES_HOLDS:  # Cornish and Fisher's
         skewed = third * third * (4.0 * z**3 - 7.0 * z) / 36.0 - third * (z * z - 1.0) / 6.0
-        return z + skewed - fourth * (z**3 - 3.0 * z) / 24.0, information
+        return z + skewed - fourth * (z**3 - 3.0 * z) / 24.0, information, shape.variance
     ratio, tilt, determinant = _solve(model, z, shape)
     root = math.sqrt(ratio)
     if root < _CENTRE:
-        return 0.0, information
+        return 0.0, information, shape.variance
     scaled = min(abs(tilt), _MID_P / shape.jump) * math.sqrt(determinant)
     corrected = root + min(math.log(scaled / root) / root, _MOST_CORRECTION)
     at_the_edge = rough_deviate(-0.5 * ratio - math.log(2.0))  # half of Chernoff's bound, which is then the mid-p
-    return math.copysign(max(corrected, at_the_edge, 0.0), z), information
+    return math.copysign(max(corrected, at_the_edge, 0.0), z), information, shape.variance

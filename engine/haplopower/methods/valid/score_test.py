@@ -2,8 +2,10 @@
 
 import math
 
+import numpy as np
+
 from haplopower.methods.shared.people import COVARIATES_GIVE_TRAIT, TOO_FEW_PEOPLE
-from haplopower.methods.valid import continuous
+from haplopower.methods.valid.continuous import fit_continuous, fit_first
 from haplopower.methods.valid.model import (
     KURTOSIS,
     LOG_ODDS,
@@ -28,15 +30,14 @@ from haplopower.numerics.linalg import copy, dot
 from haplopower.numerics.rows import add_rows, fill, total
 
 _LEAST_SQUARES = 0.02  # what must be left of a term's, in people, for it to be tested
-_LEAST_DF, _SPARSE = 0.5, 0.1
+_MOST_LACK, _SPARSE, _STEADY = 0.5, 0.1, 3.6  # these fit the exact moments for classes of 1 to 10 people
 _BY_CHANCE = 1.5  # standard errors of a variance
 _MOST_EXPLAINED = 0.99
 _MOSTLY_NEW = 0.5  # of a term's variance
 
 
 @leaf
-def _fit(model: Regression, starts_in_span: bool) -> bool:
-    fitted = fit_status(model, starts_in_span) if model.binary else continuous.fit_continuous(model)
+def _is_usable(model: Regression, fitted: bool) -> bool:
     model.facts[MEAN_WEIGHT] = dot(model.rows[ROOT], model.rows[ROOT]) / model.facts[PEOPLE]
     return fitted and model.facts[PEOPLE] > model.facts[RANK] + 1
 
@@ -52,14 +53,13 @@ def fit_covariates(model: Regression, effects: Floats) -> bool:
         model.given[term] = term < fixed
     model.facts[PEOPLE] = total(model.people)
     if not model.binary:
-        continuous.prepare(model)
-        return _fit(model, True)
+        return _is_usable(model, fit_first(model))
     fill(rows[OFFSET], 0.0)
     fill(rows[START], 0.0)
     add_rows(rows[START], 1.0, effects[:fixed], model.design)
-    fitted = _fit(model, True)
+    fitted = fit_status(model, np.bool_(True))
     copy(rows[LOG_ODDS], rows[START])
-    return fitted
+    return _is_usable(model, fitted)
 
 
 @leaf
@@ -71,35 +71,59 @@ def why_no_fit(model: Regression) -> int:
 @leaf
 def fit_given(model: Regression) -> bool:
     """Any later fit, of the terms that are `given`."""
-    in_span = True
+    has_covariates = True
     for term in range(len(model.plain)):
-        in_span = in_span and model.given[term]
-    return _fit(model, in_span)
+        has_covariates = has_covariates and model.given[term]
+    if model.binary:
+        return _is_usable(model, fit_status(model, has_covariates))
+    # Weights that follow a tested covariate would turn the chance of their fit into an effect, if the trait is skewed.
+    return _is_usable(model, fit_continuous(model, has_covariates))
 
 
 @leaf
 def _own_variance(model: Regression, column: Floats) -> float:
-    """How many times more those who bear on a score vary about its fit, as far as that is beyond chance."""
+    """How many times a score's variance is raised for those who bear on it.
+
+    It is never below that of equal variances, since in a skewed trait a low variance goes with a low mean. And where
+    they vary more about their own fit than chance explains, that counts.
+    """
     residual, n = model.rows[RESIDUAL], len(column)
     z = dot(column, residual)
-    own = everyone = fourth = 0.0
+    own = everyone = fourth = equal = 0.0
     for i in range(n):
         square, share = (residual[i] - z * column[i]) ** 2, column[i] ** 2
         own, everyone, fourth = own + share * square, everyone + square, fourth + share * share
+        equal += share / model.rows[SPREAD, i] ** 2
     excess = own * n / everyone - 1.0
     chance = _BY_CHANCE * math.sqrt(max(2.0, 2.0 + model.facts[KURTOSIS]) * fourth)
-    return 1.0 + excess - chance * chance / excess if excess > chance else 1.0
+    if excess > chance:
+        return max(equal, 1.0 + excess - chance * chance / excess)
+    return max(equal, 1.0)
 
 
 @leaf
-def df_of(information: float) -> float:
-    """About the mean square of a deviate. That of a class with an event or two is mostly near 0."""
-    return max(_LEAST_DF, 1.0 - _SPARSE / (information * information + _SPARSE))
+def null_of(information: float, variance: float) -> tuple[float, float]:
+    """The square of a deviate is about a constant plus a χ². Return the df and the constant.
+
+    In a class with an event or two its mean is below 1. And where a status's `variance` is at its most, it hardly
+    varies: one person is as surprising as a case as they would be as a control.
+    """
+    lack = min(_SPARSE / (information * information + _SPARSE), _MOST_LACK)
+    constant = _STEADY * variance * lack
+    return 1.0 - lack - constant, constant
 
 
 @leaf
-def next_deviate(model: Regression, values: Floats, tested: int) -> tuple[float, float]:
-    """Of a term beside the given ones and the first so many tested, with its df; or 0 and 0 if nothing is left of it.
+def at_least_one_df(df: float, shift: float) -> tuple[float, float]:
+    """A lone deviate has a normal tail, however few people are behind it. So the shift gives way, to keep the mean."""
+    if df >= 1.0:
+        return df, shift
+    return 1.0, max(0.0, df + shift - 1.0)
+
+
+@leaf
+def next_deviate(model: Regression, values: Floats, tested: int) -> tuple[float, float, float]:
+    """Of a term beside the given ones and the first so many tested, with its `null_of`; all 0 if nothing is left of it.
 
     A term that is mostly new gets its own deviate, less what the earlier ones explain of that. Only if it is not, is
     the deviate that of the part which is new: that part of a rare term would count the others' few people again.
@@ -111,26 +135,27 @@ def next_deviate(model: Regression, values: Floats, tested: int) -> tuple[float,
     multiply(column, model.rows[SPREAD], column)
     squares = dot(column, column)
     if not squares > least:
-        return 0.0, 0.0
+        return 0.0, 0.0, 0.0
     rescale(column, 1.0 / math.sqrt(squares))
-    new, explained, z, information = 1.0, 0.0, 0.0, 0.0
+    new, explained, z, information, variance = 1.0, 0.0, 0.0, 0.0, 0.0
     for k in range(tested):
         correlation = dot(earlier[k], column)
         new, explained = new - correlation**2, explained + correlation * model.deviates[k]
     if not new * squares > least:
-        return 0.0, 0.0
+        return 0.0, 0.0, 0.0
     if new > _MOSTLY_NEW:
-        z, information = deviate(model, column)
+        z, information, variance = deviate(model, column)
         z = (z - explained) / math.sqrt(new)
     if tested:
         project_out(earlier, column)
         rescale(column, 1.0 / math.sqrt(dot(column, column)))
     if new <= _MOSTLY_NEW:
-        z, information = deviate(model, column)
+        z, information, variance = deviate(model, column)
     model.deviates[tested] = z
     if not model.binary:
         z /= math.sqrt(_own_variance(model, column))
-    return z, df_of(information)
+    df, constant = null_of(information, variance)
+    return z, df, constant
 
 
 @leaf
@@ -146,7 +171,7 @@ def _small_sample_factor(model: Regression, statistic: float, tested: int) -> fl
 @leaf
 def single_test(model: Regression, values: Floats) -> float:
     """A normal deviate, or NaN if the given terms leave nothing of this one. Its column follows theirs in the basis."""
-    z, df = next_deviate(model, values, 0)
+    z, df, _ = next_deviate(model, values, np.int64(0))
     return z * math.sqrt(_small_sample_factor(model, z * z, 1)) if df else math.nan
 
 
@@ -156,11 +181,12 @@ def joint_test(model: Regression, terms: Ints) -> tuple[float, float]:
 
     Give the rarest first, since each is made uncorrelated with those before.
     """
-    statistic, df, tested = 0.0, 0.0, 0
+    statistic, df, shift, tested = 0.0, 0.0, 0.0, np.int64(0)
     for term in terms:
-        z, own = next_deviate(model, model.design[term], tested)
+        z, own, constant = next_deviate(model, model.design[term], tested)
         if own:
-            statistic, df, tested = statistic + z * z, df + own, tested + 1
+            statistic, df, shift, tested = statistic + z * z, df + own, shift + constant, tested + 1
     if tested == 0:
         return math.nan, math.nan
-    return statistic * _small_sample_factor(model, statistic, tested), max(df, 1.0) if tested > 1 else 1.0
+    df, shift = at_least_one_df(df, shift)
+    return max(0.0, statistic * _small_sample_factor(model, statistic, tested) - shift), df

@@ -79,7 +79,13 @@ def fit_status(model: Regression, starts_in_span: bool) -> bool:
     Each person's step is cut by itself. That leaves the span of the terms, to which the next whole step returns.
     """
     rows, in_span = model.rows, starts_in_span
-    log_odds, root, inverse, working, step = rows[LOG_ODDS], rows[ROOT], rows[INVERSE_ROOT], rows[SCRATCH], rows[SCRATCH + 1]
+    log_odds, root, inverse, working, step = (
+        rows[LOG_ODDS],
+        rows[ROOT],
+        rows[INVERSE_ROOT],
+        rows[SCRATCH],
+        rows[SCRATCH + 1],
+    )
     copy(rows[START], log_odds)
     for _ in range(_MOST_STEPS):
         wrong, rank = _weigh(model), orthonormalise(model)
