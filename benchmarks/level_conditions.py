@@ -62,7 +62,9 @@ CONDITIONS = (
     Condition("Rare haplotypes, 200 + 200", _RARE, "1121", _groups(200, 200), 1.3),
     Condition("Uncertain phase, 50 + 500", _WEAK_LD, "12222", _groups(50, 500, missing_rate=0.02), 1.2),
     Condition("20 + 2,000", _SIX, "212", _groups(20, 2000), 1.1),
-    Condition("10 + 1,000, rare haplotypes, a covariate", _RARE, "1212", _groups(10, 1000), 1.6, {}, _covariates(1, 0.7)),
+    Condition(
+        "10 + 1,000, rare haplotypes, a covariate", _RARE, "1212", _groups(10, 1000), 1.6, {}, _covariates(1, 0.7)
+    ),
     Condition("25 + 25", _SIX, "212", _groups(25, 25), 1.5),
     Condition("25 + 25, five covariates", _SIX, "212", _groups(25, 25), 1.8, {}, (*_covariates(4, 0.5), _IDLE)),
     Condition("50 + 50, ten covariates", _SIX, "212", _groups(50, 50), 1.4, {}, _covariates(10, 0.5)),
@@ -73,20 +75,33 @@ CONDITIONS = (
         "30 + 600, uncertain phase, beside a main effect", _WEAK_LD, "12222", _groups(30, 600), 0, {}, (_GROUP,), 1.2
     ),
     Condition("Normal, n = 300", _SIX, "212", {"n": 300}, 0.33, _CONTINUOUS, _covariates(1, 0.5)),
-    Condition("Normal, n = 50, ten covariates", _SIX, "212", {"n": 50}, 1.0, _CONTINUOUS, (*_covariates(9, 0.5), _IDLE)),
+    Condition(
+        "Normal, n = 50, ten covariates", _SIX, "212", {"n": 50}, 1.0, _CONTINUOUS, (*_covariates(9, 0.5), _IDLE)
+    ),
     Condition("Lognormal, uncertain phase, n = 300", _WEAK_LD, "12222", {"n": 300}, 0.3, _SKEWED),
     Condition("Lognormal, n = 50, covariates", _SIX, "212", {"n": 50}, 0.6, _SKEWED, (*_covariates(3, 0.5), _IDLE)),
     Condition(
-        "t on 3 df, rare haplotypes, n = 300", _RARE, "1121", {"n": 300}, 0.7, _CONTINUOUS | {"residuals": "t", "residual_df": 3}
+        "t on 3 df, rare haplotypes, n = 300",
+        _RARE,
+        "1121",
+        {"n": 300},
+        0.7,
+        _CONTINUOUS | {"residuals": "t", "residual_df": 3},
     ),
     Condition("80% zeros, rare haplotypes, n = 200", _RARE, "1212", {"n": 200}, 0.45, _MOSTLY_ZERO, (_IDLE,)),
     Condition("Unequal variances, confounded, n = 300", _SIX, "212", {"n": 300}, 0.55, _CONTINUOUS, (_WIDE_GROUP,)),
     Condition("The same, lognormal", _SIX, "212", {"n": 300}, 0.4, _SKEWED, (_WIDE_GROUP, _CONFOUNDER)),
-    Condition("Lognormal, unequal variances, beside a main effect", _SIX, "212", {"n": 300}, 0, _SKEWED, (_WIDENING,), 0.8),
+    Condition(
+        "Lognormal, unequal variances, beside a main effect", _SIX, "212", {"n": 300}, 0, _SKEWED, (_WIDENING,), 0.8
+    ),
     Condition("Real genotypes, permuted, 30 + 270", _REAL, "AGCATCCT", _groups(30, 270), 0.8, permuted=True),
     Condition("Real genotypes, permuted, lognormal", _REAL, "AGCATCCT", {"n": 300}, 0.2, _SKEWED, permuted=True),
     Condition(
-        "Two real genes, permuted, 30 + 270", _PANEL | {"snps": [[_GENE], [_OTHER_GENE]]}, "AGCATCCT", _groups(30, 270), 0.8,
+        "Two real genes, permuted, 30 + 270",
+        _PANEL | {"snps": [[_GENE], [_OTHER_GENE]]},
+        "AGCATCCT",
+        _groups(30, 270),
+        0.8,
         permuted=True,
     ),
-)  # fmt: skip
+)

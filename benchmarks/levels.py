@@ -33,7 +33,7 @@ LIMITS = {0.05: 0.06, 1e-3: 1.5e-3, 1e-4: 2e-4}
 _FALSE_ALARM = 0.05  # for the whole table
 _MOST_LOSS = 0.02
 _NOT_COMPARED = ("haplotype_em", "cart_bn")  # they have no classical test of association
-_POWER_REPLICATES, _PEOPLE_AT_ONCE = 4000, 200_000
+_POWER_REPLICATES, _NULLS_FOR_EACH, _PEOPLE_AT_ONCE = 4000, 3, 200_000
 
 
 class Entry(NamedTuple):
@@ -182,7 +182,7 @@ def power_lost(condition: Condition, tried: list[Entry], replicates: int) -> lis
     if not condition.effect:
         return []
     tried = [entry for entry in tried if entry.name not in _NOT_COMPARED]
-    nulls = tally(condition, [entry.classical for entry in tried], 0.0, replicates)
+    nulls = tally(condition, [entry.classical for entry in tried], 0.0, _NULLS_FOR_EACH * replicates)
     holding = [entry for entry, own in zip(tried, nulls, strict=True) if own.holds(OVERALL)]
     tallies = tally(condition, [*holding, *(entry.classical for entry in holding)], condition.effect, replicates)
     powers = np.array([own.rate(OVERALL, 0.05) for own in tallies]).reshape(2, -1)

@@ -13,6 +13,11 @@ from haplopower.methods.results import Fit
 from haplopower.methods.view import view_of
 from haplopower.numerics.random import stream_key
 
+_NO_TEST = (
+    "There is no valid p-value: the covariates tell every case from every control, or too few people or carriers are "
+    "left once they are allowed for."
+)
+
 
 def fit_data_set(name: str, method: Method, batch: Batch) -> Fit[Any]:
     """`batch` has one data set. It seeds a method that draws random numbers, in a way that no file's coding changes."""
@@ -29,6 +34,8 @@ def fit_data_set(name: str, method: Method, batch: Batch) -> Fit[Any]:
         lacking = ", ".join(name for name, own in fit.estimates.items() if own.estimate is None)
         consequence = f" There is no estimate of {lacking}." if lacking else ""
         fit.explain(f"The fit is not regular: {status}.{consequence}")
+    if fit.status not in outputs.failures and "association" in fit.tests and fit.p is None and not fit.is_classical:
+        fit.warnings.append(_NO_TEST)
     notes = dict.fromkeys(test.note for test in outputs.tests.values())
     fit.warnings += [f"{note[0].upper()}{note[1:]}." for note in notes if note]
     return fit

@@ -68,7 +68,6 @@ class Method(Settings):
     revision: ClassVar[int] = 1  # raise it whenever the same data would give other results, beyond rounding
     outcomes: ClassVar[tuple[TraitType, ...]] = (TraitType.BINARY, TraitType.CONTINUOUS)  # those that it takes
     view: ClassVar[str] = "haplopower.methods.view:View"  # named, not imported, so that words never recompile a kernel
-    checked_by_shuffles: ClassVar[bool] = False  # whether `analyze` checks a small p-value by permutation
 
     @property
     def needs_trait(self) -> bool:

@@ -152,6 +152,11 @@ class Fit(Generic[D]):
         return self.tests.get("association", TestResult()).p
 
     @property
+    def is_classical(self) -> bool:
+        """Whether its p-values are. So are those of a stored fit that is older than the option."""
+        return self.options.get("p_value", "classical") == "classical"
+
+    @property
     def q(self) -> float | None:
         return self.tests.get("association", TestResult()).q
 

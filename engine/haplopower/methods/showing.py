@@ -40,6 +40,16 @@ class Effect(NamedTuple):
         return f"{said}, corrected for selection from {text(self.plain.estimate, 3)} ({interval(self.plain)})"
 
 
+def score_tests_note(fit: Fit) -> str:
+    """What the default p-values of a regression are."""
+    if fit.trait.binary:
+        return "The tests are saddlepoint score tests, so a p-value may disagree with an interval."
+    return (
+        "The tests are score tests that withstand skew, outliers and unequal variances. The estimates are of the trait "
+        "as it is, so a p-value may disagree with an interval."
+    )
+
+
 def text(value: Any, digits: int = 4) -> str:
     if value is None:
         return NO_VALUE

@@ -41,7 +41,7 @@ def _candidate(method: Btn, batch: Batch, name: str, frequency: float) -> Candid
         status=(STATUSES + FAILURES)[out.status[0]],
         loglik=loglik,
         null_loglik=null,
-        aic=-2 * loglik + 2 * int(terms.hypotheses[0].sum()),
+        aic=-2 * loglik + 2 * int(terms.hypotheses[0].any(axis=1).sum()),
         statistic=out.statistic[0, 0],
         p=out.p[0, 0],
         frequency=frequency,
@@ -56,7 +56,7 @@ def _add_for_status(fixed: Btn, batch: Batch, fit: Fit[BtnDetails], haplotype: s
     fit.details.goodness_of_fit = None
     if fit.status == "regular":
         if fit.estimates["intercept"].estimate is not None and fixed.interaction is None:
-            fit.details.goodness_of_fit = goodness_of_fit(batch, haplotype, fit.estimates)
+            fit.details.goodness_of_fit = goodness_of_fit(batch, haplotype, fit.estimates, fixed.gene_action)
         return
     if fit.status == "empty_class" and len(fit.regions) == 1:
         fit.explain(
@@ -91,13 +91,19 @@ def examine(method: Btn, batch: Batch, key: int) -> Fit[BtnDetails]:
     fit.details.candidates = [_candidate(fixed, batch, name, frequencies[name]) for name in names]
     if fit.status in FAILURES:
         return fit
-    if fit.status == "regular" and len(fit.regions) == 1:
+    if fit.status == "regular" and len(fit.regions) == 1 and method.gene_action is None:
         for copies, people in enumerate(copy_probabilities(batch, haplotype).sum(axis=0)):
             if people < 1:
                 fit.warnings.append(
                     f"Probably nobody has {copies} copies of {haplotype}, so additive and dominance can hardly be told "
                     "apart. Only the contrast of the other two diplotypes is known."
                 )
+    untested = [name for name in ("additive", "dominance") if name in fit.tests and fit.tests[name].p is None]
+    if untested and fit.p is not None and method.gene_action is None:
+        fit.warnings.append(
+            f"There is no test of {' or '.join(untested)}, since a diplotype of {haplotype} is too rare. With "
+            'gene_action = "additive" or "dominant", its effect has one degree of freedom, and needs no homozygote.'
+        )
     if batch.layout.outcome is TraitType.BINARY:
         _add_for_status(fixed, batch, fit, haplotype)
     return fit

@@ -5,6 +5,7 @@ from scipy.special import chdtrc, expit
 
 from haplopower.genetics.data import Batch
 from haplopower.genetics.pairs import coding_of, encode
+from haplopower.methods.btn.plan import DOMINANCE_OF
 from haplopower.methods.results import Estimate, Number, Result
 from haplopower.methods.shared.phases import phase_of
 from haplopower.numerics.arrays import Floats
@@ -46,10 +47,13 @@ def hosmer_lemeshow(risk: Floats, status: Floats, parameters: int) -> GoodnessOf
     return GoodnessOfFit(statistic=statistic, df=df, p=chdtrc(df, statistic))
 
 
-def goodness_of_fit(batch: Batch, haplotype: str, estimates: dict[str, Estimate]) -> GoodnessOfFit | None:
-    names = ("intercept", "additive", "dominance", *batch.layout.covariates)
-    intercept, additive, dominance, *slopes = np.array([estimates[name].estimate for name in names], float)
+def goodness_of_fit(
+    batch: Batch, haplotype: str, estimates: dict[str, Estimate], action: str | None
+) -> GoodnessOfFit | None:
+    names = ("intercept", "additive", *batch.layout.covariates)
+    intercept, additive, *slopes = np.array([estimates[name].estimate for name in names], float)
+    dominance = DOMINANCE_OF[action] * additive if action else estimates["dominance"].estimate or 0.0
     shared = intercept + np.array(slopes) @ batch.covariates[0]
     by_copies = expit(shared[:, None] + [-additive, dominance, additive])
     risk = (copy_probabilities(batch, haplotype) * by_copies).sum(axis=1)
-    return hosmer_lemeshow(risk, batch.trait[0], len(names))
+    return hosmer_lemeshow(risk, batch.trait[0], len(names) if action else len(names) + 1)

@@ -8,6 +8,7 @@ from haplopower.methods.btn.terms import ODDS_RATIOS
 from haplopower.methods.plans import Draft, Keys, Populations, clearest, correction_of, one_haplotype, per_copy, phased
 from haplopower.methods.results import Estimate, Fit
 
+DOMINANCE_OF = {"additive": 0.0, "dominant": 1.0, "recessive": -1.0}  # for each unit of the additive effect
 _FEWEST = 5  # homozygotes that the pilot must be expected to hold, for their effect to be believed
 
 
@@ -51,9 +52,13 @@ def of_own_pick(fit: Fit, populations: Populations) -> Draft:
     if not (risk := fit.choices["risk_haplotype"]):
         return of_strongest_haplotype(fit, populations)
     estimates = fit.details.firth or fit.estimates
-    effects = _copy_effects(estimates, fit.details.haplotypes[risk], fit.n)
+    effects, methods = _copy_effects(estimates, fit.details.haplotypes[risk], fit.n), _methods()
+    if action := fit.options.get("gene_action"):
+        additive = estimates["additive"].estimate
+        effects = None if additive is None else (additive, DOMINANCE_OF[action] * additive)
+        methods = [method | {"gene_action": action} for method in methods]
     # Each contrast is corrected by itself, so that together they are no model. The clearest shrinks the whole effect.
     correction = clearest(
         correction_of(estimates[name], own, name in ODDS_RATIOS) for name, own in fit.corrected.items()
     )
-    return one_haplotype(fit, phased(populations, fit.regions), risk, effects, _methods(), estimates, correction)
+    return one_haplotype(fit, phased(populations, fit.regions), risk, effects, methods, estimates, correction)

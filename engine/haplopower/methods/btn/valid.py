@@ -40,6 +40,7 @@ from haplopower.numerics.tails import gamma_tail
 FEWEST_PEOPLE = 0.5  # expected in a class, for it to be tested
 _CLEAR_EFFECT = 8.0  # a χ² of the main effect, beyond which a candidate is favoured
 _MOST_FAVOURED = 200.0  # the log of a candidate's weight, against the pick's
+_AS_LIKELIHOOD = 3.0  # a likelihood ratio, which makes the pick, has this many times a sparse class's constant
 _TIE = 1e-6
 
 
@@ -49,7 +50,7 @@ class Survey(NamedTuple):
     block: Block
     patterns: Ints  # of each unit
     df: Floats  # of the test of each candidate's main effects; 0 if there can be none
-    shift: Floats  # that the test takes off its statistic
+    shift: Floats  # from that test's statistic to the scale on which candidates are compared
     trend: Floats  # the z of its copies, or of its code under a gene action
     occupied: Flags  # scratch
 
@@ -111,6 +112,7 @@ def _survey(model: Regression, block: Block, patterns: Ints, codes: Floats, has_
             survey.df[c], survey.shift[c] = df + more_df, shift + more_shift
             if survey.df[c]:
                 survey.df[c], survey.shift[c] = at_least_one_df(survey.df[c], survey.shift[c])
+            survey.shift[c] *= _AS_LIKELIHOOD
     return survey
 
 
@@ -210,9 +212,10 @@ def _log_none(survey: Survey, pick: int, terms: Terms, kind: int, statistic: flo
     """The log of the null chance that no candidate does as well as the pick, for its weight."""
     frequencies, count, leader = survey.block.candidates.frequencies, len(survey.df), -1
     for c in range(count):
-        if _can_test(survey, c, kind, terms.has_action):
-            if leader < 0 or _log_weight(survey, c, kind) > _log_weight(survey, leader, kind) + _TIE:
-                leader = c
+        if not _can_test(survey, c, kind, terms.has_action):
+            continue
+        if leader < 0 or _log_weight(survey, c, kind) > _log_weight(survey, leader, kind) + _TIE:
+            leader = c
     own, log_none = gamma_tail(statistic, df), 0.0
     for c in range(count):
         if _can_test(survey, c, kind, terms.has_action):
@@ -325,7 +328,7 @@ def valid_tests(
     slopes: Floats,
     out: Results,
 ) -> None:
-    """A status has been fitted, and `slopes[data set, region]` are its picks' effects per copy, or 0 if they are unclear.
+    """A status has been fitted, and `slopes[data set, region]` are its picks' effects per copy, or 0 if unclear.
 
     A continuous trait is picked for here, to be fitted afterwards, since outliers would sway a likelihood's pick.
     """

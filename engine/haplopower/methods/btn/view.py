@@ -16,6 +16,7 @@ from haplopower.methods.showing import (
     interval,
     p_text,
     result_table,
+    score_tests_note,
     text,
 )
 from haplopower.methods.view import View
@@ -26,6 +27,7 @@ _ODDS_RATIOS = {
     "odds_ratio_2_vs_0": "two copies against none",
     "odds_ratio_2_vs_1": "two copies against one",
 }
+_OF_ONE_COPY = {"additive": "0", "dominant": "+additive", "recessive": "-additive"}
 
 
 def _effects(estimates: dict[str, Estimate]) -> dict[str, Estimate]:
@@ -43,7 +45,7 @@ def _candidates(details: BtnDetails, haplotype: str) -> TextTable:
             cells = [text(row.aic), text(row.statistic), p_text(row.p), ", ".join(remarks)]
         rows.append([name, f"{frequency:.4f}", *cells])
     note = "Each p here is for that haplotype alone, as if it had been named in advance."
-    return TextTable("Risk haplotype", ["haplotype", "frequency", "AIC", "LR", "p", ""], rows, [note])
+    return TextTable("Risk haplotype", ["haplotype", "frequency", "AIC", "statistic", "p", ""], rows, [note])
 
 
 def _parameters(fit: Fit[BtnDetails], haplotype: str) -> TextTable:
@@ -51,10 +53,11 @@ def _parameters(fit: Fit[BtnDetails], haplotype: str) -> TextTable:
     if fit.options["estimator"] == "firth":
         title += ", by Firth"
     table = result_table(replace(fit, estimates=_effects(fit.estimates)), title)
-    table.notes.append(
-        f"0, 1 and 2 copies of {haplotype} add -additive, dominance and +additive to the intercept. "
-        "The statistics are likelihood ratios."
-    )
+    of_one = _OF_ONE_COPY.get(fit.options.get("gene_action") or "", "dominance")
+    table.notes += [
+        f"0, 1 and 2 copies of {haplotype} add -additive, {of_one} and +additive to the intercept.",
+        "The statistics are likelihood ratios." if fit.is_classical else score_tests_note(fit),
+    ]
     if fit.details.firth:
         table.notes.append("The corrected effects are made from Firth's.")
     if partner := fit.options["interaction"]:
@@ -63,7 +66,7 @@ def _parameters(fit: Fit[BtnDetails], haplotype: str) -> TextTable:
             f"interaction is per copy and unit of {partner}. The other effects of {haplotype} hold where that is 0."
         )
     if fit.options["risk_haplotype"] is None and fit.options["adjust"]:
-        table.notes.append("The p-values of association, additive and dominance allow for the choice of haplotype.")
+        table.notes.append("The p-values of the genetic terms allow for the choice of haplotype.")
     if test := fit.details.goodness_of_fit:
         table.notes.append(
             f"Goodness of fit (Hosmer-Lemeshow): {text(test.statistic)} on {test.df} df, p = {p_text(test.p)}."
@@ -78,7 +81,7 @@ def _odds_ratios(fit: Fit[BtnDetails]) -> dict[str, Effect]:
 
 
 class BtnView(View):
-    words = "a likelihood-ratio test of the copies of one risk haplotype, allowing for unknown phase"
+    words = "a test of the copies of one risk haplotype, allowing for unknown phase"
     source = '"Mapping Nucleotide Sequences that Encode Complex Binary Disease Traits with HapMap"'
     causes: ClassVar = {"no_candidate": "no haplotype is as common as min_frequency; lower that, or use fewer SNPs"}
     details = BtnDetails

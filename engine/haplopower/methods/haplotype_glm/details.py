@@ -53,7 +53,7 @@ def _add_selection(fit: Fit, terms: list[str], named: str | None) -> None:
 def examine(method: HaplotypeGlm, batch: Batch, key: int) -> Fit[Details]:
     """A fit that failed has no details."""
     layout, binary = batch.layout, batch.layout.outcome is TraitType.BINARY
-    status, out, result = method.results(batch)
+    status, out, result, valid = method.results(batch, every_term=True)
     fits = method.fits(layout, status, out)
     if result.status >= len(STATUSES):
         return fit_of(method, batch, fits, Details())
@@ -77,6 +77,8 @@ def examine(method: HaplotypeGlm, batch: Batch, key: int) -> Fit[Details]:
     fields = wald(result.estimate, result.se, None if binary else np.array(layout.people - len(result.estimate), float))
     for name, term in ({"intercept": 0} | terms).items():
         fit.estimates[name] = Estimate(**{field: fields[field][term] for field in Estimate.model_fields})
+    if not method.is_classical:
+        fields["statistic"], fields["p"] = valid.T
     for name, term in terms.items():
         fit.tests[name] = TestResult(statistic=fields["statistic"][term], p=fields["p"][term])
     _add_selection(fit, list(terms), _named(method, layout.regions[0]))

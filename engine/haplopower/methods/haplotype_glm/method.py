@@ -50,7 +50,6 @@ def wald(estimate: Floats, se: Floats, residual_df: Floats | None) -> dict[str, 
 class HaplotypeGlm(TestingMethod):
     revision: ClassVar = 2
     view: ClassVar = "haplopower.methods.haplotype_glm.view:HaplotypeGlmView"
-    checked_by_shuffles: ClassVar = True
 
     min_frequency: float | None = Field(
         None, ge=0, lt=1, description="haplotypes no commoner share one term; by default 0.01, or less in large samples"

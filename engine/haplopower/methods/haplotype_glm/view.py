@@ -7,9 +7,11 @@ from haplopower.methods.btn.plan import of_strongest_haplotype
 from haplopower.methods.haplotype_glm.details import GlmDetails, examine
 from haplopower.methods.plans import Draft, Populations
 from haplopower.methods.results import Details, Fit
-from haplopower.methods.showing import CORRECTED_HEADER, Effect, result_table
+from haplopower.methods.showing import CORRECTED_HEADER, Effect, result_table, score_tests_note
 from haplopower.methods.view import View
 from haplopower.pages.page import Picture, TextTable
+
+_CLASSICAL = "association is a likelihood ratio, and the other statistics are squared Wald ratios."
 
 
 def _effects(fit: Fit, details: GlmDetails) -> dict[str, Effect]:
@@ -46,10 +48,10 @@ class HaplotypeGlmView(View):
         header += CORRECTED_HEADER
         pooled = [f"rare pools {len(details.pooled_as_rare)} haplotypes."] if details.pooled_as_rare else []
         table = result_table(fit, "Regression on the log odds" if details.odds_ratios else "Regression")
-        table.notes.append(
-            f"association is the likelihood ratio of all {details.df} haplotype terms. The other statistics are "
-            "squared Wald ratios, whose p-values do not allow for their number."
-        )
+        table.notes += [
+            f"association tests all {details.df} haplotype terms. Their own p-values do not allow for their number.",
+            _CLASSICAL if fit.is_classical else score_tests_note(fit),
+        ]
         return [TextTable(f"Each copy of a haplotype in place of {details.baseline}", header, rows, pooled), table]
 
     def pictures(self, fit: Fit[Details], stem: Path) -> list[Picture]:

@@ -9,10 +9,12 @@ from haplopower.methods.shared.phases import haplotype_frequencies
 
 
 class ScoreDetails(HaplotypeDetails):
-    df: int | None
+    df: int | float | None  # whole for the classical test
 
 
 def examine(method: HaplotypeScore, batch: Batch, key: int) -> Fit[ScoreDetails]:
-    _, (_, df, _), _ = method.results(batch)
-    details = ScoreDetails(haplotypes=haplotype_frequencies(batch), df=None if math.isnan(df[0]) else int(df[0]))
+    _, (_, (df,), _), _ = method.results(batch)
+    details = ScoreDetails(haplotypes=haplotype_frequencies(batch), df=None)
+    if not math.isnan(df):
+        details.df = int(df) if method.is_classical else float(df)
     return fit_of(method, batch, method.fit(batch, key, 0), details)

@@ -19,7 +19,6 @@ from haplopower.numerics.arrays import Floats, Ints
 class HaplotypeScore(TestingMethod):
     revision: ClassVar = 2
     view: ClassVar = "haplopower.methods.haplotype_score.view:HaplotypeScoreView"
-    checked_by_shuffles: ClassVar = True
 
     min_count: float = Field(5, ge=1, description="the fewest expected copies of a haplotype that is scored")
 

@@ -28,11 +28,12 @@ class HaplotypeScoreView(View):
         names = [name for name in ("association", "permutation", *shares) if name in fit.tests]
         rows = [[n, shares.get(n, ""), text(fit.tests[n].statistic), p_text(fit.tests[n].p)] for n in names]
         note = (
-            f"association is chi-square on {text(fit.details.df)} df. A haplotype's statistic is a z score, whose "
+            f"association is chi-square on {text(fit.details.df, 3)} df. A haplotype's statistic is a z score, whose "
             f"p-value does not allow for their number. Those with fewer than {fit.options['min_count']:g} copies have "
             "none."
         )
-        return [TextTable("Score tests", ["", "frequency", "statistic", "p"], rows, [note])]
+        notes = [note] if fit.is_classical else [note, "A rare haplotype counts for less than a whole df."]
+        return [TextTable("Score tests", ["", "frequency", "statistic", "p"], rows, notes)]
 
     def plan(self, fit: Fit, populations: Populations) -> Draft:
         return of_strongest_haplotype(fit, populations, with_own_test=True)

@@ -46,6 +46,8 @@ class MemView(GeneView):
         note = (
             f"The variance is of the effects of the gene's genotype groups. p is its likelihood ratio's, from {null}."
         )
+        if not fit.is_classical:
+            note += " That ratio is of the trait's residuals, once they are made normal and of one variance."
         results = result_table(fit)
         results.notes.append(_UNCORRECTED)
         if len(fit.regions) > 1:

@@ -25,18 +25,25 @@ class SnpDetails(Details):
 
 def examine(method: SingleSnp, batch: Batch, key: int) -> Fit[SnpDetails]:
     _, by_snp, _ = method.results(batch)
-    loci, snps, warnings = batch.layout.loci, [], []
+    loci, snps, warnings, untested = batch.layout.loci, [], [], []
     named = roles_of(method.allele, loci).counted
     for locus, own, is_named in zip(loci, by_snp[:, :, 0], named.tolist(), strict=True):
         if not math.isnan(own[TYPED]):
             counted = counted_name(locus, int(own[SET_APART]), is_named)
-            df = None if math.isnan(own[DF]) else int(own[DF])
+            df = None if math.isnan(own[DF]) else math.ceil(own[DF])
             snps.append(Snp(snp=locus.name, counted_allele=counted, n=int(own[TYPED]), df=df))
         if method.is_regression and math.isnan(own[ESTIMATE]) and not math.isnan(own[P]):
             cause = "separates cases from controls"
             if own[STATISTIC] < _NO_GAIN:
                 cause = "does not vary once the covariates are allowed for"
             warnings.append(f"{locus.name} {cause}, so its effect has no finite estimate.")
+        if own[TYPED] > 0 and math.isnan(own[P]):
+            untested.append(locus.name)
+    if untested:
+        warnings.append(
+            f"There is no test of {listing(untested, 10)}: among the people typed, the SNP or the trait does not vary "
+            "once any covariates are allowed for."
+        )
     if isinstance(method.allele, str) and not named.all():
         lacking = listing((locus.name for locus, is_named in zip(loci, named, strict=True) if not is_named), 10)
         warnings.append(f"There is no allele {method.allele} at {lacking}, so the minor allele is counted there.")

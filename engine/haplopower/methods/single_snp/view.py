@@ -7,7 +7,7 @@ from typing import ClassVar
 from haplopower.errors import InputError
 from haplopower.methods.plans import Draft, Populations, correction_of, one_haplotype, phased
 from haplopower.methods.results import Estimate, Fit
-from haplopower.methods.showing import CORRECTED_HEADER, Effect, p_text, result_table
+from haplopower.methods.showing import CORRECTED_HEADER, Effect, p_text, result_table, score_tests_note
 from haplopower.methods.single_snp.details import SnpDetails, examine
 from haplopower.methods.view import View
 from haplopower.pages.page import Picture, TextTable
@@ -56,6 +56,8 @@ class SingleSnpView(View):
         notes = [f"The {_label(fit)} is {_CONTRASTS[test]} the allele."] if effects else []
         results = result_table(fit, "Tests and estimates" if effects else "Tests")
         results.notes.append("association allows for the number of SNPs and their LD; the SNPs' own p-values do not.")
+        if not fit.is_classical:
+            results.notes.append(score_tests_note(fit))
         if effects and fit.trait.binary:
             results.notes.append("The estimates are log odds ratios.")
         header = ["SNP", "allele", "n", *of_effects, "p"]

@@ -94,8 +94,8 @@ def _weigh(model: Regression) -> bool:
 
 
 @leaf
-def _score_by_ranks(model: Regression, rank: int) -> None:
-    """Refit the given terms until they explain none of the normal scores (Jaeckel 1972), by Barzilai and Borwein's steps.
+def _score_by_ranks(model: Regression, rank: int, steepest: float) -> None:
+    """Refit the given terms until they explain none of the normal scores, with steps whose length is by the secant.
 
     Least squares would leave all the carriers of a term too low for the sake of one outlier among them. RAW is left
     about its median, on the scale of its quartiles.
@@ -105,11 +105,11 @@ def _score_by_ranks(model: Regression, rank: int) -> None:
     length = _FIRST_STEP
     for steps in range(_MOST_STEPS):
         sort_roughly(raw, model.keys, ordered)
-        normal_scores(raw, ordered, scores)
-        copy(scores, slope)
-        project_out(model.basis[:rank], scores)
         median = 0.5 * (ordered[n // 2] + ordered[(n - 1) // 2])
         unit = max((ordered[n - 1 - n // 4] - ordered[n // 4]) / _QUARTILES, _LEAST_SCALE)
+        normal_scores(raw, ordered, steepest / unit, scores)
+        copy(scores, slope)
+        project_out(model.basis[:rank], scores)
         for i in range(n):
             raw[i], slope[i] = (raw[i] - median) / unit, slope[i] - scores[i]
         if dot(slope, slope) < _SETTLED * rank:
@@ -147,8 +147,8 @@ def _standardise(model: Regression, rank: int) -> None:
 
 
 @leaf
-def fit_continuous(model: Regression, weighted: bool) -> bool:
-    """Return False if the terms give the trait exactly."""
+def fit_continuous(model: Regression, weighted: bool, steepest: float) -> bool:
+    """False if the terms give the trait exactly. `steepest` bounds the scores' slope, on the residuals' scale."""
     rows, n = model.rows, len(model.response)
     raw = rows[RAW]
     if weighted:
@@ -165,7 +165,7 @@ def fit_continuous(model: Regression, weighted: bool) -> bool:
     if model.facts[TIED]:
         copy(raw, rows[RESIDUAL])
     else:
-        _score_by_ranks(model, rank)
+        _score_by_ranks(model, rank, steepest)
     _standardise(model, rank)
     return True
 
@@ -177,8 +177,8 @@ def fit_first(model: Regression) -> bool:
     fill(model.rows[WEIGHTS], 1.0)
     sort_roughly(model.response, model.keys, model.rows[SCRATCH])
     model.facts[TIED] = has_block(model.rows[SCRATCH], _MANY_TIES)
-    if not fit_continuous(model, np.bool_(True)):
+    if not fit_continuous(model, np.bool_(True), math.inf):
         return False
     if len(model.plain) > 1 and not model.facts[TIED] and _weigh(model):
-        return fit_continuous(model, np.bool_(True))
+        return fit_continuous(model, np.bool_(True), math.inf)
     return True

@@ -49,7 +49,7 @@ def rarest_first(model: Regression) -> Ints:
 
 @routine
 def allow_for_phase(model: Regression, fitted: Phase, patterns: Ints, effects: Floats) -> None:
-    """Add to each unit's offset: the log odds of a mixture are not those of its mean, and the gap could pass for a term.
+    """Add to each unit's offset: the log odds of a mixture are not those of its mean, and the gap can pass for a term.
 
     `effects` are of each pair of haplotypes, and `patterns` of each unit. The gap is exact to second order, and for a
     risk near 0 or 1.

@@ -1,7 +1,7 @@
 """The normal deviate that has the same tail as a score, given the fit of the null hypothesis.
 
 A score is a sum of independent terms, so its cumulant generating function is known. The tail is Barndorff-Nielsen's r*,
-conditional on the one direction of the given terms in which their fit would move as the score grows (Skovgaard 1987).
+conditional on the one direction of the given terms in which their fit would move as the score grows.
 """
 
 import math
@@ -176,7 +176,7 @@ def _solve(model: Regression, z: float, shape: Shape) -> tuple[float, float, flo
 
 @leaf
 def deviate(model: Regression, column: Floats) -> tuple[float, float, float]:
-    """For the score of a column of length 1. Return also its information, as a count of events, and Shape's variance."""
+    """For the score of a column of length 1. Return also its information, as a count of events, and Shape.variance."""
     z = dot(column, model.rows[RESIDUAL])
     if model.binary:
         shape = _shape_of_status(model, column)

@@ -32,6 +32,8 @@ from haplopower.numerics.rows import add_rows, fill, total
 _LEAST_SQUARES = 0.02  # what must be left of a term's, in people, for it to be tested
 _MOST_LACK, _SPARSE, _STEADY = 0.5, 0.1, 3.6  # these fit the exact moments for classes of 1 to 10 people
 _BY_CHANCE = 1.5  # standard errors of a variance
+# Normal scores stretch the short side of a skewed trait, and with it the error of a genetic term's fit in a small class.
+_STEEPEST = 1.25
 _MOST_EXPLAINED = 0.99
 _MOSTLY_NEW = 0.5  # of a term's variance
 
@@ -77,7 +79,7 @@ def fit_given(model: Regression) -> bool:
     if model.binary:
         return _is_usable(model, fit_status(model, has_covariates))
     # Weights that follow a tested covariate would turn the chance of their fit into an effect, if the trait is skewed.
-    return _is_usable(model, fit_continuous(model, has_covariates))
+    return _is_usable(model, fit_continuous(model, has_covariates, _STEEPEST))
 
 
 @leaf

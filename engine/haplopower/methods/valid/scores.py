@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import inline, leaf
-from haplopower.numerics.rows import fill
+from haplopower.numerics.rows import fill, total
 from haplopower.numerics.tails import rough_deviate
 
 Keys = NDArray[np.uint32]
@@ -70,8 +70,8 @@ def has_block(ordered: Floats, share: float) -> bool:
 
 
 @leaf
-def normal_scores(values: Floats, ordered: Floats, out: Floats) -> None:
-    """As a sum of ramps, which vectorises. Ties share the score of their mean rank."""
+def normal_scores(values: Floats, ordered: Floats, steepest: float, out: Floats) -> None:
+    """With mean 0, as a sum of ramps, which vectorises. Ties share the score of their mean rank."""
     n, place, last_value, last_score = len(values), 0, 0.0, 0.0
     while place < n:
         top = _end_of_block(ordered, place, 1)
@@ -81,10 +81,13 @@ def normal_scores(values: Floats, ordered: Floats, out: Floats) -> None:
             fill(out, score)
         else:
             width = value - last_value
-            slope = (score - last_score) / width
+            slope = min((score - last_score) / width, steepest)
             for i in range(n):
                 out[i] += slope * min(max(values[i] - last_value, 0.0), width)
         place, last_value, last_score = max(top + 1, _next_knot(place, n)), value, score
+    mean = total(out) / n
+    for i in range(n):
+        out[i] -= mean
 
 
 @leaf

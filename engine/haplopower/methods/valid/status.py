@@ -74,7 +74,7 @@ def _allow_for_overfitting(model: Regression, rank: int) -> None:
 
 @leaf
 def fit_status(model: Regression, starts_in_span: bool) -> bool:
-    """Reweighted least squares from START. Return False if it fails, or if the terms tell every case from every control.
+    """Reweighted least squares from START. False if it fails, or if the terms tell every case from every control.
 
     Each person's step is cut by itself. That leaves the span of the terms, to which the next whole step returns.
     """
