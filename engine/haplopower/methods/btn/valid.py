@@ -29,8 +29,18 @@ from haplopower.methods.shared.people import FINE, People, empty_people, load_pe
 from haplopower.methods.shared.phases import Phases, phase_at
 from haplopower.methods.shared.three_class import units_of
 from haplopower.methods.valid.haplotypes import allow_for_phase, patterns_of_units
-from haplopower.methods.valid.model import MEAN_WEIGHT, OFFSET, RESIDUAL, ROOT, SPREAD, Regression, empty_regression
-from haplopower.methods.valid.score_test import at_least_one_df, fit_covariates, fit_given, joint_test, null_of
+from haplopower.methods.valid.model import (
+    MEAN_WEIGHT,
+    OFFSET,
+    PEOPLE,
+    RANK,
+    RESIDUAL,
+    ROOT,
+    SPREAD,
+    Regression,
+    empty_regression,
+)
+from haplopower.methods.valid.score_test import at_least_one_df, conditional_test, fit_covariates, joint_test, null_of
 from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import inline, kernel, leaf, routine
 from haplopower.numerics.rows import fill, total
@@ -155,13 +165,24 @@ def _fill_terms(model: Regression, sample: People, terms: Terms, first: Survey, 
 
 @leaf
 def _test(model: Regression, roles: Ints, room: Ints, with_last: bool) -> tuple[float, float]:
-    """Against the null hypothesis last fitted."""
+    """The overall test, against the first fit."""
     count = 0
     for term in range(len(roles)):
         if roles[term] == TESTED or (with_last and roles[term] == TESTED_LAST):
             room[count] = term
             count += 1
     return joint_test(model, room[:count])
+
+
+@leaf
+def _test_alone(model: Regression, roles: Ints) -> float:
+    """The deviate of a test of one term."""
+    tested = np.int64(0)
+    for term in range(len(roles)):
+        model.given[term] = roles[term] == GIVEN
+        if roles[term] == TESTED:
+            tested = term
+    return conditional_test(model, tested)
 
 
 @leaf
@@ -243,6 +264,14 @@ def _second_picks(survey: Survey, pick: int, kind: int) -> float:
     return count
 
 
+@leaf
+def _unspent(model: Regression, candidates: int) -> float:
+    """The share of the residuals' df that the pick leaves. The best of k candidates fits about 2 log k more noise."""
+    people = model.facts[PEOPLE] * (4.0 * model.facts[MEAN_WEIGHT] if model.binary else 1.0)
+    spent = 2.0 * math.log(candidates)
+    return 1.0 - spent / max(people - model.facts[RANK], 2.0 * spent, 1.0)
+
+
 @routine
 def _offset_for_copies(model: Regression, survey: Survey, pick: int, slope: float) -> None:
     if slope == 0.0:
@@ -287,21 +316,21 @@ def _test_one(
             own = blocks[region]
             out.haplotype[region, r] = own.fitted.pairs.haplotypes[own.candidates.haplotypes[pair[region]]]
     _fill_terms(model, sample, terms, first, second, pair)
-    statistics, dfs = out.statistic[:, r], np.zeros(len(terms.kinds))
+    statistics, dfs = out.statistic[:, r], np.ones(len(terms.kinds))
     for test in range(len(terms.kinds)):
         kind = terms.kinds[test]
         if kind != PLAIN and kind != OVERALL and not _can_test(first, pair[0], kind, terms.has_action):
             continue
-        if kind != OVERALL:
-            for term in range(size):
-                model.given[term] = terms.roles[test, term] == GIVEN
-            fill(model.rows[OFFSET], 0.0)
-            if kind != ADDITIVE:
-                _offset_for_copies(model, first, pair[0], slopes[0])
-            _offset_for_copies(model, second, pair[1], slopes[1])
-            if not fit_given(model):
-                continue
-        statistics[test], dfs[test] = _test(model, terms.roles[test], room, np.bool_(False))
+        if kind == OVERALL:
+            statistics[test], dfs[test] = _test(model, terms.roles[test], room, np.bool_(False))
+            continue
+        fill(model.rows[OFFSET], 0.0)
+        if kind != ADDITIVE:
+            _offset_for_copies(model, first, pair[0], slopes[0])
+        _offset_for_copies(model, second, pair[1], slopes[1])
+        statistics[test] = _test_alone(model, terms.roles[test]) ** 2
+        if kind == PLAIN:
+            statistics[test] *= _unspent(model, len(first.df) * len(second.df) if two else len(first.df))
         # The variance of an interaction's score follows the number of carriers who are cases, so it needs their fit.
         if kind == INTERACTION and not math.isnan(statistics[test]):
             statistics[0] += statistics[test]

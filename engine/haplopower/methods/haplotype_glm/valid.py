@@ -9,7 +9,7 @@ from haplopower.methods.shared.people import empty_people, load_people
 from haplopower.methods.shared.three_class import units_of
 from haplopower.methods.valid.haplotypes import allow_for_phase, fill_copies, patterns_of_units, rarest_first
 from haplopower.methods.valid.model import OFFSET, Regression, empty_regression
-from haplopower.methods.valid.score_test import fit_covariates, fit_given, joint_test, single_test
+from haplopower.methods.valid.score_test import conditional_test, fit_covariates, joint_test
 from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import routine
 from haplopower.numerics.rows import fill
@@ -54,7 +54,6 @@ def valid_tests(
                 model.given[other] = other != tested
             if binary:
                 _offset_for_others(model, fitted, patterns_of_units(units.starts), term, effects, tested)
-            if fit_given(model):
-                z = single_test(model, model.design[tested])
-                tests[tested, 0], tests[tested, 1] = z * z, math.erfc(abs(z) / math.sqrt(2.0))
+            z = conditional_test(model, tested)
+            tests[tested, 0], tests[tested, 1] = z * z, math.erfc(abs(z) / math.sqrt(2.0))
     return tests

@@ -7,7 +7,7 @@ import numpy as np
 from haplopower.methods.genes import complete_cases
 from haplopower.methods.shared.people import FINE
 from haplopower.methods.valid.genes import fit_sample
-from haplopower.methods.valid.score_test import fit_given, joint_test, single_test
+from haplopower.methods.valid.score_test import conditional_test, joint_test
 from haplopower.numerics.arrays import Bytes, Floats
 from haplopower.numerics.jit import kernel
 from haplopower.numerics.linalg import copy
@@ -34,9 +34,7 @@ def valid_tests(codes: Bytes, trait: Floats, covariates: Floats, binary: bool, c
             elif genes > 1:
                 for term in range(len(model.given)):
                     model.given[term] = term != fixed + test - 1
-                statistic, df = math.nan, 1.0
-                if fit_given(model):
-                    statistic = single_test(model, model.design[fixed + test - 1]) ** 2
+                statistic, df = conditional_test(model, fixed + test - 1) ** 2, 1.0
             if not math.isnan(statistic):
                 tests[test, 0, r], tests[test, 1, r] = statistic, gamma_tail(statistic, df)
     return tests

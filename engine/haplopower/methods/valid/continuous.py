@@ -5,8 +5,11 @@ import math
 import numpy as np
 
 from haplopower.methods.valid.model import (
+    ABNORMAL,
+    FIRST_SCORES,
     KURTOSIS,
     POINTS,
+    RANK,
     RAW,
     RESIDUAL,
     ROOT,
@@ -16,6 +19,7 @@ from haplopower.methods.valid.model import (
     TIED,
     WEIGHTS,
     Regression,
+    fill_leverages,
     multiply,
     orthonormalise,
     project_out,
@@ -39,6 +43,10 @@ _SETTLED = 0.1  # a χ² of misfit
 _WIDEST = 3.0  # the log of a person's scale, from the mean
 _LEAST_VARIANCE = 0.25  # as a share of the mean
 _NORMAL_SKEWNESS, _NORMAL_KURTOSIS = 0.1, 0.2  # within these, even one person's tail is near the normal's
+_MISSED_BY_CHANCE, _ABNORMAL = 2.0, 0.1  # residuals' worth of a normal sample; and the share that t on 3 df misses
+# Normal scores stretch the short side of a skewed trait, and with it the error of a small class's fit. So beside
+# genetic terms their slope is bounded, on the residuals' scale.
+_STEEPEST = 1.25
 _EXACT_FIT = 1e-20  # of a residual variance
 
 
@@ -122,16 +130,30 @@ def _score_by_ranks(model: Regression, rank: int, steepest: float) -> None:
 
 
 @leaf
-def _standardise(model: Regression, rank: int) -> None:
-    """The variance that is left follows the covariates linearly, shrunk by how much of that chance explains."""
+def _abnormality(raw: Floats, scores: Floats) -> float:
+    """From 0 to 1, by the variance of the residuals that their scores miss, beyond what chance does."""
+    n = len(raw)
+    missed = 1.0 - dot(raw, scores) ** 2 / ((dot(raw, raw) - total(raw) ** 2 / n) * dot(scores, scores))
+    return min(max((missed - _MISSED_BY_CHANCE / n) / _ABNORMAL, 0.0), 1.0)
+
+
+@leaf
+def _standardise(model: Regression, rank: int, abnormal: float) -> None:
+    """The variance that is left follows the covariates linearly, shrunk by how much of that chance explains.
+
+    A normal residual shrinks with its leverage, but an outlier's score does not, and it makes its few fellows look like
+    outliers the other way. So leverage counts too, as far as the trait is `abnormal`, from 0 to 1.
+    """
     rows, n = model.rows, len(model.response)
     residual, spread, squares = rows[RESIDUAL], rows[SPREAD], rows[SCRATCH]
     rescale(residual, math.sqrt(n / dot(residual, residual)))
     multiply(residual, residual, squares)
     evidence, chance = _trend(squares, model.plain, spread), _by_chance(model, 1.0)
     share = 1.0 - chance / evidence if evidence > chance else 0.0
+    leverage, usual = rows[SCRATCH + 1], 1.0 - abnormal * rank / n
+    fill_leverages(model, leverage)
     for i in range(n):
-        spread[i] = math.sqrt(max(1.0 + share * spread[i], _LEAST_VARIANCE))
+        spread[i] = math.sqrt(max(1.0 + share * spread[i], _LEAST_VARIANCE) * usual / (1.0 - abnormal * leverage[i]))
         residual[i] /= spread[i]
     mean, third, fourth = total(residual) / n, 0.0, 0.0
     for i in range(n):
@@ -147,8 +169,8 @@ def _standardise(model: Regression, rank: int) -> None:
 
 
 @leaf
-def fit_continuous(model: Regression, weighted: bool, steepest: float) -> bool:
-    """False if the terms give the trait exactly. `steepest` bounds the scores' slope, on the residuals' scale."""
+def fit_continuous(model: Regression, weighted: bool, is_first: bool) -> bool:
+    """False if the terms give the trait exactly."""
     rows, n = model.rows, len(model.response)
     raw = rows[RAW]
     if weighted:
@@ -164,10 +186,23 @@ def fit_continuous(model: Regression, weighted: bool, steepest: float) -> bool:
     rescale(raw, 1.0 / math.sqrt(variance))
     if model.facts[TIED]:
         copy(raw, rows[RESIDUAL])
+        _standardise(model, rank, 1.0)
     else:
-        _score_by_ranks(model, rank, steepest)
-    _standardise(model, rank)
+        _score_by_ranks(model, rank, math.inf if is_first else _STEEPEST)
+        if is_first:
+            copy(rows[RESIDUAL], rows[FIRST_SCORES])
+        model.facts[ABNORMAL] = _abnormality(raw, rows[RESIDUAL])
+        _standardise(model, rank, model.facts[ABNORMAL])
     return True
+
+
+@leaf
+def refit_first_scores(model: Regression) -> None:
+    """Make the residuals those of the first fit's scores, on the terms and weights of the last."""
+    rank = int(model.facts[RANK])
+    copy(model.rows[FIRST_SCORES], model.rows[RESIDUAL])
+    project_out(model.basis[:rank], model.rows[RESIDUAL])
+    _standardise(model, rank, 0.0)
 
 
 @leaf
@@ -177,8 +212,8 @@ def fit_first(model: Regression) -> bool:
     fill(model.rows[WEIGHTS], 1.0)
     sort_roughly(model.response, model.keys, model.rows[SCRATCH])
     model.facts[TIED] = has_block(model.rows[SCRATCH], _MANY_TIES)
-    if not fit_continuous(model, np.bool_(True), math.inf):
+    if not fit_continuous(model, np.bool_(True), np.bool_(True)):
         return False
     if len(model.plain) > 1 and not model.facts[TIED] and _weigh(model):
-        return fit_continuous(model, np.bool_(True), math.inf)
+        return fit_continuous(model, np.bool_(True), np.bool_(True))
     return True

@@ -20,8 +20,9 @@ RISK = 4  # this and the next three are of a status
 LOG_ODDS = 5
 START = 6  # the log odds of the fit without genotypes
 OFFSET = 7  # of the log odds, for the caller to set
-RAW = 4  # this and the next are of a continuous trait: its weighted residuals before any ranking
+RAW = 4  # this and the next two are of a continuous trait: its weighted residuals before any ranking
 WEIGHTS = 5  # the reciprocal of each person's residual scale
+FIRST_SCORES = 6  # those of the fit without genotypes
 SCRATCH = 8
 _ROWS = SCRATCH + 5
 # Places in `Regression.facts`.
@@ -32,8 +33,10 @@ TIED = 3  # 1 if many people share one value of a continuous trait
 SKEWNESS = 4  # of a continuous trait's residuals
 KURTOSIS = 5  # in excess
 POINTS = 6  # in their `law`; 0 if they are normal
-_FACTS = 7
+ABNORMAL = 7  # from 0 to 1: how far ranking changed them
+_FACTS = 8
 MOST_KNOTS = 100  # enough for a billion people
+_MOST_LEVERAGE = 0.9
 _DEPENDENT = 1e-10  # the share of its sum of squares that is left of a term which the others give
 
 
@@ -106,6 +109,18 @@ def orthonormalise(model: Regression) -> int:
                 rank += 1
     model.facts[RANK] = rank
     return rank
+
+
+@leaf
+def fill_leverages(model: Regression, out: Floats) -> None:
+    """Of each person, in the last fit."""
+    fill(out, 0.0)
+    for j in range(int(model.facts[RANK])):
+        own = model.basis[j]
+        for i in range(len(own)):
+            out[i] += own[i] * own[i]
+    for i in range(len(out)):
+        out[i] = min(out[i] / max(model.people[i], 1.0), _MOST_LEVERAGE)
 
 
 @leaf

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from haplopower.methods.shared.people import COVARIATES_GIVE_TRAIT, TOO_FEW_PEOPLE
-from haplopower.methods.valid.continuous import fit_continuous, fit_first
+from haplopower.methods.valid.continuous import fit_continuous, fit_first, refit_first_scores
 from haplopower.methods.valid.model import (
+    ABNORMAL,
     KURTOSIS,
     LOG_ODDS,
     MEAN_WEIGHT,
@@ -32,8 +33,6 @@ from haplopower.numerics.rows import add_rows, fill, total
 _LEAST_SQUARES = 0.02  # what must be left of a term's, in people, for it to be tested
 _MOST_LACK, _SPARSE, _STEADY = 0.5, 0.1, 3.6  # these fit the exact moments for classes of 1 to 10 people
 _BY_CHANCE = 1.5  # standard errors of a variance
-# Normal scores stretch the short side of a skewed trait, and with it the error of a genetic term's fit in a small class.
-_STEEPEST = 1.25
 _MOST_EXPLAINED = 0.99
 _MOSTLY_NEW = 0.5  # of a term's variance
 
@@ -68,18 +67,6 @@ def fit_covariates(model: Regression, effects: Floats) -> bool:
 def why_no_fit(model: Regression) -> int:
     """A position in the people's FAILURES."""
     return COVARIATES_GIVE_TRAIT if model.facts[PEOPLE] > model.facts[RANK] + 1 else TOO_FEW_PEOPLE
-
-
-@leaf
-def fit_given(model: Regression) -> bool:
-    """Any later fit, of the terms that are `given`."""
-    has_covariates = True
-    for term in range(len(model.plain)):
-        has_covariates = has_covariates and model.given[term]
-    if model.binary:
-        return _is_usable(model, fit_status(model, has_covariates))
-    # Weights that follow a tested covariate would turn the chance of their fit into an effect, if the trait is skewed.
-    return _is_usable(model, fit_continuous(model, has_covariates, _STEEPEST))
 
 
 @leaf
@@ -175,6 +162,28 @@ def single_test(model: Regression, values: Floats) -> float:
     """A normal deviate, or NaN if the given terms leave nothing of this one. Its column follows theirs in the basis."""
     z, df, _ = next_deviate(model, values, np.int64(0))
     return z * math.sqrt(_small_sample_factor(model, z * z, 1)) if df else math.nan
+
+
+@leaf
+def conditional_test(model: Regression, term: int) -> float:
+    """As `single_test`, in a new fit of the terms that are `given`. NaN too if that fails.
+
+    Where a small class holds an outlier, a fit by ranks can make its fellows look extreme. The scores of the first fit
+    cannot, but they bend a large effect. So if ranking matters, the deviate is the smaller of the two.
+    """
+    has_covariates = term >= len(model.plain)
+    if model.binary:
+        fitted = fit_status(model, has_covariates)
+    else:  # weights that follow a tested covariate would turn their own error into an effect, in a skewed trait
+        fitted = fit_continuous(model, has_covariates, np.bool_(False))
+    if not _is_usable(model, fitted):
+        return math.nan
+    z = single_test(model, model.design[term])
+    if has_covariates and model.facts[ABNORMAL] > 0.0 and not math.isnan(z):
+        refit_first_scores(model)
+        other = single_test(model, model.design[term])
+        return math.copysign(min(abs(z), abs(other)), z) if z * other > 0.0 else 0.0
+    return z
 
 
 @leaf

@@ -13,18 +13,18 @@ from haplopower.methods.valid.model import (
     SPREAD,
     START,
     Regression,
+    fill_leverages,
     orthonormalise,
 )
 from haplopower.numerics.jit import leaf
 from haplopower.numerics.linalg import copy, dot
-from haplopower.numerics.rows import add_multiple, fill
+from haplopower.numerics.rows import add_multiple
 from haplopower.numerics.special import exp
 
 _MOST_STEPS = 60
 _LONGEST_STEP, _FARTHEST = 2.0, 30.0  # in log odds
 # Bounds on twice the gain of a step. A score allows for what is left to first order, once the fit is of the terms.
 _NEAR_ENOUGH, _AT_THE_LIMIT = 1e-3, 1e-6
-_MOST_LEVERAGE = 0.9
 _FITTED = 0.4  # a risk this near to everyone's status shows that the terms separate them
 
 
@@ -48,7 +48,7 @@ def _weigh(model: Regression) -> int:
 
 
 @leaf
-def _allow_for_overfitting(model: Regression, rank: int) -> None:
+def _allow_for_overfitting(model: Regression) -> None:
     """Fitted risks follow the statuses, so the variance that they give is too low: by each person's leverage.
 
     Whatever the fit, a term that is independent of the rest has a score whose variance follows the squared residuals.
@@ -56,16 +56,10 @@ def _allow_for_overfitting(model: Regression, rank: int) -> None:
     """
     rows, people = model.rows, model.people
     spread, root, residual = rows[SPREAD], rows[ROOT], rows[RESIDUAL]
-    fill(spread, 0.0)
-    for j in range(rank):
-        own = model.basis[j]
-        for i in range(len(own)):
-            spread[i] += own[i] * own[i]
+    fill_leverages(model, spread)
     squares = 0.0
     for i in range(len(spread)):
-        share = 1.0 / max(people[i], 1.0)
-        spread[i] = min(spread[i] * share, _MOST_LEVERAGE)
-        squares += (residual[i] * root[i]) ** 2 * share
+        squares += (residual[i] * root[i]) ** 2 / max(people[i], 1.0)
     dispersion = max(1.0, squares / dot(root, root))
     for i in range(len(spread)):
         spread[i] = math.sqrt(dispersion / (1.0 - spread[i]))
@@ -96,7 +90,7 @@ def fit_status(model: Regression, starts_in_span: bool) -> bool:
             add_multiple(step, dot(model.basis[j], working), model.basis[j])
         gain = dot(step, step)
         if gain < _AT_THE_LIMIT or (in_span and gain < _NEAR_ENOUGH):
-            _allow_for_overfitting(model, rank)
+            _allow_for_overfitting(model)
             return wrong > 0
         cut = 0
         for i in range(len(step)):
