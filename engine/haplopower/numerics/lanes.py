@@ -51,7 +51,7 @@ def _in_squares(even: Callable[[Floats], Floats], reach: float) -> Floats:
     return fitted.convert(kind=Polynomial).coef.astype(float)
 
 
-_ARCTANH = _in_squares(lambda x: np.arctanh(x) / x, 0.172)  # (√2 - 1) / (√2 + 1), the most that `_log` asks
+_ARCTANH = _in_squares(lambda x: np.arctanh(x) / x, 0.172)  # (√2 - 1) / (√2 + 1), the most that `log` asks
 _SINE = _in_squares(lambda x: np.sin(x * np.pi / 2) / x, 0.5)
 _COSINE = _in_squares(lambda x: np.cos(x * np.pi / 2), 0.5)
 _ONE, _ROOT_HALF = np.array([1.0, math.sqrt(0.5)]).view(U)
@@ -72,7 +72,7 @@ def _one_to_two(word: float) -> float:
 
 
 @inline
-def _log(x: float) -> float:
+def log(x: float) -> float:
     """Of a positive number, as a power of two times a rest between √½ and √2. Unlike libm's, this vectorises."""
     word = np.float64(x).view(U) + (_ONE - _ROOT_HALF)
     power = np.int32(np.int32(word >> U(FRACTION_BITS)) - EXPONENT_BIAS)
@@ -89,7 +89,7 @@ def to_normals(out: Floats) -> None:
     """
     first, second = out[: len(out) // 2], out[len(out) // 2 :]
     for i in range(len(first)):
-        first[i] = -2.0 * _log(2.0 - _one_to_two(first[i]))
+        first[i] = -2.0 * log(2.0 - _one_to_two(first[i]))
     for i in range(len(first)):
         radius, turn = math.sqrt(first[i]), _one_to_two(second[i]) - 1.5
         sine, cosine = turn * _series(_SINE, turn), _series(_COSINE, turn)  # of a quarter of the angle

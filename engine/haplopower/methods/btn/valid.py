@@ -37,6 +37,7 @@ from haplopower.methods.valid.model import (
     RESIDUAL,
     ROOT,
     SPREAD,
+    Flag,
     Regression,
     empty_regression,
 )
@@ -99,7 +100,7 @@ def _class_null(model: Regression, chances: Floats, people: Floats) -> tuple[flo
 
 
 @routine
-def _survey(model: Regression, block: Block, patterns: Ints, codes: Floats, has_action: bool) -> Survey:
+def _survey(model: Regression, block: Block, patterns: Ints, codes: Floats, has_action: Flag) -> Survey:
     candidates, people, rows = block.candidates, block.fitted.patterns.people, model.rows
     count, table = len(candidates.haplotypes), candidates.table
     survey = Survey(block, patterns, np.empty(count), np.zeros(count), np.empty(count), np.empty(3, np.bool_))
@@ -164,7 +165,7 @@ def _fill_terms(model: Regression, sample: People, terms: Terms, first: Survey, 
 
 
 @leaf
-def _test(model: Regression, roles: Ints, room: Ints, with_last: bool) -> tuple[float, float]:
+def _test(model: Regression, roles: Ints, room: Ints, with_last: Flag) -> tuple[float, float]:
     """The overall test, against the first fit."""
     count = 0
     for term in range(len(roles)):
@@ -181,7 +182,7 @@ def _test_alone(model: Regression, roles: Ints) -> float:
     for term in range(len(roles)):
         model.given[term] = roles[term] == GIVEN
         if roles[term] == TESTED:
-            tested = term
+            tested = np.int64(term)
     return conditional_test(model, tested)
 
 

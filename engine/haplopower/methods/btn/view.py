@@ -54,10 +54,12 @@ def _parameters(fit: Fit[BtnDetails], haplotype: str) -> TextTable:
         title += ", by Firth"
     table = result_table(replace(fit, estimates=_effects(fit.estimates)), title)
     of_one = _OF_ONE_COPY.get(fit.options.get("gene_action") or "", "dominance")
-    table.notes += [
-        f"0, 1 and 2 copies of {haplotype} add -additive, {of_one} and +additive to the intercept.",
-        "The statistics are likelihood ratios." if fit.is_classical else score_tests_note(fit),
-    ]
+    table.notes.extend(
+        [
+            f"0, 1 and 2 copies of {haplotype} add -additive, {of_one} and +additive to the intercept.",
+            "The statistics are likelihood ratios." if fit.is_classical else score_tests_note(fit),
+        ]
+    )
     if fit.details.firth:
         table.notes.append("The corrected effects are made from Firth's.")
     if partner := fit.options["interaction"]:

@@ -48,10 +48,12 @@ class HaplotypeGlmView(View):
         header += CORRECTED_HEADER
         pooled = [f"rare pools {len(details.pooled_as_rare)} haplotypes."] if details.pooled_as_rare else []
         table = result_table(fit, "Regression on the log odds" if details.odds_ratios else "Regression")
-        table.notes += [
-            f"association tests all {details.df} haplotype terms. Their own p-values do not allow for their number.",
-            _CLASSICAL if fit.is_classical else score_tests_note(fit),
-        ]
+        table.notes.extend(
+            [
+                f"association tests all {details.df} haplotype terms. Their own p-values do not allow for their number.",
+                _CLASSICAL if fit.is_classical else score_tests_note(fit),
+            ]
+        )
         return [TextTable(f"Each copy of a haplotype in place of {details.baseline}", header, rows, pooled), table]
 
     def pictures(self, fit: Fit[Details], stem: Path) -> list[Picture]:

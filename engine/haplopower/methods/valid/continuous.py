@@ -6,6 +6,7 @@ import numpy as np
 
 from haplopower.methods.valid.model import (
     ABNORMAL,
+    FIRST_ABNORMAL,
     FIRST_SCORES,
     KURTOSIS,
     POINTS,
@@ -18,6 +19,7 @@ from haplopower.methods.valid.model import (
     SPREAD,
     TIED,
     WEIGHTS,
+    Flag,
     Regression,
     fill_leverages,
     multiply,
@@ -169,7 +171,7 @@ def _standardise(model: Regression, rank: int, abnormal: float) -> None:
 
 
 @leaf
-def fit_continuous(model: Regression, weighted: bool, is_first: bool) -> bool:
+def fit_continuous(model: Regression, weighted: Flag, is_first: Flag) -> bool:
     """False if the terms give the trait exactly."""
     rows, n = model.rows, len(model.response)
     raw = rows[RAW]
@@ -189,9 +191,11 @@ def fit_continuous(model: Regression, weighted: bool, is_first: bool) -> bool:
         _standardise(model, rank, 1.0)
     else:
         _score_by_ranks(model, rank, math.inf if is_first else _STEEPEST)
+        abnormal = _abnormality(raw, rows[RESIDUAL])
         if is_first:
             copy(rows[RESIDUAL], rows[FIRST_SCORES])
-        model.facts[ABNORMAL] = _abnormality(raw, rows[RESIDUAL])
+            model.facts[FIRST_ABNORMAL] = abnormal
+        model.facts[ABNORMAL] = max(abnormal, model.facts[FIRST_ABNORMAL])  # a genetic term can hide an outlier
         _standardise(model, rank, model.facts[ABNORMAL])
     return True
 

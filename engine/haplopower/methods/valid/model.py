@@ -34,10 +34,15 @@ SKEWNESS = 4  # of a continuous trait's residuals
 KURTOSIS = 5  # in excess
 POINTS = 6  # in their `law`; 0 if they are normal
 ABNORMAL = 7  # from 0 to 1: how far ranking changed them
-_FACTS = 8
+FIRST_ABNORMAL = 8  # the same, in the fit without genotypes
+_FACTS = 9
 MOST_KNOTS = 100  # enough for a billion people
 _MOST_LEVERAGE = 0.9
 _DEPENDENT = 1e-10  # the share of its sum of squares that is left of a term which the others give
+
+# Given a plain constant, Numba would compile a function once for each value. So callers pass NumPy's.
+Flag = bool | np.bool_
+Count = int | np.int64
 
 
 class Regression(NamedTuple):
@@ -58,7 +63,7 @@ class Regression(NamedTuple):
 
 
 @routine
-def empty_regression(binary: bool, response: Floats, people: Floats, covariates: Floats, terms: int) -> Regression:
+def empty_regression(binary: Flag, response: Floats, people: Floats, covariates: Floats, terms: Count) -> Regression:
     """With room for so many genetic terms, which come as 0."""
     n, fixed = len(response), 1 + len(covariates)
     size = fixed + terms
@@ -72,7 +77,7 @@ def empty_regression(binary: bool, response: Floats, people: Floats, covariates:
             fill(design[j], 0.0)
     facts, law, keys = np.zeros(_FACTS), np.empty((2, MOST_KNOTS)), np.empty((3, max(n, 1024)), np.uint32)
     given, deviates = np.zeros(size, np.bool_), np.empty(size)
-    return Regression(binary, response, people, design, given, basis, plain, rows, facts, deviates, law, keys)
+    return Regression(bool(binary), response, people, design, given, basis, plain, rows, facts, deviates, law, keys)
 
 
 @leaf

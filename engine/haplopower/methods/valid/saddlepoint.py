@@ -23,7 +23,7 @@ from haplopower.methods.valid.model import (
 )
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import leaf
-from haplopower.numerics.lanes import _log as log
+from haplopower.numerics.lanes import log
 from haplopower.numerics.linalg import copy, dot
 from haplopower.numerics.rows import add_multiple, fill
 from haplopower.numerics.special import exp

@@ -18,6 +18,7 @@ from haplopower.methods.valid.model import (
     ROOT,
     SPREAD,
     START,
+    Count,
     Regression,
     multiply,
     project_out,
@@ -111,7 +112,7 @@ def at_least_one_df(df: float, shift: float) -> tuple[float, float]:
 
 
 @leaf
-def next_deviate(model: Regression, values: Floats, tested: int) -> tuple[float, float, float]:
+def next_deviate(model: Regression, values: Floats, tested: Count) -> tuple[float, float, float]:
     """Of a term beside the given ones and the first so many tested, with its `null_of`; all 0 if nothing is left of it.
 
     A term that is mostly new gets its own deviate, less what the earlier ones explain of that. Only if it is not, is
@@ -148,7 +149,7 @@ def next_deviate(model: Regression, values: Floats, tested: int) -> tuple[float,
 
 
 @leaf
-def _small_sample_factor(model: Regression, statistic: float, tested: int) -> float:
+def _small_sample_factor(model: Regression, statistic: float, tested: Count) -> float:
     """A continuous trait's statistic is a share of its residuals' squares, and so has a beta tail."""
     if model.binary or statistic == 0.0:
         return 1.0
@@ -161,11 +162,11 @@ def _small_sample_factor(model: Regression, statistic: float, tested: int) -> fl
 def single_test(model: Regression, values: Floats) -> float:
     """A normal deviate, or NaN if the given terms leave nothing of this one. Its column follows theirs in the basis."""
     z, df, _ = next_deviate(model, values, np.int64(0))
-    return z * math.sqrt(_small_sample_factor(model, z * z, 1)) if df else math.nan
+    return z * math.sqrt(_small_sample_factor(model, z * z, np.int64(1))) if df else math.nan
 
 
 @leaf
-def conditional_test(model: Regression, term: int) -> float:
+def conditional_test(model: Regression, term: Count) -> float:
     """As `single_test`, in a new fit of the terms that are `given`. NaN too if that fails.
 
     Where a small class holds an outlier, a fit by ranks can make its fellows look extreme. The scores of the first fit

@@ -12,6 +12,7 @@ from haplopower.methods.valid.model import (
     SCRATCH,
     SPREAD,
     START,
+    Flag,
     Regression,
     fill_leverages,
     orthonormalise,
@@ -67,7 +68,7 @@ def _allow_for_overfitting(model: Regression) -> None:
 
 
 @leaf
-def fit_status(model: Regression, starts_in_span: bool) -> bool:
+def fit_status(model: Regression, starts_in_span: Flag) -> bool:
     """Reweighted least squares from START. False if it fails, or if the terms tell every case from every control.
 
     Each person's step is cut by itself. That leaves the span of the terms, to which the next whole step returns.
