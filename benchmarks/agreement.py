@@ -1,4 +1,4 @@
-"""Whether a peer's answers are ours, on the same data sets."""
+"""Whether a peer's answers are ours, with classical p-values, on the same data sets."""
 
 import json
 import math
@@ -28,12 +28,13 @@ def _stored(study: Study, count: int) -> list[Answers]:
 
 def _analysed(study: Study, count: int) -> list[Answers]:
     """A network's score and haplotype frequencies, which a run does not store."""
-    answers, method = [], study["method"][0]["name"]
+    answers, method, options = [], study["method"][0]["name"], {"p_value": "classical"}
     with tempfile.TemporaryDirectory() as folder:
         for replicate in range(count):
             file = Path(folder, f"{replicate}.csv")
             snps = [name for name in haplopower.simulate(study, 0, replicate, file).column_names if "snp" in name]
-            (fit,) = json.loads(haplopower.analyze(file, method, "y", regions={"g1": snps}).schema.metadata[b"fits"])
+            results = haplopower.analyze(file, method, "y", regions={"g1": snps}, options=options)
+            (fit,) = json.loads(results.schema.metadata[b"fits"])
             frequencies = {f"{name}.frequency": value for name, value in fit.get("haplotypes", {}).items()}
             answers.append(frequencies or {"score": fit["score"]})
     return answers
@@ -57,7 +58,7 @@ class Check:
             place = f"{name} of replicate {replicate} is {own:.8g} here and {other:.8g} there"
             return math.inf if math.isnan(size) else size, place
 
-        ours = self.ours(with_method(study, self.method, **dict(self.options)), len(theirs))
+        ours = self.ours(with_method(study, self.method, p_value="classical", **dict(self.options)), len(theirs))
         return [
             max(gap(r, name, own.get(name, math.nan), value) for name, value in (other or {"all": math.nan}).items())
             for r, (own, other) in enumerate(zip(ours, theirs, strict=True))

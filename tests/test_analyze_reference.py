@@ -14,7 +14,7 @@ NAMES = {"alpha0": "intercept", "alpha1": "additive", "alpha2": "dominance"}
 
 def fit_of(case, method, *options, covariates=True):
     columns, _ = read_reference(case)
-    arguments = ["--trait", "y", *(part for option in options for part in ("--set", option))]
+    arguments = ["--trait", "y", *(part for option in (*options, "p_value=classical") for part in ("--set", option))]
     arguments += ["--covariates", ",".join(name for name in columns if name.startswith("z") and covariates)]
     for region, start in {"g": "snp", "g1": "g1_", "g2": "g2_"}.items():
         if snps := [name for name in columns if name.startswith(start)]:

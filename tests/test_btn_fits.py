@@ -40,7 +40,7 @@ def assert_estimates(found, expected):
 def test_reference_cases(case):
     columns, expected = read_reference(case)
     batch = batch_of(columns)
-    details = details_of(Btn(), batch, 0)
+    details = details_of(Btn(p_value="classical"), batch, 0)
     assert details["risk_haplotype"] == expected["btn"]["best_by_aic"]
     for ours, theirs in zip(details["candidates"], expected["btn"]["candidates"], strict=True):
         assert (ours["haplotype"], ours["status"]) == (theirs["haplotype"], theirs["status"])
@@ -48,7 +48,7 @@ def test_reference_cases(case):
         wanted = [theirs["loglik"], theirs["aic"], theirs["LR1"], theirs["LR1_p"], expected["null"]["loglik"]]
         own = [ours[name] for name in ("loglik", "aic", "statistic", "p", "null_loglik")]
         assert own == pytest.approx(wanted, abs=1e-5 if regular else 1e-3)
-        found = first_of(Btn(risk_haplotype=theirs["haplotype"]).fit(batch, 0, 0))
+        found = first_of(Btn(p_value="classical", risk_haplotype=theirs["haplotype"]).fit(batch, 0, 0))
         if regular:
             assert_estimates(found, theirs)
             for name in ("additive", "dominance"):
@@ -57,7 +57,7 @@ def test_reference_cases(case):
         else:
             assert all(np.isnan(found[name]["estimate"]) for name in (*NAMES.values(), "odds_ratio_2_vs_0"))
     for theirs in expected.get("firth", {"candidates": []})["candidates"]:
-        method = Btn(risk_haplotype=theirs["haplotype"], estimator="firth")
+        method = Btn(p_value="classical", risk_haplotype=theirs["haplotype"], estimator="firth")
         assert_estimates(first_of(method.fit(batch, 0, 0)), theirs)
         penalised = details_of(method, batch, 0)["candidates"][0]["penalised_loglik"]
         assert penalised == pytest.approx(theirs["penalised_loglik"], abs=1e-5)
@@ -80,7 +80,7 @@ def test_every_test_matches_a_naive_fit_separated_or_not(replicate, effects, hap
     study = btn_study(n={"n": 90, "missing_rate": 0.1}, covariate_effects=effects)
     batch = simulator_of(study).draw(1, replicate, 1)
     y, z, weights = batch.trait[0], batch.covariates[0], weights_of(batch, haplotype)
-    found = first_of(Btn(risk_haplotype=haplotype).fit(batch, 0, 0))
+    found = first_of(Btn(p_value="classical", risk_haplotype=haplotype).fit(batch, 0, 0))
     full = naive.mixture_fit(y, weights, naive.btn_design(z))[0]
     reduced = {"association": (z, ()), "additive": (z, ["dominance"]), "dominance": (z, ["additive"])}
     reduced |= {f"z{j + 1}": (np.delete(z, j, 0), ("additive", "dominance")) for j in range(len(z))}
@@ -94,14 +94,19 @@ def test_giving_up_on_candidates_never_changes_the_winner(population, haplotype)
     study = btn_study(population, {"n": 80, "missing_rate": 0.05}, risk_haplotype=haplotype, intercept=-1.5)
     simulator = simulator_of(study)
     batch, region = simulator.draw(3, 0, 1500), simulator.layout.regions[0]
-    chosen = Btn(min_frequency=0.0).fit(batch, 0, 0).targets["association"]["statistic"]
+    chosen = Btn(p_value="classical", min_frequency=0.0).fit(batch, 0, 0).targets["association"]["statistic"]
     names = [region.haplotype_name(alleles) for alleles in np.ndindex((2,) * len(region.loci))]
-    each = [Btn(risk_haplotype=name).fit(batch, 0, 0).targets["association"]["statistic"] for name in names]
+    each = [
+        Btn(p_value="classical", risk_haplotype=name).fit(batch, 0, 0).targets["association"]["statistic"]
+        for name in names
+    ]
     assert chosen == pytest.approx(np.nanmax(each, axis=0), abs=1e-4)
 
 
 def test_data_that_covariates_and_classes_separate_together_still_have_tests():
-    fits = Btn().fit(simulator_of(btn_study(n={"n": 20, "missing_rate": 0.05})).draw(1, 0, 1000), 0, 0)
+    fits = Btn(p_value="classical").fit(
+        simulator_of(btn_study(n={"n": 20, "missing_rate": 0.05})).draw(1, 0, 1000), 0, 0
+    )
     assert fits.status.max() == 2
     assert not any(np.isnan(fits.targets[name]["p"]).any() for name in ("association", "additive", "dominance", "z1"))
 
@@ -123,7 +128,7 @@ def test_firth_with_uncertain_phase():
 
 def test_firth_is_finite_under_separation_and_leaves_the_tests_alone():
     batch = simulator_of(btn_study(n=40)).draw(1, 0, 500)
-    plain, firth = (Btn(estimator=name).fit(batch, 0, 0) for name in ("ml", "firth"))
+    plain, firth = (Btn(p_value="classical", estimator=name).fit(batch, 0, 0) for name in ("ml", "firth"))
     separated = plain.status == 2
     assert separated.sum() > 50 and np.array_equal(plain.status, firth.status)
     assert np.abs(firth.targets["additive"]["estimate"][separated]).max() < 15
@@ -139,7 +144,7 @@ def test_interaction_with_a_covariate_in_its_own_units(outcome):
     y, z, weights = batch.trait[0], batch.covariates[0], weights_of(batch, "11")
     design = np.dstack([naive.btn_design(z), z[0][:, None] * [0, 1, 2]])
     fit, main = (naive.mixture_fit(y, weights, own, outcome == "binary") for own in (design, design[:, :, :-1]))
-    method = Btn(risk_haplotype="11", interaction="z1")
+    method = Btn(p_value="classical", risk_haplotype="11", interaction="z1")
     found = first_of(method.fit(batch, 0, 0))
     assert_matches(found, ["intercept", "additive", "dominance", "z1", "interaction"], fit)
     assert found["interaction"]["statistic"] == pytest.approx(2 * (fit[0] - main[0]), abs=1e-4)
@@ -162,12 +167,14 @@ def test_interaction_between_two_regions():
 
 def test_an_empty_class_still_gives_the_odds_ratio_that_exists():
     columns = {"snp1": ["AG"] * 30 + ["AA"] * 70, "y": [1] * 20 + [0] * 10 + [1] * 30 + [0] * 40}
-    found = first_of(Btn(risk_haplotype="G").fit(batch_of(columns), 0, 0))
+    found = first_of(Btn(p_value="classical", risk_haplotype="G").fit(batch_of(columns), 0, 0))
     ratio, se = 20 * 40 / (10 * 30), (1 / 20 + 1 / 10 + 1 / 30 + 1 / 40) ** 0.5
     own = found["odds_ratio_1_vs_0"]
     assert [own["estimate"], own["upper"]] == pytest.approx([ratio, ratio * np.exp(1.959964 * se)], rel=1e-5)
     assert np.isnan(found["additive"]["estimate"]) and found["dominance"]["p"] == 1
-    assert details_of(Btn(), batch_of(columns), 0)["risk_haplotype"] == "G"  # of two that tie, the one that raises risk
+    assert (
+        details_of(Btn(p_value="classical"), batch_of(columns), 0)["risk_haplotype"] == "G"
+    )  # of two that tie, the one that raises risk
 
 
 @pytest.mark.parametrize(

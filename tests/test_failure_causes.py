@@ -86,8 +86,10 @@ def test_a_covariate_that_is_the_snp(name):
 def test_a_snp_that_is_a_covariate_is_not_said_to_separate():
     batch = data(covariates=1)
     batch.covariates[:, 0] = batch.alleles[:, 0].sum(axis=1)
-    (warning,) = details_of(method_class("single_snp")(), batch, 0)["warnings"]
+    (warning,) = details_of(method_class("single_snp")(p_value="classical"), batch, 0)["warnings"]
     assert warning.startswith("snp1 does not vary once the covariates")
+    (warning,) = details_of(method_class("single_snp")(), batch, 0)["warnings"]
+    assert warning.startswith("There is no test of snp1") and "covariates" in warning
 
 
 @pytest.mark.parametrize(("name", "status"), [("single_snp", "constant_trait"), ("haba", "one_group")])

@@ -99,7 +99,7 @@ def test_with_known_phase_a_continuous_trait_is_least_squares():
     region = replace(batch.layout.regions[0], loci=batch.layout.loci[:1])
     batch = replace(batch, layout=replace(batch.layout, regions=(region,)), alleles=batch.alleles[:, :1].copy())
     line = stats.linregress(batch.alleles[0, 0].sum(axis=0), batch.trait[0])
-    fits, details = examined(HaplotypeGlm(baseline="A"), batch, 0)
+    fits, details = examined(HaplotypeGlm(p_value="classical", baseline="A"), batch, 0)
     assert [details["estimates"]["G"][field] for field in ("estimate", "se")] == approx([line.slope, line.stderr])
     assert [fits.targets["association"]["p"][0], details["tests"]["G"]["p"]] == approx(
         [line.pvalue] * 2, rel=1e-5, abs=0

@@ -31,7 +31,7 @@ def of_the_file(method, *arguments):
 
 
 def test_the_frequencies_and_ld_of_a_phased_file_are_its_counts():
-    fit = of_the_file("haplotype_em")
+    fit = of_the_file("haplotype_em", "--set=p_value=classical")
     assert fit["haplotypes"] == approx({"AC": 0.5, "GT": 0.2, "AT": 0.15, "GC": 0.15})
     assert fit["estimates"]["D12"]["estimate"] == approx(0.5 - 0.65 * 0.65)
     expected = stats.chi2_contingency([[100, 30], [30, 40]], correction=False, lambda_="log-likelihood")
@@ -45,7 +45,7 @@ def test_the_table_of_ld_uses_the_phase_too(tmp_path):
 
 
 def test_the_regression_on_a_phased_file_is_that_of_r():
-    fit = of_the_file("haplotype_glm", *TRAITS)
+    fit = of_the_file("haplotype_glm", *TRAITS, "--set=p_value=classical")
     assert fit["tests"]["association"]["p"] == approx(0.0021, abs=5e-5)
     assert fit["odds_ratios"]["AT"]["estimate"] == approx(2.87, abs=0.005)
 

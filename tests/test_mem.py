@@ -14,7 +14,7 @@ from haplopower.methods.mem.null import null_statistics
 from haplopower.methods.mem.reml import summarise
 from support import details_of, read_reference, reference_cases, row_of, simulator_of, with_shared
 
-MIXTURE = Mem(null="mixture")
+MIXTURE = Mem(null="mixture", p_value="classical")
 
 
 def naive_deviance(genes, trait, covariates, variances):
@@ -38,7 +38,10 @@ def variances_of(targets):
 def test_agrees_with_lme4_and_rlrsim(case):
     columns, expected = read_reference(case)
     batch, lme4 = reference_batch(columns), expected["lme4"]
-    (status, targets), details = fit_one(Mem(), batch), details_of(Mem(), batch, 1)
+    (status, targets), details = (
+        fit_one(Mem(p_value="classical"), batch),
+        details_of(Mem(p_value="classical"), batch, 1),
+    )
     assert status == ("boundary" if 0 in lme4["variances"].values() else "interior")
     assert variances_of(targets) == approx(list(lme4["variances"].values()), abs=1e-5)
     for field in ("estimate", "se"):

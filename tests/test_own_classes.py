@@ -42,7 +42,12 @@ class Trend(Method):
     def fit(self, batch, key, first):
         return Fits(np.zeros(len(batch), int), {"association": {"p": trend(batch.alleles, batch.trait, self.snp)}})
 """
-STUDY = btn_study(n=80, methods=[{"name": "single_snp", "test": "trend"}], covariate_effects=None, additive=0.7)
+STUDY = btn_study(
+    n=80,
+    methods=[{"name": "single_snp", "test": "trend", "p_value": "classical"}],
+    covariate_effects=None,
+    additive=0.7,
+)
 
 
 @pytest.fixture

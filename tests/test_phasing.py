@@ -24,7 +24,7 @@ from support import (
 @pytest.mark.parametrize("case", reference_cases("haplotype_em"))
 def test_reference_cases(case):
     columns, expected = read_reference(case)
-    found = details_of(HaplotypeEm(), batch_of(columns), 0)
+    found = details_of(HaplotypeEm(p_value="classical"), batch_of(columns), 0)
     assert found["loglik"] == pytest.approx(expected["em"]["loglik"], abs=1e-6)
     for name in found["haplotypes"].keys() | expected["em"]["frequencies"].keys():
         assert found["haplotypes"].get(name, 0) == pytest.approx(expected["em"]["frequencies"].get(name, 0), abs=1e-6)

@@ -33,7 +33,9 @@ def _correlation(x, y):
 
 def test_a_plugin_file_runs_in_processes_and_agrees_with_the_compiled_test(tmp_path):
     (tmp_path / "mine.py").write_text(PLUGIN)
-    study = btn_study(n=80, methods=[{"name": "trend", "snp": 1}, {"name": "single_snp", "test": "trend"}])
+    study = btn_study(
+        n=80, methods=[{"name": "trend", "snp": 1}, {"name": "single_snp", "test": "trend", "p_value": "classical"}]
+    )
     summary = run(study, tmp_path / "out", plugins=[tmp_path / "mine.py"], jobs=2)
     rates = summary.filter(np.array(summary["measure"]) != "fresh_type1_error")  # only a flagged level has those
     own, compiled = rows_of(rates, method="trend", target="association"), rows_of(rates, target="snp2")

@@ -22,7 +22,8 @@ NO_TWIN = {"check_null": False}
 def test_power_with_the_haplotype_known_agrees_with_an_independent_run_of_20000(
     population, haplotype, measured, tmp_path
 ):
-    study = btn_study(population, methods=[{"name": "btn", "risk_haplotype": "true"}], risk_haplotype=haplotype)
+    method = {"name": "btn", "risk_haplotype": "true", "p_value": "classical"}
+    study = btn_study(population, methods=[method], risk_haplotype=haplotype)
     grid = {"gene_action": ["additive", "dominant", "recessive"], "n": [100, 200]}
     rows = rows_of(run(study | NO_TWIN | {"grid": grid}, tmp_path, 4000), target="association")
     for row, power in zip(rows, measured, strict=True):

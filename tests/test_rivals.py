@@ -15,19 +15,24 @@ from support import batch_of, btn_study, details_of, first_of, read_reference, r
 def test_haplo_score_reference_cases(case):
     columns, expected = read_reference(case)
     batch, expected = batch_of(columns), expected["haplo_score"]
-    found = first_of(HaplotypeScore().fit(batch, 0, 0))
+    found = first_of(HaplotypeScore(p_value="classical").fit(batch, 0, 0))
     wanted = {row["haplotype"]: {"statistic": row["z"], "p": row["p"]} for row in expected["haplotypes"]}
     wanted["association"] = {"statistic": expected["global"], "p": expected["global_p"]}
     assert found == {name: pytest.approx(fields, abs=1e-5) for name, fields in wanted.items()}
-    assert details_of(HaplotypeScore(), batch, 0)["df"] == expected["df"]
+    assert details_of(HaplotypeScore(p_value="classical"), batch, 0)["df"] == expected["df"]
 
 
 @pytest.mark.parametrize("case", reference_cases("btn"))
 def test_single_snp_reference_cases(case):
     columns, expected = read_reference(case)
     batch = batch_of(columns)
-    found = {test: first_of(SingleSnp(test=test).fit(batch, 0, 0)) for test in ("allelic", "trend", "additive")}
-    for ours, snp in zip(details_of(SingleSnp(), batch, 0)["snps"], expected["single_snp"]["snps"], strict=True):
+    found = {
+        test: first_of(SingleSnp(p_value="classical", test=test).fit(batch, 0, 0))
+        for test in ("allelic", "trend", "additive")
+    }
+    for ours, snp in zip(
+        details_of(SingleSnp(p_value="classical"), batch, 0)["snps"], expected["single_snp"]["snps"], strict=True
+    ):
         assert (ours["counted_allele"], ours["n"]) == (snp["counted_allele"], snp["n"])
         for test in ("allelic", "trend"):
             wanted = {"statistic": snp[f"{test}_chisq"], "p": snp[f"{test}_p"]}
@@ -51,10 +56,10 @@ def test_regressions_match_a_naive_fit(test, codes, outcome, effects):
     columns = [np.take(codes, batch.alleles[0, 0].sum(axis=0)), np.ones(300), *batch.covariates[0]]
     design, y = np.array(columns).T[typed, None], batch.trait[0, typed]
     fit, null = (naive.mixture_fit(y, 1.0, own, outcome == "binary") for own in (design, design[:, :, 1:]))
-    found = first_of(SingleSnp(test=test).fit(batch, 0, 0))["snp1"]
+    found = first_of(SingleSnp(p_value="classical", test=test).fit(batch, 0, 0))["snp1"]
     assert [found["estimate"], found["se"]] == pytest.approx([fit[1][0], fit[2][0]], abs=1e-4)
     assert found["statistic"] == pytest.approx(2 * (fit[0] - null[0]), abs=1e-5)
-    alone = first_of(SingleSnp(test=test).fit(one_snp(batch), 0, 0))
+    alone = first_of(SingleSnp(p_value="classical", test=test).fit(one_snp(batch), 0, 0))
     for j in range(len(effects)):
         assert [alone["z1"]["estimate"], alone["z1"]["se"]] == pytest.approx([fit[1][2 + j], fit[2][2 + j]], abs=1e-4)
     if outcome == "continuous":
@@ -65,7 +70,7 @@ def test_regressions_match_a_naive_fit(test, codes, outcome, effects):
 def test_the_genotypic_test_is_pearsons():
     batch = simulator_of(btn_study()).draw(1, 0, 1)
     table = stats.contingency.crosstab(batch.trait[0], batch.alleles[0, 1].sum(axis=0)).count
-    found = first_of(SingleSnp(test="genotypic").fit(batch, 0, 0))["snp2"]
+    found = first_of(SingleSnp(p_value="classical", test="genotypic").fit(batch, 0, 0))["snp2"]
     assert found["p"] == pytest.approx(stats.chi2_contingency(table).pvalue)
 
 
@@ -83,7 +88,7 @@ def test_the_score_for_a_continuous_trait_with_known_phase_is_the_explained_sum_
     base = np.c_[np.ones(200), batch.covariates[0].T]
     copies = np.array([(batch.alleles[0, 0] == allele).sum(axis=0) for allele in (0, 1)]).T
     null, full = (np.linalg.lstsq(design, batch.trait[0])[1][0] for design in (base, np.c_[base, copies]))
-    found = first_of(HaplotypeScore().fit(batch, 0, 0))["association"]
+    found = first_of(HaplotypeScore(p_value="classical").fit(batch, 0, 0))["association"]
     assert found["statistic"] == pytest.approx((null - full) / (null / 198))
 
 

@@ -49,7 +49,11 @@ def test_a_scenario_does_not_move_when_the_grid_or_the_methods_grow(tmp_path):
 
 
 def test_the_summary_follows_from_the_stored_replicates(tmp_path):
-    summary = run(btn_study(n=40, intercept=-3.0) | {"check_null": False}, tmp_path, 400)
+    summary = run(
+        btn_study(n=40, methods=[{"name": "btn", "p_value": "classical"}], intercept=-3.0) | {"check_null": False},
+        tmp_path,
+        400,
+    )
     stored = pq.read_table(tmp_path / "replicates").sort_by("replicate")
 
     def column(target, field):

@@ -98,7 +98,7 @@ def test_a_picks_lead_and_its_correction_are_those_of_a_study():
     for r in np.flatnonzero(np.isfinite(in_study["estimate"])):
         fit = haplopower.fit("btn", DataSet.of(batch, r, 0, 0))
         assert results.as_json(fit.corrected["additive"]) == approx({name: own[r] for name, own in in_study.items()})
-        *_, second, best = sorted(candidate.statistic for candidate in fit.details.candidates)
+        *_, second, best = sorted(2 * candidate.loglik for candidate in fit.details.candidates)
         assert targets["additive"]["lead"][r] == approx(best - second, rel=0.1, abs=0.1)  # a loser is not polished
 
 

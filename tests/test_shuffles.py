@@ -28,12 +28,12 @@ def test_no_shuffle_does_as_well_as_a_strong_effect(method):
 
 @pytest.mark.parametrize("continuous", [False, True])
 def test_shuffles_keep_a_confounder(continuous):
-    """The trend test ignores covariates, so only the shuffles can allow for one."""
+    """The classical trend test ignores covariates, so only the shuffles can allow for one."""
     random, own, shuffled = np.random.default_rng(3), [], []
     for _ in range(60):
         z = random.uniform(size=300) if continuous else random.integers(2, size=300)
         copies, status = random.binomial(2, 0.1 + 0.6 * z), random.binomial(1, 0.15 + 0.7 * z)
-        fit = haplopower.fit("single_snp", copies[:, None], status, z, test="trend", shuffles=99)
+        fit = haplopower.fit("single_snp", copies[:, None], status, z, test="trend", p_value="classical", shuffles=99)
         own.append(fit.p <= 0.05)
         shuffled.append(fit.tests["permutation"].p <= 0.25)
     assert np.mean(own) > 0.7 and close_to_rate(np.array(shuffled), 0.25)

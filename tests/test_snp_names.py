@@ -64,7 +64,7 @@ def arguments(path, region):
 
 
 def snp_statistics(path, region):
-    (fit,) = analyze(path, "single_snp", *arguments(path, region), "--set", "test=genotypic")
+    (fit,) = analyze(path, "single_snp", *arguments(path, region), "--set=test=genotypic", "--set=p_value=classical")
     return {row["snp"]: fit["tests"][row["snp"]]["statistic"] for row in fit["snps"]}
 
 

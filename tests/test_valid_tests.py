@@ -103,8 +103,8 @@ def test_a_trait_that_is_mostly_zero_has_about_its_permutation_tail():
         for ones in range(11 - threes):
             counts = [threes, ones, 10 - threes - ones]
             chances[3 * threes + ones] += stats.multivariate_hypergeom.pmf(counts, [10, 30, 460], 10)
-    assert p_of(codes, trait, p_value="classical") < mid_p(chances, 8) / 100
-    assert 0.7 < p_of(codes, trait) / mid_p(chances, 8) < 2
+    assert p_of(codes, trait, continuous=True, p_value="classical") < mid_p(chances, 8) / 100
+    assert 0.7 < p_of(codes, trait, continuous=True) / mid_p(chances, 8) < 2
 
 
 @pytest.mark.parametrize("method", ["single_snp", "haplotype_score", "btn", "haplotype_glm"])

@@ -28,7 +28,7 @@ from haplopower.methods.btn.terms import (
 from haplopower.methods.shared.people import FINE, People, empty_people, load_people
 from haplopower.methods.shared.phases import Phases, phase_at
 from haplopower.methods.shared.three_class import units_of
-from haplopower.methods.valid.haplotypes import allow_for_phase, patterns_of_units
+from haplopower.methods.valid.haplotypes import allow_for_phase, compare_variances, patterns_of_units
 from haplopower.methods.valid.model import (
     MEAN_WEIGHT,
     OFFSET,
@@ -87,16 +87,18 @@ def _is_tied(sizes: Floats, codes: Floats) -> bool:
 @leaf
 def _class_null(model: Regression, chances: Floats, people: Floats) -> tuple[float, float]:
     """About the `null_of` that its test would find."""
-    size = squares = fourth = 0.0
+    size = squares = fourth = blur = 0.0
     for g in range(len(people)):
         size += people[g] * chances[g]
         squares += people[g] * chances[g] ** 2
         fourth += people[g] * chances[g] ** 4
+        blur += people[g] * min(chances[g], 1.0 - chances[g]) ** 2
     if size < FEWEST_PEOPLE:
         return 0.0, 0.0
     if not model.binary:
         return 1.0, 0.0
-    return null_of(model.facts[MEAN_WEIGHT] * squares * squares / fourth, model.facts[MEAN_WEIGHT])
+    variance = model.facts[MEAN_WEIGHT]
+    return null_of(variance * squares * squares / fourth, variance, variance * blur)
 
 
 @routine
@@ -104,6 +106,7 @@ def _survey(model: Regression, block: Block, patterns: Ints, codes: Floats, has_
     candidates, people, rows = block.candidates, block.fitted.patterns.people, model.rows
     count, table = len(candidates.haplotypes), candidates.table
     survey = Survey(block, patterns, np.empty(count), np.zeros(count), np.empty(count), np.empty(3, np.bool_))
+    compare_variances(model, block.fitted, patterns)
     scores, weights = np.zeros(len(people)), np.zeros(len(people))
     for i in range(len(patterns)):
         scores[patterns[i]] += rows[ROOT, i] * rows[SPREAD, i] * rows[RESIDUAL, i]

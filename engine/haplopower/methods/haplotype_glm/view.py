@@ -50,7 +50,7 @@ class HaplotypeGlmView(View):
         table = result_table(fit, "Regression on the log odds" if details.odds_ratios else "Regression")
         table.notes.extend(
             [
-                f"association tests all {details.df} haplotype terms. Their own p-values do not allow for their number.",
+                f"association tests all {details.df} haplotype terms. Their p-values do not allow for their number.",
                 _CLASSICAL if fit.is_classical else score_tests_note(fit),
             ]
         )

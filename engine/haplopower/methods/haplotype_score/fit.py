@@ -11,7 +11,7 @@ from haplopower.methods.shared.newton import set_unit
 from haplopower.methods.shared.null import Null, null_by_pattern, null_failure
 from haplopower.methods.shared.phases import Phases, phase_at
 from haplopower.methods.shared.three_class import CURVATURES, RESIDUALS, SQUARES
-from haplopower.methods.valid.haplotypes import fill_copies, rarest_first
+from haplopower.methods.valid.haplotypes import compare_variances, fill_copies, patterns_of_units, rarest_first
 from haplopower.methods.valid.model import Regression, empty_regression
 from haplopower.methods.valid.score_test import fit_covariates, joint_test, single_test, why_no_fit
 from haplopower.numerics.arrays import Floats, Ints
@@ -120,6 +120,7 @@ def _valid_tests(fitted: Phase, slots: Ints, model: Regression, starts: Ints, de
         if term[h] >= 0:
             term[h] += fixed
     fill_copies(model, fitted, starts, term)
+    compare_variances(model, fitted, patterns_of_units(starts))
     for a in range(len(deviates)):
         deviates[a] = single_test(model, model.design[fixed + a])
     return joint_test(model, rarest_first(model))

@@ -35,6 +35,8 @@ _NO_DRIFT = 1e-8
 _MOST_STEPS, _NEAR_ENOUGH = 40, 1e-4
 _LONGEST_STEP = 2.0  # in the tilt of one jump
 _AT_THE_EDGE = 1e-4  # the variance that is left of a score near the most that it can be
+_FARTHEST = 250.0  # of an exponent; `exp` goes no further than 300
+_SATURATED, _FEW_EVENTS = 4.0, 10.0  # see `_most_tilt`
 _MID_P = 2.0  # the tilt of one jump beyond which a lattice's tail is nearly all in its first point
 _MOST_CORRECTION = 0.3  # outwards. More comes only of a few jumps that dwarf the rest, where r* fails
 _CENTRE = 1e-3  # a signed root within which r* is 0 / 0
@@ -134,8 +136,32 @@ def _tilt(model: Regression, along_slope: float, along_drift: float) -> None:
 
 
 @leaf
+def _reach(model: Regression, row: Floats) -> float:
+    """The largest exponent that a tilt of 1 along this row makes."""
+    largest = 0.0
+    for value in row:
+        largest = max(largest, abs(value))
+    if model.binary:
+        return largest
+    return largest * max(-model.law[0, 0], model.law[0, int(model.facts[POINTS]) - 1])
+
+
+@leaf
+def _most_tilt(model: Regression, z: float, shape: Shape) -> float:
+    """Once a small class is tilted to one status, more would only test those who might belong to it by a slim chance."""
+    if not model.binary or shape.jump**-2 > _FEW_EVENTS:
+        return math.inf
+    if shape.skewness * z > 0.0:  # towards the rarer status
+        return (_SATURATED - math.log(shape.variance)) / shape.jump
+    return _SATURATED / shape.jump
+
+
+@leaf
 def _solve(model: Regression, z: float, shape: Shape) -> tuple[float, float, float]:
-    """Return twice the log of the likelihood ratio, the tilt, and the determinant of the information there."""
+    """Return twice the log of the likelihood ratio, the tilt, and the determinant of the information there.
+
+    A search that stops short understates the ratio, and so errs towards a larger p-value.
+    """
     rows, leftover = model.rows, _set_drift(model, shape.drift)
     slope, drift, generating, mean, variance = (
         rows[_SLOPE],
@@ -148,7 +174,16 @@ def _solve(model: Regression, z: float, shape: Shape) -> tuple[float, float, flo
     step_t = z
     if shape.skewness * z > _CENTRE:  # as for a count of rare events
         step_t = math.log1p(shape.skewness * z) / shape.skewness
+    reach_t, reach_a = _reach(model, rows[_SLOPE]), _reach(model, rows[_DRIFT])
+    most = _most_tilt(model, z, shape)
     for _ in range(_MOST_STEPS):
+        is_last = abs(t + step_t) > most
+        if is_last:
+            length = (most - abs(t)) / abs(step_t)
+            step_t, step_a = length * step_t, length * step_a
+        if abs(t + step_t) * reach_t + abs(a + step_a) * reach_a > _FARTHEST:
+            step_t, step_a = 0.5 * step_t, 0.5 * step_a
+            continue
         _tilt(model, t + step_t, a + step_a)
         reached = (t + step_t) * z + (a + step_a) * leftover
         short_t, short_a, tt, ta, aa = z, leftover, 0.0, 0.0, 0.0
@@ -162,7 +197,7 @@ def _solve(model: Regression, z: float, shape: Shape) -> tuple[float, float, flo
             step_t, step_a = 0.5 * step_t, 0.5 * step_a
             continue
         t, a, best, determinant = t + step_t, a + step_a, reached, tt * aa - ta * ta
-        if not determinant > _AT_THE_EDGE:
+        if not determinant > _AT_THE_EDGE or (is_last and short_t * z > 0.0):
             break
         step_t, step_a = (aa * short_t - ta * short_a) / determinant, (tt * short_a - ta * short_t) / determinant
         gain = step_t * short_t + step_a * short_a

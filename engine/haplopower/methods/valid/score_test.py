@@ -18,6 +18,7 @@ from haplopower.methods.valid.model import (
     ROOT,
     SPREAD,
     START,
+    UNEQUAL,
     Count,
     Regression,
     multiply,
@@ -33,6 +34,7 @@ from haplopower.numerics.rows import add_rows, fill, total
 
 _LEAST_SQUARES = 0.02  # what must be left of a term's, in people, for it to be tested
 _MOST_LACK, _SPARSE, _STEADY = 0.5, 0.1, 3.6  # these fit the exact moments for classes of 1 to 10 people
+_BLURRED = 0.01
 _BY_CHANCE = 1.5  # standard errors of a variance
 _MOST_EXPLAINED = 0.99
 _MOSTLY_NEW = 0.5  # of a term's variance
@@ -75,32 +77,44 @@ def _own_variance(model: Regression, column: Floats) -> float:
     """How many times a score's variance is raised for those who bear on it.
 
     It is never below that of equal variances, since in a skewed trait a low variance goes with a low mean. And where
-    they vary more about their own fit than chance explains, that counts.
+    they vary more about their own fit than chance explains, that counts. Where variances are known to differ
+    between genotypes, their own squares count, as in a sandwich.
     """
     residual, n = model.rows[RESIDUAL], len(column)
     z = dot(column, residual)
-    own = everyone = fourth = equal = 0.0
+    own = everyone = fourth = least = sandwich = 0.0
     for i in range(n):
         square, share = (residual[i] - z * column[i]) ** 2, column[i] ** 2
         own, everyone, fourth = own + share * square, everyone + square, fourth + share * share
-        equal += share / model.rows[SPREAD, i] ** 2
+        least, sandwich = least + share / model.rows[SPREAD, i] ** 2, sandwich + share * residual[i] ** 2
+    if model.facts[UNEQUAL]:
+        least = max(least, sandwich)
     excess = own * n / everyone - 1.0
     chance = _BY_CHANCE * math.sqrt(max(2.0, 2.0 + model.facts[KURTOSIS]) * fourth)
     if excess > chance:
-        return max(equal, 1.0 + excess - chance * chance / excess)
-    return max(equal, 1.0)
+        return max(least, 1.0 + excess - chance * chance / excess)
+    return max(least, 1.0)
 
 
 @leaf
-def null_of(information: float, variance: float) -> tuple[float, float]:
+def null_of(information: float, variance: float, blur: float) -> tuple[float, float]:
     """The square of a deviate is about a constant plus a χ². Return the df and the constant.
 
     In a class with an event or two its mean is below 1. And where a status's `variance` is at its most, it hardly
-    varies: one person is as surprising as a case as they would be as a control.
+    varies: one person is as surprising as a case as they would be as a control. Neither holds once the score's
+    lattice is blurred: `blur` is the variance that comes of a term's fractions.
     """
-    lack = min(_SPARSE / (information * information + _SPARSE), _MOST_LACK)
+    lack = min(_SPARSE / (information * information + _SPARSE), _MOST_LACK) * math.exp(-blur / _BLURRED)
     constant = _STEADY * variance * lack
     return 1.0 - lack - constant, constant
+
+
+@leaf
+def _blur(model: Regression, values: Floats) -> float:
+    root, blur = model.rows[ROOT], 0.0
+    for i in range(len(values)):
+        blur += (root[i] * (values[i] - np.floor(values[i] + 0.5))) ** 2
+    return blur
 
 
 @leaf
@@ -144,7 +158,7 @@ def next_deviate(model: Regression, values: Floats, tested: Count) -> tuple[floa
     model.deviates[tested] = z
     if not model.binary:
         z /= math.sqrt(_own_variance(model, column))
-    df, constant = null_of(information, variance)
+    df, constant = null_of(information, variance, _blur(model, values))
     return z, df, constant
 
 
