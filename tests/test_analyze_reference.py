@@ -151,7 +151,7 @@ def test_mem(case):
 
 @pytest.mark.parametrize("case", reference_cases("cart_bn"))
 def test_cart_bn(case):
-    fit, expected = fit_of(case, "cart_bn", "p_value=classical"), read_reference(case)[1]
+    fit, expected = fit_of(case, "cart_bn"), read_reference(case)[1]
     assert fit["tests"] == {}
     for gene, tree in expected["trees"].items():
         assert fit["trees"][gene]["leaf_of_row"] == tree["leaf_of_row"]

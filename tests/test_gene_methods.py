@@ -113,7 +113,8 @@ def test_tiny_samples_give_a_whole_result_or_none(method, n):
         latent_study((3,), n, case_proportion=0.4),
         btn_study(THREE_SNPS, n, risk_haplotype="111"),
     ]
-    method = method(coding="genotype", **{Mem: {"null": "mixture"}, Sem: {"p_value": "classical"}}.get(method, {}))
+    options = {Mem: {"null": "mixture", "p_value": "classical"}, Sem: {"p_value": "classical"}}
+    method = method(coding="genotype", **options.get(method, {}))
     for study in studies:
         batch = drawn(study, 150)
         fits, outputs = method.fit(batch, 1, 0), method.outputs(batch.layout)

@@ -47,12 +47,12 @@ HARD = {
         ("ten covariates", "btn", 0.05, 1000),
         ("ten covariates", "single_snp", 0.05, 2000),
         ("ten covariates", "haplotype_glm", 0.05, 400),
-        ("skew", "single_snp", 0.002, 6000),
+        ("skew", "single_snp", 0.0005, 30_000),
         ("skew", "haplotype_score", 0.002, 2000),
         ("skew", "mem", 0.002, 2000),
         ("unequal variances", "btn", 0.05, 1000),
-        ("unequal variances", "single_snp", 0.05, 1000),
-        ("unequal variances", "mem", 0.05, 1000),
+        ("unequal variances", "single_snp", 0.01, 6000),
+        ("unequal variances", "mem", 0.002, 6000),
     ],
 )
 def test_the_default_holds_its_level_where_the_classical_test_does_not(design, method, alpha, count):

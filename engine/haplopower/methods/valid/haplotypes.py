@@ -88,15 +88,12 @@ def compare_variances(model: Regression, fitted: Phase, patterns: Ints) -> None:
     for g in range(len(people)):
         if people[g] >= _FEWEST_FOR_VARIANCE:
             own = squares[g] - sums[g] ** 2 / people[g]
-            groups, df, within, second = (
-                groups + 1,
-                df + people[g] - 1.0,
-                within + own,
-                second + own**2 / (people[g] - 1.0),
-            )
+            groups, df = groups + 1, df + people[g] - 1.0
+            within, second = within + own, second + own**2 / (people[g] - 1.0)
     if groups > 1:
         statistic = (second * (df / within) ** 2 - df) / max(2.0, 2.0 + model.facts[KURTOSIS])
-        model.facts[UNEQUAL] = model.facts[UNEQUAL] > 0.0 or chi_square_tail(statistic, groups - 1) < _EVIDENT
+        if chi_square_tail(statistic, groups - 1) < _EVIDENT:
+            model.facts[UNEQUAL] = 1.0
 
 
 @routine

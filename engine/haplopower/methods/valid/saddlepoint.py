@@ -148,7 +148,7 @@ def _reach(model: Regression, row: Floats) -> float:
 
 @leaf
 def _most_tilt(model: Regression, z: float, shape: Shape) -> float:
-    """Once a small class is tilted to one status, more would only test those who might belong to it by a slim chance."""
+    """Once a small class is tilted to one status, more would only test those with a slim chance of being in it."""
     if not model.binary or shape.jump**-2 > _FEW_EVENTS:
         return math.inf
     if shape.skewness * z > 0.0:  # towards the rarer status

@@ -16,8 +16,10 @@ from haplopower.methods.valid.model import (
     RANK,
     RESIDUAL,
     ROOT,
+    SKEWNESS,
     SPREAD,
     START,
+    TIED,
     UNEQUAL,
     Count,
     Regression,
@@ -78,18 +80,21 @@ def _own_variance(model: Regression, column: Floats) -> float:
 
     It is never below that of equal variances, since in a skewed trait a low variance goes with a low mean. And where
     they vary more about their own fit than chance explains, that counts. Where variances are known to differ
-    between genotypes, their own squares count, as in a sandwich.
+    between genotypes, their own squares count, as in a sandwich. In a trait that is mostly one value, the
+    variance rises with the mean. The saddlepoint has allowed for that part, so it does not count again.
     """
     residual, n = model.rows[RESIDUAL], len(column)
     z = dot(column, residual)
-    own = everyone = fourth = least = sandwich = 0.0
+    own = everyone = third = fourth = least = sandwich = 0.0
     for i in range(n):
         square, share = (residual[i] - z * column[i]) ** 2, column[i] ** 2
-        own, everyone, fourth = own + share * square, everyone + square, fourth + share * share
+        own, everyone = own + share * square, everyone + square
+        third, fourth = third + share * column[i], fourth + share * share
         least, sandwich = least + share / model.rows[SPREAD, i] ** 2, sandwich + share * residual[i] ** 2
+    with_mean = max(0.0, model.facts[SKEWNESS] * z * third) if model.facts[TIED] else 0.0
     if model.facts[UNEQUAL]:
-        least = max(least, sandwich)
-    excess = own * n / everyone - 1.0
+        least = max(least, sandwich - with_mean)
+    excess = own * n / everyone - 1.0 - with_mean
     chance = _BY_CHANCE * math.sqrt(max(2.0, 2.0 + model.facts[KURTOSIS]) * fourth)
     if excess > chance:
         return max(least, 1.0 + excess - chance * chance / excess)
