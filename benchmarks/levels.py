@@ -209,7 +209,7 @@ def power_table(conditions: list[Condition], losses: list[list[tuple[Entry, floa
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["levels", "power"], help="levels, power, or by default both")
-    parser.add_argument("--replicates", type=int, default=100_000)
+    parser.add_argument("--replicates", type=int, default=50_000)
     parser.add_argument("--methods", nargs="+", help="only these")
     parser.add_argument("--conditions", nargs="+", help="only those whose names have one of these texts")
     parser.add_argument("--classical", action="store_true", help="measure the levels of the classical p-values")

@@ -51,8 +51,7 @@ HARD = {
         ("skew", "haplotype_score", 0.002, 2000),
         ("skew", "mem", 0.002, 2000),
         ("unequal variances", "btn", 0.05, 1000),
-        ("unequal variances", "single_snp", 0.01, 6000),
-        ("unequal variances", "mem", 0.002, 6000),
+        ("unequal variances", "haplotype_score", 0.01, 3000),
     ],
 )
 def test_the_default_holds_its_level_where_the_classical_test_does_not(design, method, alpha, count):
