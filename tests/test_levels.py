@@ -1,8 +1,11 @@
 """Designs in which the classical tests fail, at sizes that a test can afford. `make levels` goes much further."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+import haplopower
 from haplopower.methods.registry import method_class
 from support import THREE_SNPS, btn_study, close_to_rate, simulator_of
 
@@ -21,8 +24,8 @@ def drawn(population, trait, sample, count, covariates=(), **more):
     return simulator_of(study | {"method": {"name": "single_snp"}}).draw(1, 0, count)
 
 
-def p_values(method, batch, test="association", **options):
-    return method_class(method)(**OPTIONS.get(method, {}), **options).fit(batch, 0, 0).targets[test]["p"]
+def p_values(method, batch, target="association", **options):
+    return method_class(method)(**OPTIONS.get(method, {}), **options).fit(batch, 0, 0).targets[target]["p"]
 
 
 def exceeds(p, alpha, errors=3):
@@ -70,6 +73,68 @@ def test_dominance_holds_its_level_beside_a_large_effect_of_uncertain_phase():
     """Expected copies alone would make it significant in most samples of this size."""
     batch = drawn(WEAK_LD, STATUS, {"cases": 3000, "controls": 30_000}, 200, risk_haplotype="1122", additive=1.6)
     assert not exceeds(p_values("btn", batch, "dominance", risk_haplotype="1122"), 0.05)
+
+
+def with_copies(count, n=300, **trait):
+    """Normal data at one SNP, and each person's copies of its rarer allele."""
+    trait = {"model": "btn", "risk_haplotype": "2", "additive": 0.0} | CONTINUOUS | trait
+    study = {"population": {"allele_frequencies": [0.85]}, "trait": trait, "sample": {"n": n}}
+    batch = simulator_of(study | {"method": {"name": "btn"}}).draw(1, 0, count)
+    return batch, batch.alleles[:, 0].sum(axis=1)
+
+
+def test_dominance_holds_its_level_for_a_count_whose_variance_follows_its_mean():
+    batch, copies = with_copies(3000)
+    batch = replace(batch, trait=np.random.default_rng(1).poisson(0.5 + copies).astype(float))
+    assert not exceeds(p_values("btn", batch, "dominance", risk_haplotype="2"), 0.05)
+
+
+@pytest.mark.parametrize(("method", "options"), [("btn", {}), ("single_snp", {"test": "recessive"})])
+def test_a_variance_that_follows_genotype_is_no_effect(method, options):
+    batch, copies = with_copies(3000)
+    batch = replace(batch, trait=batch.trait * (1 + 0.5 * copies))
+    assert exceeds(p_values(method, batch, p_value="classical", **options), 0.01)
+    assert not exceeds(p_values(method, batch, **options), 0.01)
+
+
+def test_the_interaction_holds_its_level_where_the_variance_rises_at_both_ends_of_the_exposure():
+    batch, copies = with_copies(2000, covariate_effects=[0.0])
+    batch = replace(batch, trait=0.5 * copies + batch.trait * np.sqrt(0.3 + batch.covariates[:, 0] ** 2))
+    assert exceeds(p_values("btn", batch, "interaction", interaction="z1", p_value="classical"), 0.05)
+    assert not exceeds(p_values("btn", batch, "interaction", interaction="z1"), 0.05)
+
+
+def test_a_huge_effect_is_not_taken_for_unequal_variances():
+    batch = drawn(SIX, CONTINUOUS, {"n": 300}, 200, additive=3.0)
+    assert np.mean(p_values("btn", batch, "additive") <= 0.001) > 0.9
+
+
+@pytest.mark.parametrize("method", ["btn", "single_snp", "haplotype_score", "haplotype_glm"])
+def test_no_p_value_is_0(method):
+    assert 0 < p_values(method, drawn(SIX, CONTINUOUS, {"n": 6000}, 1, additive=3.0)) < 1e-200
+
+
+def test_calls_that_cases_lack_more_often_become_a_covariate():
+    rng, batch = np.random.default_rng(1), drawn(SIX, STATUS, {"cases": 300, "controls": 700}, 1)
+    status, counts = batch.trait[0], batch.alleles[0].sum(axis=1).T.astype(float)
+    at_random = np.where(rng.random(counts.shape) < 0.1, np.nan, counts)
+    assert "missing calls" not in haplopower.fit("btn", at_random, status).estimates
+    counts[rng.random(counts.shape) < 0.02 + 0.2 * status[:, None]] = np.nan
+    fit, given = haplopower.fit("btn", counts, status), np.isnan(counts).sum(axis=1, keepdims=True)
+    assert any("depends on the trait" in warning for warning in fit.warnings)
+    assert fit.p == pytest.approx(haplopower.fit("btn", counts, status, given).p)
+    assert "missing calls" not in haplopower.fit("btn", counts, status, p_value="classical").estimates
+
+
+def test_a_difference_in_ranks_alone_is_called_that():
+    batch, (copies,) = with_copies(1, n=1000)
+    skewed = np.exp(batch.trait[0])
+    centred = skewed - np.array([skewed[copies == k].mean() for k in range(3)])[copies]
+    spread, shifted = (
+        haplopower.fit("single_snp", copies[:, None], y) for y in (centred * (1 + copies), skewed + copies)
+    )
+    assert spread.p < 0.01 and any("ranks" in warning for warning in spread.warnings)
+    assert shifted.p < 0.01 and not any("ranks" in warning for warning in shifted.warnings)
 
 
 def test_a_rare_haplotype_has_no_huge_statistic_where_its_tilt_runs_off():

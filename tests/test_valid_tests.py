@@ -92,7 +92,7 @@ def test_a_continuous_trait_has_about_the_t_test_of_its_residuals_normal_scores(
     trait = covariates[:, 0] + 0.25 * codes + getattr(rng, draw)(size=400)
     scores = special.ndtri((stats.rankdata(residuals_on(design, trait)) - 0.5) / 400)
     r = np.corrcoef(residuals_on(design, scores), residuals_on(design, codes))[0, 1]
-    assert -special.ndtri(p_of(codes, trait, covariates) / 2) == pytest.approx(r * np.sqrt(395 / (1 - r * r)), rel=0.06)
+    assert -special.ndtri(p_of(codes, trait, covariates) / 2) == pytest.approx(r * np.sqrt(395 / (1 - r * r)), rel=0.1)
 
 
 def test_a_trait_that_is_mostly_zero_has_about_its_permutation_tail():

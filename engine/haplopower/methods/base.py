@@ -128,6 +128,8 @@ class Method(Settings):
 class TestingMethod(Method):
     """A built-in method that has tests."""
 
+    infers_haplotypes: ClassVar[bool] = False  # whether its test of the trait does, also for people with missing calls
+
     p_value: Literal["valid", "classical"] = Field(
         "valid", description='"classical" is that of the textbook or the peer program, which may not hold its level'
     )

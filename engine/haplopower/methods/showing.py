@@ -45,8 +45,8 @@ def score_tests_note(fit: Fit) -> str:
     if fit.trait.binary:
         return "The tests are saddlepoint score tests, so a p-value may disagree with an interval."
     return (
-        "The tests are score tests that withstand skew, outliers and unequal variances. The estimates are of the trait "
-        "as it is, so a p-value may disagree with an interval."
+        "The tests are on the ranks of the trait's residuals, and so withstand skew and outliers. The estimates are of "
+        "its means, so a p-value may disagree with an interval."
     )
 
 

@@ -4,6 +4,7 @@ import math
 
 from haplopower.numerics.jit import leaf
 
+SMALLEST_P = 1e-305  # so that none is 0
 _MOST_TERMS, _LAST_TERM = 10_000, 1e-14
 # Hastings's, as 26.2.23 of Abramowitz and Stegun.
 _ABOVE, _BELOW = (2.515517, 0.802853, 0.010328), (1.432788, 0.189269, 0.001308)
@@ -12,6 +13,8 @@ _ABOVE, _BELOW = (2.515517, 0.802853, 0.010328), (1.432788, 0.189269, 0.001308)
 @leaf
 def gamma_tail(statistic: float, df: float) -> float:
     """P(χ² > statistic) for any positive df: by a series below the mean, and by Legendre's fraction above it."""
+    if math.isnan(statistic):
+        return math.nan
     if statistic <= 0.0:
         return 1.0
     shape, x = 0.5 * df, 0.5 * statistic
@@ -33,7 +36,7 @@ def gamma_tail(statistic: float, df: float) -> float:
         fraction *= above * below
         if abs(above * below - 1.0) < _LAST_TERM:
             break
-    return front * fraction
+    return max(front * fraction, SMALLEST_P)
 
 
 @leaf

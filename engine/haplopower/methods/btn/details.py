@@ -99,7 +99,12 @@ def examine(method: Btn, batch: Batch, key: int) -> Fit[BtnDetails]:
                     "apart. Only the contrast of the other two diplotypes is known."
                 )
     untested = [name for name in ("additive", "dominance") if name in fit.tests and fit.tests[name].p is None]
-    if untested and fit.p is not None and method.gene_action is None:
+    if untested and fit.p is not None and fit.status == "no_finite_maximum":
+        fit.warnings.append(
+            f"There is no test of {' or '.join(untested)}: a diplotype of {haplotype} is too rare, or the other terms "
+            "tell every case from every control."
+        )
+    elif untested and fit.p is not None and method.gene_action is None:
         fit.warnings.append(
             f"There is no test of {' or '.join(untested)}, since a diplotype of {haplotype} is too rare. With "
             'gene_action = "additive" or "dominant", its effect has one degree of freedom, and needs no homozygote.'

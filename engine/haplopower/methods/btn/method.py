@@ -61,6 +61,7 @@ def _clear_slopes(out: Results, names: list[str]) -> Floats:
 
 class Btn(TestingMethod):
     revision: ClassVar = 2
+    infers_haplotypes: ClassVar = True
     view: ClassVar = "haplopower.methods.btn.view:BtnView"
 
     risk_haplotype: HaplotypeName = Field(None, description='a haplotype fixed in advance; in a study also "true"')

@@ -28,7 +28,8 @@ from haplopower.methods.btn.terms import (
 from haplopower.methods.shared.people import FINE, People, empty_people, load_people
 from haplopower.methods.shared.phases import Phases, phase_at
 from haplopower.methods.shared.three_class import units_of
-from haplopower.methods.valid.haplotypes import allow_for_phase, compare_variances, patterns_of_units
+from haplopower.methods.valid import model as valid_model
+from haplopower.methods.valid.haplotypes import allow_for_phase, patterns_of_units
 from haplopower.methods.valid.model import (
     MEAN_WEIGHT,
     OFFSET,
@@ -37,13 +38,23 @@ from haplopower.methods.valid.model import (
     RESIDUAL,
     ROOT,
     SPREAD,
+    TIED,
     Flag,
     Regression,
     empty_regression,
 )
-from haplopower.methods.valid.score_test import at_least_one_df, conditional_test, fit_covariates, joint_test, null_of
+from haplopower.methods.valid.score_test import (
+    at_least_one_df,
+    conditional_test,
+    fit_covariates,
+    joint_test,
+    null_of,
+    single_test,
+)
+from haplopower.methods.valid.variances import compare_variances
 from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import inline, kernel, leaf, routine
+from haplopower.numerics.linalg import copy
 from haplopower.numerics.rows import fill, total
 from haplopower.numerics.special import novelty
 from haplopower.numerics.tails import gamma_tail
@@ -106,7 +117,7 @@ def _survey(model: Regression, block: Block, patterns: Ints, codes: Floats, has_
     candidates, people, rows = block.candidates, block.fitted.patterns.people, model.rows
     count, table = len(candidates.haplotypes), candidates.table
     survey = Survey(block, patterns, np.empty(count), np.zeros(count), np.empty(count), np.empty(3, np.bool_))
-    compare_variances(model, block.fitted, patterns)
+    compare_variances(model, people, patterns)
     scores, weights = np.zeros(len(people)), np.zeros(len(people))
     for i in range(len(patterns)):
         scores[patterns[i]] += rows[ROOT, i] * rows[SPREAD, i] * rows[RESIDUAL, i]
@@ -151,6 +162,8 @@ def _fill_classes(survey: Survey, candidate: int, rows: Floats) -> None:
 def _fill_terms(model: Regression, sample: People, terms: Terms, first: Survey, second: Survey, pair: Ints) -> None:
     rows = model.design[len(model.plain) :]
     _fill_classes(first, pair[0], rows)
+    if not model.binary:
+        copy(rows[COPIES], model.rows[valid_model.COPIES])
     if terms.has_action:  # its code stands in place of both classes
         table, codes, testable = first.block.candidates.table, terms.codes, first.df[pair[0]] > 0.0
         for i in range(len(first.patterns)):
@@ -203,6 +216,9 @@ def _pick(
             pair[0], pair[1] = a, b
             _fill_terms(model, sample, terms, first, second, pair)
             statistic = _test(model, terms.roles[0], room, np.bool_(True))[0]
+            if model.facts[TIED]:  # without ranks, one outlier could make a plain z both favour a candidate and test it
+                z = single_test(model, model.design[len(model.plain) + COPIES])
+                first.trend[a] = 0.0 if math.isnan(z) else z
             if abs(statistic - best) <= _TIE * statistic:
                 if first.trend[a] > first.trend[chosen[0]] + _TIE:
                     chosen = a, b

@@ -10,6 +10,7 @@ from haplopower.methods.valid.score_test import fit_covariates, single_test
 from haplopower.numerics.arrays import Bytes, Floats
 from haplopower.numerics.jit import kernel, leaf
 from haplopower.numerics.rows import fill, total
+from haplopower.numerics.tails import gamma_tail
 
 _SIGNS = np.array([-1.0, -1.0, -1.0, 1.0, 1.0, 1.0])  # the first SNP's allele, for each unit
 _COPIES = np.array([0.0, 1.0, 2.0, 0.0, 1.0, 2.0])  # of the second's, in that person or on that chromosome
@@ -44,6 +45,6 @@ def ld_tests(alleles: Bytes, phased: bool) -> Floats:
                 start[0] = math.log(total(units[3:]) / total(units[:3]))
                 if math.isfinite(start[0]) and fit_covariates(model, start):
                     z = single_test(model, copies)
-                    out[pair, 0, r], out[pair, 1, r] = z * z, math.erfc(abs(z) / math.sqrt(2.0))
+                    out[pair, 0, r], out[pair, 1, r] = z * z, gamma_tail(z * z, 1.0)
                 pair += 1
     return out

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from haplopower.errors import listing
 from haplopower.genetics.data import Batch, Region, TraitType
 from haplopower.genetics.pairs import haplotype_names
 from haplopower.genetics.phasing import ABSENT
@@ -81,6 +82,11 @@ def examine(method: HaplotypeGlm, batch: Batch, key: int) -> Fit[Details]:
         fields["statistic"], fields["p"] = valid.T
     for name, term in terms.items():
         fit.tests[name] = TestResult(statistic=fields["statistic"][term], p=fields["p"][term])
+    if fit.p is not None and (untested := [name for name in terms if fit.tests[name].p is None]):
+        fit.warnings.append(
+            f"There is no test of {listing(untested, 10)}: the other terms leave nothing of it, or tell every case "
+            "from every control."
+        )
     _add_selection(fit, list(terms), _named(method, layout.regions[0]))
     if binary:
         details.odds_ratios = {name: fit.estimates[name].exponentiated() for name in terms}

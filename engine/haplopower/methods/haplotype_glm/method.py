@@ -49,6 +49,7 @@ def wald(estimate: Floats, se: Floats, residual_df: Floats | None) -> dict[str, 
 
 class HaplotypeGlm(TestingMethod):
     revision: ClassVar = 2
+    infers_haplotypes: ClassVar = True
     view: ClassVar = "haplopower.methods.haplotype_glm.view:HaplotypeGlmView"
 
     min_frequency: float | None = Field(

@@ -7,15 +7,10 @@ import numpy as np
 from haplopower.genetics.phasing import Phase
 from haplopower.methods.shared.people import empty_people, load_people
 from haplopower.methods.shared.three_class import units_of
-from haplopower.methods.valid.haplotypes import (
-    allow_for_phase,
-    compare_variances,
-    fill_copies,
-    patterns_of_units,
-    rarest_first,
-)
+from haplopower.methods.valid.haplotypes import allow_for_phase, fill_copies, patterns_of_units, rarest_first
 from haplopower.methods.valid.model import OFFSET, Regression, empty_regression
 from haplopower.methods.valid.score_test import conditional_test, fit_covariates, joint_test
+from haplopower.methods.valid.variances import compare_variances
 from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import routine
 from haplopower.numerics.rows import fill
@@ -52,7 +47,7 @@ def valid_tests(
         return tests
     patterns = patterns_of_units(units.starts)
     fill_copies(model, fitted, units.starts, term)
-    compare_variances(model, fitted, patterns)
+    compare_variances(model, fitted.patterns.people, patterns)
     statistic, df = joint_test(model, rarest_first(model))
     if not math.isnan(statistic):
         tests[0, 0], tests[0, 1] = statistic, gamma_tail(statistic, df)
@@ -63,5 +58,5 @@ def valid_tests(
             if binary:
                 _offset_for_others(model, fitted, patterns, term, effects, tested)
             z = conditional_test(model, tested)
-            tests[tested, 0], tests[tested, 1] = z * z, math.erfc(abs(z) / math.sqrt(2.0))
+            tests[tested, 0], tests[tested, 1] = z * z, gamma_tail(z * z, 1.0)
     return tests

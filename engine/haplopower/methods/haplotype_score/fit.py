@@ -11,13 +11,13 @@ from haplopower.methods.shared.newton import set_unit
 from haplopower.methods.shared.null import Null, null_by_pattern, null_failure
 from haplopower.methods.shared.phases import Phases, phase_at
 from haplopower.methods.shared.three_class import CURVATURES, RESIDUALS, SQUARES
-from haplopower.methods.valid.haplotypes import compare_variances, fill_copies, patterns_of_units, rarest_first
+from haplopower.methods.valid.haplotypes import fill_copies, patterns_of_units, rarest_first
 from haplopower.methods.valid.model import Regression, empty_regression
 from haplopower.methods.valid.score_test import fit_covariates, joint_test, single_test, why_no_fit
+from haplopower.methods.valid.variances import compare_variances
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.linalg import cholesky, copy, diagonalise, forward_solve
-from haplopower.numerics.special import chi_square_tail
 from haplopower.numerics.tails import gamma_tail
 
 STATUSES = ("regular",)
@@ -120,7 +120,7 @@ def _valid_tests(fitted: Phase, slots: Ints, model: Regression, starts: Ints, de
         if term[h] >= 0:
             term[h] += fixed
     fill_copies(model, fitted, starts, term)
-    compare_variances(model, fitted, patterns_of_units(starts))
+    compare_variances(model, fitted.patterns.people, patterns_of_units(starts))
     for a in range(len(deviates)):
         deviates[a] = single_test(model, model.design[fixed + a])
     return joint_test(model, rarest_first(model))
@@ -175,7 +175,7 @@ def fit_batch(
             if slots[h] >= 0 and not math.isnan(deviates[slots[h]]):
                 z = deviates[slots[h]]
                 where[used, 0], where[used, 1] = r, fitted.pairs.haplotypes[h]
-                scores[used, 0], scores[used, 1] = z, chi_square_tail(z * z, 1)
+                scores[used, 0], scores[used, 1] = z, gamma_tail(z * z, 1.0)
                 used += 1
         if not math.isnan(statistic):
             status[r] = _REGULAR

@@ -18,6 +18,7 @@ from haplopower.numerics.arrays import Floats, Ints
 
 class HaplotypeScore(TestingMethod):
     revision: ClassVar = 2
+    infers_haplotypes: ClassVar = True
     view: ClassVar = "haplopower.methods.haplotype_score.view:HaplotypeScoreView"
 
     min_count: float = Field(5, ge=1, description="the fewest expected copies of a haplotype that is scored")

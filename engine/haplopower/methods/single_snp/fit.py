@@ -11,7 +11,7 @@ from haplopower.methods.shared.mixture import Mixture, empty_mixture
 from haplopower.methods.shared.newton import FOR_ESTIMATES, FOR_TESTS, Solver, maximise
 from haplopower.methods.shared.null import fit_null, null_failure
 from haplopower.methods.single_snp.valid import regression_of, score_test
-from haplopower.methods.valid.model import RANK, Regression, empty_regression
+from haplopower.methods.valid.model import COPIES, RANK, Regression, empty_regression
 from haplopower.methods.valid.score_test import fit_covariates, why_no_fit
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
@@ -147,6 +147,15 @@ def _adjusted(copies: Bytes, regression: Regression, own: Floats) -> None:
 
 
 @leaf
+def _of_the_typed(copies: Bytes, out: Floats) -> None:
+    row = 0
+    for own in copies:
+        if own != _UNTYPED:
+            out[row] = own
+            row += 1
+
+
+@leaf
 def _likeness(recent: Floats, tested: int) -> float:
     """The largest correlation of the latest SNP with the others."""
     own, largest = recent[tested % len(recent)], 0.0
@@ -237,6 +246,8 @@ def fit_batch(
                         failure = why_no_fit(regression)
                     is_of_everyone = typed == n and not model.counted and failure == people.FINE
                 if failure == people.FINE:
+                    if not binary:
+                        _of_the_typed(copies, regression.rows[COPIES])
                     statistic, df = score_test(regression, model, test == _GENOTYPIC)
                     out[STATISTIC] = statistic
             if failure != people.FINE:

@@ -42,6 +42,7 @@ _FIRST_STEP, _MOST_GROWTH = 0.7, 4.0  # of a fit by ranks, for which 1 suits nor
 _TYPICAL_SIZE = 0.6  # of a normal residual: that at which `bounded` averages a half
 _SENSITIVITY = 0.35  # the fall in the mean of `bounded`, for each unit of the log of the scale
 _SETTLED = 0.1  # a χ² of misfit
+_CLEAR_CURVATURE = 2.25  # a χ²
 _WIDEST = 3.0  # the log of a person's scale, from the mean
 _LEAST_VARIANCE = 0.25  # as a share of the mean
 _NORMAL_SKEWNESS, _NORMAL_KURTOSIS = 0.1, 0.2  # within these, even one person's tail is near the normal's
@@ -140,8 +141,33 @@ def _abnormality(raw: Floats, scores: Floats) -> float:
 
 
 @leaf
+def _centre(values: Floats) -> None:
+    mean = total(values) / len(values)
+    for i in range(len(values)):
+        values[i] -= mean
+
+
+@leaf
+def _add_curvature(model: Regression, squares: Floats, trend: Floats) -> None:
+    """To the squares' trend, where they evidently rise towards both ends of a covariate."""
+    n = len(squares)
+    variance = dot(squares, squares) / n - 1.0
+    for j in range(1, len(model.plain)):
+        values = model.design[j]
+        mean, along, length = dot(values, values) / n, 0.0, 0.0
+        for i in range(n):
+            own = values[i] ** 2 - mean
+            along, length = along + own * (squares[i] - trend[i]), length + own * own
+        chance = _CLEAR_CURVATURE * variance * length
+        if along > 0.0 and along * along > chance and length > _LEAST_SCALE * n:
+            slope = (1.0 - chance / (along * along)) * along / length
+            for i in range(n):
+                trend[i] += slope * (values[i] ** 2 - mean)
+
+
+@leaf
 def _standardise(model: Regression, rank: int, abnormal: float) -> None:
-    """The variance that is left follows the covariates linearly, shrunk by how much of that chance explains.
+    """The variance that is left follows the covariates and their squares, shrunk by how much of that chance explains.
 
     A normal residual shrinks with its leverage, but an outlier's score does not, and it makes its few fellows look like
     outliers the other way. So leverage counts too, as far as the trait is `abnormal`, from 0 to 1.
@@ -151,22 +177,28 @@ def _standardise(model: Regression, rank: int, abnormal: float) -> None:
     rescale(residual, math.sqrt(n / dot(residual, residual)))
     multiply(residual, residual, squares)
     evidence, chance = _trend(squares, model.plain, spread), _by_chance(model, 1.0)
-    share = 1.0 - chance / evidence if evidence > chance else 0.0
+    rescale(spread, 1.0 - chance / evidence if evidence > chance else 0.0)
+    _add_curvature(model, squares, spread)
     leverage, usual = rows[SCRATCH + 1], 1.0 - abnormal * rank / n
     fill_leverages(model, leverage)
     for i in range(n):
-        spread[i] = math.sqrt(max(1.0 + share * spread[i], _LEAST_VARIANCE) * usual / (1.0 - abnormal * leverage[i]))
+        spread[i] = math.sqrt(max(1.0 + spread[i], _LEAST_VARIANCE) * usual / (1.0 - abnormal * leverage[i]))
         residual[i] /= spread[i]
-    mean, third, fourth = total(residual) / n, 0.0, 0.0
+    _centre(residual)
+    errors = rows[SCRATCH + 2]
+    copy(residual, errors)
+    if model.facts[TIED]:  # without ranks an outlier drags its own fit, and would seem smaller than its score has it
+        for i in range(n):
+            errors[i] *= usual / (1.0 - leverage[i])
+        _centre(errors)
+    variance, third, fourth = dot(errors, errors) / n, 0.0, 0.0
     for i in range(n):
-        residual[i] -= mean
-        third, fourth = third + residual[i] ** 3, fourth + residual[i] ** 4
-    variance = dot(residual, residual) / n
+        third, fourth = third + errors[i] ** 3, fourth + errors[i] ** 4
     skewness, kurtosis = third / n / variance**1.5, fourth / n / variance**2 - 3.0
     rescale(residual, math.sqrt((n - rank) / (n * max(variance, 1.0))))
     model.facts[SKEWNESS], model.facts[KURTOSIS], model.facts[POINTS] = skewness, kurtosis, 0
     if abs(skewness) > _NORMAL_SKEWNESS or kurtosis > _NORMAL_KURTOSIS:
-        sort_roughly(residual, model.keys, squares)
+        sort_roughly(errors, model.keys, squares)
         model.facts[POINTS] = tabulate_law(squares, model.law)
 
 

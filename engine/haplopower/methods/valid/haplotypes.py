@@ -5,15 +5,14 @@ import math
 import numpy as np
 
 from haplopower.genetics.phasing import Phase
-from haplopower.methods.valid.model import KURTOSIS, OFFSET, RESIDUAL, START, UNEQUAL, Regression
+from haplopower.methods.valid.model import OFFSET, START, Regression
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import routine
 from haplopower.numerics.linalg import dot
 from haplopower.numerics.rows import fill
-from haplopower.numerics.special import chi_square_tail, exp
+from haplopower.numerics.special import exp
 
 CLEAR = 3.0  # standard errors, from which an effect is known well enough for `allow_for_phase`
-_FEWEST_FOR_VARIANCE, _EVIDENT = 10, 0.02  # people of one genotype; and a p-value
 _LARGEST_EFFECT = 3.0  # in log odds, from a person's mean; a larger one is of a class that is too small to tell
 
 
@@ -69,31 +68,6 @@ def allow_for_phase(model: Regression, fitted: Phase, patterns: Ints, effects: F
     for i in range(len(offset)):
         spared = 1.0 / (1.0 + exp(log_odds[i]))
         offset[i] += spared * up[patterns[i]] - (1.0 - spared) * down[patterns[i]]
-
-
-@routine
-def compare_variances(model: Regression, fitted: Phase, patterns: Ints) -> None:
-    """After a continuous trait's first fit, note whether its variance differs between the commoner genotypes.
-
-    If it does, it may in a class that is too small to show it.
-    """
-    if model.binary:
-        return
-    people, residual = fitted.patterns.people, model.rows[RESIDUAL]
-    sums, squares = np.zeros(len(people)), np.zeros(len(people))
-    for i in range(len(patterns)):
-        sums[patterns[i]] += residual[i]
-        squares[patterns[i]] += residual[i] ** 2
-    groups, df, within, second = 0, 0.0, 0.0, 0.0
-    for g in range(len(people)):
-        if people[g] >= _FEWEST_FOR_VARIANCE:
-            own = squares[g] - sums[g] ** 2 / people[g]
-            groups, df = groups + 1, df + people[g] - 1.0
-            within, second = within + own, second + own**2 / (people[g] - 1.0)
-    if groups > 1:
-        statistic = (second * (df / within) ** 2 - df) / max(2.0, 2.0 + model.facts[KURTOSIS])
-        if chi_square_tail(statistic, groups - 1) < _EVIDENT:
-            model.facts[UNEQUAL] = 1.0
 
 
 @routine

@@ -20,10 +20,11 @@ RISK = 4  # this and the next three are of a status
 LOG_ODDS = 5
 START = 6  # the log odds of the fit without genotypes
 OFFSET = 7  # of the log odds, for the caller to set
-RAW = 4  # this and the next two are of a continuous trait: its weighted residuals before any ranking
+RAW = 4  # this and the next three are of a continuous trait: its weighted residuals before any ranking
 WEIGHTS = 5  # the reciprocal of each person's residual scale
 FIRST_SCORES = 6  # those of the fit without genotypes
-SCRATCH = 8
+COPIES = 8  # of the allele or haplotype whose classes are tested, for the caller to set
+SCRATCH = 9
 _ROWS = SCRATCH + 5
 # Places in `Regression.facts`.
 RANK = 0  # of the given terms
@@ -36,7 +37,8 @@ POINTS = 6  # in their `law`; 0 if they are normal
 ABNORMAL = 7  # from 0 to 1: how far ranking changed them
 FIRST_ABNORMAL = 8  # the same, in the fit without genotypes
 UNEQUAL = 9  # 1 if their variance evidently differs between genotypes
-_FACTS = 10
+SHIFTED = 10  # 1 if the genotypes explain too much of it for that to be told
+_FACTS = 11
 MOST_KNOTS = 100  # enough for a billion people
 _MOST_LEVERAGE = 0.9
 _DEPENDENT = 1e-10  # the share of its sum of squares that is left of a term which the others give
@@ -76,6 +78,7 @@ def empty_regression(binary: Flag, response: Floats, people: Floats, covariates:
             copy(covariates[j - 1], design[j])
         else:
             fill(design[j], 0.0)
+    fill(rows[COPIES], 0.0)
     facts, law, keys = np.zeros(_FACTS), np.empty((2, MOST_KNOTS)), np.empty((3, max(n, 1024)), np.uint32)
     given, deviates = np.zeros(size, np.bool_), np.empty(size)
     return Regression(bool(binary), response, people, design, given, basis, plain, rows, facts, deviates, law, keys)

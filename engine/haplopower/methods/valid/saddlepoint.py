@@ -210,9 +210,8 @@ def _solve(model: Regression, z: float, shape: Shape) -> tuple[float, float, flo
 
 
 @leaf
-def deviate(model: Regression, column: Floats) -> tuple[float, float, float]:
-    """For the score of a column of length 1. Return also its information, as a count of events, and Shape.variance."""
-    z = dot(column, model.rows[RESIDUAL])
+def deviate(model: Regression, column: Floats, z: float) -> tuple[float, float, float]:
+    """For a score z of a column of length 1. Return also its information, as a count of events, and Shape.variance."""
     if model.binary:
         shape = _shape_of_status(model, column)
     elif model.facts[POINTS]:

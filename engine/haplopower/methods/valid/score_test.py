@@ -8,7 +8,6 @@ from haplopower.methods.shared.people import COVARIATES_GIVE_TRAIT, TOO_FEW_PEOP
 from haplopower.methods.valid.continuous import fit_continuous, fit_first, refit_first_scores
 from haplopower.methods.valid.model import (
     ABNORMAL,
-    KURTOSIS,
     LOG_ODDS,
     MEAN_WEIGHT,
     OFFSET,
@@ -16,11 +15,8 @@ from haplopower.methods.valid.model import (
     RANK,
     RESIDUAL,
     ROOT,
-    SKEWNESS,
     SPREAD,
     START,
-    TIED,
-    UNEQUAL,
     Count,
     Regression,
     multiply,
@@ -29,6 +25,7 @@ from haplopower.methods.valid.model import (
 )
 from haplopower.methods.valid.saddlepoint import deviate
 from haplopower.methods.valid.status import fit_status
+from haplopower.methods.valid.variances import own_variance
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import leaf
 from haplopower.numerics.linalg import copy, dot
@@ -37,7 +34,7 @@ from haplopower.numerics.rows import add_rows, fill, total
 _LEAST_SQUARES = 0.02  # what must be left of a term's, in people, for it to be tested
 _MOST_LACK, _SPARSE, _STEADY = 0.5, 0.1, 3.6  # these fit the exact moments for classes of 1 to 10 people
 _BLURRED = 0.01
-_BY_CHANCE = 1.5  # standard errors of a variance
+_CLEARLY_RAISED = 1.25  # times the usual variance
 _MOST_EXPLAINED = 0.99
 _MOSTLY_NEW = 0.5  # of a term's variance
 
@@ -75,33 +72,6 @@ def why_no_fit(model: Regression) -> int:
 
 
 @leaf
-def _own_variance(model: Regression, column: Floats) -> float:
-    """How many times a score's variance is raised for those who bear on it.
-
-    It is never below that of equal variances, since in a skewed trait a low variance goes with a low mean. And where
-    they vary more about their own fit than chance explains, that counts. Where variances are known to differ
-    between genotypes, their own squares count, as in a sandwich. In a trait that is mostly one value, the
-    variance rises with the mean. The saddlepoint has allowed for that part, so it does not count again.
-    """
-    residual, n = model.rows[RESIDUAL], len(column)
-    z = dot(column, residual)
-    own = everyone = third = fourth = least = sandwich = 0.0
-    for i in range(n):
-        square, share = (residual[i] - z * column[i]) ** 2, column[i] ** 2
-        own, everyone = own + share * square, everyone + square
-        third, fourth = third + share * column[i], fourth + share * share
-        least, sandwich = least + share / model.rows[SPREAD, i] ** 2, sandwich + share * residual[i] ** 2
-    with_mean = max(0.0, model.facts[SKEWNESS] * z * third) if model.facts[TIED] else 0.0
-    if model.facts[UNEQUAL]:
-        least = max(least, sandwich - with_mean)
-    excess = own * n / everyone - 1.0 - with_mean
-    chance = _BY_CHANCE * math.sqrt(max(2.0, 2.0 + model.facts[KURTOSIS]) * fourth)
-    if excess > chance:
-        return max(least, 1.0 + excess - chance * chance / excess)
-    return max(least, 1.0)
-
-
-@leaf
 def null_of(information: float, variance: float, blur: float) -> tuple[float, float]:
     """The square of a deviate is about a constant plus a χ². Return the df and the constant.
 
@@ -131,6 +101,17 @@ def at_least_one_df(df: float, shift: float) -> tuple[float, float]:
 
 
 @leaf
+def _own_deviate(model: Regression, column: Floats) -> tuple[float, float, float]:
+    """As `deviate`. People who clearly vary more than the rest cannot be trusted to share a short tail with them."""
+    raised = 1.0 if model.binary else own_variance(model, column)
+    plain = dot(column, model.rows[RESIDUAL]) / math.sqrt(raised)
+    z, information, variance = deviate(model, column, plain)
+    if raised > _CLEARLY_RAISED and abs(z) > abs(plain):
+        z = plain
+    return z, information, variance
+
+
+@leaf
 def next_deviate(model: Regression, values: Floats, tested: Count) -> tuple[float, float, float]:
     """Of a term beside the given ones and the first so many tested, with its `null_of`; all 0 if nothing is left of it.
 
@@ -153,16 +134,14 @@ def next_deviate(model: Regression, values: Floats, tested: Count) -> tuple[floa
     if not new * squares > least:
         return 0.0, 0.0, 0.0
     if new > _MOSTLY_NEW:
-        z, information, variance = deviate(model, column)
+        z, information, variance = _own_deviate(model, column)
         z = (z - explained) / math.sqrt(new)
     if tested:
         project_out(earlier, column)
         rescale(column, 1.0 / math.sqrt(dot(column, column)))
     if new <= _MOSTLY_NEW:
-        z, information, variance = deviate(model, column)
+        z, information, variance = _own_deviate(model, column)
     model.deviates[tested] = z
-    if not model.binary:
-        z /= math.sqrt(_own_variance(model, column))
     df, constant = null_of(information, variance, _blur(model, values))
     return z, df, constant
 

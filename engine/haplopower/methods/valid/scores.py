@@ -45,9 +45,17 @@ def sort_roughly(values: Floats, keys: Keys, out: Floats) -> None:
 
 
 @inline
-def _next_knot(place: int, n: int) -> int:
-    from_top = n - 1 - place
-    return place + max(1, min(place // 2, from_top // 3))
+def _next_knot(place: int, last: int) -> int:
+    """They are the same from either end, so that the trait's sign makes no difference. Beyond `last` there is one."""
+    knot, mirrored, middle = 0, last + 1, last // 2
+    while True:
+        if knot > place:
+            return knot
+        if last - knot > place:
+            mirrored = last - knot
+        if knot == middle:
+            return mirrored
+        knot = min(knot + max(1, knot // 2), middle)
 
 
 @leaf
@@ -84,7 +92,7 @@ def normal_scores(values: Floats, ordered: Floats, steepest: float, out: Floats)
             slope = min((score - last_score) / width, steepest)
             for i in range(n):
                 out[i] += slope * min(max(values[i] - last_value, 0.0), width)
-        place, last_value, last_score = max(top + 1, _next_knot(place, n)), value, score
+        place, last_value, last_score = _next_knot(top, n - 1), value, score
     mean = total(out) / n
     for i in range(n):
         out[i] -= mean
