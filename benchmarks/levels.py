@@ -108,7 +108,7 @@ def _simulator(condition: Condition, effect: float) -> Simulator:
 def _permuted(one: Batch, key: int, first: int, count: int) -> Batch:
     orders = np.random.default_rng([key, first]).permuted(np.tile(np.arange(one.layout.people), (count, 1)), axis=1)
     covariates = np.ascontiguousarray(one.covariates[0][:, orders].transpose(1, 0, 2))
-    return replace(one, alleles=one.alleles.repeat(count, axis=0), trait=one.trait[0, orders], covariates=covariates)
+    return replace(one, calls=one.alleles.repeat(count, axis=0), trait=one.trait[0, orders], covariates=covariates)
 
 
 def tally(condition: Condition, tried: list[Entry], effect: float, replicates: int) -> list[Tally]:

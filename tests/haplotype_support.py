@@ -23,7 +23,7 @@ def haplotype_batch(frequencies, people, count=1, seed=1, missing=0.0, covariate
 
 
 def unphased(batch):
-    return replace(batch, layout=replace(batch.layout, phased=False), alleles=np.sort(batch.alleles, axis=2))
+    return replace(batch, layout=replace(batch.layout, phased=False), calls=np.sort(batch.alleles, axis=2))
 
 
 def continuous(batch, trait):

@@ -24,7 +24,7 @@ def filled(codes, covariates=()):
 def with_gaps(batch, rate):
     """`rate` is a number, or one for each person."""
     gaps = np.random.default_rng(3).random(batch.alleles[:, :, :1].shape) < rate
-    return replace(batch, alleles=np.where(gaps, MISSING, batch.alleles).astype(np.int8))
+    return replace(batch, calls=np.where(gaps, MISSING, batch.alleles).astype(np.int8))
 
 
 @pytest.mark.parametrize("people", [3000, 10_000])  # one block of donors, and three
@@ -61,7 +61,7 @@ def test_a_covariate_guides_too():
 
 def test_the_fill_depends_on_neither_the_trait_nor_the_batch():
     batch = with_gaps(drawn(latent_study((4, 3), 200), 3), 0.1)
-    last = replace(batch, alleles=batch.alleles[2:], trait=-batch.trait[:1], covariates=batch.covariates[2:])
+    last = replace(batch, calls=batch.alleles[2:], trait=-batch.trait[:1], covariates=batch.covariates[2:])
     assert (Sem().codes(batch)[2] == Mem().codes(last)[0]).all()
     assert ((Sem(p_value="classical").codes(batch) < 0) == (batch.alleles[:, :, 0] < 0)).all()
 

@@ -97,7 +97,7 @@ def test_the_trait_revives_a_haplotype_that_phasing_put_at_zero():
 def test_with_known_phase_a_continuous_trait_is_least_squares():
     batch = data("phase_known_n300", continuous=True, covariates=False)
     region = replace(batch.layout.regions[0], loci=batch.layout.loci[:1])
-    batch = replace(batch, layout=replace(batch.layout, regions=(region,)), alleles=batch.alleles[:, :1].copy())
+    batch = replace(batch, layout=replace(batch.layout, regions=(region,)), calls=batch.alleles[:, :1].copy())
     line = stats.linregress(batch.alleles[0, 0].sum(axis=0), batch.trait[0])
     fits, details = examined(HaplotypeGlm(p_value="classical", baseline="A"), batch, 0)
     assert [details["estimates"]["G"][field] for field in ("estimate", "se")] == approx([line.slope, line.stderr])
@@ -139,7 +139,7 @@ def test_people_who_cannot_be_fitted_get_the_reasons_of_the_other_regressions():
         (replace(batch, trait=np.full_like(batch.trait, 0.1)), "constant_trait"),
         (replace(batch, covariates=np.full_like(batch.covariates, 0.1)), "collinear_covariates"),
         (replace(batch, trait=3 + 2 * batch.covariates[:, 0]), "covariates_give_trait"),
-        (replace(batch, alleles=np.zeros_like(batch.alleles)), "no_variation"),
-        (replace(batch, alleles=np.full_like(batch.alleles, -1)), "uncalled_snp"),
+        (replace(batch, calls=np.zeros_like(batch.alleles)), "no_variation"),
+        (replace(batch, calls=np.full_like(batch.alleles, -1)), "uncalled_snp"),
     ]:
         assert (outputs.statuses + outputs.failures)[method.fit(changed, 0, 0).status[0]] == reason

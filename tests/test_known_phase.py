@@ -116,7 +116,7 @@ def test_methods_of_genotypes_do_not_notice_phase(name, options):
 def test_the_order_of_a_persons_two_chromosomes_does_not_matter():
     batch, haplotypes = haplotype_batch(FOUR, 200, missing=0.1)
     batch = with_risk(batch, (haplotypes == "AT").sum(axis=1) - 0.5)
-    swapped = replace(batch, alleles=batch.alleles[:, :, ::-1].copy())
+    swapped = replace(batch, calls=batch.alleles[:, :, ::-1].copy())
     for name in ("btn", "haplotype_glm", "haplotype_score"):
         one, other = (first_of(method_class(name)().fit(own, 0, 0))["association"] for own in (batch, swapped))
         assert one == approx(other)

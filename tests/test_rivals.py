@@ -43,7 +43,7 @@ def test_single_snp_reference_cases(case):
 
 def one_snp(batch):
     region = replace(batch.layout.regions[0], loci=batch.layout.loci[:1])
-    return replace(batch, layout=replace(batch.layout, regions=(region,)), alleles=batch.alleles[:, :1].copy())
+    return replace(batch, layout=replace(batch.layout, regions=(region,)), calls=batch.alleles[:, :1].copy())
 
 
 @pytest.mark.parametrize("effects", [[], [1.0]])

@@ -243,7 +243,7 @@ def test_a_snp_that_is_set_aside_leaves_the_default_test_as_it_was():
     loci = batch.layout.loci
     region = replace(batch.layout.regions[0], loci=(*loci, replace(loci[0], name="copy")))
     doubled = replace(
-        batch, layout=replace(batch.layout, regions=(region,)), alleles=batch.alleles[:, [0, 1, 2, 3, 0]].copy()
+        batch, layout=replace(batch.layout, regions=(region,)), calls=batch.alleles[:, [0, 1, 2, 3, 0]].copy()
     )
     plain, aside = (Sem().fit(own, 0, 0).targets["association"]["p"][0] for own in (batch, doubled))
     assert aside == pytest.approx(plain)

@@ -82,7 +82,7 @@ def test_all_the_shuffles_of_an_analysis_phase_once(tmp_path, phased):
 def test_other_alleles_are_never_served():
     batch, other = data(1), data(1, seed=2)
     before, wanted = haplotype_frequencies(batch), haplotype_frequencies(other)
-    assert haplotype_frequencies(replace(batch, alleles=other.alleles)) == wanted != before
+    assert haplotype_frequencies(replace(batch, calls=other.alleles)) == wanted != before
     assert haplotype_frequencies(batch) == before
     batch.alleles[:] = other.alleles
     assert haplotype_frequencies(batch) == wanted
@@ -95,7 +95,7 @@ def test_packing_keeps_phases_of_any_size_and_failures():
     packed = phases_of(batch)
     assert packed.failure.tolist() == [-1, -1, -1, 0, -1, -1]
     for r in range(len(batch)):
-        np.testing.assert_equal(phase_at(packed, r), phase_of(replace(batch, alleles=batch.alleles[r : r + 1])))
+        np.testing.assert_equal(phase_at(packed, r), phase_of(replace(batch, calls=batch.alleles[r : r + 1])))
 
 
 def test_a_memo_stops_growing(monkeypatch):

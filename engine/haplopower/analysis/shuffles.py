@@ -42,7 +42,7 @@ def _shuffle(
     orders[:, strata.argsort(kind="stable")] = (strata + random.random(orders.shape)).argsort(axis=1)
     covariates = np.ascontiguousarray(batch.covariates[0][:, orders].transpose(1, 0, 2))
     alleles = batch.alleles.repeat(count, axis=0)
-    shuffled = replace(batch, alleles=alleles, trait=batch.trait[0, orders], covariates=covariates)
+    shuffled = replace(batch, calls=alleles, trait=batch.trait[0, orders], covariates=covariates)
     if method.holds_the_interpreter:  # a user's code stays in the caller's thread
         return -method.fit(shuffled, key, first).targets["association"]["p"]
     return -interruptibly(method.fit, shuffled, key, first).targets["association"]["p"]

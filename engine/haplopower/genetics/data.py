@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from haplopower.errors import InputError, suggestion
+from haplopower.genetics.carriers import Carriers
 from haplopower.genetics.memo import Memo
 from haplopower.numerics.arrays import Bytes, Floats
 
@@ -87,7 +89,7 @@ class Batch:
     """Several data sets of one layout. People are the last axis throughout, so that loops over them vectorise."""
 
     layout: Layout
-    alleles: Bytes  # [data set, locus, 2, person]: allele numbers, or MISSING twice; the smaller first unless phased
+    calls: Bytes | Carriers  # the first as in `alleles`
     trait: Floats  # [data set, person]; 1 for a case and 0 for a control
     covariates: Floats  # [data set, covariate, person]
     memo: Memo = field(default_factory=Memo, compare=False, repr=False)  # batches made by `replace` share it
@@ -104,13 +106,20 @@ class Batch:
     def __len__(self) -> int:
         return len(self.trait)
 
+    @cached_property
+    def alleles(self) -> Bytes:
+        """[data set, locus, 2, person]: allele numbers, or MISSING twice; the smaller first unless phased."""
+        return self.calls.as_alleles(self.layout.people) if isinstance(self.calls, Carriers) else self.calls
+
     @property
     def nbytes(self) -> int:
-        return self.alleles.nbytes + self.trait.nbytes + self.covariates.nbytes
+        return self.calls.nbytes + self.trait.nbytes + self.covariates.nbytes
 
     def of_region(self, region: int) -> "Batch":
         layout = replace(self.layout, regions=(self.layout.regions[region],))
-        return replace(self, layout=layout, alleles=self.region_alleles(region))
+        if isinstance(self.calls, Carriers):
+            return replace(self, layout=layout, calls=self.calls.of_loci(self.layout.span(region)))
+        return replace(self, layout=layout, calls=self.region_alleles(region))
 
     def region_alleles(self, region: int) -> Bytes:
         return np.ascontiguousarray(self.alleles[:, self.layout.span(region)])

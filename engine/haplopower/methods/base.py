@@ -67,6 +67,7 @@ class Method(Settings):
 
     revision: ClassVar[int] = 1  # raise it whenever the same data would give other results, beyond rounding
     outcomes: ClassVar[tuple[TraitType, ...]] = (TraitType.BINARY, TraitType.CONTINUOUS)  # those that it takes
+    takes_carriers: ClassVar[bool] = False  # whether it can do without `Batch.alleles`, and so without their memory
     view: ClassVar[str] = "haplopower.methods.view:View"  # named, not imported, so that words never recompile a kernel
 
     @property

@@ -49,7 +49,7 @@ class Trials:
         """A longer look for any effect of the genotypes."""
         for number in range(_TRIALS, data_sets):
             pair = self._random_pair(number)
-            if _differ(self._values(number, pair), self._values(number, replace(pair, alleles=pair.alleles[::-1]))):
+            if _differ(self._values(number, pair), self._values(number, replace(pair, calls=pair.alleles[::-1]))):
                 return True
         return False
 
@@ -66,7 +66,7 @@ class Trials:
         rows = [np.zeros(len(drawn)), np.ones(len(drawn)), *drawn.T[: _TRIALS - 2]]
         for own, other in zip(rows, [*rows[1:], rows[0]], strict=True):
             covariates = np.array([own, other])[:, :, None].repeat(listed.layout.people, axis=2)
-            yield replace(listed, alleles=alleles, covariates=covariates)
+            yield replace(listed, calls=alleles, covariates=covariates)
 
     def _try(self, number: int, pair: Batch) -> Any:
         """On the first of two data sets, with parts of the second. Return the true values that were declared."""
@@ -80,11 +80,11 @@ class Trials:
         alleles, covariates = pair.alleles.copy(), pair.covariates.copy()
         alleles[0, ..., half:], covariates[0, ..., half:] = alleles[1, ..., half:], covariates[1, ..., half:]
         swapped = pair.alleles[:, :, ::-1] if pair.layout.phased else pair.alleles
-        thinned = replace(pair, alleles=swapped[..., ::-2], covariates=pair.covariates[..., ::-2])
-        self.genotypes = self.genotypes or moves(values, replace(pair, alleles=pair.alleles[::-1]))
+        thinned = replace(pair, calls=swapped[..., ::-2], covariates=pair.covariates[..., ::-2])
+        self.genotypes = self.genotypes or moves(values, replace(pair, calls=pair.alleles[::-1]))
         self.covariates = self.covariates or moves(values, replace(pair, covariates=pair.covariates[::-1]))
         self.other_people = self.other_people or moves(
-            values[:half], replace(pair, alleles=alleles, covariates=covariates)
+            values[:half], replace(pair, calls=alleles, covariates=covariates)
         )
         self.data_set = self.data_set or moves(values, pair, number + _TRIALS)
         self.place = self.place or moves(values[::-2], thinned)

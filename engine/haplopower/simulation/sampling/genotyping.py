@@ -106,7 +106,7 @@ class Genotyping(Part):
         if self.keys.genotyping_error or self.keys.missing_rate:
             counts = np.array([_INDICATOR if x.written == "indicator" else len(x.alleles) for x in layout.loci])
             _corrupt(key, first, counts, layout.phased, self.keys.genotyping_error, self.keys.missing_rate, alleles)
-        return replace(batch, layout=layout, alleles=alleles)
+        return replace(batch, layout=layout, calls=alleles)
 
 
 @inline
