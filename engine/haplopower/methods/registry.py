@@ -16,6 +16,10 @@ METHODS = {
     "haplotype_score": "haplopower.methods.haplotype_score.method:HaplotypeScore",
     "single_snp": "haplopower.methods.single_snp.method:SingleSnp",
     "haplotype_glm": "haplopower.methods.haplotype_glm.method:HaplotypeGlm",
+    "burden": "haplopower.methods.gene_tests.method:Burden",
+    "skat": "haplopower.methods.gene_tests.method:Skat",
+    "skat_o": "haplopower.methods.gene_tests.method:SkatO",
+    "acat": "haplopower.methods.gene_tests.method:Acat",
 }
 
 

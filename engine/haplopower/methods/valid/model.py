@@ -47,7 +47,7 @@ Count = int | np.int64
 
 
 class Regression(NamedTuple):
-    """A unit is a person or, for a status, any number of people who are alike."""
+    """A unit is a person, or any number of people who are alike. A continuous trait is fitted only to persons."""
 
     binary: bool
     response: Floats  # 1 for a case and -1 for a control; or a continuous trait, standardised

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from haplopower.methods.valid.model import (
     INVERSE_ROOT,
     KURTOSIS,
+    PEOPLE,
     POINTS,
     RANK,
     RESIDUAL,
@@ -78,10 +79,11 @@ def _shape_of_status(model: Regression, column: Floats) -> Shape:
 def _shape_of_continuous(model: Regression, column: Floats) -> Shape:
     """Only the mean drifts. A jump is that of a status with the residuals' kurtosis."""
     skewness, kurtosis, third, fourth = model.facts[SKEWNESS], model.facts[KURTOSIS], 0.0, 0.0
+    slope = model.rows[_SLOPE]
     for i in range(len(column)):
-        third, fourth = third + column[i] ** 3, fourth + column[i] ** 4
-    copy(column, model.rows[_SLOPE])
-    size = skewness / math.sqrt(len(column))
+        slope[i] = column[i] / math.sqrt(model.people[i])
+        third, fourth = third + column[i] ** 2 * slope[i], fourth + (column[i] * slope[i]) ** 2
+    size = skewness / math.sqrt(model.facts[PEOPLE])
     jump = math.sqrt((kurtosis + 6.0) * fourth)
     return Shape(skewness * third, kurtosis * fourth - 3.0 * size * size, jump, size, 0.0)
 
@@ -91,7 +93,7 @@ def _set_drift(model: Regression, size: float) -> float:
     """Scale it to a score of variance 1, and return that score."""
     rows, drift = model.rows, model.rows[_DRIFT]
     if not model.binary:
-        fill(drift, 1.0 / math.sqrt(len(drift)))
+        fill(drift, 1.0 / math.sqrt(model.facts[PEOPLE]))
         return 0.0
     if size > _NO_DRIFT:
         rescale(drift, 1.0 / size)
@@ -131,8 +133,9 @@ def _tilt(model: Regression, along_slope: float, along_drift: float) -> None:
             mean[i] += own * value
             variance[i] += own * value * value
     for i in range(len(slope)):
-        mean[i] /= generating[i]
-        generating[i], variance[i] = log(generating[i]), variance[i] / generating[i] - mean[i] ** 2
+        own = mean[i] / generating[i]
+        mean[i], variance[i] = people[i] * own, people[i] * (variance[i] / generating[i] - own * own)
+        generating[i] = people[i] * log(generating[i])
 
 
 @leaf

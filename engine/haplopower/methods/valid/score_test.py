@@ -34,7 +34,7 @@ from haplopower.numerics.jit import leaf
 from haplopower.numerics.linalg import copy, dot
 from haplopower.numerics.rows import add_rows, fill, total
 
-_LEAST_SQUARES = 0.02  # what must be left of a term's, in people, for it to be tested
+LEAST_SQUARES = 0.02  # what must be left of a term's, in people, for it to be tested
 _MOST_LACK, _SPARSE, _STEADY = 0.5, 0.1, 3.6  # these fit the exact moments for classes of 1 to 10 people
 _BLURRED = 0.01
 _BY_CHANCE = 1.5  # standard errors of a variance
@@ -115,7 +115,7 @@ def null_of(information: float, variance: float, blur: float) -> tuple[float, fl
 
 
 @leaf
-def _blur(model: Regression, values: Floats) -> float:
+def blur_of(model: Regression, values: Floats) -> float:
     root, blur = model.rows[ROOT], 0.0
     for i in range(len(values)):
         blur += (root[i] * (values[i] - np.floor(values[i] + 0.5))) ** 2
@@ -131,21 +131,37 @@ def at_least_one_df(df: float, shift: float) -> tuple[float, float]:
 
 
 @leaf
+def fill_column(model: Regression, values: Floats) -> float:
+    """Put a term after the given ones in the basis, less their fit. Return its score's variance, or 0 if too little."""
+    return _fill_column_at(model, values, np.int64(0))
+
+
+@leaf
+def _fill_column_at(model: Regression, values: Floats, tested: Count) -> float:
+    rank = int(model.facts[RANK])
+    column = model.basis[rank + tested]
+    multiply(values, model.rows[ROOT], column)
+    project_out(model.basis[:rank], column)
+    multiply(column, model.rows[SPREAD], column)
+    squares = dot(column, column)
+    if not squares > LEAST_SQUARES * model.facts[MEAN_WEIGHT]:
+        return 0.0
+    rescale(column, 1.0 / math.sqrt(squares))
+    return squares
+
+
+@leaf
 def next_deviate(model: Regression, values: Floats, tested: Count) -> tuple[float, float, float]:
     """Of a term beside the given ones and the first so many tested, with its `null_of`; all 0 if nothing is left of it.
 
     A term that is mostly new gets its own deviate, less what the earlier ones explain of that. Only if it is not, is
     the deviate that of the part which is new: that part of a rare term would count the others' few people again.
     """
-    rank, least = int(model.facts[RANK]), _LEAST_SQUARES * model.facts[MEAN_WEIGHT]
+    rank, least = int(model.facts[RANK]), LEAST_SQUARES * model.facts[MEAN_WEIGHT]
     column, earlier = model.basis[rank + tested], model.basis[rank : rank + tested]
-    multiply(values, model.rows[ROOT], column)
-    project_out(model.basis[:rank], column)
-    multiply(column, model.rows[SPREAD], column)
-    squares = dot(column, column)
-    if not squares > least:
+    squares = _fill_column_at(model, values, tested)
+    if not squares:
         return 0.0, 0.0, 0.0
-    rescale(column, 1.0 / math.sqrt(squares))
     new, explained, z, information, variance = 1.0, 0.0, 0.0, 0.0, 0.0
     for k in range(tested):
         correlation = dot(earlier[k], column)
@@ -163,7 +179,7 @@ def next_deviate(model: Regression, values: Floats, tested: Count) -> tuple[floa
     model.deviates[tested] = z
     if not model.binary:
         z /= math.sqrt(_own_variance(model, column))
-    df, constant = null_of(information, variance, _blur(model, values))
+    df, constant = null_of(information, variance, blur_of(model, values))
     return z, df, constant
 
 

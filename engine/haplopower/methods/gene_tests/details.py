@@ -1,0 +1,74 @@
+"""Each variant of one data set, with its carriers and its own test."""
+
+import math
+
+import numpy as np
+
+from haplopower.genetics.data import Batch, TraitType
+from haplopower.methods.gene_tests.acat import p_of
+from haplopower.methods.gene_tests.fit import DEVIATE, FREQUENCY, OF_A_VARIANT, WEIGHT
+from haplopower.methods.gene_tests.method import GeneTest
+from haplopower.methods.gene_tests.variants import carriers_of
+from haplopower.methods.results import Details, Fit, Number, Result, fit_of
+
+_FEW_COPIES = 10
+_COMMON, _LITTLE_WEIGHT = 0.05, 0.1
+
+
+class Variant(Result):
+    snp: str
+    minor_allele: str
+    frequency: float
+    copies: int
+    copies_in_cases: int = 0
+    weight: float  # as a share of the largest
+    z: Number
+    p: Number
+
+
+class GeneDetails(Details):
+    variants: list[Variant]  # those that were used
+    filled_calls: int
+
+
+def _warnings(variants: list[Variant]) -> list[str]:
+    warnings = []
+    if variants and (copies := sum(own.copies for own in variants)) < _FEW_COPIES:
+        warnings.append(f"The variants have only {copies} minor allele(s) in all, so the test has little power.")
+    if slighted := [own for own in variants if own.frequency >= _COMMON and own.weight < _LITTLE_WEIGHT]:
+        warnings.append(
+            f"{len(slighted):,} common variant(s) have under a tenth of the largest weight, and hardly count. To weigh "
+            "all variants alike, set weights to 1,1."
+        )
+    return warnings
+
+
+def examine(method: GeneTest, batch: Batch, key: int) -> Fit[GeneDetails]:
+    loci, carriers = batch.layout.loci, carriers_of(batch)
+    by_locus, variants, filled = np.full((len(loci), OF_A_VARIANT), np.nan), [], 0
+    fits, is_case = method.fit_and_describe(batch, by_locus), batch.trait[0] == 1
+    for number, (locus, own) in enumerate(zip(loci, by_locus.tolist(), strict=True)):
+        if math.isnan(own[FREQUENCY]):
+            continue
+        entries, usual = slice(*carriers.starts[0, number : number + 2]), carriers.usual[0, number]
+        calls, people = carriers.calls[entries], carriers.people[entries]
+        others, typed = np.zeros(batch.layout.people, np.int64), np.ones(batch.layout.people, bool)
+        others[people], typed[people] = (calls != usual).sum(axis=1), calls[:, 0] >= 0
+        usual_is_minor = own[FREQUENCY] < 0
+        copies = np.where(typed, 2 - others if usual_is_minor else others, 0)
+        variant = Variant(
+            snp=locus.name,
+            minor_allele="/".join(name for k, name in enumerate(locus.alleles) if (k == usual) == usual_is_minor),
+            frequency=abs(own[FREQUENCY]),
+            copies=int(copies.sum()),
+            weight=abs(own[WEIGHT]),
+            z=own[DEVIATE],
+            p=None if math.isnan(own[DEVIATE]) else p_of(own[DEVIATE]),
+        )
+        if batch.layout.outcome is TraitType.BINARY:
+            variant.copies_in_cases = int(copies[is_case].sum())
+        variants.append(variant)
+        filled += int(np.count_nonzero(~typed))
+    fit = fit_of(method, batch, fits, GeneDetails(variants=variants, filled_calls=filled))
+    fit.warnings += _warnings(variants)
+    return fit

@@ -1,0 +1,99 @@
+"""One of the four tests on each data set of a batch."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from haplopower.genetics.carriers import Carriers
+from haplopower.methods.gene_tests.acat import acat_test, p_of
+from haplopower.methods.gene_tests.burden import burden_deviate, burden_effect, fill_burden
+from haplopower.methods.gene_tests.deviates import deviates_of
+from haplopower.methods.gene_tests.scores import fit_classical, scores_of
+from haplopower.methods.gene_tests.skat import optimal_test, skat_test, statistic_of
+from haplopower.methods.gene_tests.spectrum import spectrum_of
+from haplopower.methods.gene_tests.variants import Variants, load_variants
+from haplopower.methods.shared import people
+from haplopower.methods.valid.model import Regression, empty_regression
+from haplopower.methods.valid.score_test import fit_covariates, why_no_fit
+from haplopower.numerics.arrays import Floats, Ints
+from haplopower.numerics.jit import kernel, routine
+from haplopower.numerics.linalg import dot
+
+BURDEN, SKAT, SKAT_O, ACAT = range(4)
+STATUSES, FAILURES = ("regular", "no_finite_maximum"), ("no_variants", "covariates_give_genotypes", *people.FAILURES)
+_REGULAR, _NO_FINITE_MAXIMUM, _NO_VARIANTS, _IN_COVARIATES, _FIRST_OF_PEOPLE = range(5)
+STATISTIC, P, ESTIMATE, SE, RESULTS = range(5)  # a data set's
+FREQUENCY, WEIGHT, DEVIATE, OF_A_VARIANT = range(4)  # a locus's; the first two are negative as in `Variants.weights`
+
+
+class Options(NamedTuple):
+    test: int
+    shape: tuple[float, float]  # of the beta density that gives the weights
+    most_frequent: float
+    classical: bool
+
+
+@routine
+def _test(model: Regression, variants: Variants, options: Options) -> tuple[float, float]:
+    """NaN if the covariates leave nothing of the variants."""
+    if options.test == BURDEN:
+        fill_burden(model, variants, variants.weights)
+        z = burden_deviate(model, options.classical)
+        return z, math.nan if math.isnan(z) else p_of(z)
+    scores = scores_of(model, variants)
+    deviates = deviates_of(model, variants, scores, options.classical)
+    if options.test == ACAT:
+        return acat_test(model, variants, scores, deviates, options.shape, options.classical)
+    statistic, weights = statistic_of(model, variants, scores, deviates, options.classical)
+    if not dot(weights, weights) > 0.0:
+        return math.nan, math.nan
+    spectrum = spectrum_of(variants, scores, weights)
+    if options.test == SKAT:
+        return skat_test(spectrum, statistic)
+    fill_burden(model, variants, variants.weights)
+    return optimal_test(spectrum, statistic, burden_deviate(model, options.classical), options.classical)
+
+
+@routine
+def _describe(model: Regression, variants: Variants, classical: bool, out: Floats) -> None:
+    scores = scores_of(model, variants)
+    deviates = deviates_of(model, variants, scores, classical)
+    for j, locus in enumerate(variants.loci):
+        sign = math.copysign(1.0, variants.weights[j])
+        out[locus, FREQUENCY], out[locus, WEIGHT] = sign * variants.frequencies[j], variants.weights[j]
+        if scores.variances[j]:
+            out[locus, DEVIATE] = sign * deviates.values[j]
+
+
+@kernel
+def fit_batch(
+    carriers: Carriers, trait: Floats, binary: bool, covariates: Floats, options: Options, out: Floats, loci: Floats
+) -> Ints:
+    """`out` is [result, data set]. `loci` is [locus, result] for a batch of one, or has no rows."""
+    count, n = covariates.shape[1:]
+    sample, status, ones = people.empty_people(count, n, binary), np.zeros(len(trait), np.int64), np.ones(n)
+    for r in range(len(trait)):
+        failure = people.load_people(sample, trait[r], covariates[r])
+        if failure != people.FINE:
+            status[r] = _FIRST_OF_PEOPLE + failure
+            continue
+        variants = load_variants(carriers, r, n, options.shape, options.most_frequent)
+        if len(variants.weights) == 0:
+            status[r] = _NO_VARIANTS
+            continue
+        model = empty_regression(binary, sample.columns[-1], ones, sample.columns[:-1], np.int64(1))
+        if not (fit_classical(model, sample.start) if options.classical else fit_covariates(model, sample.start)):
+            status[r] = _FIRST_OF_PEOPLE + why_no_fit(model)
+            continue
+        statistic, p = _test(model, variants, options)
+        if math.isnan(p):
+            status[r] = _IN_COVARIATES
+            continue
+        out[STATISTIC, r], out[P, r] = statistic, p
+        if options.test == BURDEN:
+            out[ESTIMATE, r], out[SE, r] = burden_effect(model, sample)
+            status[r] = _NO_FINITE_MAXIMUM if math.isnan(out[ESTIMATE, r]) else _REGULAR
+        if len(loci):
+            _describe(model, variants, options.classical, loci)
+    return status

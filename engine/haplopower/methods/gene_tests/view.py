@@ -1,0 +1,100 @@
+"""What is said and shown of the tests of a gene's variants."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from haplopower.methods.gene_tests.details import GeneDetails, Variant, examine
+from haplopower.methods.gene_tests.method import EFFECT
+from haplopower.methods.results import Fit, as_json
+from haplopower.methods.showing import Effect, Rows, p_text, result_table, text
+from haplopower.methods.view import View
+from haplopower.pages.page import Picture, TextTable
+
+_MOST_SHOWN = 20
+
+
+def _by_evidence(fit: Fit[GeneDetails]) -> list[Variant]:
+    return sorted((own for own in fit.details.variants if own.p is not None), key=lambda own: own.p or 0.0)
+
+
+class GeneTestView(View):
+    causes: ClassVar = {"no_variants": "no SNP varies with a frequency of at most max_frequency"}
+    statistic: ClassVar[str]  # what that of `association` is
+    details = GeneDetails
+    examine = staticmethod(examine)
+
+    def summary(self, fit: Fit[GeneDetails]) -> list[str]:
+        if not (variants := fit.details.variants):
+            return []
+        a, b = fit.options["weights"]
+        said = (
+            f"The test takes {len(variants):,} variant(s), with {sum(own.copies for own in variants):,} minor alleles "
+            f"in all, weighted by the beta({a:g}, {b:g}) density at their frequencies."
+        )
+        if (unused := len(fit.context.snp_quality) - len(variants)) > 0:
+            said += f" {unused:,} more do not vary, or are commoner than max_frequency."
+        if fit.details.filled_calls:
+            said += f" {fit.details.filled_calls:,} missing call(s) take their variant's mean."
+        return [said]
+
+    def answer(self, fit: Fit[GeneDetails]) -> str:
+        if not (ranked := _by_evidence(fit)):
+            return ""
+        return f"Of its {len(fit.details.variants):,} variant(s), {ranked[0].snp} has the smallest p-value by itself."
+
+    def finding(self, fit: Fit[GeneDetails]) -> str:
+        return f"{len(fit.details.variants):,} variant(s)"
+
+    def tables(self, fit: Fit[GeneDetails]) -> list[TextTable]:
+        results, ranked = result_table(fit, "Test of the gene"), _by_evidence(fit)
+        results.notes.append(f"The statistic is {self.statistic}.")
+        if fit.estimates:
+            scale = "log odds ratio" if fit.trait.binary else "difference"
+            results.notes.append(f"The estimate is the {scale} for each minor allele of average weight.")
+        of_cases, rows = ["in cases"] if fit.trait.binary else [], []
+        for own in ranked[:_MOST_SHOWN]:
+            copies = [f"{own.copies:,}", *(f"{own.copies_in_cases:,}" for _ in of_cases)]
+            numbers = [text(own.weight, 3), text(own.z, 3), p_text(own.p)]
+            rows.append([own.snp, own.minor_allele, text(own.frequency, 3), *copies, *numbers])
+        notes = ["Each variant's own p-value does not allow for their number. A positive z goes with a higher trait."]
+        if len(ranked) > _MOST_SHOWN:
+            notes.append(f"These are the {_MOST_SHOWN} with the smallest p-values; variants.csv has all.")
+        header = ["variant", "minor allele", "frequency", "copies", *of_cases, "weight", "z", "p"]
+        return [results, TextTable("Variants", header, rows, notes)]
+
+    def pictures(self, fit: Fit[GeneDetails], stem: Path) -> list[Picture]:
+        from haplopower.methods.gene_tests.figures import draw_variants
+
+        return draw_variants(stem, ranked) if (ranked := _by_evidence(fit)) else []
+
+    def rows(self, fit: Fit[GeneDetails]) -> dict[str, Rows]:
+        return {"variants": as_json(fit.details.variants)}
+
+
+class BurdenView(GeneTestView):
+    words = "the test of a weighted count of minor alleles"
+    statistic = "the z score of the weighted count of minor alleles"
+
+    def answer(self, fit: Fit[GeneDetails]) -> str:
+        if EFFECT not in fit.corrected or fit.estimates[EFFECT].estimate is None:
+            return super().answer(fit)
+        scale = "odds ratio" if fit.trait.binary else "difference"
+        return f"The {scale} for each minor allele is {Effect.of(fit, EFFECT, fit.trait.binary).quoted}."
+
+
+class SkatView(GeneTestView):
+    words = "the sequence kernel association test"
+    source = "Wu and others (American Journal of Human Genetics 89:82)"
+    statistic = "the weighted sum of the variants' squared scores, over its null mean"
+
+
+class SkatOView(GeneTestView):
+    words = "the best blend of SKAT and the burden test"
+    source = "Lee and others (Biostatistics 13:762)"
+    statistic = "the burden's share in the best blend: 0 is SKAT, and 0.999 the burden test"
+
+
+class AcatView(GeneTestView):
+    words = "the Cauchy combination of the variants' own tests, ACAT-V"
+    source = "Liu and others (American Journal of Human Genetics 104:410)"
+    statistic = "the weighted mean of the variants' p-values as Cauchy variables"
