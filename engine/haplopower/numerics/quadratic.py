@@ -13,8 +13,8 @@ import numpy as np
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import leaf, routine
 from haplopower.numerics.rows import total
+from haplopower.numerics.tails import SMALLEST_P
 
-SMALLEST_P = 1e-300
 FINE, COARSE = 0.08, 0.3  # steps of the rule, for relative errors of about 1e-12 and 1e-3
 _BEND = math.tan(math.pi / 8)  # midway between the vertical and 45°, beyond which a normal's integrand would grow
 _REACH = 6.4  # of the hyperbola's parameter

@@ -10,7 +10,7 @@ from haplopower.methods.gene_tests.scores import Scores
 from haplopower.methods.gene_tests.variants import Variants
 from haplopower.methods.valid.model import MEAN_WEIGHT, Regression
 from haplopower.numerics.jit import leaf, routine
-from haplopower.numerics.quadratic import SMALLEST_P
+from haplopower.numerics.tails import SMALLEST_P, gamma_tail
 
 MOST_POOLED = 10  # copies of a variant that is tested only in a burden of such
 _LEAST_GAP = 1e-9  # between a p-value and 1
@@ -18,14 +18,9 @@ _HALF_CELL = 0.2  # the chance of a lattice's middle point is about 0.4 of its s
 
 
 @leaf
-def p_of(z: float) -> float:
-    return max(math.erfc(abs(z) / math.sqrt(2.0)), SMALLEST_P)
-
-
-@leaf
 def _cauchy(z: float, jump: float) -> float:
     """A score that can be exactly 0 would outweigh any evidence as a p-value of 1, so it gets its mid-p."""
-    return 1.0 / math.tan(math.pi * min(p_of(z), 1.0 - min(max(_HALF_CELL * jump, _LEAST_GAP), 0.5)))
+    return 1.0 / math.tan(math.pi * min(gamma_tail(z * z, 1.0), 1.0 - min(max(_HALF_CELL * jump, _LEAST_GAP), 0.5)))
 
 
 @routine

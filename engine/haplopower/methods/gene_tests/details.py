@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from haplopower.genetics.data import Batch, TraitType
-from haplopower.methods.gene_tests.acat import p_of
-from haplopower.methods.gene_tests.fit import DEVIATE, FREQUENCY, OF_A_VARIANT, WEIGHT
+from haplopower.methods.gene_tests.fit import DEVIATE, FREQUENCY, OF_A_VARIANT, OWN_P, WEIGHT
 from haplopower.methods.gene_tests.method import GeneTest
 from haplopower.methods.gene_tests.variants import carriers_of
 from haplopower.methods.results import Details, Fit, Number, Result, fit_of
@@ -63,7 +62,7 @@ def examine(method: GeneTest, batch: Batch, key: int) -> Fit[GeneDetails]:
             copies=int(copies.sum()),
             weight=abs(own[WEIGHT]),
             z=own[DEVIATE],
-            p=None if math.isnan(own[DEVIATE]) else p_of(own[DEVIATE]),
+            p=own[OWN_P],
         )
         if batch.layout.outcome is TraitType.BINARY:
             variant.copies_in_cases = int(copies[is_case].sum())

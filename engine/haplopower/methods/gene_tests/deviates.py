@@ -18,7 +18,6 @@ from haplopower.methods.valid.model import (
     SPREAD,
     Regression,
     empty_regression,
-    rescale,
 )
 from haplopower.methods.valid.saddlepoint import deviate
 from haplopower.methods.valid.score_test import blur_of, fill_column, null_of
@@ -67,7 +66,7 @@ def _with_others_pooled(model: Regression, variants: Variants, j: int, everyone:
         rows[RISK, count] = risk = 0.5 * (1.0 - third / second)
         people[count] /= risk * (1.0 - risk)
     for k in range(count + 1):
-        rows[INVERSE_ROOT, k], rows[SPREAD, k] = 1.0 / rows[ROOT, k], 1.0
+        rows[INVERSE_ROOT, k], rows[SPREAD, k], rows[RESIDUAL, k] = 1.0 / rows[ROOT, k], 1.0, 0.0
         small.basis[0, k] = rows[ROOT, k] / math.sqrt(everyone[0])
     copy(model.facts, small.facts)
     small.facts[RANK] = 1
@@ -114,13 +113,12 @@ def deviates_of(model: Regression, variants: Variants, scores: Scores, classical
         if is_rare and scores.variances[j] > _LEAST_KEPT * alone:
             own, stretch = _with_others_pooled(model, variants, j, cumulants), math.sqrt(alone / scores.variances[j])
             fill_column(own, own.design[-1])
-            copy(own.basis[1], own.rows[RESIDUAL])
-            rescale(own.rows[RESIDUAL], scores.values[j] / math.sqrt(alone))
         else:
             fill(model.design[-1], 0.0)
             add_variant(variants, j, 1.0, model.design[-1])
             fill_column(model, model.design[-1])
-        z, information, variance = deviate(own, own.basis[int(own.facts[RANK])])
+        plain = scores.values[j] / math.sqrt(scores.variances[j]) / stretch
+        z, information, variance = deviate(own, own.basis[int(own.facts[RANK])], plain)
         out.values[j], out.jumps[j] = stretch * z, information**-0.5
         blur = blur_of(own, own.design[-1]) if model.binary else 0.0
         out.df[j], out.constants[j] = null_of(information, variance, blur)
@@ -133,4 +131,5 @@ def shrinkage(model: Regression, values: Floats) -> float:
     if not fill_column(model, values):
         return 1.0
     column = model.basis[int(model.facts[RANK])]
-    return (deviate(model, column)[0] / dot(column, model.rows[RESIDUAL])) ** 2
+    plain = dot(column, model.rows[RESIDUAL])
+    return (deviate(model, column, plain)[0] / plain) ** 2

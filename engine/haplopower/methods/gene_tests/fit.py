@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from haplopower.genetics.carriers import Carriers
-from haplopower.methods.gene_tests.acat import acat_test, p_of
+from haplopower.methods.gene_tests.acat import acat_test
 from haplopower.methods.gene_tests.burden import burden_deviate, burden_effect, fill_burden
 from haplopower.methods.gene_tests.deviates import deviates_of
 from haplopower.methods.gene_tests.scores import fit_classical, scores_of
@@ -19,12 +19,13 @@ from haplopower.methods.valid.score_test import fit_covariates, why_no_fit
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import kernel, routine
 from haplopower.numerics.linalg import dot
+from haplopower.numerics.tails import gamma_tail
 
 BURDEN, SKAT, SKAT_O, ACAT = range(4)
 STATUSES, FAILURES = ("regular", "no_finite_maximum"), ("no_variants", "covariates_give_genotypes", *people.FAILURES)
 _REGULAR, _NO_FINITE_MAXIMUM, _NO_VARIANTS, _IN_COVARIATES, _FIRST_OF_PEOPLE = range(5)
 STATISTIC, P, ESTIMATE, SE, RESULTS = range(5)  # a data set's
-FREQUENCY, WEIGHT, DEVIATE, OF_A_VARIANT = range(4)  # a locus's; the first two are negative as in `Variants.weights`
+FREQUENCY, WEIGHT, DEVIATE, OWN_P, OF_A_VARIANT = range(5)  # a locus's; the first two have the sign of its weight
 
 
 class Options(NamedTuple):
@@ -40,7 +41,7 @@ def _test(model: Regression, variants: Variants, options: Options) -> tuple[floa
     if options.test == BURDEN:
         fill_burden(model, variants, variants.weights)
         z = burden_deviate(model, options.classical)
-        return z, math.nan if math.isnan(z) else p_of(z)
+        return z, gamma_tail(z * z, 1.0)
     scores = scores_of(model, variants)
     deviates = deviates_of(model, variants, scores, options.classical)
     if options.test == ACAT:
@@ -64,6 +65,7 @@ def _describe(model: Regression, variants: Variants, classical: bool, out: Float
         out[locus, FREQUENCY], out[locus, WEIGHT] = sign * variants.frequencies[j], variants.weights[j]
         if scores.variances[j]:
             out[locus, DEVIATE] = sign * deviates.values[j]
+            out[locus, OWN_P] = gamma_tail(deviates.values[j] ** 2, 1.0)
 
 
 @kernel

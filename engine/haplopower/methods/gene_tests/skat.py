@@ -11,8 +11,9 @@ from haplopower.methods.gene_tests.variants import Variants, combine
 from haplopower.methods.valid.model import Regression
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import leaf, routine
-from haplopower.numerics.quadratic import COARSE, FINE, SMALLEST_P, Form, central_form, power_sum, quantile, tail
+from haplopower.numerics.quadratic import COARSE, FINE, Form, central_form, power_sum, quantile, tail
 from haplopower.numerics.rows import fill
+from haplopower.numerics.tails import SMALLEST_P
 from haplopower.numerics.tridiagonal import find_eigenvalues
 
 # The burden's shares of the statistic, as in R's SKAT.
