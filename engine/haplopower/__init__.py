@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from haplopower.analysis.run import Analysis
     from haplopower.api import (
         analyze,
+        causal_variants,
         check,
         data_set,
         examine,
@@ -52,6 +53,7 @@ __all__ = [
     "TraitType",
     "analyze",
     "as_json",
+    "causal_variants",
     "check",
     "data_set",
     "examine",

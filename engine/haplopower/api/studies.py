@@ -1,12 +1,16 @@
 """Starting a study, checking it, and looking at its data sets."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 from haplopower.api.arguments import SILENT, FilePath
-from haplopower.errors import InputError, listing, suggestion
+from haplopower.errors import InputError, listing, located, suggestion
 from haplopower.files.export import people_table, require_exportable, write_data_set
+from haplopower.genetics.data import Batch
+from haplopower.genetics.outcomes import CAUSAL
 from haplopower.interrupts import heeding_ctrl_c
 from haplopower.memory import explaining_memory
 from haplopower.methods.data_set import DataSet
@@ -18,6 +22,7 @@ from haplopower.study.listener import Listener
 from haplopower.study.new import start_study
 from haplopower.study.plan import Design, Plan, plan_study
 from haplopower.study.record import MethodRecord
+from haplopower.study.scenarios import require_room_for_alleles
 
 
 @shown_in_notebooks
@@ -67,6 +72,18 @@ def _design(plan: Plan, scenario: int, replicate: int, twin: bool = False) -> De
     return plan.designs[key]
 
 
+def _every_call(design: Design, replicate: int) -> Batch:
+    with located("the data set is too large to return"):
+        require_room_for_alleles(design.simulator)
+    return design.simulator.draw(design.stream, replicate, 1)
+
+
+def _causes(design: Design, replicate: int) -> list[dict[str, Any]]:
+    simulator = design.simulator
+    causes = simulator.effect.causal_variants(design.stream, replicate)
+    return [own._asdict() | {"typed": own.variant not in simulator.genotyping.untyped} for own in causes]
+
+
 def _method_key(methods: list[MethodRecord], label: str) -> str:
     found = [method for method in methods if label in (method.label, method.full_label)]
     if not found:
@@ -88,15 +105,31 @@ def simulate(
     seed: int | None = None,
     plugins: Plugins = (),
 ) -> pa.Table:
-    """The very data set that a run fits as this replicate of this scenario. With `out`, also write it there."""
+    """The very data set that a run fits as this replicate of this scenario. With `out`, also write it there.
+
+    If it has causal variants, the table's metadata names them, as JSON under `causal_variants`.
+    """
     if out is not None:
         require_exportable(Path(out))
     plan = plan_study(read_study(study).overridden(seed=seed), load_plugins(plugins))
     design = _design(plan, scenario, replicate)
-    batch = design.simulator.draw(design.stream, replicate, 1)
+    batch = _every_call(design, replicate)
     if out is not None:
         write_data_set(batch, Path(out))
-    return people_table(batch)
+    causal = [own["variant"] for own in _causes(design, replicate)]
+    return people_table(batch).replace_schema_metadata({CAUSAL: json.dumps(causal)} if causal else None)
+
+
+@shown_in_notebooks
+@heeding_ctrl_c()
+def causal_variants(
+    study: StudyLike, scenario: int = 0, replicate: int = 0, *, seed: int | None = None, plugins: Plugins = ()
+) -> pa.Table:
+    """Those of one replicate: each `variant` with its minor `allele`, `frequency` and `effect`, and `typed`."""
+    plan = plan_study(read_study(study).overridden(seed=seed), load_plugins(plugins))
+    if not (causes := _causes(_design(plan, scenario, replicate), replicate)):
+        raise InputError(f'scenario {scenario} has no causal variants. Only model = "variants" has, with an effect.')
+    return pa.Table.from_pylist(causes)
 
 
 @heeding_ctrl_c()
@@ -121,4 +154,4 @@ def data_set(
     stream = design.stream
     if method is not None:
         stream = design.analyses[_method_key(plan.record.scenarios[scenario].methods, method)].stream
-    return DataSet.of(design.simulator.draw(design.stream, replicate, 1), 0, stream, replicate)
+    return DataSet.of(_every_call(design, replicate), 0, stream, replicate)

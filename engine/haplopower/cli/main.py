@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that --help is quick."""
 
 import errno
+import json
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ import typer
 import haplopower
 from haplopower.cli.analyze import analyze
 from haplopower.cli.stopping import ending_at_ctrl_c
+from haplopower.errors import listing
 from haplopower.memory import OutOfMemory, explaining_memory
 
 app = typer.Typer(
@@ -137,6 +139,8 @@ def simulate(
     """Write one replicate's data set."""
     people = haplopower.simulate(study, scenario, replicate, out, seed=seed, plugins=plugin or ())
     print(f"Wrote {len(people):,} people to {out}")
+    if causal := (people.schema.metadata or {}).get(b"causal_variants"):
+        print(f"Causal: {listing(json.loads(causal))}")
 
 
 @app.command()

@@ -13,12 +13,13 @@ from rich.table import Table
 
 from haplopower.pages.page import TextTable, as_text, counted
 from haplopower.papers.overview import PAGE
-from haplopower.reporting import answer, checks, tables
+from haplopower.reporting import answer, checks, spread, tables
 from haplopower.reporting.cautions import study_cautions
 from haplopower.reporting.levels import Levels
 from haplopower.reporting.results import Results
 from haplopower.reporting.solution import solution_text
 from haplopower.reporting.solution_words import Words
+from haplopower.study.derived import SPREAD
 from haplopower.study.listener import Listener
 from haplopower.study.record import Record
 from haplopower.study.solved_folder import TABLE, read_solved
@@ -143,9 +144,12 @@ def _show_summary(results: Results, folder: Path) -> None:
     levels = Levels(results)
     for name in results.leading_tests:
         show(tables.test_table(results, name, levels))
+    show(spread.quarter_table(results))
     show(tables.score_table(results))
     print(*answer.findings(results, levels), *checks.warnings(results, levels), "", sep="\n")
     print(f"Summary: {folder / 'summary.csv'}")
+    if results.summary.spreads:
+        print(f"Spread:  {folder / SPREAD}")
     if (folder / "report.html").exists():
         print(f"Report:  {folder / 'report.html'}")
 

@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 _GENERATOR = b'<meta name="generator" content="haplopower">'
-# The first columns of a summary, differences, timings or a solution, and those of a paper's comparison.
+# The first columns of a summary, differences, timings, a spread or a solution, and of a paper's comparison.
 _HEADER = re.compile(
     r"scenario,(.+,)?method,(target,alpha,measure|versus|replicates,simulate_microseconds|value,lower,upper,key),"
+    r"|scenario,(.+,)?test,alpha,by,variant,"
     r"|paper,table,row,column,printed,ours,"
 )
 

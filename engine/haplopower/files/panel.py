@@ -2,12 +2,12 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,17 +16,35 @@ from haplopower.files.ranges import Stretch, ends_of, is_range, stretch_of
 from haplopower.files.selection import Selection, is_wanted, select, site_of, wanted_labels
 from haplopower.files.vcf import genotype_table, is_indexed, open_vcf
 from haplopower.genetics.data import Locus
-from haplopower.numerics.arrays import Bytes
+from haplopower.numerics.arrays import Bytes, Floats
 
 COMMON = 0.05  # the least minor allele frequency of the SNPs that a range takes, unless the study sets another
-MOST_SNPS = 1000  # in a region
+MOST_SNPS = 20_000  # in a region
+_ROUNDING = 1e-12
 _NO_CHROMOSOME = -2  # htslib's padding for a haploid call
 
 Named = tuple[str, Any]  # a SNP's name, and its record
 _ALIKE = 0.88  # difflib's ratio; it is high, since any two rs numbers are somewhat alike
 
 
-@dataclass(frozen=True)
+class _Frequencies(NamedTuple):
+    """The minor allele frequencies that a range takes, ends included."""
+
+    least: float = 0.0
+    most: float = 0.5
+    weights: frozenset[tuple[str, float]] = frozenset()  # of people, by id; 1 for any others
+
+    def __str__(self) -> str:
+        most = f" and a max_allele_frequency of {self.most:g}" if self.most < 0.5 else ""
+        return f"a min_allele_frequency of {self.least:g}{most}"
+
+
+class _Line(NamedTuple):
+    record: Any
+    is_taken: bool  # by a range that holds it
+
+
+@dataclass(frozen=True, eq=False)
 class Panel:
     regions: tuple[tuple[Locus, ...], ...]
     places: tuple[str, ...]  # of each locus, as chromosome:position
@@ -51,20 +69,29 @@ def read_ids(path: Path) -> list[str]:
     return ids
 
 
-def read_panel(path: Path, regions: Sequence[Sequence[str]], least: float, people: Sequence[str]) -> Panel:
+def read_panel(
+    path: Path,
+    regions: Sequence[Sequence[str]],
+    least: float,
+    people: Sequence[str],
+    most: float = 0.5,
+    weights: Mapping[str, float] | None = None,
+) -> Panel:
     """Of these `people`, or else of all. A region lists IDs, positions (20:1009239) and ranges.
 
-    A range stands for its biallelic SNPs that pass the file's FILTER and have a minor allele frequency of `least`.
+    A range stands for its biallelic SNPs that pass the file's FILTER, vary, and have a minor allele frequency from
+    `least` to `most`. In that, each person counts by their entry in `weights`.
     """
     _require(path)
-    return _read_panel(path, tuple(map(tuple, regions)), least, frozenset(people), path.stat().st_mtime_ns)
+    taken = _Frequencies(least, most, frozenset((weights or {}).items()))
+    return _read_panel(path, tuple(map(tuple, regions)), taken, frozenset(people), path.stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=64)
 def _read_panel(
-    path: Path, regions: tuple[tuple[str, ...], ...], least: float, people: frozenset[str], _modified: int
+    path: Path, regions: tuple[tuple[str, ...], ...], taken: _Frequencies, people: frozenset[str], _modified: int
 ) -> Panel:
-    samples, found = _find(path, [entry for region in regions for entry in region], least, people)
+    samples, found = _find(path, [entry for region in regions for entry in region], taken, people)
     by_region = [[snp for entry in region for snp in found[entry]] for region in regions]
     snps = [snp for own in by_region for snp in own]
     if (most := max(map(len, by_region))) > MOST_SNPS:
@@ -82,15 +109,16 @@ def _place(record: Any) -> str:
 
 def _chromosomes(path: Path, samples: list[str], snps: list[Named]) -> tuple[Bytes, tuple[str, ...]]:
     """With the id of each one's owner."""
-    calls = np.full((len(samples), 2, len(snps)), _NO_CHROMOSOME, np.int8)
+    calls = np.full((len(snps), len(samples), 2), _NO_CHROMOSOME, np.int8)
     phase_sets: dict[int, str] = {}
-    for column, (snp, record) in enumerate(snps):
+    for own, (snp, record) in zip(calls, snps, strict=True):
         table = genotype_table(record, snp, path)
-        calls[:, : table.shape[1] - 1, column] = table[:, :-1]
-        first, second = calls[:, :, column].T
-        heterozygous = np.flatnonzero((first != second) & (first >= 0) & (second >= 0)).tolist()
+        own[:, : table.shape[1] - 1] = table[:, :-1]
+        first, second = own.T
+        heterozygous = (first != second) & (first >= 0) & (second >= 0)
         sets = record.format("PS") if "PS" in record.FORMAT else None
-        for person in heterozygous:
+        doubtful = heterozygous & (table[:, -1] == 0) if sets is None else heterozygous
+        for person in np.flatnonzero(doubtful).tolist():
             broken = sets is not None and phase_sets.setdefault(person, str(sets[person])) != str(sets[person])
             if broken or not table[person, -1]:
                 how = "starts a new phase set (PS)" if broken else f"is {first[person]}/{second[person]}"
@@ -98,12 +126,13 @@ def _chromosomes(path: Path, samples: list[str], snps: list[Named]) -> tuple[Byt
                     f"{path.name} is unphased: the call of {samples[person]} at {snp} {how}. "
                     "Phase the panel first, or give haplotypes and their frequencies."
                 )
-    chromosomes = calls.reshape(-1, len(snps))
-    rows = np.flatnonzero((chromosomes != _NO_CHROMOSOME).any(axis=1))
-    return np.maximum(chromosomes[rows], -1), tuple(samples[row // 2] for row in rows.tolist())
+    by_locus = calls.reshape(len(snps), -1)
+    rows = np.flatnonzero(by_locus.max(axis=0) != _NO_CHROMOSOME)
+    chromosomes = np.ascontiguousarray(by_locus.T[rows])
+    return np.maximum(chromosomes, -1, out=chromosomes), tuple(samples[row // 2] for row in rows.tolist())
 
 
-def _is_common_snp(record: Any, least: float, path: Path) -> bool:
+def _is_taken(record: Any, taken: _Frequencies, weights: Floats, path: Path) -> bool:
     if (
         record.FILTER is not None
         or len(record.ALT) != 1
@@ -111,8 +140,8 @@ def _is_common_snp(record: Any, least: float, path: Path) -> bool:
     ):
         return False
     calls = genotype_table(record, _place(record), path)[:, :-1]
-    counts = np.bincount(calls[calls >= 0], minlength=2)
-    return bool(counts.min() > 0 and counts.min() / counts.sum() >= least)
+    counts = [(weights @ (calls == allele)).sum() for allele in (0, 1)]
+    return bool(min(counts) > 0 and taken.least - _ROUNDING <= min(counts) / sum(counts) <= taken.most + _ROUNDING)
 
 
 def _stretches(path: Path, entries: list[str], people: frozenset[str]) -> dict[str, Stretch]:
@@ -122,7 +151,7 @@ def _stretches(path: Path, entries: list[str], people: frozenset[str]) -> dict[s
     ends = [end for own in named.values() for end in own]
     if odd := [entry for entry, own in named.items() if not all(own) or any(map(is_range, own))]:
         raise InputError(f"{odd[0]} is no range. Write it as rs1..rs9, or as 20:1009000-1012000.")
-    found = _find(path, ends, 0, people)[1] if ends else {}
+    found = _find(path, ends, _Frequencies(), people)[1] if ends else {}
     for entry, own in named.items():
         first, last = (found[end][0][1] for end in own)
         if first.CHROM != last.CHROM:
@@ -132,48 +161,49 @@ def _stretches(path: Path, entries: list[str], people: frozenset[str]) -> dict[s
 
 
 def _find(
-    path: Path, entries: list[str], least: float, people: frozenset[str]
+    path: Path, entries: list[str], taken: _Frequencies, people: frozenset[str]
 ) -> tuple[list[str], dict[str, list[Named]]]:
     """The samples, and the SNPs that each entry stands for."""
     ranges = _stretches(path, entries, people)
     single = {entry: entry.replace(",", "") for entry in entries if entry not in ranges}
     samples, records = open_vcf(path, [] if single else list(ranges.values()), people)
-    wanted = wanted_labels(single.values())
+    wanted, by_id = wanted_labels(single.values()), dict(taken.weights)
+    weights = np.array([by_id.get(person, 1.0) for person in samples])
 
-    def keep(record: Any) -> Any:
+    def keep(record: Any) -> _Line | None:
         """Only a line that can be used, since a range may hold very many."""
-        return record if is_wanted(site_of(record).labels, wanted) or _is_common_snp(record, least, path) else None
+        is_taken = bool(ranges) and _is_taken(record, taken, weights, path)
+        return _Line(record, is_taken) if is_taken or is_wanted(site_of(record).labels, wanted) else None
 
-    selection = select(records, single.values(), list(ranges.values()), keep)
-    found = {entry: _in_range(path, selection, stretch, least) for entry, stretch in ranges.items()}
+    selection: Selection[Any] = select(records, single.values(), list(ranges.values()), keep)
+    found = {entry: _in_range(selection, stretch) for entry, stretch in ranges.items()}
     for entry, name in single.items():
-        found[entry] = [(entry, selection.kept[number]) for number in selection.snps.matches(name)]
-    if problems := [problem for entry in entries if (problem := _problem(path, entry, found[entry], least, selection))]:
+        found[entry] = [(entry, selection.kept[number].record) for number in selection.snps.matches(name)]
+    if problems := [problem for entry in entries if (problem := _problem(path, entry, found[entry], taken, selection))]:
         if not all(found.values()):
             if selection.extent and (single or not is_indexed(path)):
                 problems[-1] += f" The file runs from {selection.extent}."
             problems[-1] += " Positions must be of its genome build."
+            if 2 * len(samples) * taken.most < 1:
+                problems[-1] += f" Its {len(samples):,} people are too few to show an allele that rare."
         raise InputError("\n".join(dict.fromkeys(problems)))
     return samples, found
 
 
-def _in_range(path: Path, selection: Selection[Any], stretch: Stretch, least: float) -> list[Named]:
+def _in_range(selection: Selection[Any], stretch: Stretch) -> list[Named]:
     """A site that is split over several lines is not biallelic. One with several IDs goes by the first."""
     snps = selection.snps
     lines = Counter(site.place for site in snps.sites)
     return [
-        (name.partition(";")[0], record)
-        for site, name, record in zip(snps.sites, snps.names, selection.kept, strict=True)
-        if record is not None
-        and stretch.holds(record.CHROM, record.POS)
-        and lines[site.place] == 1
-        and _is_common_snp(record, least, path)
+        (name.partition(";")[0], line.record)
+        for site, name, line in zip(snps.sites, snps.names, selection.kept, strict=True)
+        if line and line.is_taken and stretch.holds(line.record.CHROM, line.record.POS) and lines[site.place] == 1
     ]
 
 
-def _problem(path: Path, entry: str, snps: list[Named], least: float, selection: Selection[Any]) -> str | None:
+def _problem(path: Path, entry: str, snps: list[Named], taken: _Frequencies, selection: Selection[Any]) -> str | None:
     if is_range(entry):
-        return None if snps else f"{path.name} has no SNP in {entry} with a min_allele_frequency of {least:g}."
+        return None if snps else f"{path.name} has no SNP in {entry} with {taken}."
     if len(snps) > 1:
         names = listing((selection.snps.names[n] for n in selection.snps.matches(entry.replace(",", ""))), 10)
         said = f"{entry} is on {len(snps)} lines of {path.name}. Name those that you mean: {names}."

@@ -6,6 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haplopower.numerics.arrays import Bytes, Ints
+from haplopower.numerics.jit import kernel
+
+ENTRY_BYTES = 6
 
 
 class Carriers(NamedTuple):
@@ -28,9 +31,18 @@ class Carriers(NamedTuple):
     def as_alleles(self, people: int) -> Bytes:
         """[data set, locus, 2, person]."""
         alleles = np.empty((*self.usual.shape, 2, people), np.int8)
-        alleles[:] = self.usual[:, :, None, None]
-        for own, starts in zip(alleles, self.starts, strict=True):
-            entries = slice(starts[0], starts[-1])
-            loci = np.repeat(np.arange(len(own)), np.diff(starts))
-            own[loci, :, self.people[entries]] = self.calls[entries]
+        _expand(self, alleles)
         return alleles
+
+
+@kernel
+def _expand(carriers: Carriers, alleles: Bytes) -> None:
+    usual, starts, people, calls = carriers
+    for r in range(len(alleles)):
+        for locus in range(alleles.shape[1]):
+            for side in range(2):
+                own, allele = alleles[r, locus, side], usual[r, locus]
+                for i in range(len(own)):
+                    own[i] = allele
+                for entry in range(starts[r, locus], starts[r, locus + 1]):
+                    own[people[entry]] = calls[entry, side]

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -76,7 +75,14 @@ class Layout:
 
     @property
     def loci(self) -> tuple[Locus, ...]:
+        if len(self.regions) == 1:  # which may be a whole gene, and is asked for with each batch
+            return self.regions[0].loci
         return tuple(locus for region in self.regions for locus in region.loci)
+
+    @property
+    def allele_bytes(self) -> int:
+        """Of one data set's `Batch.alleles`."""
+        return 2 * self.people * len(self.loci)
 
     def span(self, region: int) -> slice:
         """Where a region's loci stand among all loci."""
@@ -93,6 +99,8 @@ class Batch:
     trait: Floats  # [data set, person]; 1 for a case and 0 for a control
     covariates: Floats  # [data set, covariate, person]
     memo: Memo = field(default_factory=Memo, compare=False, repr=False)  # batches made by `replace` share it
+    # `alleles`, once made from carriers. A cached_property would make all threads take turns on Python 3.11.
+    _expanded: list[Bytes] = field(default_factory=list, init=False, compare=False, repr=False)
 
     @classmethod
     def empty(cls, layout: Layout, count: int) -> "Batch":
@@ -106,10 +114,14 @@ class Batch:
     def __len__(self) -> int:
         return len(self.trait)
 
-    @cached_property
+    @property
     def alleles(self) -> Bytes:
         """[data set, locus, 2, person]: allele numbers, or MISSING twice; the smaller first unless phased."""
-        return self.calls.as_alleles(self.layout.people) if isinstance(self.calls, Carriers) else self.calls
+        if not isinstance(self.calls, Carriers):
+            return self.calls
+        if not self._expanded:
+            self._expanded.append(self.calls.as_alleles(self.layout.people))
+        return self._expanded[0]
 
     @property
     def nbytes(self) -> int:

@@ -10,6 +10,7 @@ from haplopower.numerics.arrays import Floats, Ints
 Scores = dict[tuple[str, str], Floats]
 ERROR = "error"  # a target whose `choice` is the message of an exception
 ALONE = "alone"  # the scale of a region's test that does not condition on the other regions
+CAUSAL = "causal_variants"  # a target under which the simulator, and no method, says what a replicate drew
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,17 @@ class CausalHaplotype:
 
 
 @dataclass(frozen=True)
+class CausalVariants:
+    """The variants from which each data set takes its causal ones, typed or not."""
+
+    frequencies: tuple[float, ...]  # of their minor alleles, in the population
+    regions: tuple[int, ...]  # that have any of them
+    count: int  # in each data set
+    action: str  # "additive", "dominant" or "recessive", of the minor allele
+    protective_share: float  # the chance that an effect is reversed
+
+
+@dataclass(frozen=True)
 class Causes:
     """What there is to find in a scenario, by which a plan is checked. No fit is given it."""
 
@@ -51,6 +63,7 @@ class Causes:
     interaction: str = ""  # as in Truth
     case_share: float | None = None  # expected in the sample, for a status
     confounders: tuple[str, ...] = ()  # covariates that follow genotype and act on the trait
+    variants: CausalVariants | None = None
 
 
 @dataclass(frozen=True)

@@ -98,6 +98,10 @@ def colour(number: int) -> str:
     return COLOURS[number % len(COLOURS)]
 
 
+def marker(number: int) -> str:
+    return _MARKERS[number % len(_MARKERS)]
+
+
 def guides(axes: Axes, panel: Panel) -> None:
     """The y axis, with what its figures are held against."""
     if panel.band:
@@ -169,7 +173,7 @@ def _draw(axes: Axes, panel: Panel, styles: dict[str, int], handles: dict[str, A
             y,
             np.abs([y - lower, upper - y]),
             color=colour(number),
-            marker=_MARKERS[number % len(_MARKERS)],
+            marker=marker(number),
             markersize=(3.5 if len(x) < _MOST_LARGE_MARKERS else 1.5) + growth,
             linewidth=1.1,
             elinewidth=0.8,

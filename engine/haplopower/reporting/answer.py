@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from haplopower.pages.page import as_text, counted, in_clauses, in_words, joined
-from haplopower.reporting import checks, data_words, design, rates
+from haplopower.reporting import checks, data_words, design, rates, spread
 from haplopower.reporting.levels import Level, Levels, NullRate, level_sentences
 from haplopower.reporting.naming import name_of, setting_words, subject
 from haplopower.reporting.rates import USUAL_POWER
@@ -265,6 +265,7 @@ def grant_paragraph(results: Results, levels: Levels) -> str:
         reach = [abs((end or 0.0) - (row.value or 0.0)) for row in quoted for end in (row.lower, row.upper)]
         points = math.ceil(1000 * max(reach)) / 10
         sentences.append(f"The powers' Monte Carlo error is at most ±{points:.1f} percentage points (95% intervals).")
+    sentences += spread.sentences(results, _MOST_QUOTED)
     if failed:
         who = in_words(failure.entry.subject for failure in failed)
         worst = f"{rates.share(failed[0].share)} of the fits failed ({who})"

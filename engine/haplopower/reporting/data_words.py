@@ -13,6 +13,7 @@ from haplopower.simulation.keys import PEOPLE, Declaration
 from haplopower.simulation.outcomes.base import Outcome
 from haplopower.simulation.recipe import ChoiceKeys, Recipe, all_declarations
 from haplopower.simulation.registry import MODELS
+from haplopower.simulation.sampling.genotyping import Genotyping
 from haplopower.study.file import TopLevel
 from haplopower.study.placement import LABEL, SECTIONS
 from haplopower.study.record import Record, ScenarioRecord
@@ -114,7 +115,12 @@ def _asides(record: Record, scenarios: list[ScenarioRecord]) -> dict[str, str]:
         "conditional": " given the covariates" if any(scenario.covariates for scenario in scenarios) else "",
         "at_random": " drawn at random",
     }
-    return asides | recipe.population.asides(group, facts) | recipe.effect.asides(group, facts)
+    return (
+        asides
+        | recipe.population.asides(group, facts)
+        | recipe.effect.asides(group, facts)
+        | Genotyping.asides(group, facts)
+    )
 
 
 def _clauses(group: list[Keys], declared: Iterable[tuple[str, Declaration]], asides: Mapping[str, str]) -> str:

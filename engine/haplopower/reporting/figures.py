@@ -15,6 +15,7 @@ from haplopower.reporting.levels import Levels, NullRate, band
 from haplopower.reporting.naming import name_of
 from haplopower.reporting.rates import USUAL_POWER
 from haplopower.reporting.results import Finding, Results, found_in
+from haplopower.reporting.spread_figure import draw_spread
 from haplopower.reporting.tables import ADJUSTED_NOTE, other_tests
 from haplopower.study.record import Record
 from haplopower.study.rows import SIZE_ADJUSTED
@@ -182,6 +183,7 @@ def draw_figures(results: Results, levels: Levels, store: Store) -> dict[str, li
         if name == "power" and arrangement.kind == "curves" and arrangement.suits_heat:
             as_map = replace(arrangement, kind="heat", colour=None, facets=[])
             pictures[name].append(_draw(folder / "power_map.png", shown, as_map, caption, results.record))
+    pictures["power_spread"] = draw_spread(results, folder / "power_spread.png")
     pictures["qq"] = diagnostics.draw_qq(results, levels, store, folder / "qq.png")
     pictures["zipper"] = diagnostics.draw_zippers(results, store, folder / "zipper.png")
     return pictures

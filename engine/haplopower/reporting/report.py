@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from haplopower.pages.page import Picture, Section, TextTable, write_page
-from haplopower.reporting import answer, checks, tables
+from haplopower.reporting import answer, checks, spread, tables
 from haplopower.reporting.design import design_terms
 from haplopower.reporting.figures import draw_figures
 from haplopower.reporting.levels import Levels
@@ -53,6 +53,12 @@ def write_report(results: Results, store: Store) -> None:
             pictures("power", SIZE_ADJUSTED),
             [*main, tables.difference_table(results, levels)],
             alerts=checks.warnings(results, levels),
+        ),
+        Section(
+            spread.TITLE,
+            list(spread.sentences(results, len(record.methods))),
+            pictures("power_spread"),
+            [spread.quarter_table(results), spread.variant_table(results)],
         ),
         Section("Design", tables=tables.design_tables(record), terms=design_terms(results)),
         Section(

@@ -65,7 +65,7 @@ def with_error(row: Row | None) -> str:
     return f"{row.value:z.{digits}f} ± {row.mcse:.{digits}f}" if abs(row.value) < 1e6 else f"{row.value:.3g}"
 
 
-def _table(results: Results, title: str, header: list[str], lines: list[Line], notes: Iterable[str]) -> TextTable:
+def entry_table(results: Results, title: str, header: list[str], lines: list[Line], notes: Iterable[str]) -> TextTable:
     """Each line is led by its scenario and method. Columns that are empty throughout are left out."""
     record = results.record
     keys = list(results.named[0]) if all(own.get(LABEL) for own in results.named) else record.varied
@@ -171,7 +171,7 @@ def test_table(results: Results, name: str, levels: Levels | None = None) -> Tex
     notes += [*_meanings(results, name), *_notes(results, (found for found, *_ in tested))]
     title = f"Test of {name}" + (f" at alpha = {alphas[0]:g}" if len(alphas) == 1 else "")
     header = ["alpha", "power", "type I error", "size-adjusted power", "null from", "failed"]
-    table = _table(results, title, header, rows, notes)
+    table = entry_table(results, title, header, rows, notes)
     return replace(table, lead=0)  # a power stays beside its type I error
 
 
@@ -192,7 +192,7 @@ def parameter_table(results: Results, name: str) -> TextTable:
                 notes.append(f"The figures rest on the fits that picked the true {picks}; recovery is their share.")
     notes += _notes(results, found_in(results.entries, name, "mean"))
     header = ["true", *_ESTIMATES.values(), "fits", "recovery"]
-    return _table(results, f"Estimates of {name}", header, rows, notes)
+    return entry_table(results, f"Estimates of {name}", header, rows, notes)
 
 
 def selected_names(results: Results) -> list[str]:
@@ -215,7 +215,7 @@ def significant_table(results: Results, name: str) -> TextTable:
             if recovery:
                 notes.append("Where recovery is given, only that share of them counts: those that picked the true one.")
     header = ["alpha", "true", *_IF_SIGNIFICANT.values(), "fits", "recovery"]
-    return _table(results, f"Estimates of {name} among significant results", header, rows, notes)
+    return entry_table(results, f"Estimates of {name} among significant results", header, rows, notes)
 
 
 def score_table(results: Results) -> TextTable:
@@ -227,7 +227,9 @@ def score_table(results: Results) -> TextTable:
         f"The {name} is not power: nothing holds the null {name}, without a genetic effect, at alpha."
         for name in paired
     ]
-    return _table(results, "What the methods found", [" ".join(name).replace("_", " ") for name in names], rows, notes)
+    return entry_table(
+        results, "What the methods found", [" ".join(name).replace("_", " ") for name in names], rows, notes
+    )
 
 
 def status_table(results: Results) -> TextTable:
@@ -238,7 +240,7 @@ def status_table(results: Results) -> TextTable:
         shares = [entry.get("status", name) for name in names]
         rows.append((entry, [str(round((s.value or 0) * s.replicates)) if s else "" for s in shares]))
     header = [f"{name} (failed)" if name in failures else name for name in names]
-    return _table(results, "Replicates by the status of their fit", header, rows, [])
+    return entry_table(results, "Replicates by the status of their fit", header, rows, [])
 
 
 def _difference(row: dict[str, Any]) -> str:
@@ -270,7 +272,7 @@ def difference_table(results: Results, levels: Levels) -> TextTable:
         rows.append((entry, [*lead, plain, fair]))
     header = ["versus", "alpha", "measure", "null from", "difference", "size-adjusted"]
     title = f"Differences between methods in the {name_of(results.focus.names[0])}"
-    return _table(results, title, header, rows, notes)
+    return entry_table(results, title, header, rows, notes)
 
 
 def estimate_difference_table(results: Results) -> TextTable:
@@ -281,7 +283,7 @@ def estimate_difference_table(results: Results) -> TextTable:
             rows.append((entry, [row["versus"], row["target"], row["measure"], difference, str(row["used"])]))
     note = "The first method's figure less the second's, on the data sets where both count. The error is paired."
     header = ["versus", "parameter", "measure", "difference", "data sets"]
-    return replace(_table(results, "Differences between methods' estimates", header, rows, [note]), folded=True)
+    return replace(entry_table(results, "Differences between methods' estimates", header, rows, [note]), folded=True)
 
 
 def timing_table(results: Results) -> TextTable:
@@ -289,7 +291,7 @@ def timing_table(results: Results) -> TextTable:
         (entry, [f"{row[name]:,.1f}" for name in ("simulate_microseconds", "fit_microseconds")])
         for entry, row in _by_entry(results, results.summary.timings)
     ]
-    return _table(results, "CPU time for one replicate", ["simulate (µs)", "fit (µs)"], rows, [])
+    return entry_table(results, "CPU time for one replicate", ["simulate (µs)", "fit (µs)"], rows, [])
 
 
 def design_tables(record: Record) -> list[TextTable]:

@@ -14,6 +14,7 @@ MODELS = {
     ],
     "latent": ["haplopower.simulation.effects.latent:Latent"],
     "genotype_groups": ["haplopower.simulation.effects.groups:Groups"],
+    "variants": ["haplopower.simulation.effects.variants.effect:Variants"],
 }
 _OF_A_FUNCTION = ["haplopower.simulation.effects.own:Own"]
 

@@ -9,6 +9,7 @@ from haplopower.simulation.effects.base import Effect
 from haplopower.simulation.keys import Part
 from haplopower.simulation.outcomes.base import Status
 from haplopower.simulation.outcomes.liability import Liability
+from haplopower.simulation.populations.reading import Reader
 from haplopower.simulation.sampling.cases import ByRejection, FromCells, FromNewCells, GivenStatus
 from haplopower.simulation.sampling.genotyping import Genotyping
 from haplopower.simulation.sampling.tilting import ByTilting
@@ -23,16 +24,28 @@ class Simulator:
         self.population, self.outcome, self.sample = setting.population, setting.outcome, setting.sample
         self.source = effect.source(effect.baseline, genotyping.keys.phased)
         self.layout = genotyping.layout(self.source.layout)
+        self.source = replace(self.source, reader=self._reader())
+        self.own_way = effect.own_way(self.source)
         self.truth = genotyping.truth(effect.truth(), self.source.layout)
         self.given_status = (
             self._way_to_draw(self.outcome) if isinstance(self.outcome, Status) and self.sample.cases else None
         )
+
+    def _reader(self) -> Reader | None:
+        """None where the effect needs every allele, or where looking up a few whole genotypes is quicker."""
+        if self.effect.add_values is not None or self.effect.selects is not None:
+            return None
+        reader = self.population.reader(self.genotyping.typed, self.genotyping.rates.share)
+        is_listed = self.source.predictor.cells.kinds.alleles is not None
+        return None if reader is None or (is_listed and not reader.lists_carriers) else reader
 
     def _way_to_draw(self, outcome: Status) -> GivenStatus:
         """Of cases and controls."""
         effect = self.effect
         if effect.selects is not None:
             return effect.selects
+        if self.own_way is not None:
+            return self.own_way
         if effect.add_values is None:
             return FromCells(self.source, outcome)
         if effect.by_genotype:
@@ -68,13 +81,25 @@ class Simulator:
         """Whether it runs Python for each data set, and so needs processes to run in parallel."""
         return self.effect.runs_python or isinstance(self.given_status, FromNewCells | ByTilting | ByRejection)
 
+    @property
+    def lists_carriers(self) -> bool:
+        """Whether its batches' calls are `Carriers`."""
+        return self.source.reader is not None and self.source.reader.lists_carriers
+
+    @property
+    def data_set_bytes(self) -> int:
+        """As expected, before any method asks for `Batch.alleles`."""
+        layout, reader = self.layout, self.source.reader
+        calls = self.source.layout.allele_bytes if reader is None else reader.nbytes(layout.people)
+        return calls + 8 * layout.people * (1 + len(layout.covariates))
+
     def draw(self, key: int, first: int, count: int) -> Batch:
         """Replicates `first` to `first + count`. Each depends on the stream key and its own number alone."""
         if self.given_status is not None:
             batch = self.given_status.draw(key, first, self.sample.affected(stage(key, "errors"), first, count))
             batch.trait[:] = self.sample.labels
         else:
-            batch = self.source.at_random(key, first, count)
+            batch = (self.own_way or self.source).at_random(key, first, count)
             if self.effect.add_values is not None:
                 self.effect.add_values(key, first, batch)
             self.outcome.draw(stage(key, "outcome"), first, batch)
@@ -90,7 +115,8 @@ class Simulator:
 
     def implications(self) -> dict[str, Any]:
         """What the keys imply, for `check` and the report: text, numbers, or tables of them."""
-        facts = self.population.implications() | self.effect.implications()
+        facts = self.population.haplotype_implications() if self.effect.spells_haplotypes else {}
+        facts |= self.population.implications() | self.genotyping.implications() | self.effect.implications()
         if self.effect.selects:
             return facts
         facts |= self.outcome.implications(self.effect.whole, self.effect.predictor.cells)
@@ -101,7 +127,7 @@ class Simulator:
         return facts
 
     def cautions(self) -> list[str]:
-        return [*self.population.cautions(), *self.effect.cautions()]
+        return [*self.population.cautions(self.sample.people), *self.effect.cautions()]
 
     def causes(self) -> Causes:
         causes = self.genotyping.causes(self.effect.causes(), self.source.layout, self.population)

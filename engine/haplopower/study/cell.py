@@ -63,6 +63,10 @@ class Cell:
                 yield block, group[block]
                 group.pop(block).clear()  # or the caller's loop would hold it while the next is read
 
+    def choices(self, target: str) -> list[str]:
+        """Of one that every replicate has."""
+        return [choice for reader in self._readers for choice in reader.choices((target, None))]
+
     def p_values(self, test: str) -> Floats:
         return next(self.read([(test, None)], ["p"]))[1]["p"]
 

@@ -139,6 +139,10 @@ class ChunkReader:
         counts = rows[column].value_counts()
         return Counter({row["values"]: row["counts"] for row in counts.to_pylist() if row["values"] is not None})
 
+    def choices(self, block: Block) -> list[str]:
+        ((_, rows),) = self._read({block: ["choice"]})
+        return list(rows["choice"].to_pylist())
+
     def read_into(self, wanted: dict[Block, dict[str, Floats]], offset: int) -> None:
         """Fill the arrays in `wanted` from `offset` on, with NaN for no result."""
         present = {block: [f for f in own if f in self.blocks.get(block, ())] for block, own in wanted.items()}

@@ -7,10 +7,12 @@ from pathlib import Path
 from haplopower.files.ownership import Output
 
 OUT_OF_DATE = "out-of-date"
-TABLES = ("summary.csv", "summary.parquet", "differences.csv", "estimate_differences.csv", "timings.csv")
+SPREAD = "power_spread.csv"
+TABLES = ("summary.csv", "summary.parquet", "differences.csv", "estimate_differences.csv", "timings.csv", SPREAD)
 _FIGURES = (
     "power",
     "power_map",
+    "power_spread",
     "size_adjusted_power",
     "power_other_tests",
     "type1_error",

@@ -19,7 +19,13 @@ from haplopower.study.entries import Entry, method_entries, model_functions
 from haplopower.study.file import StudyFile, TopLevel
 from haplopower.study.focus import require_test
 from haplopower.study.record import FORMAT_VERSION, MethodRecord, Record, ScenarioRecord
-from haplopower.study.scenarios import Scenario, build_scenarios, require_active_keys, scenario_keys
+from haplopower.study.scenarios import (
+    Scenario,
+    build_scenarios,
+    require_active_keys,
+    require_room_for_alleles,
+    scenario_keys,
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Analysis:
     stream: int
     method: Method
     statuses: tuple[str, ...]
+    takes_carriers: bool
 
 
 @dataclass(frozen=True)
@@ -106,6 +113,8 @@ class _Planner:
                 method = _with_truth(entry.method, simulator)
                 content = (entry.name, method.model_dump(exclude_defaults=True))
                 method.require_outcome(simulator.layout)
+                if not method.takes_carriers:
+                    require_room_for_alleles(simulator)
                 own, method = method, over_regions(method, simulator.layout)
                 outputs = method.outputs(simulator.layout)
                 check_names(method, simulator.layout)
@@ -113,7 +122,8 @@ class _Planner:
                 _check_floors(outputs, min(self.top.alpha))
             key, statuses = _store_key(method.full_revision, content), outputs.statuses + outputs.failures
             for design in designs:
-                design.analyses[key] = Analysis(key, entry.name, stream_key(design.stream, content), method, statuses)
+                stream = stream_key(design.stream, content)
+                design.analyses[key] = Analysis(key, entry.name, stream, method, statuses, own.takes_carriers)
             position, _ = self.outputs.setdefault(repr(outputs), (len(self.outputs), outputs))
             blind_spots = tuple(method.blind_spots(simulator.layout, causes))
             methods.append(MethodRecord(entry.label, key, position, method.full_revision, entry.point, blind_spots))

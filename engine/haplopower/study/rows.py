@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from haplopower.genetics.outcomes import Truth, on_scale
+from haplopower.genetics.outcomes import CAUSAL, Truth, on_scale
 from haplopower.methods.base import Outputs, Parameter, Test
 from haplopower.numerics.arrays import Flags, Floats
 from haplopower.numerics.random import stream_key
@@ -131,7 +131,7 @@ def _estimate_rows(
 def _in_order(cell: Cell, outputs: Outputs) -> list[Block]:
     """Targets that depend on the data come by name, since the order in which chunks met them is an accident."""
     declared = list(dict.fromkeys([OVERALL, *outputs.tests, *outputs.parameters]))
-    scores = [block for block in cell.blocks if block[1] is not None]
+    scores = [block for block in cell.blocks if block[1] is not None and block[0] != CAUSAL]
     others = sorted(target for target, measure in cell.blocks if measure is None and target not in declared)
     return [*((target, None) for target in declared + others if (target, None) in cell.fields), *scores]
 
@@ -152,7 +152,7 @@ def _is_among(target: str, nulls: tuple[str, ...], scenario: ScenarioRecord, out
     of_association = OVERALL in outputs.tests or not outputs.tests
     declared = target in scenario.truth.values or target in scenario.covariates
     scale = outputs.tests.get(target, Test()).scale
-    return on_scale(target, scale) in nulls or (of_association and not declared and OVERALL in nulls)
+    return (of_association and not declared and OVERALL in nulls) or on_scale(target, scale) in nulls
 
 
 def is_null(target: str, scenario: ScenarioRecord, outputs: Outputs) -> bool:

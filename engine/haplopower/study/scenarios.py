@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from haplopower.errors import InputError, located, suggestion
-from haplopower.genetics.data import Layout
 from haplopower.settings import shown
 from haplopower.simulation.covariates import CovariateKeys
 from haplopower.simulation.effects.function import Function
@@ -111,14 +110,21 @@ def build_scenarios(top: TopLevel, folder: Path, functions: Mapping[str, Functio
             named[name][field] = keys.pop(key)
         with located(_place(number, values)):
             simulator = Recipe.of(model, keys).build(keys, list(named.values()), folder, functions.get(model))
-            _require_room(simulator.layout)
+            _require_room(simulator.data_set_bytes)
         yield Scenario(number, values, simulator)
 
 
-def _require_room(layout: Layout) -> None:
-    size = layout.people * (2 * len(layout.loci) + 8 * len(layout.covariates) + 8)
+def require_room_for_alleles(simulator: Simulator) -> None:
+    """For what cannot do with lists of carriers."""
+    if simulator.lists_carriers:
+        with located(f"it needs all {simulator.layout.people:,} people's calls at {len(simulator.layout.loci):,} SNPs"):
+            _require_room(simulator.data_set_bytes + simulator.layout.allele_bytes)
+
+
+def _require_room(size: int) -> None:
     if size > _MOST_BYTES:
+        digits = 1 if size >= 1e9 else 2
         raise InputError(
-            f"one data set would take {size / 1e9:.1f} GB, and the limit is {_MOST_BYTES / 1e9:g}. "
+            f"one data set would take {size / 1e9:.{digits}f} GB, and the limit is {_MOST_BYTES / 1e9:g}. "
             "Use fewer people, SNPs or covariates."
         )

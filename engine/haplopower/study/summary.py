@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from haplopower.files.tables import write_csv
 from haplopower.study.cell import Cell
 from haplopower.study.columns import TableBuilder, with_keys
-from haplopower.study.derived import TABLES, derived_files
+from haplopower.study.derived import SPREAD, TABLES, derived_files
 from haplopower.study.differences import (
     Difference,
     EstimateDifference,
@@ -23,6 +23,7 @@ from haplopower.study.differences import (
 from haplopower.study.focus import OVERALL
 from haplopower.study.record import Record, ScenarioRecord
 from haplopower.study.rows import Row, Summariser
+from haplopower.study.spread import Spread, spread_table, spreads
 from haplopower.study.store import Store
 
 
@@ -45,6 +46,7 @@ class Summary:
     estimate_differences: pa.Table
     timings: pa.Table
     complete: bool
+    spreads: list[Spread]
 
     @cached_property
     def table(self) -> pa.Table:
@@ -69,6 +71,7 @@ def summarise(store: Store) -> Summary:
     twins: dict[tuple[str, ...], list[Difference]] = {}
     rows = TableBuilder(Row, method=str)
     rates, estimates, timed = TableBuilder(Difference), TableBuilder(EstimateDifference), TableBuilder(Timing)
+    over_variants: list[Spread] = []
     for number, scenario in enumerate(record.scenarios):
         cells = [Cell(store, scenario.key, method.key) for method in scenario.methods]
         for method, cell in zip(scenario.methods, cells, strict=True):
@@ -76,10 +79,11 @@ def summarise(store: Store) -> Summary:
                 rows.add(number, summariser.rows(scenario, method, cell), method.full_label)
                 costs = (1e6 * cell.simulate_seconds / cell.timed, 1e6 * cell.fit_seconds / cell.timed)
                 timed.add(number, [Timing(method.full_label, cell.timed, *costs)])
+                over_variants += spreads(record, number, scenario, method, cell)
         rates.add(number, _paired_rates(store, scenario, cells, twins))
         rates.add(number, size_adjusted_differences(summariser, scenario, cells))
         estimates.add(number, estimate_differences(record, scenario, cells))
-    return Summary(record, rows.table(), rates.table(), estimates.table(), timed.table(), store.complete)
+    return Summary(record, rows.table(), rates.table(), estimates.table(), timed.table(), store.complete, over_variants)
 
 
 def write_tables(summary: Summary, folder: Path) -> None:
@@ -89,3 +93,5 @@ def write_tables(summary: Summary, folder: Path) -> None:
         write_csv(draft / "summary.csv", summary.table)
         for name in ("differences", "estimate_differences", "timings"):
             write_csv(draft / f"{name}.csv", with_keys(summary.record, getattr(summary, name)))
+        if summary.spreads:
+            write_csv(draft / SPREAD, with_keys(summary.record, spread_table(summary.spreads)))

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from haplopower.errors import InputError
-from haplopower.genetics.outcomes import Fits
+from haplopower.genetics.outcomes import Fits, Scores
 from haplopower.numerics.random import stream_key
 from haplopower.sources import engine_fingerprint
 from haplopower.study.chunks import Chunk, encode
@@ -65,6 +65,18 @@ def _cpu_seconds() -> float:
     return time.thread_time() + own.children_user + own.children_system
 
 
+def _expansion_bytes(design: Design) -> int:
+    """What each data set grows by, if a method turns its lists of carriers into every call."""
+    is_expanded = design.simulator.lists_carriers and not all(own.takes_carriers for own in design.analyses.values())
+    return design.simulator.layout.allele_bytes if is_expanded else 0
+
+
+def _with_truth(fits: Fits, scores: Scores, drawn: Fits | None) -> Fits:
+    if drawn is None:
+        return replace(fits, scores=fits.scores | scores)
+    return replace(fits, targets=fits.targets | drawn.targets, scores=fits.scores | scores | drawn.scores)
+
+
 def run_task(task: Task) -> Done:
     require_engine(task.engine)
     _compile(task.design)
@@ -75,17 +87,20 @@ def run_task(task: Task) -> Done:
     while size > 0:
         clock = time.thread_time()
         batch = design.simulator.draw(design.stream, first, size)
+        drawn = design.simulator.effect.drawn(design.stream, first, size)
         simulating += time.thread_time() - clock
         for key, analysis in design.analyses.items():
             clock = _cpu_seconds()
             fits = analysis.method.fit(batch, analysis.stream, first)
             # Each method is charged for the shared work that it uses, so its time does not depend on the others.
             fitting[key] += _cpu_seconds() - clock + batch.memo.take_spared_seconds()
-            parts[key].append(replace(fits, scores=fits.scores | design.simulator.score(fits, design.stream, first)))
+            parts[key].append(_with_truth(fits, design.simulator.score(fits, design.stream, first), drawn))
         first += size
         spent = time.perf_counter() - started
         in_time = int((SECONDS_PER_TASK - spent) / spent * (first - task.replicates.start))
-        size = min(task.replicates.stop - first, in_time, 32 * size, max(1, _BATCH_BYTES * size // batch.nbytes))
+        held = batch.nbytes + size * _expansion_bytes(design)
+        size = min(task.replicates.stop - first, in_time, 32 * size, max(1, _BATCH_BYTES * size // held))
+        del batch  # or a large one would be held while the next is drawn
     files = {}
     for key, analysis in design.analyses.items():
         chunk = Chunk(design.key, key, task.replicates.start, first)

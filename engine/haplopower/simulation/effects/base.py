@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from haplopower.errors import InputError
-from haplopower.genetics.data import Layout, TraitType
+from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Causes, Fits, Scores, Truth, on_scale
 from haplopower.numerics.arrays import Flags, Floats
 from haplopower.simulation.covariates import Covariates
@@ -68,6 +68,22 @@ class Setting:
         return values
 
 
+class Cause(NamedTuple):
+    """One causal variant of one replicate."""
+
+    variant: str
+    allele: str
+    frequency: float
+    effect: float
+
+
+class OwnWay(GivenStatus, Protocol):
+    """Of drawing people, for an effect that neither cells nor `add_values` serve."""
+
+    def at_random(self, key: int, first: int, count: int) -> Batch:
+        """With each person's whole predictor in place of the trait."""
+
+
 class Effect(Part, ABC):
     """Making one checks it, and sets `has_effect` and `predictor`. It must pickle."""
 
@@ -77,6 +93,7 @@ class Effect(Part, ABC):
     status: ClassVar[type[Status]] = Logistic  # how it makes a binary trait
     # Without `outcome`. A continuous one gives way to a status if the study has a prevalence or cases.
     usual_outcome: ClassVar[TraitType] = TraitType.BINARY
+    spells_haplotypes: ClassVar[bool] = True  # whether `check` and the report should list the population's
 
     has_effect: bool
     predictor: Predictor  # with all that is known of each cell, but for the baseline
@@ -138,6 +155,10 @@ class Effect(Part, ABC):
         layout = Layout(sample.people, self.regions, covariates.names, outcome.type, phased or self.needs_phase)
         return Source(layout, self.setting.population, self.predictor.plus(baseline))
 
+    def own_way(self, source: Source) -> OwnWay | None:
+        """`source` has a reader, if the population has one."""
+        return None
+
     @cached_property
     def survey(self) -> Survey:
         assert self.add_values is not None
@@ -187,8 +208,8 @@ class Effect(Part, ABC):
             values = values | (frequencies := self.setting.population.values())
             nulls += [name for name, value in frequencies.items() if value == 0]
         if not self.has_effect:
-            nulls.append("association")
-        return replace(own, values=values | own.values, nulls=(*own.nulls, *nulls))
+            nulls.insert(0, "association")
+        return replace(own, values=values | own.values, nulls=(*nulls, *own.nulls))  # a whole gene's SNPs come last
 
     def cautions(self) -> list[str]:
         return []
@@ -203,6 +224,14 @@ class Effect(Part, ABC):
     def score(self, fits: Fits, key: int, first: int, choices: Mapping[str, str]) -> Scores:
         """Hold a method's picks on the replicates from `first` against the true `choices`, as they are typed."""
         return recoveries(fits, choices) if self.has_effect else {}
+
+    def causal_variants(self, key: int, replicate: int) -> list[Cause]:
+        """In the order of the loci."""
+        return []
+
+    def drawn(self, key: int, first: int, count: int) -> Fits | None:
+        """What is new in each of these replicates, to be stored beside every method's results."""
+        return None
 
 
 def recoveries(fits: Fits, choices: Mapping[str, str]) -> Scores:

@@ -20,9 +20,13 @@ def explaining(share: float, shape: Floats, copies: Ints, rest: Predictor, outco
     if variance < 1e-15:
         raise InputError("the risk haplotype explains no variance here, since everyone has the same effect of it.")
     unexplained = others.variance + outcome.residual_variance(rest.cells)
-    # The positive root of x² variance = share × (x² variance + 2 x covariance + unexplained).
-    root = math.sqrt((share * covariance) ** 2 + (1 - share) * variance * share * unexplained)
-    return shape * (share * covariance + root) / ((1 - share) * variance)
+    return shape * multiple_explaining(share, variance, covariance, unexplained)
+
+
+def multiple_explaining(share: float, variance: Floats | float, covariance: Floats | float, rest: float) -> Floats:
+    """The positive root of x² variance = share × (x² variance + 2 x covariance + rest)."""
+    root = np.sqrt((share * covariance) ** 2 + (1 - share) * variance * share * rest)
+    return np.asarray((share * covariance + root) / ((1 - share) * variance))
 
 
 def with_risk_ratios(ratios: Floats, copies: Ints, rest: Mixture, outcome: Status) -> Floats:

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from haplopower.errors import InputError
 from haplopower.genetics.data import Locus, Region
@@ -13,6 +14,10 @@ from haplopower.genetics.outcomes import ALONE, on_scale
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.simulation.keys import Part
 
+if TYPE_CHECKING:
+    from haplopower.simulation.populations.reading import Reader
+
+Pairs = NDArray[np.int32]  # [data set, 2, person]: the numbers of each one's chromosomes
 MOST_CELLS = 2_000_000
 MOST_GENOTYPES_LISTED = 4_000_000  # kinds × loci
 TOO_MANY_CELLS = "the trait has too many combinations of ancestries, haplotypes and binary covariates. Use fewer."
@@ -80,6 +85,14 @@ class Population(Part):
         """Fill in the alleles of people of these kinds. It is not asked of kinds that list their own."""
         raise NotImplementedError
 
+    def reader(self, typed: Flags, spoilt: float) -> "Reader | None":
+        """If its people are pairs of a table's chromosomes. `spoilt` is the share of calls that errors will change."""
+        return None
+
+    def tags(self, least_r2: float, among: Flags) -> Flags:
+        """Few of these loci, with one of which each of the others has that r²."""
+        raise InputError("this population has no LD to choose tags by. Give haplotypes or a panel in [population].")
+
     def carriers(self, haplotype: str) -> tuple[str, Flags]:
         """Its standard name, and which chromosomes have it."""
         raise InputError("this population has no haplotypes to name. Give haplotypes or a panel in [population].")
@@ -105,7 +118,12 @@ class Population(Part):
     def implications(self) -> dict[str, Any]:
         return {}
 
-    def cautions(self) -> list[str]:
+    def haplotype_implications(self) -> dict[str, Any]:
+        """Those that spell out haplotypes."""
+        return {}
+
+    def cautions(self, people: int) -> list[str]:
+        """For a sample of so many."""
         return []
 
 

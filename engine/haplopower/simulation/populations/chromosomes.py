@@ -1,10 +1,12 @@
 """A table of chromosomes with their frequencies, and the names of the haplotypes on them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from haplopower.errors import InputError, listing, suggestion
 from haplopower.genetics.data import Region
@@ -13,6 +15,15 @@ from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 
 Haplotype = tuple[int, int]  # its region, and its number there
 MOST_PHASED, _SHORT = 62, 20  # SNPs
+
+
+class Differences(NamedTuple):
+    """Where each chromosome lacks the usual allele. Chromosome c has those from `starts[c]` to `starts[c + 1]`."""
+
+    usual: Bytes  # of each locus
+    starts: Ints
+    loci: NDArray[np.int32]
+    alleles: Bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +38,22 @@ class Chromosomes:
     @cached_property
     def by_region(self) -> list[tuple[Bytes, Ints]]:
         """Each region's distinct haplotypes in sorted order, and which of them each chromosome has."""
+        if len(self.regions) == 1:
+            return [(self.haplotypes, np.arange(len(self.haplotypes)))]
         edges = np.cumsum([len(region.loci) for region in self.regions])[:-1]
         return [distinct_rows(part) for part in np.split(self.haplotypes, edges, axis=1)]
+
+    @cached_property
+    def by_locus(self) -> Bytes:
+        """[locus, chromosome]."""
+        return np.ascontiguousarray(self.haplotypes.T)
+
+    @cached_property
+    def differences(self) -> Differences:
+        usual = np.array([own.argmax() for own in self.allele_frequencies(self.frequencies)], np.int8)
+        chromosomes, loci = np.nonzero(self.haplotypes != usual)
+        starts = np.searchsorted(chromosomes, np.arange(len(self.haplotypes) + 1))
+        return Differences(usual, starts, loci.astype(np.int32), self.haplotypes[chromosomes, loci])
 
     @cached_property
     def ld_values(self) -> dict[str, float]:
@@ -75,19 +100,21 @@ class Chromosomes:
         """Which chromosomes have it."""
         return self.by_region[haplotype[0]][1] == haplotype[1]
 
-    def allele_frequencies(self, weights: Floats) -> list[Floats]:
+    def allele_frequencies(self, weights: Floats) -> Iterator[Floats]:
         """At each locus, where the chromosomes have these frequencies."""
         loci = [locus for region in self.regions for locus in region.loci]
-        columns = zip(loci, self.haplotypes.T, strict=True)
-        return [np.bincount(column, weights, len(locus.alleles)).astype(float) for locus, column in columns]
+        for locus, column in zip(loci, self.by_locus, strict=True):
+            yield np.bincount(column, weights, len(locus.alleles)).astype(float, copy=False)
 
 
 def distinct_rows(rows: Bytes) -> tuple[Bytes, Ints]:
-    order = np.lexsort(rows.T[::-1])
+    """In sorted order, and which of them each row is. No value may be negative, for they are compared as text."""
+    rows = np.ascontiguousarray(rows, np.int8)
+    order = np.argsort(rows.view(f"S{rows.shape[1]}")[:, 0], kind="stable")
     ordered = rows[order]
     new, numbers = np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)], np.empty(len(rows), np.int64)
     numbers[order] = np.cumsum(new) - 1
-    return np.ascontiguousarray(ordered[new], np.int8), numbers
+    return ordered[new], numbers
 
 
 def merged(haplotypes: Bytes, weights: Floats) -> tuple[Bytes, Floats]:

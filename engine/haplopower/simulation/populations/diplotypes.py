@@ -8,10 +8,10 @@ from haplopower.errors import InputError
 from haplopower.numerics import random
 from haplopower.numerics.arrays import Bytes, Floats, Ints, Words
 from haplopower.numerics.jit import kernel, leaf
-from haplopower.simulation.populations.base import MOST_CELLS, TOO_MANY_CELLS, Kinds
+from haplopower.simulation.populations.base import MOST_CELLS, TOO_MANY_CELLS, Kinds, Pairs
 from haplopower.simulation.streams import pick
 
-_COPY = -1  # in place of a second chromosome's pool, where it is a copy of the first
+COPY = -1  # in place of a second chromosome's pool, where it is a copy of the first
 
 
 class Members(NamedTuple):
@@ -22,15 +22,18 @@ class Members(NamedTuple):
     keep: Floats
     alias: Ints
     pools: Ints  # [kind, 2]
-    by_locus: Bytes  # [locus, chromosome]
+    shares: Floats  # of each in its pool
 
 
 def most_kinds(types: int, ancestries: int) -> int:
     return ancestries * types * (types + 3) // 2
 
 
-def pair_types(haplotypes: Bytes, types: Ints, shares: Floats, frequencies: Floats, inbreeding: float) -> Kinds:
-    """`types` numbers the chromosomes' types from 0. `frequencies` is [ancestry, chromosome]."""
+def pair_types(haplotypes: Bytes | None, types: Ints, shares: Floats, frequencies: Floats, inbreeding: float) -> Kinds:
+    """`types` numbers the chromosomes' types from 0. `frequencies` is [ancestry, chromosome].
+
+    With `haplotypes`, kinds that have one genotype each list it, and need no members.
+    """
     count, examples = int(types.max()) + 1, np.unique(types, return_index=True)[1]
     if most_kinds(count, len(shares)) > MOST_CELLS:
         raise InputError(TOO_MANY_CELLS)
@@ -39,11 +42,11 @@ def pair_types(haplotypes: Bytes, types: Ints, shares: Floats, frequencies: Floa
     for ancestry, (share, own) in enumerate(zip(shares, frequencies, strict=True)):
         f, pool = np.bincount(types, own), ancestry * count + np.arange(count)
         chances += [share * (1 - inbreeding) * f[a] * f[b] * np.where(a == b, 1, 2), share * inbreeding * f]
-        pairs += [np.c_[pool[a], pool[b]], np.c_[pool, np.full(count, _COPY)]]
+        pairs += [np.c_[pool[a], pool[b]], np.c_[pool, np.full(count, COPY)]]
     chance = np.concatenate(chances)
     chance, pools = chance[chance > 0], np.concatenate(pairs)[chance > 0]
-    chromosomes = examples[np.where(pools == _COPY, pools[:, :1], pools) % count]
-    if count == len(types):
+    chromosomes = examples[np.where(pools == COPY, pools[:, :1], pools) % count]
+    if haplotypes is not None and count == len(types):
         return Kinds(chance, pools[:, 0] // count, chromosomes, np.ascontiguousarray(haplotypes[chromosomes].T))
 
     order, sizes = np.argsort(types, kind="stable"), np.bincount(types)
@@ -51,19 +54,20 @@ def pair_types(haplotypes: Bytes, types: Ints, shares: Floats, frequencies: Floa
     tables = [random.alias_table(part if part.any() else np.ones(len(part))) for part in parts]
     keep, alias = (np.concatenate(column) for column in zip(*tables, strict=True))
     starts = np.r_[0, np.tile(sizes, len(shares)).cumsum()]
-    members = Members(starts, np.tile(order, len(shares)), keep, alias, pools, np.ascontiguousarray(haplotypes.T))
+    within = np.concatenate([part / (part.sum() or 1.0) for part in parts])
+    members = Members(starts, np.tile(order, len(shares)), keep, alias, pools, within)
     return Kinds(chance, pools[:, 0] // count, chromosomes, members=members)
 
 
 @leaf
-def _draw_chromosomes(state: Words, members: Members, kind: Ints, chromosomes: Ints, u: Floats, picks: Words) -> None:
+def _draw_chromosomes(state: Words, members: Members, kind: Ints, chromosomes: Pairs, u: Floats, picks: Words) -> None:
     """Only a pool of several takes a random number. Those are listed first, since a branch would be a coin toss."""
     starts, one = members.starts, np.uint64(1)
     for side in range(2):
         own, needed = chromosomes[side], np.uint64(0)
         for i in range(len(kind)):
             pool = members.pools[np.uint64(kind[i]), side]
-            if pool == _COPY:
+            if pool == COPY:
                 own[i] = chromosomes[0, i]
                 continue
             begin = starts[np.uint64(pool)]
@@ -77,17 +81,17 @@ def _draw_chromosomes(state: Words, members: Members, kind: Ints, chromosomes: I
 
 
 @kernel
-def draw_members(key: int, first: int, members: Members, kind: Ints, phased: bool, alleles: Bytes) -> None:
-    n = kind.shape[1]
-    state, u, picks = np.empty(4, np.uint64), np.empty(n), np.empty(n, np.uint64)
-    chromosomes = np.empty((2, n), np.int64)
+def _draw_members(key: int, first: int, members: Members, kind: Ints, chromosomes: Pairs) -> None:
+    state, u, picks = np.empty(4, np.uint64), np.empty(kind.shape[1]), np.empty(kind.shape[1], np.uint64)
     for r in range(len(kind)):
         random.seed(state, key, first + r)
-        _draw_chromosomes(state, members, kind[r], chromosomes, u, picks)
-        for locus in range(len(members.by_locus)):
-            known, one, other = members.by_locus[locus], alleles[r, locus, 0], alleles[r, locus, 1]
-            for i in range(n):
-                one[i], other[i] = known[np.uint64(chromosomes[0, i])], known[np.uint64(chromosomes[1, i])]
-            if not phased:
-                for i in range(n):
-                    one[i], other[i] = min(one[i], other[i]), max(one[i], other[i])
+        _draw_chromosomes(state, members, kind[r], chromosomes[r], u, picks)
+
+
+def draw_chromosomes(key: int, first: int, kinds: Kinds, kind: Ints) -> Pairs:
+    """Of people of these kinds."""
+    if kinds.members is None:
+        return np.ascontiguousarray(kinds.chromosomes[kind].transpose(0, 2, 1), np.int32)
+    chromosomes = np.empty((len(kind), 2, kind.shape[1]), np.int32)
+    _draw_members(key, first, kinds.members, np.ascontiguousarray(kind), chromosomes)
+    return chromosomes

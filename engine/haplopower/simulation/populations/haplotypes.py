@@ -15,13 +15,17 @@ from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.settings import shown
 from haplopower.simulation.populations.base import Ancestries, Kinds, Population, null_names, with_frequencies
 from haplopower.simulation.populations.chromosomes import Chromosomes, Haplotype
-from haplopower.simulation.populations.diplotypes import draw_members, most_kinds, pair_types
+from haplopower.simulation.populations.diplotypes import draw_chromosomes, most_kinds, pair_types
 from haplopower.simulation.populations.keys import SOURCES, HaplotypeKeys
 from haplopower.simulation.populations.panel import Panel, by_label, from_panel
+from haplopower.simulation.populations.reading import Reader, fill_alleles
+from haplopower.simulation.populations.scarcity import too_scarce
 from haplopower.simulation.populations.tables import from_ld, from_tables
+from haplopower.simulation.populations.tags import choose_tags
 
 _FEW = 16  # with so few chromosomes each is its own type, which saves two draws a person
 _MOST_REGIONS_SHOWN, _MOST_HAPLOTYPES_SHOWN = 20, 32
+_LONGEST_SHOWN = 200  # SNPs in a haplotype
 
 
 def _second_subpopulation(table: Chromosomes, given: dict[str, float]) -> Floats:
@@ -90,16 +94,22 @@ class Haplotypes(Population):
             columns = {f"ancestry_{label}": k for k, label in enumerate(self.labels) if k != largest}
         self.ancestries = Ancestries(own, columns, largest)
 
+    def _types(self, features: Sequence[Flags]) -> Ints:
+        types = np.zeros(len(self.frequencies), np.int64)
+        for feature in features:
+            types = np.unique(2 * types + feature, return_inverse=True)[1]
+        return types
+
     def _paired(self, types: Ints) -> Kinds:
         return pair_types(self.table.haplotypes, types, self.shares, self.by_ancestry, self.keys.inbreeding)
 
     def kinds(self, features: Sequence[Flags]) -> Kinds:
-        types = np.arange(len(self.frequencies))
-        if len(types) > _FEW:
-            types = np.zeros_like(types)
-            for feature in features:
-                types = np.unique(2 * types + feature, return_inverse=True)[1]
-        return self._paired(types)
+        count = len(self.frequencies)
+        return self._paired(self._types(features) if count > _FEW else np.arange(count))
+
+    def pooled_kinds(self, features: Sequence[Flags]) -> Kinds:
+        """As few kinds as `features` allow, and always with their members."""
+        return pair_types(None, self._types(features), self.shares, self.by_ancestry, self.keys.inbreeding)
 
     def genotypes(self, most: int) -> Kinds | None:
         if most_kinds(len(self.frequencies), len(self.shares)) > most:
@@ -109,7 +119,14 @@ class Haplotypes(Population):
     def draw(
         self, key: int, first: int, kinds: Kinds, kind: Ints, hidden: Floats, phased: bool, alleles: Bytes
     ) -> None:
-        draw_members(key, first, kinds.members, kind, phased, alleles)
+        chromosomes = draw_chromosomes(key, first, kinds, kind)
+        fill_alleles(self.table.by_locus, np.arange(alleles.shape[1]), chromosomes, phased, alleles)
+
+    def reader(self, typed: Flags, spoilt: float) -> Reader:
+        return Reader(self.table, self.regions, typed, spoilt)
+
+    def tags(self, least_r2: float, among: Flags) -> Flags:
+        return choose_tags(self.table, self.shares, self.by_ancestry, least_r2, among)
 
     def carriers(self, haplotype: str) -> tuple[str, Flags]:
         found = self.table.find(haplotype)
@@ -143,8 +160,10 @@ class Haplotypes(Population):
     def values(self) -> dict[str, float]:
         return self.table.ld_values if len(self.shares) == 1 else {}
 
-    def implications(self) -> dict[str, Any]:
+    def haplotype_implications(self) -> dict[str, Any]:
         table, facts = self.table, dict[str, Any]()
+        if max(len(region.loci) for region in self.regions) > _LONGEST_SHOWN:
+            return facts
         for number, region in enumerate(self.regions[:_MOST_REGIONS_SHOWN]):
             prefix = f"{region.name}_" if len(self.regions) > 1 else ""
             facts[f"{prefix}haplotype_count"] = len(table.by_region[number][0])
@@ -157,11 +176,19 @@ class Haplotypes(Population):
             for label, frequencies in zip(self.labels, self.by_ancestry, strict=True):
                 own = table.commonest(0, _MOST_HAPLOTYPES_SHOWN, frequencies)
                 facts[f"frequencies_in_{label}"] = {name: frequency for name, frequency in own.items() if frequency}
-            if self.ancestries.differ_in_risk:
-                facts["effects_by_ancestry"] = dict(zip(self.labels, self.ancestries.effects.tolist(), strict=True))
+        return facts
+
+    def implications(self) -> dict[str, Any]:
+        facts = {}
+        if self.ancestries.differ_in_risk and not self.keys.subpopulation_frequencies:
+            facts["effects_by_ancestry"] = dict(zip(self.labels, self.ancestries.effects.tolist(), strict=True))
         return facts | (self.panel.implications() if self.panel else {})
 
-    def cautions(self) -> list[str]:
+    def cautions(self, people: int) -> list[str]:
+        scarce = too_scarce(self.panel.minor_copies, self.panel.size, people, "SNP") if self.panel else []
+        return [*self._unadjusted(), *scarce]
+
+    def _unadjusted(self) -> list[str]:
         if len(self.labels) == 1 or self.keys.adjust_for_ancestry:
             return []
         groups = "two subpopulations" if self.keys.subpopulation_frequencies else listing(self.labels, 6)
@@ -188,7 +215,7 @@ class Haplotypes(Population):
     def unstated(cls, keys: Mapping[str, Any]) -> dict[str, Any]:
         defaults: dict[str, Any] = {}
         if any(map(is_range, _entries(keys))):
-            defaults["min_allele_frequency"] = COMMON
+            defaults["min_allele_frequency"] = 0 if "max_allele_frequency" in keys else COMMON
         if "ancestry_file" in keys or "subpopulation_frequencies" in keys:
             defaults["adjust_for_ancestry"] = False
         return defaults

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from haplopower.errors import InputError
 from haplopower.files.labels import folded_label
-from haplopower.files.panel import MOST_SNPS
+from haplopower.files.panel import COMMON, MOST_SNPS
 from haplopower.files.ranges import is_range
 from haplopower.settings import Name, OneOrMore, Proportion
 from haplopower.simulation.keys import Amount, Keys, Ratio, Share, population_key, sample_key, trait_key
@@ -84,6 +84,14 @@ class HaplotypeKeys(Keys):
         ge=0,
         le=0.5,
     )
+    max_allele_frequency: float | None = population_key(
+        None,
+        "of the SNPs that a range takes; min_allele_frequency is then 0 by default",
+        "at most {}",
+        joins="and",
+        gt=0,
+        le=0.5,
+    )
     ancestry_file: str | None = population_key(
         None, "a table with the ancestry of each of the panel's people", "ancestries as labelled in {}", is_path=True
     )
@@ -128,6 +136,13 @@ class HaplotypeKeys(Keys):
         text=lambda value: "ancestry as a covariate" if value else "no adjustment for ancestry",
     )
 
+    @property
+    def frequency_range(self) -> tuple[float, float]:
+        """The least and the most minor allele frequency of the SNPs that a range takes."""
+        usual = COMMON if self.max_allele_frequency is None else 0.0
+        least = usual if self.min_allele_frequency is None else self.min_allele_frequency
+        return least, self.max_allele_frequency or 0.5
+
     def check(self) -> None:
         self.exactly_one(*SOURCES)
         self.at_most_one("ancestry_file", "subpopulation_frequencies")
@@ -145,7 +160,11 @@ class HaplotypeKeys(Keys):
                 ["ancestry_file"], "labels the people of a panel, and there is none. Use subpopulation_frequencies."
             )
         if not any(is_range(entry) for region in self.snps or () for entry in region):
-            self.refuse(["min_allele_frequency"], "only picks among the SNPs of a range, and snps has none; remove it.")
+            limits = ["min_allele_frequency", "max_allele_frequency"]
+            self.refuse(limits, "only picks among the SNPs of a range, and snps has none; remove it.")
+        least, most = self.frequency_range
+        if least > most:
+            raise InputError(f"min_allele_frequency = {least:g} is above max_allele_frequency = {most:g}; lower it.")
         if self.ancestry_file is None:
             of_labels = ["ancestry_column", "ancestry_shares", "ancestry_odds_ratios", "ancestry_effects"]
             self.refuse(of_labels, "needs a panel and its ancestry_file, which says who is of which ancestry.")

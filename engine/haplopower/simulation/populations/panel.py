@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from os.path import expanduser
 from pathlib import Path
 from typing import Any
@@ -11,15 +11,16 @@ from typing import Any
 import numpy as np
 
 from haplopower.errors import InputError, listing, located, suggestion
+from haplopower.files import panel as files
 from haplopower.files.labels import folded_label, read_labels
-from haplopower.files.panel import COMMON, read_ids, read_panel
 from haplopower.files.sheet import require_file
 from haplopower.files.vcf import open_vcf
 from haplopower.genetics.data import Region
-from haplopower.numerics.arrays import Flags, Floats
+from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.settings import shown
 from haplopower.simulation.populations.chromosomes import MOST_PHASED, Chromosomes, distinct_rows
 from haplopower.simulation.populations.keys import HaplotypeKeys
+from haplopower.simulation.populations.scarcity import is_scarce
 from haplopower.simulation.populations.tables import sum_to_one
 
 _MOST_ANCESTRIES = 50
@@ -37,16 +38,29 @@ class Panel:
     def seen(self, carriers: Flags) -> int:
         return int(self.counts[:, carriers].sum())
 
+    @property
+    def size(self) -> int:
+        """Its chromosomes."""
+        return int(self.counts.sum())
+
+    @cached_property
+    def minor_copies(self) -> Ints:
+        """At each locus, how many of its chromosomes lack the commonest allele."""
+        by_allele = self.chromosomes.allele_frequencies(self.counts.sum(axis=0))
+        return np.array([own.sum() - own.max() for own in by_allele], np.int64)
+
     def implications(self) -> dict[str, Any]:
         table, snps = self.chromosomes, {}
         loci = [locus for region in table.regions for locus in region.loci][:MOST_PHASED]
         for locus, place, own in zip(loci, table.places, table.allele_frequencies(table.frequencies), strict=False):
             shares = ", ".join(f"{allele}: {share:.3g}" for allele, share in zip(locus.alleles, own, strict=True))
             snps[locus.name] = f"{place} {shares}"
-        note = f"{int(self.counts.sum()):,} chromosomes"
+        note = f"{self.size:,} chromosomes"
         if self.left_out:
             note += f"; {self.left_out} more have missing calls and are left out"
         facts: dict[str, Any] = {"snp_count": len(table.places), "panel_snps": snps, "panel_note": note}
+        if scarce := int(np.count_nonzero(is_scarce(self.minor_copies))):
+            facts["snps_seen_once_or_twice"] = scarce
         if self.labels:
             totals = self.counts.sum(axis=1).astype(int).tolist()
             facts |= {
@@ -102,8 +116,8 @@ def from_panel(keys: HaplotypeKeys, folder: Path) -> Panel:
     path, people = folder / expanduser(keys.panel or ""), keys.panel_samples or []
     if isinstance(people, str):
         with located(f"panel_samples = {shown(people)}"):
-            people = read_ids(folder / expanduser(people))
-    labels, shares = dict[str, str](), {_EVERYONE: 1.0}
+            people = files.read_ids(folder / expanduser(people))
+    labels, shares, weights = dict[str, str](), {_EVERYONE: 1.0}, None
     if keys.ancestry_file is not None:
         with located(f"ancestry_file = {shown(keys.ancestry_file)}"):
             labels = read_labels(folder / expanduser(keys.ancestry_file), keys.ancestry_column)
@@ -112,14 +126,25 @@ def from_panel(keys: HaplotypeKeys, folder: Path) -> Panel:
             people = people or _samples(path, path.stat().st_mtime_ns)
         shares = _mixed(keys, labels, people)
         people = [person for person in people if labels.get(person) in shares]
+        sizes = Counter(labels[person] for person in set(people))
+        weights = {person: shares[labels[person]] / sizes[labels[person]] for person in people}
     with located(f"panel = {shown(keys.panel)}"):
-        least = COMMON if keys.min_allele_frequency is None else keys.min_allele_frequency
-        read = read_panel(path, keys.snps or [], least, people)
-        complete = (read.haplotypes >= 0).all(axis=1)
-        owners = np.array([labels.get(person, _EVERYONE) for person in read.people])[complete]
-        for label in (label for label in shares if label not in owners):
-            whose = f" of {label}" if labels else ""
-            raise InputError(f"no chromosome{whose} is called at all of snps. Leave out the SNPs with missing calls.")
+        least, most = keys.frequency_range
+        read = files.read_panel(path, keys.snps or [], least, people, most, weights)
+        owners = tuple(labels.get(person, _EVERYONE) for person in read.people)
+        return _grouped(read, owners, tuple(shares.items()), tuple(sorted(set(labels.values()))))
+
+
+@lru_cache(maxsize=16)
+def _grouped(
+    read: files.Panel, groups: tuple[str, ...], mixture: tuple[tuple[str, float], ...], labels: tuple[str, ...]
+) -> Panel:
+    """`groups` has the label of each chromosome that was read. Scenarios share the result, which may be large."""
+    complete, shares = read.haplotypes.min(axis=1) >= 0, dict(mixture)
+    owners = np.array(groups)[complete]
+    for label in (label for label in shares if label not in owners):
+        whose = f" of {label}" if labels else ""
+        raise InputError(f"no chromosome{whose} is called at all of snps. Leave out the SNPs with missing calls.")
     haplotypes, numbers = distinct_rows(read.haplotypes[complete])
     counts = np.array([np.bincount(numbers[owners == label], minlength=len(haplotypes)) for label in shares], float)
     frequencies = np.array(list(shares.values())) @ (counts / counts.sum(axis=1, keepdims=True))
@@ -127,7 +152,7 @@ def from_panel(keys: HaplotypeKeys, folder: Path) -> Panel:
 
     # What the files hold stands for their paths, and for the keys that choose within them.
     spelling: dict[str, Any] = dict.fromkeys(
-        ("panel_samples", "min_allele_frequency", "ancestry_file", "ancestry_column")
+        ("panel_samples", "min_allele_frequency", "max_allele_frequency", "ancestry_file", "ancestry_column")
     )
     spelling |= {
         "panel": hashlib.sha256(haplotypes.tobytes() + counts.tobytes()).hexdigest(),
@@ -135,4 +160,4 @@ def from_panel(keys: HaplotypeKeys, folder: Path) -> Panel:
         "ancestry_shares": shares if labels else None,
     }
     chromosomes = Chromosomes(regions, haplotypes, frequencies, spelling, len(regions) == 1, read.places)
-    return Panel(chromosomes, shares, sorted(set(labels.values())), counts, int((~complete).sum()))
+    return Panel(chromosomes, shares, list(labels), counts, int((~complete).sum()))

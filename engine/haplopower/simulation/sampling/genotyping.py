@@ -1,22 +1,24 @@
 """What the methods get of the genotypes: phased or not, and with untyped SNPs, wrong alleles and missing calls."""
 
-import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
-from haplopower.errors import InputError, located, suggestion
+from haplopower.errors import InputError, listing, located, suggestion
 from haplopower.files.names import Site, name_snps
-from haplopower.genetics.data import MISSING, Batch, Layout, Region
+from haplopower.genetics.carriers import Carriers
+from haplopower.genetics.data import Batch, Layout, Region
 from haplopower.genetics.outcomes import Causes, Truth
-from haplopower.numerics import random
-from haplopower.numerics.arrays import Bytes, Ints, Words
-from haplopower.numerics.jit import inline, kernel
+from haplopower.numerics.arrays import Flags
 from haplopower.settings import Name
 from haplopower.simulation.keys import Keys, Part, sample_key
 from haplopower.simulation.populations.base import Population
+from haplopower.simulation.sampling.miscalls import INDICATOR, Rates, spoil_alleles, spoil_carriers
 
-_INDICATOR = 0  # in place of the number of alleles, for a 0/1 column that is no genotype
+_MOST_TAGS_NAMED = 100
 
 
 class GenotypingKeys(Keys):
@@ -33,16 +35,26 @@ class GenotypingKeys(Keys):
     untyped_snps: list[Name] = sample_key(
         [], "SNPs that the methods do not see, by name or by number from 1", "the SNPs {} left untyped"
     )
+    tag_r2: float | None = sample_key(
+        None,
+        "only tag SNPs are typed, and every other SNP has at least this r² with one",
+        "{tag_count}tag SNPs typed at an r² of {}{with_a_tag}",
+        ge=0.1,
+        le=1,
+    )
 
 
-def _named(snp: str, names: list[str]) -> str:
-    """By its name, or else by its number from 1."""
-    number = name_snps([Site(name) for name in names]).find(snp, "the population")
-    if number is None and snp.isdecimal() and 1 <= int(snp) <= len(names):
-        number = int(snp) - 1
-    if number is None:
-        raise InputError(f"untyped_snps has {snp}, which is not a SNP here. {suggestion(snp, names)}")
-    return names[number]
+def _without(untyped: Sequence[str], names: list[str]) -> Flags:
+    """Each is given by its name, or else by its number from 1."""
+    typed, snps = np.ones(len(names), bool), name_snps([Site(name) for name in names] if untyped else [])
+    for snp in untyped:
+        number = snps.find(snp, "the population")
+        if number is None and snp.isdecimal() and 1 <= int(snp) <= len(names):
+            number = int(snp) - 1
+        if number is None:
+            raise InputError(f"untyped_snps has {snp}, which is not a SNP here. {suggestion(snp, names)}")
+        typed[number] = False
+    return typed
 
 
 class Genotyping(Part):
@@ -55,10 +67,30 @@ class Genotyping(Part):
         if keys.phased:
             with located("phased = true"):
                 population.require_phase()
-        names = [locus.name for region in population.regions for locus in region.loci]
-        self.untyped = {_named(snp, names) for snp in keys.untyped_snps}
-        self.keys = keys.changed(untyped_snps=sorted(self.untyped))
-        self.typed = np.array([name not in self.untyped for name in names])
+        loci = [locus for region in population.regions for locus in region.loci]
+        self.typed, self.by_tags = _without(keys.untyped_snps, [locus.name for locus in loci]), keys.tag_r2 is not None
+        if keys.tag_r2 is not None:
+            with located(f"tag_r2 = {keys.tag_r2:g}"):
+                self.typed = population.tags(keys.tag_r2, self.typed)
+        self.untyped = {locus.name for locus in compress(loci, ~self.typed)}
+        self.keys = keys.changed(untyped_snps=sorted(self.untyped), tag_r2=None)
+        self.loci = list(compress(loci, self.typed))
+        counts = [INDICATOR if locus.written == "indicator" else len(locus.alleles) for locus in self.loci]
+        self.rates = Rates(keys.genotyping_error, keys.missing_rate, np.array(counts, np.int64))
+
+    def implications(self) -> dict[str, Any]:
+        if not self.by_tags:
+            return {}
+        names = listing((locus.name for locus in self.loci), _MOST_TAGS_NAMED)
+        return {"tag_count": len(self.loci), "tag_snps": names}
+
+    @classmethod
+    def asides(cls, scenarios: Sequence[Mapping[str, Any]], facts: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+        counts = [own["tag_count"] for own in facts if "tag_count" in own]
+        if not counts:
+            return {}
+        span = " to ".join(dict.fromkeys(f"{count:,}" for count in (min(counts), max(counts))))
+        return {"tag_count": f"only {span} ", "with_a_tag": " (every other SNP had at least that with a tag)"}
 
     def _typed_region(self, region: Region) -> Region:
         loci = tuple(locus for locus in region.loci if locus.name not in self.untyped)
@@ -100,42 +132,14 @@ class Genotyping(Part):
 
     def observed(self, key: int, first: int, batch: Batch, layout: Layout) -> Batch:
         """`layout` is that which this part gave."""
-        alleles = np.ascontiguousarray(batch.alleles[:, self.typed]) if self.untyped else batch.alleles
+        if isinstance(batch.calls, Carriers):  # which a reader gave, of the typed loci and in the right phase
+            calls = spoil_carriers(key, first, self.rates, layout, batch.calls) if self.rates.share else batch.calls
+            return replace(batch, layout=layout, calls=calls)
+        alleles = batch.calls
+        if alleles.shape[1] > len(self.loci):
+            alleles = np.ascontiguousarray(alleles[:, self.typed])
         if batch.layout.phased and not layout.phased:
             alleles = np.stack([alleles.min(axis=2), alleles.max(axis=2)], axis=2)
-        if self.keys.genotyping_error or self.keys.missing_rate:
-            counts = np.array([_INDICATOR if x.written == "indicator" else len(x.alleles) for x in layout.loci])
-            _corrupt(key, first, counts, layout.phased, self.keys.genotyping_error, self.keys.missing_rate, alleles)
+        if self.rates.share:
+            spoil_alleles(key, first, self.rates, layout.phased, alleles)
         return replace(batch, layout=layout, calls=alleles)
-
-
-@inline
-def _gap(state: Words, rate: float) -> int:
-    """The trials up to and including the next event, so that the cost goes by events."""
-    return 1 + int(min(1e15, math.log1p(-random.uniform(state)) / math.log1p(-rate))) if rate else 10**15
-
-
-@kernel
-def _corrupt(
-    key: int, first: int, allele_counts: Ints, phased: bool, error: float, missing: float, alleles: Bytes
-) -> None:
-    """Of an indicator, only the one value is misread."""
-    state, n = np.empty(4, np.uint64), alleles.shape[3]
-    for r in range(len(alleles)):
-        random.seed(state, key, first + r)
-        for locus, count in enumerate(allele_counts):
-            calls, slot = alleles[r, locus], _gap(state, error) - 1
-            while slot < 2 * n:
-                side, i = slot // n, slot % n
-                if count != _INDICATOR:
-                    calls[side, i] = (calls[side, i] + 1 + random.below(state, count - 1)) % count
-                elif side:
-                    calls[1, i] = 1 - calls[1, i]
-                slot += _gap(state, error)
-            if error and not phased:
-                for i in range(n):
-                    calls[0, i], calls[1, i] = min(calls[0, i], calls[1, i]), max(calls[0, i], calls[1, i])
-            i = _gap(state, missing) - 1
-            while i < n:
-                calls[0, i] = calls[1, i] = MISSING
-                i += _gap(state, missing)

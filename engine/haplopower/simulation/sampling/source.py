@@ -11,7 +11,9 @@ from haplopower.numerics import lanes, random
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.numerics.jit import kernel
 from haplopower.simulation.outcomes.base import Status
-from haplopower.simulation.populations.base import Population
+from haplopower.simulation.populations.base import Pairs, Population
+from haplopower.simulation.populations.diplotypes import draw_chromosomes
+from haplopower.simulation.populations.reading import Reader
 from haplopower.simulation.predictor import Predictor
 from haplopower.simulation.streams import add_normals, pick, stage, uniforms
 
@@ -35,6 +37,11 @@ def _own_memory(cells: Ints) -> Ints:
     return cells if cells.flags.writeable else cells.copy(order="C")
 
 
+def _swapped(key: int, first: int, cells: Ints) -> Flags:
+    """Whose chromosomes change sides. Otherwise a kind's first would always be of its first type."""
+    return uniforms(stage(key, "sides"), first, cells.shape) < 0.5
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
     """The batches that it gives hold each person's predictor in place of the trait."""
@@ -42,6 +49,7 @@ class Source:
     layout: Layout
     population: Population
     predictor: Predictor
+    reader: Reader | None = None  # with one, its batches have only the typed loci, and may list their carriers
 
     @cached_property
     def _at_random(self) -> Picker:
@@ -56,17 +64,38 @@ class Source:
     def resized(self, people: int) -> "Source":
         return replace(self, layout=replace(self.layout, people=people))
 
+    def cells_at_random(self, key: int, first: int, count: int) -> Ints:
+        return self._at_random.cells(key, first, np.zeros((count, self.layout.people), bool))
+
+    def _kind(self, cells: Ints) -> Ints:
+        table = self.predictor.cells
+        return _own_memory(cells if len(table.kind) == len(table.kinds.share) else table.kind[cells])
+
+    def chromosomes(self, key: int, first: int, cells: Ints) -> Pairs:
+        """In a population that has a reader."""
+        return draw_chromosomes(stage(key, "genotypes"), first, self.predictor.cells.kinds, self._kind(cells))
+
     def at_random(self, key: int, first: int, count: int) -> Batch:
-        cells = self._at_random.cells(key, first, np.zeros((count, self.layout.people), bool))
-        batch, hidden = self._with_normals(key, first, cells)
-        return self._completed(key, first, cells, batch, hidden)
+        return self.people(key, first, self.cells_at_random(key, first, count))
 
     def given_status(self, key: int, first: int, cells: Ints, outcome: Status, affected: Flags) -> Batch:
-        """`cells` were drawn given the status. Of the normals, it changes only the component along their effects."""
+        """`cells` were drawn given the status."""
+        normal_part = None
+        if self.predictor.spreads.any():
+            normal_part = outcome.normal_part(stage(key, "status"), first, self.predictor, _own_memory(cells), affected)
+        return self.people(key, first, cells, normal_part)
+
+    def people(
+        self, key: int, first: int, cells: Ints, normal_part: Floats | None = None, chromosomes: Pairs | None = None
+    ) -> Batch:
+        """Of these cells, with whatever else has been drawn for them.
+
+        `normal_part` is what the normals must add to each one's predictor. It changes only their component along their
+        effects.
+        """
         predictor, (batch, hidden) = self.predictor, self._with_normals(key, first, cells)
-        if predictor.spreads.any():
-            wanted = outcome.normal_part(stage(key, "status"), first, predictor, _own_memory(cells), affected)
-            wanted += predictor.offsets[cells]
+        if normal_part is not None:
+            wanted = normal_part + predictor.offsets[cells]
             variances = np.where(predictor.spreads > 0, predictor.spreads**2, np.inf)
             steps = (wanted - batch.trait) / variances[cells]
             for column, effect in zip(predictor.cells.normal, predictor.effects, strict=True):
@@ -76,14 +105,23 @@ class Source:
             if predictor.tilted is not None and predictor.tilts is not None:
                 batch.covariates[:, predictor.cells.normal[predictor.tilted]] += predictor.tilts[cells] * steps
             batch.trait[:] = wanted
-        return self._completed(key, first, cells, batch, hidden)
+        self._add_given(cells, batch)
+        if self.reader is None:
+            self._fill_alleles(key, first, cells, hidden, batch.alleles)
+            return batch
+        if chromosomes is None:
+            chromosomes = self.chromosomes(key, first, cells)
+        if self.layout.phased:
+            chromosomes = np.where(_swapped(key, first, cells)[:, None], chromosomes[:, ::-1], chromosomes)
+        calls = self.reader.read(np.ascontiguousarray(chromosomes), self.layout.phased)
+        return replace(batch, layout=replace(self.layout, regions=self.reader.regions), calls=calls)
 
     def _empty(self, count: int) -> tuple[Batch, Floats]:
         """A batch and its hidden normals. In several blocks, malloc would give their pages back after each batch."""
         people, covariates, hidden = self.layout.people, len(self.layout.covariates), len(self.predictor.hidden)
         block = np.empty((count * (1 + covariates + hidden), people))
         trait, known, unknown = np.split(block, [count, count * (1 + covariates)])
-        alleles = np.empty((count, len(self.layout.loci), 2, people), np.int8)
+        alleles = np.empty((count, 0 if self.reader else len(self.layout.loci), 2, people), np.int8)
         batch = Batch(self.layout, alleles, trait, known.reshape(count, covariates, people))
         return batch, unknown.reshape(count, hidden, people)
 
@@ -103,24 +141,23 @@ class Source:
             batch.trait[:] += predictor.tilts[cells] * batch.covariates[:, normal[predictor.tilted]]
         return batch, hidden
 
-    def _completed(self, key: int, first: int, cells: Ints, batch: Batch, hidden: Floats) -> Batch:
-        """With the genotypes, and what the cells say of the covariates."""
+    def _add_given(self, cells: Ints, batch: Batch) -> None:
+        """What the cells say of the covariates."""
         table = self.predictor.cells
         for column, values in table.given.items():
             if column in table.normal:
                 batch.covariates[:, column] += values[cells]
             else:
                 batch.covariates[:, column] = values[cells]
-        kind = cells if len(table.kind) == len(table.kinds.share) else table.kind[cells]
+
+    def _fill_alleles(self, key: int, first: int, cells: Ints, hidden: Floats, alleles: Bytes) -> None:
+        kinds, kind = self.predictor.cells.kinds, self._kind(cells)
         if self._genotypes is None:
-            own = (table.kinds, kind, hidden, self.layout.phased, batch.alleles)
-            self.population.draw(stage(key, "genotypes"), first, *own)
+            self.population.draw(stage(key, "genotypes"), first, kinds, kind, hidden, self.layout.phased, alleles)
         else:
-            _look_up(self._genotypes, _own_memory(kind), batch.alleles)
-        if self.layout.phased:  # or a kind's first chromosome would always be of its first type
-            swapped = uniforms(stage(key, "sides"), first, cells.shape) < 0.5
-            batch.alleles[:] = np.where(swapped[:, None, None], batch.alleles[:, :, ::-1], batch.alleles)
-        return batch
+            _look_up(self._genotypes, kind, alleles)
+        if self.layout.phased:
+            alleles[:] = np.where(_swapped(key, first, cells)[:, None, None], alleles[:, :, ::-1], alleles)
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""The effect of causal variants, which may be drawn anew for each replicate."""
