@@ -154,6 +154,14 @@ MODELS = {
     "groups of haplotypes": Model(ON_TABLE, _GROUPS, _confounded, _groups, probit=True),
     **{f"own, {name}": _own(name) for name in FUNCTIONS},
     "own, on chains": _own("drawn", _chains(3, 2)[0] | _COUNTS, _chains(3, 2)[1]),
+    "variants": Model(
+        ON_TABLE,
+        {"model": "variants", "causal_share": 1, "additive": 0.8, "gene_action": "dominant"}
+        | {"effect_by_frequency": "log10"},
+        _confounded,
+        # The minor alleles are G, at a frequency of 0.405, and C, at 0.425.
+        lambda rng, own: -1.6 * (own.genotypes != [0, 2]) @ np.log10([0.405, 0.425]),
+    ),
 }
 
 

@@ -16,7 +16,17 @@ from haplopower.methods.each_region import over_regions
 from haplopower.methods.plugin import load_plugins
 from haplopower.methods.registry import METHODS, method_class
 from haplopower.numerics.random import stream_key
-from support import FIVE_SNPS, THREE_SNPS, btn_study, simulator_of, write_ancestries
+from support import (
+    ANCESTRIES,
+    FIVE_SNPS,
+    GENE,
+    RARE,
+    THREE_SNPS,
+    btn_study,
+    simulator_of,
+    variants_study,
+    write_ancestries,
+)
 
 PINNED = Path(__file__).with_name("pinned.json")
 _PEOPLE = 150
@@ -82,6 +92,8 @@ def _drawn(study):
     if "rule" in study["trait"] and "haplotypes" in study["population"]:
         fits.targets["rule"]["choice"] = np.array(["0{GT}", "0{GT} * 0{AC}^C"])
     found |= {" ".join(key): own.tolist() for key, own in simulator.score(fits, 1, 3).items()}
+    if drawn := simulator.effect.drawn(1, 3, 2):
+        found |= {" ".join(key): own.tolist() for key, own in drawn.scores.items()}
     revisions = {name: own for name, own in simulator.revisions.items() if isinstance(own, int)}
     return revisions, found | {f"true {name}": [value] for name, value in simulator.truth.values.items()}
 
@@ -120,6 +132,21 @@ def cases():
             relative_risk=[1.5, 2],
         ),
         "variance explained": btn_study(n=50, outcome="continuous", additive=None, variance_explained=0.1),
+        "rare variants": variants_study(
+            RARE | ANCESTRIES,
+            {"cases": 60, "controls": 90, "missing_rate": 0.01, "genotyping_error": 0.002},
+            effect_by_frequency="log10",
+            protective_share=0.3,
+            covariate_effects=[0.5],
+        ),
+        "tagged variants": variants_study(
+            GENE,
+            {"n": 50, "tag_r2": 0.8},
+            outcome="continuous",
+            prevalence=None,
+            odds_ratio=None,
+            variance_explained=0.1,
+        ),
     }
     shapes = ["normal", "lognormal", "t", naive.LISTED]
     for number, (name, model) in enumerate(naive.MODELS.items()):

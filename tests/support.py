@@ -19,6 +19,9 @@ from haplopower.study.plan import plan_study
 
 REFERENCE = Path(__file__).parent / "reference"
 PANEL = BUNDLED / "data" / "1000g_chr20_200snps.vcf.gz"
+GENE = {"panel": str(BUNDLED / "data" / "simulated_gene.vcf.gz"), "snps": "1:1-4000"}
+ANCESTRIES = {"ancestry_file": str(BUNDLED / "data" / "simulated_gene_samples.tsv")}
+RARE = GENE | {"max_allele_frequency": 0.03}
 TWO_SNPS = {"allele_frequencies": [0.7, 0.7], "ld": {"D12": 0.02}}
 THREE_SNPS = {"allele_frequencies": [0.7] * 3, "ld": {"D12": 0.04, "D13": 0.025, "D23": 0.025, "D123": 0.02}}
 FIVE_SNPS = {"panel": str(PANEL), "snps": ["rs6118654", "rs879012", "rs13041030", "rs35894546", "rs35322361"]}
@@ -73,6 +76,12 @@ def btn_study(population=TWO_SNPS, n=200, methods=({"name": "btn"},), **trait):
     paper = {"model": "btn", "risk_haplotype": "11", "intercept": 0.5, "additive": 1.0, "covariate_effects": [1.5]}
     sample = n if isinstance(n, dict) else {"n": n}
     return {"population": population, "trait": paper | trait, "sample": sample, "method": list(methods)}
+
+
+def variants_study(population=RARE, n=200, methods=({"name": "single_snp"},), **trait):
+    """As `btn_study`, with a fifth of the variants causal."""
+    usual = {"model": "variants", "causal_share": 0.2, "odds_ratio": 2.0, "prevalence": 0.1}
+    return btn_study(population, n, methods) | {"trait": usual | trait}
 
 
 def simulator_of(study, plugins=()):

@@ -18,7 +18,7 @@ from haplopower import InputError
 from haplopower.methods.registry import METHODS, method_class
 from haplopower.numerics import jit
 from haplopower.simulation.registry import MODELS
-from support import FIVE_SNPS, THREE_SNPS, run
+from support import ANCESTRIES, FIVE_SNPS, GENE, RARE, THREE_SNPS, run
 
 pytestmark = [pytest.mark.bounds, pytest.mark.skipif(not numba.config.BOUNDSCHECK, reason="for make test-bounds")]
 
@@ -86,6 +86,7 @@ ERRORS = {"genotyping_error": 0.05, "misclassification_rate": 0.05}
 CONFOUNDERS = [{"name": "age", "effect": 0.3, "per_copy": 0.5}, {"name": "smoker", "frequency": 0.2, "per_copy": 1.0}]
 COUNTS = {"snps_per_gene": [2, 5], "snp_type": "count", "snp_frequency": 0.1}
 BINARY = {"prevalence": 0.2}
+CAUSAL = {"model": "variants", "causal_share": 0.3, "additive": 0.5, "protective_share": 0.3} | BINARY
 
 
 def tabled(genotypes, covariates, rng):
@@ -115,6 +116,7 @@ FOR_EVERY_METHOD = {
     "a random rule": study_of({"regions": 4}, {"model": "boolean", "markers": 3, "penetrance": 0.9}, FIXED),
     "latent genes": study_of({"snps_per_gene": [3, 1]}, LATENT, RANDOM),
     "genotype groups": study_of({"snps_per_gene": [1, 9]}, GROUPS | {"covariate_effects": [1.0]}, RANDOM),
+    "causal variants": study_of(ALLELES, CAUSAL, RANDOM + FIXED),
 }
 FOR_THE_SIMULATOR = {
     "a panel": study_of(
@@ -143,6 +145,20 @@ FOR_THE_SIMULATOR = {
     "groups of counts": study_of(COUNTS, GROUPS | BINARY, RANDOM + FIXED),
     "groups on haplotypes": study_of(ALLELES, GROUPS | BINARY, RANDOM + FIXED),
     "too many groups for cells": study_of({"snps_per_gene": [9, 9]}, GROUPS | BINARY, FIXED),
+    "rare variants": study_of(
+        RARE | ANCESTRIES | {"inbreeding": 0.2},
+        CAUSAL | COVARIATES,
+        RANDOM + FIXED,
+        untyped_snps=[2],
+        genotyping_error=0.01,
+        phased=True,
+    ),
+    "more dominant variants than a word has bits": study_of(
+        RARE | {"snps": "1:1-40000"}, CAUSAL | {"gene_action": "dominant"}, RANDOM + FIXED
+    ),
+    "tagged variants": study_of(
+        GENE | ANCESTRIES, CAUSAL | CONTINUOUS | {"additive": None, "variance_explained": 0.1}, RANDOM, tag_r2=0.5
+    ),
 }
 FOR_THE_SIMULATOR |= {
     f"residuals {residuals}": study_of(

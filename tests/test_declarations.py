@@ -30,6 +30,7 @@ LATENT = {"model": "latent", "latent_variance": [0.4, 0.4], "gene_effects": [1, 
 GROUPS = {"model": "genotype_groups", "group_variance": [0.2, 0.1]} | GENES
 ON_PANEL = {"haplotypes": None, "risk_haplotype": "ACAGT"} | FIVE_SNPS
 LABELLED = ON_PANEL | {"ancestry_file": "labels.tsv", "ancestry_column": "group"}
+VARIANTS = BTN | {"model": "variants", "risk_haplotype": None, "causal_count": 1}
 NO_EFFECT = {"additive": 0, "risk_haplotype": None}
 SPLIT = {"subpopulation_frequencies": {"G": 0.6}}
 CONTINUOUS = {"outcome": "continuous", "prevalence": None}
@@ -51,6 +52,7 @@ TRIALS = {
         None,
         0.2,
     ),
+    "max_allele_frequency": (BTN | ON_PANEL | {"snps": "20:1009200-1009800"} | NO_EFFECT, None, 0.2),
     "ancestry_file": (BTN | LABELLED, "labels.tsv", "other.tsv"),
     "ancestry_column": (BTN | LABELLED, "group", "other"),
     "ancestry_shares": (BTN | LABELLED, None, {"A": 0.2, "B": 0.8}),
@@ -90,6 +92,13 @@ TRIALS = {
     "markers": (PAPER | {"rule": None}, 1, 2),
     "predicts": (PAPER, None, "control"),
     "penetrance": (PAPER, 0.7, 0.8),
+    "causal": (VARIANTS | {"causal_count": None}, "snp1", "snp2"),
+    "causal_count": (VARIANTS, 1, 2),
+    "causal_share": (VARIANTS | {"causal_count": None}, 0.5, 1),
+    "causal_min_frequency": (VARIANTS, None, 0.45),
+    "causal_max_frequency": (VARIANTS, None, 0.45),
+    "effect_by_frequency": (VARIANTS, "log10", "equal_variance"),
+    "protective_share": (VARIANTS, None, 0.5),
     "intercept": (BTN | {"prevalence": None}, 0.1, 0.2),
     "prevalence": (BTN, 0.1, 0.2),
     "case_proportion": (BTN | {"prevalence": None}, 0.1, 0.2),
@@ -110,6 +119,7 @@ TRIALS = {
     "missing_rate": (BTN, None, 0.1),
     "genotyping_error": (BTN, None, 0.1),
     "untyped_snps": (BTN | ON_PANEL, None, [2]),
+    "tag_r2": (BTN | ON_PANEL, None, 0.3),
     "x.name": (BTN, "x", "other"),
     "x.frequency": (BTN, None, 0.3),
     "x.effect": (BTN, None, 0.3),

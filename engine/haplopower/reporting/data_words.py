@@ -21,6 +21,7 @@ from haplopower.study.scenarios import common_keys, idle_keys
 
 Keys = dict[str, Any]
 _MOST_VALUES, _MOST_ITEMS = 6, 10  # of a key, and of a list or table that is one value
+_EXPLAINERS = {"variance_explained": "The haplotype", "mean_variance_explained": "On average, the causal variants"}
 
 
 def keys_of(record: Record, scenario: ScenarioRecord) -> Keys:
@@ -168,11 +169,12 @@ def _describe(record: Record, scenarios: list[ScenarioRecord], without: str) -> 
     sentences += [_covariate(own["name"], group, asides) for own in _sections(record).covariate]
     if section("sample"):
         sentences.append(f"Each data set had {section('sample')}.")
-    shares = [own.implications.get("variance_explained", 0) for own in scenarios]
     is_trait_key = without in declared and declared[without].section == "trait"
-    if any(shares) and not is_trait_key and not any("variance_explained" in keys for keys in group):
-        span = " to ".join(dict.fromkeys(f"{100 * share:.3g}%" for share in (min(shares), max(shares))))
-        sentences.append(f"The haplotype explained {span} of the trait's variance.")
+    for implication, start in _EXPLAINERS.items():
+        shares = [own.implications.get(implication, 0) for own in scenarios]
+        if any(shares) and not is_trait_key and not any("variance_explained" in keys for keys in group):
+            span = " to ".join(dict.fromkeys(f"{100 * share:.3g}%" for share in (min(shares), max(shares))))
+            sentences.append(f"{start} explained {span} of the trait's variance.")
     return " ".join(sentences)
 
 

@@ -53,6 +53,10 @@ def run_part(number: int, part: Callable[[], Any], engine: str) -> tuple[int, An
 
 def _compile(design: Design) -> None:
     """Fit one data set with any method that is new here, so that compiling is not timed as fitting."""
+    simulator = design.simulator
+    if (way := (str(simulator.revisions), f"{type(simulator.own_way)}, {simulator.lists_carriers}")) not in _compiled:
+        simulator.draw(design.stream, 0, 1)
+        _compiled.add(way)
     for analysis in design.analyses.values():
         if (kind := (str(design.simulator.revisions), analysis.key)) not in _compiled:
             analysis.method.fit(design.simulator.draw(design.stream, 0, 1), analysis.stream, 0)

@@ -87,7 +87,7 @@ class HaplotypeKeys(Keys):
     max_allele_frequency: float | None = population_key(
         None,
         "of the SNPs that a range takes; min_allele_frequency is then 0 by default",
-        "at most {}",
+        "a maximum frequency of {}",
         joins="and",
         gt=0,
         le=0.5,

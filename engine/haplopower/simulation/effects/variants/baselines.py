@@ -45,6 +45,7 @@ def _share_out(weights: Floats, position: float, share: float) -> None:
 
 @routine
 def _on_lattice(model: Model, variants: Ints, effects: Floats) -> tuple[int, Floats]:
+    """The number of the first node, and the weights from there. They leave out the normal covariates."""
     values = values_of(model.candidates, variants, effects)
     classes = classes_of(model.members, values, groups_of(model, variants, values))
     lowest, highest = np.inf, -np.inf
@@ -68,9 +69,15 @@ def _on_lattice(model: Model, variants: Ints, effects: Floats) -> tuple[int, Flo
 
 
 @kernel
-def on_lattice(model: Model, variants: Ints, effects: Floats) -> tuple[int, Floats]:
-    """The number of the first node, and the weights from there. They leave out the normal covariates."""
+def _one_on_lattice(model: Model, variants: Ints, effects: Floats) -> tuple[int, Floats]:
     return _on_lattice(model, variants, effects)
+
+
+def weighted_nodes(model: Model, variants: Ints, effects: Floats) -> tuple[Ints, Floats]:
+    """The numbers of the nodes that have any weight under one set, and those weights."""
+    first, weights = _one_on_lattice(model, variants, effects)
+    nodes = np.flatnonzero(weights)
+    return first + nodes, weights[nodes]
 
 
 @leaf

@@ -13,7 +13,7 @@ from haplopower.numerics.arrays import Floats
 from haplopower.simulation.effects.base import Cause, Effect, Setting
 from haplopower.simulation.effects.btn_keys import contrast_in_words
 from haplopower.simulation.effects.variants import candidates
-from haplopower.simulation.effects.variants.baselines import STEP, on_lattice
+from haplopower.simulation.effects.variants.baselines import STEP, weighted_nodes
 from haplopower.simulation.effects.variants.classes import BAND, most_classes
 from haplopower.simulation.effects.variants.draws import CausalSets, Moments, People, model_of
 from haplopower.simulation.effects.variants.keys import CHOICES, SIZES, VariantKeys
@@ -129,13 +129,11 @@ class Variants(Effect):
             variance = background.variance + float(np.mean(self._moments.variance + 2 * self._moments.covariance))
             return Mixture(np.ones(1), np.zeros(1), np.sqrt([max(variance, 0.0)]))
         model = model_of(self.sets.candidates, self.predictor, self.band)
-        parts = [on_lattice(model, *own) for own in zip(*self.surveyed, strict=True)]
-        lowest = min(first for first, _ in parts)
-        weights = np.zeros(max(first + len(own) for first, own in parts) - lowest)
-        for first, own in parts:
-            weights[first - lowest : first - lowest + len(own)] += own / len(parts)
-        nodes = np.flatnonzero(weights)
-        return Mixture(weights[nodes], (lowest + nodes) * STEP, np.full(len(nodes), background.spreads[0]))
+        parts = [weighted_nodes(model, *own) for own in zip(*self.surveyed, strict=True)]
+        nodes, weights = map(np.concatenate, zip(*parts, strict=True))
+        distinct, which = np.unique(nodes, return_inverse=True)
+        shares = np.bincount(which, weights).astype(float) / len(parts)
+        return Mixture(shares, distinct * STEP, np.full(len(distinct), background.spreads[0]))
 
     @property
     def mixture(self) -> Mixture:
@@ -200,7 +198,8 @@ class Variants(Effect):
             sizes = self.sets.sizes if self.is_continuous else np.exp(self.sets.sizes)
             facts["causal_effects" if self.is_continuous else "causal_odds_ratios"] = _span(sizes.tolist(), ".3g")
         measure, strengths = self._strengths(self._moments)
-        return facts | {f"mean_{measure}": float(strengths.mean())}
+        is_exact = self.sets.is_fixed or self.keys.variance_explained is not None
+        return facts | {f"mean_{measure}": float(f"{strengths.mean():.{12 if is_exact else 2}g}")}
 
     def cautions(self) -> list[str]:
         if not self.has_effect:

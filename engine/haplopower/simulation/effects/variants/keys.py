@@ -13,9 +13,9 @@ CHOICES = ("causal", "causal_count", "causal_share")
 SIZES = ("additive", "odds_ratio", "variance_explained")
 LIMITS = ("causal_min_frequency", "causal_max_frequency")
 _BY_FREQUENCY = {
-    "equal": "effects of equal size",
-    "log10": "each effect multiplied by |log10 f| for a minor allele frequency of f",
-    "equal_variance": "each effect divided by √(2f(1 − f)) for a minor allele frequency of f",
+    "equal": "of the same size",
+    "log10": "multiplied by |log10 f| for a minor allele frequency of f",
+    "equal_variance": "divided by √(2f(1 − f)) for a minor allele frequency of f",
 }
 
 
@@ -76,7 +76,7 @@ class VariantKeys(Keys):
         le=0.999,
     )
     effect_by_frequency: Literal["equal", "log10", "equal_variance"] = trait_key(
-        "equal", "how a variant's effect grows with its rarity", "{}", text=_by_frequency
+        "equal", "how a variant's effect grows with its rarity", "each effect{scale} {}", text=_by_frequency
     )
     protective_share: Share = trait_key(
         0.0, "the chance that a causal variant's effect is reversed", "a chance of {} that an effect was reversed"
