@@ -261,10 +261,8 @@ def grant_paragraph(results: Results, levels: Levels) -> str:
         sentences.append("Type I error was measured in the same design without a genetic effect on the trait.")
     sentences += [analysed(record), *findings(results, levels, _MOST_QUOTED)]
     if len(results.record.scenarios) > 1 and powers:  # a single one has its own interval
-        quoted = [*powers, *_quoted_adjusted(results, levels)]
-        reach = [abs((end or 0.0) - (row.value or 0.0)) for row in quoted for end in (row.lower, row.upper)]
-        points = math.ceil(1000 * max(reach)) / 10
-        sentences.append(f"The powers' Monte Carlo error is at most ±{points:.1f} percentage points (95% intervals).")
+        points = rates.widest_error([*powers, *_quoted_adjusted(results, levels)])
+        sentences.append(f"The powers' Monte Carlo error is at most ±{points} percentage points (95% intervals).")
     sentences += spread.sentences(results, _MOST_QUOTED)
     if failed:
         who = in_words(failure.entry.subject for failure in failed)

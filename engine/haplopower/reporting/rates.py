@@ -68,6 +68,12 @@ def span(rows: Sequence[Row]) -> str:
     return f"{rate(low)} to {rate(high)}"
 
 
+def widest_error(rows: Sequence[Row]) -> str:
+    """The furthest that a 95% interval reaches from its rate, in percentage points and rounded up."""
+    reach = max(abs((end or 0.0) - (row.value or 0.0)) for row in rows for end in (row.lower, row.upper))
+    return f"{math.ceil(1000 * reach) / 10:.1f}"
+
+
 def share(fraction: float) -> str:
     """Of fits that were counted, to go before "of". It is rounded neither to none nor to all."""
     if fraction == 1:

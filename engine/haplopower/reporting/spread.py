@@ -97,8 +97,10 @@ def sentences(results: Results, most: int) -> Iterator[str]:
             groups.setdefault(measure_words(own), {}).setdefault((own.method, own.power.alpha), []).append(own)
     for measure, own_groups in groups.items():
         shown = list(own_groups.values())[:most]
+        quoted = [own.quarters[end].power for found in shown for own in found for end in (0, -1)]
         yield joined(
             "Each power is a mean over the causal variants that were drawn.",
             f"With the data sets ordered by the {measure}, {'; '.join(map(_ends, shown))}.",
             "The ranges are over the scenarios." if any(len(found) > 1 for found in shown) else "",
+            f"These have a Monte Carlo error of at most ±{rates.widest_error(quoted)} percentage points.",
         )

@@ -149,6 +149,8 @@ def spreads(
         return
     quarters, p = _quarters(drawn[by]), cell.p_values(test)
     names, variants = np.unique(cell.choices(CAUSAL) if is_single else [], return_inverse=True)
+    if len(names) == 1:  # only its sign was drawn
+        return
     for alpha in record.alpha:
         tested, by_variant, scatter = _Tested(test, tests[test], alpha, p), [], None
         if is_single:

@@ -114,13 +114,13 @@ def _enter_carriers(
             locus = U(table.loci[entry])
             if places[locus] == _UNTYPED:
                 continue
-            place = U(places[locus])
-            if last[place] != person:
-                new = U(ends[place])
+            place = places[locus]
+            if last[U(place)] != person:
+                new = U(ends[U(place)])
                 people[new], calls[new, U(1) - side] = person, table.usual[locus]
-                last[place] = person
-                ends[place] += 1
-            calls[U(ends[place] - 1), side] = table.alleles[entry]
+                last[U(place)] = person
+                ends[U(place)] += 1
+            calls[U(ends[U(place)] - 1), side] = table.alleles[entry]
 
 
 @kernel

@@ -121,7 +121,7 @@ def _spoil_carriers(key: int, first: int, rates: Rates, n: int, phased: bool, tr
                 return _NO_ROOM
             usual = true.usual[r, locus]
             for entry in range(true.starts[r, locus], true.starts[r, locus + 1]):
-                i = np.int64(true.people[entry])
+                i = int(np.int64(true.people[entry]))
                 _mark(marks, held, i, usual)
                 held[i, 0], held[i, 1] = true.calls[entry, 0], true.calls[entry, 1]
             _spoil_locus(state, rates, count, usual, marks, held)

@@ -216,7 +216,7 @@ def draw_people(
                 for k in range(count):
                     if found == needed:
                         break
-                    i = U(people[U(found)])  # one who is not kept is written over, which spares a branch
-                    cells[i], chromosomes[0, i], chromosomes[1, i] = who[0, k], who[1, k], who[2, k]
-                    parts[i] = normals[k]
+                    own = U(people[U(found)])  # one who is not kept is written over, which spares a branch
+                    cells[own], chromosomes[0, own], chromosomes[1, own] = who[0, k], who[1, k], who[2, k]
+                    parts[own] = normals[k]
                     found += figures[0, k] < 1.0

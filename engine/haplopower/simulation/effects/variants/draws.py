@@ -23,8 +23,8 @@ _CANCELLED = 1e-20  # a variance, over the squares of the effects, that is only 
 
 def model_of(candidates: Candidates, predictor: Predictor, band: float) -> Model:
     cells = predictor.cells
-    by_kind = (own.reshape(len(cells.kinds.share), -1) for own in (cells.share, predictor.offsets))
-    return Model(candidates, cells.kinds.members, *by_kind, band)
+    shares, offsets = (own.reshape(len(cells.kinds.share), -1) for own in (cells.share, predictor.offsets))
+    return Model(candidates, cells.kinds.members, shares, offsets, band)
 
 
 class Moments(NamedTuple):
