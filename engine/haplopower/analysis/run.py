@@ -173,7 +173,8 @@ def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: B
     large_scan = is_scan and len(chosen) * len(analysis.regions) > _LARGE_SCAN
     analysis.view.name_people(fit, [people.ids[row] for row in chosen.tolist()], large_scan)
     if isinstance(fit.details, HaplotypeDetails) and len(fit.regions) == 1 and people.trait.case and not is_scan:
-        context.haplotypes_by_status = frequencies_by_group(batch)
+        part = analysis.view.phased_part(fit, batch)
+        context.haplotypes_by_status = {} if part is None else frequencies_by_group(part)
     for number, region in enumerate(batch.layout.regions):
         if all(locus.written != "indicator" for locus in region.loci):
             ld = pairwise_ld(batch.region_alleles(number), batch.layout.phased)

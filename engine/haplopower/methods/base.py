@@ -89,6 +89,10 @@ class Method(Settings):
         """With that of any method or code that it wraps. Stored results are keyed on it."""
         return str(self.revision)
 
+    def for_layout(self, layout: Layout) -> Self:
+        """Without the options that do nothing on such data."""
+        return self
+
     def require_outcome(self, layout: Layout) -> None:
         if layout.outcome not in self.outcomes:
             raise InputError(f"it needs a {' or '.join(self.outcomes)} trait.")

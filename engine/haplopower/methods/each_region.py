@@ -16,6 +16,7 @@ from haplopower.methods.selection import LEAD, leads
 
 def over_regions(method: Method, layout: Layout) -> Method:
     """`method` as it can take these data. An option such as "g2:AC" keeps it to that region."""
+    method = method.for_layout(layout)
     if method.takes_all_regions or len(layout.regions) == 1:
         return method
     names = [region.name for region in layout.regions]

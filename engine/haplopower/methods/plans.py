@@ -36,8 +36,9 @@ class Draft:
     haplotypes: Populations = field(default_factory=dict)
     population: Keys = field(default_factory=dict)  # for a model that draws its own SNPs
     estimated: bool = True  # else the effect is a placeholder
-    of_one_snp: bool = False  # whether its region is a SNP of the pilot
+    snps: list[str] = field(default_factory=list)  # of its one region, if that is only a part of the pilot's
     correction: Correction | None = None  # if the effect is a corrected one
+    cautions: list[str] = field(default_factory=list)  # the method's own
 
 
 def rounded(value: float) -> float:

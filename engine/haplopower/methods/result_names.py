@@ -11,7 +11,7 @@ Renaming = Callable[[Layout, set[str]], Layout]
 # With a meaning of their own in tables, figures and plans, whether or not a method declares them.
 _RESERVED = {
     *("association", "permutation", "intercept", "additive", "dominance", "interaction", "rare"),
-    *("residual_variance", "risk_haplotype", "second_haplotype"),
+    *("residual_variance", "risk_haplotype", "second_haplotype", "best_window"),
 }
 
 

@@ -66,8 +66,22 @@ class Details(Result):
     """What is particular to a method. Each declares its own."""
 
 
+class Window(Result):
+    """The overall test of some neighbouring SNPs."""
+
+    window: str
+    start: int  # its first SNP's place in the region, from 1
+    haplotype: str | None = None  # if the method picks one
+    status: str
+    statistic: Number
+    p: Number  # for it alone
+    adjusted_p: Number  # allowing for all the region's windows
+
+
 class HaplotypeDetails(Details):
-    haplotypes: dict[str, float]  # their frequencies, commonest first
+    haplotypes: dict[str, float]  # their frequencies, commonest first; with windows, in the best
+    windows: list[Window] = []
+    independent_windows: Number = None  # how many they count for, at the best one's p-value
 
 
 class Trait(Result):

@@ -29,6 +29,10 @@ class View:
         """The fit of a batch of one, with the method's own details and warnings."""
         return fit_of(method, batch, method.fit(batch, key, 0), Details())
 
+    def phased_part(self, fit: Fit, batch: Batch) -> Batch | None:
+        """For details that have haplotypes: the batch with only the SNPs that those are of, if there are any."""
+        return batch
+
     def name_people(self, fit: Fit, ids: list[str], large_scan: bool) -> None:
         """For details that list people. `ids` are those of the batch."""
 

@@ -146,9 +146,7 @@ def _sections(fit: Fit, draft: Draft, prevalence: float | None) -> list[str]:
     """With a `prevalence`, of a case-control study."""
     lines = _table("[population]", draft.population)
     for region, haplotypes in draft.haplotypes.items():
-        snps = [snp.snp for snp in fit.context.snp_quality if snp.region == region]
-        if draft.of_one_snp:
-            snps = [region]
+        snps = draft.snps or [snp.snp for snp in fit.context.snp_quality if snp.region == region]
         end = "-" if len(snps) == 1 and max(map(len, haplotypes)) > 1 else ""  # or each letter would be read as a SNP
         keys: Keys = {f"# {region}, estimated at {', '.join(snps)}.": None}
         keys |= {_value(name + end): frequency for name, frequency in haplotypes.items()}
@@ -184,7 +182,7 @@ def _about_the_effect(draft: Draft) -> list[str]:
 
 
 def _cautions(fit: Fit, draft: Draft, fits: int) -> list[str]:
-    cautions = _about_the_effect(draft)
+    cautions = [*_about_the_effect(draft), *draft.cautions]
     if fit.p is not None and fit.q is not None and fit.q > LEVEL:
         values = f"p = {fit.p:.2g}, q = {fit.q:.2g} among {fits:,} regions" if fits > 1 else f"p = {fit.p:.2g}"
         cautions.append(f"The pilot's result is not significant ({values}), so its effect may be chance.")

@@ -17,7 +17,6 @@ from haplopower.methods.base import (
     Outputs,
     Parameter,
     Test,
-    TestingMethod,
     log_wald_fields,
     require_one_region,
     wald_fields,
@@ -33,6 +32,8 @@ from haplopower.methods.selection import LEAD
 from haplopower.methods.shared.phases import phases_of
 from haplopower.methods.shared.ranks import normal_scores
 from haplopower.methods.valid.haplotypes import CLEAR
+from haplopower.methods.windows.method import HaplotypeMethod
+from haplopower.methods.windows.survey import Tested
 from haplopower.numerics.arrays import Floats
 from haplopower.settings import Name, shown
 
@@ -59,9 +60,10 @@ def _clear_slopes(out: Results, names: list[str]) -> Floats:
     return slopes
 
 
-class Btn(TestingMethod):
+class Btn(HaplotypeMethod):
     revision: ClassVar = 2
-    view: ClassVar = "haplopower.methods.btn.view:BtnView"
+    view: ClassVar = "haplopower.methods.btn.view:BtnInWindows"
+    whole_region_options: ClassVar = ("risk_haplotype", "adjust")
 
     risk_haplotype: HaplotypeName = Field(None, description='a haplotype fixed in advance; in a study also "true"')
     min_frequency: float | None = Field(
@@ -96,7 +98,7 @@ class Btn(TestingMethod):
     def lowest_frequency(self, layout: Layout) -> float:
         return _RARITY.limit(self.min_frequency, layout.people)
 
-    def outputs(self, layout: Layout) -> Outputs:
+    def region_outputs(self, layout: Layout) -> Outputs:
         if not self.takes_all_regions:
             require_one_region(layout)
             if self.second_haplotype is not None:
@@ -127,7 +129,7 @@ class Btn(TestingMethod):
             parameters[name] = own
         return parameters
 
-    def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
+    def region_blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
         sentences, lowest = [], self.lowest_frequency(layout)
         for number, option in enumerate(self._choices):
             if getattr(self, option) is not None:
@@ -173,6 +175,11 @@ class Btn(TestingMethod):
         adjust, firth = self.adjust and self.selects, self.estimator == "firth"
         return Options(*codes, self.lowest_frequency(layout), adjust, firth, self.is_classical)
 
+    def tested(self, batch: Batch) -> Tested:
+        terms, lowest = self.terms(batch.layout)[0], np.full(len(batch), self.lowest_frequency(batch.layout))
+        tested = Tested(lowest, np.zeros(len(batch)), False, terms.codes if terms.has_action else np.empty(0))
+        return tested if terms.partner == NO_PARTNER else tested._replace(partner=terms.partner)
+
     def results(self, batch: Batch) -> Results:
         layout, trait, covariates = batch.layout, batch.trait, batch.covariates
         (terms, tests, estimates), options = self.terms(layout), self._options(layout)
@@ -198,7 +205,7 @@ class Btn(TestingMethod):
         out.statistic[:, failed] = out.p[:, failed] = np.nan
         return out
 
-    def fit(self, batch: Batch, key: int, first: int) -> Fits:
+    def fit_region(self, batch: Batch, key: int, first: int) -> Fits:
         out, (_, tests, estimates) = self.results(batch), self.terms(batch.layout)
         targets: dict[str, dict[str, Any]] = {}
         for name, statistic, p in zip(tests, out.statistic, out.p, strict=True):

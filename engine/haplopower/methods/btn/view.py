@@ -20,6 +20,7 @@ from haplopower.methods.showing import (
     text,
 )
 from haplopower.methods.view import View
+from haplopower.methods.windows.view import InWindows
 from haplopower.pages.page import Picture, TextTable
 
 _ODDS_RATIOS = {
@@ -135,3 +136,7 @@ class BtnView(View):
             return draw_intervals(stem, effects, f"effect on {fit.trait.name}", caption, ratios=False)
         caption = f"Odds ratios between diplotypes of {haplotype}, with 95% intervals."
         return draw_intervals(stem, _odds_ratios(fit), "odds ratio", caption, ratios=True)
+
+
+class BtnInWindows(InWindows, BtnView):
+    pass

@@ -16,13 +16,13 @@ from haplopower.errors import InputError, located
 from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.genetics.pairs import coding_of, encode
+from haplopower.genetics.phasing import ABSENT
 from haplopower.methods.base import (
     Draw,
     HaplotypeName,
     Outputs,
     Parameter,
     Test,
-    TestingMethod,
     require_one_region,
     wald_fields,
 )
@@ -31,6 +31,8 @@ from haplopower.methods.haplotype_glm.baseline import scenario_baseline
 from haplopower.methods.haplotype_glm.fit import FAILURES, STATUSES, Options, Pooling, Regression, fit_batch
 from haplopower.methods.rarity import Rarity
 from haplopower.methods.shared.phases import phases_of
+from haplopower.methods.windows.method import HaplotypeMethod
+from haplopower.methods.windows.survey import Tested
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.settings import Name, shown
 
@@ -47,9 +49,10 @@ def wald(estimate: Floats, se: Floats, residual_df: Floats | None) -> dict[str, 
     return fields | {"lower": estimate - half, "upper": estimate + half, "statistic": ratio**2, "p": p}
 
 
-class HaplotypeGlm(TestingMethod):
+class HaplotypeGlm(HaplotypeMethod):
     revision: ClassVar = 2
-    view: ClassVar = "haplopower.methods.haplotype_glm.view:HaplotypeGlmView"
+    view: ClassVar = "haplopower.methods.haplotype_glm.view:HaplotypeGlmInWindows"
+    whole_region_options: ClassVar = ("risk_haplotype", "baseline")
 
     min_frequency: float | None = Field(
         None, ge=0, lt=1, description="haplotypes no commoner share one term; by default 0.01, or less in large samples"
@@ -61,7 +64,7 @@ class HaplotypeGlm(TestingMethod):
 
     _scenario_baseline: int = PrivateAttr(-1)  # a haplotype's code
 
-    def outputs(self, layout: Layout) -> Outputs:
+    def region_outputs(self, layout: Layout) -> Outputs:
         require_one_region(layout)
         self._options(layout)
         tests, parameters = {"association": Test()}, {}
@@ -99,7 +102,7 @@ class HaplotypeGlm(TestingMethod):
             return Pooling(np.full(len(batch), float(self.min_frequency)), np.full(len(batch), _NEGLIGIBLE.frequency))
         return Pooling(_RARE.for_sizes(sizes), _NEGLIGIBLE.for_sizes(sizes))
 
-    def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
+    def region_blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
         share = 0.5 if causes.case_share is None else causes.case_share
         region, limit = (
             layout.regions[0],
@@ -125,6 +128,10 @@ class HaplotypeGlm(TestingMethod):
         (ready._scenario_baseline,) = parts
         return ready
 
+    def tested(self, batch: Batch) -> Tested:
+        rare, negligible = self._pooling(batch)
+        return Tested(rare + 2 * ABSENT, negligible, True, np.arange(3.0))  # one at the limit is pooled
+
     def results(self, batch: Batch, every_term: bool = False) -> tuple[Ints, Floats, Regression, Floats]:
         layout = batch.layout
         status, out = np.empty(len(batch), np.int64), np.full((2 + len(layout.covariates), 4, len(batch)), np.nan)
@@ -132,7 +139,7 @@ class HaplotypeGlm(TestingMethod):
         data = (phases_of(batch), batch.trait, batch.covariates)
         return status, out, *fit_batch(*data, shifts, options, self._pooling(batch), status, out)
 
-    def fit(self, batch: Batch, key: int, first: int) -> Fits:
+    def fit_region(self, batch: Batch, key: int, first: int) -> Fits:
         fits, region = self.fits(batch.layout, *self.results(batch)[:2]), batch.layout.regions[0]
         if self.risk_haplotype is not None:  # so that its effect is held against the truth only if it is the true one
             name = region.haplotype_name(region.haplotype_alleles(self.risk_haplotype))

@@ -9,6 +9,7 @@ from haplopower.methods.plans import Draft, Populations
 from haplopower.methods.results import Details, Fit
 from haplopower.methods.showing import CORRECTED_HEADER, Effect, result_table, score_tests_note
 from haplopower.methods.view import View
+from haplopower.methods.windows.view import InWindows
 from haplopower.pages.page import Picture, TextTable
 
 _CLASSICAL = "association is a likelihood ratio, and the other statistics are squared Wald ratios."
@@ -67,3 +68,7 @@ class HaplotypeGlmView(View):
 
     def plan(self, fit: Fit, populations: Populations) -> Draft:
         return of_strongest_haplotype(fit, populations, with_own_test=True)
+
+
+class HaplotypeGlmInWindows(InWindows, HaplotypeGlmView):
+    pass

@@ -9,29 +9,36 @@ from pydantic import Field
 from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.genetics.pairs import coding_of, haplotype_names
-from haplopower.methods.base import Outputs, Test, TestingMethod, require_one_region
+from haplopower.genetics.phasing import ABSENT
+from haplopower.methods.base import Outputs, Test, require_one_region
 from haplopower.methods.blind_spots import main_haplotypes, often_too_rare, unfitted_interaction
 from haplopower.methods.haplotype_score.fit import FAILURES, STATUSES, fit_batch
 from haplopower.methods.shared.phases import phases_of
+from haplopower.methods.windows.method import HaplotypeMethod
+from haplopower.methods.windows.survey import Tested
 from haplopower.numerics.arrays import Floats, Ints
 
 
-class HaplotypeScore(TestingMethod):
+class HaplotypeScore(HaplotypeMethod):
     revision: ClassVar = 2
-    view: ClassVar = "haplopower.methods.haplotype_score.view:HaplotypeScoreView"
+    view: ClassVar = "haplopower.methods.haplotype_score.view:HaplotypeScoreInWindows"
 
     min_count: float = Field(5, ge=1, description="the fewest expected copies of a haplotype that is scored")
 
-    def outputs(self, layout: Layout) -> Outputs:
+    def region_outputs(self, layout: Layout) -> Outputs:
         require_one_region(layout)
         coding_of(layout.regions[0])
         return Outputs(STATUSES, FAILURES, {"association": Test()})
 
-    def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
+    def region_blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
         sentences = []
         if rare := often_too_rare(main_haplotypes(causes), layout.people, self.min_count / (2 * layout.people)):
             sentences.append(f"does not score {rare}, for having fewer copies than min_count = {self.min_count:g}.")
         return sentences + unfitted_interaction(causes)
+
+    def tested(self, batch: Batch) -> Tested:
+        lowest = np.full(len(batch), self.min_count / (2 * batch.layout.people))
+        return Tested(lowest, np.full(len(batch), ABSENT), True, np.arange(3.0))
 
     def results(self, batch: Batch) -> tuple[Ints, Floats, dict[str, Floats]]:
         """Each status; the global statistic, df and p; and each scored haplotype's z and p."""
@@ -45,7 +52,7 @@ class HaplotypeScore(TestingMethod):
         dense[which, :, where[:used, 0]] = scores[:used]
         return status, overall, dict(zip(haplotype_names(codes, layout.regions[0]), dense, strict=True))
 
-    def fit(self, batch: Batch, key: int, first: int) -> Fits:
+    def fit_region(self, batch: Batch, key: int, first: int) -> Fits:
         status, (statistic, _, p), haplotypes = self.results(batch)
         targets = {name: {"statistic": z, "p": own} for name, (z, own) in haplotypes.items()}
         return Fits(status, {"association": {"statistic": statistic, "p": p}} | targets)

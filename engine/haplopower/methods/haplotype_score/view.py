@@ -8,6 +8,7 @@ from haplopower.methods.plans import Draft, Populations
 from haplopower.methods.results import Fit
 from haplopower.methods.showing import p_text, text
 from haplopower.methods.view import View
+from haplopower.methods.windows.view import InWindows
 from haplopower.pages.page import TextTable
 
 
@@ -37,3 +38,7 @@ class HaplotypeScoreView(View):
 
     def plan(self, fit: Fit, populations: Populations) -> Draft:
         return of_strongest_haplotype(fit, populations, with_own_test=True)
+
+
+class HaplotypeScoreInWindows(InWindows, HaplotypeScoreView):
+    pass

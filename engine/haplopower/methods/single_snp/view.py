@@ -92,4 +92,4 @@ class SingleSnpView(View):
         methods = [{"name": fit.method, "test": test, "allele": risk}]
         correction = correction_of(fit.estimates.get(snp), fit.corrected.get(snp))
         draft = one_haplotype(fit, {snp: alleles}, risk, effects, methods, correction=correction)
-        return replace(draft, of_one_snp=True)
+        return replace(draft, snps=draft.regions)
