@@ -33,6 +33,7 @@ class Condition:
     covariates: tuple[Keys, ...] = ()
     main_effect: float = 0.0  # per copy under the null, which is then only of dominance, interaction and the like
     permuted: bool = False  # whether one data set's genotypes are kept, and its trait is shuffled
+    is_long: bool = False  # whether its region is one for windows only
 
     def study(self, effect: float, method: Keys) -> Keys:
         trait = {"model": "btn", "risk_haplotype": self.haplotype, "additive": effect} | self.trait
@@ -56,6 +57,8 @@ _CONFOUNDER = {"name": "pc", "effect": 0.7, "per_copy": 0.8}
 _WIDE_GROUP = _GROUP | {"residual_sd_ratio": 2.5}
 _WIDENING = {"name": EXPOSURE, "effect": 0.5, "residual_sd_ratio": 1.5}
 _REAL = _PANEL | {"snps": _GENE}
+_STRONG_LD, _IN_STRONG_LD = _PANEL | {"snps": "20:1039291-1043243"}, "GCCGACCAATTCCCCTCACAAACC"  # a mean r² of 0.61
+_MIXED_LD, _IN_MIXED_LD = _PANEL | {"snps": "20:1016990-1025258"}, "TTCGGGGTGCTTTTTACCGGAAGT"  # and of 0.20
 
 CONDITIONS = (
     Condition("300 + 300", _SIX, "212", _groups(300, 300), 0.45),
@@ -103,5 +106,25 @@ CONDITIONS = (
         _groups(30, 270),
         0.8,
         permuted=True,
+    ),
+    Condition("24 SNPs in strong LD, 150 + 150", _STRONG_LD, _IN_STRONG_LD, _groups(150, 150), 0.7, is_long=True),
+    Condition(
+        "24 SNPs, 20 + 300, missing calls, covariates",
+        _MIXED_LD,
+        _IN_MIXED_LD,
+        _groups(20, 300, missing_rate=0.02),
+        1.8,
+        covariates=(_GROUP, _IDLE),
+        is_long=True,
+    ),
+    Condition(
+        "24 SNPs, lognormal, n = 100, covariates",
+        _MIXED_LD,
+        _IN_MIXED_LD,
+        {"n": 100},
+        0.8,
+        _SKEWED,
+        (*_covariates(1, 0.5), _IDLE),
+        is_long=True,
     ),
 )

@@ -53,7 +53,20 @@ class Entry(NamedTuple):
         return self._replace(options=self.options | {"p_value": "classical"})
 
 
+def _in_windows(condition: Condition) -> Iterator[Entry]:
+    window, share = ({"window": 3}, 0.4) if condition.is_long else ({"window": 2}, 0.2)
+    yield Entry("btn", window, share)
+    yield Entry("btn", window | {"gene_action": "additive"}, share)
+    if any(covariate["name"] == EXPOSURE for covariate in condition.covariates):
+        yield Entry("btn", window | {"interaction": EXPOSURE}, 0.1)
+    yield Entry("haplotype_score", window, share)
+    yield Entry("haplotype_glm", window, 0.1)
+
+
 def entries(condition: Condition) -> Iterator[Entry]:
+    yield from _in_windows(condition)
+    if condition.is_long:
+        return
     status, named = "outcome" not in condition.trait, {"risk_haplotype": condition.haplotype}
     yield Entry("btn", {}, 1.0, ("dominance",))
     yield Entry("btn", named, 0.5, ("dominance",))

@@ -7,15 +7,18 @@ import pyarrow as pa
 
 from haplopower.pages.page import Section, TextTable, as_label, as_text, capitalised, joined, write_page
 from haplopower.reporting import answer, data_words, design
+from haplopower.reporting.cost_words import amount, cost_span
 from haplopower.reporting.naming import name_of
 from haplopower.reporting.solution_words import MEANINGS, Words, measured_level, number
 from haplopower.reporting.tables import rejections
 from haplopower.study.columns import TableBuilder, with_keys
+from haplopower.study.costs import DEARER
 from haplopower.study.flags import HIGH, INFLATED, NOT_CONFIRMED
 from haplopower.study.solved import Found, Question, Solved
 
 _MOST_NOTES = 20
 _TRUE_LEVEL = "at the true level"
+_OF_PRICES = ["cost", "cost_lower", "cost_upper", "cost_rank"]  # columns
 
 
 class Solution(NamedTuple):
@@ -42,6 +45,10 @@ class Solution(NamedTuple):
     true_level_lower: float | None
     true_level_upper: float | None
     true_level_cut_off: float | None
+    cost: float | None  # at the true level, where the level is inflated
+    cost_lower: float | None
+    cost_upper: float | None
+    cost_rank: str | None
 
 
 def _at_true_level(question: Question) -> Found | None:
@@ -55,7 +62,7 @@ def _cut_off(question: Question) -> float | None:
 
 def _solution(words: Words, question: Question) -> Solution:
     solved, found, check = words.solved, question.found, question.check
-    level, true = measured_level(check), _at_true_level(question)
+    level, true, cost = measured_level(check), _at_true_level(question), question.to_plan_by.cost
     return Solution(
         method=solved.method(question).full_label,
         value=found.value if found else None,
@@ -78,6 +85,10 @@ def _solution(words: Words, question: Question) -> Solution:
         true_level_lower=true.lower if true else None,
         true_level_upper=true.upper if true else None,
         true_level_cut_off=_cut_off(question),
+        cost=cost.value if cost else None,
+        cost_lower=cost.lower if cost else None,
+        cost_upper=cost.upper if cost else None,
+        cost_rank=question.rank or None,
     )
 
 
@@ -86,7 +97,8 @@ def solution_table(solved: Solved) -> pa.Table:
     rows = TableBuilder(Solution)
     for question in solved.questions:
         rows.add(question.scenario, [_solution(words, question)])
-    table = with_keys(solved.record, rows.table()).drop_columns(solved.key)
+    table = rows.table().drop_columns([] if solved.has_prices else _OF_PRICES)
+    table = with_keys(solved.record, table).drop_columns(solved.key)
     if not solved.is_count:
         return table
     counts = (f"{prefix}{name}" for prefix in ("", "true_level_") for name in ("value", "lower", "upper"))
@@ -113,6 +125,16 @@ def _true_level_cells(question: Question) -> list[str]:
     return [number(question.found.value), _interval(question.found), rejections(question.checked.row), _TRUE_LEVEL]
 
 
+def _cost_cells(solved: Solved, answer: Question, rank: str) -> list[str]:
+    """The cost of an effect's answer has no interval and no rank."""
+    if not solved.has_prices:
+        return []
+    cells = ["", "", ""]
+    if answer.cost:
+        cells = [amount(answer.cost.value), cost_span(answer.cost), "" if rank == DEARER else rank]
+    return cells if solved.is_count else cells[:1]
+
+
 def solution_text(words: Words) -> TextTable:
     solved, alphas = words.solved, words.record.alpha
     header = ["scenario", *solved.values(0), "method", *(["alpha"] if len(alphas) > 1 else [])]
@@ -120,9 +142,10 @@ def solution_text(words: Words) -> TextTable:
     for own in solved.questions:
         method = solved.method(own).full_label
         lead = [own.scenario, *solved.values(own.scenario).values(), method, own.alpha][: len(header)]
-        rows.append([*map(as_text, lead), *_cells(words, own), own.status])
+        rows.append([*map(as_text, lead), *_cells(words, own), own.status, *_cost_cells(solved, own, own.rank)])
         if again := own.at_true_level:
-            rows.append([*map(as_text, lead), *_true_level_cells(again), again.status])
+            cost = _cost_cells(solved, again, own.rank)
+            rows.append([*map(as_text, lead), *_true_level_cells(again), again.status, *cost])
         if note := "; ".join(words.notes(own)):
             notes.append(f"Scenario {own.scenario}, {method}: {note}.")
     notes = list(dict.fromkeys(notes))
@@ -134,6 +157,8 @@ def solution_text(words: Words) -> TextTable:
     if len(alphas) == 1:
         title += f" at alpha = {alphas[0]:g}"
     header += [solved.key, "95% interval", "checked power", "type I error", "status"]
+    if solved.has_prices:
+        header += ["cost", "95% interval", ""] if solved.is_count else ["cost"]
     errors = "The interval is for Monte Carlo error. The check is on fresh replicates at the value shown."
     return TextTable(title, header, rows, [errors, *meanings, *notes])
 

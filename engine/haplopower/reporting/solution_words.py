@@ -7,6 +7,7 @@ from haplopower.pages.page import in_clauses, in_words, joined
 from haplopower.reporting import data_words, rates
 from haplopower.reporting.cautions import caution_sentences
 from haplopower.reporting.checks import MANY, STRATIFIED
+from haplopower.reporting.cost_words import cheapest_paragraphs, with_span
 from haplopower.reporting.levels import FEWEST_EXPECTED, Level, level_sentences
 from haplopower.reporting.naming import full_name_of, name_of, naming_keys, setting_words, subject, subjects
 from haplopower.simulation.sampling.sample import SampleKeys
@@ -157,7 +158,8 @@ class Words:
         if key == "cases" and "controls_per_case" in keys:
             sample = SampleKeys.parse({"cases": found.value, "controls_per_case": keys["controls_per_case"]}).resolved()
             text += f" and {data_words.said({'controls': sample.controls})}"
-        return joined(text, self._where(question))
+        text = joined(text, self._where(question))
+        return f"{text}, at a cost of {with_span(question.cost)}" if question.cost else text
 
     def _level(self, checks: list[tuple[Question, Check]]) -> str:
         levels, scenarios = [], []
@@ -235,7 +237,7 @@ class Words:
         groups: dict[tuple[str, float], list[Question]] = {}
         for question in self.solved.questions:
             groups.setdefault((self._subject(question), question.alpha), []).append(question)
-        return list(dict.fromkeys(map(self._paragraph, groups.values())))
+        return [*dict.fromkeys(map(self._paragraph, groups.values())), *cheapest_paragraphs(self.solved)]
 
     def alerts(self) -> list[str]:
         solved, questions = self.solved, self.solved.questions

@@ -18,6 +18,7 @@ from haplopower.simulation.keys import Declaration, Keys, Part, trait_key
 from haplopower.simulation.outcomes.base import RISKS, Outcome
 from haplopower.simulation.outcomes.continuous import Continuous
 from haplopower.simulation.populations.base import Population
+from haplopower.simulation.prices import Prices
 from haplopower.simulation.registry import all_effects, effects_of
 from haplopower.simulation.sampling.genotyping import Genotyping
 from haplopower.simulation.sampling.sample import Sample
@@ -115,7 +116,7 @@ def _listed(short: ShortKeys, named: Sequence[Mapping[str, Any]]) -> list[Covari
 
 @cache
 def _declared(recipe: Recipe) -> tuple[dict[str, Declaration], dict[str, FieldInfo]]:
-    groups: list[type[Keys]] = [ChoiceKeys, *(part.declares for part in recipe.parts)]
+    groups: list[type[Keys]] = [ChoiceKeys, *(part.declares for part in recipe.parts), Prices]
     declarations = {name: own for group in groups for name, own in group.declarations().items()}
     return declarations, {name: own for group in groups for name, own in group.model_fields.items()}
 

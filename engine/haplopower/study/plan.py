@@ -120,7 +120,7 @@ class _Planner:
         twin_key, twin_nulls = (designs[1].key, twin.truth.nulls) if twin else (None, ())
         return ScenarioRecord(
             values=scenario.values,
-            implications=simulator.implications(),
+            implications=scenario.implications(),
             key=designs[0].key,
             truth=simulator.truth,
             covariates=simulator.layout.covariates,

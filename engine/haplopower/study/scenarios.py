@@ -12,6 +12,7 @@ from haplopower.genetics.data import Layout
 from haplopower.settings import shown
 from haplopower.simulation.covariates import CovariateKeys
 from haplopower.simulation.effects.function import Function
+from haplopower.simulation.prices import Prices
 from haplopower.simulation.recipe import Recipe
 from haplopower.simulation.registry import MODELS
 from haplopower.simulation.scenario import Simulator
@@ -20,6 +21,7 @@ from haplopower.study.placement import LABEL, covariate_names, dotted, misplaced
 
 MOST_SCENARIOS = 100_000
 _MOST_BYTES = 500_000_000  # of one data set; fitting it takes several times as much
+_WHOLE_COST = 10_000  # from which a table would show a fraction as a power of ten
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,17 @@ class Scenario:
     number: int
     values: dict[str, Any]  # of the varied keys; None where this scenario leaves one out
     simulator: Simulator
+    cost: float | None  # if it has prices
 
     @property
     def place(self) -> str:
         return _place(self.number, self.values)
+
+    def implications(self) -> dict[str, Any]:
+        facts = self.simulator.implications()
+        if self.cost is None:
+            return facts
+        return facts | {"cost": round(self.cost) if self.cost >= _WHOLE_COST else self.cost}
 
 
 def _place(number: int, values: dict[str, Any]) -> str:
@@ -105,6 +114,7 @@ def build_scenarios(top: TopLevel, folder: Path, functions: Mapping[str, Functio
         keys = common | own
         values, model = {key: keys.get(key) for key in columns}, str(keys["model"]).strip()
         keys.pop(LABEL, None)
+        prices = {key: keys.pop(key) for key in Prices.model_fields if key in keys}
         named = {name: {"name": name} for name in names}
         for key in [key for key in keys if key.rpartition(".")[0] in named]:
             name, _, field = key.rpartition(".")
@@ -112,7 +122,8 @@ def build_scenarios(top: TopLevel, folder: Path, functions: Mapping[str, Functio
         with located(_place(number, values)):
             simulator = Recipe.of(model, keys).build(keys, list(named.values()), folder, functions.get(model))
             _require_room(simulator.layout)
-        yield Scenario(number, values, simulator)
+            cost = Prices.parse(prices).cost(simulator.sample, len(simulator.layout.loci))
+        yield Scenario(number, values, simulator, cost)
 
 
 def _require_room(layout: Layout) -> None:

@@ -12,6 +12,7 @@ from haplopower.numerics.random import stream_key
 from haplopower.study import measures
 from haplopower.study.axes import SAMPLE_SIZES, Axis, solvable_key
 from haplopower.study.confirmation import Flagged, run_fresh_nulls
+from haplopower.study.costs import add_costs
 from haplopower.study.entries import method_entries, model_functions
 from haplopower.study.file import StudyFile, TopLevel
 from haplopower.study.flags import FRESH_FOR_EACH, INFLATED, flags
@@ -172,4 +173,7 @@ class Solver:
             question.replicates += sum(row.replicates for row in nulls if row and row.null_from == "twin")
             if question.at_true_level:
                 question.replicates += question.at_true_level.replicates
+        simulators = (self.start.designs[scenario.key].simulator for scenario in self.start.record.scenarios)
+        scenarios = [common_keys(self.top) | base for base in self.steps.bases]
+        add_costs(self.solved, scenarios, [len(simulator.layout.loci) for simulator in simulators])
         return self.solved

@@ -70,6 +70,12 @@ class Question:
     replicates: int = 0  # in all
     at_true_level: "Question | None" = None  # where its level is inflated: the same, asked of size-adjusted power
     obstacle: str = ""  # why there is no cut-off
+    cost: Found | None = None  # if the study has prices, and the level is not inflated
+    rank: str = ""  # of the cost to plan by, among the answers to the same question
+
+    @property
+    def to_plan_by(self) -> "Question":
+        return self.at_true_level or self
 
     @property
     def check(self) -> Check:
@@ -119,6 +125,10 @@ class Solved(BaseModel):
 
     def outputs(self, question: Question) -> Outputs:
         return self.record.outputs[self.method(question).outputs]
+
+    @property
+    def has_prices(self) -> bool:
+        return any("cost" in scenario.implications for scenario in self.record.scenarios)
 
     def nulls(self) -> list[tuple[Question, Check, Measurement]]:
         """The type I errors at the answers."""

@@ -15,8 +15,7 @@ from scipy.special import ndtri
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import inline, leaf, routine
 from haplopower.numerics.linalg import diagonalise, dot
-from haplopower.numerics.special import exp, novelty
-from haplopower.numerics.tails import gamma_tail
+from haplopower.numerics.special import chi_square_tail, exp, novelty
 
 LEVELS = np.array([0.3, 0.03, 1e-3, 1e-5, 1e-8, 1e-16, 1e-40])  # a window's p-values, at which its share is found
 _USUAL = 2  # the level at which tests are paired
@@ -49,7 +48,7 @@ class Tests(NamedTuple):
 
 @routine
 def empty_tests(windows: int, columns: int, most_in_one: int, people: int) -> Tests:
-    ring = np.empty((min(columns, RECENT + 3 * most_in_one), people), np.float32)
+    ring = np.empty((min(columns, RECENT + 2 * most_in_one), people), np.float32)
     starts, window = np.zeros(columns + 1, np.int64), np.empty(columns, np.int64)
     return Tests(ring, starts, window, np.empty(columns), np.empty((windows, len(LEVELS))))
 
@@ -96,7 +95,7 @@ def add_test(tests: Tests, test: int, first: int, window: int, columns: Floats) 
 def _window_tail(tests: Tests, first: int, end: int, statistic: float) -> float:
     total = 0.0
     for test in range(first, end):
-        total += novelty(statistic, tests.likeness[test]) * gamma_tail(statistic, float(_size(tests, test)))
+        total += novelty(statistic, tests.likeness[test]) * chi_square_tail(statistic, _size(tests, test))
     return total
 
 
@@ -107,7 +106,8 @@ def _set_thresholds(tests: Tests, first: int, end: int) -> None:
     for level in range(len(LEVELS)):
         for _ in range(_NEWTON_STEPS):
             tail = _window_tail(tests, first, end, threshold)
-            threshold += math.log(tail / LEVELS[level]) / math.log(tail / _window_tail(tests, first, end, threshold + 1))
+            fall = math.log(tail / _window_tail(tests, first, end, threshold + 1.0))
+            threshold += math.log(tail / LEVELS[level]) / fall
         tests.thresholds[tests.window[first], level] = threshold
 
 
@@ -175,7 +175,7 @@ def chances_alone(squares: Floats, size: int, its_size: int, own: Floats, its: F
         a[k], b[k] = max(a[k] / length[k], _ROUNDING), b[k] / math.sqrt(length[k])
     chances = np.empty(len(own))
     for level in range(len(own)):
-        rate = 0.5 * math.log(gamma_tail(own[level], float(size)) / gamma_tail(own[level] + 2.0, float(size)))
+        rate = 0.5 * math.log(chi_square_tail(own[level], size) / chi_square_tail(own[level] + 2.0, size))
         threshold, its_threshold, both = own[level], its[level], 0.0
         for k in range(_POINTS):
             needed = max(0.0, math.sqrt(max(0.0, b[k] ** 2 + a[k] * (its_threshold - c[k]))) - b[k]) / a[k]
@@ -196,7 +196,7 @@ def add_window(tests: Tests, first: int, end: int, normals: Floats, count: Float
             squares, its = _canonical_squares(tests, test, other), tests.thresholds[tests.window[other]]
             alone = chances_alone(squares, size, _size(tests, other), thresholds, its, normals)
         for level in range(len(LEVELS)):
-            tail = gamma_tail(thresholds[level], float(size))
+            tail = chi_square_tail(thresholds[level], size)
             within = novelty(thresholds[level], tests.likeness[test])
             new[level] += min(within, alone[level]) * tail
             whole[level] += within * tail

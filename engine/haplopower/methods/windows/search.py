@@ -16,7 +16,7 @@ from haplopower.methods.windows.survey import Tested, survey
 from haplopower.numerics.arrays import Flags, Floats, Ints
 
 _STRETCH = 256  # windows that are surveyed at once, which bounds the memory of their phases
-_FACTOR, _POWER = 1.5, 0.98  # a window is fitted if its rough p is within factor × (the smallest p) ** power
+_FACTOR, _POWER = 1.5, 0.99  # a window is fitted if its rough p is within factor × (the smallest p) ** power
 _SAME = 1e-6  # windows whose results are this near, in proportion, are one model
 _SMALLEST_P = 1e-300
 

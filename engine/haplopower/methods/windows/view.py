@@ -110,7 +110,9 @@ class InWindows(View):
             if (p := details.windows[best].p) is not None:
                 details.independent_windows = float(found.count_at(np.array([p]))[0])
             if untested := sum(own.p is None for own in details.windows):
-                fit.warnings.append(f"{untested:,} of the {len(windows):,} windows have no test. Their status says why.")
+                fit.warnings.append(
+                    f"{untested:,} of the {len(windows):,} windows have no test. Their status says why."
+                )
         return fit
 
     def phased_part(self, fit: Fit, batch: Batch) -> Batch | None:
