@@ -22,12 +22,12 @@ PINNED = Path(__file__).with_name("pinned.json")
 _PEOPLE = 150
 # Beside each method's defaults, the options that take another path.
 OPTIONS = {
-    "btn": [{"estimator": "firth"}, {"interaction": "z1"}],
+    "btn": [{"estimator": "firth"}, {"interaction": "z1"}, {"window": 2}],
     "haba": [{"search": "ga", "penalty": "none", "halt_after": 20}],
     "sem": [{"test": "wald", "coding": "genotype"}],
     "mem": [{"null": "mixture"}],
     "single_snp": [{"test": "recessive"}],
-    "haplotype_glm": [{"risk_haplotype": "GGG"}],
+    "haplotype_glm": [{"risk_haplotype": "GGG"}, {"window": 2}],
 }
 _CHEAPER = {"haba": {"permutations": 19}, "mem": {"draws": 2000}}
 

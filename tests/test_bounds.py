@@ -46,12 +46,13 @@ def test_reading_or_writing_out_of_bounds_is_caught_in_every_kind_of_function(de
 QUICK = {"haba": {"permutations": 19}, "mem": {"draws": 200}, "cart_bn": {"permutations": 19}}
 OTHER_OPTIONS = {
     "btn": [{"interaction": "z1"}, {"interaction": "regions"}, {"interaction": "z1", "estimator": "firth"}]
-    + [{"gene_action": action} for action in ("additive", "dominant", "recessive")],
+    + [{"gene_action": action} for action in ("additive", "dominant", "recessive")]
+    + [{"window": 2}, {"window": 2, "interaction": "z1"}, {"window": 1, "gene_action": "recessive"}],
     "haba": [{"folds": 2, "max_markers": 10, "max_haplotypes": 10}, {"max_markers": 1, "max_haplotypes": 2}],
     "sem": [{"covariates_on_snps": True}],
     "cart_bn": [{"cp": 0.0, "min_split": 2, "min_leaf": 1}, {"use_covariates": False}],
-    "haplotype_score": [{"min_count": 1}],
-    "haplotype_glm": [{"min_frequency": 0.001}],
+    "haplotype_score": [{"min_count": 1}, {"min_count": 1, "window": 2}],
+    "haplotype_glm": [{"min_frequency": 0.001}, {"window": 2}],
 }
 
 

@@ -15,6 +15,7 @@ from haplopower.simulation.covariates import CovariateKeys
 from haplopower.simulation.effects.base import Effect
 from haplopower.simulation.keys import LINEAR, Amount, Keys, trait_key
 from haplopower.simulation.populations.haplotypes import Haplotypes
+from haplopower.simulation.prices import Prices
 from haplopower.simulation.recipe import Recipe, all_declarations, all_recipes
 from haplopower.simulation.sampling.sample import Sample, SampleKeys
 from haplopower.study.file import read_study
@@ -110,6 +111,10 @@ TRIALS = {
     "missing_rate": (BTN, None, 0.1),
     "genotyping_error": (BTN, None, 0.1),
     "untyped_snps": (BTN | ON_PANEL, None, [2]),
+    "person_cost": (BTN, None, 5),
+    "case_cost": (BTN | CASES | {"person_cost": 1}, None, 5),
+    "control_cost": (BTN | CASES | {"person_cost": 1}, None, 5),
+    "snp_cost": (BTN, None, 5),
     "x.name": (BTN, "x", "other"),
     "x.frequency": (BTN, None, 0.3),
     "x.effect": (BTN, None, 0.3),
@@ -141,7 +146,7 @@ def files(tmp_path, monkeypatch):
 def test_every_declared_key_changes_the_identity_and_the_words(key, files):
     keys, *values = TRIALS[key]
     first, second = (plan_study(read_study(study_with(keys | {key: value}))).record for value in values)
-    assert first.scenarios[0].key != second.scenarios[0].key
+    assert (first.scenarios[0].key == second.scenarios[0].key) == (key in Prices.model_fields)  # they change no data
     assert data_words.data(first) != data_words.data(second)
     assert "{" not in " ".join(data_words.data(second)).replace("0{G}", "").replace("1{G}", "")
 

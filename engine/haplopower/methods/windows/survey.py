@@ -85,6 +85,18 @@ def _fill_own_terms(model: Regression, fitted: Phase, table: Floats, tested: Tes
     return count
 
 
+@leaf
+def _fill_all_terms(model: Regression, fitted: Phase, haplotypes: Ints, table: Floats, tested: Tested, r: int) -> int:
+    """One for each haplotype, rarest first. Return how many count: the commonest does not if the others give it."""
+    count, rest = len(haplotypes), 1.0
+    for term in range(count):
+        haplotype = haplotypes[count - 1 - term]
+        copy_probabilities(fitted, haplotype, table)
+        _fill_code(fitted, table, tested.codes[1], tested.codes[2], model.design[len(model.plain) + term])
+        rest -= fitted.frequencies[haplotype]
+    return count if rest > tested.negligible[r] else count - 1
+
+
 @routine
 def _test(model: Regression, count: int) -> tuple[float, float, Floats]:
     """Of the first so many genetic terms: the χ², its df, and the columns that are left of the terms."""
@@ -110,14 +122,7 @@ def _test_window(
     dfs, largest, end = np.empty(len(haplotypes)), 0.0, first
     for own in range(1 if tested.together else len(haplotypes)):
         if tested.together:
-            count, rest = len(haplotypes), 1.0
-            for term in range(count):  # rarest first
-                haplotype = haplotypes[count - 1 - term]
-                copy_probabilities(fitted, haplotype, table)
-                _fill_code(fitted, table, tested.codes[1], tested.codes[2], model.design[len(model.plain) + term])
-                rest -= fitted.frequencies[haplotype]
-            if rest <= tested.negligible[r]:
-                count -= 1
+            count = _fill_all_terms(model, fitted, haplotypes, table, tested, r)
         else:
             copy_probabilities(fitted, haplotypes[own], table)
             count = _fill_own_terms(model, fitted, table, tested)
@@ -162,10 +167,11 @@ def survey(
                 count[r, level] += windows
             continue
         columns = most if tested.together else _MOST_TERMS * most
-        tests, first = empty_tests(windows, windows * columns, columns, n), np.int64(0)
+        tests = empty_tests(windows, windows * columns, columns, n)
+        first = int(np.int64(0))  # given a plain constant, Numba would compile what takes it twice
         for window in range(windows):
             fitted = phase_at(phases, window * data_sets + r)
             rough[window, r], end = _test_window(model, fitted, tested, r, tests, first, window)
             if end > first:
                 add_window(tests, first, end, normals, count[r])
-            first = np.int64(end)
+            first = end
