@@ -26,16 +26,20 @@ EXPOSURE = "exposure"  # the covariate that `btn` is asked for an interaction wi
 class Condition:
     name: str
     population: Keys
-    haplotype: str
+    haplotype: str  # empty for rare variants, which only the tests of a gene are given
     sample: Keys
     effect: float  # per copy, for the comparison of power
     trait: Keys = field(default_factory=dict)
     covariates: tuple[Keys, ...] = ()
     main_effect: float = 0.0  # per copy under the null, which is then only of dominance, interaction and the like
     permuted: bool = False  # whether one data set's genotypes are kept, and its trait is shuffled
+    is_long: bool = False  # whether its region is one for windows only
 
     def study(self, effect: float, method: Keys) -> Keys:
-        trait = {"model": "btn", "risk_haplotype": self.haplotype, "additive": effect} | self.trait
+        trait = {"model": "btn", "risk_haplotype": self.haplotype}
+        if not self.haplotype:
+            trait = {"model": "variants", "causal_share": 0.3}
+        trait |= {"additive": effect} | self.trait
         if "outcome" not in trait:
             trait["prevalence"] = 0.05
         study = {"population": self.population, "trait": trait, "sample": self.sample, "method": [method]}
@@ -56,6 +60,13 @@ _CONFOUNDER = {"name": "pc", "effect": 0.7, "per_copy": 0.8}
 _WIDE_GROUP = _GROUP | {"residual_sd_ratio": 2.5}
 _WIDENING = {"name": EXPOSURE, "effect": 0.5, "residual_sd_ratio": 1.5}
 _REAL = _PANEL | {"snps": _GENE}
+_STRONG_LD, _IN_STRONG_LD = _PANEL | {"snps": "20:1039291-1043243"}, "GCCGACCAATTCCCCTCACAAACC"  # a mean r² of 0.61
+_MIXED_LD, _IN_MIXED_LD = _PANEL | {"snps": "20:1016990-1025258"}, "TTCGGGGTGCTTTTTACCGGAAGT"  # and of 0.20
+_SIMULATED = {"panel": str(BUNDLED / "data" / "simulated_gene.vcf.gz"), "snps": "1:1-6000"}
+_VARIANTS = _SIMULATED | {"max_allele_frequency": 0.05}
+_ANCESTRIES = _VARIANTS | {"ancestry_file": str(BUNDLED / "data" / "simulated_gene_samples.tsv")}
+_WHOLE_GENE = _SIMULATED | {"snps": "1:1-40000", "max_allele_frequency": 0.05}
+_WIDE_EXPOSURE = {"name": EXPOSURE, "frequency": 0.2, "effect": 1.0, "residual_sd_ratio": 2.5}
 
 CONDITIONS = (
     Condition("300 + 300", _SIX, "212", _groups(300, 300), 0.45),
@@ -104,4 +115,41 @@ CONDITIONS = (
         0.8,
         permuted=True,
     ),
+    Condition("24 SNPs in strong LD, 150 + 150", _STRONG_LD, _IN_STRONG_LD, _groups(150, 150), 0.7, is_long=True),
+    Condition(
+        "24 SNPs, 20 + 300, missing calls, covariates",
+        _MIXED_LD,
+        _IN_MIXED_LD,
+        _groups(20, 300, missing_rate=0.02),
+        1.8,
+        covariates=(_GROUP, _IDLE),
+        is_long=True,
+    ),
+    Condition(
+        "24 SNPs, lognormal, n = 100, covariates",
+        _MIXED_LD,
+        _IN_MIXED_LD,
+        {"n": 100},
+        0.8,
+        _SKEWED,
+        (*_covariates(1, 0.5), _IDLE),
+        is_long=True,
+    ),
+    Condition("Rare variants, 500 + 500", _VARIANTS, "", _groups(500, 500), 1.0, {}, _covariates(1, 0.5)),
+    Condition("Rare variants, 20 + 2,000", _VARIANTS, "", _groups(20, 2000), 1.8),
+    Condition(
+        "Rare variants, 100 + 1,000, ancestry a confounder",
+        _ANCESTRIES,
+        "",
+        _groups(100, 1000, adjust_for_ancestry=True, missing_rate=0.01),
+        1.2,
+        {"ancestry_effects": {"B": 2.0}},
+    ),
+    Condition("Rare variants, 25 + 25, five covariates", _VARIANTS, "", _groups(25, 25), 4, {}, _covariates(5, 0.5)),
+    Condition("Rare variants, normal, n = 500", _VARIANTS, "", {"n": 500}, 0.7, _CONTINUOUS, _covariates(1, 0.5)),
+    Condition(
+        "Rare variants, lognormal, unequal variances", _VARIANTS, "", {"n": 300}, 0.5, _SKEWED, (_WIDE_EXPOSURE,)
+    ),
+    Condition("Rare variants, 80% zeros, n = 300", _VARIANTS, "", {"n": 300}, 0.8, _MOSTLY_ZERO),
+    Condition("327 rare variants, permuted, 50 + 450", _WHOLE_GENE, "", _groups(50, 450), 0.6, permuted=True),
 )
