@@ -144,6 +144,7 @@ def test_one_data_set_gives_what_it_does_in_a_batch_and_in_any_order(name, optio
     for test in method.outputs(batch.layout).tests:
         assert (fit.tests[test].p or np.nan) == pytest.approx(targets[test]["p"][2], rel=1e-9, nan_ok=True)
     assert fit.p == pytest.approx(min(own.adjusted_p for own in fit.details.windows))
+    assert all((own.p <= fit.details.window_cut_off) == (own.adjusted_p <= 0.05) for own in fit.details.windows)
     backwards = replace(data, trait=data.trait[::-1], covariates=data.covariates[::-1], alleles=data.alleles[::-1])
     assert haplopower.fit(name, backwards, window=4, **options).p == pytest.approx(fit.p, rel=1e-4)
 

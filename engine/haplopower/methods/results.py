@@ -82,6 +82,7 @@ class HaplotypeDetails(Details):
     haplotypes: dict[str, float]  # their frequencies, commonest first; with windows, in the best
     windows: list[Window] = []
     independent_windows: Number = None  # how many they count for, at the best one's p-value
+    window_cut_off: Number = None  # a window's own p-value, up to which it is significant among them all
 
 
 class Trait(Result):

@@ -14,10 +14,10 @@ _SMALLEST_P = 1e-300
 _OVERHANG = 0.35  # of a bar, beyond its outer SNPs
 
 
-def draw_windows(stem: Path, snps: list[str], windows: list[Window], best: Window) -> Picture:
-    starts, p = np.array([(own.start - 1, own.adjusted_p) for own in windows], float).T
+def draw_windows(stem: Path, snps: list[str], windows: list[Window], best: Window, cut_off: float) -> Picture:
+    starts, p = np.array([(own.start - 1, own.p) for own in windows], float).T
     height, width = -np.log10(np.maximum(p, _SMALLEST_P)), len(snps) - len(windows) + 1
-    left, right, line = starts - _OVERHANG, starts + width - 1 + _OVERHANG, -np.log10(LEVEL)
+    left, right, line = starts - _OVERHANG, starts + width - 1 + _OVERHANG, -np.log10(cut_off)
     path = stem.with_name(f"{stem.name}_windows.png")
     with figure(path, min(8.0, max(4.5, 0.3 * len(snps))), 3.2) as canvas:
         axes = canvas.subplots()
@@ -28,9 +28,9 @@ def draw_windows(stem: Path, snps: list[str], windows: list[Window], best: Windo
         named = range(0, len(snps), 1 if len(snps) <= _MOST_NAMED else -(-len(snps) // _NAMED_OF_MANY))
         axes.set_xticks(named, [shortened(snps[snp]) for snp in named], rotation=90, fontsize=7)
         top = 1.1 * max(line, float(np.nanmax(height)))
-        axes.set(xlim=(-1, len(snps)), ylim=(0, top), ylabel="−log10 adjusted p")
+        axes.set(xlim=(-1, len(snps)), ylim=(0, top), ylabel="−log10 p")
     return Picture(
         path,
-        f"Each window's p-value, allowing for them all, over the SNPs that it spans. The best, {best.window}, is "
-        f"orange. A window above the dashed line is significant at {LEVEL}.",
+        f"Each window's own p-value, over the SNPs that it spans. The best, {best.window}, is "
+        f"orange. A window above the dashed line is significant at {LEVEL}, allowing for them all.",
     )

@@ -19,6 +19,7 @@ _STRETCH = 256  # windows that are surveyed at once, which bounds the memory of 
 _FACTOR, _POWER = 1.5, 0.99  # a window is fitted if its rough p is within factor × (the smallest p) ** power
 _SAME = 1e-6  # windows whose results are this near, in proportion, are one model
 _SMALLEST_P = 1e-300
+_ROUNDS = 8
 
 
 def _joined(parts: list[Phases], data_sets: int) -> Phases:
@@ -68,6 +69,13 @@ class Search:
         count = self.count_at(p)
         with np.errstate(divide="ignore"):
             return np.where(count > 1.0, -np.expm1(count * np.log1p(-p)), p)
+
+    def cut_off(self, alpha: float) -> Floats:
+        """The p-value that is adjusted to alpha. The count hardly moves with it, so a few rounds settle it."""
+        p = np.full(len(self.best), alpha)
+        for _ in range(_ROUNDS):
+            p = -np.expm1(np.log1p(-alpha) / self.count_at(p))
+        return p
 
     def lead(self, df: int) -> Floats:
         """Of the best window over the next that differs from it."""

@@ -109,6 +109,7 @@ class InWindows(View):
             details.windows = [_window_row(method, batch, own, k, found, key) for k, own in enumerate(windows)]
             if (p := details.windows[best].p) is not None:
                 details.independent_windows = float(found.count_at(np.array([p]))[0])
+                details.window_cut_off = float(found.cut_off(LEVEL)[0])
             if untested := sum(own.p is None for own in details.windows):
                 fit.warnings.append(
                     f"{untested:,} of the {len(windows):,} windows have no test. Their status says why."
@@ -150,7 +151,7 @@ class InWindows(View):
         if (best := _best(fit)) is None or best.p is None:
             return super().pictures(fit, stem)
         snps = [own.snp for own in fit.context.snp_quality]
-        return [draw_windows(stem, snps, _windows(fit), best), *super().pictures(fit, stem)]
+        return [draw_windows(stem, snps, _windows(fit), best, fit.details.window_cut_off), *super().pictures(fit, stem)]
 
     def plan_regions(self, fit: Fit) -> dict[str, list[int]]:
         snps = _best_snps(fit)
