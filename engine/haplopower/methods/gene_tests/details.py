@@ -6,12 +6,12 @@ import numpy as np
 
 from haplopower.genetics.data import Batch, TraitType
 from haplopower.methods.gene_tests.fit import DEVIATE, FREQUENCY, OF_A_VARIANT, OWN_P, WEIGHT
-from haplopower.methods.gene_tests.method import GeneTest
+from haplopower.methods.gene_tests.method import LITTLE_WEIGHT, GeneTest
 from haplopower.methods.gene_tests.variants import carriers_of
 from haplopower.methods.results import Details, Fit, Number, Result, fit_of
 
 _FEW_COPIES = 10
-_COMMON, _LITTLE_WEIGHT = 0.05, 0.1
+_COMMON = 0.05
 
 
 class Variant(Result):
@@ -34,7 +34,7 @@ def _warnings(variants: list[Variant]) -> list[str]:
     warnings = []
     if variants and (copies := sum(own.copies for own in variants)) < _FEW_COPIES:
         warnings.append(f"The variants have only {copies} minor allele(s) in all, so the test has little power.")
-    if slighted := [own for own in variants if own.frequency >= _COMMON and own.weight < _LITTLE_WEIGHT]:
+    if slighted := [own for own in variants if own.frequency >= _COMMON and own.weight < LITTLE_WEIGHT]:
         warnings.append(
             f"{len(slighted):,} common variant(s) have under a tenth of the largest weight, and hardly count. To weigh "
             "all variants alike, set weights to 1,1."

@@ -32,8 +32,9 @@ _LEAST_KEPT = 0.75  # of a score's variance by the covariates, for the same
 
 class Deviates(NamedTuple):
     values: Floats
-    df: Floats  # this and the next are the `null_of` its square
-    constants: Floats
+    means: Floats  # of its square
+    scales: Floats  # of its square, about that mean. Below 1 where a carrier is as surprising as a case as not
+    spreads: Floats  # the variance of its square, over that of a χ² on that scale
     jumps: Floats  # the typical change that one person can make to it
 
 
@@ -95,17 +96,32 @@ def _cumulants(model: Regression) -> tuple[float, float]:
     return second, third
 
 
+@leaf
+def _mean_square(events: float, variance: float) -> float:
+    """Of the deviate of a count with so much information: a curve just above the exact means of binomial counts.
+
+    `null_of` stops at a half. Summed over many variants that no case is likely to carry, that would cost much power.
+    """
+    return max(1.0 / (1.0 + 0.36 * events**-0.8), events / (events + 0.27)) * (1.02 + 0.4 * variance)
+
+
+@leaf
+def _spread_of_square(events: float) -> float:
+    """Its variance over a χ²'s: likewise, a curve just above the exact ones of Poisson counts."""
+    return 0.5 + 0.5 * events / (events + 1.2)
+
+
 @routine
 def deviates_of(model: Regression, variants: Variants, scores: Scores, classical: bool) -> Deviates:
     """A rare variant's tail is found without the covariates, and its deviate is then scaled for what they explain."""
-    room = np.zeros((4, len(variants.weights)))
-    out = Deviates(room[0], room[1], room[2], room[3])
+    zeros, ones = np.zeros((2, len(variants.weights))), np.ones((3, len(variants.weights)))
+    out = Deviates(zeros[0], ones[0], ones[1], ones[2], zeros[1])
     cumulants, everyone, n = _cumulants(model), total(scores.of_people), len(model.response)
     for j in range(len(out.values)):
         if not scores.variances[j]:
             continue
         if classical or has_normal_scores(model):
-            out.values[j], out.df[j] = scores.values[j] / math.sqrt(scores.variances[j]), 1.0
+            out.values[j] = scores.values[j] / math.sqrt(scores.variances[j])
             continue
         alone = _variance_by_itself(scores, variants, j, everyone)
         is_rare = variants.starts[j + 1] - variants.starts[j] <= _MOST_CARRIERS * n
@@ -121,7 +137,11 @@ def deviates_of(model: Regression, variants: Variants, scores: Scores, classical
         z, information, variance = deviate(own, own.basis[int(own.facts[RANK])], plain)
         out.values[j], out.jumps[j] = stretch * z, information**-0.5
         blur = blur_of(own, own.design[-1]) if model.binary else 0.0
-        out.df[j], out.constants[j] = null_of(information, variance, blur)
+        df, constant = null_of(information, variance, blur)
+        out.means[j], out.scales[j] = df + constant, math.sqrt(df / (df + constant))
+        if model.binary:
+            out.means[j] = min(out.means[j], _mean_square(information, variance))
+            out.spreads[j] = _spread_of_square(information)
     return out
 
 

@@ -11,14 +11,12 @@ from haplopower.methods.gene_tests.burden import burden_deviate, burden_effect, 
 from haplopower.methods.gene_tests.deviates import deviates_of
 from haplopower.methods.gene_tests.scores import fit_classical, scores_of
 from haplopower.methods.gene_tests.skat import optimal_test, skat_test, statistic_of
-from haplopower.methods.gene_tests.spectrum import spectrum_of
 from haplopower.methods.gene_tests.variants import Variants, load_variants
 from haplopower.methods.shared import people
 from haplopower.methods.valid.model import Regression, empty_regression
 from haplopower.methods.valid.score_test import fit_covariates, why_no_fit
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import kernel, routine
-from haplopower.numerics.linalg import dot
 from haplopower.numerics.tails import gamma_tail
 
 BURDEN, SKAT, SKAT_O, ACAT = range(4)
@@ -46,10 +44,9 @@ def _test(model: Regression, variants: Variants, options: Options) -> tuple[floa
     deviates = deviates_of(model, variants, scores, options.classical)
     if options.test == ACAT:
         return acat_test(model, variants, scores, deviates, options.shape, options.classical)
-    statistic, weights = statistic_of(model, variants, scores, deviates, options.classical)
-    if not dot(weights, weights) > 0.0:
+    statistic, spectrum = statistic_of(model, variants, scores, deviates, options.classical)
+    if math.isnan(statistic):
         return math.nan, math.nan
-    spectrum = spectrum_of(variants, scores, weights)
     if options.test == SKAT:
         return skat_test(spectrum, statistic)
     fill_burden(model, variants, variants.weights)

@@ -4,16 +4,19 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
+from scipy.special import xlog1py, xlogy
 
 from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.methods.base import Outputs, Parameter, Test, TestingMethod, require_one_region, wald_fields
-from haplopower.methods.blind_spots import unfitted_interaction
+from haplopower.methods.blind_spots import main_haplotypes, unfitted_interaction
 from haplopower.methods.gene_tests import fit
 from haplopower.methods.gene_tests.variants import carriers_of
 from haplopower.numerics.arrays import Floats
 
 EFFECT = "burden"
+LITTLE_WEIGHT = 0.1  # as a share of the largest
+_MOST, _MANY_PROTECT = 0.5, 0.25  # shares of the causal variants
 _Shape = Annotated[float, Field(gt=0, le=100)]
 
 
@@ -34,7 +37,27 @@ class GeneTest(TestingMethod):
         return Outputs(fit.STATUSES, fit.FAILURES, {"association": Test()})
 
     def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
-        return unfitted_interaction(causes)
+        sentences = unfitted_interaction(causes)
+        if causes.variants is not None:
+            causal = np.array(causes.variants.frequencies)
+        else:
+            causal = np.array([min(own.frequency, 1 - own.frequency) for own in main_haplotypes(causes)])
+        if len(causal) == 0:
+            return sentences
+        if np.mean(causal > self.max_frequency) > _MOST:
+            sentences.append(f"leaves out most of what may be causal, by max_frequency = {self.max_frequency:g}.")
+        elif np.mean(self._weight_beside_largest(causal, layout) < LITTLE_WEIGHT) > _MOST:
+            sentences.append(
+                "gives most of what may be causal under a tenth of the largest weight. For common variants, set "
+                "weights = [1, 1]."
+            )
+        return sentences
+
+    def _weight_beside_largest(self, frequencies: Floats, layout: Layout) -> Floats:
+        typed = np.array([1 - max(locus.frequencies, default=1.0) for locus in layout.loci])
+        every = np.concatenate([frequencies, typed[(typed > 0) & (typed <= self.max_frequency)]])
+        logs = xlogy(self.weights[0] - 1, every) + xlog1py(self.weights[1] - 1, -every)
+        return np.exp(logs - logs.max())[: len(frequencies)]
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         return self.fit_and_describe(batch, np.empty((0, fit.OF_A_VARIANT)))
@@ -59,6 +82,12 @@ class Burden(GeneTest):
         own = super().outputs(layout)
         effect = Parameter(note="for each minor allele of average weight", selected_by="association")
         return Outputs(own.statuses, own.failures, own.tests, {EFFECT: effect})
+
+    def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
+        sentences, variants = super().blind_spots(layout, causes), causes.variants
+        if variants and variants.count > 1 and _MANY_PROTECT <= variants.protective_share <= 1 - _MANY_PROTECT:
+            sentences.append("adds the variants up, so that protective and harmful ones cancel.")
+        return sentences
 
 
 class Skat(GeneTest):

@@ -6,45 +6,82 @@ import numpy as np
 
 from haplopower.methods.gene_tests.deviates import Deviates, has_normal_scores, shrinkage
 from haplopower.methods.gene_tests.scores import Scores
-from haplopower.methods.gene_tests.spectrum import Spectrum
+from haplopower.methods.gene_tests.spectrum import Spectrum, spectrum_of
 from haplopower.methods.gene_tests.variants import Variants, combine
 from haplopower.methods.valid.model import Regression
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import leaf, routine
+from haplopower.numerics.linalg import dot
 from haplopower.numerics.quadratic import COARSE, FINE, Form, central_form, power_sum, quantile, tail
-from haplopower.numerics.rows import fill
-from haplopower.numerics.tails import SMALLEST_P
+from haplopower.numerics.tails import SMALLEST_P, gamma_tail
 from haplopower.numerics.tridiagonal import find_eigenvalues
 
 # The burden's shares of the statistic, as in R's SKAT.
 SHARES = np.array([0.0, 0.01, 0.04, 0.09, 0.16, 0.25, 0.5, 0.999])
 _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(24)
+_FEW_DF, _NEARLY_ALL = 3.0, 0.97  # see `_with_full_spread`
 _ALL_BURDEN = 1e-8  # of the variance, that is left beside the burden
+
+
+@routine
+def _sum_of_squares(
+    model: Regression, variants: Variants, scores: Scores, deviates: Deviates, classical: bool
+) -> float:
+    """Σ (weight × score)², with each score as its deviate, less its null mean.
+
+    Variants that share a few carriers have deviates that leap together. So the sum is at most that of the plain
+    scores, shrunk as the saddlepoint shrinks the one combination of the variants in which those scores point.
+    """
+    direction, squares, plain, mean = np.zeros(len(variants.weights)), 0.0, 0.0, 0.0
+    for j in range(len(direction)):
+        if scores.variances[j]:
+            variance = variants.weights[j] ** 2 * scores.variances[j]
+            squares, mean = squares + variance * deviates.values[j] ** 2, mean + variance * deviates.means[j]
+            direction[j] = variants.weights[j] ** 2 * scores.values[j]
+            plain += direction[j] * scores.values[j]
+    if squares > mean and not classical and not has_normal_scores(model):
+        combine(variants, direction, model.design[-1])
+        squares = max(mean, min(squares, plain * shrinkage(model, model.design[-1])))
+    return squares - mean
+
+
+@routine
+def _chi_square_with_tail(p: float, df: float) -> float:
+    return quantile(central_form(np.empty(0), 1.0, df, 0.0), p, df)
+
+
+@routine
+def _with_full_spread(excess: float, mean: float, spread: float, spectrum: Spectrum) -> float:
+    """The statistic that would have this one's tail if its terms had the whole variance of a χ², and not that share.
+
+    They have their tails, so it is as if each had fewer df. That holds for a sum of many, and less for a few.
+    """
+    squares = dot(spectrum.diagonal, spectrum.diagonal) + 2.0 * dot(spectrum.beside, spectrum.beside)
+    scale = (squares + spectrum.df * spectrum.scale**2) / mean
+    df = mean / scale
+    fewer = df * spread + (1.0 - spread) * min(df, _FEW_DF)
+    if excess <= 0.0 or fewer > _NEARLY_ALL * df:
+        return max(0.0, mean + excess)
+    p = gamma_tail(fewer + excess / scale, fewer)
+    return max(mean + excess, scale * _chi_square_with_tail(p, df)) if p > SMALLEST_P else mean + excess
 
 
 @routine
 def statistic_of(
     model: Regression, variants: Variants, scores: Scores, deviates: Deviates, classical: bool
-) -> tuple[float, Floats]:
-    """Σ (weight × score)², with each score as its deviate; and the weights for its null distribution.
-
-    A very rare variant's square has too low a mean, and in a balanced sample it hardly varies; both are allowed for.
-    Variants that share a few carriers have deviates that leap together. So the sum is at most that of the plain
-    scores, shrunk as the saddlepoint shrinks the one combination of the variants in which those scores point.
-    """
-    weights, direction = np.zeros(len(variants.weights)), np.zeros(len(variants.weights))
-    squares = plain = restored = mean = 0.0
+) -> tuple[float, Spectrum]:
+    """SKAT's statistic, made to have the null distribution that normal scores would give it; and that distribution."""
+    weights, mean, squares, spread = np.zeros(len(variants.weights)), 0.0, 0.0, 0.0
     for j in range(len(weights)):
         if scores.variances[j]:
-            weight, df, constant = variants.weights[j], deviates.df[j], deviates.constants[j]
-            variance, liveliness = weight * weight * scores.variances[j], math.sqrt(df / (df + constant))
-            weights[j], direction[j] = weight * math.sqrt(liveliness), weight * weight * scores.values[j]
-            squares, plain = squares + variance * deviates.values[j] ** 2, plain + direction[j] * scores.values[j]
-            restored, mean = restored + variance * (liveliness - df - constant), mean + variance * (df + constant)
-    if squares > mean and not classical and not has_normal_scores(model):
-        combine(variants, direction, model.design[-1])
-        squares = max(mean, min(squares, plain * shrinkage(model, model.design[-1])))
-    return max(0.0, squares + restored), weights
+            weights[j] = variants.weights[j] * math.sqrt(deviates.scales[j])
+            own = weights[j] ** 2 * scores.variances[j]
+            mean, squares, spread = mean + own, squares + own * own, spread + own * own * deviates.spreads[j]
+    spectrum = spectrum_of(variants, scores, weights)
+    if not squares > 0.0:
+        return math.nan, spectrum
+    excess = _sum_of_squares(model, variants, scores, deviates, classical)
+    return _with_full_spread(excess, mean, spread / squares, spectrum), spectrum
 
 
 @routine
@@ -80,7 +117,7 @@ def _matched_quantile(form: Form, p: float) -> float:
     """That of a χ² with the same mean, variance and kurtosis, as Lee and others take it."""
     second = power_sum(form, 2)
     df = second * second / power_sum(form, 4)
-    standard = (quantile(central_form(np.empty(0), 1.0, df, 0.0), p, df) - df) / math.sqrt(df)
+    standard = (_chi_square_with_tail(p, df) - df) / math.sqrt(df)
     return power_sum(form, 1) + form.shift + standard * math.sqrt(second)
 
 
@@ -113,7 +150,6 @@ def _chance_of_any(spectrum: Spectrum, limits: Floats, classical: bool) -> float
     chance = math.erfc(last / math.sqrt(2.0))
     if is_certain:
         return chance
-    fill(form.offsets, 0.0)
     for node in range(len(_POINTS)):
         x = 0.5 * last * (_POINTS[node] + 1.0)
         room = _room_left(limits, per_square, x) - per_room * x * x

@@ -16,7 +16,7 @@ from haplopower.methods.valid.model import multiply, project_out, rescale
 from haplopower.numerics import random
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import leaf, routine
-from haplopower.numerics.linalg import copy, dot
+from haplopower.numerics.linalg import dot
 from haplopower.numerics.rows import add_multiple, add_rows, fill
 
 MOST_DIRECTIONS = 200
@@ -164,7 +164,7 @@ def _lanczos(covariance: _Covariance, trace: float, basis: Floats, diagonal: Flo
         _times(covariance, basis[k], following)
         diagonal[k], beside[k] = dot(following, basis[k]), 0.0
         left -= diagonal[k]
-        if left < _NOTHING_LEFT * trace or k + 1 == len(diagonal):
+        if left <= _NOTHING_LEFT * trace or k + 1 == len(diagonal):
             return k + 1
         add_multiple(following, -diagonal[k], basis[k])
         if k:
