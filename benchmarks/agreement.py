@@ -21,7 +21,7 @@ def _stored(study: Study, count: int) -> list[Answers]:
     with tempfile.TemporaryDirectory() as folder:
         run(study, folder, count)
         for row in pq.read_table(Path(folder, "replicates")).to_pylist():
-            fields = (field for field in ("statistic", "estimate", "se") if row[field] is not None)
+            fields = (field for field in ("statistic", "p", "estimate", "se") if row[field] is not None)
             answers[row["replicate"]] |= {f"{row['target']}.{field}": row[field] for field in fields}
     return answers
 
@@ -73,4 +73,5 @@ SCORE_TEST = Check("global score statistic", "haplotype_score", 1e-2)
 EACH_SNP = Check("each SNP's likelihood ratio and standard error", "single_snp", 1e-3)
 GENE_EFFECT = Check("the gene's effect and its standard error", "sem", 1e-3)
 VARIANCE_TEST = Check("each gene's likelihood ratio", "mem", 1e-4)
+SKAT, BURDEN, SKAT_O = Check("p", "skat", 1e-4), Check("p", "burden", 1e-4), Check("p", "skat_o", 5e-3)
 NETWORK = Check("the best network's score", "cart_bn", 1e-8, _analysed)

@@ -54,6 +54,19 @@ def genes(method: str, count: int = 1) -> Study:
     return _study(method, {"snps_per_gene": [4] * count}, trait, n=1000)
 
 
+def rare(method: str, binary: bool) -> Study:
+    """30 variants of the simulated gene, of which a fifth are causal."""
+    population = {
+        "panel": str(_PANEL.with_name("simulated_gene.vcf.gz")),
+        "snps": "1:1-3672",
+        "max_allele_frequency": 0.03,
+    }
+    trait = {"model": "variants", "causal_share": 0.2, "additive": 0.4, "covariate_effects": [0.5, 0.5]}
+    if binary:
+        return _study(method, population, trait | {"prevalence": 0.05}, cases=1000, controls=1000)
+    return _study(method, population, trait | {"outcome": "continuous"}, n=2000)
+
+
 def rule(count: int) -> Study:
     """Three random markers among `count` regions."""
     trait = {"model": "boolean", "markers": 3, "penetrance": 0.9}

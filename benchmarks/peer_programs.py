@@ -18,19 +18,27 @@ Fit = Callable[[list[Path]], tuple[float, list[Answers]]]  # CPU seconds for all
 class RPeer:
     name: str
     packages: tuple[str, ...]
+    environment: str = ""  # micromamba's, for packages that Debian lacks
     suffix = ".csv"
+
+    @property
+    def rscript(self) -> list[str]:
+        return ["micromamba", "run", "--name", self.environment, "Rscript"] if self.environment else ["Rscript"]
 
     def missing(self) -> str | None:
         """The command that installs it, unless it is here."""
-        found = ["Rscript", "-e", "; ".join(f'find.package("{name}")' for name in ("stats", *self.packages))]
-        if shutil.which("Rscript") and not subprocess.run(found, capture_output=True).returncode:
+        found = [*self.rscript, "-e", "; ".join(f'find.package("{name}")' for name in ("stats", *self.packages))]
+        if shutil.which(found[0]) and not subprocess.run(found, capture_output=True).returncode:
             return None
+        if self.environment:
+            packages = " ".join(f"r-{package.lower()}" for package in self.packages)
+            return f"micromamba create -n {self.environment} -c conda-forge {packages}"
         return "apt-get install r-base-core" + "".join(f" r-cran-{package}" for package in self.packages)
 
     @contextmanager
     def open(self) -> Iterator[Fit]:
         """One process serves every round, so that R's start-up is not timed."""
-        command = ["Rscript", str(Path(__file__).parent / "peers.R"), self.name, *self.packages]
+        command = [*self.rscript, str(Path(__file__).parent / "peers.R"), self.name, *self.packages]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
 
             def fit(files: list[Path]) -> tuple[float, list[Answers]]:
@@ -74,4 +82,5 @@ class Plink:
 Peer = RPeer | Plink
 HAPLO_GLM, HAPLO_SCORE, HAPLO_EM = (RPeer(f"haplo.{name}", ("haplo.stats",)) for name in ("glm", "score", "em"))
 LAVAAN, NLME, LME4 = (RPeer(name, (name,)) for name in ("lavaan", "nlme", "lme4"))
+SKAT, BURDEN, SKAT_O = (RPeer(name, ("SKAT",), "skat") for name in ("SKAT", "SKAT, burden", "SKAT-O"))
 RPART_DEAL, GLM, PLINK = RPeer("rpart + deal", ("rpart", "deal")), RPeer("glm", ()), Plink()

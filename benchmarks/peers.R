@@ -37,7 +37,29 @@ mixed_model <- function(loglik) list(
   answers = function(fit, d) setNames(fit$statistic, paste0(genes(d), ".statistic"))
 )
 
+read_counts <- function(file) {
+  d <- read_alleles(file)
+  d$counts <- sapply(seq_len(ncol(d$alleles) / 2), function(snp) {
+    own <- d$alleles[, 2 * snp - 1:0]
+    rowSums(own != names(which.max(table(own))))
+  })
+  d
+}
+
+gene_test <- function(...) list(
+  read = read_counts,
+  fit = function(d) {
+    type <- if (all(d$people$y %in% 0:1)) "D" else "C"
+    null <- SKAT_Null_Model(reformulate(covariates(d$people), "y"), d$people, out_type = type, Adjustment = FALSE)
+    suppressWarnings(SKAT(d$counts, null, ...))  # it warns of variants that do not vary
+  },
+  answers = function(fit, d) c(association.p = fit$p.value)
+)
+
 steps <- switch(peer,
+  SKAT = gene_test(),
+  "SKAT, burden" = gene_test(r.corr = 1),
+  "SKAT-O" = gene_test(method = "SKATO"),
   haplo.glm = list(
     read = read_alleles,
     fit = function(d) {

@@ -13,7 +13,22 @@ import haplopower
 from agreement import Check
 from common import Effort, Spread, Study, Table, our_cost, say
 from haba import against_the_paper
-from peer_programs import GLM, HAPLO_EM, HAPLO_GLM, HAPLO_SCORE, LAVAAN, LME4, NLME, PLINK, RPART_DEAL, Answers, Peer
+from peer_programs import (
+    BURDEN,
+    GLM,
+    HAPLO_EM,
+    HAPLO_GLM,
+    HAPLO_SCORE,
+    LAVAAN,
+    LME4,
+    NLME,
+    PLINK,
+    RPART_DEAL,
+    SKAT,
+    SKAT_O,
+    Answers,
+    Peer,
+)
 
 
 class Rival(NamedTuple):
@@ -84,6 +99,15 @@ WORK = (
             ("single_snp", 5_000, Rival(GLM, 30, agreement.EACH_SNP, None)),
         )
     ),
+    *(
+        Work(f"`{name}`, 30 rare variants, {words}, two covariates", designs.rare(name, binary), replicates, (rival,))
+        for binary, words in ((True, "1,000 + 1,000"), (False, "n = 2,000"))
+        for name, replicates, rival in (
+            ("skat", 5_000, Rival(SKAT, 10, agreement.SKAT, (150, 500))),
+            ("burden", 5_000, Rival(BURDEN, 10, agreement.BURDEN, (150, 500))),
+            ("skat_o", 2_000, Rival(SKAT_O, 4, agreement.SKAT_O, (100, 400))),
+        )
+    ),
 )
 
 
@@ -97,7 +121,9 @@ def _row(
 
 
 def _write(study: Study, rival: Rival, count: int, folder: Path) -> list[Path]:
-    files = [folder / f"{rival.peer.name.split()[0].replace('.', '')}{r}{rival.peer.suffix}" for r in range(count)]
+    files = [
+        folder / f"{rival.peer.name.split()[0].strip(',').replace('.', '')}{r}{rival.peer.suffix}" for r in range(count)
+    ]
     for replicate, file in enumerate(files):
         haplopower.simulate(study, 0, replicate, file)
     return files
@@ -137,7 +163,9 @@ def _compare(work: Work, rivals: list[Rival], effort: Effort, speed: Table, agre
 def targets(effort: Effort) -> Iterator[Table]:
     speed, agreed = Table("targets", "Beside the peers"), Table("agreement", "Agreement with the peers")
     absent = {peer: peer.missing() for peer in dict.fromkeys(rival.peer for work in WORK for rival in work.rivals)}
-    speed.notes += [f"{peer.name} is missing. On Debian: `{command}`" for peer, command in absent.items() if command]
+    speed.notes += [
+        f"{peer.name} is missing. To install it: `{command}`" for peer, command in absent.items() if command
+    ]
     for work in WORK:
         say(work.label)
         if rivals := [rival for rival in work.rivals if not absent[rival.peer]]:

@@ -167,7 +167,7 @@ def test_a_saturated_model_has_no_test_of_fit():
 def test_the_test_of_fit_holds_its_level():
     batch, p = simulator_of(btn_study(n=400, additive=0.5, covariate_effects=[0.5])).draw(1, 0, 400), []
     for r in range(len(batch)):
-        own = {name: getattr(batch, name)[r : r + 1] for name in ("alleles", "trait", "covariates")}
+        own = {name: getattr(batch, name)[r : r + 1] for name in ("calls", "trait", "covariates")}
         if test := fit_as_json("btn", Btn(risk_haplotype="11"), replace(batch, **own))["goodness_of_fit"]:
             p.append(test["p"])
     assert len(p) > 350 and stats.kstest(p, "uniform").pvalue > 0.001

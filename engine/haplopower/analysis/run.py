@@ -31,6 +31,7 @@ from haplopower.study.listener import Listener
 
 _NO_CALLS, _INCOMPLETE = "no call at any of the SNPs", "a missing call"
 _IDS_SHOWN = 20
+MOST_FOR_LD = 250  # SNPs, since their pairs are as many as their square
 _LARGE_SCAN = 500_000  # people times regions
 _SIMULATED = "These data are simulated, from the estimates in the BTN paper's Table 5. They are not its patients."
 
@@ -126,6 +127,8 @@ def _prepare(request: Request, method: Method, listener: Listener) -> Analysis:
     if request.path == EXAMPLE:
         notes.insert(0, _SIMULATED)
     notes += genotypes.snps.notes(number for numbers in regions.values() for number in numbers)
+    if long := [name for name, numbers in regions.items() if len(numbers) > MOST_FOR_LD]:
+        notes.append(f"LD is not given for {listing(long, 5)}, for having more than {MOST_FOR_LD} SNPs.")
     analysis = Analysis(request, view_of(method), genotypes, people, regions, notes)
     notes += check_duplicates(people, lambda: _has_calls(analysis))
     if not request.blocks:
@@ -176,7 +179,7 @@ def _add_fit(analysis: Analysis, method: Method, markers: list[Marker], batch: B
         part = analysis.view.phased_part(fit, batch)
         context.haplotypes_by_status = {} if part is None else frequencies_by_group(part)
     for number, region in enumerate(batch.layout.regions):
-        if all(locus.written != "indicator" for locus in region.loci):
+        if len(region.loci) <= MOST_FOR_LD and all(locus.written != "indicator" for locus in region.loci):
             ld = pairwise_ld(batch.region_alleles(number), batch.layout.phased)
             analysis.ld[region.name] = region.loci, ld[:, 0]
     analysis.fits.append(fit)

@@ -7,13 +7,11 @@ import numpy as np
 from haplopower.analysis.fitting import by_evidence
 from haplopower.analysis.pilot import pilot_record
 from haplopower.analysis.regions import chromosomes_of
-from haplopower.analysis.run import Analysis
+from haplopower.analysis.run import MOST_FOR_LD, Analysis
 from haplopower.genetics.two_locus import pairwise_ld
 from haplopower.methods.results import SnpQuality
 from haplopower.numerics.arrays import Floats
 from haplopower.study.pilot import Pilot
-
-_MOST_IN_TRIANGLE = 250  # SNPs
 
 
 @dataclass(frozen=True)
@@ -48,8 +46,8 @@ def _triangle_snps(analysis: Analysis) -> list[int]:
     if analysis.request.blocks:
         numbers = next(own for own in chromosomes_of(analysis.genotypes).values() if best[0] in own)
     middle = numbers.index(best[0]) + len(best) // 2 if best[0] in numbers else 0
-    start = max(0, min(middle - _MOST_IN_TRIANGLE // 2, len(numbers) - _MOST_IN_TRIANGLE))
-    return numbers[start : start + _MOST_IN_TRIANGLE]
+    start = max(0, min(middle - MOST_FOR_LD // 2, len(numbers) - MOST_FOR_LD))
+    return numbers[start : start + MOST_FOR_LD]
 
 
 def _triangle(analysis: Analysis) -> Triangle | None:

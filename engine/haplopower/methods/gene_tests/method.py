@@ -30,7 +30,7 @@ class GeneTest(TestingMethod):
         max_length=2,
         description="a and b of the beta density that weighs a variant by its frequency; [1, 1] weighs all alike",
     )
-    max_frequency: float = Field(0.5, gt=0, le=0.5, description="of a variant's minor allele in the sample")
+    max_allele_frequency: float = Field(0.5, gt=0, le=0.5, description="of a variant's minor allele in the sample")
 
     def outputs(self, layout: Layout) -> Outputs:
         require_one_region(layout)
@@ -44,8 +44,10 @@ class GeneTest(TestingMethod):
             causal = np.array([min(own.frequency, 1 - own.frequency) for own in main_haplotypes(causes)])
         if len(causal) == 0:
             return sentences
-        if np.mean(causal > self.max_frequency) > _MOST:
-            sentences.append(f"leaves out most of what may be causal, by max_frequency = {self.max_frequency:g}.")
+        if np.mean(causal > self.max_allele_frequency) > _MOST:
+            sentences.append(
+                f"leaves out most of what may be causal, by max_allele_frequency = {self.max_allele_frequency:g}."
+            )
         elif np.mean(self._weight_beside_largest(causal, layout) < LITTLE_WEIGHT) > _MOST:
             sentences.append(
                 "gives most of what may be causal under a tenth of the largest weight. For common variants, set "
@@ -55,7 +57,7 @@ class GeneTest(TestingMethod):
 
     def _weight_beside_largest(self, frequencies: Floats, layout: Layout) -> Floats:
         typed = np.array([1 - max(locus.frequencies, default=1.0) for locus in layout.loci])
-        every = np.concatenate([frequencies, typed[(typed > 0) & (typed <= self.max_frequency)]])
+        every = np.concatenate([frequencies, typed[(typed > 0) & (typed <= self.max_allele_frequency)]])
         logs = xlogy(self.weights[0] - 1, every) + xlog1py(self.weights[1] - 1, -every)
         return np.exp(logs - logs.max())[: len(frequencies)]
 
@@ -65,7 +67,7 @@ class GeneTest(TestingMethod):
     def fit_and_describe(self, batch: Batch, loci: Floats) -> Fits:
         """For a batch of one, `loci` gets a row for each."""
         shape = float(self.weights[0]), float(self.weights[1])
-        options = fit.Options(self.test, shape, float(self.max_frequency), self.is_classical)
+        options = fit.Options(self.test, shape, float(self.max_allele_frequency), self.is_classical)
         out, binary = np.full((fit.RESULTS, len(batch)), np.nan), batch.layout.outcome is TraitType.BINARY
         status = fit.fit_batch(carriers_of(batch), batch.trait, binary, batch.covariates, options, out, loci)
         targets = {"association": {"statistic": out[fit.STATISTIC], "p": out[fit.P]}}

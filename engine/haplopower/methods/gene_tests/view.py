@@ -18,7 +18,7 @@ def _by_evidence(fit: Fit[GeneDetails]) -> list[Variant]:
 
 
 class GeneTestView(View):
-    causes: ClassVar = {"no_variants": "no SNP varies with a frequency of at most max_frequency"}
+    causes: ClassVar = {"no_variants": "no SNP varies with a frequency of at most max_allele_frequency"}
     statistic: ClassVar[str]  # what that of `association` is
     details = GeneDetails
     examine = staticmethod(examine)
@@ -32,7 +32,7 @@ class GeneTestView(View):
             f"in all, weighted by the beta({a:g}, {b:g}) density at their frequencies."
         )
         if (unused := len(fit.context.snp_quality) - len(variants)) > 0:
-            said += f" {unused:,} more do not vary, or are commoner than max_frequency."
+            said += f" {unused:,} more do not vary, or are commoner than max_allele_frequency."
         if fit.details.filled_calls:
             said += f" {fit.details.filled_calls:,} missing call(s) take their variant's mean."
         return [said]

@@ -12,7 +12,7 @@ from haplopower.methods.showing import p_text, text
 from haplopower.methods.view import View
 from haplopower.pages.page import Section, TextTable
 
-_MOST_IN_LD_TABLE = 6  # SNPs
+_MOST_IN_LD_TABLE, _MOST_IN_SNP_TABLE = 6, 100  # SNPs
 _IDS_SHOWN = 5
 _RAREST_LISTED = 0.005
 _WARNING = "Warning: "
@@ -114,7 +114,7 @@ def _snp_table(fit: Fit) -> TextTable:
     header = ["region", "SNP", "call rate", "allele frequencies", *tests.values()]
     rows = [
         [snp.region, snp.snp, f"{snp.call_rate:.3f}", text(snp.frequencies), *(p_text(getattr(snp, f)) for f in tests)]
-        for snp in snps
+        for snp in snps[:_MOST_IN_SNP_TABLE]
     ]
     if len(fit.regions) == 1:
         header, rows = header[1:], [row[1:] for row in rows]
@@ -123,7 +123,10 @@ def _snp_table(fit: Fit) -> TextTable:
         "indicator": "A column of 0 and 1 is taken as it stands; its frequency is the share of people with 1.",
     }
     written = {snp.written for snp in snps}
-    return TextTable("SNPs", header, rows, [note for kind, note in notes.items() if kind in written])
+    said = [note for kind, note in notes.items() if kind in written]
+    if len(snps) > _MOST_IN_SNP_TABLE:
+        said.append(f"These are the first {_MOST_IN_SNP_TABLE}; snp_quality.csv has all {len(snps):,}.")
+    return TextTable("SNPs", header, rows, said)
 
 
 def _ld_table(analysis: Analysis, fit: Fit) -> TextTable:
