@@ -53,7 +53,31 @@ class Entry(NamedTuple):
         return self._replace(options=self.options | {"p_value": "classical"})
 
 
+def _in_windows(condition: Condition) -> Iterator[Entry]:
+    window, share = ({"window": 3}, 0.4) if condition.is_long else ({"window": 2}, 0.2)
+    yield Entry("btn", window, share)
+    yield Entry("btn", window | {"gene_action": "additive"}, share)
+    if any(covariate["name"] == EXPOSURE for covariate in condition.covariates):
+        yield Entry("btn", window | {"interaction": EXPOSURE}, 0.1)
+    yield Entry("haplotype_score", window, share)
+    yield Entry("haplotype_glm", window, 0.1)
+
+
+def _of_a_gene(condition: Condition) -> Iterator[Entry]:
+    options, share = {}, 0.2 if condition.permuted else 1.0
+    if condition.haplotype:  # of common SNPs
+        options, share = {"weights": [1, 1]}, 0.4
+    yield from (Entry(name, options, share) for name in ("burden", "skat", "acat"))
+    yield Entry("skat_o", options, 0.4 * share)
+
+
 def entries(condition: Condition) -> Iterator[Entry]:
+    yield from _of_a_gene(condition)
+    if not condition.haplotype:
+        return
+    yield from _in_windows(condition)
+    if condition.is_long:
+        return
     status, named = "outcome" not in condition.trait, {"risk_haplotype": condition.haplotype}
     yield Entry("btn", {}, 1.0, ("dominance",))
     yield Entry("btn", named, 0.5, ("dominance",))
@@ -108,7 +132,7 @@ def _simulator(condition: Condition, effect: float) -> Simulator:
 def _permuted(one: Batch, key: int, first: int, count: int) -> Batch:
     orders = np.random.default_rng([key, first]).permuted(np.tile(np.arange(one.layout.people), (count, 1)), axis=1)
     covariates = np.ascontiguousarray(one.covariates[0][:, orders].transpose(1, 0, 2))
-    return replace(one, alleles=one.alleles.repeat(count, axis=0), trait=one.trait[0, orders], covariates=covariates)
+    return replace(one, calls=one.alleles.repeat(count, axis=0), trait=one.trait[0, orders], covariates=covariates)
 
 
 def tally(condition: Condition, tried: list[Entry], effect: float, replicates: int) -> list[Tally]:

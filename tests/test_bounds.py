@@ -18,7 +18,7 @@ from haplopower import InputError
 from haplopower.methods.registry import METHODS, method_class
 from haplopower.numerics import jit
 from haplopower.simulation.registry import MODELS
-from support import FIVE_SNPS, THREE_SNPS, run
+from support import ANCESTRIES, FIVE_SNPS, GENE, RARE, THREE_SNPS, run
 
 pytestmark = [pytest.mark.bounds, pytest.mark.skipif(not numba.config.BOUNDSCHECK, reason="for make test-bounds")]
 
@@ -46,12 +46,13 @@ def test_reading_or_writing_out_of_bounds_is_caught_in_every_kind_of_function(de
 QUICK = {"haba": {"permutations": 19}, "mem": {"draws": 200}, "cart_bn": {"permutations": 19}}
 OTHER_OPTIONS = {
     "btn": [{"interaction": "z1"}, {"interaction": "regions"}, {"interaction": "z1", "estimator": "firth"}]
-    + [{"gene_action": action} for action in ("additive", "dominant", "recessive")],
+    + [{"gene_action": action} for action in ("additive", "dominant", "recessive")]
+    + [{"window": 2}, {"window": 2, "interaction": "z1"}, {"window": 1, "gene_action": "recessive"}],
     "haba": [{"folds": 2, "max_markers": 10, "max_haplotypes": 10}, {"max_markers": 1, "max_haplotypes": 2}],
     "sem": [{"covariates_on_snps": True}],
     "cart_bn": [{"cp": 0.0, "min_split": 2, "min_leaf": 1}, {"use_covariates": False}],
-    "haplotype_score": [{"min_count": 1}],
-    "haplotype_glm": [{"min_frequency": 0.001}],
+    "haplotype_score": [{"min_count": 1}, {"min_count": 1, "window": 2}],
+    "haplotype_glm": [{"min_frequency": 0.001}, {"window": 2}],
 }
 
 
@@ -86,6 +87,7 @@ ERRORS = {"genotyping_error": 0.05, "misclassification_rate": 0.05}
 CONFOUNDERS = [{"name": "age", "effect": 0.3, "per_copy": 0.5}, {"name": "smoker", "frequency": 0.2, "per_copy": 1.0}]
 COUNTS = {"snps_per_gene": [2, 5], "snp_type": "count", "snp_frequency": 0.1}
 BINARY = {"prevalence": 0.2}
+CAUSAL = {"model": "variants", "causal_share": 0.3, "additive": 0.5, "protective_share": 0.3} | BINARY
 
 
 def tabled(genotypes, covariates, rng):
@@ -115,6 +117,7 @@ FOR_EVERY_METHOD = {
     "a random rule": study_of({"regions": 4}, {"model": "boolean", "markers": 3, "penetrance": 0.9}, FIXED),
     "latent genes": study_of({"snps_per_gene": [3, 1]}, LATENT, RANDOM),
     "genotype groups": study_of({"snps_per_gene": [1, 9]}, GROUPS | {"covariate_effects": [1.0]}, RANDOM),
+    "causal variants": study_of(ALLELES, CAUSAL, RANDOM + FIXED),
 }
 FOR_THE_SIMULATOR = {
     "a panel": study_of(
@@ -143,6 +146,20 @@ FOR_THE_SIMULATOR = {
     "groups of counts": study_of(COUNTS, GROUPS | BINARY, RANDOM + FIXED),
     "groups on haplotypes": study_of(ALLELES, GROUPS | BINARY, RANDOM + FIXED),
     "too many groups for cells": study_of({"snps_per_gene": [9, 9]}, GROUPS | BINARY, FIXED),
+    "rare variants": study_of(
+        RARE | ANCESTRIES | {"inbreeding": 0.2},
+        CAUSAL | COVARIATES,
+        RANDOM + FIXED,
+        untyped_snps=[2],
+        genotyping_error=0.01,
+        phased=True,
+    ),
+    "more dominant variants than a word has bits": study_of(
+        RARE | {"snps": "1:1-40000"}, CAUSAL | {"gene_action": "dominant"}, RANDOM + FIXED
+    ),
+    "tagged variants": study_of(
+        GENE | ANCESTRIES, CAUSAL | CONTINUOUS | {"additive": None, "variance_explained": 0.1}, RANDOM, tag_r2=0.5
+    ),
 }
 FOR_THE_SIMULATOR |= {
     f"residuals {residuals}": study_of(

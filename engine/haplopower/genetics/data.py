@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from haplopower.errors import InputError, suggestion
+from haplopower.genetics.carriers import Carriers
 from haplopower.genetics.memo import Memo
 from haplopower.numerics.arrays import Bytes, Floats
 
@@ -74,7 +75,14 @@ class Layout:
 
     @property
     def loci(self) -> tuple[Locus, ...]:
+        if len(self.regions) == 1:  # which may be a whole gene, and is asked for with each batch
+            return self.regions[0].loci
         return tuple(locus for region in self.regions for locus in region.loci)
+
+    @property
+    def allele_bytes(self) -> int:
+        """Of one data set's `Batch.alleles`."""
+        return 2 * self.people * len(self.loci)
 
     def span(self, region: int) -> slice:
         """Where a region's loci stand among all loci."""
@@ -87,10 +95,12 @@ class Batch:
     """Several data sets of one layout. People are the last axis throughout, so that loops over them vectorise."""
 
     layout: Layout
-    alleles: Bytes  # [data set, locus, 2, person]: allele numbers, or MISSING twice; the smaller first unless phased
+    calls: Bytes | Carriers  # the first as in `alleles`
     trait: Floats  # [data set, person]; 1 for a case and 0 for a control
     covariates: Floats  # [data set, covariate, person]
     memo: Memo = field(default_factory=Memo, compare=False, repr=False)  # batches made by `replace` share it
+    # `alleles`, once made from carriers. A cached_property would make all threads take turns on Python 3.11.
+    _expanded: list[Bytes] = field(default_factory=list, init=False, compare=False, repr=False)
 
     @classmethod
     def empty(cls, layout: Layout, count: int) -> "Batch":
@@ -105,12 +115,23 @@ class Batch:
         return len(self.trait)
 
     @property
+    def alleles(self) -> Bytes:
+        """[data set, locus, 2, person]: allele numbers, or MISSING twice; the smaller first unless phased."""
+        if not isinstance(self.calls, Carriers):
+            return self.calls
+        if not self._expanded:
+            self._expanded.append(self.calls.as_alleles(self.layout.people))
+        return self._expanded[0]
+
+    @property
     def nbytes(self) -> int:
-        return self.alleles.nbytes + self.trait.nbytes + self.covariates.nbytes
+        return self.calls.nbytes + self.trait.nbytes + self.covariates.nbytes
 
     def of_region(self, region: int) -> "Batch":
         layout = replace(self.layout, regions=(self.layout.regions[region],))
-        return replace(self, layout=layout, alleles=self.region_alleles(region))
+        if isinstance(self.calls, Carriers):
+            return replace(self, layout=layout, calls=self.calls.of_loci(self.layout.span(region)))
+        return replace(self, layout=layout, calls=self.region_alleles(region))
 
     def region_alleles(self, region: int) -> Bytes:
         return np.ascontiguousarray(self.alleles[:, self.layout.span(region)])

@@ -67,6 +67,7 @@ class Method(Settings):
 
     revision: ClassVar[int] = 1  # raise it whenever the same data would give other results, beyond rounding
     outcomes: ClassVar[tuple[TraitType, ...]] = (TraitType.BINARY, TraitType.CONTINUOUS)  # those that it takes
+    takes_carriers: ClassVar[bool] = False  # whether it can do without `Batch.alleles`, and so without their memory
     view: ClassVar[str] = "haplopower.methods.view:View"  # named, not imported, so that words never recompile a kernel
 
     @property
@@ -87,6 +88,10 @@ class Method(Settings):
     def full_revision(self) -> str:
         """With that of any method or code that it wraps. Stored results are keyed on it."""
         return str(self.revision)
+
+    def for_layout(self, layout: Layout) -> Self:
+        """Without the options that do nothing on such data."""
+        return self
 
     def require_outcome(self, layout: Layout) -> None:
         if layout.outcome not in self.outcomes:
