@@ -53,6 +53,7 @@ OTHER_OPTIONS = {
     "cart_bn": [{"cp": 0.0, "min_split": 2, "min_leaf": 1}, {"use_covariates": False}],
     "haplotype_score": [{"min_count": 1}, {"min_count": 1, "window": 2}],
     "haplotype_glm": [{"min_frequency": 0.001}, {"window": 2}],
+    "skat": [{"max_allele_frequency": 0.1}],
 }
 
 
@@ -260,6 +261,13 @@ def test_files(case, phased, binary, tmp_path):
                 accepted.add(label)
     assert accepted, refusals
     analysed.update(accepted)
+
+
+@pytest.mark.parametrize("people", [30, 400])
+def test_more_variants_than_are_held_as_a_matrix(people, tmp_path):
+    trait = {"model": "variants", "causal_count": 3, "odds_ratio": 2.0, "prevalence": 0.3, "covariate_effects": [0.5]}
+    study = {"population": GENE | {"snps": "1:1-40000", "min_allele_frequency": 0}, "trait": trait}
+    assert run(study | {"sample": {"n": people}, "method": {"name": "skat_o"}}, tmp_path, 2).num_rows
 
 
 def test_every_trait_model_and_every_variant_of_every_method_was_run():

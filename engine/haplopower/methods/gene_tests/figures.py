@@ -21,6 +21,7 @@ _CAPTION = (
 def draw_variants(stem: Path, ranked: Sequence[Variant]) -> list[Picture]:
     """The first is named."""
     frequency, z, weight = np.array([(own.frequency, own.z, own.weight) for own in ranked], float).T
+    span = frequency.min() / 2, max(2 * frequency.max(), 5 * frequency.min())  # wide enough to hold a tick
     path = stem.with_name(f"{stem.name}_variants.png")
     with figure(path, 5.5, 3.2) as canvas:
         axes = canvas.subplots()
@@ -30,7 +31,7 @@ def draw_variants(stem: Path, ranked: Sequence[Variant]) -> list[Picture]:
         axes.scatter(frequency, z, areas, COLOURS[0], alpha=0.6, linewidths=0)
         place = frequency[0], z[0]
         axes.annotate(shortened(ranked[0].snp), place, (0, 6), textcoords="offset points", ha="center")
-        axes.set(xscale="log", xlabel="minor allele frequency", ylabel="z", xlim=(frequency.min() / 2, 1))
+        axes.set(xscale="log", xlabel="minor allele frequency", ylabel="z", xlim=span)
         axes.margins(y=0.12)
         axes.xaxis.set_major_formatter(FuncFormatter(lambda tick, _: f"{tick:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())

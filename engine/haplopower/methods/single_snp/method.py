@@ -29,7 +29,7 @@ from haplopower.settings import shown
 
 
 class SingleSnp(TestingMethod):
-    revision: ClassVar = 2
+    revision: ClassVar = 3
     view: ClassVar = "haplopower.methods.single_snp.view:SingleSnpView"
 
     test: Literal["additive", "dominant", "recessive", "allelic", "trend", "genotypic"] = Field(

@@ -8,9 +8,9 @@ import numpy as np
 from haplopower.genetics.phasing import ABSENT, Phase, copy_probabilities
 from haplopower.methods.shared.people import FINE, empty_people, load_people
 from haplopower.methods.shared.phases import Phases, phase_at
-from haplopower.methods.valid.haplotypes import compare_variances
-from haplopower.methods.valid.model import RANK, UNEQUAL, Regression, empty_regression, multiply
+from haplopower.methods.valid.model import RANK, SHIFTED, UNEQUAL, Regression, empty_regression, multiply
 from haplopower.methods.valid.score_test import fit_covariates, joint_test
+from haplopower.methods.valid.variances import compare_variances
 from haplopower.methods.windows.overlap import Tests, add_test, add_window, empty_tests
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
@@ -117,8 +117,8 @@ def _test_window(
     haplotypes, table = _common(fitted, tested.lowest[r]), np.empty((4, len(fitted.patterns.people)))
     if len(haplotypes) == 0:
         return 1.0, first
-    model.facts[UNEQUAL] = 0.0
-    compare_variances(model, fitted, fitted.patterns.of_person)
+    model.facts[UNEQUAL] = model.facts[SHIFTED] = 0.0
+    compare_variances(model, fitted.patterns.people, fitted.patterns.of_person)
     dfs, largest, end = np.empty(len(haplotypes)), 0.0, first
     for own in range(1 if tested.together else len(haplotypes)):
         if tested.together:
