@@ -44,11 +44,12 @@ def test_genotype_groups_on_haplotypes_have_their_variance():
 def test_every_method_of_the_comparison_meets_every_truth(tmp_path):
     study = read_study("comparison").keys
     study["population"]["panel"] = str(BUNDLED / study["population"]["panel"])
-    study["scenario"][-1]["panel"] = str(BUNDLED / study["scenario"][-1]["panel"])
+    for scenario in study["scenario"][-2:]:
+        scenario |= {"panel": str(BUNDLED / scenario["panel"]), "snps": "1:1-2000"}
     study["method"][1]["permutations"] = study["method"][4]["permutations"] = 39
     summary = run(study | {"sample": {"n": 300, "missing_rate": 0.01}}, tmp_path, 10)
     tested = {(row["scenario"], row["method"], row["measure"]) for row in rows_of(summary, target="association")}
-    assert len(tested) == 5 * 12 * 3
+    assert len(tested) == 6 * 12 * 3
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def test_an_ordinary_design_has_none(name, risk):
     assert cautions(name, BLOCK, risk) == ()
 
 
-@pytest.mark.parametrize("study", ["demo", "grant", "comparison", "btn_selection", "haba_table4", "latent_table1"])
+@pytest.mark.parametrize("study", ["demo", "grant", "gene", "btn_selection", "haba_table4", "latent_table1"])
 def test_the_bundled_designs_have_none(study):
     assert not any(scenario.cautions for scenario in plan_study(read_study(study)).record.scenarios)
 
