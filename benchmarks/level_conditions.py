@@ -100,6 +100,9 @@ CONDITIONS = (
         _CONTINUOUS | {"residuals": "t", "residual_df": 3},
     ),
     Condition("80% zeros, rare haplotypes, n = 200", _RARE, "1212", {"n": 200}, 0.45, _MOSTLY_ZERO, (_IDLE,)),
+    Condition(
+        "80% zeros, a confounder with a wider spread", _RARE, "1121", {"n": 300}, 1.5, _MOSTLY_ZERO, (_WIDE_GROUP,)
+    ),
     Condition("Unequal variances, confounded, n = 300", _SIX, "212", {"n": 300}, 0.55, _CONTINUOUS, (_WIDE_GROUP,)),
     Condition("The same, lognormal", _SIX, "212", {"n": 300}, 0.4, _SKEWED, (_WIDE_GROUP, _CONFOUNDER)),
     Condition(

@@ -174,6 +174,26 @@ def test_on_tidy_data_the_default_has_its_level_and_loses_no_power(name):
     assert lost.mean() < 0.02
 
 
+@pytest.mark.parametrize("name", ["acat", "skat", "haplotype_score", "single_snp"])
+def test_a_group_with_fewer_zeros_and_more_carriers_is_no_effect(name):
+    batch = simulator_of(variants_study(RARE | {"snps": "1:1-1000"}, 500, covariate_effects=[0.0], **CONTINUOUS)).draw(
+        1, 0, 600
+    )
+    rng, carriers = np.random.default_rng(1), batch.alleles.any(axis=(1, 2))
+    group = rng.random(carriers.shape) < np.where(carriers, 0.8, 0.15)
+    trait = (rng.random(group.shape) < np.where(group, 0.6, 0.1)) * rng.lognormal(size=group.shape)
+    p = p_values(name, replace(batch, trait=trait, covariates=1.0 * group[:, None]))
+    assert np.mean(p <= 0.05) < 0.06 and np.mean(p <= 0.002) < 0.007
+
+
+def test_common_variants_of_no_weight_do_not_shrink_the_burdens_effect():
+    genotypes, trait, covariates = made_up(1500, 12, 0.5)
+    common = np.random.default_rng(1).binomial(2, 0.45, (1500, 5))
+    alone, beside = (haplopower.fit("burden", own, trait, covariates) for own in (genotypes, np.c_[genotypes, common]))
+    assert beside.estimates["burden"].estimate == pytest.approx(alone.estimates["burden"].estimate, rel=0.01)
+    assert haplopower.fit("burden", genotypes, trait, weights="1, 1").options["weights"] == [1, 1]
+
+
 def test_what_a_fit_says_of_its_variants():
     genotypes, trait, _ = made_up(600, 6, 0.0, binary=True)
     genotypes[:, 1], genotypes[:3, 0] = np.arange(600) % 3, np.nan

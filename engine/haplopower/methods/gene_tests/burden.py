@@ -18,12 +18,14 @@ from haplopower.numerics.rows import fill
 
 @routine
 def fill_burden(model: Regression, variants: Variants, weights: Floats) -> None:
-    """As the model's last term, scaled so that the average minor allele counts 1."""
-    alleles = weighted = 0.0
+    """As the model's last term, scaled so that a minor allele of typical weight counts 1.
+
+    That is their weights' mean, itself weighted, so that common alleles of no weight have no say in it.
+    """
+    first = second = 0.0
     for j in range(len(weights)):
-        if weights[j]:
-            alleles, weighted = alleles + variants.counts[j], weighted + abs(weights[j]) * variants.counts[j]
-    combine(variants, weights * (alleles / weighted), model.design[-1])
+        first, second = first + abs(weights[j]) * variants.counts[j], second + weights[j] ** 2 * variants.counts[j]
+    combine(variants, weights * (first / second), model.design[-1])
 
 
 @leaf

@@ -1,9 +1,10 @@
 """The four methods: their options, and their results by name."""
 
-from typing import Annotated, ClassVar
+from contextlib import suppress
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 from scipy.special import xlog1py, xlogy
 
 from haplopower.genetics.data import Batch, Layout, TraitType
@@ -20,11 +21,19 @@ _MOST, _MANY_PROTECT = 0.5, 0.25  # shares of the causal variants
 _Shape = Annotated[float, Field(gt=0, le=100)]
 
 
+def _from_text(value: Any) -> Any:
+    """As the command line has it: 1,25."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return [float(part) for part in value.split(",")]
+    return value
+
+
 class GeneTest(TestingMethod):
     takes_carriers: ClassVar = True
     test: ClassVar[int]
 
-    weights: list[_Shape] = Field(
+    weights: Annotated[list[_Shape], BeforeValidator(_from_text)] = Field(
         [1, 25],
         min_length=2,
         max_length=2,
@@ -82,7 +91,7 @@ class Burden(GeneTest):
 
     def outputs(self, layout: Layout) -> Outputs:
         own = super().outputs(layout)
-        effect = Parameter(note="for each minor allele of average weight", selected_by="association")
+        effect = Parameter(note="for each minor allele of typical weight", selected_by="association")
         return Outputs(own.statuses, own.failures, own.tests, {EFFECT: effect})
 
     def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:

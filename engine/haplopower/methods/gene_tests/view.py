@@ -50,7 +50,7 @@ class GeneTestView(View):
         results.notes.append(f"The statistic is {self.statistic}.")
         if fit.estimates:
             scale = "log odds ratio" if fit.trait.binary else "difference"
-            results.notes.append(f"The estimate is the {scale} for each minor allele of average weight.")
+            results.notes.append(f"The estimate is the {scale} for each minor allele of typical weight.")
         of_cases, rows = ["in cases"] if fit.trait.binary else [], []
         for own in ranked[:_MOST_SHOWN]:
             copies = [f"{own.copies:,}", *(f"{own.copies_in_cases:,}" for _ in of_cases)]
@@ -79,7 +79,9 @@ class BurdenView(GeneTestView):
         if EFFECT not in fit.corrected or fit.estimates[EFFECT].estimate is None:
             return super().answer(fit)
         scale = "odds ratio" if fit.trait.binary else "difference"
-        return f"The {scale} for each minor allele is {Effect.of(fit, EFFECT, fit.trait.binary).quoted}."
+        return (
+            f"The {scale} for each minor allele of typical weight is {Effect.of(fit, EFFECT, fit.trait.binary).quoted}."
+        )
 
 
 class SkatView(GeneTestView):

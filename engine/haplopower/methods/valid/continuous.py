@@ -9,6 +9,7 @@ from haplopower.methods.valid.model import (
     FIRST_ABNORMAL,
     FIRST_SCORES,
     KURTOSIS,
+    MIXED,
     POINTS,
     RANK,
     RAW,
@@ -197,6 +198,7 @@ def _standardise(model: Regression, rank: int, abnormal: float) -> None:
     skewness, kurtosis = third / n / variance**1.5, fourth / n / variance**2 - 3.0
     rescale(residual, math.sqrt((n - rank) / (n * max(variance, 1.0))))
     model.facts[SKEWNESS], model.facts[KURTOSIS], model.facts[POINTS] = skewness, kurtosis, 0
+    model.facts[MIXED] = model.facts[TIED] and rank > 1
     if abs(skewness) > _NORMAL_SKEWNESS or kurtosis > _NORMAL_KURTOSIS:
         sort_roughly(errors, model.keys, squares)
         model.facts[POINTS] = tabulate_law(squares, model.law)

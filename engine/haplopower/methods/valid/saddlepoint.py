@@ -10,6 +10,7 @@ from typing import NamedTuple
 from haplopower.methods.valid.model import (
     INVERSE_ROOT,
     KURTOSIS,
+    MIXED,
     PEOPLE,
     POINTS,
     RANK,
@@ -213,7 +214,7 @@ def _solve(model: Regression, z: float, shape: Shape) -> tuple[float, float, flo
 
 
 @leaf
-def deviate(model: Regression, column: Floats, z: float) -> tuple[float, float, float]:
+def _deviate(model: Regression, column: Floats, z: float) -> tuple[float, float, float]:
     """For a score z of a column of length 1. Return also its information, as a count of events, and Shape.variance."""
     if model.binary:
         shape = _shape_of_status(model, column)
@@ -233,3 +234,14 @@ def deviate(model: Regression, column: Floats, z: float) -> tuple[float, float, 
     corrected = root + min(math.log(scaled / root) / root, _MOST_CORRECTION)
     at_the_edge = rough_deviate(-0.5 * ratio - math.log(2.0))  # half of Chernoff's bound, which is then the mid-p
     return math.copysign(max(corrected, at_the_edge, 0.0), z), information, shape.variance
+
+
+@leaf
+def deviate(model: Regression, column: Floats, z: float) -> tuple[float, float, float]:
+    """As `_deviate`. A floor such as 0 lies further below some people's means than others', so a law that pools them
+    has too short a tail for some. It may then make a score less extreme, but not more.
+    """
+    own, information, variance = _deviate(model, column, z)
+    if model.facts[MIXED] and abs(own) > abs(z):
+        own = z
+    return own, information, variance
