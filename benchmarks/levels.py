@@ -207,7 +207,7 @@ def level_table(rates: list[Rate], replicates: int) -> Table:
     for rate in rates:
         if rate.chance < _FALSE_ALARM / len(rates):
             if rate.is_on_a_lattice:
-                table.notes.append(f"{rate}, which is beyond the limit, and exact for this one table's margins.")
+                table.notes.append(f"{rate}, which is beyond the limit, as one SNP's coarse p-values can be.")
             else:
                 table.faults.append(str(rate))
     return table

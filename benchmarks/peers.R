@@ -53,7 +53,11 @@ gene_test <- function(...) list(
     null <- SKAT_Null_Model(reformulate(covariates(d$people), "y"), d$people, out_type = type, Adjustment = FALSE)
     suppressWarnings(SKAT(d$counts, null, ...))  # it warns of variants that do not vary
   },
-  answers = function(fit, d) c(association.p = fit$p.value)
+  answers = function(fit, d) {
+    # Where its integral fails, SKAT-O gives a bound, which is 1 for a large p-value. Then compare the best blend.
+    if (fit$p.value == 1 && !is.null(fit$param$rho_est)) return(c(association.statistic = fit$param$rho_est[1]))
+    c(association.p = fit$p.value)
+  }
 )
 
 steps <- switch(peer,

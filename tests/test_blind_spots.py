@@ -29,7 +29,8 @@ def cautions(method, haplotypes, risk, people=1000, **trait):
 @pytest.mark.parametrize("name", METHODS)
 @pytest.mark.parametrize("risk", ["111", "212", "112"])
 def test_an_ordinary_design_has_none(name, risk):
-    assert cautions(name, BLOCK, risk) == ()
+    of_common_snps = {"weights": [1, 1]} if "weights" in method_class(name).model_fields else {}
+    assert cautions({"name": name} | of_common_snps, BLOCK, risk) == ()
 
 
 @pytest.mark.parametrize("study", ["demo", "grant", "gene", "btn_selection", "haba_table4", "latent_table1"])

@@ -34,7 +34,7 @@ def test_every_key_and_option_is_documented():
     keys = {*all_declarations(), *CovariateKeys.model_fields}
     assert keys | set(TopLevel.model_fields) <= first_cells("study-file.md", "haba.md", "latent.md")
     options = {option for name in METHODS for option in method_class(name).model_fields}
-    assert options <= first_cells("btn.md", "rivals.md", "haba.md", "latent.md", "analyze.md")
+    assert options <= first_cells("btn.md", "rivals.md", "haba.md", "latent.md", "analyze.md", "genes.md")
 
     text = (ROOT / "docs/study-file.md").read_text().partition("## Methods")[0]
     listed = {key for cell in re.findall(r"^\| (`.*?) \|", text, re.MULTILINE) for key in re.findall(r"`(\w+)`", cell)}

@@ -232,3 +232,15 @@ def test_a_whole_gene_is_analysed_without_its_pairs_of_snps(tmp_path):
     haplopower.analyze(GENE["panel"], "skat_o", "y", options={"max_allele_frequency": 0.01}, **request)
     assert csv.read_csv(tmp_path / "out/variants.csv").num_rows == 284 and not (tmp_path / "out/ld.csv").exists()
     assert "LD is not given" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_function_of_the_same_name_takes_a_methods_place_and_not_its_citation(tmp_path):
+    def skat(data, weight=1.0):
+        return 0.01 * weight
+
+    summary = haplopower.run(
+        variants_study(methods=[{"name": "skat", "weight": 2.0}]) | {"replicates": 5}, tmp_path, plugins=[skat]
+    )
+    assert {row["value"] for row in summary.to_pylist() if row["measure"] == "power"} == {1}
+    report = (tmp_path / "report.html").read_text()
+    assert "the function skat" in report and "Wu and others" not in report

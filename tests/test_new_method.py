@@ -74,7 +74,8 @@ def test_no_string_outside_a_methods_folder_is_its_name():
     for path in PACKAGE.rglob("*.py"):
         place = path.relative_to(PACKAGE).as_posix()
         strings = {node.value for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Constant)}
-        foreign = {name for name in METHODS if not place.startswith((f"methods/{name}/", *allowed))}
+        folders = {name: f"methods/{module.split('.')[2]}/" for name, module in METHODS.items()}
+        foreign = {name for name in METHODS if not place.startswith((folders[name], *allowed))}
         assert not strings & foreign, place
 
 

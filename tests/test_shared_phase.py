@@ -63,7 +63,7 @@ def test_shuffled_traits_need_no_phasing(phased):
     batch, method = data(1), method_class("haplotype_score")()
     method.fit(batch, 0, 0)
     traits = np.random.default_rng(1).permuted(batch.trait.repeat(6, axis=0), axis=1)
-    copies = {name: getattr(batch, name).repeat(6, axis=0) for name in ("alleles", "covariates")}
+    copies = {"calls": batch.alleles.repeat(6, axis=0), "covariates": batch.covariates.repeat(6, axis=0)}
     found = method.fit(replace(batch, trait=traits, **copies), 0, 0).targets["association"]["p"]
     assert phased == [1]
     alone = [method.fit(replace(data(1), trait=own[None]), 0, 0).targets["association"]["p"][0] for own in traits]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from haplopower.methods.view import view_named
+from haplopower.methods.view import View, view_named
 from haplopower.pages.page import as_label, as_text, counted, in_words
 from haplopower.reporting.data_words import Keys, data
 from haplopower.reporting.results import Entry, Results
@@ -59,12 +59,18 @@ def _option(key: str, values: list[Any]) -> str:
     return ", or ".join(filter(None, [f"{key} = {given}" if given else "", told]))
 
 
+def _view(record: Record, label: str, name: Any) -> View:
+    """A user's own method may have a built-in one's name. Only a user's can fail by an exception."""
+    outputs = next(record.outputs[method.outputs] for method in record.methods if method.label == label)
+    return View() if "exception" in outputs.failures else view_named(_word(name))
+
+
 def methods(record: Record) -> list[str]:
     """A phrase for each method: its label, what it is, and the options that the study sets."""
     texts, grids = [], {method.label: method.point for method in record.methods}
     for label, keys in record.method_keys().items():
         name = str(keys["name"]).strip()
-        view = view_named(name.casefold())
+        view = _view(record, label, name)
         parts = [view.words or f"the function {name}"]
         if usual := view.by_default(keys):
             parts.append(usual)
@@ -78,7 +84,7 @@ def sources(record: Record) -> str:
     """A sentence on where the built-in methods come from."""
     labels = defaultdict[str, list[str]](list)
     for label, keys in record.method_keys().items():
-        if source := view_named(_word(keys["name"])).source:
+        if source := _view(record, label, keys["name"]).source:
             labels[source].append(label)
     clauses = [f"{in_words(own)} {'are' if own[1:] else 'is'} based on {source}" for source, own in labels.items()]
     return f"Here {'; '.join(clauses)}." if clauses else ""

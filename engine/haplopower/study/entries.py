@@ -10,7 +10,7 @@ from typing import Any
 from haplopower.errors import InputError, listing, located
 from haplopower.methods.base import Method
 from haplopower.methods.plugin_method import Plugin
-from haplopower.methods.registry import METHODS, method_class
+from haplopower.methods.registry import method_class
 from haplopower.settings import shown
 from haplopower.simulation.effects.function import Function
 from haplopower.simulation.recipe import all_declarations
@@ -34,10 +34,11 @@ class Entry:
 
 
 def plugins_by_name(loaded: Sequence[dict[str, Plugin]]) -> dict[str, Plugin]:
+    """One that has the name of a built-in method takes its place, so that a new method breaks nobody's study."""
     plugins: dict[str, Plugin] = {}
     for own in loaded:
-        if clash := own.keys() & {*METHODS, *plugins}:
-            raise InputError(f"a plugin's function is called {listing(clash)}, as another method is; rename it.")
+        if clash := own.keys() & plugins.keys():
+            raise InputError(f"a plugin's function is called {listing(clash)}, as another plugin's is; rename it.")
         plugins |= own
     return plugins
 

@@ -20,7 +20,6 @@ def _by_evidence(fit: Fit[GeneDetails]) -> list[Variant]:
 class GeneTestView(View):
     causes: ClassVar = {"no_variants": "no SNP varies with a frequency of at most max_allele_frequency"}
     statistic: ClassVar[str]  # what that of `association` is
-    details = GeneDetails
     examine = staticmethod(examine)
 
     def summary(self, fit: Fit[GeneDetails]) -> list[str]:
