@@ -60,9 +60,11 @@ def _option(key: str, values: list[Any]) -> str:
 
 
 def _view(record: Record, label: str, name: Any) -> View:
-    """A user's own method may have a built-in one's name. Only a user's can fail by an exception."""
-    outputs = next(record.outputs[method.outputs] for method in record.methods if method.label == label)
-    return View() if "exception" in outputs.failures else view_named(_word(name))
+    """A user's method may have a built-in's name. Its revision names its code; in format 1, its failures tell."""
+    method = next(method for method in record.methods if method.label == label)
+    if "code" in method.revision or "exception" in record.outputs[method.outputs].failures:
+        return View()
+    return view_named(_word(name))
 
 
 def methods(record: Record) -> list[str]:
