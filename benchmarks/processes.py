@@ -12,7 +12,7 @@ import designs
 from common import Effort, Spread, Table, our_cost, process_cost
 from peer_programs import PLINK
 
-_DEMO_USES = ("btn", "regression")  # of haplopower.methods
+_DEMO_USES = ("btn", "shared", "valid")  # of haplopower.methods
 _OTHER_TRAITS = ("chains", "genes", "genotyping", "groups", "latent", "rule_draws")  # in haplopower.simulation
 
 

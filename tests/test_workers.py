@@ -27,7 +27,7 @@ BEYOND_ANY_MACHINE = 2**60  # bytes
 
 def refusing_simulator(real, holds_the_interpreter):
     class Refusing:
-        layout, revisions, own_way = real.layout, real.revisions, None
+        layout, revisions, own_way, lists_carriers = real.layout, real.revisions, None, False
 
         def draw(self, stream, first, count):
             raise InputError(f"refused in process {os.getpid()}")
