@@ -29,7 +29,7 @@ from haplopower.methods.shared.people import FINE, People, empty_people, load_pe
 from haplopower.methods.shared.phases import Phases, phase_at
 from haplopower.methods.shared.three_class import units_of
 from haplopower.methods.valid import model as valid_model
-from haplopower.methods.valid.haplotypes import allow_for_phase, patterns_of_units
+from haplopower.methods.valid.haplotypes import FEWEST_PEOPLE, allow_for_phase, patterns_of_units
 from haplopower.methods.valid.model import (
     MEAN_WEIGHT,
     OFFSET,
@@ -59,7 +59,6 @@ from haplopower.numerics.rows import fill, total
 from haplopower.numerics.special import novelty
 from haplopower.numerics.tails import gamma_tail
 
-FEWEST_PEOPLE = 0.5  # expected in a class, for it to be tested
 _CLEAR_EFFECT = 8.0  # a χ² of the main effect, beyond which a candidate is favoured
 _MOST_FAVOURED = 200.0  # the log of a candidate's weight, against the pick's
 _AS_LIKELIHOOD = 3.0  # a likelihood ratio, which makes the pick, has this many times a sparse class's constant
@@ -211,8 +210,11 @@ def _pick(
     Of two that are each other's only alternative, it is the one that raises the trait.
     """
     best, runner_up, chosen = -np.inf, -np.inf, (0, 0)
+    partners = 1
+    if terms.partner == SECOND_REGION:
+        partners = len(second.df)
     for a in range(len(first.df)):
-        for b in range(len(second.df) if terms.partner == SECOND_REGION else 1):
+        for b in range(partners):
             pair[0], pair[1] = a, b
             _fill_terms(model, sample, terms, first, second, pair)
             statistic = _test(model, terms.roles[0], room, np.bool_(True))[0]

@@ -12,6 +12,7 @@ from haplopower.numerics.linalg import dot
 from haplopower.numerics.rows import fill
 from haplopower.numerics.special import exp
 
+FEWEST_PEOPLE = 0.5  # expected in a class, for it to be tested
 CLEAR = 3.0  # standard errors, from which an effect is known well enough for `allow_for_phase`
 _LARGEST_EFFECT = 3.0  # in log odds, from a person's mean; a larger one is of a class that is too small to tell
 

@@ -6,7 +6,6 @@ from functools import lru_cache
 import numpy as np
 
 from haplopower.genetics.data import Batch, Layout, Region
-from haplopower.genetics.memo import Memo
 from haplopower.genetics.pairs import coding_of
 from haplopower.numerics.arrays import Ints
 
@@ -43,4 +42,4 @@ def some_in_window(batch: Batch, window: Region, start: int, data_sets: Ints) ->
         return in_window(batch, window, start)
     calls = np.ascontiguousarray(batch.alleles[data_sets, start : start + len(window.loci)])
     layout = replace(batch.layout, regions=(window,))
-    return Batch(layout, calls, batch.trait[data_sets], batch.covariates[data_sets], Memo())
+    return Batch(layout, calls, batch.trait[data_sets], batch.covariates[data_sets])

@@ -1,12 +1,13 @@
 """The figure of a search: each window's p-value along the region."""
 
+import math
 from pathlib import Path
 
 import numpy as np
 
 from haplopower.methods.results import LEVEL, Window
 from haplopower.pages.diagrams import shortened
-from haplopower.pages.drawing import COLOURS, figure
+from haplopower.pages.drawing import COLOURS, DASHED, figure
 from haplopower.pages.page import Picture
 
 _MOST_NAMED, _NAMED_OF_MANY = 60, 20  # SNPs
@@ -21,11 +22,13 @@ def draw_windows(stem: Path, snps: list[str], windows: list[Window], best: Windo
     path = stem.with_name(f"{stem.name}_windows.png")
     with figure(path, min(8.0, max(4.5, 0.3 * len(snps))), 3.2) as canvas:
         axes = canvas.subplots()
-        axes.axhline(line, color="0.45", linewidth=0.8, linestyle=(0, (4, 3)))
+        axes.axhline(line, **DASHED)
         for which, colour in ((slice(None), COLOURS[0]), (slice(best.start - 1, best.start), COLOURS[1])):
             axes.hlines(height[which], left[which], right[which], color=colour, linewidth=1.2, clip_on=False)
             axes.plot((left + right)[which] / 2, height[which], "o", ms=3, color=colour, clip_on=False)
-        named = range(0, len(snps), 1 if len(snps) <= _MOST_NAMED else -(-len(snps) // _NAMED_OF_MANY))
+        named = range(len(snps))
+        if len(snps) > _MOST_NAMED:
+            named = named[:: math.ceil(len(snps) / _NAMED_OF_MANY)]
         axes.set_xticks(named, [shortened(snps[snp]) for snp in named], rotation=90, fontsize=7)
         top = 1.1 * max(line, float(np.nanmax(height)))
         axes.set(xlim=(-1, len(snps)), ylim=(0, top), ylabel="−log10 p")

@@ -135,7 +135,10 @@ def search(
             p[at], statistic[at], status[at] = overall["p"], overall["statistic"], fits.status
             fitted.append((window, data_sets, fits))
 
-    first = np.arange(len(windows))[:, None] == rough.argmin(axis=0) if screens else np.ones(rough.shape, bool)
+    if screens:
+        first = np.arange(len(windows))[:, None] == rough.argmin(axis=0)
+    else:
+        first = np.ones(rough.shape, bool)
     fit_where(first)
     smallest = np.nan_to_num(p, nan=1.0).min(axis=0)
     rivals = ~first & (rough <= _FACTOR * smallest**_POWER)

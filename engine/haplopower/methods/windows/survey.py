@@ -8,6 +8,7 @@ import numpy as np
 from haplopower.genetics.phasing import ABSENT, Phase, copy_probabilities
 from haplopower.methods.shared.people import FINE, empty_people, load_people
 from haplopower.methods.shared.phases import Phases, phase_at
+from haplopower.methods.valid.haplotypes import FEWEST_PEOPLE
 from haplopower.methods.valid.model import RANK, SHIFTED, UNEQUAL, Regression, empty_regression, multiply
 from haplopower.methods.valid.score_test import fit_covariates, joint_test
 from haplopower.methods.valid.variances import compare_variances
@@ -20,7 +21,6 @@ from haplopower.numerics.special import novelty
 from haplopower.numerics.tails import gamma_tail
 
 NO_PARTNER = -1
-_FEWEST_PEOPLE = 0.5  # expected in a class, for it to be tested
 _MOST_TERMS = 3  # of one haplotype: two classes and an interaction
 
 
@@ -75,7 +75,7 @@ def _fill_own_terms(model: Regression, fitted: Phase, table: Floats, tested: Tes
     else:
         rarer = 0 if dot(people, table[0]) < dot(people, table[2]) else 2
         for copies in (rarer, 1):
-            if dot(people, table[copies]) >= _FEWEST_PEOPLE:
+            if dot(people, table[copies]) >= FEWEST_PEOPLE:
                 _fill_term(fitted, table[copies], terms[count])
                 count += 1
     if tested.partner != NO_PARTNER:
@@ -120,7 +120,10 @@ def _test_window(
     model.facts[UNEQUAL] = model.facts[SHIFTED] = 0.0
     compare_variances(model, fitted.patterns.people, fitted.patterns.of_person)
     dfs, largest, end = np.empty(len(haplotypes)), 0.0, first
-    for own in range(1 if tested.together else len(haplotypes)):
+    rounds = len(haplotypes)
+    if tested.together:
+        rounds = 1
+    for own in range(rounds):
         if tested.together:
             count = _fill_all_terms(model, fitted, haplotypes, table, tested, r)
         else:
