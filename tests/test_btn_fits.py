@@ -199,7 +199,7 @@ def test_sums_by_pattern_give_the_null_score_and_information_of_a_pass_over_peop
     patterns = Patterns(np.arange(6), np.arange(6), np.bincount(of_person).astype(float), of_person, np.arange(0))
     sign, z, table = rng.choice([-1.0, 1.0], 200), rng.normal(size=(2, 200)), rng.dirichlet([1, 1, 1], 6).T.copy()
     theta = np.array([0.3, 0.3, 0.3, 0.5, -0.2])
-    units = three_class.units_of(np.vstack([z, sign]), True, patterns)
+    units = three_class.units_of(np.vstack([z, sign]), np.empty(0), True, patterns)
     model = three_class.three_class(units)
     three_class.evaluate(model, theta)
     three_class.sum_by_pattern(model, units)

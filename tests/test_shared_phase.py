@@ -25,9 +25,9 @@ def phased(monkeypatch):
     """How many data sets each phasing took."""
     counts, phase_all = [], phases._phase_all
 
-    def counting(alleles, coding):
+    def counting(alleles, *rest):
         counts.append(len(alleles))
-        return phase_all(alleles, coding)
+        return phase_all(alleles, *rest)
 
     monkeypatch.setattr(phases, "_phase_all", counting)
     return counts
@@ -111,9 +111,9 @@ def test_every_method_is_charged_once_for_the_phasing(tmp_path, monkeypatch):
     """On a clock that only phasing moves. Firth's fit asks for the phase twice."""
     clock, phase_all = [0.0], phases._phase_all
 
-    def slow(alleles, coding):
+    def slow(alleles, *rest):
         clock[0] += len(alleles)
-        return phase_all(alleles, coding)
+        return phase_all(alleles, *rest)
 
     monkeypatch.setattr(phases, "_phase_all", slow)
     monkeypatch.setattr(time, "thread_time", lambda: clock[0])

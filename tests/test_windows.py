@@ -178,7 +178,7 @@ def test_a_study_names_each_regions_window_and_holds_no_part_of_a_haplotype_agai
 def test_methods_share_the_phase_of_each_window(monkeypatch):
     batch, sizes, phase_all = simulator_of(in_ld(100)).draw(1, 0, 20), [], phases._phase_all
     monkeypatch.setattr(
-        phases, "_phase_all", lambda alleles, coding: sizes.append(len(alleles)) or phase_all(alleles, coding)
+        phases, "_phase_all", lambda alleles, *rest: sizes.append(len(alleles)) or phase_all(alleles, *rest)
     )
     for name in METHODS:
         method_class(name)(window=3).fit(batch, 0, 0)

@@ -92,12 +92,16 @@ class Layout:
 
 @dataclass(frozen=True)
 class Batch:
-    """Several data sets of one layout. People are the last axis throughout, so that loops over them vectorise."""
+    """Several data sets of one layout. People are the last axis throughout, so that loops over them vectorise.
+
+    With `counts`, which only a method that `takes_counts` is given, that axis has units: people who are alike in all.
+    """
 
     layout: Layout
     calls: Bytes | Carriers  # the first as in `alleles`
     trait: Floats  # [data set, person]; 1 for a case and 0 for a control
     covariates: Floats  # [data set, covariate, person]
+    counts: Floats | None = None  # [data set, unit]; a data set may end with units of nobody
     memo: Memo = field(default_factory=Memo, compare=False, repr=False)  # batches made by `replace` share it
     # `alleles`, once made from carriers. A cached_property would make all threads take turns on Python 3.11.
     _expanded: list[Bytes] = field(default_factory=list, init=False, compare=False, repr=False)
@@ -125,7 +129,12 @@ class Batch:
 
     @property
     def nbytes(self) -> int:
-        return self.calls.nbytes + self.trait.nbytes + self.covariates.nbytes
+        return self.calls.nbytes + self.trait.nbytes + self.covariates.nbytes + self.unit_counts.nbytes
+
+    @property
+    def unit_counts(self) -> Floats:
+        """`counts` as a kernel takes them: without columns, if the units are people."""
+        return np.empty((len(self), 0)) if self.counts is None else self.counts
 
     def of_region(self, region: int) -> "Batch":
         layout = replace(self.layout, regions=(self.layout.regions[region],))

@@ -15,6 +15,7 @@ from haplopower.errors import InputError
 from haplopower.genetics.data import Region
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.numerics.jit import inline, leaf, routine
+from haplopower.numerics.rows import before_zeros
 
 MOST_BITS = 62
 MOST_PAIRS = 20_000_000  # about 1 GB
@@ -24,7 +25,7 @@ class Patterns(NamedTuple):
     low: Ints
     high: Ints
     people: Floats  # how many have each pattern
-    of_person: Ints
+    of_person: Ints  # or of each unit, where people are counted
     chromosome: Ints  # the smaller of the two haplotypes, with 0 for a missing call; empty unless phase is known
 
 
@@ -117,10 +118,13 @@ def _split_by_phase(alleles: Bytes, shifts: Ints, low: Ints, high: Ints, of_pers
 
 
 @routine
-def find_patterns(alleles: Bytes, coding: Coding) -> Patterns:
-    """Group the people of one data set, `alleles[locus, 2, person]`, by genotype, and by phase if that is known."""
+def find_patterns(alleles: Bytes, counts: Floats, coding: Coding) -> Patterns:
+    """Group the people of one data set, `alleles[locus, 2, person]`, by genotype, and by phase if that is known.
+
+    `counts` is empty, or has the people that each column stands for.
+    """
     shifts = coding.shifts
-    n = alleles.shape[2]
+    n = before_zeros(counts) if len(counts) else alleles.shape[2]
     low, high, of_person = np.zeros(n, np.int64), np.zeros(n, np.int64), np.empty(n, np.int64)
     for locus in range(alleles.shape[0]):
         shift, one, other = shifts[locus], alleles[locus, 0], alleles[locus, 1]
@@ -135,7 +139,7 @@ def find_patterns(alleles: Bytes, coding: Coding) -> Patterns:
         count = len(chromosome)
     people = np.zeros(count)
     for i in range(n):
-        people[np.uint64(of_person[i])] += 1.0
+        people[np.uint64(of_person[i])] += counts[i] if len(counts) else 1.0
     return Patterns(low[:count], high[:count], people, of_person, chromosome)
 
 

@@ -29,6 +29,7 @@ from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import leaf, routine
 from haplopower.numerics.linalg import copy
 from haplopower.numerics.random import scramble, to_unit
+from haplopower.numerics.rows import total
 from haplopower.numerics.special import exp
 
 ABSENT = 1e-10  # a haplotype this rare is taken to be absent
@@ -98,8 +99,9 @@ def _trim(patterns: Patterns, start: Ints, codes: Ints, room: int) -> Ints:
     frequencies, posterior = np.empty(len(pairs.haplotypes)), np.empty(len(pairs.first))
     _draw_start(pairs.haplotypes, 0, frequencies, frequencies)
     climb(empty_live(pairs), pairs, patterns.people, frequencies, _TRIM_TOLERANCE, frequencies[:0])
+    people = total(patterns.people)
     for h in range(len(frequencies)):
-        frequencies[h] += 0.05 / len(patterns.of_person)  # a tenth of a copy: a later locus may yet need it
+        frequencies[h] += 0.05 / people  # a tenth of a copy: a later locus may yet need it
     e_step(pairs, patterns.people, frequencies, posterior)
     for g in range(len(patterns.people)):
         own = posterior[start[g] : start[g + 1]]
@@ -158,9 +160,9 @@ def _carry_over(known: Ints, frequencies: Floats, haplotypes: Ints) -> Floats:
 
 
 @routine
-def phase(alleles: Bytes, coding: Coding) -> Phase:
-    """Fit one data set's region, `alleles[locus, 2, person]`."""
-    patterns = find_patterns(alleles, coding)
+def phase(alleles: Bytes, counts: Floats, coding: Coding) -> Phase:
+    """Fit one data set's region, as `find_patterns` takes it."""
+    patterns = find_patterns(alleles, counts, coding)
     people, none = patterns.people, patterns.low[:0]
     if _has_uncalled_locus(patterns, coding.shifts):
         return Phase(patterns, Pairs(none, none, none, none), people[:0], people[:0], np.nan, UNCALLED_SNP)

@@ -93,6 +93,10 @@ class Method(Settings):
         """Without the options that do nothing on such data."""
         return self
 
+    def takes_counts(self, layout: Layout) -> bool:
+        """Whether it can fit a batch that has `counts`. Only a status with no normal covariate is ever drawn so."""
+        return False
+
     def require_outcome(self, layout: Layout) -> None:
         if layout.outcome not in self.outcomes:
             raise InputError(f"it needs a {' or '.join(self.outcomes)} trait.")

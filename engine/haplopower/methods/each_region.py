@@ -47,6 +47,9 @@ class EachRegion(Method):
     def full_revision(self) -> str:
         return f"{self.method.full_revision}.{self.revision}"
 
+    def takes_counts(self, layout: Layout) -> bool:
+        return all(self.method.takes_counts(replace(layout, regions=(layout.regions[k],))) for k in self.regions)
+
     def outputs(self, layout: Layout) -> Outputs:
         for number in self.regions:
             with located(f"region {layout.regions[number].name}"):

@@ -19,6 +19,15 @@ def total(values: Floats) -> float:
 
 
 @leaf
+def before_zeros(values: Floats) -> int:
+    """How many there are, without the zeros at the end."""
+    count = len(values)
+    while count and values[count - 1] == 0.0:
+        count -= 1
+    return count
+
+
+@leaf
 def add_multiple(target: Floats, share: float, values: Floats) -> None:
     if share != 0.0:
         for i in range(len(target)):

@@ -11,6 +11,7 @@ from haplopower.simulation.outcomes.base import Status
 from haplopower.simulation.outcomes.liability import Liability
 from haplopower.simulation.populations.reading import Reader
 from haplopower.simulation.sampling.cases import ByRejection, FromCells, FromNewCells, GivenStatus
+from haplopower.simulation.sampling.counts import Counter
 from haplopower.simulation.sampling.genotyping import Genotyping
 from haplopower.simulation.sampling.tilting import ByTilting
 from haplopower.simulation.streams import stage
@@ -30,6 +31,17 @@ class Simulator:
         self.given_status = (
             self._way_to_draw(self.outcome) if isinstance(self.outcome, Status) and self.sample.cases else None
         )
+        self.counter = self._counter()
+
+    def _counter(self) -> Counter | None:
+        """If people fall into few kinds. No method has a say, so a data set is the same whichever are in the study."""
+        effect, predictor = self.effect, self.source.predictor
+        if not isinstance(self.outcome, Status) or len(predictor.effects) or len(predictor.hidden):
+            return None
+        if effect.add_values or effect.selects or self.own_way or self.lists_carriers:
+            return None
+        counter = Counter(self.source, self.outcome, self.sample, self.genotyping, self.layout)
+        return counter if counter.pays else None
 
     def _reader(self) -> Reader | None:
         """None where the effect needs every allele, or where looking up a few whole genotypes is quicker."""
@@ -95,6 +107,16 @@ class Simulator:
 
     def draw(self, key: int, first: int, count: int) -> Batch:
         """Replicates `first` to `first + count`. Each depends on the stream key and its own number alone."""
+        return self.as_people(key, first, self.draw_units(key, first, count))
+
+    def as_people(self, key: int, first: int, batch: Batch) -> Batch:
+        """What `draw_units` gave for this key and these replicates, without counts."""
+        return batch if self.counter is None else self.counter.as_people(key, first, batch)
+
+    def draw_units(self, key: int, first: int, count: int) -> Batch:
+        """As `draw`, but with counts if it has a counter."""
+        if self.counter is not None:
+            return self.counter.draw(key, first, count)
         if self.given_status is not None:
             batch = self.given_status.draw(key, first, self.sample.affected(stage(key, "errors"), first, count))
             batch.trait[:] = self.sample.labels

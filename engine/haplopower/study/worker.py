@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from haplopower.errors import InputError
+from haplopower.genetics.data import Batch
 from haplopower.genetics.outcomes import Fits, Scores
 from haplopower.numerics.random import stream_key
 from haplopower.sources import engine_fingerprint
@@ -69,6 +70,16 @@ def _cpu_seconds() -> float:
     return time.thread_time() + own.children_user + own.children_system
 
 
+def _batches(design: Design, first: int, count: int) -> dict[str, Batch]:
+    """By method: the same data sets, as counts for those that take them and as people for the others."""
+    simulator = design.simulator
+    units = simulator.draw_units(design.stream, first, count)
+    by_counts = {key: units for key, own in design.analyses.items() if own.method.takes_counts(simulator.layout)}
+    if len(by_counts) == len(design.analyses):
+        return by_counts
+    return dict.fromkeys(design.analyses, simulator.as_people(design.stream, first, units)) | by_counts
+
+
 def _expansion_bytes(design: Design) -> int:
     """What each data set grows by, if a method turns its lists of carriers into every call."""
     is_expanded = design.simulator.lists_carriers and not all(own.takes_carriers for own in design.analyses.values())
@@ -90,21 +101,21 @@ def run_task(task: Task) -> Done:
     first, size = task.replicates.start, 1
     while size > 0:
         clock = time.thread_time()
-        batch = design.simulator.draw(design.stream, first, size)
+        batches = _batches(design, first, size)
         drawn = design.simulator.effect.drawn(design.stream, first, size)
         simulating += time.thread_time() - clock
         for key, analysis in design.analyses.items():
             clock = _cpu_seconds()
-            fits = analysis.method.fit(batch, analysis.stream, first)
+            fits = analysis.method.fit(batches[key], analysis.stream, first)
             # Each method is charged for the shared work that it uses, so its time does not depend on the others.
-            fitting[key] += _cpu_seconds() - clock + batch.memo.take_spared_seconds()
+            fitting[key] += _cpu_seconds() - clock + batches[key].memo.take_spared_seconds()
             parts[key].append(_with_truth(fits, design.simulator.score(fits, design.stream, first), drawn))
         first += size
         spent = time.perf_counter() - started
         in_time = int((SECONDS_PER_TASK - spent) / spent * (first - task.replicates.start))
-        held = batch.nbytes + size * _expansion_bytes(design)
+        held = max(batch.nbytes for batch in batches.values()) + size * _expansion_bytes(design)
         size = min(task.replicates.stop - first, in_time, 32 * size, max(1, _BATCH_BYTES * size // held))
-        del batch  # or a large one would be held while the next is drawn
+        del batches  # or a large one would be held while the next is drawn
     files = {}
     for key, analysis in design.analyses.items():
         chunk = Chunk(design.key, key, task.replicates.start, first)

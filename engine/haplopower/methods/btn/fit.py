@@ -9,7 +9,7 @@ from haplopower.methods.btn import inference
 from haplopower.methods.btn.candidates import Candidates, find_candidates, tabulate, tie_classes
 from haplopower.methods.btn.inference import NULL, PEAK, Options, Results, Work
 from haplopower.methods.btn.terms import Terms
-from haplopower.methods.shared.people import FINE, empty_people, load_people
+from haplopower.methods.shared.people import FINE, empty_people, load_units
 from haplopower.methods.shared.phases import Phases, phase_at
 from haplopower.methods.shared.three_class import (
     ThreeClass,
@@ -62,11 +62,13 @@ def _choose(fitted: Phase, candidates: Candidates, units: Units, model: ThreeCla
 
 
 @kernel
-def fit_basic(phases: Phases, trait: Floats, covariates: Floats, terms: Terms, options: Options, out: Results) -> None:
-    sample = empty_people(covariates.shape[1], covariates.shape[2], True)
+def fit_basic(
+    phases: Phases, trait: Floats, covariates: Floats, counts: Floats, terms: Terms, options: Options, out: Results
+) -> None:
+    room = empty_people(covariates.shape[1], covariates.shape[2], True)
     work = inference.empty_work(terms.contrasts.shape[1])
     for r in range(len(trait)):
-        failure = load_people(sample, trait[r], covariates[r])
+        sample, failure = load_units(room, trait[r], covariates[r], counts[r])
         if failure != FINE:
             out.status[r] = inference.FIRST_OF_PEOPLE + failure
             continue
@@ -75,7 +77,7 @@ def fit_basic(phases: Phases, trait: Floats, covariates: Floats, terms: Terms, o
         if len(candidates.haplotypes) == 0:
             out.status[r] = inference.why_no_candidate(fitted, options.haplotype)
             continue
-        units = units_of(sample.columns, sample.binary, fitted.patterns)
+        units = units_of(sample.columns, sample.counts, sample.binary, fitted.patterns)
         model = three_class(units)
         null, variance = inference.start_from_null(model, work, sample)
         chosen = -1 if math.isnan(null) else _choose(fitted, candidates, units, model, work, terms)
@@ -94,8 +96,8 @@ def fit_basic(phases: Phases, trait: Floats, covariates: Floats, terms: Terms, o
             continue
         for_last = model
         if len(sample.slopes) == 1:  # its test can take counts for people, which saves a tenth of the time at n = 1,000
-            counts = units_of(sample.columns[1:], sample.binary, fitted.patterns)
-            for_last = three_class(counts)
-            arrange(for_last, counts, candidates.table)
+            counted = units_of(sample.columns[1:], sample.counts, sample.binary, fitted.patterns)
+            for_last = three_class(counted)
+            arrange(for_last, counted, candidates.table)
         inference.likelihood_ratios(model, for_last, work, terms, out, r)
         inference.p_values(sample, terms, candidates, 1, options.adjust, variance, out, r)

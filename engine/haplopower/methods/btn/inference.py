@@ -12,7 +12,7 @@ from haplopower.methods.btn.terms import PLAIN, Terms
 from haplopower.methods.shared import newton, people
 from haplopower.methods.shared.newton import FOR_ESTIMATES, FOR_TESTS, Model, Solver, constrain, maximise
 from haplopower.methods.shared.null import fit_null
-from haplopower.methods.shared.people import People
+from haplopower.methods.shared.people import People, headcount
 from haplopower.methods.shared.three_class import CLASSES
 from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import leaf, routine
@@ -85,7 +85,7 @@ def start_from_null(model: Model, work: Work, sample: People) -> tuple[float, fl
     """Fit `work.null`, with any candidate or none. Return the log-likelihood, and the variance for `selection_p`."""
     work.runner_up[0] = -np.inf
     loglik = fit_null(model, work.solver, sample, CLASSES, work.null, FOR_TESTS)
-    return loglik, work.solver.factor[0, 0] ** 2 / sample.columns.shape[1] if sample.binary else 1.0
+    return loglik, work.solver.factor[0, 0] ** 2 / headcount(sample) if sample.binary else 1.0
 
 
 @leaf

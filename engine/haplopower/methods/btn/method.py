@@ -95,6 +95,9 @@ class Btn(HaplotypeMethod):
     def _fitted_interaction(self) -> str:
         return "regions" if self.takes_all_regions else self.interaction or ""
 
+    def takes_counts(self, layout: Layout) -> bool:
+        return self.window is None and self.interaction is None and self.estimator == "ml"
+
     def lowest_frequency(self, layout: Layout) -> float:
         return _RARITY.limit(self.min_frequency, layout.people)
 
@@ -188,16 +191,17 @@ class Btn(HaplotypeMethod):
             layout.outcome is TraitType.BINARY,
             (phases_of(batch), phases_of(batch, len(layout.regions) - 1)),
         )
-        data = (phases, trait, binary, covariates, terms, options)
+        data = (phases, trait, binary, covariates, batch.unit_counts, terms, options)
+        extended = (binary, covariates, terms, options)
         if not binary and not self.is_classical:
             valid_tests(*data, np.zeros((len(batch), 2)), out)
         if binary and terms.partner == NO_PARTNER and not options.firth:
-            fit_basic(phases[0], trait, covariates, terms, options, out)
+            fit_basic(phases[0], trait, covariates, batch.unit_counts, terms, options, out)
         elif binary or not self.is_classical:
-            fit_extended(phases, np.array([trait]), *data[2:], (out, out))
+            fit_extended(phases, np.array([trait]), *extended, (out, out))
         else:  # a rare class can pass off outliers as an effect, so the trait's ranks must agree
             ranked, genetic = _empty_results(len(batch), len(tests), len(estimates)), terms.kinds != PLAIN
-            fit_extended(phases, np.array([trait, normal_scores(trait, covariates)]), *data[2:], (out, ranked))
+            fit_extended(phases, np.array([trait, normal_scores(trait, covariates)]), *extended, (out, ranked))
             out.p[genetic] = np.maximum(out.p[genetic], ranked.p[genetic])
         if binary and not self.is_classical:
             valid_tests(*data, _clear_slopes(out, estimates), out)

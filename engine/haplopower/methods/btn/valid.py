@@ -25,7 +25,7 @@ from haplopower.methods.btn.terms import (
     TESTED_LAST,
     Terms,
 )
-from haplopower.methods.shared.people import FINE, People, empty_people, load_people
+from haplopower.methods.shared.people import FINE, People, empty_people, load_units
 from haplopower.methods.shared.phases import Phases, phase_at
 from haplopower.methods.shared.three_class import units_of
 from haplopower.methods.valid import model as valid_model
@@ -319,9 +319,9 @@ def _test_one(
     blocks: tuple[Block, Block], sample: People, terms: Terms, adjust: bool, slopes: Floats, out: Results, r: int
 ) -> None:
     two, size, patterns = terms.partner == SECOND_REGION, terms.roles.shape[1], blocks[0].fitted.patterns.of_person
-    response, people = sample.columns[-1], np.ones(len(patterns))
+    response, people = sample.columns[-1], sample.counts if len(sample.counts) else np.ones(len(patterns))
     if sample.binary and len(sample.slopes) == 0 and not two:
-        units = units_of(sample.columns, sample.binary, blocks[0].fitted.patterns)
+        units = units_of(sample.columns, sample.counts, sample.binary, blocks[0].fitted.patterns)
         response, people, patterns = units.sign, units.people, patterns_of_units(units.starts)
     model = empty_regression(sample.binary, response, people, sample.columns[:-1], size - len(sample.columns))
     if not fit_covariates(model, sample.start):
@@ -374,6 +374,7 @@ def valid_tests(
     trait: Floats,
     binary: bool,
     covariates: Floats,
+    counts: Floats,
     terms: Terms,
     options: Options,
     slopes: Floats,
@@ -383,9 +384,12 @@ def valid_tests(
 
     A continuous trait is picked for here, to be fitted afterwards, since outliers would sway a likelihood's pick.
     """
-    sample = empty_people(covariates.shape[1], covariates.shape[2], binary)
+    room = empty_people(covariates.shape[1], covariates.shape[2], binary)
     for r in range(len(trait)):
-        if (binary and out.haplotype[0, r] < 0) or load_people(sample, trait[r], covariates[r]) != FINE:
+        if binary and out.haplotype[0, r] < 0:
+            continue
+        sample, failure = load_units(room, trait[r], covariates[r], counts[r])
+        if failure != FINE:
             continue
         first = second = block_of(phase_at(phases[0], r), options.haplotype, options.min_frequency)
         if terms.partner == SECOND_REGION:

@@ -41,7 +41,7 @@ def valid_tests(
     """
     sample, tests = empty_people(len(covariates), len(trait), binary), np.full((len(effects), 2), np.nan)
     load_people(sample, trait, covariates)
-    units = units_of(sample.columns, binary, fitted.patterns)
+    units = units_of(sample.columns, sample.counts, binary, fitted.patterns)
     model = empty_regression(binary, units.sign, units.people, units.covariates, len(effects) - len(sample.columns))
     if not fit_covariates(model, sample.start):
         return tests

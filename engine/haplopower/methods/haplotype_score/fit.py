@@ -132,6 +132,7 @@ def fit_batch(
     trait: Floats,
     binary: bool,
     covariates: Floats,
+    counts: Floats,
     min_count: float,
     classical: bool,
     overall: Floats,
@@ -140,13 +141,13 @@ def fit_batch(
 ) -> tuple[Ints, int]:
     """Return each status, and how many rows of `where` (data set, haplotype) and `scores` (z, p) are filled."""
     count, n = covariates.shape[1:]
-    sample, status, used = people.empty_people(count, n, binary), np.zeros(len(trait), np.int64), 0
+    room, status, used = people.empty_people(count, n, binary), np.zeros(len(trait), np.int64), 0
     for r in range(len(trait)):
-        failure = people.load_people(sample, trait[r], covariates[r])
+        sample, failure = people.load_units(room, trait[r], covariates[r], counts[r])
         if failure != people.FINE:
             status[r] = _FIRST_OF_PEOPLE + failure
             continue
-        fitted, lowest, kept = phase_at(phases, r), min_count / (2 * n) - ABSENT, 0
+        fitted, lowest, kept = phase_at(phases, r), min_count / (2 * people.headcount(sample)) - ABSENT, 0
         if fitted.failure != PHASED:
             status[r] = _FIRST_OF_PHASING + fitted.failure
             continue

@@ -25,6 +25,9 @@ class HaplotypeScore(HaplotypeMethod):
 
     min_count: float = Field(5, ge=1, description="the fewest expected copies of a haplotype that is scored")
 
+    def takes_counts(self, layout: Layout) -> bool:
+        return self.window is None
+
     def region_outputs(self, layout: Layout) -> Outputs:
         require_one_region(layout)
         coding_of(layout.regions[0])
@@ -45,7 +48,7 @@ class HaplotypeScore(HaplotypeMethod):
         layout, coding = batch.layout, coding_of(batch.layout.regions[0])
         room = len(batch) * min(math.prod(coding.allele_counts.tolist()), int(2 * layout.people / self.min_count) + 1)
         overall, where, scores = np.full((3, len(batch)), np.nan), np.empty((room, 2), np.int64), np.empty((room, 2))
-        data = (phases_of(batch), batch.trait, layout.outcome is TraitType.BINARY, batch.covariates)
+        data = (phases_of(batch), batch.trait, layout.outcome is TraitType.BINARY, batch.covariates, batch.unit_counts)
         status, used = fit_batch(*data, float(self.min_count), self.is_classical, overall, where, scores)
         codes, which = np.unique(where[:used, 1], return_inverse=True)
         dense = np.full((len(codes), 2, len(batch)), np.nan)

@@ -67,7 +67,7 @@ def null_failure(sample: People, loglik: float) -> int:
 @routine
 def null_by_pattern(sample: People, patterns: Patterns) -> Null:
     """With the sums that a score test needs. For a continuous trait, those take the unbiased residual variance."""
-    (size, n), units = sample.columns.shape, units_of(sample.columns, sample.binary, patterns)
+    (size, n), units = sample.columns.shape, units_of(sample.columns, sample.counts, sample.binary, patterns)
     if sample.binary:
         theta = np.empty(CLASSES + size - 1)
         model, solver = three_class(units), empty_solver(len(theta))

@@ -42,12 +42,12 @@ def _pack(arrays: tuple[Ints, ...], words: Ints, start: int, bounds: Ints) -> bo
 
 
 @kernel
-def _phase_all(alleles: Bytes, coding: Coding) -> Phases:
+def _phase_all(alleles: Bytes, counts: Floats, coding: Coding) -> Phases:
     count, size = len(alleles), 0
     words, bounds = np.empty(0, np.int64), np.empty((count, _ARRAYS + 1), np.int64)
     loglik, failure = np.empty(count), np.empty(count, np.int64)
     for r in range(count):
-        patterns, pairs, posterior, frequencies, loglik[r], failure[r] = phase(alleles[r], coding)
+        patterns, pairs, posterior, frequencies, loglik[r], failure[r] = phase(alleles[r], counts[r], coding)
         arrays = (
             patterns.low, patterns.high, patterns.people.view(np.int64), patterns.of_person, patterns.chromosome,
             pairs.start, pairs.first, pairs.second, pairs.haplotypes,
@@ -74,9 +74,11 @@ def phase_at(phases: Phases, data_set: int) -> Phase:
 
 def phases_of(batch: Batch, region: int = 0) -> Phases:
     alleles, key = batch.region_alleles(region), (batch.layout.regions[region], batch.layout.phased)
-    if len(alleles) > 1 and all(np.array_equal(own, alleles[0]) for own in alleles[1:]):  # as when a trait is shuffled
+    if batch.counts is None and all(
+        np.array_equal(own, alleles[0]) for own in alleles[1:]
+    ):  # as in shuffles of a trait
         alleles = alleles[:1]
-    return batch.memo.get(("phases", *key), alleles, lambda: _phase_all(alleles, coding_of(*key)))
+    return batch.memo.get(("phases", *key), alleles, lambda: _phase_all(alleles, batch.unit_counts, coding_of(*key)))
 
 
 def phase_of(batch: Batch) -> Phase:

@@ -21,12 +21,13 @@ CLASSES = 3
 
 
 class ThreeClass(NamedTuple):
-    """A unit is a person or, with no covariates, all the people of one genotype and status.
+    """A unit is a person or, if they are `counted`, people of one genotype, status and covariates.
 
     Most people are certain of their class, and cost a third as much as the rest. So `units` holds a run of people for
     each class, and then everyone else.
     """
 
+    counted: bool
     units: Floats  # [row, unit]; one array, since each costs time to pass
     ends: Ints  # of the runs, after a 0
     score: Floats
@@ -36,6 +37,7 @@ class ThreeClass(NamedTuple):
 class Units(NamedTuple):
     """Sorted by genotype: pattern g has those from `starts[g]` to `starts[g + 1]`."""
 
+    counted: bool
     sign: Floats  # 1 for cases and -1 for controls; or a continuous trait, standardised
     people: Floats
     covariates: Floats  # [covariate, unit]
@@ -48,7 +50,7 @@ _SIGN = 0
 _COUNT = 1
 _AGAINST = 2  # the odds against the unit's own status, from the covariates alone
 _LIKELIHOOD = 3
-_RESIDUAL = 4
+_RESIDUAL = 4  # this and the curvatures are of all the unit's people
 _CURVATURE = 5
 _WEIGHTS = 6  # one for each class
 _CROSS = _WEIGHTS + CLASSES  # each class's part of the curvature
@@ -60,38 +62,44 @@ _RUN = 8  # runs are multiples of this, so that they fill whole vectors
 
 
 @routine
-def units_of(columns: Floats, binary: bool, patterns: Patterns) -> Units:
-    """From People's columns."""
+def units_of(columns: Floats, counts: Floats, binary: bool, patterns: Patterns) -> Units:
+    """From People's columns and counts. A status without covariates is always counted."""
     covariates, sign, pattern, people = columns[:-1], columns[-1], patterns.of_person, patterns.people
     starts, sums = np.zeros(len(people) + 1, np.int64), np.empty((CURVATURES + len(columns), len(people)))
     if len(covariates) or not binary:
-        rows = np.empty(columns.shape)
+        rows, weights, sizes = np.empty(columns.shape), np.ones(len(sign)), people
+        if len(counts):
+            sizes = np.zeros(len(people))
+            for g in pattern:
+                sizes[g] += 1.0
         for g in range(1, len(people)):
-            starts[g + 1] = starts[g] + int(people[g - 1])  # a cursor, which ends as the start of the next pattern
+            starts[g + 1] = starts[g] + int(sizes[g - 1])  # a cursor, which ends as the start of the next pattern
         for i in range(len(sign)):
             cursor = np.uint64(pattern[i] + 1)
             place = np.uint64(starts[cursor])
             starts[cursor] += 1
             for j in range(len(columns)):
                 rows[j, place] = columns[j, i]
-        return Units(rows[-1], np.ones(len(sign)), rows[:-1], starts, sums)
+            if len(counts):
+                weights[place] = counts[i]
+        return Units(len(counts) > 0, rows[-1], weights, rows[:-1], starts, sums)
     cases, rows, size = np.zeros(len(people), np.int64), np.empty((2, 2 * len(people))), 0
     for i in range(len(sign)):
-        cases[np.uint64(pattern[i])] += sign[i] > 0.0
+        cases[np.uint64(pattern[i])] += (sign[i] > 0.0) * (int(counts[i]) if len(counts) else 1)
     for g in range(len(people)):
         for own, count in ((-1.0, people[g] - cases[g]), (1.0, float(cases[g]))):
             if count > 0.0:
                 rows[0, size], rows[1, size] = own, count
                 size += 1
         starts[g + 1] = size
-    return Units(rows[0, :size], rows[1, :size], covariates, starts, sums)
+    return Units(True, rows[0, :size], rows[1, :size], covariates, starts, sums)
 
 
 @routine
 def three_class(source: Units) -> ThreeClass:
     """With everyone in the first class, which is the model without genotypes, until `arrange` is called."""
     n, count = len(source.sign), len(source.covariates)
-    units, ends = np.empty((_COVARIATES + count, n)), np.full(CLASSES + 1, n if count else 0)
+    units, ends = np.empty((_COVARIATES + count, n)), np.full(CLASSES + 1, 0 if source.counted else n)
     ends[0] = 0
     copy(source.sign, units[_SIGN])
     copy(source.people, units[_COUNT])
@@ -99,7 +107,8 @@ def three_class(source: Units) -> ThreeClass:
         copy(source.covariates[j], units[_COVARIATES + j])
     for i in range(ends[CLASSES], n):
         units[_WEIGHTS, i], units[_WEIGHTS + 1, i], units[_WEIGHTS + 2, i] = 1.0, 0.0, 0.0
-    return ThreeClass(units, ends, np.empty(CLASSES + count), np.empty((CLASSES + count, CLASSES + count)))
+    size = CLASSES + count
+    return ThreeClass(source.counted, units, ends, np.empty(size), np.empty((size, size)))
 
 
 @inline
@@ -119,7 +128,7 @@ def arrange(model: ThreeClass, source: Units, table: Floats) -> None:
     units, ends, starts = model.units, model.ends, source.starts
     for c in range(CLASSES):
         ends[c + 1] = 0
-    if len(source.covariates):
+    if not source.counted:
         for g in range(len(starts) - 1):
             c = _certain_class(table, g)
             if c < CLASSES:
@@ -191,8 +200,8 @@ def _uncertain(units: Floats, begin: int, up0: float, up1: float, up2: float, sc
         s0, s1, s2 = s0 + sign[i] * m0, s1 + sign[i] * m1, s2 + sign[i] * m2
         i00, i11, i22 = i00 + m0 * (g0 + h0), i11 + m1 * (g1 + h1), i22 + m2 * (g2 + h2)
         i10, i20, i21 = i10 + m1 * g0, i20 + m2 * g0, i21 + m2 * g1
-        c0, c1, c2 = g0 * (g + h0), g1 * (g + h1), g2 * (g + h2)
-        likelihood[i], residual[i], curvature[i] = total, sign[i] * g, c0 + c1 + c2
+        c0, c1, c2 = m0 * (g + h0), m1 * (g + h1), m2 * (g + h2)
+        likelihood[i], residual[i], curvature[i] = total, sign[i] * count[i] * g, c0 + c1 + c2
         cross0[i], cross1[i], cross2[i] = c0, c1, c2
     score[0], score[1], score[2] = s0, s1, s2
     info[0, 0], info[1, 1], info[2, 2] = i00, i11, i22
@@ -231,11 +240,6 @@ def evaluate(model: ThreeClass, theta: Floats) -> float:
 
     up = exp(theta[0]), exp(theta[1]), exp(theta[2])
     _uncertain(units, rest, up[0], up[1], up[2], score, info)
-    if not count:
-        loglik = 0.0
-        for i in range(n):
-            loglik += units[_COUNT, i] * math.log(units[_LIKELIHOOD, i])
-        return loglik
     for c in range(CLASSES):
         own_score, own_information = _certain(units, ends[c], ends[c + 1], up[c])
         score[c] += own_score
@@ -253,7 +257,12 @@ def evaluate(model: ThreeClass, theta: Floats) -> float:
             for i in range(n):
                 product += curvature[i] * values[i] * other[i]
             info[row, CLASSES + k] = info[CLASSES + k, row] = product
-    return sum_of_logs(units[_LIKELIHOOD])
+    if not model.counted:
+        return sum_of_logs(units[_LIKELIHOOD])
+    loglik = 0.0
+    for i in range(n):
+        loglik += units[_COUNT, i] * math.log(units[_LIKELIHOOD, i])
+    return loglik
 
 
 @leaf
@@ -264,8 +273,7 @@ def sum_by_pattern(model: ThreeClass, source: Units) -> None:
     for g in range(len(starts) - 1):
         own, u, squares, v = range(np.uint64(starts[g]), np.uint64(starts[g + 1])), 0.0, 0.0, 0.0
         for i in own:
-            weighted = source.people[i] * residual[i]
-            u, squares, v = u + weighted, squares + weighted * residual[i], v + source.people[i] * curvature[i]
+            u, squares, v = u + residual[i], squares + residual[i] ** 2 / source.people[i], v + curvature[i]
         sums[RESIDUALS, g], sums[SQUARES, g], sums[CURVATURES, g] = u, squares, v
         for j in range(len(source.covariates)):
             v = 0.0

@@ -61,6 +61,7 @@ class SampleKeys(Keys):
 class Sample(Part):
     name = "sampling"
     declares = SampleKeys
+    revision = 2
 
     keys: SampleKeys
 
