@@ -11,6 +11,7 @@ from pydantic import Field
 from haplopower.errors import InputError
 from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Causes, Fits
+from haplopower.genetics.scope import UNKNOWN, Scope
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.special import Z_95
 from haplopower.settings import Name, Settings
@@ -96,6 +97,10 @@ class Method(Settings):
     def takes_counts(self, layout: Layout) -> bool:
         """Whether it can fit a batch that has `counts`. Only a status with no normal covariate is ever drawn so."""
         return False
+
+    def scope(self, layout: Layout) -> Scope | None:
+        """What its tests respond to. None if no tilt of the genes by the trait would find the ways that they reject."""
+        return UNKNOWN
 
     def require_outcome(self, layout: Layout) -> None:
         if layout.outcome not in self.outcomes:

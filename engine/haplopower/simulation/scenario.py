@@ -5,6 +5,7 @@ from typing import Any
 
 from haplopower.genetics.data import Batch
 from haplopower.genetics.outcomes import Causes, Fits, Scores
+from haplopower.numerics.arrays import Ints
 from haplopower.simulation.effects.base import Effect
 from haplopower.simulation.keys import Part
 from haplopower.simulation.outcomes.base import Status
@@ -127,6 +128,16 @@ class Simulator:
             self.outcome.draw(stage(key, "outcome"), first, batch)
             self.sample.misclassify(stage(key, "errors"), first, batch.trait)
         return self.genotyping.observed(stage(key, "genotyping"), first, batch, self.layout)
+
+    def ancestries(self, key: int, first: int, count: int) -> Ints:
+        """[data set, person]: those of the people that `draw` gives, without a genetic effect or a counter."""
+        cells = self.source.predictor.cells
+        if isinstance(self.given_status, FromCells):
+            affected = self.sample.affected(stage(key, "errors"), first, count)
+            drawn = self.given_status.picker.cells(key, first, affected)
+        else:
+            drawn = self.source.cells_at_random(key, first, count)
+        return cells.kinds.ancestry[cells.kind][drawn]
 
     def null_twin(self) -> "Simulator":
         """The same with no genetic effect on the trait; itself if it has none."""

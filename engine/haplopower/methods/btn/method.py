@@ -11,6 +11,7 @@ from haplopower.errors import InputError, listing, located, suggestion
 from haplopower.genetics.data import Batch, Layout, Region, TraitType
 from haplopower.genetics.outcomes import CausalHaplotype, Causes, Fits
 from haplopower.genetics.pairs import coding_of, encode, haplotype_names
+from haplopower.genetics.scope import Scope
 from haplopower.methods.base import (
     HaplotypeName,
     NamesHaplotype,
@@ -97,6 +98,10 @@ class Btn(HaplotypeMethod):
 
     def takes_counts(self, layout: Layout) -> bool:
         return self.window is None and self.interaction is None and self.estimator == "ml"
+
+    def scope(self, layout: Layout) -> Scope:
+        dominance = self.gene_action != "additive"
+        return Scope(haplotypes=True, only=self.risk_haplotype or "", window=self.window, dominance=dominance)
 
     def lowest_frequency(self, layout: Layout) -> float:
         return _RARITY.limit(self.min_frequency, layout.people)

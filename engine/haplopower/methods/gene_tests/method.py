@@ -9,6 +9,7 @@ from scipy.special import xlog1py, xlogy
 
 from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Causes, Fits
+from haplopower.genetics.scope import Scope, VariantSet
 from haplopower.methods.base import Outputs, Parameter, Test, TestingMethod, require_one_region, wald_fields
 from haplopower.methods.blind_spots import main_haplotypes, unfitted_interaction
 from haplopower.methods.gene_tests import fit
@@ -32,6 +33,7 @@ def _from_text(value: Any) -> Any:
 class GeneTest(TestingMethod):
     takes_carriers: ClassVar = True
     test: ClassVar[int]
+    correlations: ClassVar[tuple[float, ...]]  # as in `VariantSet`: those that it is made for
 
     weights: Annotated[list[_Shape], BeforeValidator(_from_text)] = Field(
         [1, 25],
@@ -44,6 +46,11 @@ class GeneTest(TestingMethod):
     def outputs(self, layout: Layout) -> Outputs:
         require_one_region(layout)
         return Outputs(fit.STATUSES, fit.FAILURES, {"association": Test()})
+
+    def scope(self, layout: Layout) -> Scope:
+        shape = float(self.weights[0]), float(self.weights[1])
+        sets = tuple(VariantSet(shape, float(self.max_allele_frequency), own) for own in self.correlations)
+        return Scope(snps=self.test != fit.BURDEN, sets=sets)
 
     def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
         sentences = unfitted_interaction(causes)
@@ -88,6 +95,7 @@ class GeneTest(TestingMethod):
 class Burden(GeneTest):
     view: ClassVar = "haplopower.methods.gene_tests.view:BurdenView"
     test: ClassVar = fit.BURDEN
+    correlations: ClassVar = (1.0,)
 
     def outputs(self, layout: Layout) -> Outputs:
         own = super().outputs(layout)
@@ -104,13 +112,16 @@ class Burden(GeneTest):
 class Skat(GeneTest):
     view: ClassVar = "haplopower.methods.gene_tests.view:SkatView"
     test: ClassVar = fit.SKAT
+    correlations: ClassVar = (0.0,)
 
 
 class SkatO(GeneTest):
     view: ClassVar = "haplopower.methods.gene_tests.view:SkatOView"
     test: ClassVar = fit.SKAT_O
+    correlations: ClassVar = (0.0, 0.1, 1.0)
 
 
 class Acat(GeneTest):
     view: ClassVar = "haplopower.methods.gene_tests.view:AcatView"
     test: ClassVar = fit.ACAT
+    correlations: ClassVar = (1.0,)

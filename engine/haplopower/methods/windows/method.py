@@ -12,6 +12,7 @@ from haplopower.errors import InputError
 from haplopower.genetics.data import Batch, Layout
 from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.genetics.pairs import MOST_BITS
+from haplopower.genetics.scope import Scope
 from haplopower.methods.base import Outputs, TestingMethod, require_one_region
 from haplopower.methods.selection import LEAD
 from haplopower.methods.windows.cutting import first_window, windows_of
@@ -48,6 +49,9 @@ class HaplotypeMethod(TestingMethod):
     @property
     def full_revision(self) -> str:
         return super().full_revision if self.window is None else f"{super().full_revision}w{_REVISION}"
+
+    def scope(self, layout: Layout) -> Scope:
+        return Scope(haplotypes=True, all_haplotypes=True, window=self.window)
 
     def without_window(self) -> Self:
         return self.model_copy(update={"window": None})
