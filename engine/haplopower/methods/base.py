@@ -100,7 +100,7 @@ class Method(Settings):
 
     def scope(self, layout: Layout) -> Scope | None:
         """What its tests respond to. None if no tilt of the genes by the trait would find the ways that they reject."""
-        return UNKNOWN
+        return UNKNOWN if self.needs_trait else None
 
     def require_outcome(self, layout: Layout) -> None:
         if layout.outcome not in self.outcomes:

@@ -8,7 +8,7 @@ from pathlib import Path
 from haplopower.study.chunks import Chunk
 
 REPLICATES = "replicates"
-CONFIRMATION = "confirmation"  # the folder, within a run's, of the replicates that check flagged levels
+CONFIRMATION = "confirmation"  # the folder, within a run's, of the tilted and the fresh nulls that check its levels
 _NAME = re.compile(r"([0-9a-f]{16})-([0-9a-f]{16})-(\d+)-(\d+)-([0-9a-f]{8})\.parquet")
 
 

@@ -10,14 +10,15 @@ from typing import NamedTuple
 
 from haplopower.numerics.random import stream_key
 from haplopower.study.cell import Cell
-from haplopower.study.chunk_files import CONFIRMATION, REPLICATES
+from haplopower.study.chunk_files import CONFIRMATION
 from haplopower.study.flags import CONSERVATIVE, INFLATED, Measurement, flags
 from haplopower.study.focus import Focus, tests_with
 from haplopower.study.plan import Design, Plan
 from haplopower.study.record import cell_name
-from haplopower.study.rows import Summariser, fresh_key, source_of
+from haplopower.study.rows import Summariser, fresh_key, sampled_from
 from haplopower.study.runner import Runner
 from haplopower.study.store import Store
+from haplopower.study.tails import checking_store
 
 CellKeys = tuple[str, str]  # of a design and a method
 
@@ -39,7 +40,7 @@ def _measurements(store: Store) -> list[tuple[CellKeys, Measurement]]:
             tests = tests_with(record.outputs[method.outputs], cell.tests)
             leading = focus.leading(tests)
             for row in summariser.null_rates(scenario, method, cell):
-                keys = (source_of(scenario, row), method.key)
+                keys = (sampled_from(scenario, method, row), method.key)
                 measured = Measurement(row, tests[row.target].shared_null, row.target in leading)
                 distinct.setdefault((*keys, method.full_label, row.target, row.alpha), (keys, measured))
     return list(distinct.values())
@@ -81,10 +82,8 @@ def run_fresh_nulls(plan: Plan, store: Store, runner: Runner, flagged: list[Flag
     if not methods:
         return
     store.save_record()
-    designs = {fresh_key(key): _afresh(plan.designs[key], own) for key, own in methods.items()}
-    (store.folder / CONFIRMATION / REPLICATES).mkdir(parents=True, exist_ok=True)
-    fresh = Store(store.folder / CONFIRMATION, store.record)
-    runner.fill(replace(plan, designs=designs), fresh, "fresh nulls for flagged levels")
+    designs = {fresh_key(key): _afresh(plan.designs.get(key) or plan.tilted[key], own) for key, own in methods.items()}
+    runner.fill(replace(plan, designs=designs), checking_store(store), "fresh nulls for flagged levels")
 
 
 def confirm_flags(plan: Plan, store: Store, runner: Runner) -> None:

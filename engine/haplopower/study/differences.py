@@ -109,10 +109,12 @@ class _Adjusted(NamedTuple):
     test: str
     rejected: Floats
     in_twin: Floats  # the rejections there, centred and scaled to the length of the error that they give the power
-    shared_null_error: float
+    own_error: float  # that which no other method shares
 
     @classmethod
     def of(cls, method: str, test: str, level: TrueLevel, p: Floats, null_p: Floats) -> Self:
+        if level.is_weighted:  # methods that share tilted replicates agree more than this, which is the safe side
+            return cls(method, test, level.cut_off.rejections(p), np.zeros(0), level.twin_error(p))
         in_twin = level.cut_off.rejections(null_p)
         in_twin -= in_twin.mean()
         if length := math.sqrt(np.square(in_twin).sum()):
@@ -141,7 +143,7 @@ def _cut_off_variance(a: _Adjusted, b: _Adjusted) -> float:
     shorter, longer = sorted((a.in_twin, b.in_twin), key=len)
     apart = longer.copy()
     apart[: len(shorter)] -= shorter
-    return float(np.square(apart, out=apart).sum()) + a.shared_null_error**2 + b.shared_null_error**2
+    return float(np.square(apart, out=apart).sum()) + a.own_error**2 + b.own_error**2
 
 
 def size_adjusted_differences(

@@ -1,5 +1,6 @@
 """Which type I errors are further from alpha than chance explains, given the number of rates looked at."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -52,6 +53,9 @@ class Measurement(NamedTuple):
     def chance(self, side: str) -> float:
         """Of a rate as far to this side. Failed fits never reject, so they do not make a test conservative."""
         row, alpha = self.row, self.row.alpha or 0.0
+        if row.is_weighted:
+            z = math.log(row.times_alpha) * math.sqrt(row.used)
+            return float(special.ndtr(-z if side == INFLATED else z))
         rejections = round((row.value or 0.0) * row.replicates)
         if side == INFLATED:
             return chance_of_at_least(rejections, row.replicates, alpha, self.shared_null)
@@ -59,7 +63,7 @@ class Measurement(NamedTuple):
 
     def fresh_replicates(self, side: str) -> int:
         """How many it takes to confirm its flag."""
-        if self.chance(side) < _BEYOND_DOUBT:
+        if self.row.is_weighted or self.chance(side) < _BEYOND_DOUBT:
             return self.row.replicates
         return FRESH_FOR_EACH * self.row.replicates
 

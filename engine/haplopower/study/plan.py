@@ -2,12 +2,13 @@
 
 import platform
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 from haplopower.errors import InputError, located
+from haplopower.genetics.scope import Scope
 from haplopower.methods.base import Method, Outputs
 from haplopower.methods.each_region import over_regions
 from haplopower.methods.plugin_method import Plugin
@@ -15,6 +16,7 @@ from haplopower.methods.result_names import check_names
 from haplopower.numerics.random import stream_key
 from haplopower.settings import shown
 from haplopower.simulation.scenario import Simulator
+from haplopower.simulation.tails.tilt import REVISION, Tilt
 from haplopower.study.entries import Entry, method_entries, model_functions
 from haplopower.study.file import StudyFile, TopLevel
 from haplopower.study.focus import require_test
@@ -26,6 +28,7 @@ from haplopower.study.scenarios import (
     require_room_for_alleles,
     scenario_keys,
 )
+from haplopower.study.weighted import HIGHEST_ALPHA
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Design:
     stream: int
     simulator: Simulator
     analyses: dict[str, Analysis] = field(default_factory=dict)
+    tilt: Tilt | None = None  # if its replicates are tilted ones of a null design
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,7 @@ class Plan:
     record: Record
     designs: dict[str, Design]
     precision: float | None
+    tilted: dict[str, Design]  # run only where the plain replicates are too few
 
 
 @cache
@@ -96,12 +101,33 @@ class _Planner:
     def __init__(self, top: TopLevel, entries: list[Entry]) -> None:
         self.top, self.entries = top, entries
         self.designs: dict[str, Design] = {}
+        self.tilted: dict[str, Design] = {}
         self.outputs: dict[str, tuple[int, Outputs]] = {}  # the distinct ones with their positions, by repr
 
     def design(self, simulator: Simulator) -> Design:
         stream = stream_key(self.top.seed, simulator.identity)
         key = _store_key(simulator.revisions, stream)
         return self.designs.setdefault(key, Design(key, stream, simulator))
+
+    def _tilt(self, null: Design, key: str, scope: Scope | None, outputs: Outputs, true: str) -> tuple[str, str]:
+        """The key of the tilted design, or why there is none. `true` is the scenario's interaction."""
+        if min(self.top.alpha) > HIGHEST_ALPHA or null.simulator.effect.has_effect:
+            return "", ""
+        if scope is None:
+            return "", "its tests are not of a genetic effect"
+        if any(test.floor or test.shared_null for test in outputs.tests.values()):
+            return "", "its null distribution is resampled"
+        interaction = outputs.interaction
+        if interaction is None:  # a user's method may well test the true one
+            interaction = true if true in null.simulator.layout.covariates else ""
+        tilt = Tilt(null.simulator, null.key, scope, interaction, min(self.top.alpha))
+        if tilt.obstacle:
+            return "", tilt.obstacle
+        stream = stream_key(null.stream, tilt.identity)
+        name = _store_key([null.simulator.revisions, REVISION], stream)
+        design = self.tilted.setdefault(name, Design(name, stream, null.simulator, tilt=tilt))
+        design.analyses[key] = replace(null.analyses[key], stream=stream_key(null.analyses[key].stream, tilt.identity))
+        return name, ""
 
     def add(self, scenario: Scenario) -> ScenarioRecord:
         simulator = scenario.simulator
@@ -126,7 +152,9 @@ class _Planner:
                 design.analyses[key] = Analysis(key, entry.name, stream, method, statuses, own.takes_carriers)
             position, _ = self.outputs.setdefault(repr(outputs), (len(self.outputs), outputs))
             blind_spots = tuple(method.blind_spots(simulator.layout, causes))
-            methods.append(MethodRecord(entry.label, key, position, method.full_revision, entry.point, blind_spots))
+            scope = own.for_layout(simulator.layout).scope(simulator.layout)
+            tilted = self._tilt(designs[-1], key, scope, outputs, simulator.truth.interaction)
+            methods.append(MethodRecord(entry.label, key, position, method.full_revision, entry.point, blind_spots, *tilted))
         twin_key, twin_nulls = (designs[1].key, twin.truth.nulls) if twin else (None, ())
         return ScenarioRecord(
             values=scenario.values,
@@ -166,4 +194,4 @@ def plan_study(source: StudyFile, plugins: Sequence[dict[str, Plugin]] = (), is_
     )
     with located(source.place):
         require_test(record)
-    return Plan(record, planner.designs, top.precision)
+    return Plan(record, planner.designs, top.precision, planner.tilted)

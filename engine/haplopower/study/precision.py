@@ -14,6 +14,7 @@ from haplopower.study.plan import Plan
 from haplopower.study.record import cell_name
 from haplopower.study.runner import Runner
 from haplopower.study.store import Store
+from haplopower.study.tails import run_tails
 
 _FIRST_COUNT, _GROWTH, _ROUNDED_TO = 100, 1.25, 50
 
@@ -62,9 +63,10 @@ def _run_to_precision(plan: Plan, store: Store, runner: Runner, precision: float
 
 
 def complete(plan: Plan, store: Store, runner: Runner) -> None:
-    """Run all the replicates that the study asks for, and those that it takes to check a flagged level."""
+    """Run all the replicates that the study asks for, and those that it takes to check its levels."""
     if plan.precision is None:
         runner.fill(plan, store)
     else:
         _run_to_precision(plan, store, runner, plan.precision)
+    run_tails(plan, store, runner, ((own, method) for own in store.record.scenarios for method in own.methods))
     confirm_flags(plan, store, runner)

@@ -28,6 +28,8 @@ class MethodRecord:
     revision: str = ""  # format 1 has none
     point: Point = field(default_factory=dict)  # of the grid of its [[method]], whose points share the label
     blind_spots: tuple[str, ...] = ()  # sentences that go on from its label
+    tilted: str = ""  # the key of the null design as it is tilted for this method, if alpha is small
+    why_not_tilted: str = ""
 
     @property
     def full_label(self) -> str:
@@ -60,6 +62,11 @@ class ScenarioRecord:
     methods: list[MethodRecord]
     revisions: dict[str, int | str] = field(default_factory=dict)  # of the simulator's parts; format 1 has none
     design_cautions: tuple[str, ...] = ()
+
+    @property
+    def null_key(self) -> str:
+        """That of the design which has no genetic effect, if there is one."""
+        return self.twin_key or self.key
 
     @property
     def cautions(self) -> tuple[str, ...]:
@@ -150,7 +157,7 @@ def _scenario_faults(record: Record, scenario: ScenarioRecord) -> Iterator[str]:
         yield "has no methods, or two of one label"
     if labels != [method.full_label for method in record.methods]:
         yield "has other methods than the first"
-    keys = [scenario.key, scenario.twin_key, *(method.key for method in scenario.methods)]
+    keys = [scenario.key, scenario.twin_key, *(key for own in scenario.methods for key in (own.key, own.tilted or None))]
     if not all(key is None or _KEY.fullmatch(key) for key in keys):
         yield "has a key that is not 16 hexadecimal digits"
     if not all(0 <= method.outputs < len(record.outputs) for method in scenario.methods):

@@ -5,6 +5,7 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from haplopower.genetics.outcomes import CAUSAL, Truth, on_scale
 from haplopower.methods.base import Outputs, Parameter, Test
@@ -18,10 +19,13 @@ from haplopower.study.focus import OVERALL, chosen_test, declares_its_tests
 from haplopower.study.record import MethodRecord, ScenarioRecord, cell_name
 from haplopower.study.significant import among_significant
 from haplopower.study.store import Store
-from haplopower.study.true_level import TrueLevel, true_level
+from haplopower.study.true_level import FEWEST_BEYOND, TrueLevel, true_level
+from haplopower.study.weighted import DEGENERATE, Tail, Tails, are_too_few
 
 FRESH = "fresh_type1_error"  # the measure of the replicates that check a flagged level
 SIZE_ADJUSTED = "size_adjusted_power"
+IMPORTANCE = "importance"  # a kind of sampling
+_CONTRADICTED = 1e-3  # the chance of so many plain rejections, if the tilted ones were right
 _TIES_NOTE = "p-values tie at the cut-off for size-adjusted power, so a share of those ties counts as rejecting"
 
 
@@ -41,6 +45,11 @@ class Row(NamedTuple):
     truth: float | None = None
     null_from: str | None = None  # for a rate under the null: "scenario" or "twin"
     note: str | None = None
+    sampling: str | None = None  # IMPORTANCE for a rate from tilted replicates, whose `used` are effective rejections
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.sampling == IMPORTANCE
 
     @property
     def failed_share(self) -> float:
@@ -71,6 +80,11 @@ def source_of(scenario: ScenarioRecord, row: Row) -> str:
     if row.null_from == "twin" and scenario.twin_key:
         return scenario.twin_key
     return scenario.key
+
+
+def sampled_from(scenario: ScenarioRecord, method: MethodRecord, row: Row) -> str:
+    """As `source_of`, or the tilted design where that gave the figure."""
+    return method.tilted if row.is_weighted else source_of(scenario, row)
 
 
 def truth_for(scenario: ScenarioRecord, outputs: Outputs) -> Truth:
@@ -111,6 +125,27 @@ def size_adjusted(test: str, alpha: float, p: Floats, level: TrueLevel | str) ->
     ties_matter = 0 < cut_off.share < 1 and cut_off.tied(p) > (figure.mcse or 0.0)
     note = _TIES_NOTE if ties_matter else None
     return _row(test, SIZE_ADJUSTED, figure, len(p), _count_missing(p), alpha=alpha, note=note)
+
+
+def _weighted(plain: Row, tail: Tail) -> Row | None:
+    """The same rate from tilted replicates, unless their weights are degenerate."""
+    if (figure := tail.level(plain.alpha or 0.0)) is None:
+        return None
+    return plain._replace(**figure._asdict(), replicates=tail.replicates, failed=tail.failed, sampling=IMPORTANCE)
+
+
+def _with_tail(plain: Row, tail: Tail | str) -> tuple[Row, TrueLevel | str]:
+    """The better of the two estimates of a type I error, and the cut-off. Without a tail, `tail` says why."""
+    if not isinstance(tail, str):
+        weighted, rejections = _weighted(plain, tail), round((plain.value or 0.0) * plain.replicates)
+        if weighted and special.bdtrc(rejections - 1, plain.replicates, weighted.upper or 0.0) < _CONTRADICTED:
+            tail = "the plain replicates rejected more often than its importance sampling explains"
+        elif weighted or rejections >= FEWEST_BEYOND:
+            return weighted if weighted and weighted.used > rejections else plain, tail.true_level(plain.alpha or 0.0)
+        else:
+            return _with_tail(plain, DEGENERATE)[0], tail.true_level(plain.alpha or 0.0)
+    note = f"its type I error rests on plain replicates, which are too few for alpha, since {tail}"
+    return plain._replace(note="; ".join(filter(None, [plain.note, note]))), tail
 
 
 def _estimate_rows(
@@ -164,6 +199,13 @@ def is_null_in_twin(target: str, scenario: ScenarioRecord, outputs: Outputs) -> 
     return _is_among(target, scenario.twin_nulls, scenario, outputs)
 
 
+class _Null(NamedTuple):
+    """One test's type I errors, and its cut-offs by alpha."""
+
+    rows: list[Row]
+    levels: dict[float, TrueLevel | str]
+
+
 class _Twin(NamedTuple):
     """What one method gave on a null twin."""
 
@@ -174,7 +216,8 @@ class _Twin(NamedTuple):
 class Summariser:
     def __init__(self, store: Store) -> None:
         self.store, self.record = store, store.record
-        self._twins: dict[tuple[str, str], _Twin] = {}
+        self._twins: dict[tuple[str, str, str], _Twin] = {}
+        self._tails: tuple[tuple[str, str], Tails | None] = ("", ""), None  # the latest, with their keys
         self._fresh: dict[tuple[str, str], dict[tuple[str, float | None], Row]] = {}
 
     @cached_property
@@ -190,18 +233,50 @@ class Summariser:
             for alpha in self.record.alpha
         ]
 
+    def _checks(self, key: str, method: MethodRecord) -> Cell | None:
+        """Fresh or tilted null replicates. There are none unless the run asked for them, and they are all stored."""
+        if cell_name(key, method.key) not in self.record.counts or self._confirmation.missing(key, method.key):
+            return None
+        return Cell(self._confirmation, key, method.key)
+
+    def _tail(self, method: MethodRecord, test: str) -> Tail | str:
+        """Or why there is none, if there is a reason to give."""
+        keys = (method.tilted, method.key)
+        if self._tails[0] != keys:
+            cell = self._checks(method.tilted, method)
+            self._tails = keys, Tails(cell) if cell else None
+        if self._tails[1] is None:
+            return method.why_not_tilted and f"importance sampling cannot be done where {method.why_not_tilted}"
+        return self._tails[1].of(test)
+
+    def _under_the_null(self, method: MethodRecord, test: str, p: Floats, null_from: str) -> _Null:
+        """In a design without a genetic effect."""
+        outputs = self.record.outputs[method.outputs]
+        null = _Null(self._rejections(test, outputs, p, null_from), {})
+        tail = self._tail(method, test) if are_too_few(len(p), min(self.record.alpha)) else ""
+        for k, alpha in enumerate(self.record.alpha):
+            null.levels[alpha] = level = true_level(p, alpha, outputs.tests.get(test, Test()).shared_null)
+            if tail and are_too_few(len(p), alpha):
+                null.rows[k], weighted = _with_tail(null.rows[k], tail)
+                null.levels[alpha] = f"{level}, and {weighted}" if isinstance(weighted, str) else weighted
+        return null
+
+    def _in_scenario(self, scenario: ScenarioRecord, method: MethodRecord, test: str, p: Floats) -> list[Row]:
+        """The type I errors of a test whose null the scenario itself makes true."""
+        if scenario.null_key == scenario.key:
+            return self._under_the_null(method, test, p, "scenario").rows
+        return self._rejections(test, self.record.outputs[method.outputs], p, "scenario")
+
     def _twin(self, scenario: ScenarioRecord, method: MethodRecord) -> _Twin:
         if scenario.twin_key is None or scenario.twin_key == scenario.key:
             return _Twin({}, {})
-        keys, outputs = (scenario.twin_key, method.key), self.record.outputs[method.outputs]
+        keys, outputs = (scenario.twin_key, method.key, method.tilted), self.record.outputs[method.outputs]
         if keys not in self._twins:
-            cell, rows, levels = Cell(self.store, *keys), {}, {}
+            cell, rows, levels = Cell(self.store, scenario.twin_key, method.key), {}, {}
             nulls = [b for b in cell.blocks if b[1] is None and is_null_in_twin(b[0], scenario, outputs)]
             for block, fields in _read(cell, outputs, nulls, ["p"]):
                 if fields:
-                    test, shared_null = block[0], outputs.tests.get(block[0], Test()).shared_null
-                    rows[block] = self._rejections(test, outputs, fields["p"], "twin")
-                    levels[test] = {alpha: true_level(fields["p"], alpha, shared_null) for alpha in self.record.alpha}
+                    rows[block], levels[block[0]] = self._under_the_null(method, block[0], fields["p"], "twin")
             for block, fields in cell.read([block for block in cell.blocks if block[1] in outputs.null_rates]):
                 rows[block] = [_score(block[0], f"null_{block[1]}", fields["value"], 0)._replace(null_from="twin")]
             self._twins[keys] = _Twin(rows, levels)
@@ -212,23 +287,20 @@ class Summariser:
         return self._twin(scenario, method).levels.get(test, {})
 
     def _fresh_rows(self, source: str, method: MethodRecord) -> dict[tuple[str, float | None], Row]:
-        """By test and alpha. There are none unless the run asked for fresh replicates here, and they are all stored."""
+        """By test and alpha."""
         keys, outputs = (fresh_key(source), method.key), self.record.outputs[method.outputs]
-        if cell_name(*keys) not in self.record.counts or self._confirmation.missing(*keys):
-            return {}
-        if keys not in self._fresh:
-            cell = Cell(self._confirmation, *keys)
-            self._fresh[keys] = {
-                (target, row.alpha): row._replace(measure=FRESH)
-                for target in cell.tests
-                for row in self._rejections(target, outputs, cell.p_values(target), None)
-            }
-        return self._fresh[keys]
+        if keys not in self._fresh and (cell := self._checks(keys[0], method)):
+            self._fresh[keys], tails = {}, Tails(cell) if source == method.tilted else None
+            for test in cell.tests:
+                for plain in self._rejections(test, outputs, cell.p_values(test), None):
+                    if row := _weighted(plain, tails.of(test)) if tails else plain:
+                        self._fresh[keys][test, row.alpha] = row._replace(measure=FRESH)
+        return self._fresh.get(keys, {})
 
     def _test_rows(self, scenario: ScenarioRecord, method: MethodRecord, test: str, p: Floats) -> Iterator[Row]:
         outputs = self.record.outputs[method.outputs]
         if is_null(test, scenario, outputs):
-            nulls = self._rejections(test, outputs, p, "scenario")
+            nulls = self._in_scenario(scenario, method, test, p)
         else:
             yield from self._rejections(test, outputs, p, None)
             for alpha, level in self.true_levels(scenario, method, test).items():
@@ -236,7 +308,7 @@ class Summariser:
             nulls = self._twin(scenario, method).rows.get((test, None), [])
         for row in nulls:
             yield row
-            if fresh := self._fresh_rows(source_of(scenario, row), method).get((test, row.alpha)):
+            if fresh := self._fresh_rows(sampled_from(scenario, method, row), method).get((test, row.alpha)):
                 yield fresh._replace(null_from=row.null_from)
 
     def _if_significant(
@@ -255,7 +327,7 @@ class Summariser:
         own: list[Block] = [block for block in blocks if is_null(block[0], scenario, outputs)]
         for (test, _), fields in _read(cell, outputs, own, ["p"]):
             if fields:
-                yield from self._rejections(test, outputs, fields["p"], "scenario")
+                yield from self._in_scenario(scenario, method, test, fields["p"])
         twin = self._twin(scenario, method).rows
         for block in blocks:
             if block not in own:

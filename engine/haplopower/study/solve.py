@@ -18,7 +18,7 @@ from haplopower.study.file import StudyFile, TopLevel
 from haplopower.study.flags import FRESH_FOR_EACH, INFLATED, flags
 from haplopower.study.focus import OVERALL, Focus, chosen_test, declares_its_tests, spelled
 from haplopower.study.record import FORMAT_VERSION, MethodRecord, ScenarioRecord
-from haplopower.study.rows import Row, Summariser, is_null, source_of, why_failed
+from haplopower.study.rows import Row, Summariser, is_null, sampled_from, why_failed
 from haplopower.study.runner import Runner
 from haplopower.study.scenarios import common_keys, require_active_keys, scenario_keys
 from haplopower.study.search import Trial, fewest_replicates
@@ -136,7 +136,7 @@ class Solver:
                 answers.append(asked := Asked(question, question.found.value, self.top.count))
                 scenario, method = step.place(asked)
                 most = max(FRESH_FOR_EACH * self.top.count, measured.row.replicates)
-                flagged.append(Flagged((source_of(scenario, measured.row), method.key), measured, side, most))
+                flagged.append(Flagged((sampled_from(scenario, method, measured.row), method.key), measured, side, most))
         run_fresh_nulls(step.plan, step.store, runner, flagged)
         summariser = Summariser(step.store)
         for asked in answers:

@@ -7,6 +7,7 @@ which only steer it, borrow the last cut-off.
 from dataclasses import replace
 from pathlib import Path
 
+from haplopower.study.record import cell_name
 from haplopower.study.rows import Summariser, size_adjusted
 from haplopower.study.runner import Runner
 from haplopower.study.search import Trial
@@ -50,7 +51,8 @@ class TrueLevelSolver:
         question.replicates += asked.replicates
         if asked.with_twin:
             scenario, method = step.place(asked)
-            question.replicates += step.store.record.count(scenario.twin_key or "", method.key)
+            counts = step.store.record.counts
+            question.replicates += sum(counts.get(cell_name(key, method.key), 0) for key in (scenario.null_key, method.tilted))
             if not self._place_cut_off(step, asked, summariser):
                 return None
         if test not in cell.tests:  # a user's method, whose every fit failed

@@ -21,6 +21,7 @@ from haplopower.study.runner import Runner
 from haplopower.study.search import Answer, Trial, search_where_fits_work
 from haplopower.study.solved import Found, Question
 from haplopower.study.store import Store, prepare_store
+from haplopower.study.tails import run_tails
 
 _EDGE_TOLERANCE = 0.01  # relative, of the limit up to which a scenario is possible
 
@@ -122,7 +123,9 @@ class Steps:
                 record.counts[name] = max(record.counts[name], wanted)
         with prepare_store(folder, record) as store:
             runner.fill(plan, store, stage)
-            yield Step(plan, store, scenarios)
+            step = Step(plan, store, scenarios)
+            run_tails(plan, store, runner, (step.place(own) for own in asked if own.with_twin))
+            yield step
 
     def search(self, starts: list[tuple[Question, float]], power: float, attempt: Attempt, noise: float = 1.0) -> None:
         """Answer these questions, each from a distance. All advance together, so that a step is one parallel run."""

@@ -41,6 +41,7 @@ class TrueLevel(NamedTuple):
     strict: CutOff
     lenient: CutOff
     shared_null: int
+    is_weighted: bool = False  # whether it is from tilted replicates
 
     def twin_error(self, p: Floats) -> float:
         """That which the power of these p-values has from the null replicates."""

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from haplopower.errors import InputError
 from haplopower.genetics.data import Batch
 from haplopower.genetics.outcomes import Fits, Scores
@@ -14,6 +16,7 @@ from haplopower.numerics.random import stream_key
 from haplopower.sources import engine_fingerprint
 from haplopower.study.chunks import Chunk, encode
 from haplopower.study.plan import Analysis, Design
+from haplopower.study.weighted import LOG_WEIGHT
 
 SECONDS_PER_TASK = 0.8  # so that Ctrl-C answers, and loses little
 _BATCH_BYTES = 4_000_000  # stays in the cache, yet makes Python's share of the time small
@@ -70,10 +73,18 @@ def _cpu_seconds() -> float:
     return time.thread_time() + own.children_user + own.children_system
 
 
-def _batches(design: Design, first: int, count: int) -> dict[str, Batch]:
+def _draw(design: Design, first: int, count: int) -> tuple[Batch, Fits | None]:
+    """Data sets, with what is stored of how each was drawn."""
+    if design.tilt is None:
+        simulator = design.simulator
+        return simulator.draw_units(design.stream, first, count), simulator.effect.drawn(design.stream, first, count)
+    batch, log_weights = design.tilt.draw(design.stream, first, count)
+    return batch, Fits(np.zeros(count, np.int64), {}, {LOG_WEIGHT: log_weights})
+
+
+def _batches(design: Design, first: int, units: Batch) -> dict[str, Batch]:
     """By method: the same data sets, as counts for those that take them and as people for the others."""
     simulator = design.simulator
-    units = simulator.draw_units(design.stream, first, count)
     by_counts = {key: units for key, own in design.analyses.items() if own.method.takes_counts(simulator.layout)}
     if len(by_counts) == len(design.analyses):
         return by_counts
@@ -95,14 +106,16 @@ def _with_truth(fits: Fits, scores: Scores, drawn: Fits | None) -> Fits:
 def run_task(task: Task) -> Done:
     require_engine(task.engine)
     _compile(task.design)
+    if task.design.tilt is not None:  # before the clock starts, by which the rest of the task is cut
+        task.design.tilt.prepare()
     design, started = task.design, time.perf_counter()
     parts: dict[str, list[Fits]] = {key: [] for key in design.analyses}
     fitting, simulating = dict.fromkeys(design.analyses, 0.0), 0.0
     first, size = task.replicates.start, 1
     while size > 0:
         clock = time.thread_time()
-        batches = _batches(design, first, size)
-        drawn = design.simulator.effect.drawn(design.stream, first, size)
+        units, drawn = _draw(design, first, size)
+        batches = _batches(design, first, units)
         simulating += time.thread_time() - clock
         for key, analysis in design.analyses.items():
             clock = _cpu_seconds()
@@ -115,7 +128,7 @@ def run_task(task: Task) -> Done:
         in_time = int((SECONDS_PER_TASK - spent) / spent * (first - task.replicates.start))
         held = max(batch.nbytes for batch in batches.values()) + size * _expansion_bytes(design)
         size = min(task.replicates.stop - first, in_time, 32 * size, max(1, _BATCH_BYTES * size // held))
-        del batches  # or a large one would be held while the next is drawn
+        del units, batches  # or a large one would be held while the next is drawn
     files = {}
     for key, analysis in design.analyses.items():
         chunk = Chunk(design.key, key, task.replicates.start, first)

@@ -18,6 +18,7 @@ from haplopower.simulation.tails.views import Classes, Space, Terms
 _NULL_SHARE = 0.05  # so that no weight is above 20
 _RUNG, _LOWEST_RUNG = 0.8, 2.0  # in normal deviates
 _NEAR_ALPHA, _FAR_SHARE = 1.0, 0.35  # rungs further below alpha's deviate serve only an inflated test, and get less
+_JOINT_SHARE = 2.0  # of a family of joint tests, against one of fixed effects
 _DRIFT_RUNGS, _DRIFT_SHARES = np.array([1.0, 0.7]), np.array([0.75, 0.25])  # as shares of alpha's deviate
 _MOST_NUMBERS = 1_000_000  # in an array for several data sets
 _DECIMALS = 6  # of a log weight, whose last bits would otherwise depend on the batch
@@ -25,6 +26,10 @@ _DECIMALS = 6  # of a log weight, whose last bits would otherwise depend on the 
 
 def _deviate(alpha: float, df: int = 1) -> float:
     return math.sqrt(special.chdtri(df, alpha))
+
+
+def _scaled(shares: Floats, total: float) -> Floats:
+    return shares * (total / shares.sum())
 
 
 def _ladder(alpha: float, tests: int, df: int) -> Ladder:
@@ -35,7 +40,8 @@ def _ladder(alpha: float, tests: int, df: int) -> Ladder:
 
 def _of_classes(found: Iterable[Classes], space: Space, sorts: Sorts, scope: Scope, alpha: float) -> Iterator[Effects]:
     distinct = {own.rounded.tobytes(): own for own in found}
-    ladder = _ladder(alpha, len(distinct), 2 if scope.dominance else 1)
+    df = 2 if scope.dominance or scope.all_haplotypes else 1
+    ladder = _ladder(alpha, len(distinct), df)
     for classes in distinct.values():
         view = View(space, sorts, classes.rounded)
         for score in range(len(sorts.scores)):
@@ -70,7 +76,7 @@ def _joint_tests(space: Space, scope: Scope) -> Iterator[list[Terms]]:
 
 
 class Mixture:
-    """Its parts are the null, the directions, and then each drift's variants. Each family of them has an equal share."""
+    """Its parts are the null, the directions, and then each drift's variants."""
 
     def __init__(self, space: Space, sorts: Sorts, scope: Scope, alpha: float) -> None:
         self.space, self.sorts = space, sorts._replace(sizes=sorts.sizes * 2 / space.members.shape[1])
@@ -82,7 +88,7 @@ class Mixture:
             joint = list(filter(None, _joint_tests(space, scope)))
         effects = [own for family in families for own in family]
         self.directions = Directions(effects, space, self.sorts) if effects else None
-        shares = [np.concatenate([own.shares for own in family]) for family in families if family]
+        shares = [_scaled(np.concatenate([own.shares for own in family]), 1.0) for family in families if family]
         self.steps = Steps.of(self.sorts, bool(joint))
         self.drifts: list[Drift] = []
         for family in joint:
@@ -90,11 +96,10 @@ class Mixture:
             drifts = [Drift(terms, space, self.sorts, self.steps, deviates) for terms in family]
             if drifts := [own for own in drifts if own.variants]:
                 self.drifts += drifts
-                shares.append(np.tile(np.repeat(_DRIFT_SHARES, len(sorts.scores)), len(drifts)))
-        self.shares = np.concatenate(
-            [[_NULL_SHARE], *((1 - _NULL_SHARE) / len(shares) * own / own.sum() for own in shares)]
-        )
-        self.shares /= self.shares.sum()
+                shares.append(_scaled(np.tile(np.repeat(_DRIFT_SHARES, len(sorts.scores)), len(drifts)), _JOINT_SHARE))
+        self.shares = np.ones(1)
+        if shares:
+            self.shares = np.r_[_NULL_SHARE, _scaled(np.concatenate(shares), 1 - _NULL_SHARE)]
 
     def _counts(self, key: int, first: int, sizes: Ints) -> Floats:
         """[data set, step, kind]."""

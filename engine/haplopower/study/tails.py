@@ -1,0 +1,67 @@
+"""Running tilted null replicates where the plain ones are too few for alpha."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from haplopower.study.cell import Cell
+from haplopower.study.chunk_files import CONFIRMATION, REPLICATES
+from haplopower.study.focus import Focus, tests_with
+from haplopower.study.plan import Plan
+from haplopower.study.record import MethodRecord, ScenarioRecord, cell_name
+from haplopower.study.rows import is_null_in_twin
+from haplopower.study.runner import Runner
+from haplopower.study.store import Store
+from haplopower.study.weighted import Tails, are_too_few
+
+_AMPLE = 100  # effective rejections, which give an error of 10%
+_MOST_TIMES, _FEWEST, _MOST = 8, 500, 100_000  # replicates: times the study's, and in all
+
+
+def checking_store(store: Store) -> Store:
+    """That of the null replicates which check the levels of `store`'s study."""
+    (store.folder / CONFIRMATION / REPLICATES).mkdir(parents=True, exist_ok=True)
+    return Store(store.folder / CONFIRMATION, store.record)
+
+
+def _counts(replicates: int) -> Iterator[int]:
+    count = min(max(replicates, _FEWEST), _MOST)
+    most = min(_MOST_TIMES * count, _MOST)
+    while count < most:
+        yield count
+        count *= 2
+    yield most
+
+
+def _leading_nulls(store: Store, scenario: ScenarioRecord, method: MethodRecord) -> list[str]:
+    record = store.record
+    outputs, cell = record.outputs[method.outputs], Cell(store, scenario.null_key, method.key)
+    tests = Focus.of(record).leading(tests_with(outputs, cell.tests)) or cell.tests
+    return [test for test in tests if test in cell.tests and is_null_in_twin(test, scenario, outputs)]
+
+
+def run_tails(plan: Plan, store: Store, runner: Runner, places: Iterable[tuple[ScenarioRecord, MethodRecord]]) -> None:
+    """Their number doubles until the first leading test is known well enough. The steps are fixed in advance."""
+    record, wanted = store.record, dict[tuple[str, str], tuple[str, list[float]]]()
+    for scenario, method in places:
+        if method.tilted and (method.tilted, method.key) not in wanted:
+            plain = record.count(scenario.null_key, method.key)
+            alphas = [alpha for alpha in record.alpha if are_too_few(plain, alpha)]
+            if alphas and (tests := _leading_nulls(store, scenario, method)):
+                wanted[method.tilted, method.key] = tests[0], alphas
+    if not wanted:
+        return
+    tilted = checking_store(store)
+    for count in _counts(record.replicates):
+        record.counts |= {cell_name(*keys): count for keys in wanted}
+        designs = {}
+        for key in dict.fromkeys(design for design, _ in wanted):
+            analyses = {own: analysis for own, analysis in plan.tilted[key].analyses.items() if (key, own) in wanted}
+            designs[key] = replace(plan.tilted[key], analyses=analyses)
+        runner.fill(replace(plan, designs=designs), tilted, "tilted nulls for a small alpha")
+        for keys, (test, alphas) in list(wanted.items()):
+            fewest = min(map(Tails(Cell(tilted, *keys)).of(test).rejections, alphas))
+            if not 0 < fewest < _AMPLE:  # where none rejects, more would not help
+                del wanted[keys]
+        if not wanted:
+            break
+    store.save_record()
