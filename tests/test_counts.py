@@ -96,6 +96,8 @@ METHODS = [
     ("btn", {"gene_action": "recessive"}),
     ("haplotype_score", {}),
     ("haplotype_score", {"p_value": "classical"}),
+    *(("single_snp", {"test": test}) for test in ("additive", "recessive", "genotypic")),
+    *(("single_snp", {"test": test, "p_value": "classical"}) for test in ("dominant", "allelic", "genotypic")),
 ]
 SPARSE = study({"haplotypes": {"111": 0.7, "121": 0.29, "222": 0.01}}, {"cases": 40, "controls": 900}, [SMOKER])
 

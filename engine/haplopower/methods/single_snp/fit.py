@@ -76,14 +76,18 @@ def _table_test(table: Floats, test: int) -> tuple[float, float]:
 
 
 @routine
-def _model(sample: people.People, copies: Bytes, codes: Floats, table: Floats, typed: int) -> Mixture:
+def _model(sample: people.People, copies: Bytes, codes: Floats, table: Floats) -> Mixture:
     """Predictors: 1, the covariates, then the SNP. A binary trait without covariates needs only its table."""
     count = len(sample.slopes)
-    counted = sample.binary and count == 0
-    rows = 6 if counted else typed
+    is_table = sample.binary and count == 0
+    counted, rows = is_table or len(sample.counts) > 0, 6
+    if not is_table:
+        rows = 0
+        for own in copies:
+            rows += own != _UNTYPED
     model, row = empty_mixture(sample.binary, counted, count + 2, rows, np.full(1, rows)), 0
     fill(model.design[0], 1.0)
-    if counted:
+    if is_table:
         for k in range(3):
             for status, sign in enumerate((-1.0, 1.0)):
                 model.response[row], model.prior[row], model.design[1, row] = sign, table[k, status], codes[k]
@@ -94,6 +98,8 @@ def _model(sample: people.People, copies: Bytes, codes: Floats, table: Floats, t
             model.response[row], model.design[count + 1, row] = sample.columns[count, i], codes[copies[i]]
             for j in range(count):
                 model.design[1 + j, row] = sample.columns[j, i]
+            if counted:
+                model.prior[row] = sample.counts[i]
             row += 1
     return model
 
@@ -123,7 +129,7 @@ def _regress(model: Mixture, solver: Solver, sample: people.People, theta: Float
 
 
 @leaf
-def _centre(copies: Bytes, codes: Floats, table: Floats, own: Floats) -> None:
+def _centre(copies: Bytes, counts: Floats, codes: Floats, table: Floats, own: Floats) -> None:
     """Make `own` the SNP's codes about their mean, as a unit vector."""
     n = total = squares = 0.0
     for k in range(3):
@@ -133,6 +139,8 @@ def _centre(copies: Bytes, codes: Floats, table: Floats, own: Floats) -> None:
     none, one, two = (codes[0] - total / n) / length, (codes[1] - total / n) / length, (codes[2] - total / n) / length
     for i in range(len(own)):  # without a branch, so that it vectorises
         own[i] = (copies[i] == 0) * none + (copies[i] == 1) * one + (copies[i] == 2) * two
+    for i in range(len(counts)):
+        own[i] *= math.sqrt(counts[i])
 
 
 @leaf
@@ -156,17 +164,23 @@ def _of_the_typed(copies: Bytes, out: Floats) -> None:
 
 
 @leaf
-def _likeness(recent: Floats, tested: int) -> float:
+def _likeness(recent: Floats, units: int, tested: int) -> float:
     """The largest correlation of the latest SNP with the others."""
-    own, largest = recent[tested % len(recent)], 0.0
+    own, largest = recent[tested % len(recent), :units], 0.0
     for earlier in range(max(0, tested - len(recent) + 1), tested):
         largest = max(largest, abs(dot(own, recent[earlier % len(recent)])))
     return largest
 
 
 @leaf
-def _tabulate(copies: Bytes, response: Floats, table: Floats) -> None:
+def _tabulate(copies: Bytes, response: Floats, counts: Floats, table: Floats) -> None:
     """Fill `table[copies, status]`."""
+    if len(counts):
+        for k in range(len(table)):
+            table[k, 0] = table[k, 1] = 0.0
+        for i in range(len(counts)):
+            table[copies[i], int(response[i] > 0)] += counts[i]
+        return
     for k in range(len(table)):
         everyone = cases = 0
         for i in range(len(copies)):  # without a branch, so that it vectorises
@@ -203,6 +217,7 @@ def fit_batch(
     trait: Floats,
     binary: bool,
     covariates: Floats,
+    counts: Floats,
     test: int,
     classical: bool,
     by_snp: Floats,
@@ -210,21 +225,22 @@ def fit_batch(
 ) -> Ints:
     (count, n), loci, codes = covariates.shape[1:], alleles.shape[1], _CODES[test]
     size = count + 2 if binary else count + 3
-    sample, solver, theta = people.empty_people(count, n, binary), newton.empty_solver(size), np.empty(size)
-    copies, table, recent = np.empty(n, np.int8), np.empty((4, 2)), np.empty((min(loci, _WINDOW), n))
+    room, solver, theta = people.empty_people(count, n, binary), newton.empty_solver(size), np.empty(size)
+    all_copies, table, recent = np.empty(n, np.int8), np.empty((4, 2)), np.empty((min(loci, _WINDOW), n))
     status, likeness = np.zeros(len(trait), np.int64), np.empty(loci)
     regression = empty_regression(binary, np.empty(0), np.empty(0), np.empty((0, 0)), 0)  # each SNP may keep the last's
     for r in range(len(trait)):
-        failure = people.load_people(sample, trait[r], covariates[r])
+        sample, failure = people.load_units(room, trait[r], covariates[r], counts[r])
         if failure != people.FINE:
             status[r] = _FIRST_OF_PEOPLE + failure
             continue
         tested, smallest, largest, reason, is_of_everyone = 0, 1.0, 0.0, _UNCALLED_SNP, False
+        copies, everyone = all_copies[: sample.columns.shape[1]], people.headcount(sample)
         for snp in range(loci):
             out = by_snp[snp, :, r]
             out[SET_APART] = _count_copies(alleles[r, snp], roles, snp, copies)
-            _tabulate(copies, sample.columns[-1], table)
-            out[TYPED] = typed = n - int(table[_UNTYPED, 0] + table[_UNTYPED, 1])
+            _tabulate(copies, sample.columns[-1], sample.counts, table)
+            out[TYPED] = typed = everyone - table[_UNTYPED, 0] - table[_UNTYPED, 1]
             if typed == 0:
                 continue
             if not _varies(table, codes):
@@ -233,18 +249,18 @@ def fit_batch(
             if binary and not 0 < table[0, 1] + table[1, 1] + table[2, 1] < typed:
                 reason = max(reason, _FIRST_OF_PEOPLE + people.CONSTANT_TRAIT)
                 continue
-            model, statistic, df, failure = _model(sample, copies, codes, table, typed), np.nan, 1.0, people.FINE
+            model, statistic, df, failure = _model(sample, copies, codes, table), np.nan, 1.0, people.FINE
             if test < ALLELIC:
                 statistic, failure = _regress(model, solver, sample, theta, out)
             elif classical:
                 statistic, df = _table_test(table, test)
                 out[STATISTIC] = statistic
             if failure == people.FINE and not classical:
-                if not (is_of_everyone and typed == n):
+                if not (is_of_everyone and typed == everyone):
                     regression = regression_of(model)
                     if not fit_covariates(regression, sample.start):
                         failure = why_no_fit(regression)
-                    is_of_everyone = typed == n and not model.counted and failure == people.FINE
+                    is_of_everyone = typed == everyone and (count > 0 or not binary) and failure == people.FINE
                 if failure == people.FINE:
                     if not binary:
                         _of_the_typed(copies, regression.rows[COPIES])
@@ -256,11 +272,12 @@ def fit_batch(
                 reason = max(reason, _NO_TESTABLE_SNP if count == 0 else _IN_COVARIATES)
             else:
                 out[P], out[DF] = gamma_tail(statistic, df), df
+                own = recent[tested % len(recent), : len(copies)]
                 if classical or count == 0:
-                    _centre(copies, codes, table, recent[tested % len(recent)])
+                    _centre(copies, sample.counts, codes, table, own)
                 else:
-                    _adjusted(copies, regression, recent[tested % len(recent)])
-                likeness[tested] = _likeness(recent, tested) ** (1.5 if df > 1.0 else 1.0)
+                    _adjusted(copies, regression, own)
+                likeness[tested] = _likeness(recent, len(copies), tested) ** (1.5 if df > 1.0 else 1.0)
                 tested += 1
                 if out[P] <= smallest:
                     smallest, largest = out[P], statistic

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from haplopower.errors import InputError, listing
+from haplopower.genetics.coding import OF_THE_SAMPLE
 from haplopower.genetics.data import Batch, Layout, Locus, TraitType
 from haplopower.genetics.outcomes import CausalHaplotype, Causes, Fits
 from haplopower.methods.base import Outputs, Parameter, Test, TestingMethod, wald_fields
@@ -50,6 +51,9 @@ class SingleSnp(TestingMethod):
     @property
     def uses_covariates(self) -> bool:
         return self.is_regression or not self.is_classical
+
+    def takes_counts(self, layout: Layout) -> bool:
+        return OF_THE_SAMPLE not in roles_of(self.allele, layout.loci).set_apart
 
     def outputs(self, layout: Layout) -> Outputs:
         if not self.is_regression and layout.outcome is not TraitType.BINARY:
@@ -126,13 +130,14 @@ class SingleSnp(TestingMethod):
     def results(self, batch: Batch) -> tuple[Ints, Floats, Floats]:
         layout, rows = batch.layout, COVARIATES + 2 * len(batch.layout.covariates)
         by_snp, overall = np.full((len(layout.loci), rows, len(batch)), np.nan), np.full((2, len(batch)), np.nan)
-        covariates = batch.covariates if self.uses_covariates else np.empty((len(batch), 0, layout.people))
+        covariates = batch.covariates if self.uses_covariates else np.empty((len(batch), 0, batch.trait.shape[1]))
         data = (
             batch.alleles,
             roles_of(self.allele, layout.loci),
             batch.trait,
             layout.outcome is TraitType.BINARY,
             covariates,
+            batch.unit_counts,
         )
         return fit_batch(*data, TESTS.index(self.test), self.is_classical, by_snp, overall), by_snp, overall
 
