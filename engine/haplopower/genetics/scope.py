@@ -14,7 +14,7 @@ class VariantSet:
 
 @dataclass(frozen=True)
 class Scope:
-    """More than a method needs only costs precision. With less, the weights are degenerate, and there is no estimate."""
+    """More than a method needs only costs precision. With less, the weights are uneven or degenerate."""
 
     snps: bool = False  # each by itself
     haplotypes: bool = False  # each by itself

@@ -8,7 +8,7 @@ from haplopower.reporting import rates
 from haplopower.reporting.cautions import study_cautions
 from haplopower.reporting.data_words import is_stratified
 from haplopower.reporting.design import place
-from haplopower.reporting.levels import FEWEST_EXPECTED, Levels, NullRate
+from haplopower.reporting.levels import Levels, NullRate, is_unconfirmed
 from haplopower.reporting.naming import name_of
 from haplopower.reporting.results import Entry, Results, found_in
 from haplopower.reporting.tables import with_error
@@ -45,6 +45,9 @@ def _flag(rate: NullRate, alike: list[NullRate], claim: str) -> str:
     if len(alike) > 1:
         whose = "its rates" if rate.entry.subject == rate.entry.method else f"the rates of {rate.entry.subject}"
         text += f". That goes for {len(alike):,} of {whose}, in {in_words((r.row.target for r in alike), most=4)}"
+    highest = max(alike, key=lambda own: own.row.times_alpha)
+    if rate.row.times_alpha > 1 and highest.row.target != rate.row.target:
+        text += f"; the highest is {rates.multiple(highest.row)} times alpha, in {highest.row.target}"
     return f"{text}."
 
 
@@ -77,8 +80,7 @@ def level_notes(results: Results, levels: Levels) -> list[str]:
         (UNCHECKED[CONSERVATIVE], CONSERVATIVE, "is flagged as low", "That was not checked on fresh null data sets."),
     ):
         notes += [f"{_flag(worst, alike, claim)} {remark}" for worst, alike in _furthest(levels, verdict, side)]
-    laws = [rate.law for rate in levels.rates if rate.is_leading]
-    if small := [f"{alpha:g}" for replicates, alpha, _ in laws if replicates * alpha < FEWEST_EXPECTED]:
+    if small := [f"{rate.row.alpha:g}" for rate in levels.rates if rate.is_leading and is_unconfirmed(rate.row)]:
         notes.append(f"There are too few replicates to confirm a level of alpha = {in_words(small, 'or')}.")
     return notes
 

@@ -135,6 +135,11 @@ def design_terms(results: Results) -> dict[str, list[str]]:
     precision = record.study.get("precision")
     stop = f", until the main rate's 95% interval was within ±{precision:g}" if precision else ""
     definitions = [text for name, text in _MEASURES.items() if name in measured]
+    if any(row.is_weighted for entry in results.entries for row in entry.rows.values()):
+        definitions.append(
+            "Where the replicates are too few for alpha, type I error and cut-offs are from importance sampling: null "
+            "data sets are drawn with effects that make tests reject, and each counts by its likelihood ratio."
+        )
     if measured & {"power", "type1_error"}:
         definitions.append(f"Tests are at alpha = {in_words(f'{alpha:g}' for alpha in record.alpha)}.")
     shared = ["All of them fit the same data sets."] if len(record.methods) > 1 else []

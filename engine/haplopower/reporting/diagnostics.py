@@ -29,11 +29,12 @@ _FEWEST, _MOST_ZIPPERS = 20, 4
 _QQ_POINTS, _LEAST_P = 150, 1e-20
 
 
-def _nulls(levels: Levels) -> list[list[NullRate]]:
+def _nulls(levels: Levels, store: Store) -> list[list[NullRate]]:
     """The study's test, in the first and the last null design, and in the most inflated."""
 
     def is_drawn(rate: NullRate) -> bool:
-        has_enough = rate.row.replicates >= _FEWEST and rate.row.failed_share < 1
+        plain = store.record.count(rate.entry.source(rate.row), rate.entry.planned.key)
+        has_enough = min(plain, rate.row.replicates) >= _FEWEST and rate.row.failed_share < 1
         return has_enough and rate.row.target == rate.entry.test_for(rate.entry.focus.names[0])
 
     by_source: dict[str, dict[str, NullRate]] = {}
@@ -44,8 +45,12 @@ def _nulls(levels: Levels) -> list[list[NullRate]]:
     return [list(by_source[source].values()) for source in dict.fromkeys(sources)]
 
 
+def _plain_replicates(rate: NullRate, store: Store) -> int:
+    return Cell(store, rate.entry.source(rate.row), rate.entry.planned.key, _MOST_P_VALUES).replicates
+
+
 def _qq(axes: Axes, rates: list[NullRate], store: Store, names: dict[str, str], handles: dict[str, Any]) -> None:
-    count = min(_MOST_P_VALUES, *(rate.row.replicates for rate in rates))
+    count = min(_MOST_P_VALUES, *(_plain_replicates(rate, store) for rate in rates))
     # All the smallest, and a sample of the rest.
     ranks = np.unique(np.geomspace(1, count, _QQ_POINTS).round().astype(int))
     expected = -np.log10(ranks / (count + 1))
@@ -65,7 +70,7 @@ def _qq(axes: Axes, rates: list[NullRate], store: Store, names: dict[str, str], 
 
 
 def draw_qq(results: Results, levels: Levels, store: Store, path: Path) -> list[Picture]:
-    if not (nulls := _nulls(levels)):
+    if not (nulls := _nulls(levels, store)):
         return []
     tests = in_words(name_of(rate.row.target) for rates in nulls for rate in rates)
     methods = results.record.methods  # where there are too many to colour, a grid's points share one

@@ -11,7 +11,7 @@ from haplopower.pages.page import BARS_NOTE, Picture, as_label, in_words, joined
 from haplopower.reporting import diagnostics
 from haplopower.reporting.arrangement import Arrangement, Mark, arrange_marks, option_remarks
 from haplopower.reporting.grids import draw_heat_maps, draw_margins, draw_nested_loop
-from haplopower.reporting.levels import Levels, NullRate, band
+from haplopower.reporting.levels import Levels, NullRate
 from haplopower.reporting.naming import name_of
 from haplopower.reporting.rates import USUAL_POWER
 from haplopower.reporting.results import Finding, Results, found_in
@@ -67,7 +67,7 @@ def _panels(arrangement: Arrangement, quantity: Quantity, points: Points) -> lis
             panel, (label, x) = panels[titles[number]], arrangement.spot(number, arrangement.series(entry.planned))
             panel.series.setdefault(label, []).append((x, row))
             if quantity.measure == "type1_error":
-                panel.bands.setdefault(label, []).append(band(*NullRate(entry, row).law))
+                panel.bands.setdefault(label, []).append(NullRate(entry, row).band)
     return list(panels.values())
 
 
@@ -91,6 +91,8 @@ def _draw(path: Path, found: dict[Quantity, Points], arrangement: Arrangement, c
     if arrangement.kind != "margins" and any(quantity.measure == "type1_error" for quantity in found):
         mark = "A dot marks a rate outside the range that" if arrangement.kind == "heat" else "The grey band"
         remarks.append(f"{mark} holds 95% of the rates of a test of exact level, on as many replicates.")
+    if arrangement.kind == "heat" and any(row.is_weighted for points in found.values() for _, row in points):
+        remarks.append("A rate from importance sampling is written as a multiple of alpha.")
     remarks += [
         f"The {as_label(rider)} changes along with the {as_label(key)}." for rider, key in arrangement.riders.items()
     ]

@@ -14,6 +14,7 @@ from matplotlib.colors import CenteredNorm, Normalize
 from haplopower.pages.drawing import BAND, Panel, colour, draw_panels, figure, guides, legend, wrapped
 from haplopower.pages.page import as_label, as_text
 from haplopower.reporting.arrangement import Arrangement, Axis
+from haplopower.reporting.rates import multiple
 from haplopower.study.rows import Row
 
 _MOST_COLUMNS = 4  # side by side
@@ -40,6 +41,8 @@ def _scale(panel: Panel) -> dict[str, Any]:
 
 def _written(row: Row, panel: Panel) -> str:
     """A rate is not rounded up to its target or to 1, nor down to 0. One that was seen never or always is a bound."""
+    if row.is_weighted:
+        return f"{multiple(row)}×"
     value = row.value or 0.0
     digits = max(3, 1 - math.floor(math.log10(panel.reference))) if panel.bands and panel.reference else 2
     scale, is_share = 10**digits, panel.is_rate or bool(panel.bands) or row.measure == "coverage"

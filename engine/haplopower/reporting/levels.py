@@ -1,15 +1,17 @@
 """Whether a test holds its level: a flag is a fact only once fresh replicates have confirmed it."""
 
+import math
 from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
+from haplopower.numerics.special import Z_95
 from haplopower.pages.page import counted, in_words
 from haplopower.reporting import rates
 from haplopower.reporting.results import Entry, Results
 from haplopower.study.flags import HIGH, INFLATED, NOT_CONFIRMED, UNCHECKED, Measurement, chance_of_at_least, verdicts
-from haplopower.study.rows import FRESH, Row
+from haplopower.study.rows import FRESH, Row, sampled_from
 
 FEWEST_EXPECTED = 5  # false rejections, below which a level cannot be told from a multiple of it
 
@@ -25,6 +27,11 @@ def band(replicates: int, alpha: float, shared_null: int = 0) -> tuple[float, fl
         return bisect_left(range(replicates), True, key=reached) / replicates
 
     return quantile(0.025), quantile(0.975)
+
+
+def is_unconfirmed(row: Row) -> bool:
+    """Whether a type I error rests on too few replicates to be told from a multiple of alpha."""
+    return not row.is_weighted and row.replicates * (row.alpha or 0.0) < FEWEST_EXPECTED
 
 
 class Level(NamedTuple):
@@ -50,6 +57,12 @@ def _on_fresh(levels: list[Level]) -> str:
     return f"{sets} gave {rates.span(rows)}"
 
 
+def _times_alpha(rows: list[Row]) -> str:
+    if not all(row.is_weighted for row in rows):
+        return ""
+    return f"; {' to '.join(dict.fromkeys(map(rates.multiple, rates.ends(rows))))} times alpha"
+
+
 def level_sentences(levels: list[Level], cause: str = "") -> str:
     """On one test at one alpha. `cause` follows the word inflated."""
     if not levels:
@@ -58,10 +71,12 @@ def level_sentences(levels: list[Level], cause: str = "") -> str:
     if not known:
         return "Its type I error is not known, since most fits failed under the null."
     found = f"Its type I error was {rates.span([own.row for own in known])}"
+    if any(own.row.is_weighted for own in known):
+        found += f" (by importance sampling{_times_alpha([own.row for own in known])})"
     if inflated := [own for own in known if own.verdict == INFLATED]:
         found += f", which is inflated{_where(inflated, len(levels))}{cause}"
         found += f": {_on_fresh(inflated)}, so it does not hold its level there"
-    elif any(own.row.replicates * (own.row.alpha or 0.0) < FEWEST_EXPECTED for own in known):
+    elif any(is_unconfirmed(own.row) for own in known):
         found += ", on too few data sets to confirm that level"
     sentences = [f"{found}."]
     if doubted := [own for own in known if own.verdict == NOT_CONFIRMED[INFLATED]]:
@@ -88,7 +103,8 @@ class NullRate:
 
     @property
     def identity(self) -> tuple[Any, ...]:
-        return self.entry.source(self.row), self.entry.planned.key, self.entry.method, self.row.target, self.row.alpha
+        entry, row = self.entry, self.row
+        return sampled_from(entry.scenario, entry.planned, row), entry.planned.key, entry.method, row.target, row.alpha
 
     @property
     def is_leading(self) -> bool:
@@ -99,9 +115,13 @@ class NullRate:
         return self.entry.outputs.tests[self.row.target].shared_null
 
     @property
-    def law(self) -> tuple[int, float, int]:
-        """The arguments of `band`."""
-        return self.row.replicates, self.row.alpha or 0.0, self.shared_null
+    def band(self) -> tuple[float, float]:
+        """For as many replicates, or as many effective rejections."""
+        alpha = self.row.alpha or 0.0
+        if not self.row.is_weighted:
+            return band(self.row.replicates, alpha, self.shared_null)
+        reach = math.exp(Z_95 / math.sqrt(self.row.used))
+        return alpha / reach, alpha * reach
 
 
 class Levels:

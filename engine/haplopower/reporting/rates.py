@@ -34,7 +34,14 @@ def is_bound(row: Row) -> bool:
     return row.value in (0, 1) and row.lower != row.upper
 
 
+def multiple(row: Row) -> str:
+    """Of alpha."""
+    return f"{row.times_alpha:,.0f}" if row.times_alpha >= 10 else f"{row.times_alpha:#.2g}"
+
+
 def rate(row: Row) -> str:
+    if row.is_weighted:
+        return f"{row.value:.1e}"
     if not is_bound(row):
         return percent(row.value or 0.0)
     return _over(row.lower or 0.0) if row.value else _under(row.upper or 0.0)

@@ -10,7 +10,7 @@ from haplopower.reporting import answer, data_words, design
 from haplopower.reporting.cost_words import amount, cost_span
 from haplopower.reporting.naming import name_of
 from haplopower.reporting.solution_words import MEANINGS, Words, measured_level, number
-from haplopower.reporting.tables import rejections
+from haplopower.reporting.tables import WEIGHTED_NOTE, rejections
 from haplopower.study.columns import TableBuilder, with_keys
 from haplopower.study.costs import DEARER
 from haplopower.study.flags import HIGH, INFLATED, NOT_CONFIRMED
@@ -41,6 +41,7 @@ class Solution(NamedTuple):
     type1_upper: float | None  # of its 95% interval
     fresh_type1_error: float | None  # where it was flagged
     null_replicates: int | None  # behind `type1_error`
+    null_sampling: str | None  # "importance" if those were tilted
     true_level_value: float | None  # where the level is inflated
     true_level_lower: float | None
     true_level_upper: float | None
@@ -81,6 +82,7 @@ def _solution(words: Words, question: Question) -> Solution:
         type1_upper=check.null.upper if check.null else None,
         fresh_type1_error=check.fresh.value if check.fresh else None,
         null_replicates=check.null.replicates if check.null else None,
+        null_sampling=check.null.sampling if check.null else None,
         true_level_value=true.value if true else None,
         true_level_lower=true.lower if true else None,
         true_level_upper=true.upper if true else None,
@@ -160,7 +162,8 @@ def solution_text(words: Words) -> TextTable:
     if solved.has_prices:
         header += ["cost", "95% interval", ""] if solved.is_count else ["cost"]
     errors = "The interval is for Monte Carlo error. The check is on fresh replicates at the value shown."
-    return TextTable(title, header, rows, [errors, *meanings, *notes])
+    weighted = [WEIGHTED_NOTE] if any(own.check.null and own.check.null.is_weighted for own in solved.questions) else []
+    return TextTable(title, header, rows, [errors, *weighted, *meanings, *notes])
 
 
 def write_solution_report(solved: Solved, folder: Path) -> None:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from haplopower.pages.page import ERROR_NOTE, TextTable, as_text, in_words, joined
 from haplopower.reporting.levels import Levels
 from haplopower.reporting.naming import full_name_of, name_of
+from haplopower.reporting.rates import multiple
 from haplopower.reporting.results import Entry, Finding, Results, found_in
 from haplopower.study import significant
 from haplopower.study.flags import CONSERVATIVE
@@ -47,6 +48,7 @@ _NULLS = {
     "scenario": "the scenario itself, in which the test's null is true, so that it has no power.",
 }
 ADJUSTED_NOTE = "Size-adjusted power is at the cut-off at which the null twin rejects alpha of the time."
+WEIGHTED_NOTE = "A type I error that has its multiple of alpha beside it (×) is from importance sampling."
 _NOT_COMPARABLE = "not comparable"
 Line = tuple[Entry, list[str]]
 
@@ -54,6 +56,8 @@ Line = tuple[Entry, list[str]]
 def with_error(row: Row | None) -> str:
     if row is None or row.value is None:
         return ""
+    if row.is_weighted:
+        return f"{row.value:.1e} ± {row.mcse:.1e} ({multiple(row)}×)"
     if row.mcse == 0 and row.lower is not None and row.upper is not None and row.lower < row.upper:
         # A rate of 0 or 1 has no standard error, but has a 95% bound.
         if row.value == 0:
@@ -167,6 +171,10 @@ def test_table(results: Results, name: str, levels: Levels | None = None) -> Tex
         f"Null from {null}: {_NULLS[null]}" if len(nulls) > 1 else f"Type I error is from {_NULLS[null]}"
         for null in nulls
     ]
+    errors = [(found, error) for found, _, error in tested if error]
+    if any(error.is_weighted for _, error in errors):
+        notes.append(WEIGHTED_NOTE)
+    notes += _notes(results, (Finding(entry, error) for (entry, own), error in errors if error.note != own.note))
     notes += _adjusted_notes(results, adjusted)
     notes += [*_meanings(results, name), *_notes(results, (found for found, *_ in tested))]
     title = f"Test of {name}" + (f" at alpha = {alphas[0]:g}" if len(alphas) == 1 else "")

@@ -154,7 +154,9 @@ class _Planner:
             blind_spots = tuple(method.blind_spots(simulator.layout, causes))
             scope = own.for_layout(simulator.layout).scope(simulator.layout)
             tilted = self._tilt(designs[-1], key, scope, outputs, simulator.truth.interaction)
-            methods.append(MethodRecord(entry.label, key, position, method.full_revision, entry.point, blind_spots, *tilted))
+            methods.append(
+                MethodRecord(entry.label, key, position, method.full_revision, entry.point, blind_spots, *tilted)
+            )
         twin_key, twin_nulls = (designs[1].key, twin.truth.nulls) if twin else (None, ())
         return ScenarioRecord(
             values=scenario.values,

@@ -157,7 +157,11 @@ def _scenario_faults(record: Record, scenario: ScenarioRecord) -> Iterator[str]:
         yield "has no methods, or two of one label"
     if labels != [method.full_label for method in record.methods]:
         yield "has other methods than the first"
-    keys = [scenario.key, scenario.twin_key, *(key for own in scenario.methods for key in (own.key, own.tilted or None))]
+    keys = [
+        scenario.key,
+        scenario.twin_key,
+        *(key for own in scenario.methods for key in (own.key, own.tilted or None)),
+    ]
     if not all(key is None or _KEY.fullmatch(key) for key in keys):
         yield "has a key that is not 16 hexadecimal digits"
     if not all(0 <= method.outputs < len(record.outputs) for method in scenario.methods):

@@ -136,7 +136,9 @@ class Solver:
                 answers.append(asked := Asked(question, question.found.value, self.top.count))
                 scenario, method = step.place(asked)
                 most = max(FRESH_FOR_EACH * self.top.count, measured.row.replicates)
-                flagged.append(Flagged((sampled_from(scenario, method, measured.row), method.key), measured, side, most))
+                flagged.append(
+                    Flagged((sampled_from(scenario, method, measured.row), method.key), measured, side, most)
+                )
         run_fresh_nulls(step.plan, step.store, runner, flagged)
         summariser = Summariser(step.store)
         for asked in answers:

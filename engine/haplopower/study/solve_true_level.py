@@ -52,7 +52,9 @@ class TrueLevelSolver:
         if asked.with_twin:
             scenario, method = step.place(asked)
             counts = step.store.record.counts
-            question.replicates += sum(counts.get(cell_name(key, method.key), 0) for key in (scenario.null_key, method.tilted))
+            question.replicates += sum(
+                counts.get(cell_name(key, method.key), 0) for key in (scenario.null_key, method.tilted)
+            )
             if not self._place_cut_off(step, asked, summariser):
                 return None
         if test not in cell.tests:  # a user's method, whose every fit failed

@@ -8,7 +8,7 @@ from haplopower.study.chunk_files import CONFIRMATION, REPLICATES
 from haplopower.study.focus import Focus, tests_with
 from haplopower.study.plan import Plan
 from haplopower.study.record import MethodRecord, ScenarioRecord, cell_name
-from haplopower.study.rows import is_null_in_twin
+from haplopower.study.rows import is_null, is_null_in_twin
 from haplopower.study.runner import Runner
 from haplopower.study.store import Store
 from haplopower.study.weighted import Tails, are_too_few
@@ -36,7 +36,8 @@ def _leading_nulls(store: Store, scenario: ScenarioRecord, method: MethodRecord)
     record = store.record
     outputs, cell = record.outputs[method.outputs], Cell(store, scenario.null_key, method.key)
     tests = Focus.of(record).leading(tests_with(outputs, cell.tests)) or cell.tests
-    return [test for test in tests if test in cell.tests and is_null_in_twin(test, scenario, outputs)]
+    holds = is_null_in_twin if scenario.twin_key else is_null
+    return [test for test in tests if test in cell.tests and holds(test, scenario, outputs)]
 
 
 def run_tails(plan: Plan, store: Store, runner: Runner, places: Iterable[tuple[ScenarioRecord, MethodRecord]]) -> None:

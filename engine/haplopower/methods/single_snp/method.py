@@ -9,6 +9,7 @@ from haplopower.errors import InputError, listing
 from haplopower.genetics.coding import OF_THE_SAMPLE
 from haplopower.genetics.data import Batch, Layout, Locus, TraitType
 from haplopower.genetics.outcomes import CausalHaplotype, Causes, Fits
+from haplopower.genetics.scope import Scope
 from haplopower.methods.base import Outputs, Parameter, Test, TestingMethod, wald_fields
 from haplopower.methods.blind_spots import OPPOSITE_ACTION, best_tags, diluted_by, main_haplotypes, unfitted_interaction
 from haplopower.methods.selection import LEAD, leads
@@ -54,6 +55,10 @@ class SingleSnp(TestingMethod):
 
     def takes_counts(self, layout: Layout) -> bool:
         return OF_THE_SAMPLE not in roles_of(self.allele, layout.loci).set_apart
+
+    def scope(self, layout: Layout) -> Scope:
+        dominance = self.test in ("dominant", "recessive", "genotypic")
+        return Scope(snps=True, dominance=dominance, unadjusted=not self.uses_covariates)
 
     def outputs(self, layout: Layout) -> Outputs:
         if not self.is_regression and layout.outcome is not TraitType.BINARY:

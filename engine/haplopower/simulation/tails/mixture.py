@@ -137,7 +137,7 @@ class Mixture:
         return counts, np.round(-largest - np.log(self.shares @ np.exp(logs - largest)), _DECIMALS)
 
     def draw(self, key: int, first: int, people: Ints) -> tuple[Ints, Floats]:
-        """For so many people, [data set, sort]: their genes as [data set, sort, kind or count, entry]; and log weights."""
+        """From people by [data set, sort]: entries as [data set, sort, kind or count, entry], and log weights."""
         sizes = people * (2 // self.space.members.shape[1])
         together = max(1, _MOST_NUMBERS // max(len(self.shares), len(self.steps.sort) * len(self.space.members)))
         entries, weights = [], []

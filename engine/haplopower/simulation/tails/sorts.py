@@ -59,9 +59,10 @@ def _distinct(scores: list[Floats], ancestry: Ints, sizes: Floats) -> Floats:
     shares, kept = sizes / sizes.sum(), list[Floats]()
     for score in scores:
         centred = np.where(sizes > 0, score - _means(ancestry, sizes, score)[ancestry], 0.0)
-        if (deviation := math.sqrt(shares @ centred**2)) > _NO_SPREAD * np.abs(score).max():
-            if all(abs(shares @ (own * centred)) < _SAME_SCORE * deviation for own in kept):
-                kept.append(centred / deviation)
+        deviation = math.sqrt(shares @ centred**2)
+        is_new = all(abs(shares @ (own * centred)) < _SAME_SCORE * deviation for own in kept)
+        if is_new and deviation > _NO_SPREAD * np.abs(score).max():
+            kept.append(centred / deviation)
     return np.array(kept).reshape(len(kept), len(sizes))
 
 
@@ -97,7 +98,7 @@ def _edges(values: Floats, quantiles: Floats) -> Floats:
 
 
 class Bins:
-    """The sorts of people who are drawn one by one. Any bins give exact weights; finer ones only make them more even."""
+    """The sorts of people who are drawn one by one. Any bins give exact weights; finer ones make them more even."""
 
     def __init__(self, null: Simulator, partner: int | None, unadjusted: bool) -> None:
         self.null, self.partner = null, partner

@@ -135,5 +135,6 @@ class Space:
         weighted, share = self._weighted(block, variants), variants.correlation
         values = np.c_[np.sqrt(1 - share) * weighted, np.sqrt(share) * weighted.sum(axis=1)]
         _, number = distinct_rows(self._typed[:, block])
-        pairs, first, level = np.unique(np.sort(number[self.members], axis=1), True, True, axis=0)
+        pairs = np.sort(number[self.members], axis=1)
+        _, first, level = np.unique(pairs, return_index=True, return_inverse=True, axis=0)
         return Terms(level.ravel(), values[self.members[first]].sum(axis=1), True)
