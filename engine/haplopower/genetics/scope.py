@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from haplopower.numerics.arrays import Floats
+
 
 @dataclass(frozen=True)
 class VariantSet:
@@ -10,6 +14,10 @@ class VariantSet:
     shape: tuple[float, float] = (1.0, 25.0)  # of the beta density that gives the weights
     most_frequent: float = 0.5
     correlation: float = 0.0  # of their effects: 0 for SKAT's sum of squares, and 1 for their plain sum
+
+    def log_weights(self, frequencies: Floats) -> Floats:
+        """Of minor alleles, but for a constant."""
+        return (self.shape[0] - 1) * np.log(frequencies) + (self.shape[1] - 1) * np.log1p(-frequencies)
 
 
 @dataclass(frozen=True)

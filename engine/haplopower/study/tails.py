@@ -14,7 +14,7 @@ from haplopower.study.store import Store
 from haplopower.study.weighted import Tails, are_too_few
 
 _AMPLE = 100  # effective rejections, which give an error of 10%
-_MOST_TIMES, _FEWEST, _MOST = 8, 500, 100_000  # replicates: times the study's, and in all
+_MOST_TIMES, _FEWEST, _MOST = 16, 500, 200_000  # replicates: times the study's, and in all
 
 
 def checking_store(store: Store) -> Store:

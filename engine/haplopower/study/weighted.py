@@ -12,7 +12,7 @@ from haplopower.study.true_level import CutOff, TrueLevel, nulls_for_a_cut_off
 
 LOG_WEIGHT = ("tilt", "log_weight")  # a score
 HIGHEST_ALPHA = 0.005  # above it, weights cost about as much precision as the tilt gains
-FEWEST_EFFECTIVE = 20  # rejections, below which the weights are degenerate
+FEWEST_EFFECTIVE = 25  # rejections, below which the weights are degenerate
 DEGENERATE = "the weights of its importance sampling were degenerate"
 
 

@@ -5,7 +5,6 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import BeforeValidator, Field
-from scipy.special import xlog1py, xlogy
 
 from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Causes, Fits
@@ -74,7 +73,7 @@ class GeneTest(TestingMethod):
     def _weight_beside_largest(self, frequencies: Floats, layout: Layout) -> Floats:
         typed = np.array([1 - max(locus.frequencies, default=1.0) for locus in layout.loci])
         every = np.concatenate([frequencies, typed[(typed > 0) & (typed <= self.max_allele_frequency)]])
-        logs = xlogy(self.weights[0] - 1, every) + xlog1py(self.weights[1] - 1, -every)
+        logs = self.scope(layout).sets[0].log_weights(every)
         return np.exp(logs - logs.max())[: len(frequencies)]
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:

@@ -20,6 +20,9 @@ _LEAST_FACTOR = 0.05
 _NEGLIGIBLE = 1e-9  # an eigenvalue, beside the largest
 _MOST_TERMS = 200
 _NEARLY_ONE = 1 - 1e-9
+# Each prior's deviate, as a share of alpha's; the power of the eigenvalues that it takes; and its share. The flatter one
+# is for rare terms, whose long tails let them reject by themselves.
+_PRIORS = ((1.0, 1.0, 0.5), (0.9, 0.5, 0.25), (0.6, 1.0, 0.25))
 
 
 class Steps(NamedTuple):
@@ -58,9 +61,9 @@ def _prior_variances(eigenvalues: Floats, deviate: float) -> Floats:
 
 
 class Drift:
-    """Of one joint test's terms. Each of its variants is a score with a size of effect."""
+    """Of one joint test's terms. Each of its variants is a score with a prior."""
 
-    def __init__(self, terms: Terms, space: Space, sorts: Sorts, steps: Steps, deviates: Floats) -> None:
+    def __init__(self, terms: Terms, space: Space, sorts: Sorts, steps: Steps, deviate: float) -> None:
         self.level, self.ancestry = terms.level, sorts.ancestry[steps.sort]
         self.members = sparse.csr_array((np.ones(len(terms.level)), (terms.level, np.arange(len(terms.level)))))
         self.chances = (self.members @ space.chances.T).T  # [ancestry, level]
@@ -72,12 +75,17 @@ class Drift:
         self.values = terms.values @ (vectors[:, :rank] / np.sqrt(eigenvalues[:rank]))  # their scores have variance 1
         self.means = self.chances @ self.values
         self.variants: list[tuple[Floats, Floats]] = []  # [step]'s score, and [step, term]'s share of its score so far
-        for deviate in deviates.tolist() if rank else []:
-            prior = _prior_variances(eigenvalues[:rank] if terms.is_weighted else np.ones(rank), deviate)
+        self.shares: list[float] = []
+        if rank == 0:
+            return
+        eigenvalues = eigenvalues[:rank] if terms.is_weighted else np.ones(rank)
+        for size, power, share in _PRIORS:
+            prior = _prior_variances(eigenvalues**power, size * deviate)
             for scores in sorts.scores[:, steps.sort]:
                 information = scores**2 * sorts.sizes[steps.sort] / steps.parts / math.fsum(sorts.sizes)
                 before = np.cumsum(information) - information
                 self.variants.append((scores, prior / (1 + prior * before[:, None])))
+                self.shares.append(share)
 
     def _by_level(self, counts: Floats) -> Floats:
         return (self.members @ counts.reshape(-1, counts.shape[-1]).T).T.reshape(*counts.shape[:-1], -1)

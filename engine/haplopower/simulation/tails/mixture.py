@@ -1,7 +1,7 @@
 """The mixture of the null and of effects from which people are given their genes, and each data set's weight."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 from scipy import special
@@ -18,8 +18,7 @@ from haplopower.simulation.tails.views import Classes, Space, Terms
 _NULL_SHARE = 0.05  # so that no weight is above 20
 _RUNG, _LOWEST_RUNG = 0.8, 2.0  # in normal deviates
 _NEAR_ALPHA, _FAR_SHARE = 1.0, 0.35  # rungs further below alpha's deviate serve only an inflated test, and get less
-_JOINT_SHARE = 2.0  # of a family of joint tests, against one of fixed effects
-_DRIFT_RUNGS, _DRIFT_SHARES = np.array([1.0, 0.7]), np.array([0.75, 0.25])  # as shares of alpha's deviate
+_RAREST = 1e-12  # a frequency
 _MOST_NUMBERS = 1_000_000  # in an array for several data sets
 _DECIMALS = 6  # of a log weight, whose last bits would otherwise depend on the batch
 
@@ -38,12 +37,22 @@ def _ladder(alpha: float, tests: int, df: int) -> Ladder:
     return Ladder(deviates, np.where(deviates > _deviate(alpha) - _NEAR_ALPHA, 1.0, _FAR_SHARE))
 
 
+def _emphases(found: Collection[Classes], space: Space, scope: Scope) -> Floats:
+    """Where SNPs are tested only in weighted sets, each gets a share by its part in their variance."""
+    if not scope.sets or scope.haplotypes:
+        return np.ones(len(found))
+    frequencies = np.array([space.pooled @ own.copies for own in found]) / space.members.shape[1]
+    minor = np.maximum(np.minimum(frequencies, 1 - frequencies), _RAREST)
+    logs = 2 * scope.sets[0].log_weights(minor) + np.log(minor)
+    return np.exp(logs - logs.max(initial=-np.inf))
+
+
 def _of_classes(found: Iterable[Classes], space: Space, sorts: Sorts, scope: Scope, alpha: float) -> Iterator[Effects]:
     distinct = {own.rounded.tobytes(): own for own in found}
     df = 2 if scope.dominance or scope.all_haplotypes else 1
-    ladder = _ladder(alpha, len(distinct), df)
-    for classes in distinct.values():
-        view = View(space, sorts, classes.rounded)
+    usual = _ladder(alpha, len(distinct), df)
+    for classes, emphasis in zip(distinct.values(), _emphases(distinct.values(), space, scope), strict=True):
+        view, ladder = View(space, sorts, classes.rounded), usual._replace(shares=emphasis * usual.shares)
         for score in range(len(sorts.scores)):
             yield view.along(classes.copies, score, ladder)
             if scope.dominance:
@@ -76,7 +85,7 @@ def _joint_tests(space: Space, scope: Scope) -> Iterator[list[Terms]]:
 
 
 class Mixture:
-    """Its parts are the null, the directions, and then each drift's variants."""
+    """Its parts are the null, the directions, and then each drift's variants. Each family has an equal share."""
 
     def __init__(self, space: Space, sorts: Sorts, scope: Scope, alpha: float) -> None:
         self.space, self.sorts = space, sorts._replace(sizes=sorts.sizes * 2 / space.members.shape[1])
@@ -92,11 +101,11 @@ class Mixture:
         self.steps = Steps.of(self.sorts, bool(joint))
         self.drifts: list[Drift] = []
         for family in joint:
-            deviates = _deviate(alpha / len(family)) * _DRIFT_RUNGS
-            drifts = [Drift(terms, space, self.sorts, self.steps, deviates) for terms in family]
+            deviate = _deviate(alpha / len(family))
+            drifts = [Drift(terms, space, self.sorts, self.steps, deviate) for terms in family]
             if drifts := [own for own in drifts if own.variants]:
                 self.drifts += drifts
-                shares.append(_scaled(np.tile(np.repeat(_DRIFT_SHARES, len(sorts.scores)), len(drifts)), _JOINT_SHARE))
+                shares.append(_scaled(np.concatenate([own.shares for own in drifts]), 1.0))
         self.shares = np.ones(1)
         if shares:
             self.shares = np.r_[_NULL_SHARE, _scaled(np.concatenate(shares), 1 - _NULL_SHARE)]

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import xlog1py, xlogy
 
 from haplopower.genetics.scope import VariantSet
 from haplopower.numerics.arrays import Bytes, Floats, Ints
@@ -124,7 +123,7 @@ class Space:
         share = frequencies @ differs
         minor = np.minimum(share, 1 - share)
         kept = (minor > 0) & (minor <= variants.most_frequent)
-        logs = xlogy(variants.shape[0] - 1, minor[kept]) + xlog1py(variants.shape[1] - 1, -minor[kept])
+        logs = variants.log_weights(minor[kept])
         return (differs != (share > 0.5))[:, kept] * np.exp(logs - logs.max(initial=-np.inf))
 
     def variant_sum(self, block: slice, variants: VariantSet) -> Floats:
