@@ -28,6 +28,7 @@ from haplopower.study.flags import chance_of_at_least
 from haplopower.study.focus import OVERALL
 from haplopower.study.plan import plan_study
 from level_conditions import CONDITIONS, EXPOSURE, IDLE, Condition, Keys
+from tails import tails_table
 
 LIMITS = {0.05: 0.06, 1e-3: 1.5e-3, 1e-4: 2e-4}
 _FALSE_ALARM = 0.05  # for the whole table
@@ -244,8 +245,9 @@ def power_table(conditions: list[Condition], losses: list[list[tuple[Entry, floa
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["levels", "power"], help="levels, power, or by default both")
+    parser.add_argument("parts", nargs="*", default=["levels", "power", "tails"], help="levels, power or tails")
     parser.add_argument("--replicates", type=int, default=50_000)
+    parser.add_argument("--brute-force", type=int, default=3_000_000, help="the plain replicates of tails")
     parser.add_argument("--methods", nargs="+", help="only these")
     parser.add_argument("--conditions", nargs="+", help="only those whose names have one of these texts")
     parser.add_argument("--classical", action="store_true", help="measure the levels of the classical p-values")
@@ -264,6 +266,8 @@ def main() -> int:
                 partial(power_lost, replicates=min(given.replicates, _POWER_REPLICATES)), conditions, tried
             )
             tables.append(power_table(conditions, list(losses)))
+        if "tails" in given.parts:
+            tables.append(tails_table(pool, given.brute_force))
     print("\n".join(table.markdown() for table in tables))
     return int(any(table.faults for table in tables))
 

@@ -12,10 +12,12 @@ import naive_simulation as naive
 from haba_support import boolean_study
 from haplopower.genetics.data import Batch, Layout, Locus, Region, TraitType
 from haplopower.genetics.outcomes import Fits
+from haplopower.genetics.scope import UNKNOWN
 from haplopower.methods.each_region import over_regions
 from haplopower.methods.plugin import load_plugins
 from haplopower.methods.registry import METHODS, method_class
 from haplopower.numerics.random import stream_key
+from haplopower.simulation.tails import tilt
 from support import (
     ANCESTRIES,
     FIVE_SNPS,
@@ -98,6 +100,13 @@ def _drawn(study):
     return revisions, found | {f"true {name}": [value] for name, value in simulator.truth.values.items()}
 
 
+def _tilted(study):
+    null = simulator_of(study).null_twin()
+    batch, log_weights = tilt.Tilt(null, str(study), UNKNOWN, "", 1e-6).draw(1, 3, 8)
+    found = {"log weights": log_weights.tolist(), "alleles": batch.alleles.sum(axis=(1, 2, 3)).tolist()}
+    return null.revisions | {"tilt": tilt.REVISION}, found
+
+
 def _of_ancestries():
     with tempfile.TemporaryDirectory() as folder:
         population = FIVE_SNPS | {"ancestry_file": write_ancestries(Path(folder, "labels.tsv"), group="ABB")}
@@ -108,6 +117,9 @@ def _of_ancestries():
 def cases():
     """By name, functions that give the revisions behind some outputs, and those outputs."""
     found = {"plugin": _plugin, "ancestries": _of_ancestries}
+    counted = btn_study(n={"cases": 300, "controls": 900, "missing_rate": 0.1}, covariate_effects=None)
+    found |= {"counts": partial(_drawn, counted), "tilted counts": partial(_tilted, counted)}
+    found["tilted people"] = partial(_tilted, btn_study())
     for name in METHODS:
         kind = method_class(name)
         for options, outcome in ((options, own) for options in [{}, *OPTIONS.get(name, [])] for own in kind.outcomes):

@@ -18,7 +18,7 @@ from haplopower import InputError
 from haplopower.methods.registry import METHODS, method_class
 from haplopower.numerics import jit
 from haplopower.simulation.registry import MODELS
-from support import ANCESTRIES, FIVE_SNPS, GENE, RARE, THREE_SNPS, run
+from support import ANCESTRIES, FIVE_SNPS, GENE, RARE, THREE_SNPS, TWO_SNPS, run
 
 pytestmark = [pytest.mark.bounds, pytest.mark.skipif(not numba.config.BOUNDSCHECK, reason="for make test-bounds")]
 
@@ -202,6 +202,15 @@ def test_the_simulator_and_its_null_twins(case, tmp_path):
     plugins = [function for name, function in OWN_MODELS.items() if name == case]
     summary = run(study, tmp_path, 5, plugins=plugins)
     assert set(summary["scenario"].to_pylist()) == set(range(len(study["scenario"])))
+
+
+@pytest.mark.parametrize("covariates", [{}, {"covariate_effects": [0.5]}])
+def test_counts_and_tilted_nulls(covariates, tmp_path):
+    trait, smoker = BTN | covariates | {"risk_haplotype": "11"}, [{"name": "smoker", "frequency": 0.1}]
+    study = study_of(TWO_SNPS, trait, [{"cases": 30, "controls": 300}, {"n": 701}], smoker)
+    methods = [{"name": name} for name in ("btn", "single_snp", "haplotype_score", "haplotype_glm", "burden")]
+    summary = run(study | {"method": methods, "alpha": 1e-3}, tmp_path, 3)
+    assert "importance" in summary["sampling"].to_pylist()
 
 
 def write_files(folder, people, alleles, phased, missing, covariates, binary):

@@ -37,7 +37,7 @@ class Effects(NamedTuple):
 
 
 @leaf
-def _deviate(expected: Floats, exponents: Floats, slope: float, rounds: int, factors: Floats, room: Floats) -> float:
+def _deviate(expected: Floats, exponents: Floats, slope: float, rounds: np.int64, factors: Floats, room: Floats) -> float:
     """The root of twice the divergence from the null. Each round brings each level's total nearer to the null's."""
     sorts, levels = expected.shape
     for level in range(levels):

@@ -20,8 +20,8 @@ _LEAST_FACTOR = 0.05
 _NEGLIGIBLE = 1e-9  # an eigenvalue, beside the largest
 _MOST_TERMS = 200
 _NEARLY_ONE = 1 - 1e-9
-# Each prior's deviate, as a share of alpha's; the power of the eigenvalues that it takes; and its share. The flatter one
-# is for rare terms, whose long tails let them reject by themselves.
+# Each prior's deviate, as a share of alpha's; the power of the eigenvalues that it takes; and its share. The flatter
+# one is for rare terms, whose long tails let them reject by themselves.
 _PRIORS = ((1.0, 1.0, 0.5), (0.9, 0.5, 0.25), (0.6, 1.0, 0.25))
 
 

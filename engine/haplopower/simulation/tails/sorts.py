@@ -149,7 +149,7 @@ class CountedSorts:
         status, cell = np.indices(expected.shape).reshape(2, -1)
         covariates = np.array([values[cell] for values in cells.given.values()])
         people = _people(null, status.astype(float), covariates, partner)
-        self.sorts = _scored(null, people, 2 * self.context[cell] + status, expected.ravel(), shape, unadjusted)
+        self.sorts = _scored(null, people, 2 * self.context[cell] + status, expected.ravel().astype(float), shape, unadjusted)
 
     def of(self, counted: Counted) -> Ints:
         return 2 * self.context[counted.cell] + counted.status

@@ -102,9 +102,8 @@ class Space:
         for number, alleles in enumerate(haplotypes.tolist()):
             if only is None or tuple(alleles) == only:
                 copies = (pairs == number).sum(axis=1)
-                yield self._classes(
-                    np.array([np.bincount(genotype, posterior * (copies == k)) for k in range(3)])[:, genotype]
-                )
+                chances = np.array([np.bincount(genotype, posterior * (copies == k)) for k in range(3)], float)
+                yield self._classes(chances[:, genotype])
 
     def all_haplotypes(self, block: slice) -> Terms:
         """Their expected copies. The rarest are one term."""
