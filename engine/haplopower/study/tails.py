@@ -11,7 +11,8 @@ from haplopower.study.record import MethodRecord, ScenarioRecord, cell_name
 from haplopower.study.rows import is_null, is_null_in_twin
 from haplopower.study.runner import Runner
 from haplopower.study.store import Store
-from haplopower.study.weighted import Tails, are_too_few
+from haplopower.study.true_level import nulls_for_a_cut_off
+from haplopower.study.weighted import FEWEST_EFFECTIVE, Tails, are_too_few
 
 _AMPLE = 100  # effective rejections, which give an error of 10%
 _MOST_TIMES, _FEWEST, _MOST = 16, 500, 200_000  # replicates: times the study's, and in all
@@ -23,9 +24,10 @@ def checking_store(store: Store) -> Store:
     return Store(store.folder / CONFIRMATION, store.record)
 
 
-def _counts(replicates: int) -> Iterator[int]:
+def _counts(replicates: int, alpha: float) -> Iterator[int]:
+    """They do not grow beyond the plain replicates that would place a cut-off."""
     count = min(max(replicates, _FEWEST), _MOST)
-    most = min(_MOST_TIMES * count, _MOST)
+    most = max(count, min(_MOST_TIMES * count, _MOST, nulls_for_a_cut_off(alpha)))
     while count < most:
         yield count
         count *= 2
@@ -52,7 +54,8 @@ def run_tails(plan: Plan, store: Store, runner: Runner, places: Iterable[tuple[S
     if not wanted:
         return
     tilted = checking_store(store)
-    for count in _counts(record.replicates):
+    counts = list(_counts(record.replicates, min(record.alpha)))
+    for count in counts:
         record.counts |= {cell_name(*keys): count for keys in wanted}
         designs = {}
         for key in dict.fromkeys(design for design, _ in wanted):
@@ -61,7 +64,8 @@ def run_tails(plan: Plan, store: Store, runner: Runner, places: Iterable[tuple[S
         runner.fill(replace(plan, designs=designs), tilted, "tilted nulls for a small alpha")
         for keys, (test, alphas) in list(wanted.items()):
             fewest = min(map(Tails(Cell(tilted, *keys)).of(test).rejections, alphas))
-            if not 0 < fewest < _AMPLE:  # where none rejects, more would not help
+            is_hopeless = fewest * counts[-1] / count < FEWEST_EFFECTIVE
+            if is_hopeless or fewest >= _AMPLE:
                 del wanted[keys]
         if not wanted:
             break
