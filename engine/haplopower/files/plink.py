@@ -12,7 +12,7 @@ from haplopower.errors import InputError
 from haplopower.files.calls import Notation, parse_marker
 from haplopower.files.markers import Genotypes, Marker, in_order, make_marker
 from haplopower.files.names import Site, name_snps
-from haplopower.files.sheet import Row, Sheet, read_text, require_file
+from haplopower.files.sheet import Sheet, read_text, require_file
 from haplopower.genetics.data import MISSING
 
 PHENOTYPE = "phenotype"
@@ -20,6 +20,8 @@ PEDIGREE = ["FID", "IID", "father", "mother", "sex", PHENOTYPE]
 _PEOPLE_PER_BYTE = 4
 _MOST_DIGITS = 12  # of a position
 _BED_START = b"\x6c\x1b\x01"
+
+Row = tuple[int, list[str]]  # with its line number
 
 
 def _companion(path: Path, suffix: str) -> Path:

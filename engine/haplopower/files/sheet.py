@@ -8,13 +8,14 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from haplopower.errors import InputError, listing, suggestion
+from haplopower.files.cells import Cells, Columns, columns_of_rows
 
 MISSING_WORDS = frozenset(("", "NA", "N/A", "#N/A", "N.A.", "<NA>", "NAN", "NULL", "MISSING", ".", "?", "-", "--"))
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -27,14 +28,14 @@ _ENCODINGS = ["utf-8", "windows-1252"]  # without a byte-order mark
 _SAMPLE = 5_000  # characters that tell the separator
 _MOST_TITLE_ROWS = 50
 
-Row = tuple[int, list[str]]  # with its line number
+Row = tuple[int, Cells]  # with its line number
 
 
 @dataclass(frozen=True)
 class Sheet:
     name: str  # of the file, for messages
     header: list[str]
-    columns: list[Sequence[str]]
+    columns: Sequence[Sequence[str]]
     lines: Sequence[int]  # where each person stands in the file
     plink: bool = False  # whether PLINK's missing codes apply
     notes: list[str] = field(default_factory=list)
@@ -97,25 +98,34 @@ def read_text(path: Path) -> str:
 def _text_rows(path: Path) -> Iterator[Row]:
     from clevercsv import Detector
 
-    file = io.StringIO(read_text(path), newline=None)
+    file = io.TextIOWrapper(io.BytesIO(read_text(path).encode()), "utf-8")  # a StringIO takes four bytes a letter
     top = file.readlines(_SAMPLE)
     dialect = Detector().detect("".join(top), delimiters=list(",;\t "))
     delimiter = dialect.delimiter if dialect and dialect.delimiter else ","
     lines = (line.strip() + "\n" if delimiter == " " else line for line in chain(top, file))
-    # Strictly, or a quote left open in the last column would swallow everyone below it.
-    reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True), 1
-    try:
-        for row in reader:
-            yield start, row
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path.name}, line {start}: {error}. Is a quote left open?") from None
+    start = 1
+    for line in lines:
+        if '"' not in line and delimiter != " ":
+            yield start, Cells(line, delimiter)
+            start += 1
+            continue
+        # Strictly, or a quote left open in the last column would swallow everyone below it.
+        reader = csv.reader(chain([line], lines), delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            yield start, Cells.of(next(reader))
+        except csv.Error as error:
+            raise InputError(f"{path.name}, line {start}: {error}. Is a quote left open?") from None
+        start += reader.line_num
 
 
 def _cell_text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return "" if value is None else str(value)
+
+
+def _texts(values: Iterable[Any]) -> list[str]:
+    return [_cell_text(value).strip() for value in values]
 
 
 def _has_id(row: Iterable[Any]) -> bool:
@@ -145,7 +155,9 @@ def _spreadsheet_rows(path: Path, sheet: str | None, wanted: Collection[str]) ->
             "traits with --phenotypes-sheet."
         )
     cells = filled[chosen[0]].to_python(skip_empty_area=False) if chosen else []
-    rows = ((line, [_cell_text(value) for value in row]) for line, row in enumerate(cells, 1))
+    rows = (
+        (line, Cells.of([_cell_text(value).replace("\0", "") for value in row])) for line, row in enumerate(cells, 1)
+    )
     return f"{path.name} ({chosen[0]})" if len(filled) > 1 else path.name, rows
 
 
@@ -156,7 +168,7 @@ def _is_plinks(header: Sequence[str]) -> bool:
 def sheet_of_columns(name: str, columns: Sequence[tuple[str, Sequence[Any]]]) -> Sheet:
     """Each has a name, and values that are None where missing."""
     header = [title.strip() for title, _ in columns]
-    cells: list[Sequence[str]] = [[_cell_text(value).strip() for value in values] for _, values in columns]
+    cells = [_texts(values) for _, values in columns]
     people = len(cells[0]) if cells else 0
     return Sheet(name, header, cells, range(1, people + 1), _is_plinks(header))
 
@@ -171,8 +183,9 @@ def _read_parquet(path: Path) -> Sheet:
         raise
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path.name} cannot be read as Parquet ({error}). Is it whole?") from None
-    columns = list(zip(table.column_names, (column.to_pylist() for column in table.columns), strict=True))
-    return replace(sheet_of_columns(path.name, columns), plink=False)
+    columns = Columns(table.num_columns, lambda number: _texts(table.column(number).to_pylist()))
+    people = table.num_rows if table.num_columns else 0
+    return Sheet(path.name, [title.strip() for title in table.column_names], columns, range(1, people + 1))
 
 
 def _header_index(rows: list[Row]) -> int:
@@ -182,7 +195,7 @@ def _header_index(rows: list[Row]) -> int:
     return next((index for index in wide if _has_id(rows[index][1])), wide[0])
 
 
-def _is_footer(row: list[str]) -> bool:
+def _is_footer(row: Cells) -> bool:
     """A remark in words, or a row of totals."""
     label, *rest = filter(None, row)
     return (bool(_SUMMARY.fullmatch(label)) and all(re.search(r"\d", cell) for cell in rest)) or (
@@ -191,14 +204,12 @@ def _is_footer(row: list[str]) -> bool:
 
 
 def _sheet_of(name: str, cells: Iterable[Row]) -> Sheet:
-    shared: dict[str, str] = {}  # so that a million AGs take the room of one
-    tidy = ((line, [shared.setdefault(cell, cell.strip()) for cell in row]) for line, row in cells)
-    rows = ((line, row) for line, row in tidy if any(row))
+    rows = ((line, row) for line, row in cells if any(row))
     top = list(islice(rows, _MOST_TITLE_ROWS))
     if not top:
         raise InputError(f"{name} is empty. It needs a header, then a row for each person.")
     index = _header_index(top)
-    header_line, header = top[index]
+    header_line, header = top[index][0], list(top[index][1])
     named = max(number for number, title in enumerate(header, 1) if title)
     below, footer = [*top[index + 1 :], *rows], list[str]()
     while len(header) > 1 and below and _is_footer(below[-1][1]):
@@ -215,12 +226,11 @@ def _sheet_of(name: str, cells: Iterable[Row]) -> Sheet:
                 + cause
             )
         lines.append(line)
-        row[len(header) :] = [""] * (len(header) - len(row))
         body.append(row)
     if not body:
         raise InputError(f"{name} has no people below its header, on line {header_line}.")
     notes = [f"At the foot of {name}, these were taken as remarks or totals: {listing(footer, 5)}."] if footer else []
-    return Sheet(name, header, list(zip(*body, strict=True)), lines, _is_plinks(header), notes, header_line)
+    return Sheet(name, header, columns_of_rows(body, len(header)), lines, _is_plinks(header), notes, header_line)
 
 
 def read_sheet(path: Path, sheet: str | None = None, wanted: Collection[str] = ()) -> Sheet:
