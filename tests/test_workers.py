@@ -27,10 +27,12 @@ BEYOND_ANY_MACHINE = 2**60  # bytes
 
 def refusing_simulator(real, holds_the_interpreter):
     class Refusing:
-        layout, revisions, own_way, lists_carriers = real.layout, real.revisions, None, False
+        layout, revisions = real.layout, real.revisions
 
         def draw(self, stream, first, count):
             raise InputError(f"refused in process {os.getpid()}")
+
+        draw_units = draw
 
     Refusing.holds_the_interpreter = holds_the_interpreter
     return Refusing()

@@ -1,14 +1,27 @@
-"""Telling the user that the memory ran out."""
+"""Collecting garbage, and telling the user that the memory ran out."""
 
 import errno
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 _ADVICE = "What was stored is kept. Use fewer --jobs, smaller data sets, or a machine with more memory."
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # of garbage; Python's own choice is 700 to 2,000
 
 
 class OutOfMemory(MemoryError):
     """With a message for the user. NumPy, Arrow, Numba and Python each have their own, or none."""
+
+
+@contextmanager
+def collecting_seldom() -> Iterator[None]:
+    """For work that makes millions of lasting objects, such as importing, planning or compiling."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @contextmanager

@@ -26,7 +26,7 @@ from haplopower.methods.result_names import check_names
 from haplopower.methods.results import LEVEL, Context, Fit, HaplotypeDetails, LeftOut, SnpQuality, Trait
 from haplopower.methods.view import View, view_of
 from haplopower.numerics.arrays import Flags, Floats, Ints
-from haplopower.numerics.jit import on_compile
+from haplopower.numerics.jit import saying_if_compiling
 from haplopower.study.listener import Listener
 
 _NO_CALLS, _INCOMPLETE = "no call at any of the SNPs", "a missing call"
@@ -201,7 +201,7 @@ def _add_permutation_tests(analysis: Analysis, method: Method, listener: Listene
 
 def run_analysis(request: Request, listener: Listener) -> Analysis:
     method = request.checked_method()
-    with on_compile(listener.say):
+    with saying_if_compiling(listener.say):
         analysis = _prepare(request, method, listener)
         listener.start("fitting", len(analysis.regions))
         for markers, batch, chosen in _data_sets(analysis, method):

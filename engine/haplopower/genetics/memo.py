@@ -1,11 +1,12 @@
 """Work on a batch that is done once, however many methods ask for it."""
 
-import time
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from haplopower.numerics.clock import work_seconds
 
 MOST_BYTES = 100_000_000  # once this much is held, nothing more is
 _ALWAYS_KEPT = 2  # results, whatever their size: one fit may go back and forth between two regions
@@ -43,9 +44,9 @@ class Memo:
         if known is not None:
             del self._entries[key]
             self.nbytes -= known.nbytes
-        clock = time.thread_time()
+        clock = work_seconds()
         result = work()
-        entry = _Entry(source.copy(), result, time.thread_time() - clock, source.nbytes + result.nbytes)
+        entry = _Entry(source.copy(), result, work_seconds() - clock, source.nbytes + result.nbytes)
         self._spared.setdefault(key, 0.0)
         if len(self._entries) < _ALWAYS_KEPT or self.nbytes < MOST_BYTES:
             self._entries[key] = entry

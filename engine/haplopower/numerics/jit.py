@@ -6,7 +6,7 @@ not, and `inline` for scalar helpers inside loops that must vectorise.
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -14,15 +14,17 @@ import numba
 import platformdirs
 from llvmlite.binding import get_host_cpu_name
 from numba.core import event
-from numba.extending import overload
+from numba.extending import lower_builtin, type_callable
 
-from haplopower.numerics.linking import DISJOINT, INNER, KERNEL
+from haplopower.numerics.dispatchers import NOT_CACHED, Inner, Kernel
+from haplopower.numerics.linking import DisjointCompiler, InnerCompiler
 from haplopower.sources import fingerprint
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise, but NaN and infinity keep their meaning.
 _OPTIONS = {
+    "nopython": True,
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
@@ -32,8 +34,12 @@ _NO_CACHE = "No cache folder can be written, so every run must. Set NUMBA_CACHE_
 _all_cached = True  # until a kernel finds no folder to write to
 
 
+def _inner(function: F, compiler: type = InnerCompiler, **options: bool) -> F:
+    return function if numba.config.DISABLE_JIT else cast(F, Inner(function, _OPTIONS | options, compiler))
+
+
 def routine(function: F) -> F:
-    return cast(F, numba.njit(**_OPTIONS, pipeline_class=INNER)(function))
+    return _inner(function)
 
 
 def leaf(function: F) -> F:
@@ -41,17 +47,17 @@ def leaf(function: F) -> F:
 
     The function, and all that it calls, must neither allocate nor return an array.
     """
-    return cast(F, numba.njit(**_OPTIONS, _nrt=False, pipeline_class=INNER)(function))
+    return _inner(function, _nrt=False)
 
 
 def disjoint(function: F) -> F:
     """A `leaf` that is never given an array to write that overlaps another, so that its loops need not check."""
-    return cast(F, numba.njit(**_OPTIONS, _nrt=False, pipeline_class=DISJOINT)(function))
+    return _inner(function, DisjointCompiler, _nrt=False)
 
 
 def inline(function: F) -> F:
     """A `leaf` that LLVM must inline."""
-    return cast(F, numba.njit(**_OPTIONS, _nrt=False, forceinline=True, pipeline_class=KERNEL)(function))
+    return _inner(function, _nrt=False, forceinline=True)
 
 
 def by_type(choices: Mapping[type, Callable[..., float]]) -> Callable[..., float]:
@@ -60,10 +66,17 @@ def by_type(choices: Mapping[type, Callable[..., float]]) -> Callable[..., float
     def call(first: Any, second: Any) -> float:
         return choices[type(first)](first, second)
 
-    @overload(call, inline="always", strict=False)
-    def compiled(first: Any, second: Any) -> Any:
-        chosen = choices[first.instance_class]
-        return lambda first, second: chosen(first, second)
+    @type_callable(call)
+    def typed(context: Any) -> Any:
+        def signature(first: Any, second: Any) -> Any:
+            return numba.typeof(choices[first.instance_class]).get_call_type(context, (first, second), {})
+
+        return signature
+
+    @lower_builtin(call, numba.types.BaseNamedTuple, numba.types.Any)
+    def lowered(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        chosen = numba.typeof(choices[signature.args[0].instance_class])
+        return context.get_function(chosen, signature)(builder, arguments)
 
     return call
 
@@ -75,9 +88,9 @@ def kernel(function: F) -> F:
     folder is named after both; and after the processor, for clusters that share a home folder.
     """
     global _all_cached
-    compiled = numba.njit(**_OPTIONS, pipeline_class=KERNEL)(function)
     if numba.config.DISABLE_JIT:
         return function
+    compiled = Kernel(function, dict(_OPTIONS))
     usual = numba.config.CACHE_DIR
     processor = numba.config.CPU_NAME or get_host_cpu_name()
     name = f"{fingerprint(function.__module__)}-{processor}" + ("-checked" if numba.config.BOUNDSCHECK else "")
@@ -93,20 +106,31 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
+def is_all_cached() -> bool:
+    """Whether what is compiled is kept for other processes."""
+    return _all_cached
+
+
 @contextmanager
-def on_compile(say: Callable[[str], None]) -> Iterator[None]:
-    """Say so, once, if anything is compiled inside."""
+def on_compile(call: Callable[[], None]) -> Iterator[None]:
+    """Call it, once, if a kernel has to be compiled inside."""
 
     class Listener(event.Listener):
-        said = False
+        called = False
 
         def on_start(self, _: Any) -> None:
-            if not self.said:
-                self.said = True
-                say(f"Compiling for this machine. {'Later runs skip this.' if _all_cached else _NO_CACHE}")
+            if not self.called:
+                self.called = True
+                call()
 
         def on_end(self, _: Any) -> None:
             pass
 
-    with event.install_listener("numba:compile", Listener()):
+    with event.install_listener(NOT_CACHED, Listener()):
         yield
+
+
+def saying_if_compiling(say: Callable[[str], None]) -> AbstractContextManager[None]:
+    return on_compile(
+        lambda: say(f"Compiling for this machine. {'Later runs skip this.' if _all_cached else _NO_CACHE}")
+    )

@@ -9,8 +9,9 @@ from itertools import islice, pairwise
 
 from haplopower.interrupts import heeding_ctrl_c
 from haplopower.memory import explaining_memory
-from haplopower.numerics.jit import on_compile
+from haplopower.numerics.jit import saying_if_compiling
 from haplopower.sources import engine_fingerprint
+from haplopower.study.compiling import compiling_on
 from haplopower.study.listener import Listener
 from haplopower.study.plan import Analysis, Design, Plan
 from haplopower.study.pool import Pool
@@ -68,11 +69,14 @@ class Runner:
         return [replace(task, design=self._ready(task.design, tuple(task.design.analyses))) for task in tasks]
 
     def fill(self, plan: Plan, store: Store, stage: str = "") -> None:
-        """Work in rounds. A task returns what it did in its time; the rest is cut to fit, by its speed."""
         tasks = [task for design in plan.designs.values() for task in _lacking(design, store)]
         if not tasks:
             return
-        name = f"{plan.record.name}, {stage}" if stage else plan.record.name
+        with compiling_on(self.pool.size, [task.design for task in tasks]):
+            self._run(f"{plan.record.name}, {stage}" if stage else plan.record.name, tasks, plan, store)
+
+    def _run(self, name: str, tasks: list[Task], plan: Plan, store: Store) -> None:
+        """Work in rounds. A task returns what it did in its time; the rest is cut to fit, by its speed."""
         tasks = self._share(name, tasks)
         sizes = (len(t.replicates) * t.design.simulator.layout.people * len(t.design.analyses) for t in tasks)
         self.listener.start(name, sum(sizes))
@@ -105,6 +109,6 @@ def open_runner(plan: Plan, jobs: int | None, scheduler: str | None, listener: L
         heeding_ctrl_c(),
         explaining_memory(),
         workers(jobs, scheduler, holds_the_interpreter, listener.say) as pool,
-        on_compile(listener.say),
+        saying_if_compiling(listener.say),
     ):
         yield Runner(pool, listener)

@@ -10,6 +10,7 @@ from typing import Any
 from haplopower.errors import InputError
 from haplopower.genetics.data import Batch
 from haplopower.genetics.outcomes import Fits, Scores
+from haplopower.numerics.clock import compile_seconds, work_seconds
 from haplopower.numerics.random import stream_key
 from haplopower.sources import engine_fingerprint
 from haplopower.study.chunks import Chunk, encode
@@ -17,7 +18,8 @@ from haplopower.study.plan import Analysis, Design
 
 SECONDS_PER_TASK = 0.8  # so that Ctrl-C answers, and loses little
 _BATCH_BYTES = 4_000_000  # stays in the cache, yet makes Python's share of the time small
-_compiled: set[tuple[str, str]] = set()  # the kinds of simulator and method that this process has run
+_LONG_FIT = 5.0  # seconds, beside which the imports of a first call hardly show
+_used: set[tuple[str, str]] = set()  # the kinds of simulator and method that this process has run
 
 
 @dataclass(frozen=True)
@@ -52,22 +54,14 @@ def run_part(number: int, part: Callable[[], Any], engine: str) -> tuple[int, An
     return number, part()
 
 
-def _compile(design: Design) -> None:
-    """Fit one data set with any method that is new here, so that compiling is not timed as fitting."""
-    simulator = design.simulator
-    if (way := (str(simulator.revisions), f"{type(simulator.own_way)}, {simulator.lists_carriers}")) not in _compiled:
-        simulator.draw(design.stream, 0, 1)
-        _compiled.add(way)
-    for analysis in design.analyses.values():
-        if (kind := (str(design.simulator.revisions), analysis.key)) not in _compiled:
-            analysis.method.fit(design.simulator.draw(design.stream, 0, 1), analysis.stream, 0)
-            _compiled.add(kind)
+def _kinds(design: Design) -> set[tuple[str, str]]:
+    return {(str(design.simulator.revisions), key) for key in design.analyses}
 
 
 def _cpu_seconds() -> float:
     """Of this thread, and of the programs that a user's method has run to their end."""
     own = os.times()
-    return time.thread_time() + own.children_user + own.children_system
+    return work_seconds() + own.children_user + own.children_system
 
 
 def _batches(design: Design, first: int, count: int) -> dict[str, Batch]:
@@ -94,16 +88,16 @@ def _with_truth(fits: Fits, scores: Scores, drawn: Fits | None) -> Fits:
 
 def run_task(task: Task) -> Done:
     require_engine(task.engine)
-    _compile(task.design)
     design, started = task.design, time.perf_counter()
     parts: dict[str, list[Fits]] = {key: [] for key in design.analyses}
     fitting, simulating = dict.fromkeys(design.analyses, 0.0), 0.0
     first, size = task.replicates.start, 1
+    timed_from, compiled, is_new = first, compile_seconds(), not _kinds(design) <= _used
     while size > 0:
-        clock = time.thread_time()
+        clock = work_seconds()
         batches = _batches(design, first, size)
         drawn = design.simulator.effect.drawn(design.stream, first, size)
-        simulating += time.thread_time() - clock
+        simulating += work_seconds() - clock
         for key, analysis in design.analyses.items():
             clock = _cpu_seconds()
             fits = analysis.method.fit(batches[key], analysis.stream, first)
@@ -111,14 +105,24 @@ def run_task(task: Task) -> Done:
             fitting[key] += _cpu_seconds() - clock + batches[key].memo.take_spared_seconds()
             parts[key].append(_with_truth(fits, design.simulator.score(fits, design.stream, first), drawn))
         first += size
+        if first == task.replicates.start + 1:
+            _used.update(_kinds(design))
+            # A first call loads and imports. Its result is kept, but if it was quick, the others give the speed.
+            was_slowed = is_new or compile_seconds() > compiled
+            if was_slowed and first < task.replicates.stop and simulating + sum(fitting.values()) < _LONG_FIT:
+                fitting, simulating = dict.fromkeys(design.analyses, 0.0), 0.0
+                timed_from, started = first, time.perf_counter()
+                del batches
+                continue
         spent = time.perf_counter() - started
-        in_time = int((SECONDS_PER_TASK - spent) / spent * (first - task.replicates.start))
+        in_time = int((SECONDS_PER_TASK - spent) / spent * (first - timed_from))
         held = max(batch.nbytes for batch in batches.values()) + size * _expansion_bytes(design)
         size = min(task.replicates.stop - first, in_time, 32 * size, max(1, _BATCH_BYTES * size // held))
         del batches  # or a large one would be held while the next is drawn
-    files = {}
+    files, scale = {}, (first - task.replicates.start) / (first - timed_from)
     for key, analysis in design.analyses.items():
         chunk = Chunk(design.key, key, task.replicates.start, first)
-        files[chunk] = encode(chunk, analysis.name, analysis.statuses, parts[key], (simulating, fitting[key]))
+        seconds = (scale * simulating, scale * fitting[key])
+        files[chunk] = encode(chunk, analysis.name, analysis.statuses, parts[key], seconds)
     done, rest = range(task.replicates.start, first), range(first, task.replicates.stop)
-    return Done(design.key, tuple(design.analyses), done, rest, files, spent)
+    return Done(design.key, tuple(design.analyses), done, rest, files, scale * spent)

@@ -15,11 +15,12 @@ import joblib
 from joblib.externals.loky import get_reusable_executor
 
 from haplopower.errors import InputError
+from haplopower.helpers import cores
 from haplopower.interrupts import in_background, stop_if_pressed
 from haplopower.study.cluster import cluster
 from haplopower.study.pool import KEPT, FuturePool, Pool, T
 
-_MOST_JOBS = 1024
+_MOST_BYTES_SENT = 1_000_000  # with each task; a larger array, such as a panel, is written once to a file
 _SECONDS_BETWEEN_LOOKS_FOR_THE_PARENT = 0.2
 _HAS_SIGNAL_MASKS = hasattr(signal, "pthread_sigmask")  # not on Windows
 
@@ -101,7 +102,8 @@ def _processes(count: int) -> Iterator[Pool]:
         backend="loky",
         return_as="generator_unordered",
         batch_size=1,
-        max_nbytes=None,
+        max_nbytes=_MOST_BYTES_SENT,
+        mmap_mode="c",  # since Numba would compile again for an array that is read-only
         initializer=_start_process,
         initargs=(os.getpid(),),
     )
@@ -126,11 +128,9 @@ def _processes(count: int) -> Iterator[Pool]:
 def workers(
     jobs: int | None, scheduler: str | None, holds_the_interpreter: bool, say: Callable[[str], None]
 ) -> AbstractContextManager[Pool]:
-    if jobs is not None and not 1 <= jobs <= _MOST_JOBS:
-        raise InputError(f"jobs = {jobs}: give a number from 1 to {_MOST_JOBS}, or leave it out to use all cores.")
+    count = cores(jobs)
     if scheduler is not None:
         return cluster(scheduler, say)
-    count = int(jobs or joblib.cpu_count())
     if not holds_the_interpreter:
         return _threads(count)
     if count == 1:
