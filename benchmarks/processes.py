@@ -1,11 +1,14 @@
 """Whole processes: two cores, start-up, peak memory, and the scan of a large file."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import child
 import designs
@@ -14,6 +17,8 @@ from peer_programs import PLINK
 
 _DEMO_USES = ("btn", "shared", "valid")  # of haplopower.methods
 _OTHER_TRAITS = ("chains", "genes", "genotyping", "groups", "latent", "rule_draws")  # in haplopower.simulation
+_IMPORTS = "import numba, pyarrow, matplotlib"
+_README = Path(__file__).parent.parent / "README.md"
 
 
 def _seconds(workers: Sequence[subprocess.Popen[str]], replicates: int, jobs: int) -> float:
@@ -46,6 +51,33 @@ def _unused(modules: list[str]) -> list[str]:
     return [".".join(p) for p in others + [p for p in parts if p[1] == "simulation" and p[-1] in _OTHER_TRAITS]]
 
 
+def _wall_seconds(*arguments: object, **keys: Any) -> float:
+    began = time.perf_counter()
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True, **keys)
+    return time.perf_counter() - began
+
+
+def _wait(effort: Effort) -> Table:
+    table = Table(
+        "wait", f"The README's study with its report, on all cores, in seconds on the clock and over `{_IMPORTS}`"
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "block.toml").write_text(re.search(r"```toml block.toml\n(.*?)```", _README.read_text(), re.S)[1])
+        keys = {"cwd": scratch, "env": os.environ | {"NUMBA_CACHE_DIR": f"{scratch}/cache"}}
+        runs, imports = [], []
+        for number in range(1 + effort.rounds):
+            runs.append(_wall_seconds("-m", "haplopower", "run", "block.toml", "--out", number, **keys))
+            imports.append(_wall_seconds("-c", _IMPORTS))
+    usual = Spread.of(imports)
+    for name, seconds, ratio, must, aim in (
+        ("compiled", runs[1:], Spread.of_ratios(runs[1:], imports[1:]), 4, 2.5),
+        ("first run", runs[:1], Spread.of([runs[0] / usual.median]), 40, 15),
+    ):
+        row = {"Run": name, "Seconds": Spread.of(seconds), "The imports": usual, "Ratio": ratio}
+        table.rows.append(row | {"Must": must, "Met": ratio.median <= must, "Aim": aim})
+    return table
+
+
 def start(effort: Effort) -> Iterator[Table]:
     table, command = Table("start", "Start-up, in CPU seconds"), [sys.executable, "-m", "haplopower"]
     with tempfile.TemporaryDirectory() as scratch:
@@ -70,6 +102,7 @@ def start(effort: Effort) -> Iterator[Table]:
     else:
         table.notes.append("The first run says that it is compiling, and compiles no other method or trait.")
     yield table
+    yield _wait(effort)
 
 
 def memory(effort: Effort) -> Iterator[Table]:

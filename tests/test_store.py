@@ -6,7 +6,7 @@ import shutil
 import pyarrow.parquet as pq
 import pytest
 
-from commands import command, refusal
+from commands import command
 from folders import Hearing, contents, set_aside, stored_copy
 from haplopower import InputError
 from haplopower.study.listener import Listener
@@ -144,7 +144,8 @@ def test_a_damaged_record_gives_a_message_and_costs_no_report(kind, tmp_path):
     assert DAMAGE[kind][0] in text
     (folder / "study.json").write_text(text.replace(*DAMAGE[kind], 1))
     damaged = (folder / "study.json").read_bytes()
-    message = refusal("report", folder)
+    status, _, message = command("report", folder)  # the table comes first, if the fault is in the rest
+    assert status == 2
     assert "study.json is damaged" in message and len(message) < 500
     run(STUDY, folder, 20, listener=Hearing())
     assert {page, damaged} <= set(contents(folder / "superseded").values()) | set(

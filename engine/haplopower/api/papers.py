@@ -10,6 +10,7 @@ from haplopower.files.ownership import LEDGER
 from haplopower.files.tables import write_csv
 from haplopower.interrupts import heeding_ctrl_c
 from haplopower.memory import explaining_memory
+from haplopower.pages.saving import drawing_on
 from haplopower.papers.comparison import PAPERS, Paper, reproduce_paper
 from haplopower.papers.overview import overview_output, write_overview
 from haplopower.reporting.notebook import shown_in_notebooks
@@ -74,6 +75,7 @@ def reproduce(
     overview_output(Path(out)).require_replaceable()
     for name in names:
         _require_replaceable(PAPERS[name], Path(out, name))
-    tables = [_reproduce(name, Path(out, name), replicates, jobs, listener) for name in names]
+    with drawing_on(jobs):
+        tables = [_reproduce(name, Path(out, name), replicates, jobs, listener) for name in names]
     write_overview(Path(out), names, replicates)
     return pa.concat_tables(tables, promote_options="permissive")

@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec
@@ -22,6 +23,7 @@ from haplopower.memory import explaining_memory
 from haplopower.methods.plugin import Plugins
 from haplopower.methods.plugin_class import OwnMethod
 from haplopower.methods.results import as_json, fit_from_json
+from haplopower.pages.saving import drawing_on
 from haplopower.reporting.analysis.folder import require_replaceable, write_analysis
 from haplopower.reporting.analysis.tidy import results_table
 from haplopower.reporting.notebook import shown_in_notebooks
@@ -110,9 +112,12 @@ def examine(
         raise arguments.mistyped("listener", listener, "a Listener")
     if (folder := arguments.file_path("out", out)) is not None:
         require_replaceable(Path(folder))
-    analysis = run_analysis(request, listener)
-    if folder is not None:
-        write_analysis(analysis, supplement_of(analysis), Path(folder))
+    with nullcontext() if folder is None else drawing_on(None):
+        analysis = run_analysis(request, listener)
+        listener.analysed(analysis)
+        if folder is not None:
+            listener.stage("drawing")
+            write_analysis(analysis, supplement_of(analysis), Path(folder))
     return analysis
 
 

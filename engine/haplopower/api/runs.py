@@ -1,5 +1,7 @@
 """Running a study, and opening its results folder."""
 
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,6 +10,7 @@ from haplopower.api.arguments import SILENT, FilePath
 from haplopower.api.real_data import report_analysis
 from haplopower.api.solving import report_solution
 from haplopower.methods.plugin import Plugins, load_plugins
+from haplopower.pages.saving import drawing_on
 from haplopower.reporting.notebook import shown_in_notebooks
 from haplopower.reporting.results import Results
 from haplopower.study.derived import REPORT, derived_files, mark_out_of_date
@@ -25,20 +28,29 @@ from haplopower.study.store import Notice, Store, gather_superseded, open_store,
 from haplopower.study.summary import Summary, summarise, write_tables
 
 
-def _write_derived(summary: Summary, store: Store, figures: bool) -> None:
+def _summarise(store: Store, listener: Listener) -> Summary:
+    return summarise(store, partial(listener.stage, f"{store.record.name}, summarising"))
+
+
+def _write_tables(summary: Summary, store: Store, listener: Listener) -> None:
     """What a partial run's figures would replace is kept until the run is finished."""
+    listener.stage(f"{store.record.name}, writing the tables")
     if not summary.complete:
         mark_out_of_date(store.folder)
     write_tables(summary, store.folder)
-    if figures:
-        from haplopower.reporting.report import write_report  # matplotlib is slow to import
-
-        with derived_files(store.folder, REPORT, out_of_date=summary.complete).replacing() as draft:
-            write_report(Results(summary), store.writing_to(draft))
 
 
-def _rewrite(summary: Summary, store: Store) -> list[Notice]:
-    _write_derived(summary, store, figures=True)
+def _write_report(summary: Summary, store: Store, listener: Listener) -> None:
+    listener.stage(f"{store.record.name}, drawing")
+    from haplopower.reporting.report import write_report  # matplotlib is slow to import
+
+    with derived_files(store.folder, REPORT, out_of_date=summary.complete).replacing() as draft:
+        write_report(Results(summary), store.writing_to(draft))
+
+
+def _rewrite(summary: Summary, store: Store, listener: Listener) -> list[Notice]:
+    _write_tables(summary, store, listener)
+    _write_report(summary, store, listener)
     return gather_superseded(store.folder)
 
 
@@ -67,14 +79,23 @@ def run(
     them, or a dict of them by name. `report=False` leaves out the figures and report.html. The table's metadata has the
     `folder`.
     """
-    plan = plan_study(read_study(study).overridden(replicates, seed), load_plugins(plugins))
+    source = read_study(study).overridden(replicates, seed)
+    plan = plan_study(source, load_plugins(plugins), progress=partial(listener.stage, f"{source.name}, planning"))
     folder = Path("results", plan.record.name) if out is None else Path(out)
-    with open_runner(plan, jobs, scheduler, listener) as runner, prepare_store(folder, plan.record) as store:
+    listener.stage(f"{source.name}, opening its folder")
+    with (
+        drawing_on(jobs) if report else nullcontext(),
+        open_runner(plan, jobs, scheduler, listener) as runner,
+        prepare_store(folder, plan.record) as store,
+    ):
         announce(store.notices, listener)
         complete(plan, store, runner)
-        summary = summarise(store)
-        _write_derived(summary, store, report)
-        return _shown(summary, folder, listener)
+        summary = _summarise(store, listener)
+        _write_tables(summary, store, listener)
+        table = _shown(summary, folder, listener)
+        if report:
+            _write_report(summary, store, listener)
+        return table
 
 
 @shown_in_notebooks
@@ -87,12 +108,12 @@ def report(folder: FilePath, *, listener: Listener = SILENT) -> pa.Table:
         return report_solution(Path(folder), listener)
     if Path(folder, ANALYSIS).exists() and not Path(folder, RECORD).exists():
         return report_analysis(Path(folder), listener)
-    with open_store(Path(folder)) as store:
+    with drawing_on(None), open_store(Path(folder)) as store:
         if store.writable:
             derived_files(store.folder).require_replaceable()
-        summary = summarise(store)
-        notices = rewritten(store.folder, store.writable, lambda: _rewrite(summary, store))
+        summary = _summarise(store, listener)
         table = _shown(summary, store.folder, listener)
+        notices = rewritten(store.folder, store.writable, lambda: _rewrite(summary, store, listener))
     announce(notices, listener)
     return table
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 from haplopower.api.arguments import SILENT, FilePath
 from haplopower.files.tables import write_csv
 from haplopower.methods.plugin import Plugins, load_plugins
+from haplopower.pages.saving import drawing_on
 from haplopower.reporting.notebook import shown_in_notebooks
 from haplopower.reporting.solution import solution_table, write_solution_report
 from haplopower.study.file import StudyLike, read_study
@@ -52,11 +53,12 @@ def solve(
     are those of `run`.
     """
     source = read_study(study).overridden(replicates, seed)
+    listener.stage(f"{source.name}, planning")
     solver = Solver(source, key, power, test, load_plugins(plugins))
     folder = Path("results", f"{source.name}-{solver.key}") if out is None else Path(out)
     require_own_or_empty(folder, own=(folder / MARK).exists())
     solution_files(folder).require_replaceable()
-    with open_runner(solver.start, jobs, scheduler, listener) as runner:
+    with drawing_on(jobs), open_runner(solver.start, jobs, scheduler, listener) as runner:
         folder.mkdir(parents=True, exist_ok=True)
         with locked(folder):
             (folder / MARK).touch()
@@ -68,6 +70,7 @@ def solve(
             if is_repeat and earlier and earlier.questions != solved.questions:
                 announce(keep_answer(folder, earlier, solved), listener)
             table = solution_table(solved)
+            listener.solved(solved)
             with solution_files(folder).replacing() as draft:
                 write_solved(solved, draft)
                 write_csv(draft / TABLE, table)
@@ -94,7 +97,10 @@ def _rewrite(folder: Path) -> list[Notice]:
 def report_solution(folder: Path, listener: Listener) -> pa.Table:
     """Write a solved folder's table, figures and report again, as far as it allows. Nothing is simulated."""
     solved = read_solved(folder)
-    notices = rewritten(folder, os.access(folder, os.W_OK), lambda: _rewrite(folder) if solved else [])
+    with drawing_on(None):
+        if solved:
+            listener.solved(solved)
+        notices = rewritten(folder, os.access(folder, os.W_OK), lambda: _rewrite(folder) if solved else [])
     if solved is None:
         notices.insert(0, Notice(f"{folder} lacks the steps behind its {TABLE}, so its report is left as it is."))
     table = solution_table(solved) if solved else read_table(folder / TABLE)

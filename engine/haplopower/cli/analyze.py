@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import haplopower
+from haplopower.cli.process import command_screen
 from haplopower.errors import InputError
 
 if TYPE_CHECKING:
@@ -46,6 +47,13 @@ def _show(analysis: "Analysis") -> None:
             show(table)
 
 
+def _show_json(analysis: "Analysis") -> None:
+    """A fit to a line, so that a scan is never held twice."""
+    for number, fit in enumerate(analysis.fits):
+        print("," if number else "[", json.dumps(haplopower.as_json(fit), allow_nan=False))
+    print("]")
+
+
 def analyze(
     file: Annotated[
         str, typer.Argument(help='VCF, BCF, PLINK .bed or .ped, CSV, TSV, xlsx or Parquet; or "example", simulated.')
@@ -82,10 +90,9 @@ def analyze(
     plugin: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A Python file that has --method.")] = None,
 ) -> None:
     """Apply a method to real genotypes."""
-    from haplopower.cli.terminal import Screen
-
-    with Screen() as screen:
-        analysis = haplopower.examine(
+    with command_screen(draws=out is not None, has_plugins=bool(plugin)) as screen:
+        screen.show_analysis = _show_json if as_json else _show
+        haplopower.examine(
             file,
             method,
             trait,
@@ -112,11 +119,5 @@ def analyze(
             plugins=plugin or (),
             listener=screen,
         )
-    if as_json:  # a fit to a line, so that a scan is never held twice
-        for number, fit in enumerate(analysis.fits):
-            print("," if number else "[", json.dumps(haplopower.as_json(fit), allow_nan=False))
-        print("]")
-    else:
-        _show(analysis)
     if out is not None:
         print(f"Report: {out / 'report.html'}", file=sys.stderr if as_json else sys.stdout)

@@ -3,6 +3,7 @@
 import errno
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,9 +11,10 @@ import typer
 
 import haplopower
 from haplopower.cli.analyze import analyze
+from haplopower.cli.process import command_screen, without_last_collection
 from haplopower.cli.stopping import ending_at_ctrl_c
 from haplopower.errors import listing
-from haplopower.memory import OutOfMemory, explaining_memory
+from haplopower.memory import OutOfMemory, collecting_seldom, explaining_memory
 
 app = typer.Typer(
     help="Simulation and power studies for multi-SNP association methods.",
@@ -75,7 +77,12 @@ def check(study: Study, plugin: Plugins = None) -> None:
     from haplopower.study.file import read_study
     from haplopower.study.plan import plan_study
 
-    terminal.show_design(plan_study(read_study(study), load_plugins(plugin or ())).record)
+    source = read_study(study)
+    with collecting_seldom(), terminal.Screen() as screen:
+        plan = plan_study(
+            source, load_plugins(plugin or ()), progress=partial(screen.stage, f"{source.name}, planning")
+        )
+    terminal.show_design(plan.record)
 
 
 @app.command()
@@ -90,9 +97,7 @@ def run(
     report: Annotated[bool, typer.Option(help="Whether to draw the figures and write report.html.")] = True,
 ) -> None:
     """Run a study, going on from what its folder holds."""
-    from haplopower.cli import terminal
-
-    with terminal.Screen() as screen:
+    with command_screen(draws=report, has_plugins=bool(plugin), jobs=jobs) as screen:
         where: Any = {"jobs": jobs, "scheduler": scheduler, "plugins": plugin or (), "listener": screen}
         haplopower.run(study, out, replicates=replicates, seed=seed, report=report, **where)
 
@@ -111,20 +116,17 @@ def solve(
     plugin: Plugins = None,
 ) -> None:
     """Find the sample size or effect that reaches a power."""
-    from haplopower.cli import terminal
-
-    with terminal.Screen() as screen:
+    with command_screen(draws=True, has_plugins=bool(plugin), jobs=jobs) as screen:
         where: Any = {"jobs": jobs, "scheduler": scheduler, "plugins": plugin or (), "listener": screen}
         solution = haplopower.solve(study, key, power, out, test=test, replicates=replicates, seed=seed, **where)
-    terminal.show_solution(solution)
+        screen.solution_opened(solution)
 
 
 @app.command()
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]) -> None:
     """Write the summary, figures and report of stored replicates."""
-    from haplopower.cli import terminal
-
-    haplopower.report(folder, listener=terminal.Screen())
+    with command_screen(draws=True, has_plugins=False) as screen:
+        haplopower.report(folder, listener=screen)
 
 
 @app.command()
@@ -162,6 +164,7 @@ app.command()(analyze)
 
 
 def main() -> None:
+    without_last_collection()
     try:
         with ending_at_ctrl_c(), explaining_memory():
             app()

@@ -1,10 +1,13 @@
 """Printing: results to stdout, progress to stderr."""
 
-import time
+import os
+import sys
+import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pyarrow as pa
 from rich import box, progress
@@ -12,7 +15,6 @@ from rich.console import Console
 from rich.table import Table
 
 from haplopower.pages.page import TextTable, as_text, counted
-from haplopower.papers.overview import PAGE
 from haplopower.reporting import answer, checks, spread, tables
 from haplopower.reporting.cautions import study_cautions
 from haplopower.reporting.levels import Levels
@@ -22,11 +24,12 @@ from haplopower.reporting.solution_words import Words
 from haplopower.study.derived import SPREAD
 from haplopower.study.listener import Listener
 from haplopower.study.record import Record
-from haplopower.study.solved_folder import TABLE, read_solved
+from haplopower.study.solved import Solved
+from haplopower.study.solved_folder import TABLE
 from haplopower.study.summary import Summary
 
 _MOST_ROWS, _SHORT_HEADING, _WIDEST_COLUMN = 60, 12, 64
-_SECONDS_BETWEEN_LINES = 10  # of progress, where stderr is a file
+_SECONDS_TO_FIRST_LINE, _SECONDS_BETWEEN_LINES = 3, 10  # of progress, where stderr is a file
 
 
 def _console(stderr: bool = False) -> Console:
@@ -34,7 +37,10 @@ def _console(stderr: bool = False) -> Console:
 
 
 class Screen(Listener):
+    """Results are printed as soon as they are known, and the files that hold them are named once all are written."""
+
     def __init__(self) -> None:
+        self.show_analysis: Callable[[Any], None] = lambda analysis: None
         self._console = _console(stderr=True)
         self._bar = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
@@ -47,36 +53,90 @@ class Screen(Listener):
             disable=not self._console.is_terminal,
         )
         self._task = self._bar.add_task("", visible=False)
-        self._last_line = time.monotonic()
+        self._stage: str | None = None
+        self._ended = threading.Event()
+        self._has_shown_solution = False
+        self._files: dict[str, Path] = {}  # by heading
 
     def __enter__(self) -> Self:
-        self._bar.start()
+        if self._console.is_terminal:
+            self._bar.start()
+        else:
+            threading.Thread(target=self._log, daemon=True).start()
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: type | None, *_: object) -> None:
+        self._ended.set()
         if self._console.is_terminal:
             self._bar.stop()
+        for heading, path in self._files.items():
+            if error is None and path.exists():
+                print(heading, path)
+
+    def _log(self) -> None:
+        """A line now and then, if there is news."""
+        last, seconds = None, _SECONDS_TO_FIRST_LINE
+        while not self._ended.wait(seconds):
+            task, seconds = self._bar.tasks[0], _SECONDS_BETWEEN_LINES
+            if task.visible and last != (news := (task.description, task.completed)):
+                last, left = news, f", {task.time_remaining:.0f} s left" if task.time_remaining else ""
+                self._console.print(f"{task.description}: {task.percentage:.0f}%{left}")
+
+    @contextmanager
+    def _printing(self) -> Iterator[None]:
+        """The bar makes way. A reader that leaves early, as `head` does, must not cost the report."""
+        self._bar.update(self._task, visible=False)
+        if was_shown := self._bar.live.is_started:
+            self._bar.stop()
+        try:
+            yield
+            sys.stdout.flush()
+        except (BrokenPipeError, SystemExit):  # rich exits on a broken pipe
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if was_shown:
+            self._bar.start()
 
     def start(self, name: str, total: float) -> None:
+        self._stage = None
         self._bar.reset(self._task, total=total, description=name, visible=True)
+
+    def advance(self, work: float) -> None:
+        self._bar.advance(self._task, work)
+
+    def stage(self, name: str, share: float | None = None) -> None:
+        if name != self._stage:
+            self.start(name, 1)
+            self._stage = name
+        self._bar.update(self._task, completed=share)
 
     def say(self, message: str) -> None:
         self._console.print(message)
 
     def summarised(self, summary: Summary, folder: Path) -> None:
-        self.__exit__()
-        _show_summary(Results(summary), folder)
+        results = Results(summary)
+        with self._printing():
+            _show_summary(results)
+        self._files["Summary:"] = folder / "summary.csv"
+        if summary.spreads:
+            self._files["Spread: "] = folder / SPREAD
+        self._files["Report: "] = folder / "report.html"
+
+    def analysed(self, analysis: Any) -> None:
+        with self._printing():
+            self.show_analysis(analysis)
+
+    def solved(self, solved: Solved) -> None:
+        words, self._has_shown_solution = Words(solved), True
+        with self._printing():
+            show(solution_text(words))
+            print(*words.paragraphs, *words.alerts(), "", sep="\n")
 
     def solution_opened(self, solution: pa.Table) -> None:
-        show_solution(solution)
-
-    def advance(self, work: float) -> None:
-        self._bar.advance(self._task, work)
-        task = self._bar.tasks[0]
-        if not self._console.is_terminal and time.monotonic() > self._last_line + _SECONDS_BETWEEN_LINES:
-            self._last_line = time.monotonic()
-            left = "" if task.time_remaining is None else f", {task.time_remaining:.0f} s left"
-            self._console.print(f"{task.description}: {task.percentage:.0f}%{left}")
+        if not self._has_shown_solution:
+            with self._printing():
+                show_arrow(TABLE, solution)
+        folder = Path(solution.schema.metadata[b"folder"].decode())
+        self._files = {"Table: ": folder / TABLE, "Report:": folder / "report.html"}
 
 
 def _blocks(widths: list[int], lead: int, room: int) -> Iterator[list[int]]:
@@ -140,34 +200,18 @@ def show_design(record: Record) -> None:
     print(f"The study is valid: {counted(len(record.scenarios), 'scenario')} of {size}; {methods}.")
 
 
-def _show_summary(results: Results, folder: Path) -> None:
+def _show_summary(results: Results) -> None:
     levels = Levels(results)
     for name in results.leading_tests:
         show(tables.test_table(results, name, levels))
     show(spread.quarter_table(results))
     show(tables.score_table(results))
     print(*answer.findings(results, levels), *checks.warnings(results, levels), "", sep="\n")
-    print(f"Summary: {folder / 'summary.csv'}")
-    if results.summary.spreads:
-        print(f"Spread:  {folder / SPREAD}")
-    if (folder / "report.html").exists():
-        print(f"Report:  {folder / 'report.html'}")
-
-
-def show_solution(solution: pa.Table) -> None:
-    folder = Path(solution.schema.metadata[b"folder"].decode())
-    if solved := read_solved(folder):
-        words = Words(solved)
-        show(solution_text(words))
-        print(*words.paragraphs, *words.alerts(), "", sep="\n")
-    else:
-        show_arrow(TABLE, solution)
-    for heading, name in (("Table: ", TABLE), ("Report:", "report.html")):
-        if (folder / name).exists():
-            print(heading, folder / name)
 
 
 def show_comparison(compared: pa.Table, out: Path) -> None:
+    from haplopower.papers.overview import PAGE
+
     counts = compared.group_by(["paper", "table"], use_threads=False).aggregate([([], "count_all"), ("differs", "sum")])
     show_arrow("Printed values beside ours", counts.rename_columns(["paper", "table", "values", "differing"]))
     for paper in compared["paper"].unique().to_pylist():

@@ -5,9 +5,10 @@ import io
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
 
@@ -36,7 +37,9 @@ def _inert(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
-def write_csv(path: Path, table: pa.Table) -> None:
+def write_csv(path: Path, table: "pa.Table") -> None:
+    import pyarrow as pa  # a process that only draws has no use for it
+
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_inert, table.column_names))

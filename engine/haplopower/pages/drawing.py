@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from io import BytesIO
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
@@ -18,7 +17,8 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from haplopower.files.tables import write_atomically
+from haplopower.pages.fonts import families
+from haplopower.pages.saving import save
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
 _MARKERS = "os^DvP*X"
@@ -30,9 +30,7 @@ _TICK_WIDTH, _LEGEND_WIDTH, _AXIS_WIDTH, _LONE_AXIS_WIDTH = 16, 48, 34, 52  # in
 _MOST_TICKS, _MOST_LARGE_MARKERS = 9, 60
 _SHOWING, _MOST_COINCIDING = 3, 2  # a marker grows by so many points for each series that would hide it exactly
 _LOGARITHMIC_FROM = 20  # the ratio of the largest x to the smallest
-_FORMATS: Any = {"png": {"pil_kwargs": {"compress_level": 3}}, "pdf": {"metadata": {"CreationDate": None}}}
 _STYLE: Any = {
-    "font.family": "DejaVu Sans",
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.spines.top": False,
@@ -77,15 +75,10 @@ class Panel(Generic[M]):
 @contextmanager
 def figure(path: Path, width: float, height: float, layout: Any = "constrained") -> Iterator[Figure]:
     """A figure of this size in inches, which is saved as `path`, a PNG, and as a PDF beside it."""
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(_STYLE | {"font.family": families()}):
         canvas = Figure((width, height), dpi=300, layout=layout)
         yield canvas
-        path.parent.mkdir(parents=True, exist_ok=True)
-        for kind, options in _FORMATS.items():
-            content = BytesIO()
-            canvas.savefig(content, format=kind, **options)
-            canvas.set_layout_engine(None)  # laid out once for both
-            write_atomically(path.with_suffix(f".{kind}"), content.getvalue())
+        save(canvas, path)
 
 
 def wrapped(text: str, width: int, lines: int = 3) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from haplopower.files.tables import write_atomically
+from haplopower.pages.saving import finish_figures
 from haplopower.settings import shown
 
 ERROR_NOTE = "± is one Monte Carlo standard error."
@@ -98,6 +99,7 @@ def write_page(path: Path, title: str, sections: list[Section]) -> None:
     """One HTML file that needs no other. Empty sections are left out."""
     from jinja2 import Environment, PackageLoader
 
+    finish_figures()
     templates = Environment(loader=PackageLoader("haplopower.pages", "."), autoescape=True, trim_blocks=True)
     templates.filters["embedded"] = lambda png: base64.b64encode(png.read_bytes()).decode()
     page = templates.get_template("page.html").render(title=title, sections=[own for own in sections if own])

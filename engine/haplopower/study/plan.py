@@ -1,13 +1,14 @@
 """A checked study: what to simulate and fit, under which keys. Nothing here runs a replicate."""
 
 import platform
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 from haplopower.errors import InputError, located
+from haplopower.genetics.data import Layout
 from haplopower.methods.base import Method, Outputs
 from haplopower.methods.each_region import over_regions
 from haplopower.methods.plugin_method import Plugin
@@ -24,6 +25,7 @@ from haplopower.study.scenarios import (
     build_scenarios,
     require_active_keys,
     require_room_for_alleles,
+    scenario_count,
     scenario_keys,
 )
 
@@ -97,6 +99,15 @@ class _Planner:
         self.top, self.entries = top, entries
         self.designs: dict[str, Design] = {}
         self.outputs: dict[str, tuple[int, Outputs]] = {}  # the distinct ones with their positions, by repr
+        self._checked: dict[tuple[str, Layout], tuple[int, Outputs]] = {}
+
+    def _declared(self, key: str, method: Method, layout: Layout) -> tuple[int, Outputs]:
+        """The method's outputs, with their position. Most of a grid's scenarios share a layout with others."""
+        if (key, layout) not in self._checked:
+            outputs = method.outputs(layout)
+            check_names(method, layout)
+            self._checked[key, layout] = self.outputs.setdefault(repr(outputs), (len(self.outputs), outputs))
+        return self._checked[key, layout]
 
     def design(self, simulator: Simulator) -> Design:
         stream = stream_key(self.top.seed, simulator.identity)
@@ -116,15 +127,14 @@ class _Planner:
                 if not method.takes_carriers:
                     require_room_for_alleles(simulator)
                 own, method = method, over_regions(method, simulator.layout)
-                outputs = method.outputs(simulator.layout)
-                check_names(method, simulator.layout)
+                key = _store_key(method.full_revision, content)
+                position, outputs = self._declared(key, method, simulator.layout)
                 _check_haplotypes(own, simulator)
                 _check_floors(outputs, min(self.top.alpha))
-            key, statuses = _store_key(method.full_revision, content), outputs.statuses + outputs.failures
+            statuses = outputs.statuses + outputs.failures
             for design in designs:
                 stream = stream_key(design.stream, content)
                 design.analyses[key] = Analysis(key, entry.name, stream, method, statuses, own.takes_carriers)
-            position, _ = self.outputs.setdefault(repr(outputs), (len(self.outputs), outputs))
             blind_spots = tuple(method.blind_spots(simulator.layout, causes))
             methods.append(MethodRecord(entry.label, key, position, method.full_revision, entry.point, blind_spots))
         twin_key, twin_nulls = (designs[1].key, twin.truth.nulls) if twin else (None, ())
@@ -142,13 +152,21 @@ class _Planner:
         )
 
 
-def plan_study(source: StudyFile, plugins: Sequence[dict[str, Plugin]] = (), is_part: bool = False) -> Plan:
+def plan_study(
+    source: StudyFile,
+    plugins: Sequence[dict[str, Plugin]] = (),
+    is_part: bool = False,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Plan:
     """`is_part`: it has only some of the scenarios of a study that has been checked."""
     with located(source.place):
         top = TopLevel.parse(source.keys)
         models = model_functions(top, plugins)
         replicates, planner = top.count, _Planner(top, method_entries(top, plugins, models))
-        scenarios = [planner.add(scenario) for scenario in build_scenarios(top, source.folder, models)]
+        scenarios, count = [], scenario_count(top)
+        for scenario in build_scenarios(top, source.folder, models):
+            scenarios.append(planner.add(scenario))
+            progress(len(scenarios) / count)
         if not is_part:
             require_active_keys(top, scenario_keys(top, models))
     record = Record(

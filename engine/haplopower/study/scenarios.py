@@ -79,6 +79,10 @@ def require_active_keys(top: TopLevel, scenarios: Iterable[dict[str, Any]]) -> N
             raise InputError(f"{key} does nothing without {needs}. Add that, or remove it.")
 
 
+def scenario_count(top: TopLevel) -> int:
+    return len(top.scenario) * math.prod(map(len, dotted(top.grid, covariate_names(top)).values()))
+
+
 def scenario_keys(top: TopLevel, functions: Mapping[str, Function]) -> Iterator[dict[str, Any]]:
     """What each scenario sets. Listed scenarios vary slowest, then the grid's keys, the last fastest."""
     names = covariate_names(top)
@@ -96,8 +100,7 @@ def scenario_keys(top: TopLevel, functions: Mapping[str, Function]) -> Iterator[
             )
         if problems := list(misplaced(top, listed, grid, functions.get(model))):
             raise InputError("\n".join(problems))
-    count = len(scenarios) * math.prod(map(len, grid.values()))
-    if count > MOST_SCENARIOS:
+    if (count := scenario_count(top)) > MOST_SCENARIOS:
         raise InputError(f"[grid] makes {count:,} scenarios, and the limit is {MOST_SCENARIOS:,}. Use fewer values.")
     for listed in scenarios:
         for point in product(*grid.values()):

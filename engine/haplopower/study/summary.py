@@ -1,6 +1,6 @@
 """The tables of a results folder: the long summary, differences between methods, and timings."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -66,13 +66,14 @@ def _paired_rates(
         yield from twins[keys]
 
 
-def summarise(store: Store) -> Summary:
+def summarise(store: Store, progress: Callable[[float], None] = lambda share: None) -> Summary:
     record, summariser = store.record, Summariser(store)
     twins: dict[tuple[str, ...], list[Difference]] = {}
     rows = TableBuilder(Row, method=str)
     rates, estimates, timed = TableBuilder(Difference), TableBuilder(EstimateDifference), TableBuilder(Timing)
     over_variants: list[Spread] = []
     for number, scenario in enumerate(record.scenarios):
+        progress(number / len(record.scenarios))
         cells = [Cell(store, scenario.key, method.key) for method in scenario.methods]
         for method, cell in zip(scenario.methods, cells, strict=True):
             if cell.replicates:
