@@ -15,6 +15,7 @@ from targets import WORK
 _HOT = {
     "`btn`: likelihood, score and information": "methods.shared.three_class",
     "`single_snp`, and `btn` beyond the paper's model": "methods.shared.mixture",
+    "`haplotype_glm`: likelihood, score and information": "methods.haplotype_glm.likelihood",
     "phasing: EM": "genetics.em",
     "`sem`: probit margins and sample statistics": "methods.sem.statistics",
     "`sem`: correlations": "methods.sem.correlations",

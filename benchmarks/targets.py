@@ -69,7 +69,7 @@ WORK = (
         "`btn`, 8 SNPs of the real panel, n = 2,000, three covariates, 2% missing",
         designs.panel(),
         500,
-        (Rival(HAPLO_GLM, 2, agreement.REGRESSION, (100, 500)),),
+        (Rival(HAPLO_GLM, 2, agreement.REGRESSION, (400, 1000)),),
     ),
     Work(
         "`haplotype_score`, 3 SNPs, n = 500",
@@ -94,7 +94,7 @@ WORK = (
     *(
         Work(f"`{name}`, 3 SNPs, n = 500", designs.with_method(designs.three_snps(), name), replicates, (rival,))
         for name, replicates, rival in (
-            ("haplotype_glm", 3_000, Rival(HAPLO_GLM, 10, agreement.REGRESSION, None)),
+            ("haplotype_glm", 10_000, Rival(HAPLO_GLM, 10, agreement.REGRESSION, (300, 1000))),
             ("haplotype_em", 20_000, Rival(HAPLO_EM, 15, agreement.FREQUENCIES, None)),
             ("single_snp", 5_000, Rival(GLM, 30, agreement.EACH_SNP, None)),
         )

@@ -96,12 +96,21 @@ METHODS = [
     ("btn", {"gene_action": "recessive"}),
     ("haplotype_score", {}),
     ("haplotype_score", {"p_value": "classical"}),
+    ("haplotype_glm", {}),
+    ("haplotype_glm", {"p_value": "classical"}),
+    ("haplotype_em", {}),
+    ("haplotype_em", {"p_value": "classical"}),
 ]
 SPARSE = study({"haplotypes": {"111": 0.7, "121": 0.29, "222": 0.01}}, {"cases": 40, "controls": 900}, [SMOKER])
+CASES = [
+    (design, name, options)
+    for design in [*STUDIES, "sparse"]
+    for name, options in METHODS
+    if (design, name) != ("two regions", "haplotype_em")  # it takes one region
+]
 
 
-@pytest.mark.parametrize(("name", "options"), METHODS)
-@pytest.mark.parametrize("design", [*STUDIES, "sparse"])
+@pytest.mark.parametrize(("design", "name", "options"), CASES)
 def test_a_method_finds_the_same_in_counts_as_in_people(design, name, options):
     simulator, count = (simulator_of(SPARSE), 30) if design == "sparse" else (simulator_of(STUDIES[design]), 2)
     method, units = over_regions(method_class(name).parse(options), simulator.layout), simulator.draw_units(1, 0, count)

@@ -1,4 +1,6 @@
 import gzip
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 import naive
 from haplopower.genetics.data import Batch, Layout, Locus, Region
 from haplopower.methods.haplotype_em.method import HaplotypeEm
+from haplopower.methods.shared.phases import haplotype_frequencies
 from support import (
     PANEL,
     THREE_SNPS,
@@ -58,6 +61,30 @@ def test_a_saddle_at_equal_frequencies_is_left():
     found = details_of(HaplotypeEm(), batch_of({"snp1": ["AG"] * 10, "snp2": ["CT"] * 10}), 0)
     assert list(found["haplotypes"].values()) == pytest.approx([0.5, 0.5])
     assert found["ld"][0]["r2"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("phased", [False, True])
+def test_the_order_of_the_people_changes_no_bit_even_where_peaks_tie(phased):
+    rng = np.random.default_rng(2)
+    region = Region("g1", tuple(Locus(f"snp{k}", ("A", "G")) for k in range(6)))
+    for _ in range(20):
+        alleles = rng.integers(2, size=(1, 6, 2, 40), dtype=np.int8)
+        alleles = np.where(rng.random((1, 6, 1, 40)) < 0.1, np.int8(-1), alleles if phased else np.sort(alleles, 2))
+        batch = Batch(Layout(40, (region,), phased=phased), alleles, np.zeros((1, 40)), np.zeros((1, 0, 40)))
+        shuffled = replace(batch, calls=np.take(alleles, rng.permutation(40), axis=3))
+        assert haplotype_frequencies(shuffled) == haplotype_frequencies(batch)
+
+
+def test_no_haplotype_that_was_dropped_on_the_way_would_grow():
+    simulator = simulator_of(btn_study(THREE_SNPS, {"n": 15, "missing_rate": 0.2}, risk_haplotype="111"))
+    for replicate in range(40):
+        batch = simulator.draw(1, replicate, 1)
+        found, growth = by_alleles(haplotype_frequencies(batch), batch.layout.regions[0]), Counter()
+        for pairs in naive.people_pairs(batch):
+            chance = sum(found.get(a, 0) * found.get(b, 0) for a, b in pairs)
+            for a, b in pairs:
+                growth[a] += found.get(b, 0) / chance / 15
+        assert max(growth.values()) < 1.001
 
 
 def test_twenty_snps_with_missing_calls_fit_better_than_the_truth():

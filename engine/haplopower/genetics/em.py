@@ -1,4 +1,7 @@
-"""The EM algorithm for haplotype frequencies (Excoffier and Slatkin 1995) on a given list of pairs."""
+"""The EM algorithm for haplotype frequencies (Excoffier and Slatkin 1995) on a given list of pairs.
+
+Eight climbs run at once, one in each lane of a vector, for little more than the cost of one.
+"""
 
 import math
 from typing import NamedTuple
@@ -8,33 +11,71 @@ from numpy.typing import NDArray
 
 from haplopower.genetics.pairs import Pairs
 from haplopower.numerics.arrays import Floats
-from haplopower.numerics.jit import inline, leaf, routine
-from haplopower.numerics.linalg import copy
+from haplopower.numerics.jit import leaf, routine
+from haplopower.numerics.rows import total
+from haplopower.numerics.vectors import (
+    Vector,
+    Vectors,
+    aligned_rows,
+    any_lane,
+    as_vectors,
+    larger,
+    log,
+    repeat,
+    smaller,
+    sqrt,
+    where,
+)
 
 _MOST_CYCLES = 7_000
-_DEAD = 1e-13  # a pair this improbable is dropped for the rest of a climb
-_ARRIVED = 0.02  # copies of any haplotype
-_LEAST_KEPT, _DYING = 0.05, 0.01  # shares of a frequency: after a leap, and after two iterations
+_WHOLE_STEPS, _PLAIN_STEPS = 2, 6  # the iterations before any pair is dropped, and before any leap
+_LEAP_FACTOR = 4.0  # the longest first leap, and by which that limit grows or shrinks
+LEAST_KEPT, DYING = 0.05, 0.01  # shares of a frequency: after a leap, and after two iterations
+_VANISHED = 1e-100  # a frequency that is set to 0, before products of it become subnormal and slow
+_ROUNDING = 1e-14  # in the log-likelihood per chromosome
 U = np.uint64  # unsigned indices spare the test for a negative one on each access
 
 
-class Live(NamedTuple):
-    """The pairs and patterns still in doubt during a climb. Few arrays, since each costs time to make and to pass."""
+class Climbs(NamedTuple):
+    """With the pairs, patterns and haplotypes that are still in play. Few arrays, since each costs time to pass."""
 
-    indices: NDArray[np.uint32]  # each pair's two haplotypes, and where each pattern's pairs end
+    indices: NDArray[np.uint32]
     numbers: Floats
-    by_haplotype: Floats
+    by_haplotype: Floats  # [row, haplotype and lane]
+    by_pattern: Floats  # [row, pattern and lane]
 
 
-_FIRST, _SECOND, _END = range(3)
-_WEIGHT, _SHARE, _TOTAL, _EARLIER_TOTAL = range(4)  # of each pair, then of each pattern
-_SETTLED, _ONCE, _TWICE, _LEAP = range(4)  # what the patterns that are out of doubt add; frequencies along a cycle
+# Rows of `Climbs.indices`.
+_FIRST = 0  # this and the next are each pair's haplotypes
+_SECOND = 1
+_END = 2  # of each pattern's pairs
+_ALIVE = 3  # the haplotypes that have a frequency in any lane
+# Rows of `Climbs.numbers`.
+_SHARE = 0  # a pattern's people, over all the chromosomes
+_SETTLED = 1  # what the patterns that are out of doubt add to a haplotype's frequency
+# Rows of `Climbs.by_haplotype`.
+FREQUENCY = 0
+GROWTH = 1  # the factor by which the last iteration multiplied a frequency, but for what is settled
+_ONCE = 2
+_TWICE = 3
+_LEAP = 4
+# Rows of `Climbs.by_pattern`.
+_CHANCE = 0  # half the pattern's probability
+LOGLIK = 1  # one vector, after `assess`
+
+
+class _Sizes(NamedTuple):
+    patterns: int
+    haplotypes: int
 
 
 @routine
-def empty_live(pairs: Pairs) -> Live:
-    size = len(pairs.first)
-    return Live(np.empty((3, size), np.uint32), np.empty((4, size)), np.empty((4, len(pairs.haplotypes))))
+def empty_climbs(pairs: Pairs) -> Climbs:
+    patterns, haplotypes = len(pairs.start) - 1, len(pairs.haplotypes)
+    indices = np.empty((_ALIVE + 1, max(len(pairs.first), haplotypes)), np.uint32)
+    numbers = np.empty((_SETTLED + 1, max(patterns, haplotypes)))
+    by_haplotype, by_pattern = aligned_rows(np.int64(_LEAP + 1), haplotypes), aligned_rows(np.int64(2), patterns)
+    return Climbs(indices, numbers, by_haplotype, by_pattern)
 
 
 @leaf
@@ -42,136 +83,183 @@ def e_step(pairs: Pairs, people: Floats, frequencies: Floats, posterior: Floats)
     """Fill in each pair's probability given its pattern, and return the log-likelihood."""
     loglik = 0.0
     for g in range(len(people)):
-        total, own = 0.0, range(U(pairs.start[g]), U(pairs.start[g + 1]))
+        chance, own = 0.0, range(U(pairs.start[g]), U(pairs.start[g + 1]))
         for j in own:
             a, b = U(pairs.first[j]), U(pairs.second[j])
             posterior[j] = frequencies[a] * frequencies[b] * (1.0 if a == b else 2.0)
-            total += posterior[j]
+            chance += posterior[j]
         for j in own:
-            posterior[j] /= total
-        loglik += people[g] * math.log(total)
+            posterior[j] /= chance
+        loglik += people[g] * math.log(chance)
     return loglik
 
 
 @leaf
-def _step(live: Live, count: int, frequencies: Floats, updated: Floats, totals: Floats) -> None:
-    """One iteration on the first `count` patterns. It leaves each pair's weight, and each pattern's total."""
-    first, second, end = live.indices[_FIRST], live.indices[_SECOND], live.indices[_END]
-    weight, share = live.numbers[_WEIGHT], live.numbers[_SHARE]
-    copy(live.by_haplotype[_SETTLED], updated)
-    j = U(0)
-    for g in range(count):
-        total = 0.0
-        while j < end[g]:
-            weight[j] = frequencies[first[j]] * frequencies[second[j]] * (0.5 if first[j] == second[j] else 1.0)
-            total += weight[j]
-            j += U(1)
-        totals[g] = total
-    j = U(0)
-    for g in range(count):  # a loop of its own, so that no division waits for its sum
-        scale = share[g] / totals[g]
-        while j < end[g]:
-            a, b, copies = first[j], second[j], weight[j] * scale
-            updated[a] += copies
-            updated[b] += copies
-            j += U(1)
+def _load(climbs: Climbs, pairs: Pairs, people: Floats) -> _Sizes:
+    """Put everything in play, but for the patterns that have one pair."""
+    indices, numbers, chromosomes = climbs.indices, climbs.numbers, 2.0 * total(people)
+    for h in range(len(pairs.haplotypes)):
+        indices[_ALIVE, h], numbers[_SETTLED, h] = h, 0.0
+    kept, count = U(0), 0
+    for g in range(len(people)):
+        begin, end, share = U(pairs.start[g]), U(pairs.start[g + 1]), people[g] / chromosomes
+        if end == begin + U(1):
+            numbers[_SETTLED, pairs.first[begin]] += share
+            numbers[_SETTLED, pairs.second[begin]] += share
+            continue
+        for j in range(begin, end):
+            indices[_FIRST, kept], indices[_SECOND, kept] = pairs.first[j], pairs.second[j]
+            kept += U(1)
+        indices[_END, count], numbers[_SHARE, count] = kept, share
+        count += 1
+    return _Sizes(count, len(pairs.haplotypes))
 
 
 @leaf
-def _compact(live: Live, count: int) -> int:
-    """Drop the pairs that the last step found dead, and settle patterns with one left. Return how many remain."""
-    first, second, end = live.indices[_FIRST], live.indices[_SECOND], live.indices[_END]
-    weight, share, settled = live.numbers[_WEIGHT], live.numbers[_SHARE], live.by_haplotype[_SETTLED]
-    j, kept, remaining = U(0), U(0), 0
-    for g in range(count):
-        begin, lowest = kept, _DEAD * live.numbers[_TOTAL, g]
+def _step(climbs: Climbs, sizes: _Sizes, frequencies: Vectors, updated: Vectors) -> None:
+    """One iteration. It leaves each pattern's chance, and each haplotype's growth."""
+    first, second, end = climbs.indices[_FIRST], climbs.indices[_SECOND], climbs.indices[_END]
+    alive, share, settled = climbs.indices[_ALIVE], climbs.numbers[_SHARE], climbs.numbers[_SETTLED]
+    growth, chances = as_vectors(climbs.by_haplotype)[GROWTH], as_vectors(climbs.by_pattern)[_CHANCE]
+    for k in range(sizes.haplotypes):
+        growth[alive[k]] = repeat(0.0)
+    j = U(0)
+    for g in range(sizes.patterns):
+        chance = repeat(0.0)
         while j < end[g]:
-            first[kept], second[kept] = first[j], second[j]
-            kept += U(weight[j] > lowest)  # a branch here would be hot, and could not be predicted
+            a, b = first[j], second[j]
+            chance += frequencies[a] * frequencies[b] * (0.5 if a == b else 1.0)
+            j += U(1)
+        chances[g] = chance
+    j = U(0)
+    for g in range(sizes.patterns):  # a loop of its own, so that no division waits for its sum
+        scale = share[g] / chances[g]
+        while j < end[g]:
+            a, b = first[j], second[j]
+            growth[a] += scale * frequencies[b]
+            if a != b:
+                growth[b] += scale * frequencies[a]
+            j += U(1)
+    for k in range(sizes.haplotypes):
+        h = alive[k]
+        frequency = frequencies[h] * growth[h] + settled[h]
+        updated[h] = where(frequency > _VANISHED, frequency, 0.0)
+
+
+@leaf
+def _loglik(climbs: Climbs, sizes: _Sizes, frequencies: Vectors) -> Vector:
+    """Where the last step began: per chromosome, and up to a constant. The frequencies need not sum to 1."""
+    chances, loglik = as_vectors(climbs.by_pattern)[_CHANCE], repeat(0.0)
+    for g in range(sizes.patterns):
+        loglik += climbs.numbers[_SHARE, g] * log(chances[g])
+    for k in range(sizes.haplotypes):
+        h = climbs.indices[_ALIVE, k]
+        loglik -= frequencies[h]
+        if climbs.numbers[_SETTLED, h]:
+            loglik += climbs.numbers[_SETTLED, h] * log(frequencies[h])
+    return loglik
+
+
+@leaf
+def _compact(climbs: Climbs, sizes: _Sizes, negligible: float) -> _Sizes:
+    """Drop the pairs that added a `negligible` frequency in every lane, and settle the patterns with one left.
+
+    The last step must have been from FREQUENCY.
+    """
+    first, second, end = climbs.indices[_FIRST], climbs.indices[_SECOND], climbs.indices[_END]
+    alive, share, settled = climbs.indices[_ALIVE], climbs.numbers[_SHARE], climbs.numbers[_SETTLED]
+    frequencies, chances = as_vectors(climbs.by_haplotype)[FREQUENCY], as_vectors(climbs.by_pattern)[_CHANCE]
+    j, kept, patterns, haplotypes = U(0), U(0), 0, 0
+    for g in range(sizes.patterns):
+        begin = kept
+        lowest = chances[g] * min(negligible / share[g], 0.5 / (end[g] - j))  # the likeliest pair always stays
+        while j < end[g]:
+            a, b = first[j], second[j]
+            first[kept], second[kept] = a, b
+            kept += U(any_lane(frequencies[a] * frequencies[b] > lowest))  # a branch would be hot, and a coin toss
             j += U(1)
         if kept == begin + U(1):
             settled[first[begin]] += share[g]
             settled[second[begin]] += share[g]
             kept = begin
         else:
-            share[remaining], end[remaining] = share[g], kept
-            remaining += 1
-    return remaining
+            share[patterns], end[patterns] = share[g], kept
+            patterns += 1
+    for k in range(sizes.haplotypes):
+        h = alive[k]
+        alive[haplotypes] = h
+        haplotypes += any_lane(frequencies[h] > 0.0)
+    return _Sizes(patterns, haplotypes)
 
 
 @leaf
-def _load(live: Live, pairs: Pairs, people: Floats) -> int:
-    chromosomes = 2.0 * people.sum()
-    for j in range(len(pairs.first)):
-        live.indices[_FIRST, j], live.indices[_SECOND, j], live.numbers[_WEIGHT, j] = pairs.first[j], pairs.second[j], 1
-    for g in range(len(people)):
-        live.indices[_END, g] = pairs.start[g + 1]
-        live.numbers[_SHARE, g], live.numbers[_TOTAL, g] = people[g] / chromosomes, 1.0
-    for h in range(len(pairs.haplotypes)):
-        live.by_haplotype[_SETTLED, h] = 0.0
-    return _compact(live, len(people))
-
-
-@inline
-def _within(distance: float, these: Floats, those: Floats) -> bool:
-    beyond = 0
-    for h in range(len(those)):
-        beyond += abs(these[h] - those[h]) > distance  # counted to the end, so that the loop vectorises
-    return beyond == 0
-
-
-@leaf
-def extrapolate(start: Floats, once: Floats, twice: Floats, longest: float, leap: Floats) -> float:
+def _extrapolate(climbs: Climbs, sizes: _Sizes, longest: Vector) -> Vector:
     """Leap along two iterations, and return the length; 1 is no further than they went."""
-    speed, bend = 0.0, 1e-300
-    for h in range(len(start)):
-        speed += (once[h] - start[h]) ** 2
-        bend += (twice[h] - 2.0 * once[h] + start[h]) ** 2
-    length = max(1.0, min(longest, math.sqrt(speed / bend)))
-    for h in range(len(start)):
-        far = start[h] + length * (2.0 * (once[h] - start[h]) + length * (twice[h] - 2.0 * once[h] + start[h]))
+    rows, alive = as_vectors(climbs.by_haplotype), climbs.indices[_ALIVE]
+    speed, bend = repeat(0.0), repeat(1e-300)
+    for k in range(sizes.haplotypes):
+        start, once, twice = rows[FREQUENCY, alive[k]], rows[_ONCE, alive[k]], rows[_TWICE, alive[k]]
+        speed += (once - start) * (once - start)
+        bend += (twice - 2.0 * once + start) * (twice - 2.0 * once + start)
+    length = larger(smaller(sqrt(speed / bend), longest), 1.0)
+    for k in range(sizes.haplotypes):
+        start, once, twice = rows[FREQUENCY, alive[k]], rows[_ONCE, alive[k]], rows[_TWICE, alive[k]]
+        far = start + length * (2.0 * (once - start) + length * (twice - 2.0 * once + start))
         # No haplotype is lost in a leap, and one that is dying fast is not revived.
-        leap[h] = max(far, _LEAST_KEPT * twice[h]) if twice[h] > _DYING * start[h] else twice[h]
+        rows[_LEAP, alive[k]] = where(twice > DYING * start, larger(far, LEAST_KEPT * twice), twice)
     return length
 
 
 @leaf
-def _gain(live: Live, count: int, earlier: Floats, later: Floats) -> float:
-    """In log-likelihood per chromosome, between the starts of the last two steps. `later` need not sum to 1."""
-    numbers, settled, gain = live.numbers, live.by_haplotype[_SETTLED], 0.0
-    for g in range(count):
-        gain += numbers[_SHARE, g] * math.log(numbers[_TOTAL, g] / numbers[_EARLIER_TOTAL, g])
-    for h in range(len(settled)):
-        gain += earlier[h] - later[h] + (settled[h] * math.log(later[h] / earlier[h]) if settled[h] else 0.0)
-    return gain
+def _accept(climbs: Climbs, sizes: _Sizes) -> None:
+    rows = as_vectors(climbs.by_haplotype)
+    for h in climbs.indices[_ALIVE, : sizes.haplotypes]:
+        rows[FREQUENCY, h] = rows[_ONCE, h]
 
 
 @leaf
-def climb(live: Live, pairs: Pairs, people: Floats, frequencies: Floats, tolerance: float, known_peak: Floats) -> bool:
-    """Iterate until no frequency moves by `tolerance`; or return True on arriving at `known_peak`, if not empty.
+def climb(climbs: Climbs, pairs: Pairs, people: Floats, tolerance: float, fewest: float) -> None:
+    """Iterate on FREQUENCY until each lane has had a step that moved none by `tolerance`.
 
     Most pairs die within a few iterations, and a pattern with one pair left adds the same counts each time, so the
-    list is compacted as it goes. Every third iteration starts from a leap (SQUAREM: Varadhan and Roland 2008), which
-    is undone if it lowers the likelihood. Leaps start short, so that plain iterations choose the peak.
+    list is compacted as it goes: a pair stays while it is expected in the `fewest` people. Plain iterations choose the
+    peak. After them every third starts from a leap (SQUAREM: Varadhan and Roland 2008), which is undone if it lowers
+    the likelihood.
     """
-    once, twice, leap = live.by_haplotype[_ONCE], live.by_haplotype[_TWICE], live.by_haplotype[_LEAP]
-    totals, earlier_totals = live.numbers[_TOTAL], live.numbers[_EARLIER_TOTAL]
-    count, near, longest = _load(live, pairs, people), _ARRIVED / (2.0 * people.sum()), 1.0
+    rows, alive = as_vectors(climbs.by_haplotype), climbs.indices[_ALIVE]
+    frequencies, once, twice, leap = rows[FREQUENCY], rows[_ONCE], rows[_TWICE], rows[_LEAP]
+    sizes, negligible = _load(climbs, pairs, people), fewest / (2.0 * total(people))
+    longest, least_move = repeat(_LEAP_FACTOR), repeat(np.inf)
     for cycle in range(_MOST_CYCLES):
-        _step(live, count, frequencies, once, totals)
-        if _within(tolerance, frequencies, once):
-            copy(once, frequencies)
-            break
-        if len(known_peak) and _within(near, once, known_peak):
-            return True
-        if cycle:
-            count = _compact(live, count)
-        _step(live, count, once, twice, earlier_totals)
-        length = extrapolate(frequencies, once, twice, longest, leap)
-        _step(live, count, leap if length > 1.0 else twice, frequencies, totals)
-        if length > 1.0 and not _gain(live, count, once, leap) > -1e-15:
-            copy(twice, frequencies)
-            longest = max(1.0, 0.25 * length)
-        elif length == longest:
-            longest *= 4.0
-    return False
+        _step(climbs, sizes, frequencies, once)
+        move = repeat(0.0)
+        for k in range(sizes.haplotypes):
+            move = larger(abs(once[alive[k]] - frequencies[alive[k]]), move)
+        least_move = smaller(move, least_move)
+        if not any_lane(least_move > tolerance):
+            _accept(climbs, sizes)
+            return
+        if cycle >= _WHOLE_STEPS:
+            sizes = _compact(climbs, sizes, negligible)
+        if cycle < _PLAIN_STEPS:
+            _accept(climbs, sizes)
+            continue
+        _step(climbs, sizes, once, twice)
+        length = _extrapolate(climbs, sizes, longest)
+        leaps = any_lane(length > 1.0)
+        before = _loglik(climbs, sizes, once) if leaps else repeat(0.0)
+        _step(climbs, sizes, leap, frequencies)
+        after = _loglik(climbs, sizes, leap) if leaps else repeat(0.0)
+        rose = after > before - _ROUNDING
+        for k in range(sizes.haplotypes):
+            frequencies[alive[k]] = where(rose, frequencies[alive[k]], twice[alive[k]])
+        shorter = larger(length / _LEAP_FACTOR, 1.0)
+        longest = where(rose, where(length < longest, longest, _LEAP_FACTOR * longest), shorter)
+
+
+@leaf
+def assess(climbs: Climbs, pairs: Pairs, people: Floats) -> None:
+    """Fill in LOGLIK, up to a constant, and GROWTH, with every pair back in play."""
+    rows, sizes = as_vectors(climbs.by_haplotype), _load(climbs, pairs, people)
+    _step(climbs, sizes, rows[FREQUENCY], rows[_ONCE])
+    as_vectors(climbs.by_pattern)[LOGLIK, 0] = 2.0 * total(people) * _loglik(climbs, sizes, rows[FREQUENCY])

@@ -118,10 +118,38 @@ def _split_by_phase(alleles: Bytes, shifts: Ints, low: Ints, high: Ints, of_pers
 
 
 @routine
+def _sort_patterns(low: Ints, high: Ints, chromosome: Ints) -> Ints:
+    """By Shell's method. Return each one's new place. `chromosome` may be empty."""
+    count, phased = len(low), len(chromosome) > 0
+    order, places, gap = np.arange(count), np.empty(count, np.int64), 1
+    while gap < count // 9:
+        gap = 3 * gap + 1
+    while gap:
+        for g in range(gap, count):
+            key, origin, place = (low[g], high[g], chromosome[g] if phased else 0), order[g], g
+            while place >= gap:
+                other = place - gap
+                if (low[other], high[other], chromosome[other] if phased else 0) < key:
+                    break
+                low[place], high[place], order[place] = low[other], high[other], order[other]
+                if phased:
+                    chromosome[place] = chromosome[other]
+                place = other
+            low[place], high[place], order[place] = key[0], key[1], origin
+            if phased:
+                chromosome[place] = key[2]
+        gap //= 3
+    for g in range(count):
+        places[order[g]] = g
+    return places
+
+
+@routine
 def find_patterns(alleles: Bytes, counts: Floats, coding: Coding) -> Patterns:
     """Group the people of one data set, `alleles[locus, 2, person]`, by genotype, and by phase if that is known.
 
-    `counts` is empty, or has the people that each column stands for.
+    `counts` is empty, or has the people that each column stands for. The patterns are sorted, so that not even the
+    rounding of what follows depends on the order of the people.
     """
     shifts = coding.shifts
     n = before_zeros(counts) if len(counts) else alleles.shape[2]
@@ -137,8 +165,9 @@ def find_patterns(alleles: Bytes, counts: Floats, coding: Coding) -> Patterns:
     if coding.phased:
         chromosome = _split_by_phase(alleles, shifts, low, high, of_person)
         count = len(chromosome)
-    people = np.zeros(count)
+    people, places = np.zeros(count), _sort_patterns(low[:count], high[:count], chromosome)
     for i in range(n):
+        of_person[i] = places[np.uint64(of_person[i])]
         people[np.uint64(of_person[i])] += counts[i] if len(counts) else 1.0
     return Patterns(low[:count], high[:count], people, of_person, chromosome)
 
@@ -210,15 +239,15 @@ def extend(patterns: Patterns, start: Ints, codes: Ints, coding: Coding, locus: 
                 ways = 1
                 if allele_at(patterns.chromosome[g], coding.shifts, locus) != low:
                     low, high = high, low
-        for j in range(start[g], start[g + 1]):
-            a, b = codes[2 * j], codes[2 * j + 1]
-            for way in range(ways):
-                if missing:
-                    x, y = way // count, way % count
-                else:
-                    x, y = (high, low) if way else (low, high)
+        for way in range(ways):
+            if missing:
+                x, y = way // count, way % count
+            else:
+                x, y = (high, low) if way else (low, high)
+            for j in range(np.uint64(2 * start[g]), np.uint64(2 * start[g + 1]), np.uint64(2)):
+                a, b = codes[j], codes[j + np.uint64(1)]
                 if a != b or x <= y or ordered:
-                    longer[2 * size], longer[2 * size + 1] = a | x << shift, b | y << shift
+                    longer[np.uint64(2 * size)], longer[np.uint64(2 * size + 1)] = a | x << shift, b | y << shift
                     size += 1
         new_start[g + 1] = size
     return new_start, longer
@@ -226,11 +255,13 @@ def extend(patterns: Patterns, start: Ints, codes: Ints, coding: Coding, locus: 
 
 @leaf
 def _carries(patterns: Patterns, g: int, typed: int, haplotype: int, shifts: Ints) -> bool:
-    """Whether it could be one of the pattern's two haplotypes."""
+    """Whether a haplotype that fits the pattern's homozygous loci could be one of its two."""
     low, high = patterns.low[g], patterns.high[g]
     if len(patterns.chromosome):
         differences = (haplotype ^ patterns.chromosome[g]) & typed
         return differences == 0 or differences == (low ^ high) & typed
+    if shifts[-1] == len(shifts) - 1:  # of two alleles, a heterozygote has both
+        return True
     for locus in range(len(shifts) - 1):
         field = ((1 << shifts[locus + 1]) - (1 << shifts[locus])) & typed
         if (haplotype ^ low) & field and (haplotype ^ high) & field:

@@ -2,8 +2,9 @@
 
 A short region lists every haplotype pair. A long one grows a locus at a time, and improbable pairs are trimmed
 whenever the list gets long; at the end the list is rebuilt around the haplotypes found. The likelihood has local
-maxima and saddles, so the EM is restarted until that stops helping. The starts depend on the haplotypes alone, so
-the same genotypes always give the same answer. Where phase is known, only the missing calls are summed over.
+maxima and saddles, so the EM is restarted, eight times a round, until that stops helping. The starts depend on the
+haplotypes alone, so the same genotypes always give the same answer. Where phase is known, only the missing calls are
+summed over.
 """
 
 import math
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haplopower.genetics.em import Live, climb, e_step, empty_live
+from haplopower.genetics.em import FREQUENCY, GROWTH, LOGLIK, Climbs, assess, climb, e_step, empty_climbs
 from haplopower.genetics.pairs import (
     MOST_PAIRS,
     Coding,
@@ -27,16 +28,19 @@ from haplopower.genetics.pairs import (
 )
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import leaf, routine
-from haplopower.numerics.linalg import copy
 from haplopower.numerics.random import scramble, to_unit
 from haplopower.numerics.rows import total
-from haplopower.numerics.special import exp
+from haplopower.numerics.vectors import WIDTH, as_vectors, exp, repeat, sum_lanes
 
 ABSENT = 1e-10  # a haplotype this rare is taken to be absent
-_ROUGH, _FINE = 1e-6, 1e-11  # tolerances while exploring, and at the end
-_SAME_PEAK = 1e-3  # in log-likelihood
-_AGREEING_STARTS, _PATIENCE, _MOST_STARTS = 2, 20, 200
-_NEAR_SPREAD, _FAR_SPREAD, _FAR_STARTS = 1e-3, 6.0, 4  # the range of a start's log frequencies
+_ROUGH, _FINE = 1e-7, 1e-11  # tolerances while exploring, and at the end
+_ROUGH_FEWEST, _FINE_FEWEST = 1e-3, 1e-13  # the people expected to have a pair, below which a climb drops it
+_SAME_PEAK, _TIE = 1e-3, 1e-6  # in log-likelihood; at a tie the earlier start stands
+_PATIENCE, _MOST_ROUNDS = 3, 25
+_NEAR_SPREAD, _FAR_SPREAD = 1e-3, 6.0  # the range of a start's log frequencies
+_FAR_STARTS, _BESIDE_BEST = 2, 0.01  # in each later round; and what the others add to the best frequencies
+_GROWING, _SEED = 1.001, 0.01  # a lost haplotype that would grow by this factor comes back, with so many copies
+_PROMISING = 0.5  # and from this factor the list is rebuilt around it too, since new partners may make it grow
 _TRIM_TOLERANCE, _LOWEST_CUT = 1e-4, 1e-4  # the cut is on a pair's probability over that of its pattern's likeliest
 _ROOM, _ROOM_PER_PATTERN = 1000, 24  # pairs, beyond which they are trimmed to a third
 _NEWCOMER = 1e-7  # a frequency
@@ -57,51 +61,80 @@ class Phase(NamedTuple):
 
 
 @leaf
-def _draw_start(haplotypes: Ints, attempt: int, best: Floats, start: Floats) -> None:
-    """Attempt 0 is all but uniform. The next come in opposite pairs, far from it; later ones stay near the best."""
-    spread = _FAR_SPREAD if attempt % 2 else -_FAR_SPREAD
-    if attempt == 0:
-        spread = _NEAR_SPREAD
+def _draw_starts(climbs: Climbs, haplotypes: Ints, turn: int | np.int64, best: Floats) -> None:
+    """The very first is all but uniform, and the rest far from it, in opposite pairs. Later, most stay near `best`."""
+    lanes, starts = climbs.by_haplotype[FREQUENCY], as_vectors(climbs.by_haplotype)[FREQUENCY]
     for h in range(len(haplotypes)):
-        start[h] = to_unit(scramble(scramble(np.uint64(haplotypes[h])) + np.uint64((attempt + 1) // 2)))
+        code = scramble(np.uint64(haplotypes[h])) + np.uint64(WIDTH * turn)
+        for lane in range(0, WIDTH, 2):
+            own = to_unit(scramble(code + np.uint64(lane))) - 0.5
+            lanes[WIDTH * h + lane] = (_FAR_SPREAD if turn or lane else _NEAR_SPREAD) * own
+            lanes[WIDTH * h + lane + 1] = -_FAR_SPREAD * own
     for h in range(len(haplotypes)):
-        start[h] = exp(spread * (start[h] - 0.5))
-    if attempt > _FAR_STARTS and attempt % 3:
+        starts[h] = exp(starts[h])
+    if turn:
         for h in range(len(haplotypes)):
-            start[h] *= best[h] + 0.01 / math.sqrt(len(haplotypes))
+            for lane in range(_FAR_STARTS, WIDTH):
+                lanes[WIDTH * h + lane] *= best[h] + _BESIDE_BEST / math.sqrt(len(haplotypes))
 
 
 @leaf
-def _search(
-    live: Live, pairs: Pairs, people: Floats, best: Floats, trial: Floats, posterior: Floats, peak: float
-) -> float:
-    """Improve on the frequencies `best`, whose log-likelihood is `peak`, and return the new peak."""
-    patience, fruitless = _AGREEING_STARTS, 0
-    for attempt in range(_MOST_STARTS):
-        _draw_start(pairs.haplotypes, attempt, best, trial)
-        arrived = climb(live, pairs, people, trial, _ROUGH, best if peak > -np.inf else best[:0])
-        loglik = peak if arrived else e_step(pairs, people, trial, posterior)
-        if abs(loglik - peak) > _SAME_PEAK and peak > -np.inf:
-            patience = _PATIENCE
-        fruitless = 0 if loglik > peak + _SAME_PEAK else fruitless + 1
-        if loglik > peak:
-            peak = loglik
-            copy(trial, best)
-        if fruitless >= patience:
-            break
-    return peak
+def _search(climbs: Climbs, pairs: Pairs, people: Floats, best: Floats, its_growth: Floats, has_start: bool) -> None:
+    """Put the frequencies of the highest peak that is found into `best`, which may come as one of the starts.
+
+    The search ends when a round's starts all reach that peak, or when several rounds have found no higher one.
+    """
+    frequencies, growth = climbs.by_haplotype[FREQUENCY], climbs.by_haplotype[GROWTH]
+    logliks, seed = climbs.by_pattern[LOGLIK], _SEED / (2.0 * total(people))
+    peak, fruitless = -np.inf, 0
+    for turn in range(_MOST_ROUNDS):
+        _draw_starts(climbs, pairs.haplotypes, turn, best)
+        if has_start and turn == 0:
+            for h in range(len(best)):
+                frequencies[WIDTH * h + 1] = best[h]
+        climb(climbs, pairs, people, _ROUGH, _ROUGH_FEWEST)
+        assess(climbs, pairs, people)
+        before, lowest = peak, np.inf
+        for lane in range(WIDTH):
+            lowest = min(lowest, logliks[lane])
+            if logliks[lane] > peak + _TIE:
+                peak = logliks[lane]
+                for h in range(len(best)):
+                    own = WIDTH * h + lane
+                    best[h] = seed if frequencies[own] == 0.0 and growth[own] > _GROWING else frequencies[own]
+                    its_growth[h] = growth[own]
+        fruitless = 0 if peak > before + _SAME_PEAK else fruitless + 1
+        if lowest > peak - _SAME_PEAK or fruitless == _PATIENCE:
+            return
+
+
+@leaf
+def _refine(climbs: Climbs, pairs: Pairs, people: Floats, frequencies: Floats) -> None:
+    for h in range(len(frequencies)):
+        as_vectors(climbs.by_haplotype)[FREQUENCY, h] = repeat(frequencies[h])
+    climb(climbs, pairs, people, _FINE, _FINE_FEWEST)
+    for h in range(len(frequencies)):
+        frequencies[h] = climbs.by_haplotype[FREQUENCY, WIDTH * h]
+
+
+@routine
+def _possible(pairs: Pairs, frequencies: Floats) -> Pairs:
+    wanted = np.empty(len(pairs.first), np.bool_)
+    for j in range(len(wanted)):
+        wanted[j] = frequencies[np.uint64(pairs.first[j])] * frequencies[np.uint64(pairs.second[j])] > 0.0
+    return keep_pairs(pairs, wanted)
 
 
 @routine
 def _trim(patterns: Patterns, start: Ints, codes: Ints, room: int) -> Ints:
     """Fit the loci so far, and keep at the front of `codes` about `room` of the likelier pairs. Return their starts."""
     pairs = index_pairs(start, codes)
-    frequencies, posterior = np.empty(len(pairs.haplotypes)), np.empty(len(pairs.first))
-    _draw_start(pairs.haplotypes, 0, frequencies, frequencies)
-    climb(empty_live(pairs), pairs, patterns.people, frequencies, _TRIM_TOLERANCE, frequencies[:0])
-    people = total(patterns.people)
-    for h in range(len(frequencies)):
-        frequencies[h] += 0.05 / people  # a tenth of a copy: a later locus may yet need it
+    climbs, frequencies, posterior = empty_climbs(pairs), np.empty(len(pairs.haplotypes)), np.empty(len(pairs.first))
+    _draw_starts(climbs, pairs.haplotypes, np.int64(0), frequencies)
+    climb(climbs, pairs, patterns.people, _TRIM_TOLERANCE, _ROUGH_FEWEST)
+    spare = 0.05 / total(patterns.people)  # a tenth of a copy: a later locus may yet need it
+    for h in range(len(frequencies)):  # the mean of the climbs serves each of their peaks
+        frequencies[h] = sum_lanes(as_vectors(climbs.by_haplotype)[FREQUENCY, h]) / WIDTH + spare
     e_step(pairs, patterns.people, frequencies, posterior)
     for g in range(len(patterns.people)):
         own = posterior[start[g] : start[g + 1]]
@@ -170,19 +203,20 @@ def phase(alleles: Bytes, counts: Floats, coding: Coding) -> Phase:
     known, frequencies, peak = codes[:0], people[:0], -np.inf
     while len(start):
         pairs = index_pairs(start, codes)
-        live, posterior, before = empty_live(pairs), np.empty(len(pairs.first)), peak
-        frequencies = _carry_over(known, frequencies, pairs.haplotypes)
-        if len(known):
-            climb(live, pairs, people, frequencies, _ROUGH, people[:0])
+        climbs, frequencies = empty_climbs(pairs), _carry_over(known, frequencies, pairs.haplotypes)
+        growth = np.zeros(len(frequencies))
+        _search(climbs, pairs, people, frequencies, growth, len(known) > 0)
+        pairs = _possible(pairs, frequencies)
+        posterior, before = np.empty(len(pairs.first)), peak
+        if trimmed:
             peak = e_step(pairs, people, frequencies, posterior)
-        peak = _search(live, pairs, people, frequencies, np.empty(len(frequencies)), posterior, peak)
         if not trimmed or peak < before + _SAME_PEAK:
-            climb(live, pairs, people, frequencies, _FINE, people[:0])
+            _refine(climbs, pairs, people, frequencies)
+            pairs = _possible(pairs, frequencies)
             loglik = e_step(pairs, people, frequencies, posterior)
-            possible = posterior != 0.0
-            return Phase(patterns, keep_pairs(pairs, possible), posterior[possible], frequencies, loglik, PHASED)
-        present = frequencies > ABSENT
-        known, frequencies = pairs.haplotypes[present], frequencies[present]
+            return Phase(patterns, pairs, posterior[: len(pairs.first)], frequencies, loglik, PHASED)
+        kept = (frequencies > ABSENT) | (growth > _PROMISING)
+        known, frequencies = pairs.haplotypes[kept], frequencies[kept]
         start, codes = pairs_around(patterns, known, coding.shifts)
     return Phase(patterns, Pairs(none, none, none, none), people[:0], people[:0], np.nan, TOO_MANY_PAIRS)
 

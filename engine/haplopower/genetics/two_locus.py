@@ -14,10 +14,18 @@ _MOST_STEPS, _TOLERANCE = 100, 1e-13
 
 
 @leaf
-def count_genotypes(first: Bytes, second: Bytes, table: Floats) -> None:
-    """Fill the 3 x 3 `table` by copies of the other alleles, from `[2, person]` arrays; skip missing calls."""
+def count_genotypes(first: Bytes, second: Bytes, counts: Floats, table: Floats) -> None:
+    """Fill the 3 x 3 `table` by copies of the other alleles, from `[2, person]` arrays; skip missing calls.
+
+    `counts` is empty, or has the people that each column stands for.
+    """
     for cell in range(9):
         table[cell // 3, cell % 3] = 0.0
+    if len(counts):
+        for i in range(len(counts)):
+            if first[0, i] >= 0 and second[0, i] >= 0:
+                table[(first[0, i] > 0) + (first[1, i] > 0), (second[0, i] > 0) + (second[1, i] > 0)] += counts[i]
+        return
     for start in range(0, first.shape[1], _AT_ONCE):  # packed counters and no branch, so that the loop vectorises
         stop, packed = start + _AT_ONCE, 0
         a, b, c, d = first[0, start:stop], first[1, start:stop], second[0, start:stop], second[1, start:stop]
@@ -26,6 +34,22 @@ def count_genotypes(first: Bytes, second: Bytes, table: Floats) -> None:
             packed += np.int64((a[i] | c[i]) >= 0) << (_COUNTER_BITS * cell)
         for cell in range(9):
             table[cell // 3, cell % 3] += (packed >> (_COUNTER_BITS * cell)) & (2**_COUNTER_BITS - 1)
+
+
+@leaf
+def count_chromosomes(first: Bytes, second: Bytes, counts: Floats) -> tuple[float, float, float, float]:
+    """Of 11, 12, 21 and 22, where phase is known. The arguments are as in `count_genotypes`."""
+    total = with_first = with_second = with_both = 0
+    for side in range(2):
+        a, b = first[side], second[side]
+        for i in range(len(a)):  # without a branch on the alleles, so that it vectorises
+            typed = ((a[i] | b[i]) >= 0) * (int(counts[i]) if len(counts) else 1)
+            total += typed
+            with_first += typed * (a[i] == 0)
+            with_second += typed * (b[i] == 0)
+            with_both += typed * ((a[i] | b[i]) == 0)
+    neither = total - with_first - with_second + with_both
+    return float(with_both), float(with_first - with_both), float(with_second - with_both), float(neither)
 
 
 @leaf
@@ -101,34 +125,26 @@ def fit_pair(table: Floats, out: Floats) -> None:
 
 
 @leaf
-def _fit_phased_pair(first: Bytes, second: Bytes, out: Floats) -> None:
-    """As `fit_pair`, by counting the chromosomes of `[2, person]` arrays whose phase is known."""
-    total = with_first = with_second = with_both = 0
-    for side in range(2):
-        a, b = first[side], second[side]
-        for i in range(len(a)):  # without a branch, so that it vectorises
-            typed = (a[i] | b[i]) >= 0
-            total += typed
-            with_first += typed & (a[i] == 0)
-            with_second += typed & (b[i] == 0)
-            with_both += (a[i] | b[i]) == 0
-    _start(float(total), out)
-    if not (0 < with_first < total and 0 < with_second < total):
+def _fit_phased_pair(chromosomes: tuple[float, float, float, float], out: Floats) -> None:
+    """As `fit_pair`, from `count_chromosomes`."""
+    n11, n12, n21, n22 = chromosomes
+    total = n11 + n12 + n21 + n22
+    _start(total, out)
+    if not (0 < n11 + n12 < total and 0 < n11 + n21 < total):
         return
-    p, q, gain = with_first / total, with_second / total, 0.0
-    for count, unlinked in (
-        (with_both, p * q),
-        (with_first - with_both, p * (1 - q)),
-        (with_second - with_both, (1 - p) * q),
-        (total - with_first - with_second + with_both, (1 - p) * (1 - q)),
-    ):
-        gain += _times_log(float(count), count / (total * unlinked))
-    _describe(p, q, with_both / total - p * q, gain, out)
+    p, q, gain = (n11 + n12) / total, (n11 + n21) / total, 0.0
+    for count, unlinked in ((n11, p * q), (n12, p * (1 - q)), (n21, (1 - p) * q), (n22, (1 - p) * (1 - q))):
+        gain += _times_log(count, count / (total * unlinked))
+    _describe(p, q, n11 / total - p * q, gain, out)
+
+
+def pairwise_ld(alleles: Bytes, phased: bool, counts: Floats | None = None) -> Floats:
+    """[pair, data set, PAIR_FIELDS] from a batch's alleles and counts, in the order of np.triu_indices."""
+    return _fit_pairs(alleles, phased, np.empty((len(alleles), 0)) if counts is None else counts)
 
 
 @kernel
-def pairwise_ld(alleles: Bytes, phased: bool) -> Floats:
-    """[pair, data set, PAIR_FIELDS] from a batch's alleles, with the pairs in the order of np.triu_indices."""
+def _fit_pairs(alleles: Bytes, phased: bool, counts: Floats) -> Floats:
     loci, table = alleles.shape[1], np.empty((3, 3))
     out = np.empty((loci * (loci - 1) // 2, len(alleles), len(PAIR_FIELDS)))
     for r in range(len(alleles)):
@@ -136,9 +152,9 @@ def pairwise_ld(alleles: Bytes, phased: bool) -> Floats:
         for a in range(loci):
             for b in range(a + 1, loci):
                 if phased:
-                    _fit_phased_pair(alleles[r, a], alleles[r, b], out[pair, r])
+                    _fit_phased_pair(count_chromosomes(alleles[r, a], alleles[r, b], counts[r]), out[pair, r])
                 else:
-                    count_genotypes(alleles[r, a], alleles[r, b], table)
+                    count_genotypes(alleles[r, a], alleles[r, b], counts[r], table)
                     fit_pair(table, out[pair, r])
                 pair += 1
     return out

@@ -37,7 +37,7 @@ _PERMUTATIONS = {12: 4999, 50: 999, 150: 499, np.inf: 99}  # by the most regions
 
 
 class Haba(TestingMethod):
-    revision: ClassVar = 2
+    revision: ClassVar = 3
     infers_haplotypes: ClassVar = True
     view: ClassVar = "haplopower.methods.haba.view:HabaView"
     outcomes: ClassVar = (TraitType.BINARY,)

@@ -22,12 +22,15 @@ _REGULAR, _FIRST_FAILURE = range(2)
 
 
 class HaplotypeEm(TestingMethod):
-    revision: ClassVar = 2
+    revision: ClassVar = 3
     view: ClassVar = "haplopower.methods.haplotype_em.view:HaplotypeEmView"
 
     @property
     def needs_trait(self) -> bool:
         return False
+
+    def takes_counts(self, layout: Layout) -> bool:
+        return True
 
     def outputs(self, layout: Layout) -> Outputs:
         require_one_region(layout)
@@ -49,9 +52,10 @@ class HaplotypeEm(TestingMethod):
 
     def ld_by_pair(self, batch: Batch) -> dict[tuple[int, ...], dict[str, Floats]]:
         pairs = list(combinations(range(len(batch.layout.loci)), 2))
-        out = [dict(zip(PAIR_FIELDS, own.T, strict=True)) for own in pairwise_ld(batch.alleles, batch.layout.phased)]
+        data = (batch.alleles, batch.layout.phased, batch.unit_counts)
+        out = [dict(zip(PAIR_FIELDS, own.T, strict=True)) for own in pairwise_ld(*data)]
         if not self.is_classical:
-            for fields, (statistic, p) in zip(out, ld_tests(batch.alleles, batch.layout.phased), strict=True):
+            for fields, (statistic, p) in zip(out, ld_tests(*data), strict=True):
                 fields.update(statistic=statistic, p=p)
         return dict(zip(pairs, out, strict=True))
 

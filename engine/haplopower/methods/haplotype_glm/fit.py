@@ -6,15 +6,25 @@ from typing import NamedTuple
 import numpy as np
 
 from haplopower.genetics import phasing
-from haplopower.genetics.em import extrapolate
+from haplopower.genetics.em import DYING, LEAST_KEPT
 from haplopower.genetics.pairs import keep_pairs
 from haplopower.genetics.phasing import ABSENT, PHASED, Phase, has_one_haplotype
-from haplopower.methods.haplotype_glm.likelihood import Model, Sums, empty_sums, evaluate
+from haplopower.methods.haplotype_glm.blocks import blocks_of
+from haplopower.methods.haplotype_glm.likelihood import (
+    AS_IF_PHASED,
+    NO_INFORMATION,
+    NOWHERE,
+    OBSERVED,
+    Model,
+    Sums,
+    empty_sums,
+    evaluate,
+)
 from haplopower.methods.haplotype_glm.revival import around, revive
 from haplopower.methods.haplotype_glm.valid import valid_tests
 from haplopower.methods.shared import people
 from haplopower.methods.shared.newton import ROUNDING, set_unit
-from haplopower.methods.shared.null import null_by_pattern, null_failure
+from haplopower.methods.shared.null import Null, null_by_pattern, null_failure
 from haplopower.methods.shared.phases import Phases, phase_at
 from haplopower.methods.valid.haplotypes import CLEAR
 from haplopower.numerics.arrays import Floats, Ints
@@ -36,7 +46,7 @@ _LONGEST_STEP = 2.0
 _NO_GAIN, _NO_RISE, _HIGHER_PEAK = 1e-9, 1e-8, 1e-6  # in log-likelihood: promised by a step, made by one, and revived
 _EXACT_FIT = 1e-14  # a residual variance, with which the likelihood has no bound
 _TIE = 1e-9  # between frequencies
-_BASELINE, _RARE = -1, -2  # in place of a term
+_BASELINE, _RARE = NOWHERE, -2  # in place of a term
 
 
 class Options(NamedTuple):
@@ -70,12 +80,27 @@ class Regression(NamedTuple):
 
 
 @leaf
-def _factorise(sums: Sums, factor: Floats, size: int, share_lost: float) -> bool:
-    for a in range(size):
+def _factorise(sums: Sums, factor: Floats) -> bool:
+    for a in range(len(factor)):
         for b in range(a + 1):
-            factor[a, b] = sums.complete[a, b] - share_lost * sums.lost[a, b]
+            factor[a, b] = sums.information[a, b]
         factor[a, a] += _RIDGE
-    return cholesky(factor, size)
+    return cholesky(factor, len(factor))
+
+
+@leaf
+def _extrapolate(path: Floats, longest: float, leap: Floats) -> float:
+    """Leap along the three frequencies of `path` (SQUAREM), and return the length; 1 is no further than they went."""
+    start, once, twice = path[0], path[1], path[2]
+    speed, bend = 0.0, 1e-300
+    for h in range(len(start)):
+        speed += (once[h] - start[h]) ** 2
+        bend += (twice[h] - 2.0 * once[h] + start[h]) ** 2
+    length = max(1.0, min(longest, math.sqrt(speed / bend)))
+    for h in range(len(start)):
+        far = start[h] + length * (2.0 * (once[h] - start[h]) + length * (twice[h] - 2.0 * once[h] + start[h]))
+        leap[h] = max(far, LEAST_KEPT * twice[h]) if twice[h] > DYING * start[h] else twice[h]
+    return length
 
 
 @routine
@@ -86,13 +111,16 @@ def _maximise(model: Model, beta: Floats, frequencies: Floats, variance: float) 
     is, and after every third step the frequencies leap as they do in phasing. Many of them end at 0, so this is
     no task for the shared Newton's method.
     """
-    size, n = len(beta), model.units.people.sum()
+    size, n = len(beta), model.blocks.people
     factor, step, peak = np.empty((size, size)), np.zeros(size), -np.inf
     path, plain, reach, leapt, longest = np.empty((3, len(frequencies))), 0, 4.0, False, np.inf
+    informed_at = variance  # the residual variance when the information was last taken
     for _ in range(_MOST_STEPS):
         sums = empty_sums(size, len(frequencies))
-        informed = longest > _SHORT_STEP or not model.binary  # a residual variance may still move
-        loglik = evaluate(model, beta, variance, frequencies, sums, np.bool_(informed))
+        informed = longest > _SHORT_STEP or abs(variance - informed_at) > _SHORT_STEP * variance
+        if informed:
+            informed_at = variance
+        loglik = evaluate(model, beta, variance, frequencies, sums, OBSERVED if informed else NO_INFORMATION)
         if not loglik > peak - 10 * ROUNDING * abs(peak) - _NO_GAIN:
             if leapt:
                 copy(path[2], frequencies)
@@ -102,8 +130,10 @@ def _maximise(model: Model, beta: Floats, frequencies: Floats, variance: float) 
                     beta[k] -= step[k]
             reach, leapt, longest = 2.0, False, np.inf
             continue
-        if informed and not _factorise(sums, factor, size, 1.0):
-            _factorise(sums, factor, size, 0.0)
+        if informed and not _factorise(sums, factor):
+            sums = empty_sums(size, len(frequencies))
+            evaluate(model, beta, variance, frequencies, sums, AS_IF_PHASED)
+            _factorise(sums, factor)
         step, longest = sums.score, 0.0
         gain = cholesky_solve(factor, step, size)
         if gain < _NO_GAIN and loglik < peak + _NO_RISE + ROUNDING * abs(loglik) and not leapt:
@@ -118,7 +148,7 @@ def _maximise(model: Model, beta: Floats, frequencies: Floats, variance: float) 
         plain = 0 if longest > _SHORT_STEP else plain + 1
         leapt = plain == 3
         if leapt:
-            if extrapolate(path[0], path[1], path[2], reach, frequencies) == reach:
+            if _extrapolate(path, reach, frequencies) == reach:
                 reach *= 2.0
             plain, total = 0, frequencies.sum()
             for h in range(len(frequencies)):
@@ -175,11 +205,12 @@ def _estimate(
             model.place[h] = size
             size += 1
     sums, factor = empty_sums(size, len(frequencies)), np.empty((size, size))
-    evaluate(model, beta, variance, frequencies, sums, np.bool_(True))
-    for k in range(count + 1, size):
-        sums.complete[k, k] *= 1.0 + 1e-6  # the genotypes may not tell two haplotypes' frequencies apart
+    evaluate(model, beta, variance, frequencies, sums, OBSERVED)
+    for h in range(len(frequencies)):
+        if model.place[h] != NOWHERE:  # the genotypes may not tell two haplotypes' frequencies apart
+            sums.information[model.place[h], model.place[h]] += 1e-6 * sums.copies[h]
     estimate, se, row = np.full(count, np.nan), np.full(count, np.nan), np.empty(size)
-    if not _factorise(sums, factor, size, 1.0):
+    if not _factorise(sums, factor):
         return estimate, se
     for k in range(count):
         set_unit(row, k)
@@ -203,19 +234,15 @@ def _failed(status: np.int64) -> Regression:
 
 @routine
 def _regress(
-    fitted: Phase, trait: Floats, covariates: Floats, shifts: Ints, options: Options, rare: float, negligible: float
+    fitted: Phase, sample: people.People, null: Null, shifts: Ints, options: Options, rare: float, negligible: float
 ) -> Regression:
-    n, fixed = len(trait), len(covariates) + 1
-    sample = people.empty_people(fixed - 1, n, options.binary)
-    failure = people.load_people(sample, trait, covariates)
-    if failure != people.FINE:
-        return _failed(np.int64(FIRST_OF_PEOPLE + failure))
+    n, fixed = people.headcount(sample), len(sample.columns)
     if fitted.failure != PHASED:
         return _failed(np.int64(FIRST_OF_PHASING + fitted.failure))
     if has_one_haplotype(fitted):
         return _failed(np.int64(NO_VARIATION))
     frequencies, pairs = fitted.frequencies.copy(), keep_pairs(fitted.pairs, fitted.posterior > _IMPROBABLE)
-    term, none = np.full(len(frequencies), -1), np.full(len(frequencies), -1)
+    term, none = np.full(len(frequencies), NOWHERE), np.full(len(frequencies), NOWHERE)
     baseline = _find_baseline(fitted, options)
     if baseline < 0:
         return _failed(np.int64(HAPLOTYPE_ABSENT))
@@ -226,9 +253,9 @@ def _regress(
         return _failed(np.int64(FIRST_OF_PEOPLE + people.TOO_FEW_PEOPLE))
 
     # Without haplotype terms the trait's likelihood is apart from the genotypes'.
-    null, beta = null_by_pattern(sample, fitted.patterns), np.zeros(size)
+    beta = np.zeros(size)
     copy(null.effects, beta)
-    model = Model(null.units, options.binary, pairs, term, none)
+    model = Model(blocks_of(null.units), options.binary, pairs, term, none)
     loglik, variance = _maximise(model, beta, frequencies, 1.0 if options.binary else math.exp(2.0 * sample.start[-1]))
     if math.isnan(null.loglik + loglik):
         failure = null_failure(sample, null.loglik)
@@ -256,14 +283,14 @@ def _regress(
 
 
 @routine
-def _test(fitted: Phase, trait: Floats, covariates: Floats, options: Options, result: Regression, named: int) -> Floats:
+def _test(fitted: Phase, sample: people.People, null: Null, options: Options, result: Regression, named: int) -> Floats:
     size = len(result.estimate)
     effects, wanted = np.zeros(size), np.empty(size, np.bool_)
     for k in range(size):
-        wanted[k] = options.every_term or k == named or k <= len(covariates)
+        wanted[k] = options.every_term or k == named or k < len(sample.columns)
         if abs(result.estimate[k]) > CLEAR * result.se[k]:
             effects[k] = result.estimate[k]
-    return valid_tests(fitted, trait, options.binary, covariates, result.term, effects, wanted)
+    return valid_tests(fitted, sample, null.units, result.term, effects, wanted)
 
 
 @kernel
@@ -271,6 +298,7 @@ def fit_batch(
     phases: Phases,
     trait: Floats,
     covariates: Floats,
+    counts: Floats,
     shifts: Ints,
     options: Options,
     pooling: Pooling,
@@ -283,9 +311,16 @@ def fit_batch(
     its error: the named haplotype's, then the covariates'. Every row ends with its valid test's statistic and p-value.
     """
     result, tests = _failed(np.int64(NOT_CONVERGED)), np.empty((0, 2))
+    room = people.empty_people(covariates.shape[1], covariates.shape[2], options.binary)
     for r in range(len(trait)):
+        sample, failure = people.load_units(room, trait[r], covariates[r], counts[r])
+        if failure != people.FINE:
+            result = _failed(np.int64(FIRST_OF_PEOPLE + failure))
+            status[r] = result.status
+            continue
         fitted = phase_at(phases, r)
-        result = _regress(fitted, trait[r], covariates[r], shifts, options, pooling.rare[r], pooling.negligible[r])
+        null = null_by_pattern(sample, fitted.patterns)
+        result = _regress(fitted, sample, null, shifts, options, pooling.rare[r], pooling.negligible[r])
         status[r] = result.status
         if result.status > NO_FINITE_MAXIMUM:
             continue
@@ -294,7 +329,7 @@ def fit_batch(
             if result.haplotypes[h] == options.named:
                 named = result.term[h]
         if not options.classical:
-            tests = _test(fitted, trait[r], covariates[r], options, result, named)
+            tests = _test(fitted, sample, null, options, result, named)
         for row in range(len(out)):
             k = named if row == 1 else max(0, row - 1)
             if k >= 0:

@@ -4,8 +4,9 @@ The parameters are the coefficients (intercept, standardised covariates, haploty
 residual standard deviation, then the logarithms of the haplotype frequencies. The frequencies enter as Poisson means,
 which gives the same information on the rest as the multinomial and needs no constraint.
 
-The mixture of methods/shared holds the frequencies fixed, and has a dense row for each person and pair. A pass over it
-is quicker with a dozen terms, but takes 3 times as long with 36, and 20 times for 20,000 people without covariates.
+A pass takes one pattern at a time. It sums over the pattern's people for each pair, and only those sums go to the
+pair's two terms, so its cost hardly grows with the number of terms. The observed information is that with known phase,
+less the variance of each person's score over their pairs (Louis 1982).
 """
 
 import math
@@ -14,130 +15,322 @@ from typing import NamedTuple
 import numpy as np
 
 from haplopower.genetics.pairs import Pairs
-from haplopower.methods.shared.three_class import Units
+from haplopower.methods.haplotype_glm.blocks import DESIGN, PEOPLE, RESPONSE, Blocks
 from haplopower.numerics.arrays import Floats, Ints
-from haplopower.numerics.jit import inline, routine
+from haplopower.numerics.jit import inline, leaf, routine
+from haplopower.numerics.vectors import Vectors, aligned_rows, as_vectors, exp, log, repeat, smaller, sum_lanes
 
-_UNLIKELY = 1e-12  # a pair with less of a person's posterior adds nothing to the sums
-_MOST_LOG_ODDS = 300.0  # so that the odds stay finite
+U = np.uint64  # unsigned indices spare the test for a negative one on each access
+# The information that a pass gives. These are NumPy's integers, since Numba compiles anew for each plain constant.
+NO_INFORMATION, AS_IF_PHASED, OBSERVED = np.arange(3)
+NOWHERE = -1
 
 
 class Model(NamedTuple):
-    units: Units
+    blocks: Blocks
     binary: bool
     pairs: Pairs
-    term: Ints  # each haplotype's place among the parameters, or -1 if it counts as the baseline
-    place: Ints  # the same for its frequency, or -1 if that is held fixed
+    term: Ints  # each haplotype's place among the parameters, or NOWHERE if it counts as the baseline
+    place: Ints  # the same for its frequency, or NOWHERE if that is held fixed
 
 
 class Sums(NamedTuple):
-    score: Floats
-    complete: Floats  # lower triangle: the information if phase were known
-    lost: Floats  # lower triangle: what uncertain phase takes away from that (Louis 1982)
+    score: Floats  # of the coefficients
+    information: Floats  # its lower triangle
     copies: Floats  # expected, of each haplotype
-    squares: Floats  # [1]: the expected sum of squared residuals
+    squares: Floats  # [1]: the expected sum of squared residuals of a continuous trait
+
+
+class _Pass(NamedTuple):
+    """A slope is the derivative of a person's log-likelihood, given a pair, by their predictor."""
+
+    data: Vectors  # as `Blocks.rows`
+    by_block: Vectors
+    by_pair: Vectors  # [row, pair and block], of the pattern at hand
+    variance: float
+
+
+# Rows of `_Pass.by_block`.
+_PREDICTOR = 0  # without the haplotypes' terms
+_CHANCE = 1  # of genotype and trait; for a continuous trait, over the density at the nearest pair's mean
+_NEAREST = 2  # the least squared residual
+_MEAN_SLOPE = 3
+_CURVATURE = 4  # the information on the predictor, of all the unit's people
+_SCRATCH = 5
+_MEAN_EXCESS = 6  # of the squared residual over the variance, as a share of it
+# Rows of `_Pass.by_pair`.
+_POSTERIOR = 0
+_SLOPE = 1
+_MEAN_SCORES = 2  # [parameter and block], of the parameters that the pattern bears on
+
+
+class _Run(NamedTuple):
+    """One pattern: its pairs are `first` to `last`, and its blocks are `length` from `begin`."""
+
+    first: np.uint64
+    last: np.uint64
+    begin: np.uint64
+    length: np.uint64
 
 
 @routine
 def empty_sums(size: int, haplotypes: int) -> Sums:
-    return Sums(np.zeros(size), np.zeros((size, size)), np.zeros((size, size)), np.zeros(haplotypes), np.zeros(1))
+    return Sums(np.zeros(size), np.zeros((size, size)), np.zeros(haplotypes), np.zeros(1))
 
 
 @inline
-def _add_outer(matrix: Floats, weight: float, where: Ints, values: Floats, count: int) -> None:
-    """Add weight v v' to the lower triangle, for a sparse v whose places may repeat."""
-    for a in range(count):
-        row, scaled = np.uint64(where[a]), weight * values[a]
-        matrix[row, row] += scaled * values[a]
-        for b in range(a):
-            column = np.uint64(where[b])
-            matrix[max(row, column), min(row, column)] += (2.0 if row == column else 1.0) * scaled * values[b]
+def _add(matrix: Floats, a: int, b: int, value: float) -> None:
+    if a != NOWHERE and b != NOWHERE:
+        matrix[U(max(a, b)), U(min(a, b))] += value
 
 
 @inline
-def _weigh_pairs(
-    model: Model, g: int, i: int, beta: Floats, variance: float, frequencies: Floats, weight: Floats, residual: Floats
-) -> float:
-    """Fill in the posterior and the residual of each pair of unit i, of pattern g, and return their log-likelihood."""
-    pairs, y, shared = model.pairs, model.units.sign[i], beta[0]
-    begin, end = np.uint64(pairs.start[g]), np.uint64(pairs.start[g + 1])
-    for k in range(len(model.units.covariates)):
-        shared += beta[1 + k] * model.units.covariates[k, i]
-    nearest, total = np.inf, 0.0
-    for j in range(begin, end):
-        a, b = model.term[pairs.first[j]], model.term[pairs.second[j]]
-        eta = shared + (beta[a] if a >= 0 else 0.0) + (beta[b] if b >= 0 else 0.0)
-        residual[j] = eta if model.binary else y - eta
-        nearest = min(nearest, residual[j] ** 2)  # taken out of the normal density, so that an outlier cannot underflow
-    for j in range(begin, end):
-        if model.binary:
-            odds = math.exp(min(_MOST_LOG_ODDS, -y * residual[j]))  # against the person's own status
-            density = 1.0 / (1.0 + odds)
-            residual[j] = y * odds * density
-        else:
-            density = math.exp(0.5 * (nearest - residual[j] ** 2) / variance)
-        a, b = pairs.first[j], pairs.second[j]
-        weight[j] = density * frequencies[a] * frequencies[b] * (1.0 if a == b else 2.0)
-        total += weight[j]
-    for j in range(begin, end):
-        weight[j] /= total
-    return math.log(total) - (0.0 if model.binary else 0.5 * (nearest / variance + math.log(2 * math.pi * variance)))
+def _add_square(matrix: Floats, a: int, b: int, weight: float) -> None:
+    """Add weight v v', where v has a 1 at a and another at b, which may be the same."""
+    _add(matrix, a, a, weight)
+    _add(matrix, b, b, weight)
+    _add(matrix, a, b, 2.0 * weight if a == b else weight)
+
+
+@inline
+def _add_by_design(work: _Pass, run: _Run, matrix: Floats, a: int, b: int) -> None:
+    """Add _SCRATCH's sum with each row of the design, to that row's entries with the parameters a and b."""
+    for k in range(len(work.data) - DESIGN):
+        product = repeat(0.0)
+        for i in range(run.begin, run.begin + run.length):
+            product += work.by_block[_SCRATCH, i] * work.data[U(DESIGN + k), i]
+        _add(matrix, a, k, sum_lanes(product))
+        _add(matrix, b, k, sum_lanes(product))
+
+
+@inline
+def _weigh(model: Model, work: _Pass, run: _Run, effects: Floats, frequencies: Floats) -> None:
+    """Fill in each pair's slope and its joint chance with the trait, and their total."""
+    pairs, rows, own = model.pairs, work.by_block, work.by_pair
+    blocks, precision = range(run.begin, run.begin + run.length), 1.0 / work.variance
+    if not model.binary:  # the nearest is taken out of the normal density, so that an outlier cannot underflow
+        for j in range(run.first, run.last):
+            effect = effects[U(pairs.first[j])] + effects[U(pairs.second[j])]
+            for i in blocks:
+                residual = work.data[RESPONSE, i] - rows[_PREDICTOR, i] - effect
+                rows[_NEAREST, i] = smaller(residual * residual, rows[_NEAREST, i])
+    slot = U(0)
+    for j in range(run.first, run.last):
+        a, b = U(pairs.first[j]), U(pairs.second[j])
+        effect, prior = effects[a] + effects[b], frequencies[a] * frequencies[b] * (1.0 if a == b else 2.0)
+        for i in blocks:
+            response, predictor = work.data[RESPONSE, i], rows[_PREDICTOR, i] + effect
+            if model.binary:
+                odds = exp(0.0 - response * predictor)  # against the person's own status
+                density = 1.0 / (1.0 + odds)
+                own[_SLOPE, slot] = response * odds * density
+            else:
+                residual = response - predictor
+                density = exp(0.5 * precision * (rows[_NEAREST, i] - residual * residual))
+                own[_SLOPE, slot] = precision * residual
+            own[_POSTERIOR, slot] = prior * density
+            rows[_CHANCE, i] += prior * density
+            slot += U(1)
+
+
+@inline
+def _add_scores(model: Model, work: _Pass, run: _Run, sums: Sums) -> None:
+    """Turn the joint chances into posteriors, and add what each pair's people give its haplotypes."""
+    rows, own, slot, squares = work.by_block, work.by_pair, U(0), repeat(0.0)
+    for j in range(run.first, run.last):
+        copies, score = repeat(0.0), repeat(0.0)
+        for i in range(run.begin, run.begin + run.length):
+            posterior, slope = own[_POSTERIOR, slot] / rows[_CHANCE, i], own[_SLOPE, slot]
+            own[_POSTERIOR, slot] = posterior
+            rows[_MEAN_SLOPE, i] += posterior * slope
+            people = work.data[PEOPLE, i] * posterior
+            copies, score, squares = copies + people, score + people * slope, squares + people * slope * slope
+            slot += U(1)
+        for h in (U(model.pairs.first[j]), U(model.pairs.second[j])):
+            sums.copies[h] += sum_lanes(copies)
+            if model.term[h] != NOWHERE:
+                sums.score[U(model.term[h])] += sum_lanes(score)
+    sums.squares[0] += sum_lanes(squares) * work.variance**2
+
+
+@inline
+def _add_curvatures(model: Model, work: _Pass, run: _Run, matrix: Floats, in_doubt: bool) -> None:
+    """The information on the terms, alone and with the design; `in_doubt`, it still lacks `_add_mean_scores`."""
+    rows, own, slot, lost = work.by_block, work.by_pair, U(0), 1.0 if in_doubt else 0.0
+    for j in range(run.first, run.last):
+        alone = repeat(0.0)
+        for i in range(run.begin, run.begin + run.length):
+            people, slope = work.data[PEOPLE, i] * own[_POSTERIOR, slot], own[_SLOPE, slot]
+            curvature = abs(slope) * (1.0 - abs(slope)) if model.binary else repeat(1.0 / work.variance)
+            rows[_SCRATCH, i] = people * (curvature - lost * slope * (slope - rows[_MEAN_SLOPE, i]))
+            rows[_CURVATURE, i] += rows[_SCRATCH, i]
+            alone += people * (curvature - lost * slope * slope)
+            slot += U(1)
+        a, b = model.term[U(model.pairs.first[j])], model.term[U(model.pairs.second[j])]
+        _add_square(matrix, a, b, sum_lanes(alone))
+        _add_by_design(work, run, matrix, a, b)
+
+
+@leaf
+def _add_mean_scores(model: Model, work: _Pass, run: _Run, matrix: Floats, listed: Ints, position: Ints) -> None:
+    """Add the products of each person's expected scores, for the terms and frequencies.
+
+    The last two are scratch, for the pattern's parameters and each one's place among them, which is left as NOWHERE.
+    """
+    own, used = work.by_pair, 0
+    for j in range(run.first, run.last):
+        slot = (j - run.first) * run.length
+        for h in (U(model.pairs.first[j]), U(model.pairs.second[j])):
+            for parameter in (model.term[h], model.place[h]):
+                if parameter == NOWHERE:
+                    continue
+                if position[parameter] == NOWHERE:
+                    for i in range(run.length):
+                        own[_MEAN_SCORES, U(used) * run.length + i] = repeat(0.0)
+                    listed[used], position[parameter] = parameter, used
+                    used += 1
+                row = U(position[parameter]) * run.length
+                for i in range(run.length):
+                    score = own[_SLOPE, slot + i] if parameter == model.term[h] else repeat(1.0)
+                    own[_MEAN_SCORES, row + i] += own[_POSTERIOR, slot + i] * score
+    for a in range(used):
+        position[listed[a]] = NOWHERE
+        for b in range(a + 1):
+            one, other, product = U(a) * run.length, U(b) * run.length, repeat(0.0)
+            for i in range(run.length):
+                product += work.data[PEOPLE, run.begin + i] * own[_MEAN_SCORES, one + i] * own[_MEAN_SCORES, other + i]
+            _add(matrix, listed[a], listed[b], sum_lanes(product))
+
+
+@leaf
+def _add_frequencies(model: Model, work: _Pass, run: _Run, matrix: Floats) -> None:
+    """What doubt takes from the information on the frequencies, but for `_add_mean_scores`."""
+    rows, own, slot = work.by_block, work.by_pair, U(0)
+    for j in range(run.first, run.last):
+        copies, score = repeat(0.0), repeat(0.0)
+        for i in range(run.begin, run.begin + run.length):
+            people, slope = work.data[PEOPLE, i] * own[_POSTERIOR, slot], own[_SLOPE, slot]
+            copies, score = copies + people, score + people * slope
+            rows[_SCRATCH, i] = people * (rows[_MEAN_SLOPE, i] - slope)
+            slot += U(1)
+        a, b = model.pairs.first[j], model.pairs.second[j]
+        _add_square(matrix, model.place[a], model.place[b], -sum_lanes(copies))
+        _add_by_design(work, run, matrix, model.place[a], model.place[b])
+        for h in (a, b):
+            _add(matrix, model.place[a], model.term[h], -sum_lanes(score))
+            _add(matrix, model.place[b], model.term[h], -sum_lanes(score))
+
+
+@leaf
+def _add_deviation(model: Model, work: _Pass, run: _Run, matrix: Floats, place: int) -> None:
+    """The observed information between the log deviation, which is at `place`, and every parameter."""
+    rows, own, blocks, slot = work.by_block, work.by_pair, range(run.begin, run.begin + run.length), U(0)
+    for _ in range(run.first, run.last):
+        for i in blocks:
+            slope = own[_SLOPE, slot]
+            rows[_MEAN_EXCESS, i] += own[_POSTERIOR, slot] * (work.variance * slope * slope - 1.0)
+            slot += U(1)
+    slot = U(0)
+    for j in range(run.first, run.last):
+        alone, with_term, with_frequency = repeat(0.0), repeat(0.0), repeat(0.0)
+        for i in blocks:
+            people, slope = work.data[PEOPLE, i] * own[_POSTERIOR, slot], own[_SLOPE, slot]
+            excess = work.variance * slope * slope - 1.0
+            centred = excess - rows[_MEAN_EXCESS, i]
+            rows[_SCRATCH, i] = people * slope * (2.0 - centred)
+            alone += people * (2.0 * (excess + 1.0) - excess * centred)
+            with_term, with_frequency = with_term + rows[_SCRATCH, i], with_frequency - people * centred
+            slot += U(1)
+        matrix[place, place] += sum_lanes(alone)
+        _add_by_design(work, run, matrix, place, int(np.int64(NOWHERE)))
+        for h in (model.pairs.first[j], model.pairs.second[j]):
+            _add(matrix, place, model.term[h], sum_lanes(with_term))
+            _add(matrix, place, model.place[h], sum_lanes(with_frequency))
+
+
+@leaf
+def _sum_over_blocks(model: Model, work: _Pass, sums: Sums, informed: bool) -> float:
+    """Add what concerns no haplotype, and return the log-likelihood."""
+    data, rows, loglik = work.data, work.by_block, repeat(0.0)
+    for i in range(data.shape[1]):
+        own = log(rows[_CHANCE, i])
+        if not model.binary:
+            own -= 0.5 / work.variance * rows[_NEAREST, i]
+        loglik += data[PEOPLE, i] * own
+    for a in range(len(data) - DESIGN):
+        score = repeat(0.0)
+        for i in range(data.shape[1]):
+            score += data[PEOPLE, i] * rows[_MEAN_SLOPE, i] * data[DESIGN + a, i]
+        sums.score[a] += sum_lanes(score)
+        if informed:
+            for b in range(a + 1):
+                product = repeat(0.0)
+                for i in range(data.shape[1]):
+                    product += rows[_CURVATURE, i] * data[DESIGN + a, i] * data[DESIGN + b, i]
+                sums.information[a, b] += sum_lanes(product)
+    if model.binary:
+        return sum_lanes(loglik)
+    return sum_lanes(loglik) - 0.5 * model.blocks.people * math.log(2 * math.pi * work.variance)
+
+
+@leaf
+def _room_by_pair(model: Model, size: int) -> int:
+    """The vectors in a row of `_Pass.by_pair`, for so many parameters."""
+    starts, room = model.blocks.starts, 0
+    for g in range(len(starts) - 1):
+        pairs = model.pairs.start[g + 1] - model.pairs.start[g]
+        parameters = min(size, 4 * pairs)  # two terms and two frequencies
+        room = max(room, max(pairs, parameters) * (starts[g + 1] - starts[g]))
+    return room
+
+
+@leaf
+def _start_pass(work: _Pass, beta: Floats) -> None:
+    data, rows = work.data, work.by_block
+    for i in range(data.shape[1]):
+        predictor = repeat(0.0)
+        for k in range(len(data) - DESIGN):
+            predictor += beta[k] * data[DESIGN + k, i]
+        rows[_PREDICTOR, i], rows[_NEAREST, i] = predictor, repeat(np.inf)
+        rows[_CHANCE, i] = rows[_MEAN_SLOPE, i] = rows[_CURVATURE, i] = rows[_MEAN_EXCESS, i] = repeat(0.0)
+
+
+@leaf
+def _add_patterns(
+    model: Model, work: _Pass, effects: Floats, frequencies: Floats, sums: Sums, wanted: int, spread: int, lists: Ints
+) -> None:
+    starts, matrix = model.blocks.starts, sums.information
+    for g in range(len(starts) - 1):
+        run = _Run(U(model.pairs.start[g]), U(model.pairs.start[g + 1]), U(starts[g]), U(starts[g + 1] - starts[g]))
+        _weigh(model, work, run, effects, frequencies)
+        _add_scores(model, work, run, sums)
+        if wanted == NO_INFORMATION:
+            continue
+        in_doubt = bool(wanted == OBSERVED and run.last > run.first + U(1))
+        _add_curvatures(model, work, run, matrix, in_doubt)
+        if in_doubt:
+            _add_mean_scores(model, work, run, matrix, lists[0], lists[1])
+        if len(matrix) > spread and in_doubt:
+            _add_frequencies(model, work, run, matrix)
+        if len(matrix) > spread and not model.binary:
+            _add_deviation(model, work, run, matrix, spread)
 
 
 @routine
-def evaluate(model: Model, beta: Floats, variance: float, frequencies: Floats, sums: Sums, informed: np.bool_) -> float:
-    """Add to `sums`, which come as zeros, and return the log-likelihood. Unless `informed`, skip the information.
+def evaluate(model: Model, beta: Floats, variance: float, frequencies: Floats, sums: Sums, wanted: np.int64) -> float:
+    """Add to `sums`, which come as zeros, with the `wanted` information, and return the log-likelihood.
 
-    If `sums` has room for the coefficients only, the other parameters are left out of score and information.
-    `informed` is NumPy's type, since for a plain constant Numba would compile this again.
+    If `sums` has room for more than the coefficients, the information must be OBSERVED, and is on all the parameters.
     """
-    pairs, units, size, spread = model.pairs, model.units, len(sums.score), len(beta)
-    fixed = 1 + len(units.covariates)
-    weight, residual = np.empty(len(pairs.first)), np.empty(len(pairs.first))
-    where, values, own = np.empty(fixed + 5, np.int64), np.empty(fixed + 5), np.zeros(size)
-    loglik, g = 0.0, 0
-    for i in range(len(units.sign)):
-        if i == units.starts[g + 1]:
-            g += 1
-        loglik += units.people[i] * _weigh_pairs(model, g, i, beta, variance, frequencies, weight, residual)
-        for j in range(pairs.start[g], pairs.start[g + 1]):
-            w, r, count = units.people[i] * weight[j], residual[j], fixed
-            if w < _UNLIKELY:
-                continue
-            for k in range(fixed):
-                where[k], values[k] = k, units.covariates[k - 1, i] if k else 1.0
-            for h in (np.uint64(pairs.first[j]), np.uint64(pairs.second[j])):
-                sums.copies[h] += w
-                where[count], values[count] = model.term[h], 1.0
-                count += model.term[h] >= 0  # a branch here would be hot, and could not be predicted
-            sums.squares[0] += w * r * r
-            for k in range(count):
-                sums.score[np.uint64(where[k])] += w * r / variance * values[k]
-            if not informed:
-                continue
-            curvature = abs(r) * (1.0 - abs(r)) if model.binary else 1.0 / variance
-            _add_outer(sums.complete, w * curvature, where, values, count)
-            for k in range(count):  # from here on, the pair's score
-                values[k] *= r / variance
-            if size > spread and not model.binary:
-                for k in range(count):
-                    sums.complete[spread, where[k]] += 2.0 * w * values[k]
-                sums.complete[spread, spread] += 2.0 * w * r * r / variance
-                where[count], values[count] = spread, r * r / variance - 1.0
-                count += 1
-            for h in (pairs.first[j], pairs.second[j]):
-                if size > spread and model.place[h] >= 0:
-                    sums.complete[model.place[h], model.place[h]] += w
-                    where[count], values[count] = model.place[h], 1.0
-                    count += 1
-            if pairs.start[g + 1] - pairs.start[g] > 1:
-                _add_outer(sums.lost, w, where, values, count)
-                for k in range(count):
-                    own[where[k]] += w * values[k]
-        if informed:
-            for a in range(size - 1, -1, -1):
-                if own[a]:
-                    for b in range(a + 1):
-                        sums.lost[a, b] -= own[a] * own[b] / units.people[i]
-                    own[a] = 0.0
-    return loglik
+    size, effects = len(sums.score), np.zeros(len(frequencies))
+    for h in range(len(effects)):
+        if model.term[h] != NOWHERE:
+            effects[h] = beta[model.term[h]]
+    by_block = aligned_rows(np.int64(_MEAN_EXCESS + 1), model.blocks.starts[-1])
+    by_pair = aligned_rows(np.int64(_MEAN_SCORES + 1), _room_by_pair(model, size))
+    work = _Pass(as_vectors(model.blocks.rows), as_vectors(by_block), as_vectors(by_pair), variance)
+    _start_pass(work, beta)
+    _add_patterns(model, work, effects, frequencies, sums, int(wanted), len(beta), np.full((2, size), NOWHERE))
+    for h in range(len(effects)):
+        _add(sums.information, model.place[h], model.place[h], sums.copies[h])
+    return _sum_over_blocks(model, work, sums, wanted != NO_INFORMATION)

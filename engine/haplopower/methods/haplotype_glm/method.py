@@ -50,7 +50,7 @@ def wald(estimate: Floats, se: Floats, residual_df: Floats | None) -> dict[str, 
 
 
 class HaplotypeGlm(HaplotypeMethod):
-    revision: ClassVar = 3
+    revision: ClassVar = 4
     view: ClassVar = "haplopower.methods.haplotype_glm.view:HaplotypeGlmInWindows"
     whole_region_options: ClassVar = ("risk_haplotype", "baseline")
 
@@ -63,6 +63,9 @@ class HaplotypeGlm(HaplotypeMethod):
     )
 
     _scenario_baseline: int = PrivateAttr(-1)  # a haplotype's code
+
+    def takes_counts(self, layout: Layout) -> bool:
+        return self.window is None
 
     def region_outputs(self, layout: Layout) -> Outputs:
         require_one_region(layout)
@@ -96,7 +99,7 @@ class HaplotypeGlm(HaplotypeMethod):
         """
         sizes = np.full(len(batch), float(batch.layout.people))
         if batch.layout.outcome is TraitType.BINARY:
-            share = batch.trait.mean(axis=1)
+            share = np.average(batch.trait, axis=1, weights=batch.counts)
             sizes *= 4 * share * (1 - share)
         if self.min_frequency is not None:
             return Pooling(np.full(len(batch), float(self.min_frequency)), np.full(len(batch), _NEGLIGIBLE.frequency))
@@ -136,7 +139,7 @@ class HaplotypeGlm(HaplotypeMethod):
         layout = batch.layout
         status, out = np.empty(len(batch), np.int64), np.full((2 + len(layout.covariates), 4, len(batch)), np.nan)
         shifts, options = coding_of(layout.regions[0]).shifts, self._options(layout, every_term)
-        data = (phases_of(batch), batch.trait, batch.covariates)
+        data = (phases_of(batch), batch.trait, batch.covariates, batch.unit_counts)
         return status, out, *fit_batch(*data, shifts, options, self._pooling(batch), status, out)
 
     def fit_region(self, batch: Batch, key: int, first: int) -> Fits:

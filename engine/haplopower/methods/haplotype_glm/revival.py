@@ -7,7 +7,7 @@ import numpy as np
 
 from haplopower.genetics.pairs import Pairs, index_pairs, keep_pairs, pairs_around
 from haplopower.genetics.phasing import Phase
-from haplopower.methods.haplotype_glm.likelihood import Model, empty_sums, evaluate
+from haplopower.methods.haplotype_glm.likelihood import NO_INFORMATION, Model, empty_sums, evaluate
 from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import routine
 
@@ -33,7 +33,7 @@ def around(model: Model, fitted: Phase, shifts: Ints, known: Flags, frequencies:
         a, b = pairs.first[j], pairs.second[j]
         wanted[j] = a < count and b < count and frequencies[a] * frequencies[b] > 0.0
     pairs = keep_pairs(Pairs(start, pairs.first, pairs.second, haplotypes), wanted)
-    return Model(model.units, model.binary, pairs, model.term, model.place)
+    return Model(model.blocks, model.binary, pairs, model.term, model.place)
 
 
 @routine
@@ -44,7 +44,7 @@ def revive(
 
     The first look lacks some pairs of people with missing calls, so it passes all that come near growing to a second.
     """
-    count, chromosomes = len(frequencies), 2.0 * model.units.people.sum()
+    count, chromosomes = len(frequencies), 2.0 * model.blocks.people
     trial, known, growing = frequencies.copy(), frequencies > _FAINT / chromosomes, 0
     settled = known.copy()
     for h in range(count):
@@ -57,7 +57,7 @@ def revive(
             return False
         sums, growing = empty_sums(len(beta), count), 0
         wider = around(model, fitted, shifts, known, trial)
-        evaluate(wider, beta, variance, trial, sums, np.bool_(False))
+        evaluate(wider, beta, variance, trial, sums, NO_INFORMATION)
         for h in range(count):
             if not settled[h]:
                 known[h] = sums.copies[h] > growth * _TRACE

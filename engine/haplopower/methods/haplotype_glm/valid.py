@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from haplopower.genetics.phasing import Phase
-from haplopower.methods.shared.people import empty_people, load_people
-from haplopower.methods.shared.three_class import units_of
+from haplopower.methods.shared.people import People
+from haplopower.methods.shared.three_class import Units
 from haplopower.methods.valid.haplotypes import allow_for_phase, fill_copies, patterns_of_units, rarest_first
 from haplopower.methods.valid.model import OFFSET, Regression, empty_regression
 from haplopower.methods.valid.score_test import conditional_test, fit_covariates, joint_test
@@ -32,16 +32,12 @@ def _offset_for_others(
 
 
 @routine
-def valid_tests(
-    fitted: Phase, trait: Floats, binary: bool, covariates: Floats, term: Ints, effects: Floats, wanted: Flags
-) -> Floats:
+def valid_tests(fitted: Phase, sample: People, units: Units, term: Ints, effects: Floats, wanted: Flags) -> Floats:
     """[coefficient, statistic or p], for those wanted. The intercept's row has the overall test.
 
     `effects` are the coefficients that are clear, and 0 for the others.
     """
-    sample, tests = empty_people(len(covariates), len(trait), binary), np.full((len(effects), 2), np.nan)
-    load_people(sample, trait, covariates)
-    units = units_of(sample.columns, sample.counts, binary, fitted.patterns)
+    binary, tests = sample.binary, np.full((len(effects), 2), np.nan)
     model = empty_regression(binary, units.sign, units.people, units.covariates, len(effects) - len(sample.columns))
     if not fit_covariates(model, sample.start):
         return tests

@@ -20,7 +20,7 @@ from haplopower.numerics.arrays import Floats, Ints
 
 
 class HaplotypeScore(HaplotypeMethod):
-    revision: ClassVar = 3
+    revision: ClassVar = 4
     view: ClassVar = "haplopower.methods.haplotype_score.view:HaplotypeScoreInWindows"
 
     min_count: float = Field(5, ge=1, description="the fewest expected copies of a haplotype that is scored")
