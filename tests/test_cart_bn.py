@@ -12,6 +12,7 @@ import haplopower
 from gene_support import drawn, gene_batch, latent_study, parts_of, reference_batch
 from haplopower.errors import InputError
 from haplopower.methods.cart_bn.method import CartBn
+from haplopower.methods.cart_bn.terms import ContinuousTerms
 from support import details_of, read_reference, reference_cases, row_of
 
 classical = partial(CartBn, p_value="classical")
@@ -131,6 +132,29 @@ def test_covariates_are_ignored_aloud_or_regressed_out():
     with pytest.raises(InputError, match="continuous trait"):
         classical(use_covariates=True).outputs(gene_batch(genes, trait > 0, z).layout)
     assert details_of(classical(prior_size=1), batch, 1)["status"] == "prior_too_small"
+
+
+@pytest.mark.parametrize("kind", ["plain", "gaps", "ties", "near ties"])
+def test_the_terms_of_a_continuous_trait_are_the_naive_ones(kind):
+    rng = np.random.default_rng(3)
+    covariates = rng.normal(size=(2, 0 if "ties" in kind else 2, 60))
+    trait = np.exp(rng.normal(size=(2, 60)) + covariates.sum(axis=1))
+    if kind == "gaps":
+        trait[0, ::7] = covariates[0, 1, 3] = np.nan
+    elif "ties" in kind:
+        trait = np.tile(np.repeat([-1.0, 1.0], 30), (2, 1)) + (kind == "near ties") * 2.0**-49 * rng.integers(
+            4, size=60
+        )
+    for values, own, sums in zip(trait, covariates, ContinuousTerms(trait, covariates).sums, strict=True):
+        known = ~np.isnan(values + own.sum(axis=0))
+        design = np.c_[np.ones(60), own.T][known]
+        hat = design @ np.linalg.pinv(design)
+        ranks = stats.rankdata(values[known] - (hat @ values[known] if len(own) else 0))
+        scores = stats.norm.ppf((ranks - 0.5) / known.sum())
+        residuals = scores - hat @ scores
+        variances = np.maximum(hat @ residuals**2, 0.1 * np.mean(residuals**2))
+        assert sums[:, known] == approx(np.array([np.ones(known.sum()), residuals, variances]))
+        assert not sums[:, ~known].any()
 
 
 def test_a_classical_study_reports_links_with_and_without_an_effect_and_no_power(tmp_path):

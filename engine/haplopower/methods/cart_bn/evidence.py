@@ -14,7 +14,7 @@ from haplopower.methods.cart_bn.tree import Groups, distinct
 from haplopower.methods.shared.balance import LEFT_OUT_STRATUM
 from haplopower.numerics.arrays import Bytes, Floats, Ints, Words
 from haplopower.numerics.jit import inline, kernel, leaf, routine
-from haplopower.numerics.random import below, seed
+from haplopower.numerics.random import fill_uniform, seed
 from haplopower.numerics.rows import fill
 
 _DEPTH = 3  # of a tree, in splits
@@ -27,8 +27,8 @@ _NOBODY = 1e-6  # a weight that is rounding error
 class Terms(NamedTuple):
     """What each person adds to a group's sums. Whoever is left out adds nothing."""
 
-    sums: Floats  # [data set, person, 3]: a weight and that weight for a case; or 1, a residual and its variance
-    strata: Bytes  # [data set, person]
+    sums: Floats  # [data set, 3, person]: a weight and that weight for a case; or 1, a residual and its variance
+    strata: Bytes  # [data set, person]; of no use unless the terms are permuted
 
 
 class _Space(NamedTuple):
@@ -115,13 +115,15 @@ def _by_stratum(strata: Bytes) -> tuple[Ints, Ints]:
 
 
 @leaf
-def _shuffle(people: Ints, starts: Ints, state: Words, source: Ints) -> None:
+def _shuffle(people: Ints, starts: Ints, state: Words, uniforms: Floats, source: Ints) -> None:
     """Give each person the terms of a random one of their stratum, by Fisher and Yates's method."""
+    fill_uniform(state, uniforms)
     for stratum in range(LEFT_OUT_STRATUM):
-        for place in range(starts[stratum], starts[stratum + 1]):
-            other = people[starts[stratum] + below(state, place - starts[stratum] + 1)]
-            source[people[place]] = source[other]
-            source[other] = people[place]
+        own, chances = people[starts[stratum] : starts[stratum + 1]], uniforms[starts[stratum] :]
+        for place in range(len(own)):
+            other = np.uint64(own[np.uint64(int(chances[place] * (place + 1)))])
+            source[np.uint64(own[place])] = source[other]
+            source[other] = own[place]
 
 
 @leaf
@@ -129,8 +131,9 @@ def _add_up(terms: Floats, source: Ints, labels: Labels, sums: Floats) -> None:
     for group in range(len(sums)):
         sums[group, COUNT] = sums[group, TOTAL] = sums[group, SQUARES] = 0.0
     for i in range(len(labels)):
+        group, person = labels[i], np.uint64(source[i])
         for column in range(3):
-            sums[labels[i], column] += terms[source[i], column]
+            sums[group, column] += terms[column, person]
 
 
 @kernel
@@ -144,11 +147,13 @@ def score_genes(
     n, draws, state = codes.shape[2], out.shape[1], np.empty(4, np.uint64)
     split = np.zeros((2, _NODES), np.int64)
     space = _Space(np.empty(n, np.int64), np.empty((_NODES, _CODES, 3)), np.empty(_NODES), split[0], split[1])
-    source = np.arange(n)
+    source, uniforms = np.arange(n), np.empty(n)
+    people, bounds = source, source
     for r in range(len(out)):
-        people, bounds = _by_stratum(terms.strata[r])
-        for i in range(n):
-            source[i] = i
+        if permute:
+            people, bounds = _by_stratum(terms.strata[r])
+            for i in range(n):
+                source[i] = i
         for gene in range(len(starts) - 1):
             groups, labels = distinct(codes[r, starts[gene] : starts[gene + 1]])
             for k in range(_NODES):
@@ -156,6 +161,6 @@ def score_genes(
             for draw in range(draws):
                 if permute:
                     seed(state, key, first + r * draws + draw)
-                    _shuffle(people, bounds, state, source)
+                    _shuffle(people, bounds, state, uniforms, source)
                 _add_up(terms.sums[r], source, labels, groups.sums)
                 out[r, draw, gene] = _tree_score(groups, binary, space)

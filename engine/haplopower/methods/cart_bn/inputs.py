@@ -7,7 +7,7 @@ import numpy as np
 from haplopower.genetics.coding import gene_starts
 from haplopower.genetics.data import Batch, TraitType
 from haplopower.methods.cart_bn.evidence import Terms, score_genes
-from haplopower.methods.cart_bn.terms import continuous_terms, status_terms
+from haplopower.methods.cart_bn.terms import ContinuousTerms, StatusTerms
 from haplopower.methods.genes import Sample, complete_cases
 from haplopower.methods.shared.balance import LEFT_OUT_STRATUM, Balance, balance
 from haplopower.methods.shared.people import FINE
@@ -31,19 +31,23 @@ class Inputs:
             self.trait = np.where(left_out, np.nan, self.trait)
             self.weights = np.take_along_axis(weights, np.argsort(left_out, axis=1, kind="stable"), axis=1)
 
+    @cached_property
+    def _has_gaps(self) -> bool:
+        return bool(self.codes.min() < 0)
+
     @property
     def _trait_of_the_typed(self) -> Floats:
-        return np.where(self.codes.min(axis=1) < 0, np.nan, self.trait)
+        return np.where(self.codes.min(axis=1) < 0, np.nan, self.trait) if self._has_gaps else self.trait
 
     @cached_property
     def _balance(self) -> Balance:
         return balance(self._trait_of_the_typed, self.covariates)
 
     @cached_property
-    def _terms(self) -> Terms:
+    def _terms(self) -> StatusTerms | ContinuousTerms:
         if self.binary:
-            return status_terms(self.trait, self._balance)
-        return continuous_terms(self._trait_of_the_typed, self.covariates)
+            return StatusTerms(self.trait, self._balance)
+        return ContinuousTerms(self._trait_of_the_typed, self.covariates)
 
     def sample(self) -> tuple[Sample, Floats]:
         """Of the first data set, with its weights."""
@@ -59,7 +63,8 @@ class Inputs:
         return self._scores(rows, True, key, first, draws)
 
     def _scores(self, rows: slice, permute: bool, key: int, first: int, draws: int) -> Floats:
-        codes, terms = self.codes[rows].clip(0), Terms(self._terms.sums[rows], self._terms.strata[rows])
+        codes = self.codes[rows].clip(0) if self._has_gaps else self.codes[rows]
+        terms = Terms(self._terms.sums[rows], self._terms.strata[rows] if permute else np.empty((0, 0), np.int8))
         out = np.empty((len(codes), draws, len(self.starts) - 1))
         score_genes(codes, self.starts, terms, self.binary, permute, key, first, out)
         return out
