@@ -80,12 +80,28 @@ def _draw_chromosomes(state: Words, members: Members, kind: Ints, chromosomes: P
             own[picks[k]] = members.chromosomes[np.uint64(starts[pool] + slot)]
 
 
+@leaf
+def _draw_from_pool(state: Words, members: Members, pool: int, chromosomes: Pairs, u: Floats) -> None:
+    """As `_draw_chromosomes`, with the same random numbers, where all come from one pool of several."""
+    begin, size = members.starts[pool], members.starts[pool + 1] - members.starts[pool]
+    for side in range(2):
+        own = chromosomes[side]
+        random.fill_uniform(state, u)
+        for i in range(len(own)):
+            own[i] = members.chromosomes[np.uint64(begin + pick(u[i], members.keep, members.alias, begin, size))]
+
+
 @kernel
 def _draw_members(key: int, first: int, members: Members, kind: Ints, chromosomes: Pairs) -> None:
     state, u, picks = np.empty(4, np.uint64), np.empty(kind.shape[1]), np.empty(kind.shape[1], np.uint64)
+    one, other = members.pools[0, 0], members.pools[0, 1]
+    all_alike = len(members.pools) == 1 and one == other and members.starts[one + 1] - members.starts[one] > 1
     for r in range(len(kind)):
         random.seed(state, key, first + r)
-        _draw_chromosomes(state, members, kind[r], chromosomes[r], u, picks)
+        if all_alike:
+            _draw_from_pool(state, members, one, chromosomes[r], u)
+        else:
+            _draw_chromosomes(state, members, kind[r], chromosomes[r], u, picks)
 
 
 def draw_chromosomes(key: int, first: int, kinds: Kinds, kind: Ints) -> Pairs:

@@ -14,6 +14,7 @@ from haplopower.simulation.populations.base import Pairs
 from haplopower.simulation.populations.chromosomes import Chromosomes, Differences
 
 U = np.uint64
+Slots = NDArray[np.uint32]
 _UNTYPED = -1
 # The time that listing carriers takes, for each person and for each entry, in that of writing one call.
 _PERSON_COST, _ENTRY_COST = 4, 8
@@ -66,7 +67,7 @@ def fill_alleles(by_locus: Bytes, loci: Ints, chromosomes: Pairs, phased: bool, 
 
 
 @leaf
-def _find_unusual(starts: Ints, chromosomes: Pairs, found: Ints) -> int:
+def _find_unusual(starts: Ints, chromosomes: Pairs, found: Slots) -> int:
     """The chromosomes that differ anywhere, as 2 × person + side. A branch here would be a coin toss."""
     count = 0
     for i in range(chromosomes.shape[1]):
@@ -79,13 +80,13 @@ def _find_unusual(starts: Ints, chromosomes: Pairs, found: Ints) -> int:
 
 @leaf
 def _count_carriers(
-    table: Differences, places: Ints, chromosomes: Pairs, found: Ints, last: Ints, counts: Ints
+    table: Differences, places: Ints, chromosomes: Pairs, found: Slots, last: Ints, counts: Ints
 ) -> None:
     """`last` is scratch, for the latest carrier at each locus."""
     for place in range(len(last)):
         last[place] = -1
     for slot in found:
-        person, chromosome = slot >> 1, U(chromosomes[U(slot & 1), U(slot >> 1)])
+        person, chromosome = np.int64(slot >> 1), U(chromosomes[U(slot & 1), U(slot >> 1)])
         for entry in range(U(table.starts[chromosome]), U(table.starts[chromosome + U(1)])):
             place = places[U(table.loci[entry])]
             if place != _UNTYPED:
@@ -98,7 +99,7 @@ def _enter_carriers(
     table: Differences,
     places: Ints,
     chromosomes: Pairs,
-    found: Ints,
+    found: Slots,
     last: Ints,
     ends: Ints,
     people: NDArray[np.int32],
@@ -108,7 +109,7 @@ def _enter_carriers(
     for place in range(len(last)):
         last[place] = -1
     for slot in found:
-        person, side = slot >> 1, U(slot & 1)
+        person, side = np.int64(slot >> 1), U(slot & 1)
         chromosome = U(chromosomes[side, U(person)])
         for entry in range(U(table.starts[chromosome]), U(table.starts[chromosome + U(1)])):
             locus = U(table.loci[entry])
@@ -129,18 +130,18 @@ def _list_carriers(
 ) -> tuple[NDArray[np.int32], Bytes]:
     """The people and calls of `Carriers`, whose `starts` it fills in from zeros."""
     loci, total = starts.shape[1] - 1, 0
-    found, last, ends = np.empty(2 * chromosomes.shape[2], np.int64), np.empty(loci, np.int64), np.empty(loci, np.int64)
+    found, firsts = np.empty(chromosomes.size, np.uint32), np.zeros(len(chromosomes) + 1, np.int64)
+    last, ends = np.empty(loci, np.int64), np.empty(loci, np.int64)
     for r in range(len(chromosomes)):
-        count = _find_unusual(table.starts, chromosomes[r], found)
-        _count_carriers(table, places, chromosomes[r], found[:count], last, starts[r])
+        firsts[r + 1] = firsts[r] + _find_unusual(table.starts, chromosomes[r], found[firsts[r] :])
+        _count_carriers(table, places, chromosomes[r], found[firsts[r] : firsts[r + 1]], last, starts[r])
         for place in range(loci + 1):
             starts[r, place], total = total, total + starts[r, place]
     people, calls = np.empty(total, np.int32), np.empty((total, 2), np.int8)
     for r in range(len(chromosomes)):
         for place in range(loci):
             ends[place] = starts[r, place]
-        count = _find_unusual(table.starts, chromosomes[r], found)
-        _enter_carriers(table, places, chromosomes[r], found[:count], last, ends, people, calls)
+        _enter_carriers(table, places, chromosomes[r], found[firsts[r] : firsts[r + 1]], last, ends, people, calls)
     if not phased:
         for entry in range(total):
             one, other = calls[entry, 0], calls[entry, 1]
