@@ -14,7 +14,7 @@ from targets import WORK
 # By module, since LLVM folds small functions into their callers.
 _HOT = {
     "`btn`: likelihood, score and information": "methods.shared.three_class",
-    "`single_snp`, and `btn` beyond the paper's model": "methods.shared.mixture",
+    "`single_snp`: likelihood, score and information": "methods.single_snp.likelihood",
     "phasing: EM": "genetics.em",
     "`sem`: probit margins and sample statistics": "methods.sem.statistics",
     "`sem`: correlations": "methods.sem.correlations",

@@ -85,9 +85,10 @@ def test_a_data_set_does_not_depend_on_its_batch():
     several, one = simulator.draw(1, 0, 5), simulator.draw(1, 3, 1)
     for name in ("alleles", "trait", "covariates"):
         assert np.array_equal(getattr(several, name)[3], getattr(one, name)[0])
-    method = method_class("btn").parse({})
-    fits = [method.fit(simulator.draw_units(1, first, count), 1, first) for first, count in ((0, 5), (3, 1))]
-    assert fits[0].targets["association"]["p"][3] == fits[1].targets["association"]["p"][0]
+    for name in ("btn", "single_snp"):
+        method = method_class(name).parse({})
+        fits = [method.fit(simulator.draw_units(1, first, count), 1, first) for first, count in ((0, 5), (3, 1))]
+        assert fits[0].targets["association"]["p"][3] == fits[1].targets["association"]["p"][0]
 
 
 METHODS = [

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator
 from haplopower.errors import InputError, listing, suggestion
 from haplopower.genetics.coding import major_allele
 from haplopower.genetics.data import Locus
-from haplopower.methods.single_snp.fit import Roles
+from haplopower.methods.single_snp.genotypes import Roles
 from haplopower.settings import Name, shown
 
 

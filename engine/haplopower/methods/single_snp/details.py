@@ -6,8 +6,9 @@ from haplopower.errors import listing
 from haplopower.genetics.data import Batch
 from haplopower.methods.results import Details, Fit, Result, fit_of
 from haplopower.methods.single_snp.alleles import counted_name, roles_of
-from haplopower.methods.single_snp.fit import DF, ESTIMATE, FAILURES, SET_APART, STATISTIC, TYPED, P
+from haplopower.methods.single_snp.fit import FAILURES
 from haplopower.methods.single_snp.method import SingleSnp
+from haplopower.methods.single_snp.regression import DF, ESTIMATE, SET_APART, STATISTIC, TYPED, P
 
 _NO_GAIN = 1e-6  # a likelihood ratio that is 0 but for rounding
 

@@ -13,24 +13,15 @@ from haplopower.methods.base import Outputs, Parameter, Test, TestingMethod, wal
 from haplopower.methods.blind_spots import OPPOSITE_ACTION, best_tags, diluted_by, main_haplotypes, unfitted_interaction
 from haplopower.methods.selection import LEAD, leads
 from haplopower.methods.single_snp.alleles import Alleles, counted_name, roles_of
-from haplopower.methods.single_snp.fit import (
-    ALLELIC,
-    COVARIATES,
-    ESTIMATE,
-    FAILURES,
-    SE,
-    STATISTIC,
-    STATUSES,
-    TESTS,
-    P,
-    fit_batch,
-)
+from haplopower.methods.single_snp.fit import FAILURES, STATUSES, fit_batch
+from haplopower.methods.single_snp.genotypes import ALLELIC, TESTS
+from haplopower.methods.single_snp.regression import COVARIATES, ESTIMATE, SE, STATISTIC, P
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.settings import shown
 
 
 class SingleSnp(TestingMethod):
-    revision: ClassVar = 3
+    revision: ClassVar = 4
     view: ClassVar = "haplopower.methods.single_snp.view:SingleSnpView"
 
     test: Literal["additive", "dominant", "recessive", "allelic", "trend", "genotypic"] = Field(
@@ -128,8 +119,9 @@ class SingleSnp(TestingMethod):
         )
 
     def results(self, batch: Batch) -> tuple[Ints, Floats, Floats]:
+        """The statuses, each SNP's results as [SNP, result, data set], and the overall statistics and p-values."""
         layout, rows = batch.layout, COVARIATES + 2 * len(batch.layout.covariates)
-        by_snp, overall = np.full((len(layout.loci), rows, len(batch)), np.nan), np.full((2, len(batch)), np.nan)
+        by_snp, overall = np.full((len(batch), len(layout.loci), rows), np.nan), np.full((len(batch), 2), np.nan)
         covariates = batch.covariates if self.uses_covariates else np.empty((len(batch), 0, batch.trait.shape[1]))
         data = (
             batch.alleles,
@@ -139,14 +131,17 @@ class SingleSnp(TestingMethod):
             covariates,
             batch.unit_counts,
         )
-        return fit_batch(*data, TESTS.index(self.test), self.is_classical, by_snp, overall), by_snp, overall
+        status = fit_batch(*data, TESTS.index(self.test), self.is_classical, by_snp, overall)
+        return status, by_snp.transpose(1, 2, 0).copy(), overall.T.copy()
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         status, by_snp, overall = self.results(batch)
+        fields = {"statistic": by_snp[:, STATISTIC], "p": by_snp[:, P]}
+        if self.is_regression:
+            fields |= wald_fields(by_snp[:, ESTIMATE], by_snp[:, SE]) | {LEAD: leads(by_snp[:, P], 1)}
         targets = {"association": {"statistic": overall[0], "p": overall[1]}}
-        for locus, own, lead in zip(batch.layout.loci, by_snp, leads(by_snp[:, P], 1), strict=True):
-            estimates = wald_fields(own[ESTIMATE], own[SE]) | {LEAD: lead} if self.is_regression else {}
-            targets[locus.name] = {"statistic": own[STATISTIC], "p": own[P]} | estimates
+        for locus, *own in zip(batch.layout.loci, *fields.values(), strict=True):
+            targets[locus.name] = dict(zip(fields, own, strict=True))
         best = by_snp[np.nan_to_num(by_snp[:, P], nan=2.0).argmin(axis=0), COVARIATES:, np.arange(len(batch))].T
         for j, name in enumerate(batch.layout.covariates if self.is_regression else ()):
             targets[name] = wald_fields(best[2 * j], best[2 * j + 1])

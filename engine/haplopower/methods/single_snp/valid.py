@@ -1,34 +1,91 @@
-"""A SNP's default p-value: the score test of its code, or of its genotypes."""
+"""A SNP's default p-value by methods/valid/: the score test of its code, or of its genotypes."""
 
 import math
 
 import numpy as np
 
-from haplopower.methods.shared.mixture import Mixture
-from haplopower.methods.valid.model import Regression, empty_regression
-from haplopower.methods.valid.score_test import joint_test, single_test
-from haplopower.numerics.jit import routine
+from haplopower.methods.shared.people import FINE
+from haplopower.methods.single_snp.likelihood import Model
+from haplopower.methods.single_snp.likeness import Singles
+from haplopower.methods.valid.model import COPIES, RANK, Regression, empty_regression
+from haplopower.methods.valid.score_test import fit_covariates, joint_test, single_test, why_no_fit
+from haplopower.numerics.arrays import Bytes, Floats
+from haplopower.numerics.jit import leaf, routine
+
+_TERMS = 3  # two genotypes, then the code
+
+
+@leaf
+def _of_the_typed(people: Floats, values: Floats | Bytes, out: Floats) -> None:
+    if len(out) == len(values):
+        for i in range(len(out)):
+            out[i] = values[i]
+        return
+    row = 0
+    for i in range(len(values)):
+        if people[i] > 0.0:
+            out[row] = values[i]
+            row += 1
 
 
 @routine
-def regression_of(model: Mixture) -> Regression:
-    """On the same rows, with room for the genotypes."""
-    return empty_regression(model.binary, model.response, model.prior, model.design[1:-1], 2)
+def fit_shared(model: Model, units: int, start: Floats) -> tuple[Regression, int]:
+    """The covariates' fit on those of the first so many units that have people; and FINE, or why it failed."""
+    people, typed = model.people, 0
+    for i in range(units):
+        typed += people[i] > 0.0
+    rows = np.empty((len(model.design), typed))
+    _of_the_typed(people, model.response[:units], rows[0])
+    _of_the_typed(people, people[:units], rows[1])
+    for j in range(2, len(rows)):
+        _of_the_typed(people, model.design[j - 1, :units], rows[j])
+    regression = empty_regression(model.binary, rows[0], rows[1], rows[2:], np.int64(_TERMS))
+    return regression, FINE if fit_covariates(regression, start) else why_no_fit(regression)
 
 
 @routine
-def score_test(regression: Regression, model: Mixture, genotypic: bool) -> tuple[float, float]:
-    """The χ² and its df, against the covariates' fit. The last of the model's design is the SNP's code."""
-    codes = model.design[-1]
-    if not genotypic:
-        return single_test(regression, codes) ** 2, 1.0
+def _genotypic_test(regression: Regression, codes: Floats) -> tuple[float, float]:
     excess = 0.0  # of those with two copies over those with none
     for i in range(len(codes)):
-        excess += model.prior[i] * (codes[i] - 1.0)
+        excess += regression.people[i] * (codes[i] - 1.0)
     rarer, fixed = 0.0 if excess > 0.0 else 2.0, len(regression.plain)
     for i in range(len(codes)):
         regression.design[fixed, i], regression.design[fixed + 1, i] = codes[i] == rarer, codes[i] == 1.0
-    statistic, df = joint_test(regression, np.arange(fixed, fixed + 2))
-    if math.isnan(single_test(regression, codes)):  # this leaves the code's column in the basis, as the other tests do
+    terms = np.empty(2, np.int64)
+    terms[0], terms[1] = fixed, fixed + 1
+    return joint_test(regression, terms)
+
+
+@leaf
+def _to_all_units(people: Floats, values: Floats, out: Singles) -> None:
+    if len(values) == len(out):
+        for i in range(len(out)):
+            out[i] = values[i]
+        return
+    row = 0
+    for i in range(len(out)):
+        out[i] = 0.0
+        if people[i] > 0.0:
+            out[i] = values[row]
+            row += 1
+
+
+@routine
+def score_test(
+    regression: Regression, model: Model, copies: Bytes, genotypic: bool, column: Singles
+) -> tuple[float, float]:
+    """The χ² and its df. `copies` are those of the model's units.
+
+    `column` gets the code less the covariates' fit, as a unit vector: what they explain is no likeness of tests.
+    """
+    codes, people, statistic, df = regression.design[-1], model.people, math.nan, 1.0
+    _of_the_typed(people, model.design[-1, : len(copies)], codes)
+    if not model.binary:
+        _of_the_typed(people, copies, regression.rows[COPIES])
+    if genotypic:
+        statistic, df = _genotypic_test(regression, codes)
+    z = single_test(regression, codes)
+    if math.isnan(z):
         return math.nan, math.nan
-    return statistic, df
+    _to_all_units(people, regression.basis[int(regression.facts[RANK])], column[: len(copies)])
+    return statistic if genotypic else z * z, df
