@@ -19,6 +19,8 @@ from figure import draw
 
 PARTS = {
     "targets": "targets:targets",
+    "plink2": "against_plink2:against_plink2",
+    "biobank": "growth:biobank",
     "stages": "stages:stages",
     "growth": "growth:growth",
     "scaling": "growth:scaling",
