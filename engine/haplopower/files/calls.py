@@ -1,5 +1,5 @@
-"""Genotypes as people type them: AG, A/G, a g, 31/32, or a count of copies. What is neither a call nor a known
-missing code is refused, so that a code never becomes an allele.
+"""Genotypes as people type them: AG, A/G, a g, 31/32, *1/*2, or a count of copies. What is neither a call nor a
+known missing code is refused, so that a code never becomes an allele.
 """
 
 import re
@@ -13,6 +13,7 @@ import numpy as np
 from haplopower.errors import InputError, listing
 from haplopower.files.markers import MOST_ALLELES, Marker, make_marker
 from haplopower.files.sheet import MISSING_WORDS
+from haplopower.genetics.allele_names import in_nomenclature, spelt_twice, standard_allele
 from haplopower.genetics.data import MISSING, Locus
 
 _NO_CALL = MISSING_WORDS | {
@@ -31,6 +32,15 @@ _REMEDY = "Write calls as AG, A/G, 31/32 or 0, 1 and 2; if this stands for a mis
 Call = tuple[str, ...]  # two alleles, "" where missing; or one count
 
 
+def _named_alleles(text: str) -> list[str]:
+    """The two of a call such as *1/*2 or B*57:01|B*07:02, or none. In CYP2C19*1/*2 the gene is that of both."""
+    parts = [standard_allele(part) for part in re.split("[/|]", text)]
+    if len(parts) != 2 or not any(map(in_nomenclature, parts)):
+        return []
+    gene, star, _ = parts[0].partition("*")
+    return [parts[0], gene + parts[1]] if star and parts[1].startswith("*") and in_nomenclature(parts[1]) else parts
+
+
 @lru_cache(maxsize=4096)
 def _split(text: str, missing: frozenset[str]) -> Call | None:
     text = text.upper()
@@ -38,14 +48,17 @@ def _split(text: str, missing: frozenset[str]) -> Call | None:
         return "", ""
     if count := _COUNT.fullmatch(text):
         return (count[1],)
-    if apart := _APART.fullmatch(text):
+    if named := _named_alleles(text):
+        parts = named
+    elif apart := _APART.fullmatch(text):
         parts = [part for part in apart.groups() if part is not None]
     elif _TOGETHER.fullmatch(text):
         parts = list(text)
     else:
         return None
     call = tuple("" if part in _NO_CALL or part in missing else part for part in parts)
-    return call if all(_ALLELE.fullmatch(allele) for allele in call if allele) else None
+    is_valid = all(_ALLELE.fullmatch(allele) or (named and in_nomenclature(allele)) for allele in call if allele)
+    return call if is_valid else None
 
 
 def _calls(cells: Collection[str], missing: frozenset[str]) -> dict[str, Call | None]:
@@ -88,6 +101,8 @@ def written_as(cells: Collection[str], missing: frozenset[str]) -> str | None:
     pairs = [call for call in calls if call and len(call) == 2]
     if 2 * len(pairs) > len(calls):
         alleles = {allele for call in calls for allele in call or () if allele}
+        if any("*" in allele for allele in alleles):
+            return "alleles"
         # "low DNA" would pass for a heterozygote
         remark = all(a != b for a, b in pairs) and not all(len(a) == 1 or _BASES.fullmatch(a) for a in alleles)
         return None if remark or len(alleles) > _MOST_SNP_ALLELES else "alleles"
@@ -96,7 +111,9 @@ def written_as(cells: Collection[str], missing: frozenset[str]) -> str | None:
 
 def _stranger(alleles: Counter[str]) -> str | None:
     """An allele of another kind than the rest, such as ZZ among bases. Any two letters may stand together."""
-    kinds = {allele: "bases" if _BASES.fullmatch(allele) else allele[0].isdigit() for allele in alleles}
+    kinds = {
+        allele: "bases" if _BASES.fullmatch(allele) else allele[0].isdigit() and ":" not in allele for allele in alleles
+    }
     if len(set(kinds.values())) == 1 or (len(alleles) == 2 and all(len(a) == 1 and a.isalpha() for a in alleles)):
         return None
     usual = kinds[alleles.most_common(1)[0][0]]
@@ -145,6 +162,9 @@ def parse_marker(name: str, cells: Sequence[str], notation: Notation, place: Cal
     known = sorted({allele for call in calls.values() for allele in call if allele})
     if len(known) > MOST_ALLELES:
         raise InputError(f"{place(0)}: {name} has more than {MOST_ALLELES} alleles. Merge the rare ones.")
+    if twice := spelt_twice(known):
+        cell = next(cell for cell, call in calls.items() if twice[1] in call)
+        raise refuse(cell, f"has {twice[1]}, which the column also writes as {twice[0]}. Write it one way.")
     pairs = {cell: [known.index(allele) if allele else MISSING for allele in call] for cell, call in calls.items()}
     phased = all("|" in cell for cell, call in calls.items() if all(call) and call[0] != call[1])
     return make_marker(name, known, np.array([pairs[cell] for cell in cells], np.int8).T, phased)

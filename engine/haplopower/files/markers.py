@@ -9,6 +9,7 @@ import numpy as np
 from haplopower.errors import InputError, suggestion
 from haplopower.files.names import Place, Snps
 from haplopower.files.sheet import Sheet
+from haplopower.genetics.allele_names import standard_allele
 from haplopower.genetics.data import MISSING, Locus
 from haplopower.numerics.arrays import Bytes
 
@@ -26,7 +27,9 @@ class Marker:
 
 
 def _allele_name(allele: str) -> str:
-    return "DEL" if allele == "-" else allele.upper()  # a dash parts a haplotype's alleles
+    if allele == "-":  # a dash parts a haplotype's alleles
+        return "DEL"
+    return standard_allele(allele) if "*" in allele else allele.upper()
 
 
 def in_order(alleles: Iterable[str]) -> list[str]:

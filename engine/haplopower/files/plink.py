@@ -110,7 +110,7 @@ def read_ped(path: Path, missing: frozenset[str]) -> Genotypes:
     for line, row in _rows(path, (len(PEDIGREE) + 2 * len(names), len(PEDIGREE) + len(names)), why):
         person, cells = row[: len(PEDIGREE)], row[len(PEDIGREE) :]
         if len(cells) > len(names):  # a field for each allele
-            cells = list(map(" ".join, zip(cells[::2], cells[1::2], strict=True)))
+            cells = list(map("/".join, zip(cells[::2], cells[1::2], strict=True)))
         rows.append((line, person))
         calls.append([shared.setdefault(cell, cell) for cell in cells])
     people, notes = _people(path, rows)

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from haplopower.errors import InputError, suggestion
+from haplopower.genetics.allele_names import DASH, TILDE, find_allele, separator_of, split_alleles, without_region
 from haplopower.genetics.carriers import Carriers
 from haplopower.genetics.memo import Memo
 from haplopower.numerics.arrays import Bytes, Floats
@@ -42,24 +43,26 @@ class Region:
 
     @property
     def separator(self) -> str:
-        return "-" if any(len(allele) > 1 for locus in self.loci for allele in locus.alleles) else ""
+        return separator_of(allele for locus in self.loci for allele in locus.alleles)
 
     def haplotype_name(self, alleles: Sequence[int] | Bytes) -> str:
         return self.separator.join(locus.alleles[index] for locus, index in zip(self.loci, alleles, strict=True))
 
     def haplotype_alleles(self, name: str) -> tuple[int, ...]:
         """The allele numbers of a haplotype, given by name in any letter case, with or without "region:"."""
-        name = name.strip().removeprefix(f"{self.name}:")
-        parts = name.split("-") if self.separator or "-" in name else list(name)
+        name = without_region(name, self.name)
+        parts = list(name)
+        if self.separator or DASH in name or TILDE in name:
+            parts = split_alleles(name, hla_is_allele=any("HLA" in locus.alleles for locus in self.loci))
         if len(parts) != len(self.loci):
-            example = self.haplotype_name([0] * len(self.loci))
-            raise InputError(f"it needs one allele for each of {len(self.loci)} SNPs, as in {example}.")
+            example, noun = self.haplotype_name([0] * len(self.loci)), "loci" if self.separator == TILDE else "SNPs"
+            needed = f"one allele for each of {len(self.loci)} {noun}" if len(self.loci) > 1 else "one allele"
+            raise InputError(f"it needs {needed}, as in {example}.")
         numbers = []
         for locus, part in zip(self.loci, parts, strict=True):
-            folded = [allele.casefold() for allele in locus.alleles]
-            if part.casefold() not in folded:
+            if (number := find_allele(part, locus.alleles)) is None:
                 raise InputError(f"{locus.name} has no allele {part}. {suggestion(part, locus.alleles)}")
-            numbers.append(locus.alleles.index(part) if part in locus.alleles else folded.index(part.casefold()))
+            numbers.append(number)
         return tuple(numbers)
 
 

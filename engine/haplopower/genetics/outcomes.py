@@ -41,6 +41,8 @@ class CausalHaplotype:
     action: str = ""  # "additive", "dominant" or "recessive"; empty if it is none of them
     among: int = 1  # the population's haplotypes in its region
     commoner: int = 0  # those of them that are
+    of_class: str = ""  # the name of the class with whose other haplotypes it shares its effect
+    marks_class: tuple[bool, ...] = ()  # then, for each of `alleles`, whether just the class's haplotypes have it
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class Causes:
     case_share: float | None = None  # expected in the sample, for a status
     confounders: tuple[str, ...] = ()  # covariates that follow genotype and act on the trait
     variants: CausalVariants | None = None
+    interaction_action: str = "additive"  # as in Truth
 
 
 @dataclass(frozen=True)
@@ -74,10 +77,16 @@ class Truth:
     nulls: tuple[str, ...] = ()  # the tests whose null hypothesis is true
     choices: dict[str, str] = field(default_factory=dict)  # what an option set to "true" stands for
     interaction: str = ""  # the covariate, or "regions", that a haplotype interacts with
+    interaction_action: str = "additive"  # it is per copy, for carriers ("dominant") or for two copies ("recessive")
+    classes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # in place of a choice that is several haplotypes
 
     def as_fitted(self, interaction: str) -> "Truth":
-        """For a method that fits this interaction, or none. Without the true one, its effects have no true values."""
-        if self.interaction in ("", interaction):
+        """For a method that fits this interaction, per copy of one haplotype, or none.
+
+        Without the true one, its effects have no true values.
+        """
+        is_fitted = interaction == self.interaction and self.interaction_action == "additive" and not self.classes
+        if is_fitted or not self.interaction:
             return self
         blurred = {"additive", "dominance", "interaction", self.interaction}
         return replace(self, values={}, nulls=tuple(name for name in self.nulls if name not in blurred))

@@ -1,7 +1,9 @@
 """The ways in which several methods can miss a scenario's causes, as sentences that go on from a method's label."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
+from itertools import compress
 
 from scipy.special import bdtr
 
@@ -10,16 +12,18 @@ from haplopower.genetics.data import Layout, Locus
 from haplopower.genetics.outcomes import CausalHaplotype, Causes
 
 OPPOSITE_ACTION = {"dominant": "recessive", "recessive": "dominant"}
+_INTERACTING = {"dominant": "carriers", "recessive": "homozygotes"}
 _NOTABLE = 0.1  # of samples
 _ROUNDING = 1e-6  # in copies
 
 
 def main_haplotypes(causes: Causes) -> list[CausalHaplotype]:
-    """All of them; but a rule's marker is a set, of which a rare member matters little, so each region's commonest."""
-    if not causes.markers:
-        return list(causes.haplotypes)
+    """Without the rarer members of sets, which matter little: a class keeps its commonest, a rule each region's."""
     by_frequency = sorted(causes.haplotypes, key=lambda haplotype: haplotype.frequency)
-    return list({haplotype.region: haplotype for haplotype in by_frequency}.values())
+    if causes.markers:
+        return list({haplotype.region: haplotype for haplotype in by_frequency}.values())
+    commonest = {haplotype.of_class: haplotype for haplotype in by_frequency}
+    return [own for own in causes.haplotypes if not own.of_class or own is commonest[own.of_class]]
 
 
 def often_too_rare(haplotypes: Iterable[CausalHaplotype], people: int, limit: float, inclusive: bool = False) -> str:
@@ -48,6 +52,22 @@ def unfitted_interaction(causes: Causes, fitted: str = "") -> list[str]:
     return [f"does not fit the interaction with {partner}, so it sees only the effect averaged over {partner}."]
 
 
+def beyond_one_haplotype(causes: Causes, fitted: str) -> list[str]:
+    """For a method that takes one haplotype against the rest, and fits the interaction with `fitted` per copy."""
+    sizes = Counter(haplotype.of_class for haplotype in causes.haplotypes if haplotype.of_class)
+    sentences = [
+        f"takes one haplotype against the rest, and the effect of {name} is shared by {size:,} haplotypes. So it may "
+        "lose power, and its estimates of that effect have no true value."
+        for name, size in sizes.items()
+    ]
+    if fitted and fitted == causes.interaction and causes.interaction_action in _INTERACTING:
+        sentences.append(
+            f"fits the interaction per copy, and the true one is for {_INTERACTING[causes.interaction_action]}. So it "
+            "may lose power, and its estimates have no true value."
+        )
+    return sentences
+
+
 def ignored_confounders(causes: Causes) -> list[str]:
     """For a method that does not adjust for covariates."""
     if not causes.confounders:
@@ -58,8 +78,13 @@ def ignored_confounders(causes: Causes) -> list[str]:
 
 
 def best_tags(layout: Layout, haplotype: CausalHaplotype) -> list[tuple[Locus, int]]:
-    """The SNPs that correlate most with it, which are those where its allele is rarest; each with that allele."""
-    pairs = zip(layout.regions[haplotype.region].loci, haplotype.alleles, strict=True)
+    """The SNPs that correlate most with it, which are those where its allele is rarest; each with that allele.
+
+    For a member of a class, they are those that mark the class, and there may be none.
+    """
+    pairs: Iterable[tuple[Locus, int]] = zip(layout.regions[haplotype.region].loci, haplotype.alleles, strict=True)
+    if haplotype.of_class:
+        pairs = compress(pairs, haplotype.marks_class)
     known = [(locus, allele) for locus, allele in pairs if locus.frequencies and locus.written != "indicator"]
     rarest = min((locus.frequencies[allele] for locus, allele in known), default=1.0)
     return [(locus, allele) for locus, allele in known if locus.frequencies[allele] <= rarest + 1e-9 < 1.0]

@@ -7,11 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from haplopower.errors import InputError, listing, located, suggestion
+from haplopower.errors import InputError, listing, located
+from haplopower.genetics.allele_names import split_region
 from haplopower.genetics.data import Batch, Layout
 from haplopower.genetics.outcomes import ALONE, Causes, Fits
 from haplopower.methods.base import Draw, Method, Outputs, Test
 from haplopower.methods.selection import LEAD, leads
+from haplopower.settings import shown
 
 
 def over_regions(method: Method, layout: Layout) -> Method:
@@ -22,10 +24,9 @@ def over_regions(method: Method, layout: Layout) -> Method:
     names = [region.name for region in layout.regions]
     if named := method.named_haplotypes():
         option, value, usual = named[0]
-        name = value.partition(":")[0] if ":" in value else names[usual]
-        if name not in names:
-            raise InputError(f"{option} names the region {name}. {suggestion(name, names)}")
-        return EachRegion(method=method, regions=(names.index(name),))
+        with located(f"{option} = {shown(value)}"):
+            region, _ = split_region(value, names)
+        return EachRegion(method=method, regions=(usual if region is None else region,))
     return EachRegion(method=method, regions=tuple(range(len(names))))
 
 

@@ -18,6 +18,7 @@ import numpy as np
 from pydantic import Field
 
 from haplopower.errors import InputError, suggestion
+from haplopower.genetics.allele_names import split_region
 from haplopower.genetics.data import Batch, Layout
 from haplopower.genetics.outcomes import ERROR, Fits
 from haplopower.interrupts import stop_if_pressed
@@ -61,12 +62,12 @@ def _checked(target: str, given: Mapping[str, Any]) -> dict[str, Any]:
 
 def _haplotype(name: Any, layout: Layout) -> str:
     """As the scenario names it."""
-    regions = {region.name: region for region in layout.regions}
-    place, _, alleles = str(name).rpartition(":")
+    regions = layout.regions
     try:
-        region = regions[place] if place else layout.regions[0]
+        number, alleles = split_region(str(name), [region.name for region in regions])
+        region = regions[number or 0]
         haplotype = region.haplotype_name(region.haplotype_alleles(alleles))
-    except (KeyError, InputError):
+    except InputError:
         raise ValueError(f'{_PICK} is no haplotype. Join allele_names, as in "AC" or "g2:AC"') from None
     return f"{region.name}:{haplotype}" if len(regions) > 1 else haplotype
 

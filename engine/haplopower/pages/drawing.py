@@ -89,9 +89,9 @@ def figure(path: Path, width: float, height: float, layout: Any = "constrained")
 
 
 def wrapped(text: str, width: int, lines: int = 3) -> str:
-    return textwrap.fill(
-        text.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"), width, max_lines=lines, placeholder="…"
-    )
+    """A long haplotype breaks after a tilde, and not within an allele."""
+    spaced = text.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}").replace("~", "~ ")
+    return textwrap.fill(spaced, width, max_lines=lines, placeholder="…").replace("~ ", "~")
 
 
 def colour(number: int) -> str:

@@ -41,7 +41,7 @@ class CovariateKeys(Keys):
     )
     per_copy_of: Name | None = covariate_key(
         None,
-        "that haplotype, if not the risk haplotype",
+        "that haplotype or allele, if not the risk haplotype",
         "haplotype {}",
         joins="of",
         acts=lambda keys: bool(keys.get("per_copy")),

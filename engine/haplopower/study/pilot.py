@@ -11,6 +11,7 @@ from typing import Any, TypeGuard
 from pydantic import Field
 
 from haplopower.errors import InputError, listing, located, suggestion
+from haplopower.genetics.allele_names import separator_of
 from haplopower.methods.plans import Correction, Draft, Keys, Populations, rounded
 from haplopower.methods.registry import METHODS
 from haplopower.methods.results import LEVEL, Fit, Result, fit_from_json
@@ -147,7 +148,8 @@ def _sections(fit: Fit, draft: Draft, prevalence: float | None) -> list[str]:
     lines = _table("[population]", draft.population)
     for region, haplotypes in draft.haplotypes.items():
         snps = draft.snps or [snp.snp for snp in fit.context.snp_quality if snp.region == region]
-        end = "-" if len(snps) == 1 and max(map(len, haplotypes)) > 1 else ""  # or each letter would be read as a SNP
+        is_unmarked = len(snps) == 1 and not any("*" in name for name in haplotypes)
+        end = separator_of(haplotypes) if is_unmarked else ""  # or each letter would be read as a SNP
         keys: Keys = {f"# {region}, estimated at {', '.join(snps)}.": None}
         keys |= {_value(name + end): frequency for name, frequency in haplotypes.items()}
         lines += _table("[[population.haplotypes]]" if len(draft.haplotypes) > 1 else "[population.haplotypes]", keys)

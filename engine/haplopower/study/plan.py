@@ -7,7 +7,8 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from haplopower.errors import InputError, located
+from haplopower.errors import InputError, listing, located
+from haplopower.genetics.allele_names import split_region
 from haplopower.methods.base import Method, Outputs
 from haplopower.methods.each_region import over_regions
 from haplopower.methods.plugin_method import Plugin
@@ -71,6 +72,11 @@ def _with_truth(method: Method, simulator: Simulator) -> Method:
     """Put the scenario's own value into each option that is set to "true"."""
     asked = [option for option, value in method if isinstance(value, str) and value.casefold() == "true"]
     for option in asked:
+        if members := simulator.truth.classes.get(option):
+            raise InputError(
+                f'{option} = "true" must stand for one haplotype, and the trait\'s is a class of {len(members):,}: '
+                f"{listing(members, 5)}. Name one, leave the option out, or merge them into one allele in [population]."
+            )
         if option not in simulator.truth.choices:
             raise InputError(f'{option} = "true", but the trait has no {option}. Give one in [trait].')
     return method.model_copy(update={option: simulator.truth.choices[option] for option in asked})
@@ -79,8 +85,9 @@ def _with_truth(method: Method, simulator: Simulator) -> Method:
 def _check_haplotypes(method: Method, simulator: Simulator) -> None:
     for option, name, usual in method.named_haplotypes():
         with located(f"{option} = {shown(name)}"):
-            is_clear = usual == 0 or ":" in name
-            simulator.require_haplotype(name if is_clear else f"{simulator.layout.regions[usual].name}:{name}")
+            regions = [region.name for region in simulator.layout.regions]
+            is_clear = usual == 0 or split_region(name, regions)[0] is not None
+            simulator.require_haplotype(name if is_clear else f"{regions[usual]}:{name}")
 
 
 def _check_floors(outputs: Outputs, alpha: float) -> None:

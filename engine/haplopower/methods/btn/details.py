@@ -2,6 +2,7 @@
 
 import math
 
+from haplopower.genetics.allele_names import without_region
 from haplopower.genetics.data import Batch, TraitType
 from haplopower.genetics.phasing import ABSENT
 from haplopower.methods.btn.goodness import GoodnessOfFit, copy_probabilities, goodness_of_fit
@@ -84,7 +85,7 @@ def examine(method: Btn, batch: Batch, key: int) -> Fit[BtnDetails]:
         fit.details.second_haplotypes = haplotype_frequencies(batch.of_region(1))
     if (haplotype := fit.choices["risk_haplotype"]) is None:
         return fit
-    fixed, names = method.model_copy(update=fit.choices), [haplotype.rpartition(":")[2]]
+    fixed, names = method.model_copy(update=fit.choices), [without_region(haplotype, batch.layout.regions[0].name)]
     if method.risk_haplotype is None:
         lowest = method.lowest_frequency(batch.layout)
         names = [name for name, frequency in frequencies.items() if frequency >= lowest - ABSENT]

@@ -21,7 +21,7 @@ from haplopower.methods.base import (
     require_one_region,
     wald_fields,
 )
-from haplopower.methods.blind_spots import main_haplotypes, often_too_rare, unfitted_interaction
+from haplopower.methods.blind_spots import beyond_one_haplotype, main_haplotypes, often_too_rare, unfitted_interaction
 from haplopower.methods.btn.extended import fit_extended
 from haplopower.methods.btn.fit import fit_basic
 from haplopower.methods.btn.inference import FAILURES, STATUSES, Options, Results
@@ -146,8 +146,10 @@ class Btn(HaplotypeMethod):
                 )
         for sentence in unfitted_interaction(causes, self._fitted_interaction):
             condition = ", given two regions" if causes.interaction == "regions" else ""
+            if causes.interaction_action != "additive":
+                condition = f" per copy{condition}"
             sentences.append(f"{sentence} Setting interaction = {shown(causes.interaction)} fits it{condition}.")
-        return sentences
+        return sentences + beyond_one_haplotype(causes, self._fitted_interaction)
 
     def _wrongly_named(self, option: str, region: Region, causal: list[CausalHaplotype]) -> list[str]:
         name = getattr(self, option)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
+from haplopower.genetics.allele_names import without_region
 from haplopower.methods.btn.details import BtnDetails, examine
 from haplopower.methods.btn.plan import of_own_pick
 from haplopower.methods.results import Estimate, Fit
@@ -35,12 +36,12 @@ def _effects(estimates: dict[str, Estimate]) -> dict[str, Estimate]:
     return {name: own for name, own in estimates.items() if name not in _ODDS_RATIOS}
 
 
-def _candidates(details: BtnDetails, haplotype: str) -> TextTable:
+def _candidates(details: BtnDetails, haplotype: str, region: str) -> TextTable:
     tried, rows = {row.haplotype: row for row in details.candidates}, []
     for name, frequency in details.haplotypes.items():
         cells = [NO_VALUE, NO_VALUE, NO_VALUE, "not tried"]
         if row := tried.get(name):
-            remarks = ["chosen"] if name == haplotype.rpartition(":")[2] else []
+            remarks = ["chosen"] if name == without_region(haplotype, region) else []
             if row.status != "regular":
                 remarks.append(row.status.replace("_", " "))
             cells = [text(row.aic), text(row.statistic), p_text(row.p), ", ".join(remarks)]
@@ -119,7 +120,7 @@ class BtnView(View):
         ratios = [[label, *ratio.cells] for label, ratio in _odds_ratios(fit).items()]
         header = ["", "odds ratio", "95% interval", *CORRECTED_HEADER]
         return [
-            _candidates(details, haplotype),
+            _candidates(details, haplotype, fit.regions[0]),
             frequency_table(f"Second region, with {second} chosen", details.second_haplotypes),
             _parameters(fit, haplotype),
             TextTable("Firth's estimates", ["", "estimate", "SE", "95% interval"], firth),

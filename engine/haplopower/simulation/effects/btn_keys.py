@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from haplopower.settings import Name
 from haplopower.simulation.keys import LINEAR, RATIO, SHARE, Amount, Keys, Ratio, trait_key
@@ -11,6 +11,7 @@ from haplopower.simulation.keys import LINEAR, RATIO, SHARE, Amount, Keys, Ratio
 SIZES = ("additive", "odds_ratio", "relative_risk", "variance_explained")  # of the risk haplotype's effect
 RATIOS = ("odds_ratio", "relative_risk")
 _CONTRASTS = {"additive": "per copy", "dominant": "for carriers", "recessive": "for two copies"}
+_INTERACTING = {"additive": "each copy", "dominant": "carriers", "recessive": "homozygotes"}
 _FEW = 25  # copies of a haplotype in a panel, below which its frequency has a standard error of over a fifth
 
 
@@ -24,16 +25,24 @@ def _by_copies(value: Any) -> str | None:
     return f"{value[0]:.6g} for one copy and {value[1]:.6g} for two" if isinstance(value, list) else None
 
 
+def _pooled(value: Any) -> str | None:
+    if not isinstance(value, list) or len(value) < 2:
+        return None
+    return f"{', '.join(map(str, value[:-1]))} and {value[-1]} pooled"
+
+
 _Ratios = Annotated[Ratio | list[Ratio], BeforeValidator(_one_or_two)]
+_Action = Literal["additive", "dominant", "recessive"]
 
 
 class BtnKeys(Keys):
-    risk_haplotype: Name | None = trait_key(
-        None, "the haplotype that carries the effect", "risk haplotype {}{frequency}"
+    risk_haplotype: Name | Annotated[list[Name], Field(min_length=1)] | None = trait_key(
+        None,
+        "the haplotype or allele that carries the effect; or a list of them, which act as one class",
+        "risk haplotype {}{frequency}",
+        text=_pooled,
     )
-    gene_action: Literal["additive", "dominant", "recessive"] | None = trait_key(
-        None, "how one copy compares with none and two", "{} gene action"
-    )
+    gene_action: _Action | None = trait_key(None, "how one copy compares with none and two", "{} gene action")
     odds_ratio: _Ratios | None = trait_key(
         None,
         "per copy, for carriers or for two copies, by gene_action; or a list, for one copy and for two",
@@ -75,7 +84,15 @@ class BtnKeys(Keys):
         "haplotype effects {}{scale}",
     )
     interaction: Amount | None = trait_key(
-        None, "log odds per copy and per unit of interaction_with", "an interaction of {}", scale=LINEAR
+        None, "log odds per unit of interaction_with, by interaction_action", "an interaction of {}", scale=LINEAR
+    )
+    interaction_action: _Action | None = trait_key(
+        None,
+        "whether the interaction is per copy of the risk haplotype, for its carriers or for two copies",
+        "the interaction applying to {}",
+        text=lambda value: _INTERACTING.get(str(value).strip().casefold()),
+        acts=lambda keys: "interaction" in keys,
+        needs="an interaction",
     )
     interaction_with: Name | None = trait_key(
         None,
@@ -100,16 +117,17 @@ def contrast_in_words(scenarios: Sequence[Mapping[str, Any]]) -> str:
 
 
 def frequency_in_words(facts: Sequence[Mapping[str, Any]]) -> str:
-    """That of the risk haplotype, if every scenario lists it."""
+    """That of the risk haplotype or class, if every scenario lists it."""
     found = []
     for own in facts:
         tables = (table for name, table in own.items() if name.endswith("haplotype_frequencies"))
-        found.append(
-            next((table[own["risk_haplotype"]] for table in tables if own.get("risk_haplotype") in table), None)
-        )
+        listed = (table[own["risk_haplotype"]] for table in tables if own.get("risk_haplotype") in table)
+        found.append(next(listed, own.get("risk_class_frequency")))
     if None in found:
         return ""
     text = " to ".join(dict.fromkeys(f"{end(filter(None, found)):.3g}" for end in (min, max)))
+    if all("risk_class" in own for own in facts):
+        text += " as a class"
     if any("frequencies_in_second_subpopulation" in own for own in facts):
         text += " in the first subpopulation"
     if (seen := min(own.get("risk_haplotypes_in_panel", _FEW) for own in facts)) < _FEW:

@@ -39,7 +39,7 @@ class Own(Effect):
     declares = OwnKeys
     words = "depended on genetic values from the function {model}{defaults}"
     populations = (Haplotypes, Chains)
-    needs = "a function of your own takes allele_frequencies, haplotypes, a panel or snps_per_gene."
+    needs = "a function of your own takes allele_frequencies, haplotypes, alleles, a panel or snps_per_gene."
     usual_outcome = TraitType.CONTINUOUS
 
     def __init__(self, keys: OwnKeys, setting: Setting, function: Function | None = None) -> None:
@@ -103,6 +103,7 @@ class Own(Effect):
         """`truths` are those of several data sets."""
         if _PICK in truths[0]:
             with located(f"the model {function.name} gives {_PICK} = {truths[0][_PICK]!r}"):
+                self.setting.population.require_haplotype(str(truths[0][_PICK]))  # no method can pick a class
                 self.choices[_PICK], _ = self.setting.population.carriers(str(truths[0][_PICK]))
         numbers = [function.true_values({name: own[name] for name in own if name != _PICK}) for own in truths]
         if any(own != numbers[0] for own in numbers) or len({str(own.get(_PICK)) for own in truths}) > 1:

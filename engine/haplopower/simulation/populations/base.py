@@ -94,7 +94,7 @@ class Population(Part):
         raise InputError("this population has no LD to choose tags by. Give haplotypes or a panel in [population].")
 
     def carriers(self, haplotype: str) -> tuple[str, Flags]:
-        """Its standard name, and which chromosomes have it."""
+        """Its standard name, and which chromosomes have it. It may be an allele, or a pool."""
         raise InputError("this population has no haplotypes to name. Give haplotypes or a panel in [population].")
 
     def frequency_of_lookalikes(self, haplotype: str, typed: Flags) -> float:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from haplopower.errors import InputError, listing, suggestion
+from haplopower.errors import InputError, listing
+from haplopower.genetics.allele_names import genes_of, split_alleles, split_region
 from haplopower.genetics.data import Region
 from haplopower.genetics.ld import population_values
 from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
@@ -60,10 +61,12 @@ class Chromosomes:
         one_short_region = len(self.regions) == 1 and self.haplotypes.shape[1] <= MOST_PHASED
         return population_values(self.haplotypes, self.frequencies) if one_short_region else {}
 
-    def name(self, region: int, haplotype: int) -> str:
+    def with_region(self, region: int, name: str) -> str:
         """With several regions it has the form g2:AC."""
-        name = self.regions[region].haplotype_name(self.by_region[region][0][haplotype])
         return f"{self.regions[region].name}:{name}" if len(self.regions) > 1 else name
+
+    def name(self, region: int, haplotype: int) -> str:
+        return self.with_region(region, self.regions[region].haplotype_name(self.by_region[region][0][haplotype]))
 
     def commonest(self, region: int, most: int, weights: Floats) -> dict[str, float]:
         """With the frequencies that they have where the chromosomes have these."""
@@ -81,12 +84,21 @@ class Chromosomes:
             sentence += f" These {len(loci):,} SNPs make {count:,} haplotypes; fewer SNPs make commoner ones."
         return sentence
 
+    def region_of(self, name: str) -> tuple[int, str]:
+        """The region of a haplotype or allele, and the rest of its name. A name without a region is in the first."""
+        region, rest = split_region(name, [own.name for own in self.regions])
+        if region is None and len(self.regions) > 1:
+            known = genes_of(allele for locus in self.regions[0].loci for allele in locus.alleles)
+            if genes := genes_of(split_alleles(rest)) - known:
+                raise InputError(
+                    f"the first region has no gene called {min(genes)}. Put the region before the name, as in "
+                    f'"{self.with_region(1, rest)}".'
+                )
+        return region or 0, rest
+
     def find(self, name: str) -> Haplotype:
-        """The region and number of a haplotype. A name without a region is in the first."""
-        names, (prefix, _, alleles) = [region.name for region in self.regions], name.strip().rpartition(":")
-        if prefix and prefix.lower() not in names:
-            raise InputError(f"there is no region {prefix}. {suggestion(prefix, names)}")
-        region = names.index(prefix.lower()) if prefix else 0
+        """The region and number of one whole haplotype."""
+        region, alleles = self.region_of(name)
         try:
             wanted = self.regions[region].haplotype_alleles(alleles)
             matches = np.flatnonzero((self.by_region[region][0] == wanted).all(axis=1))

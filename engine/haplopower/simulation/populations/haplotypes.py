@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -15,12 +16,13 @@ from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.settings import shown
 from haplopower.simulation.populations.base import Ancestries, Kinds, Population, null_names, with_frequencies
 from haplopower.simulation.populations.chromosomes import Chromosomes, Haplotype
+from haplopower.simulation.populations.classes import HaplotypeClass, find_class, marking_loci
 from haplopower.simulation.populations.diplotypes import draw_chromosomes, most_kinds, pair_types
 from haplopower.simulation.populations.keys import SOURCES, HaplotypeKeys
 from haplopower.simulation.populations.panel import Panel, by_label, from_panel
 from haplopower.simulation.populations.reading import Reader, fill_alleles
 from haplopower.simulation.populations.scarcity import too_scarce
-from haplopower.simulation.populations.tables import from_ld, from_tables
+from haplopower.simulation.populations.tables import from_alleles, from_ld, from_tables
 from haplopower.simulation.populations.tags import choose_tags
 
 _FEW = 16  # with so few chromosomes each is its own type, which saves two draws a person
@@ -32,7 +34,7 @@ def _second_subpopulation(table: Chromosomes, given: dict[str, float]) -> Floats
     second, named, total = table.frequencies.copy(), np.zeros(len(table.frequencies), bool), sum(given.values())
     with located(f"subpopulation_frequencies = {shown(given)}"):
         for name, frequency in given.items():
-            carriers = table.carriers(table.find(name))
+            carriers = find_class(table, name).carriers
             if (named & carriers).any():
                 raise InputError("name each haplotype once, and all in one region.")
             second[carriers] *= frequency / second[carriers].sum()
@@ -62,6 +64,8 @@ class Haplotypes(Population):
             self.table = from_ld(keys.allele_frequencies, keys.ld or {})
         elif keys.haplotypes is not None:
             self.table = from_tables(keys.haplotypes)
+        elif keys.alleles is not None:
+            self.table = from_alleles(keys.alleles)
         else:
             self.panel = from_panel(keys, folder)
             self.table = self.panel.chromosomes
@@ -129,8 +133,8 @@ class Haplotypes(Population):
         return choose_tags(self.table, self.shares, self.by_ancestry, least_r2, among)
 
     def carriers(self, haplotype: str) -> tuple[str, Flags]:
-        found = self.table.find(haplotype)
-        return self.table.name(*found), self.table.carriers(found)
+        found = find_class(self.table, haplotype)
+        return found.spelling, found.carriers
 
     def frequency_of_lookalikes(self, haplotype: str, typed: Flags) -> float:
         found = self.table.find(haplotype)
@@ -147,6 +151,23 @@ class Haplotypes(Population):
         return CausalHaplotype(
             self.table.name(region, number), region, alleles, frequency, action, len(shares), commoner
         )
+
+    def causal_members(self, causal: HaplotypeClass, frequency: float, action: str) -> list[CausalHaplotype]:
+        """They divide the class's `frequency` in a sample as they do that in the population."""
+        if not causal.is_several:
+            return [self.causal((causal.region, causal.numbers[0]), frequency, action)]
+        shares = np.bincount(self.table.by_region[causal.region][1], self.frequencies)[list(causal.numbers)]
+        marks = marking_loci(self.table, causal)
+        return [
+            replace(self.causal((causal.region, number), share, action), of_class=causal.name, marks_class=marks)
+            for number, share in zip(causal.numbers, (frequency * shares / shares.sum()).tolist(), strict=True)
+        ]
+
+    def class_implications(self, own: HaplotypeClass) -> tuple[float, dict[str, float]]:
+        """Its frequency and its commonest members', on the same footing as `haplotype_implications`."""
+        weights = self.table.frequencies * own.carriers
+        most = min(len(own.numbers), _MOST_HAPLOTYPES_SHOWN)
+        return float(weights.sum()), self.table.commonest(own.region, most, weights)
 
     def require_haplotype(self, name: str) -> None:
         self.table.find(name)
@@ -169,7 +190,7 @@ class Haplotypes(Population):
             facts[f"{prefix}haplotype_count"] = len(table.by_region[number][0])
             facts[f"{prefix}haplotype_frequencies"] = table.commonest(number, _MOST_HAPLOTYPES_SHOWN, table.frequencies)
         if self.keys.subpopulation_frequencies:
-            region_number, _ = table.find(next(iter(self.keys.subpopulation_frequencies)))
+            region_number = find_class(table, next(iter(self.keys.subpopulation_frequencies))).region
             second = table.commonest(region_number, _MOST_HAPLOTYPES_SHOWN, self.by_ancestry[1])
             facts["frequencies_in_second_subpopulation"] = second
         elif len(self.labels) > 1:

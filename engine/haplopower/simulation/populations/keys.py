@@ -12,7 +12,7 @@ from haplopower.files.ranges import is_range
 from haplopower.settings import Name, OneOrMore, Proportion
 from haplopower.simulation.keys import Amount, Keys, Ratio, Share, population_key, sample_key, trait_key
 
-SOURCES = ("allele_frequencies", "haplotypes", "panel")
+SOURCES = ("allele_frequencies", "haplotypes", "alleles", "panel")
 _Table = Annotated[dict[Name, Annotated[float, Field(ge=0)]], Field(min_length=1)]
 _Snps = Annotated[list[Name], Field(min_length=1, max_length=MOST_SNPS)]
 _ByRegion = BeforeValidator(lambda v: v if v and any(isinstance(x, list) for x in v) else [v])
@@ -54,6 +54,9 @@ class HaplotypeKeys(Keys):
         None,
         "frequencies, such as { AC = 0.7, GT = 0.3 }; or a list of such tables, one for each region",
         "haplotype frequencies {}",
+    )
+    alleles: _Table | None = population_key(
+        None, 'frequencies at one locus, such as { "*1" = 0.8, "*2" = 0.2 }', "one locus with the allele frequencies {}"
     )
     panel: str | None = population_key(
         None,
@@ -153,7 +156,9 @@ class HaplotypeKeys(Keys):
                 'panel and snps go together: give the file, and its SNPs as ["rs879012", ...] or "20:1009000-1012000".'
             )
         if self.allele_frequencies is None:
-            self.refuse(["ld"], "goes with allele_frequencies only, since haplotypes or a panel fix it; remove it.")
+            self.refuse(
+                ["ld"], "goes with allele_frequencies only, since haplotypes, alleles or a panel fix it; remove it."
+            )
         if self.panel is None:
             self.refuse(["panel_samples"], "picks among the people of a panel, and there is none; remove it.")
             self.refuse(

@@ -1,5 +1,6 @@
 """What the methods get of the genotypes: phased or not, and with untyped SNPs, wrong alleles and missing calls."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
@@ -11,7 +12,7 @@ from haplopower.errors import InputError, listing, located, suggestion
 from haplopower.files.names import Site, name_snps
 from haplopower.genetics.carriers import Carriers
 from haplopower.genetics.data import Batch, Layout, Region
-from haplopower.genetics.outcomes import Causes, Truth
+from haplopower.genetics.outcomes import CausalHaplotype, Causes, Truth
 from haplopower.numerics.arrays import Flags
 from haplopower.settings import Name
 from haplopower.simulation.keys import Keys, Part, sample_key
@@ -117,17 +118,30 @@ class Genotyping(Part):
         values = {name: value for name, value in truth.values.items() if name in full.covariates}
         nulls = tuple(name for name in truth.nulls if name.partition(" ")[0] in genes or name in full.covariates)
         choices = {name: self._typed_part(haplotype, full)[0] for name, haplotype in truth.choices.items()}
-        return Truth(values, nulls, choices, truth.interaction)
+        classes = {}
+        for name, members in truth.classes.items():
+            parts = tuple(dict.fromkeys(self._typed_part(haplotype, full)[0] for haplotype in members))
+            if len(parts) > 1:
+                classes[name] = parts
+            else:  # its haplotypes differ only where they are untyped
+                choices[name] = parts[0]
+        return replace(truth, values=values, nulls=nulls, choices=choices, classes=classes)
 
     def causes(self, causes: Causes, full: Layout, population: Population) -> Causes:
         """A causal haplotype's typed part is also that of the haplotypes that differ from it only where untyped."""
         if not self.untyped:
             return causes
-        haplotypes = []
+        typed: dict[tuple[str, str], CausalHaplotype] = {}
         for own in causes.haplotypes:
             name, alleles = self._typed_part(own.name, full)
-            alike = population.frequency_of_lookalikes(own.name, self.typed)
-            haplotypes.append(replace(own, name=name, alleles=alleles, frequency=min(1.0, own.frequency + alike)))
+            frequency = min(1.0, own.frequency + population.frequency_of_lookalikes(own.name, self.typed))
+            marks = tuple(compress(own.marks_class, self.typed[full.span(own.region)]))
+            part = replace(own, name=name, alleles=alleles, frequency=frequency, marks_class=marks)
+            typed[own.of_class or own.name, name] = part  # a class has each typed part once
+        sizes = Counter(own.of_class for own in typed.values())
+        haplotypes = (
+            own if sizes[own.of_class] > 1 else replace(own, of_class="", marks_class=()) for own in typed.values()
+        )
         return replace(causes, haplotypes=tuple(haplotypes))
 
     def observed(self, key: int, first: int, batch: Batch, layout: Layout) -> Batch:
