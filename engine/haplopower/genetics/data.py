@@ -11,7 +11,7 @@ from haplopower.errors import InputError, suggestion
 from haplopower.genetics.allele_names import DASH, TILDE, find_allele, separator_of, split_alleles, without_region
 from haplopower.genetics.carriers import Carriers
 from haplopower.genetics.memo import Memo
-from haplopower.numerics.arrays import Bytes, Floats
+from haplopower.numerics.arrays import Bytes, Flags, Floats
 
 MISSING = -1
 
@@ -21,6 +21,15 @@ class TraitType(StrEnum):
 
     BINARY = "binary"
     CONTINUOUS = "continuous"
+    SURVIVAL = "survival"
+
+
+def survival_trait(times: Floats, events: Flags) -> Floats:
+    """One number for each person, so that whatever moves or shuffles a trait keeps a time with its event.
+
+    It is the time, with a minus sign if it was censored; a censored 0 is -0.0.
+    """
+    return np.copysign(times, np.where(events, 1.0, -1.0))
 
 
 @dataclass(frozen=True)
@@ -102,7 +111,7 @@ class Batch:
 
     layout: Layout
     calls: Bytes | Carriers  # the first as in `alleles`
-    trait: Floats  # [data set, person]; 1 for a case and 0 for a control
+    trait: Floats  # [data set, person]; 1 for a case and 0 for a control, or as `survival_trait` gives it
     covariates: Floats  # [data set, covariate, person]
     counts: Floats | None = None  # [data set, unit]; a data set may end with units of nobody
     memo: Memo = field(default_factory=Memo, compare=False, repr=False)  # batches made by `replace` share it
@@ -129,6 +138,16 @@ class Batch:
         if not self._expanded:
             self._expanded.append(self.calls.as_alleles(self.layout.people))
         return self._expanded[0]
+
+    @property
+    def times(self) -> Floats:
+        """Of a survival trait."""
+        return np.abs(self.trait)
+
+    @property
+    def events(self) -> Flags:
+        """Whether each of `times` ended with the event."""
+        return ~np.signbit(self.trait)
 
     @property
     def nbytes(self) -> int:
