@@ -80,13 +80,17 @@ class Truth:
     interaction_action: str = "additive"  # it is per copy, for carriers ("dominant") or for two copies ("recessive")
     classes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # in place of a choice that is several haplotypes
 
-    def as_fitted(self, interaction: str) -> "Truth":
-        """For a method that fits this interaction, per copy of one haplotype, or none.
+    def as_fitted(self, interaction: str, action: str = "additive", of: str = "") -> "Truth":
+        """For a method that fits this interaction, or none: by that action, of its own pick or else of that allele.
 
         Without the true one, its effects have no true values.
         """
-        is_fitted = interaction == self.interaction and self.interaction_action == "additive" and not self.classes
-        if is_fitted or not self.interaction:
+        if not self.interaction:
+            if action != "additive" and self.values.get("interaction") == 0:  # as it is on any scale
+                return replace(self, values=self.values | {on_scale("interaction", action): 0.0})
+            return self
+        is_of_cause = not self.classes and of in ("", self.choices.get("risk_haplotype"))
+        if (interaction, action) == (self.interaction, self.interaction_action) and is_of_cause:
             return self
         blurred = {"additive", "dominance", "interaction", self.interaction}
         return replace(self, values={}, nulls=tuple(name for name in self.nulls if name not in blurred))

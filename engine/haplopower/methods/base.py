@@ -8,13 +8,13 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from haplopower.errors import InputError
+from haplopower.errors import InputError, suggestion
 from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.genetics.scope import UNKNOWN, Scope
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.special import Z_95
-from haplopower.settings import Name, Settings
+from haplopower.settings import Name, Settings, shown
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,8 @@ class Outputs:
     parameters: dict[str, Parameter] = field(default_factory=dict)
     null_rates: tuple[str, ...] = ()  # measures among its scores to report on the null twin too, as null_<measure>
     interaction: str | None = ""  # as in Truth: the one that it fits; None if that is not known
+    interaction_action: str = "additive"  # as in Truth
+    interaction_of: str = ""  # what interacts, unless that is a haplotype among its choices
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,9 @@ class NamesHaplotype:
 
 
 HaplotypeName = Annotated[Name | None, NamesHaplotype()]
+_NO_COX_MODEL = (
+    " It has no model of censored times. For those, use single_snp, haplotype_score, btn, burden, skat, skat_o or acat."
+)
 Draw = Callable[[int, int], Batch]  # (first, count): data sets of a scenario, from a stream that no replicate uses
 
 
@@ -104,7 +109,8 @@ class Method(Settings):
 
     def require_outcome(self, layout: Layout) -> None:
         if layout.outcome not in self.outcomes:
-            raise InputError(f"it needs a {' or '.join(self.outcomes)} trait.")
+            reason = _NO_COX_MODEL if layout.outcome is TraitType.SURVIVAL else ""
+            raise InputError(f"it needs a {' or '.join(self.outcomes)} trait.{reason}")
 
     @abstractmethod
     def outputs(self, layout: Layout) -> Outputs:
@@ -162,6 +168,14 @@ def log_wald_fields(log_estimate: Floats, log_se: Floats) -> dict[str, Floats]:
     with np.errstate(over="ignore"):
         fields = {name: np.exp(values) for name, values in wald_fields(log_estimate, log_se).items()}
     return fields | {"se": fields["estimate"] * log_se}
+
+
+def position_of_partner(interaction: str, layout: Layout, *others: str) -> int:
+    """Among the covariates. `others` are the option's further values."""
+    if interaction not in layout.covariates:
+        advice = suggestion(interaction, [*layout.covariates, *others])
+        raise InputError(f"interaction = {shown(interaction)} is not a covariate. {advice}")
+    return layout.covariates.index(interaction)
 
 
 def require_one_region(layout: Layout) -> None:

@@ -12,7 +12,7 @@ from haplopower.genetics.data import Layout, Locus
 from haplopower.genetics.outcomes import CausalHaplotype, Causes
 
 OPPOSITE_ACTION = {"dominant": "recessive", "recessive": "dominant"}
-_INTERACTING = {"dominant": "carriers", "recessive": "homozygotes"}
+INTERACTING = {"additive": "per copy", "dominant": "for carriers", "recessive": "for homozygotes"}
 _NOTABLE = 0.1  # of samples
 _ROUNDING = 1e-6  # in copies
 
@@ -52,20 +52,25 @@ def unfitted_interaction(causes: Causes, fitted: str = "") -> list[str]:
     return [f"does not fit the interaction with {partner}, so it sees only the effect averaged over {partner}."]
 
 
-def beyond_one_haplotype(causes: Causes, fitted: str) -> list[str]:
-    """For a method that takes one haplotype against the rest, and fits the interaction with `fitted` per copy."""
+def other_interaction_action(causes: Causes, fitted: str, action: str) -> list[str]:
+    """For a method that fits the interaction with `fitted` by this action."""
+    if not fitted or fitted != causes.interaction or action == causes.interaction_action:
+        return []
+    return [
+        f"fits the interaction {INTERACTING[action]}, and the true one is {INTERACTING[causes.interaction_action]}. "
+        "So it may lose power, and its estimates have no true value."
+    ]
+
+
+def beyond_one_haplotype(causes: Causes, fitted: str, action: str = "additive") -> list[str]:
+    """As `other_interaction_action`, for a method that takes one haplotype against the rest."""
     sizes = Counter(haplotype.of_class for haplotype in causes.haplotypes if haplotype.of_class)
     sentences = [
         f"takes one haplotype against the rest, and the effect of {name} is shared by {size:,} haplotypes. So it may "
         "lose power, and its estimates of that effect have no true value."
         for name, size in sizes.items()
     ]
-    if fitted and fitted == causes.interaction and causes.interaction_action in _INTERACTING:
-        sentences.append(
-            f"fits the interaction per copy, and the true one is for {_INTERACTING[causes.interaction_action]}. So it "
-            "may lose power, and its estimates have no true value."
-        )
-    return sentences
+    return sentences + other_interaction_action(causes, fitted, action)
 
 
 def ignored_confounders(causes: Causes) -> list[str]:

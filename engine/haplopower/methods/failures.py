@@ -2,7 +2,7 @@
 
 CAUSES = {
     "too_few_people": "too few people have the data for a model of this size",
-    "constant_trait": "the trait is constant among the people with calls here",
+    "constant_trait": "the trait is constant, or there is no event, among the people with calls here",
     "collinear_covariates": "a covariate is constant, or a combination of the others, among the people with calls here",
     "covariates_give_trait": "the covariates alone give the trait exactly, or tell every case from every control",
     "covariates_give_genotypes": "the genotypes do not vary once the covariates are allowed for",

@@ -89,7 +89,9 @@ def sampled_from(scenario: ScenarioRecord, method: MethodRecord, row: Row) -> st
 
 def truth_for(scenario: ScenarioRecord, outputs: Outputs) -> Truth:
     """In the terms of the model that a method fits."""
-    return scenario.truth if outputs.interaction is None else scenario.truth.as_fitted(outputs.interaction)
+    if outputs.interaction is None:
+        return scenario.truth
+    return scenario.truth.as_fitted(outputs.interaction, outputs.interaction_action, outputs.interaction_of)
 
 
 def why_failed(row: Row, rows: Iterable[Row], outputs: Outputs) -> str:

@@ -89,17 +89,26 @@ def _odds_of_both(f: float, g: float) -> float:
 
 
 @leaf
-def likeness(f: float, g: float, terms: Terms, kind: int) -> float:
-    """The size of the correlation between the scores of two haplotypes of these frequencies."""
-    x, codes = _odds_of_both(f, g), terms.codes
-    if kind == INTERACTION or (terms.has_action and codes[2] == 2.0):  # that of their copies
-        return math.sqrt(x)
-    if not terms.has_action:  # that of their dominance terms is x; the overall test has both
-        return x**0.75 if kind == OVERALL else x
+def _likeness_of_codes(f: float, g: float, codes: Floats) -> float:
+    if codes[2] == 2.0:
+        return math.sqrt(_odds_of_both(f, g))
     if codes[1] == 0.0:
         return math.sqrt(_odds_of_both(f * f, g * g))
     neither, others = (1.0 - f) ** 2 * (1.0 - g) ** 2, f * (2.0 - f) * g * (2.0 - g)
     return (neither - (1.0 - f - g) ** 2) / math.sqrt(neither * others)
+
+
+@leaf
+def likeness(f: float, g: float, terms: Terms, kind: int) -> float:
+    """The size of the correlation between the scores of two haplotypes of these frequencies."""
+    of_interactions = _likeness_of_codes(f, g, terms.interaction_codes)
+    if kind == INTERACTION:
+        return of_interactions
+    if terms.has_action:
+        own = _likeness_of_codes(f, g, terms.codes)
+    else:  # that of their dominance terms is the odds; the overall test has the copies too
+        own = _odds_of_both(f, g) ** 0.75 if kind == OVERALL else _odds_of_both(f, g)
+    return min(own, of_interactions) if terms.interaction_codes[2] == 1.0 else own
 
 
 @leaf

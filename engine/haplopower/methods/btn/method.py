@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from haplopower.errors import InputError, listing, located, suggestion
+from haplopower.errors import InputError, listing, located
 from haplopower.genetics.data import Batch, Layout, Region, TraitType
 from haplopower.genetics.outcomes import CausalHaplotype, Causes, Fits
 from haplopower.genetics.pairs import coding_of, encode, haplotype_names
@@ -19,15 +19,24 @@ from haplopower.methods.base import (
     Parameter,
     Test,
     log_wald_fields,
+    position_of_partner,
     require_one_region,
     wald_fields,
 )
-from haplopower.methods.blind_spots import beyond_one_haplotype, main_haplotypes, often_too_rare, unfitted_interaction
+from haplopower.methods.blind_spots import (
+    INTERACTING,
+    beyond_one_haplotype,
+    main_haplotypes,
+    often_too_rare,
+    unfitted_interaction,
+)
 from haplopower.methods.btn.extended import fit_extended
 from haplopower.methods.btn.fit import fit_basic
 from haplopower.methods.btn.inference import FAILURES, STATUSES, Options, Results
-from haplopower.methods.btn.terms import NO_PARTNER, ODDS_RATIOS, PLAIN, SECOND_REGION, Terms, terms_of
+from haplopower.methods.btn.terms import NO_PARTNER, PLAIN, RATIOS, SECOND_REGION, Terms, terms_of
 from haplopower.methods.btn.valid import valid_tests
+from haplopower.methods.cox.btn import fit_candidates
+from haplopower.methods.cox.risk_sets import sorted_keys
 from haplopower.methods.rarity import Rarity
 from haplopower.methods.selection import LEAD
 from haplopower.methods.shared.phases import phases_of
@@ -64,6 +73,7 @@ def _clear_slopes(out: Results, names: list[str]) -> Floats:
 class Btn(HaplotypeMethod):
     revision: ClassVar = 3
     view: ClassVar = "haplopower.methods.btn.view:BtnInWindows"
+    outcomes: ClassVar = tuple(TraitType)
     whole_region_options: ClassVar = ("risk_haplotype", "adjust")
 
     risk_haplotype: HaplotypeName = Field(None, description='a haplotype fixed in advance; in a study also "true"')
@@ -76,6 +86,9 @@ class Btn(HaplotypeMethod):
     )
     estimator: Literal["ml", "firth"] = "ml"
     interaction: str | None = Field(None, description='a covariate that the haplotype interacts with, or "regions"')
+    interaction_action: Literal["additive", "dominant", "recessive"] | None = Field(
+        None, description="who has the interaction; by default each copy, or for a survival trait as gene_action has it"
+    )
     second_haplotype: Annotated[Name | None, NamesHaplotype(region=1)] = Field(
         None, description="as risk_haplotype, in the second of two regions"
     )
@@ -96,6 +109,12 @@ class Btn(HaplotypeMethod):
     def _fitted_interaction(self) -> str:
         return "regions" if self.takes_all_regions else self.interaction or ""
 
+    def fitted_interaction_action(self, layout: Layout) -> str:
+        if self.interaction is None:
+            return "additive"
+        usual = self.gene_action if layout.outcome is TraitType.SURVIVAL else None
+        return self.interaction_action or usual or "additive"
+
     def takes_counts(self, layout: Layout) -> bool:
         return self.window is None and self.interaction is None and self.estimator == "ml"
 
@@ -114,7 +133,11 @@ class Btn(HaplotypeMethod):
         elif len(layout.regions) != 2:
             raise InputError(f'interaction = "regions" needs two regions, and these data have {len(layout.regions)}.')
         if self.estimator == "firth" and layout.outcome is not TraitType.BINARY:
-            raise InputError('estimator = "firth" is for a binary trait, and this one is continuous.')
+            raise InputError(f'estimator = "firth" is for a binary trait, and this one is {layout.outcome}.')
+        if self.interaction_action is not None and self.interaction is None:
+            raise InputError("interaction_action needs interaction: the covariate that the haplotype interacts with.")
+        if self.interaction_action not in (None, "additive") and layout.outcome is not TraitType.SURVIVAL:
+            raise InputError(f"interaction_action = {shown(self.interaction_action)} needs a survival trait.")
         self._options(layout)
         _, tests, _ = self.terms(layout)
         test_note = _TEST_NOTE if self.selects and not self.adjust else ""
@@ -124,6 +147,7 @@ class Btn(HaplotypeMethod):
             {name: Test(note=test_note) if name in _PLOTTED else Test(plotted=False) for name in tests},
             self._parameters(layout),
             interaction=self._fitted_interaction,
+            interaction_action=self.fitted_interaction_action(layout),
         )
 
     def _parameters(self, layout: Layout) -> dict[str, Parameter]:
@@ -133,7 +157,9 @@ class Btn(HaplotypeMethod):
             own = Parameter(self._choices, name in _PLOTTED, INTERVAL_NOTE if self.selects else "")
             if name != "intercept" and name not in layout.covariates:
                 test = "interaction" if name == "interaction" else "association"
-                own = replace(own, selected_by=test, df=int(terms.df[tests.index(test)]), ratio=name in ODDS_RATIOS)
+                own = replace(own, selected_by=test, df=int(terms.df[tests.index(test)]), ratio=name in RATIOS)
+            if name == "interaction" and (action := self.fitted_interaction_action(layout)) != "additive":
+                own = replace(own, scale=action)
             parameters[name] = own
         return parameters
 
@@ -151,10 +177,13 @@ class Btn(HaplotypeMethod):
                 )
         for sentence in unfitted_interaction(causes, self._fitted_interaction):
             condition = ", given two regions" if causes.interaction == "regions" else ""
-            if causes.interaction_action != "additive":
-                condition = f" per copy{condition}"
+            action = self.model_copy(update={"interaction": causes.interaction}).fitted_interaction_action(layout)
+            if causes.interaction_action != action:
+                condition = f" {INTERACTING[action]}{condition}"
             sentences.append(f"{sentence} Setting interaction = {shown(causes.interaction)} fits it{condition}.")
-        return sentences + beyond_one_haplotype(causes, self._fitted_interaction)
+        return sentences + beyond_one_haplotype(
+            causes, self._fitted_interaction, self.fitted_interaction_action(layout)
+        )
 
     def _wrongly_named(self, option: str, region: Region, causal: list[CausalHaplotype]) -> list[str]:
         name = getattr(self, option)
@@ -167,11 +196,10 @@ class Btn(HaplotypeMethod):
     def terms(self, layout: Layout) -> tuple[Terms, list[str], list[str]]:
         partner = SECOND_REGION if self.takes_all_regions else NO_PARTNER
         if self.interaction is not None and not self.takes_all_regions:
-            if self.interaction not in layout.covariates:
-                advice = suggestion(self.interaction, [*layout.covariates, "regions"])
-                raise InputError(f"interaction = {shown(self.interaction)} is not a covariate. {advice}")
-            partner = layout.covariates.index(self.interaction)
-        return terms_of(layout.covariates, partner, layout.outcome is TraitType.BINARY, self.gene_action)
+            partner = position_of_partner(self.interaction, layout, "regions")
+        return terms_of(
+            layout.covariates, partner, layout.outcome, self.gene_action, self.fitted_interaction_action(layout)
+        )
 
     def _code(self, option: str, region: Region) -> int:
         coding, name = coding_of(region), getattr(self, option)
@@ -194,6 +222,10 @@ class Btn(HaplotypeMethod):
         layout, trait, covariates = batch.layout, batch.trait, batch.covariates
         (terms, tests, estimates), options = self.terms(layout), self._options(layout)
         out = _empty_results(len(batch), len(tests), len(estimates))
+        if layout.outcome is TraitType.SURVIVAL:
+            regions = phases_of(batch), phases_of(batch, len(layout.regions) - 1)
+            fit_candidates(regions, sorted_keys(trait), covariates, terms, options, out)
+            return out
         binary, phases = (
             layout.outcome is TraitType.BINARY,
             (phases_of(batch), phases_of(batch, len(layout.regions) - 1)),
@@ -222,7 +254,7 @@ class Btn(HaplotypeMethod):
         for name, statistic, p in zip(tests, out.statistic, out.p, strict=True):
             targets[name] = {"statistic": statistic, "p": p}
         for name, estimate, se in zip(estimates, out.estimate, out.se, strict=True):
-            targets.setdefault(name, {}).update((log_wald_fields if name in ODDS_RATIOS else wald_fields)(estimate, se))
+            targets.setdefault(name, {}).update((log_wald_fields if name in RATIOS else wald_fields)(estimate, se))
         for name, parameter in self._parameters(batch.layout).items():
             if parameter.selected_by:
                 targets[name][LEAD] = out.lead

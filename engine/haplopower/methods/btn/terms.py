@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from haplopower.genetics.data import TraitType
 from haplopower.numerics.arrays import Floats, Ints
 
 NO_PARTNER, SECOND_REGION = -1, -2  # from 0 up, the haplotype interacts with that covariate
@@ -28,6 +29,9 @@ ODDS_RATIOS = {
     "odds_ratio_2_vs_0": (-1, 0, 1),
     "odds_ratio_2_vs_1": (0, -1, 1),
 }
+HAZARD_RATIOS = {name.replace("odds", "hazard"): row for name, row in ODDS_RATIOS.items()}
+RATIOS = ODDS_RATIOS | HAZARD_RATIOS
+_RATIOS_OF = {TraitType.BINARY: ODDS_RATIOS, TraitType.CONTINUOUS: {}, TraitType.SURVIVAL: HAZARD_RATIOS}
 _EFFECTS = {"intercept": (0.5, 0, 0.5), "additive": (-0.5, 0, 0.5), "dominance": (-0.5, 1, -0.5)}
 
 
@@ -40,6 +44,7 @@ class Terms(NamedTuple):
     has_action: bool
     codes: Floats  # of 0, 1 and 2 copies; without a gene action, those numbers
     roles: Ints  # [test, term]
+    interaction_codes: Floats  # as `codes`, of what the partner is multiplied by
 
 
 def _roles(tests: list[str], covariates: tuple[str, ...], partner: int) -> Ints:
@@ -66,13 +71,13 @@ def _roles(tests: list[str], covariates: tuple[str, ...], partner: int) -> Ints:
 
 @cache
 def terms_of(
-    covariates: tuple[str, ...], partner: int, binary: bool, action: str | None
+    covariates: tuple[str, ...], partner: int, outcome: TraitType, action: str | None, interaction_action: str
 ) -> tuple[Terms, list[str], list[str]]:
     """The terms, with the names of their tests and of their estimates."""
     second = 3 + len(covariates)
     interaction = second + 3 if partner == SECOND_REGION else second
     predictors = interaction if partner == NO_PARTNER else interaction + 1
-    unit = np.eye(predictors if binary else predictors + 1)
+    unit = np.eye(predictors + 1 if outcome is TraitType.CONTINUOUS else predictors)
     free = {j: unit[j] for j in range(len(unit)) if not (partner == SECOND_REGION and j == second)}
     codes, directions = _ACTIONS[action or "additive"]
     if action:
@@ -87,11 +92,13 @@ def terms_of(
         "additive": (ADDITIVE, [unit[0] + unit[2], *without(0, 2)]),
         "dominance": (DOMINANCE, [unit[0] + unit[1] / 2, unit[2] + unit[1] / 2, *without(0, 1, 2)]),
     }
-    contrasts = {name: row @ unit[:3] for name, row in (_EFFECTS | (ODDS_RATIOS if binary else {})).items()}
+    contrasts = {name: row @ unit[:3] for name, row in (_EFFECTS | _RATIOS_OF[outcome]).items()}
+    if outcome is TraitType.SURVIVAL:
+        del contrasts["intercept"]
     if action:
         tests["additive"] = ADDITIVE, [unit[:3].sum(axis=0), *without(0, 1)]
         del tests["dominance"], contrasts["dominance"]
-        for name, row in ODDS_RATIOS.items():
+        for name, row in RATIOS.items():
             if np.dot(row, codes) == 0:  # the action makes it 1
                 contrasts.pop(name, None)
     if partner != NO_PARTNER:
@@ -107,5 +114,6 @@ def terms_of(
     df = np.array([len(free) - len(rows) for _, rows in tests.values()], np.int64)
     kinds = np.array([kind for kind, _ in tests.values()], np.int64)
     of_scores = action is not None, np.array(codes, float), _roles(list(tests), covariates, partner)
-    terms = Terms(partner, hypotheses, df, kinds, np.array(list(contrasts.values())), *of_scores)
+    interaction_codes = np.array(_ACTIONS[interaction_action][0], float)
+    terms = Terms(partner, hypotheses, df, kinds, np.array(list(contrasts.values())), *of_scores, interaction_codes)
     return terms, list(tests), list(contrasts)

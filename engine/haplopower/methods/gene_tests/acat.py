@@ -9,6 +9,7 @@ from haplopower.methods.gene_tests.deviates import Deviates
 from haplopower.methods.gene_tests.scores import Scores
 from haplopower.methods.gene_tests.variants import Variants
 from haplopower.methods.valid.model import MEAN_WEIGHT, Regression
+from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import leaf, routine
 from haplopower.numerics.tails import SMALLEST_P, gamma_tail
 
@@ -24,6 +25,16 @@ def _cauchy(z: float, jump: float) -> float:
 
 
 @routine
+def pooled_weights(variants: Variants, scores: Scores) -> Floats:
+    """Of the burden of the variants that are too rare for tests of their own."""
+    weights = np.zeros(len(variants.weights))
+    for j in range(len(weights)):
+        if scores.variances[j] and variants.counts[j] <= MOST_POOLED:
+            weights[j] = variants.weights[j]
+    return weights
+
+
+@routine
 def acat_test(
     model: Regression,
     variants: Variants,
@@ -34,7 +45,7 @@ def acat_test(
 ) -> tuple[float, float]:
     """The statistic and its p-value. A test's weight is its variant's weight squared, times f (1 - f)."""
     size, frequencies = len(variants.weights), variants.frequencies
-    pooled, tests, count = np.zeros(size), np.empty((size + 1, 2)), 0
+    tests, count = np.empty((size + 1, 2)), 0
     frequency = copies = members = 0.0
     for j in range(size):
         if not scores.variances[j]:
@@ -44,10 +55,10 @@ def acat_test(
             tests[count, 0], tests[count, 1] = frequencies[j], _cauchy(deviates.values[j], jump)
             count += 1
         else:
-            pooled[j], members = variants.weights[j], members + 1.0
+            members += 1.0
             frequency, copies = frequency + frequencies[j], copies + variants.counts[j]
     if members:
-        fill_burden(model, variants, pooled)
+        fill_burden(model, variants, pooled_weights(variants, scores))
         z = burden_deviate(model, classical)
         if not math.isnan(z):
             jump = (copies * model.facts[MEAN_WEIGHT]) ** -0.5 if model.binary and not classical else 0.0

@@ -57,7 +57,7 @@ def _with_others_pooled(model: Regression, variants: Variants, j: int, everyone:
         i = variants.people[begin + k]
         small.design[1, k], rows[ROOT, k] = variants.copies[begin + k], 1.0
         if model.binary:
-            rows[ROOT, k], rows[RISK, k] = model.rows[ROOT, i], model.rows[RISK, i]
+            rows[ROOT, k], rows[RISK, k], people[k] = model.rows[ROOT, i], model.rows[RISK, i], model.people[i]
             third -= rows[ROOT, k] ** 2 * (1.0 - 2.0 * rows[RISK, k])
         else:
             small.design[1, k] *= model.rows[ROOT, i] * model.rows[SPREAD, i]

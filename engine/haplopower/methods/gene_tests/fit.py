@@ -9,7 +9,7 @@ from haplopower.genetics.carriers import Carriers
 from haplopower.methods.gene_tests.acat import acat_test
 from haplopower.methods.gene_tests.burden import burden_deviate, burden_effect, fill_burden
 from haplopower.methods.gene_tests.deviates import deviates_of
-from haplopower.methods.gene_tests.scores import fit_classical, scores_of
+from haplopower.methods.gene_tests.scores import Scores, fit_classical, scores_of
 from haplopower.methods.gene_tests.skat import optimal_test, skat_test, statistic_of
 from haplopower.methods.gene_tests.variants import Variants, load_variants
 from haplopower.methods.shared import people
@@ -21,7 +21,7 @@ from haplopower.numerics.tails import gamma_tail
 
 BURDEN, SKAT, SKAT_O, ACAT = range(4)
 STATUSES, FAILURES = ("regular", "no_finite_maximum"), ("no_variants", "covariates_give_genotypes", *people.FAILURES)
-_REGULAR, _NO_FINITE_MAXIMUM, _NO_VARIANTS, _IN_COVARIATES, _FIRST_OF_PEOPLE = range(5)
+REGULAR, NO_FINITE_MAXIMUM, NO_VARIANTS, IN_COVARIATES, FIRST_OF_PEOPLE = range(5)
 STATISTIC, P, ESTIMATE, SE, RESULTS = range(5)  # a data set's
 FREQUENCY, WEIGHT, DEVIATE, OWN_P, OF_A_VARIANT = range(5)  # a locus's; the first two have the sign of its weight
 
@@ -34,13 +34,16 @@ class Options(NamedTuple):
 
 
 @routine
-def _test(model: Regression, variants: Variants, options: Options) -> tuple[float, float]:
-    """NaN if the covariates leave nothing of the variants."""
-    if options.test == BURDEN:
-        fill_burden(model, variants, variants.weights)
-        z = burden_deviate(model, options.classical)
-        return z, gamma_tail(z * z, 1.0)
-    scores = scores_of(model, variants)
+def test_burden(model: Regression, variants: Variants, options: Options) -> tuple[float, float]:
+    """The statistic and its p-value; NaN if the covariates leave nothing of the variants."""
+    fill_burden(model, variants, variants.weights)
+    z = burden_deviate(model, options.classical)
+    return z, gamma_tail(z * z, 1.0)
+
+
+@routine
+def test_scores(model: Regression, variants: Variants, scores: Scores, options: Options) -> tuple[float, float]:
+    """As `test_burden`, for the other three."""
     deviates = deviates_of(model, variants, scores, options.classical)
     if options.test == ACAT:
         return acat_test(model, variants, scores, deviates, options.shape, options.classical)
@@ -54,8 +57,7 @@ def _test(model: Regression, variants: Variants, options: Options) -> tuple[floa
 
 
 @routine
-def _describe(model: Regression, variants: Variants, classical: bool, out: Floats) -> None:
-    scores = scores_of(model, variants)
+def describe(model: Regression, variants: Variants, scores: Scores, classical: bool, out: Floats) -> None:
     deviates = deviates_of(model, variants, scores, classical)
     for j, locus in enumerate(variants.loci):
         sign = math.copysign(1.0, variants.weights[j])
@@ -75,24 +77,27 @@ def fit_batch(
     for r in range(len(trait)):
         failure = people.load_people(sample, trait[r], covariates[r])
         if failure != people.FINE:
-            status[r] = _FIRST_OF_PEOPLE + failure
+            status[r] = FIRST_OF_PEOPLE + failure
             continue
         variants = load_variants(carriers, r, n, options.shape, options.most_frequent)
         if len(variants.weights) == 0:
-            status[r] = _NO_VARIANTS
+            status[r] = NO_VARIANTS
             continue
         model = empty_regression(binary, sample.columns[-1], ones, sample.columns[:-1], np.int64(1))
         if not (fit_classical(model, sample.start) if options.classical else fit_covariates(model, sample.start)):
-            status[r] = _FIRST_OF_PEOPLE + why_no_fit(model)
+            status[r] = FIRST_OF_PEOPLE + why_no_fit(model)
             continue
-        statistic, p = _test(model, variants, options)
+        if options.test == BURDEN:
+            statistic, p = test_burden(model, variants, options)
+        else:
+            statistic, p = test_scores(model, variants, scores_of(model, variants), options)
         if math.isnan(p):
-            status[r] = _IN_COVARIATES
+            status[r] = IN_COVARIATES
             continue
         out[STATISTIC, r], out[P, r] = statistic, p
         if options.test == BURDEN:
             out[ESTIMATE, r], out[SE, r] = burden_effect(model, sample)
-            status[r] = _NO_FINITE_MAXIMUM if math.isnan(out[ESTIMATE, r]) else _REGULAR
+            status[r] = NO_FINITE_MAXIMUM if math.isnan(out[ESTIMATE, r]) else REGULAR
         if len(loci):
-            _describe(model, variants, options.classical, loci)
+            describe(model, variants, scores_of(model, variants), options.classical, loci)
     return status

@@ -11,6 +11,8 @@ from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.genetics.scope import Scope, VariantSet
 from haplopower.methods.base import Outputs, Parameter, Test, TestingMethod, require_one_region, wald_fields
 from haplopower.methods.blind_spots import main_haplotypes, unfitted_interaction
+from haplopower.methods.cox.genes import fit_genes
+from haplopower.methods.cox.risk_sets import sorted_keys
 from haplopower.methods.gene_tests import fit
 from haplopower.methods.gene_tests.variants import carriers_of
 from haplopower.numerics.arrays import Floats
@@ -30,6 +32,7 @@ def _from_text(value: Any) -> Any:
 
 
 class GeneTest(TestingMethod):
+    outcomes: ClassVar = tuple(TraitType)
     takes_carriers: ClassVar = True
     test: ClassVar[int]
     correlations: ClassVar[tuple[float, ...]]  # as in `VariantSet`: those that it is made for
@@ -84,7 +87,10 @@ class GeneTest(TestingMethod):
         shape = float(self.weights[0]), float(self.weights[1])
         options = fit.Options(self.test, shape, float(self.max_allele_frequency), self.is_classical)
         out, binary = np.full((fit.RESULTS, len(batch)), np.nan), batch.layout.outcome is TraitType.BINARY
-        status = fit.fit_batch(carriers_of(batch), batch.trait, binary, batch.covariates, options, out, loci)
+        if batch.layout.outcome is TraitType.SURVIVAL:
+            status = fit_genes(carriers_of(batch), sorted_keys(batch.trait), batch.covariates, options, out, loci)
+        else:
+            status = fit.fit_batch(carriers_of(batch), batch.trait, binary, batch.covariates, options, out, loci)
         targets = {"association": {"statistic": out[fit.STATISTIC], "p": out[fit.P]}}
         if self.test == fit.BURDEN:
             targets[EFFECT] = wald_fields(out[fit.ESTIMATE], out[fit.SE])

@@ -12,6 +12,8 @@ from haplopower.genetics.pairs import coding_of, haplotype_names
 from haplopower.genetics.phasing import ABSENT
 from haplopower.methods.base import Outputs, Test, require_one_region
 from haplopower.methods.blind_spots import main_haplotypes, often_too_rare, unfitted_interaction
+from haplopower.methods.cox.haplotypes import score_haplotypes
+from haplopower.methods.cox.risk_sets import sorted_keys
 from haplopower.methods.haplotype_score.fit import FAILURES, STATUSES, fit_batch
 from haplopower.methods.shared.phases import phases_of
 from haplopower.methods.windows.method import HaplotypeMethod
@@ -22,6 +24,7 @@ from haplopower.numerics.arrays import Floats, Ints
 class HaplotypeScore(HaplotypeMethod):
     revision: ClassVar = 3
     view: ClassVar = "haplopower.methods.haplotype_score.view:HaplotypeScoreInWindows"
+    outcomes: ClassVar = tuple(TraitType)
 
     min_count: float = Field(5, ge=1, description="the fewest expected copies of a haplotype that is scored")
 
@@ -48,8 +51,12 @@ class HaplotypeScore(HaplotypeMethod):
         layout, coding = batch.layout, coding_of(batch.layout.regions[0])
         room = len(batch) * min(math.prod(coding.allele_counts.tolist()), int(2 * layout.people / self.min_count) + 1)
         overall, where, scores = np.full((3, len(batch)), np.nan), np.empty((room, 2), np.int64), np.empty((room, 2))
-        data = (phases_of(batch), batch.trait, layout.outcome is TraitType.BINARY, batch.covariates, batch.unit_counts)
-        status, used = fit_batch(*data, float(self.min_count), self.is_classical, overall, where, scores)
+        rest = float(self.min_count), self.is_classical, overall, where, scores
+        if layout.outcome is TraitType.SURVIVAL:
+            status, used = score_haplotypes(phases_of(batch), sorted_keys(batch.trait), batch.covariates, *rest)
+        else:
+            binary = layout.outcome is TraitType.BINARY
+            status, used = fit_batch(phases_of(batch), batch.trait, binary, batch.covariates, batch.unit_counts, *rest)
         codes, which = np.unique(where[:used, 1], return_inverse=True)
         dense = np.full((len(codes), 2, len(batch)), np.nan)
         dense[which, :, where[:used, 0]] = scores[:used]

@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from haplopower.methods.cox import likelihood as cox
 from haplopower.methods.shared import mixture, three_class
 from haplopower.numerics.arrays import Flags, Floats
 from haplopower.numerics.jit import by_type, inline, leaf, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve, copy, forward_solve
 from haplopower.numerics.rows import fill
 
-Model = three_class.ThreeClass | mixture.Mixture
-evaluate = by_type({three_class.ThreeClass: three_class.evaluate, mixture.Mixture: mixture.evaluate})
+Model = three_class.ThreeClass | mixture.Mixture | cox.Cox
+evaluate = by_type(
+    {three_class.ThreeClass: three_class.evaluate, mixture.Mixture: mixture.evaluate, cox.Cox: cox.evaluate}
+)
 
 # Bounds on twice the gain that a step promises. The last step is taken on trust, so errors are far smaller.
 FOR_TESTS, FOR_ESTIMATES, _AT_THE_LIMIT = 1e-4, 1e-11, 1e-9

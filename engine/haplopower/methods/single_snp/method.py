@@ -10,9 +10,19 @@ from haplopower.genetics.coding import OF_THE_SAMPLE
 from haplopower.genetics.data import Batch, Layout, Locus, TraitType
 from haplopower.genetics.outcomes import CausalHaplotype, Causes, Fits
 from haplopower.genetics.scope import Scope
-from haplopower.methods.base import Outputs, Parameter, Test, TestingMethod, wald_fields
-from haplopower.methods.blind_spots import OPPOSITE_ACTION, best_tags, diluted_by, main_haplotypes, unfitted_interaction
+from haplopower.methods.base import Outputs, Parameter, Test, TestingMethod, position_of_partner, wald_fields
+from haplopower.methods.blind_spots import (
+    OPPOSITE_ACTION,
+    best_tags,
+    diluted_by,
+    main_haplotypes,
+    other_interaction_action,
+    unfitted_interaction,
+)
+from haplopower.methods.cox import snps as cox
+from haplopower.methods.cox.risk_sets import sorted_keys
 from haplopower.methods.selection import LEAD, leads
+from haplopower.methods.single_snp import interaction
 from haplopower.methods.single_snp.alleles import Alleles, counted_name, roles_of
 from haplopower.methods.single_snp.fit import (
     ALLELIC,
@@ -33,6 +43,7 @@ from haplopower.settings import shown
 class SingleSnp(TestingMethod):
     revision: ClassVar = 3
     view: ClassVar = "haplopower.methods.single_snp.view:SingleSnpView"
+    outcomes: ClassVar = tuple(TraitType)
 
     test: Literal["additive", "dominant", "recessive", "allelic", "trend", "genotypic"] = Field(
         "additive", description="the first three are regressions, with estimates; the rest are tests of a table"
@@ -40,6 +51,7 @@ class SingleSnp(TestingMethod):
     allele: Alleles | None = Field(
         None, description='the allele that is counted: one for every SNP that has it, or by SNP, as in { rs1 = "G" }'
     )
+    interaction: str | None = Field(None, description="a covariate that each SNP's code interacts with")
 
     @property
     def takes_all_regions(self) -> bool:
@@ -53,6 +65,11 @@ class SingleSnp(TestingMethod):
     def uses_covariates(self) -> bool:
         return self.is_regression or not self.is_classical
 
+    @property
+    def df(self) -> int:
+        """Of a SNP's regression test."""
+        return 1 if self.interaction is None else interaction.JOINT_DF
+
     def takes_counts(self, layout: Layout) -> bool:
         return OF_THE_SAMPLE not in roles_of(self.allele, layout.loci).set_apart
 
@@ -63,6 +80,8 @@ class SingleSnp(TestingMethod):
     def outputs(self, layout: Layout) -> Outputs:
         if not self.is_regression and layout.outcome is not TraitType.BINARY:
             raise InputError(f'test = "{self.test}" needs a binary trait; use "additive".')
+        if self.interaction is not None and layout.outcome is not TraitType.SURVIVAL:
+            raise InputError("interaction needs a survival trait; for any other, btn has it.")
         indicators = [locus.name for locus in layout.loci if locus.written == "indicator"]
         if indicators and self.test in ("allelic", "recessive"):
             raise InputError(f'test = "{self.test}" needs genotypes, and {indicators[0]} is a 0/1 indicator.')
@@ -75,11 +94,19 @@ class SingleSnp(TestingMethod):
         if self.is_regression:
             notes = {snp: f"the estimate is for allele {allele}" for snp, allele in counted.items()}
             parameters = {
-                name: Parameter(plotted=False, note=notes.get(name, ""), selected_by="association") for name in names
+                name: Parameter(plotted=False, note=notes.get(name, ""), selected_by="association", df=self.df)
+                for name in names
             }
         beside = Parameter(plotted=False, note="from the regression on the SNP with the smallest p-value")
         parameters |= dict.fromkeys(layout.covariates if self.is_regression else (), beside)
-        return Outputs(STATUSES, FAILURES, tests, parameters)
+        outputs = Outputs(
+            cox.STATUSES if layout.outcome is TraitType.SURVIVAL else STATUSES, FAILURES, tests, parameters
+        )
+        if self.interaction is None:
+            return outputs
+        position_of_partner(self.interaction, layout)
+        only = counted.get(names[0], "") if len(names) == 1 else ""
+        return interaction.with_interaction(outputs, self.interaction, self.test, only)
 
     def _counted_in_study(self, layout: Layout) -> dict[str, str]:
         """The counted allele by SNP, where the layout has a population. For real data, details.py has them."""
@@ -93,7 +120,8 @@ class SingleSnp(TestingMethod):
     def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
         missed = [self._miscounted(layout, haplotype) for haplotype in main_haplotypes(causes)]
         counting = missed[:1] if all(missed) else []
-        return counting + unfitted_interaction(causes)
+        fitted = self.interaction or ""
+        return counting + unfitted_interaction(causes, fitted) + other_interaction_action(causes, fitted, self.test)
 
     def _miscounted(self, layout: Layout, haplotype: CausalHaplotype) -> str:
         """What is amiss at all the SNPs that tag it best; or nothing."""
@@ -132,7 +160,17 @@ class SingleSnp(TestingMethod):
             f"{own} as {opposite} and not as {self.test}. Set allele = {setting}."
         )
 
+    def _cox_results(self, batch: Batch) -> tuple[Ints, Floats, Floats]:
+        layout, rows = batch.layout, COVARIATES + 2 * len(batch.layout.covariates) + interaction.ROWS
+        by_snp, overall = np.full((len(batch), len(layout.loci), rows), np.nan), np.full((len(batch), 4), np.nan)
+        partner = cox.NO_PARTNER if self.interaction is None else position_of_partner(self.interaction, layout)
+        data = batch.alleles, roles_of(self.allele, layout.loci), sorted_keys(batch.trait), batch.covariates
+        status = cox.fit_snps(*data, cox.Options(TESTS.index(self.test), partner, self.is_classical), by_snp, overall)
+        return status, by_snp.transpose(1, 2, 0).copy(), overall.T.copy()
+
     def results(self, batch: Batch) -> tuple[Ints, Floats, Floats]:
+        if batch.layout.outcome is TraitType.SURVIVAL:
+            return self._cox_results(batch)
         layout, rows = batch.layout, COVARIATES + 2 * len(batch.layout.covariates)
         by_snp, overall = np.full((len(layout.loci), rows, len(batch)), np.nan), np.full((2, len(batch)), np.nan)
         covariates = batch.covariates if self.uses_covariates else np.empty((len(batch), 0, batch.trait.shape[1]))
@@ -149,10 +187,12 @@ class SingleSnp(TestingMethod):
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
         status, by_snp, overall = self.results(batch)
         targets = {"association": {"statistic": overall[0], "p": overall[1]}}
-        for locus, own, lead in zip(batch.layout.loci, by_snp, leads(by_snp[:, P], 1), strict=True):
+        for locus, own, lead in zip(batch.layout.loci, by_snp, leads(by_snp[:, P], self.df), strict=True):
             estimates = wald_fields(own[ESTIMATE], own[SE]) | {LEAD: lead} if self.is_regression else {}
             targets[locus.name] = {"statistic": own[STATISTIC], "p": own[P]} | estimates
         best = by_snp[np.nan_to_num(by_snp[:, P], nan=2.0).argmin(axis=0), COVARIATES:, np.arange(len(batch))].T
         for j, name in enumerate(batch.layout.covariates if self.is_regression else ()):
             targets[name] = wald_fields(best[2 * j], best[2 * j + 1])
+        if self.interaction is not None:
+            targets[interaction.NAME] = interaction.interaction_fields(by_snp, overall[2], overall[3])
         return Fits(status, targets)

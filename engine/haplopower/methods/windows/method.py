@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from haplopower.errors import InputError
-from haplopower.genetics.data import Batch, Layout
+from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import Causes, Fits
 from haplopower.genetics.pairs import MOST_BITS
 from haplopower.genetics.scope import Scope
@@ -101,7 +101,9 @@ class HaplotypeMethod(TestingMethod):
     def search(self, batch: Batch, width: int, key: int, first: int) -> Search:
         windows, tested = windows_of(batch.layout.regions[0], width), self.tested(batch)
         results = len(self.region_outputs(first_window(batch.layout, width)).statuses)
-        screens = not self.is_classical and tested.partner == NO_PARTNER
+        screens = (
+            not self.is_classical and tested.partner == NO_PARTNER and batch.layout.outcome is not TraitType.SURVIVAL
+        )
         return search(batch, windows, tested, partial(self.fit_region, key=key, first=first), results, screens)
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:

@@ -38,7 +38,9 @@ def surveyed(batch: Batch, windows: tuple[Region, ...], tested: Tested) -> tuple
     """About each p-value, [window, data set]; and how many windows they count for, [data set, level]."""
     rough, count = np.zeros((len(windows), len(batch))), np.zeros((len(batch), len(LEVELS)))
     if len(windows) > 1:
-        data = batch.trait, batch.layout.outcome is TraitType.BINARY, batch.covariates
+        # The windows overlap alike whatever the trait, so the events can stand for a survival trait.
+        trait = batch.events.astype(float) if batch.layout.outcome is TraitType.SURVIVAL else batch.trait
+        data = trait, batch.layout.outcome is not TraitType.CONTINUOUS, batch.covariates
         for first in range(0, len(windows), _STRETCH):
             starts = range(first, min(first + _STRETCH, len(windows)))
             phases = _joined([phases_of(in_window(batch, windows[k], k)) for k in starts], len(batch))

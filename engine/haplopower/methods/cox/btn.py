@@ -1,0 +1,270 @@
+"""`btn` for a survival trait: Cox regression on the expected classes of each candidate, and the tests of the best."""
+
+import math
+
+import numpy as np
+
+from haplopower.methods.btn import inference
+from haplopower.methods.btn.candidates import Block, block_of, distinct_candidates
+from haplopower.methods.btn.inference import NULL, PEAK, Options, Results
+from haplopower.methods.btn.terms import (
+    ADDITIVE,
+    GIVEN,
+    HETEROZYGOUS,
+    HOMOZYGOUS,
+    INTERACTION,
+    NO_PARTNER,
+    PLAIN,
+    PRODUCT,
+    SECOND,
+    SECOND_REGION,
+    TESTED,
+    UNUSED,
+    Terms,
+)
+from haplopower.methods.btn.valid import (
+    _AS_LIKELIHOOD,
+    Survey,
+    _can_test,
+    _fill_terms,
+    _log_none,
+    _offset_for_copies,
+    _rarer_homozygote,
+    _second_picks,
+    _survey,
+    _test,
+    _unspent,
+)
+from haplopower.methods.cox.maximum import estimate_of, fit_given, fit_null
+from haplopower.methods.cox.residuals import set_null
+from haplopower.methods.cox.sample import Sample, sample_of
+from haplopower.methods.shared.newton import FOR_ESTIMATES, FOR_TESTS
+from haplopower.methods.shared.people import FINE
+from haplopower.methods.shared.phases import Phases, phase_at
+from haplopower.methods.shared.three_class import CLASSES
+from haplopower.methods.valid.haplotypes import CLEAR
+from haplopower.methods.valid.model import MEAN_WEIGHT, START
+from haplopower.methods.valid.score_test import single_test
+from haplopower.numerics.arrays import Floats, Ints, Words
+from haplopower.numerics.jit import kernel, leaf, routine
+from haplopower.numerics.rows import fill
+from haplopower.numerics.tails import gamma_tail
+
+_TIE = 1e-6  # in log-likelihood
+Surveys = tuple[Survey, Survey]  # of the two regions, or twice of the one
+
+
+@routine
+def _survey_of(sample: Sample, block: Block, codes: Floats, has_action: bool) -> Survey:
+    order, of_person = sample.cox.sets.people, block.fitted.patterns.of_person
+    patterns = np.empty(len(order), np.int64)
+    for i in range(len(order)):
+        patterns[i] = of_person[order[i]]
+    survey = _survey(sample.model, block, patterns, codes, has_action)
+    for c in range(len(survey.df)):  # unlike a status's, a sparse class's statistic has no constant part
+        survey.df[c] += survey.shift[c] / _AS_LIKELIHOOD
+        survey.shift[c] = 0.0
+    return survey
+
+
+@leaf
+def _fit_pair(sample: Sample, terms: Terms, surveys: Surveys, pair: Ints, tolerance: float, to_beat: float) -> float:
+    """Fill in the terms of a candidate of each region, and fit them all."""
+    model, (first, second) = sample.model, surveys
+    _fill_terms(model, sample.people, terms, first, second, pair)
+    if terms.partner != NO_PARTNER:
+        rows, table, codes = model.design[len(model.plain) :], first.block.candidates.table, terms.interaction_codes
+        partner, shift = model.design[len(model.design) - 1], 0.0  # the second region's copies
+        if terms.partner >= 0:
+            partner = model.design[1 + terms.partner]
+            shift = sample.people.centre[terms.partner] / sample.people.scale[terms.partner]
+        for i in range(len(partner)):
+            g = np.uint64(first.patterns[i])
+            rows[PRODUCT, i] = (codes[1] * table[1, g] + codes[2] * table[2, g]) * (partner[i] + shift)
+    for term in range(len(model.given)):
+        model.given[term] = terms.roles[0, term] != UNUSED
+    if terms.has_action:
+        model.given[len(model.plain) + HETEROZYGOUS] = False
+    return fit_given(sample, tolerance, to_beat)
+
+
+@leaf
+def _pick(sample: Sample, terms: Terms, surveys: Surveys, pair: Ints) -> float:
+    """Put the pair with the largest likelihood in `pair`. Return the runner-up's, or NaN if a fit fails.
+
+    Of two that are each other's only alternative, it is the one that raises the hazard.
+    """
+    (first, second), peak, runner_up, chosen = surveys, -np.inf, -np.inf, (0, 0)
+    partners = len(second.df) if terms.partner == SECOND_REGION else 1
+    if len(first.df) * partners == 1:
+        return runner_up
+    for a in range(len(first.df)):
+        for b in range(partners):
+            pair[0], pair[1] = a, b
+            loglik = _fit_pair(sample, terms, surveys, pair, np.float64(FOR_TESTS), peak)
+            if math.isnan(loglik):
+                return math.nan
+            if abs(loglik - peak) <= _TIE:
+                if first.trend[a] + second.trend[b] > first.trend[chosen[0]] + second.trend[chosen[1]] + _TIE:
+                    chosen = a, b
+            elif loglik > peak:
+                peak, runner_up, chosen = loglik, peak, (a, b)
+            else:
+                runner_up = max(runner_up, loglik)
+    pair[0], pair[1] = chosen
+    return runner_up
+
+
+@leaf
+def _weigh_classes(survey: Survey, pick: int, weights: Floats, out: Floats) -> None:
+    """From weights of 0, 1 and 2 copies that sum to 0, those of the classes' two terms."""
+    out[HOMOZYGOUS], out[HETEROZYGOUS] = weights[_rarer_homozygote(survey.block.candidates.sizes[pick])], weights[1]
+
+
+@leaf
+def _estimate(sample: Sample, terms: Terms, surveys: Surveys, pair: Ints, out: Results, r: int) -> None:
+    contrast, scale, count = sample.effects.solver.base, sample.people.scale, len(sample.people.slopes)
+    genetic = contrast[count:]
+    for row in range(len(terms.contrasts)):
+        weights = terms.contrasts[row]
+        fill(contrast, 0.0)
+        for j in range(count):
+            contrast[j] = weights[CLASSES + j] / scale[j]
+        if terms.has_action:
+            genetic[HOMOZYGOUS] = weights[1] * terms.codes[1] + weights[2] * terms.codes[2]
+        else:
+            _weigh_classes(surveys[0], pair[0], weights, genetic)
+        if terms.partner == SECOND_REGION:
+            _weigh_classes(surveys[1], pair[1], weights[CLASSES + count :], genetic[SECOND:])
+            genetic[PRODUCT] = weights[-1]
+        elif terms.partner != NO_PARTNER:
+            genetic[PRODUCT] = weights[-1] / scale[terms.partner]
+        out.estimate[row, r], out.se[row, r] = estimate_of(sample.effects, contrast)
+
+
+@leaf
+def _status(sample: Sample) -> int:
+    """Of the full fit."""
+    status, count = inference.REGULAR, len(sample.people.slopes)
+    for term in range(len(sample.effects.unknown)):
+        if sample.effects.unknown[term]:
+            if sample.cox.sizes[term] == 0.0 and term != count + PRODUCT:
+                return inference.EMPTY_CLASS
+            status = inference.NO_FINITE_MAXIMUM
+    return status
+
+
+@leaf
+def _clear_slope(sample: Sample, terms: Terms, survey: Survey, pick: int) -> float:
+    """The effect of a copy, as the heterozygotes have it in the full fit; 0 if that is not clear."""
+    if terms.has_action:
+        return 0.0
+    contrast = sample.effects.solver.base
+    fill(contrast, 0.0)
+    contrast[len(sample.people.slopes) + HETEROZYGOUS] = _rarer_homozygote(survey.block.candidates.sizes[pick]) - 1.0
+    slope, se = estimate_of(sample.effects, contrast)
+    return slope if abs(slope) > CLEAR * se else 0.0
+
+
+@leaf
+def _fit_without(sample: Sample, terms: Terms, test: int) -> tuple[float, int]:
+    """The log-likelihood under a test's null hypothesis, and its term."""
+    tested = 0
+    for term in range(len(sample.model.given)):
+        sample.model.given[term] = terms.roles[test, term] == GIVEN
+        if terms.roles[test, term] == TESTED:
+            tested = term
+    return fit_given(sample, np.float64(FOR_TESTS), -np.inf), tested
+
+
+@routine
+def _valid_tests(
+    sample: Sample, terms: Terms, surveys: Surveys, pair: Ints, adjust: bool, out: Results, r: int
+) -> None:
+    """After the full fit, with the `Regression` still at the covariates'."""
+    model, (first, second), two = sample.model, surveys, terms.partner == SECOND_REGION
+    statistics, dfs, slope = out.statistic[:, r], np.ones(len(terms.kinds)), _clear_slope(sample, terms, first, pair[0])
+    statistics[0], dfs[0] = _test(model, terms.roles[0], np.empty(len(model.given), np.int64), np.bool_(False))
+    for test in range(1, len(terms.kinds)):
+        kind = terms.kinds[test]
+        if slope and kind != ADDITIVE:
+            # A mixture's log hazard strays from its mean's as the log odds do, at half the share who have an event.
+            fill(model.rows[START], math.log(model.facts[MEAN_WEIGHT] / (2.0 - model.facts[MEAN_WEIGHT])))
+            _offset_for_copies(model, first, pair[0], slope)
+            slope = 0.0
+        if kind != PLAIN and not _can_test(first, pair[0], kind, terms.has_action):
+            continue
+        loglik, tested = _fit_without(sample, terms, test)
+        if math.isnan(loglik):
+            continue
+        set_null(sample, np.bool_(False))
+        statistics[test] = single_test(model, model.design[tested]) ** 2
+        if kind == PLAIN:
+            statistics[test] *= _unspent(model, len(first.df) * len(second.df) if two else len(first.df))
+        if kind == INTERACTION and not math.isnan(statistics[test]):
+            statistics[0] += statistics[test]
+    if terms.partner != NO_PARTNER:
+        dfs[0] += 1.0
+    for test in range(len(terms.kinds)):
+        kind, statistic = terms.kinds[test], statistics[test]
+        out.p[test, r] = gamma_tail(statistic, dfs[test])
+        if adjust and kind != PLAIN and not math.isnan(statistic):
+            picks = _second_picks(second, pair[1], kind) if two else 1.0
+            out.p[test, r] = -math.expm1(picks * _log_none(first, pair[0], terms, kind, statistic, dfs[test]))
+
+
+@leaf
+def _likelihood_ratios(sample: Sample, terms: Terms, surveys: Surveys, adjust: bool, out: Results, r: int) -> None:
+    for test in range(len(terms.kinds)):
+        reduced = _fit_without(sample, terms, test)[0] if test else out.loglik[NULL, r]
+        if not math.isnan(reduced):
+            out.statistic[test, r] = max(0.0, 2.0 * (out.loglik[PEAK, r] - reduced))
+    others = distinct_candidates(surveys[1].block.candidates) if terms.partner == SECOND_REGION else 1
+    candidates, variance = surveys[0].block.candidates, sample.model.facts[MEAN_WEIGHT]
+    inference.p_values(sample.people, terms, candidates, others, adjust, variance, out, r)
+
+
+@routine
+def _fit_one(sample: Sample, blocks: tuple[Block, Block], terms: Terms, options: Options, out: Results, r: int) -> int:
+    """Return the status."""
+    null, failure = fit_null(sample, np.float64(FOR_TESTS))
+    if failure != FINE:
+        return inference.FIRST_OF_PEOPLE + failure
+    set_null(sample, options.classical)
+    first = second = _survey_of(sample, blocks[0], terms.codes, terms.has_action)
+    if terms.partner == SECOND_REGION:
+        second = _survey_of(sample, blocks[1], np.arange(3.0), np.bool_(False))
+    surveys, pair = (first, second), np.zeros(2, np.int64)
+    runner_up = _pick(sample, terms, surveys, pair)
+    peak = _fit_pair(sample, terms, surveys, pair, np.float64(FOR_ESTIMATES), -np.inf)
+    if math.isnan(peak) or math.isnan(runner_up):
+        return inference.NOT_CONVERGED
+    for region in range(2):
+        own = blocks[region]
+        out.haplotype[region, r] = own.fitted.pairs.haplotypes[own.candidates.haplotypes[pair[region]]]
+    out.loglik[NULL, r], out.loglik[PEAK, r], out.lead[r] = null, peak, 2.0 * (peak - runner_up)
+    _estimate(sample, terms, surveys, pair, out, r)
+    status = _status(sample)
+    if options.classical:
+        _likelihood_ratios(sample, terms, surveys, options.adjust, out, r)
+    else:
+        _valid_tests(sample, terms, surveys, pair, options.adjust, out, r)
+    return status
+
+
+@kernel
+def fit_candidates(
+    phases: tuple[Phases, Phases], keys: Words, covariates: Floats, terms: Terms, options: Options, out: Results
+) -> None:
+    genetic = np.int64(terms.roles.shape[1] - covariates.shape[1] - 1)
+    for r in range(len(keys)):
+        first = second = block_of(phase_at(phases[0], r), options.haplotype, options.min_frequency)
+        if terms.partner == SECOND_REGION:
+            second = block_of(phase_at(phases[1], r), options.second_haplotype, options.min_frequency)
+        if len(first.candidates.haplotypes) == 0:
+            out.status[r] = inference.why_no_candidate(first.fitted, options.haplotype)
+        elif len(second.candidates.haplotypes) == 0:
+            out.status[r] = inference.why_no_candidate(second.fitted, options.second_haplotype)
+        else:
+            sample = sample_of(keys[r], covariates[r], genetic, genetic)
+            out.status[r] = _fit_one(sample, (first, second), terms, options, out, r)

@@ -1,0 +1,73 @@
+"""People from the latest time to the earliest, so that those at risk of an event are all who stand before it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from haplopower.numerics.arrays import Floats, Words
+from haplopower.numerics.jit import inline, routine
+
+U = np.uint64
+Places = NDArray[np.uint32]
+
+
+class RiskSets(NamedTuple):
+    """Among people of one time, the censored stand first. The last four have an entry for each event."""
+
+    people: Places  # who stands at each place
+    events: Floats  # 1 or 0, at each place
+    places: Places
+    begins: Places  # the first place of the events of its time
+    ends: Places  # and the place after their last
+    gone: Floats  # the share of those that Efron takes out of its risk set
+
+
+@inline
+def person_bits(people: int) -> int:
+    bits = 1
+    while people >> bits:
+        bits += 1
+    return bits
+
+
+def sorted_keys(trait: Floats) -> Words:
+    """[data set, place]: from the highest bit down, the time reversed, whether it is an event, and the person.
+
+    NumPy sorts these with vectors, several times as fast as a kernel could. The person takes the place of the time's
+    last bits, so times that agree to 9 digits or more may count as tied, as they do to 8 in R's coxph.
+    """
+    bits, words = trait.shape[1].bit_length(), np.ascontiguousarray(trait).view(U)
+    keys = words >> U(bits)  # the sign, which marks the censored, is shifted out of it below
+    keys <<= U(1)
+    keys |= words >> U(63)
+    np.invert(keys, out=keys)
+    keys <<= U(bits)
+    keys |= np.arange(trait.shape[1], dtype=U)
+    keys.sort(axis=1)
+    return keys
+
+
+@inline
+def person_of(key: np.uint64, bits: int) -> np.uint64:
+    return key & ((U(1) << U(bits)) - U(1))
+
+
+@routine
+def risk_sets(keys: Words, bits: int) -> RiskSets:
+    """Of one data set's keys, or of some of them."""
+    n, count = len(keys), U(0)
+    people, events, places = np.empty(n, np.uint32), np.empty(n), np.empty(n, np.uint32)
+    for i in range(n):
+        people[i], events[i] = person_of(keys[i], bits), np.int32(keys[i] >> U(bits) & U(1))
+    for i in range(n):  # without a branch, which could not be predicted
+        places[count] = i
+        count += keys[i] >> U(bits) & U(1)
+    places = places[:count]
+    begins, ends, gone, first = np.empty(count, np.uint32), np.empty(count, np.uint32), np.empty(count), 0
+    for k in range(1, len(places) + 1):
+        if k == len(places) or keys[places[k]] >> U(bits) != keys[places[first]] >> U(bits):
+            for tied in range(first, k):
+                begins[tied], ends[tied], gone[tied] = places[first], places[k - 1] + 1, (tied - first) / (k - first)
+            first = k
+    return RiskSets(people, events, places, begins, ends, gone)

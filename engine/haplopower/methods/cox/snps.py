@@ -1,0 +1,184 @@
+"""`single_snp` for a survival trait: each SNP's Cox regression, on the people typed at it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from haplopower.methods.cox.maximum import effect_of, fit_null, give_first, is_free, widen
+from haplopower.methods.cox.residuals import set_null
+from haplopower.methods.cox.risk_sets import person_bits, person_of
+from haplopower.methods.cox.sample import Sample, sample_of
+from haplopower.methods.shared import people
+from haplopower.methods.shared.newton import FOR_ESTIMATES, FOR_TESTS
+from haplopower.methods.single_snp import interaction
+from haplopower.methods.single_snp.fit import (
+    _CODES,
+    _UNTYPED,
+    _WINDOW,
+    COVARIATES,
+    DF,
+    ESTIMATE,
+    FAILURES,
+    SE,
+    SET_APART,
+    STATISTIC,
+    TYPED,
+    P,
+    Roles,
+    _count_copies,
+    _likeness,
+    _overall_p,
+)
+from haplopower.methods.valid.model import RANK
+from haplopower.methods.valid.score_test import fill_column, single_test
+from haplopower.numerics.arrays import Bytes, Floats, Ints, Words
+from haplopower.numerics.jit import kernel, leaf, routine
+from haplopower.numerics.rows import fill
+from haplopower.numerics.tails import gamma_tail
+
+STATUSES = ("regular", "no_finite_maximum")  # the second if the best SNP, or the best interaction, has no estimate
+NO_PARTNER = -1
+_REGULAR, _NO_FINITE_MAXIMUM = range(2)
+_UNCALLED_SNP, _NO_TESTABLE_SNP, _IN_COVARIATES, _FIRST_OF_PEOPLE = (
+    len(STATUSES) + FAILURES.index(name)
+    for name in ("uncalled_snp", "no_testable_snp", "covariates_give_genotypes", people.FAILURES[0])
+)
+
+
+class Options(NamedTuple):
+    test: int
+    partner: int  # the covariate that the SNP's code interacts with
+    classical: bool
+
+
+@routine
+def _keys_of_the_typed(keys: Words, copies: Bytes) -> Words:
+    kept, count, bits = np.empty(len(keys), np.uint64), 0, person_bits(len(keys))
+    for key in keys:
+        if copies[person_of(key, bits)] != _UNTYPED:
+            kept[count] = key
+            count += 1
+    return kept[:count]
+
+
+@leaf
+def _fill_terms(sample: Sample, copies: Bytes, options: Options) -> bool:
+    """The code, and any product, which is not centred. Return whether the code varies."""
+    design, order, codes = sample.model.design, sample.cox.sets.people, _CODES[options.test]
+    own, differing = design[len(sample.model.plain)], 0
+    for i in range(len(own)):
+        own[i] = codes[np.uint8(copies[order[i]])]
+    for i in range(len(own)):
+        differing += own[i] != own[0]
+    if options.partner != NO_PARTNER:
+        partner, product = design[1 + options.partner], design[len(design) - 1]
+        shift = sample.people.centre[options.partner] / sample.people.scale[options.partner]
+        for i in range(len(own)):
+            product[i] = own[i] * (partner[i] + shift)
+    return differing > 0
+
+
+@leaf
+def _fill_column(sample: Sample, column: Floats) -> None:
+    """With the code less the covariates' fit, by person, as a unit vector."""
+    model, order = sample.model, sample.cox.sets.people
+    fill(column, 0.0)
+    if fill_column(model, model.design[len(model.plain)]):
+        own = model.basis[int(model.facts[RANK])]
+        for i in range(len(own)):
+            column[order[i]] = own[i]
+
+
+@leaf
+def _regress(sample: Sample, options: Options, column: Floats, out: Floats) -> int:
+    """Fill in one SNP's results, and its `column` unless that is empty. Return _REGULAR, or why it has no test."""
+    model, effects, count = sample.model, sample.effects, len(sample.people.slopes)
+    null, failure = fit_null(sample, np.float64(FOR_TESTS))
+    if failure != people.FINE:
+        return _FIRST_OF_PEOPLE + failure
+    if len(column) or not options.classical:
+        set_null(sample, options.classical)
+    if len(column):
+        _fill_column(sample, column)
+    statistic = 0.0 if options.classical else single_test(model, model.design[1 + count]) ** 2
+    give_first(sample, np.int64(1))
+    peak, df = widen(sample, FOR_ESTIMATES if options.partner == NO_PARTNER else FOR_TESTS, -np.inf), 1.0
+    if math.isnan(statistic) or not is_free(effects, count):
+        return _IN_COVARIATES if count else _NO_TESTABLE_SNP
+    if options.partner != NO_PARTNER and not math.isnan(peak):
+        of_product, without = math.nan, peak
+        if not options.classical:
+            set_null(sample, options.classical)
+            of_product = single_test(model, model.design[2 + count]) ** 2
+        give_first(sample, np.int64(2))
+        peak, df = widen(sample, np.float64(FOR_ESTIMATES), -np.inf), 2.0
+        if options.classical and is_free(effects, count + 1):
+            of_product = max(0.0, 2.0 * (peak - without))
+        if not math.isnan(of_product):
+            statistic += of_product
+        scale = sample.people.scale[options.partner]
+        out[interaction.STATISTIC], out[interaction.P] = of_product, gamma_tail(of_product, 1.0)
+        out[interaction.ESTIMATE], out[interaction.SE] = effect_of(effects, count + 1, scale)
+    if math.isnan(peak):
+        fill(out[interaction.STATISTIC :], math.nan)
+        return _FIRST_OF_PEOPLE + people.NOT_CONVERGED
+    if options.classical:
+        statistic = max(0.0, 2.0 * (peak - null))
+    out[STATISTIC], out[P], out[DF] = statistic, gamma_tail(statistic, df), df
+    out[ESTIMATE], out[SE] = effect_of(effects, count, np.float64(1.0))
+    for j in range(count):
+        out[COVARIATES + 2 * j], out[COVARIATES + 2 * j + 1] = effect_of(effects, j, sample.people.scale[j])
+    return _REGULAR
+
+
+@leaf
+def _take_best(by_snp: Floats, rows: tuple[int, int, int], likeness: Floats, out: Floats) -> bool:
+    """Fill in the statistic and the overall p-value, from those rows. Return whether the last, its estimate, exists."""
+    (statistic, p, estimate), best = rows, -1
+    for snp in range(len(by_snp)):
+        if not math.isnan(by_snp[snp, p]) and (best < 0 or by_snp[snp, p] < by_snp[best, p]):
+            best = snp
+    if best < 0:
+        return False
+    out[0], out[1] = by_snp[best, statistic], _overall_p(by_snp[best, p], by_snp[best, statistic], likeness)
+    return not math.isnan(by_snp[best, estimate])
+
+
+@kernel
+def fit_snps(
+    alleles: Bytes, roles: Roles, keys: Words, covariates: Floats, options: Options, by_snp: Floats, overall: Floats
+) -> Ints:
+    """`by_snp` is [data set, SNP, result]. `overall` has each data set's statistic and p, then its interaction's."""
+    loci, n = alleles.shape[1], keys.shape[1]
+    terms = np.int64(1 if options.partner == NO_PARTNER else 2)
+    copies, recent = np.empty(n, np.int8), np.empty((min(loci, _WINDOW), n if loci > 1 else 0))
+    status, likeness = np.empty(len(keys), np.int64), np.empty(loci)
+    for r in range(len(keys)):
+        everyone, tested, reason = sample_of(keys[r], covariates[r], terms, terms), 0, _UNCALLED_SNP
+        for snp in range(loci):
+            out, typed = by_snp[r, snp], 0
+            out[SET_APART] = _count_copies(alleles[r, snp], roles, snp, copies)
+            for i in range(n):
+                typed += copies[i] != _UNTYPED
+            out[TYPED] = typed
+            if typed == 0:
+                continue
+            sample = everyone
+            if typed < n:
+                sample = sample_of(_keys_of_the_typed(keys[r], copies), covariates[r], terms, terms)
+            failure = _NO_TESTABLE_SNP
+            if _fill_terms(sample, copies, options):
+                failure = _regress(sample, options, recent[tested % len(recent)], out)
+            reason = max(reason, failure)
+            if failure == _REGULAR:
+                likeness[tested] = _likeness(recent, recent.shape[1], tested)
+                tested += 1
+        is_known = _take_best(by_snp[r], (STATISTIC, P, ESTIMATE), likeness[:tested], overall[r, :2])
+        if options.partner != NO_PARTNER:
+            rows = interaction.STATISTIC, interaction.P, interaction.ESTIMATE
+            is_known &= _take_best(by_snp[r], rows, likeness[:tested], overall[r, 2:])
+        status[r] = reason
+        if tested:
+            status[r] = _REGULAR if is_known else _NO_FINITE_MAXIMUM
+    return status
