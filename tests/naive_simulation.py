@@ -10,6 +10,7 @@ TABLE = {"AC": 0.5, "GT": 0.3, "AT": 0.2}
 SECOND = {"AC": 0.25, "GT": 0.65, "AT": 0.1}  # a second subpopulation
 ON_TABLE = {"haplotypes": TABLE, "subpopulation_frequencies": {"GT": 0.65}, "subpopulation_share": 0.3}
 ROWS = np.array([[0, 0], [1, 1], [0, 1]])  # the haplotypes' alleles
+ENTRY_PERIOD = 0.4
 LISTED = [0.0, 0.0, 1.0, 2.0, 9.0]
 AGE, SMOKER, SMOKERS, PER_COPY, SUBPOPULATION = 0.5, 0.7, 0.25, 0.6, 0.4
 _CLASSES = sum(share * np.array([(1 - p) ** 2, 2 * p * (1 - p), p * p]) for share, p in ((0.7, 0.3), (0.3, 0.65)))
@@ -171,6 +172,8 @@ def study_of(model, outcome, sample):
     smoker = {"name": "smoker", "frequency": SMOKERS, "effect": SMOKER}
     if outcome.get("residuals"):
         smoker["residual_sd_ratio"] = 2.0
+    if outcome.get("outcome") == "survival":
+        sample = sample | {"entry_period": ENTRY_PERIOD}
     trait = model.trait | outcome | ({"subpopulation_effect": SUBPOPULATION} if model.is_confounded else {})
     return {
         "population": model.population,
@@ -190,8 +193,10 @@ def _risks(model, predictor):
     return special.ndtr(predictor) if model.probit else special.expit(predictor)
 
 
-def baseline_of(model, prevalence, rng):
+def baseline_of(model, prevalence, rng, survival=False):
     predictors = np.concatenate([_predictor(model, rng, 100)[1] for _ in range(3000)])
+    if survival:
+        return optimize.brentq(lambda level: 1 - np.exp(-np.exp(level + predictors)).mean() - prevalence, -20, 20)
     return optimize.brentq(lambda level: _risks(model, level + predictors).mean() - prevalence, -20, 20)
 
 
@@ -203,6 +208,15 @@ def _residuals(shape, rng, n):
     return (rng.choice(LISTED, n) - np.mean(LISTED)) / np.std(LISTED) if shape == LISTED else rng.normal(size=n)
 
 
+def times(log_hazards, outcome, rng):
+    """Negative where censored. `log_hazards` are of the cumulative hazard at a time of 1, which ends the study."""
+    shape, n = outcome["weibull_shape"], len(log_hazards)
+    event = rng.weibull(shape, n) * np.exp(-log_hazards / shape)
+    dropout = rng.exponential(-1 / np.log(1 - outcome["dropout_proportion"]), n)
+    end = np.minimum(dropout, 1 - rng.uniform(0, ENTRY_PERIOD, n))
+    return np.where(event < end, event, -end)
+
+
 def data_set(model, outcome, sample, baseline, rng):
     """Genotypes with NaN, covariates and the trait."""
     size, wrong = sample.get("n") or sample["cases"] + sample["controls"], sample.get("misclassification_rate", 0)
@@ -211,6 +225,9 @@ def data_set(model, outcome, sample, baseline, rng):
         if outcome["outcome"] == "continuous":
             widths = 1 + people.smoker if outcome.get("residuals") else 1
             y, chosen = y + widths * _residuals(outcome.get("residuals"), rng, size), np.arange(size)
+            break
+        if outcome["outcome"] == "survival":
+            y, chosen = times(baseline + y, outcome, rng), np.arange(size)
             break
         affected = rng.random(len(y)) < _risks(model, baseline + y)
         if "n" in sample:

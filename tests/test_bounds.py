@@ -178,6 +178,16 @@ FOR_THE_SIMULATOR |= {
 }
 
 
+def test_times_to_an_event(tmp_path):
+    def events(data):
+        return {"estimate": data.events.sum()}
+
+    trait = CAUSAL | {"prevalence": None, "event_proportion": 0.4, "dropout_proportion": 0.2}
+    study = study_of(ALLELES, trait, RANDOM, entry_period=0.5) | {"grid": {"weibull_shape": [1, 2]}}
+    summary = run(study | {"method": {"name": "events"}}, tmp_path, 5, plugins=[events])
+    assert len(set(summary["scenario"].to_pylist())) == 2 * len(RANDOM)
+
+
 def takes(study, method):
     try:
         haplopower.check(study | {"method": method})

@@ -21,6 +21,7 @@ PREVALENCE, DATA_SETS = 0.12, 150
 OUTCOMES = {
     "binary": {"outcome": "binary", "prevalence": PREVALENCE},
     "continuous": {"outcome": "continuous"},
+    "survival": {"outcome": "survival", "event_proportion": 0.6, "dropout_proportion": 0.2, "weibull_shape": 1.5},
     **{
         name: {"outcome": "continuous", "residuals": shape}
         for name, shape in (("lognormal", "lognormal"), ("t", "t"), ("listed", naive.LISTED))
@@ -41,8 +42,9 @@ def simulator_for(model, outcome, sample):
 
 
 @cache
-def naive_baseline(model):
-    return naive.baseline_of(naive.MODELS[model], PREVALENCE, np.random.default_rng(1))
+def naive_baseline(model, outcome):
+    risk = OUTCOMES[outcome].get("event_proportion", PREVALENCE)
+    return naive.baseline_of(naive.MODELS[model], risk, np.random.default_rng(1), outcome == "survival")
 
 
 def figures(genotypes, covariates, y):
@@ -69,11 +71,11 @@ def test_draws_are_those_of_a_naive_simulation(model, outcome, sample):
     batch, rng = simulator_for(model, *keys).draw(5, 0, DATA_SETS), np.random.default_rng(2)
     counts = np.where(batch.alleles[:, :, 0] < 0, np.nan, batch.alleles.sum(axis=2))
     ours = np.array([figures(counts[r].T, batch.covariates[r].T, batch.trait[r]) for r in range(DATA_SETS)])
-    baseline = naive_baseline(model) if outcome == "binary" else 0.0
+    baseline = naive_baseline(model, outcome) if outcome in ("binary", "survival") else 0.0
     theirs = np.array([figures(*naive.data_set(naive.MODELS[model], *keys, baseline, rng)) for _ in range(DATA_SETS)])
     errors = np.sqrt((ours.var(axis=0) + theirs.var(axis=0)) / DATA_SETS)
-    # About 7,000 figures are compared in all, so that 1 seed in 100 would fail somewhere by chance.
-    limit = stats.t.isf(0.01 / 7000 / 2, 2 * DATA_SETS - 2)
+    # About 8,000 figures are compared in all, so that 1 seed in 100 would fail somewhere by chance.
+    limit = stats.t.isf(0.01 / 8000 / 2, 2 * DATA_SETS - 2)
     assert np.flatnonzero(np.abs(ours.mean(axis=0) - theirs.mean(axis=0)) > limit * errors + 1e-12).tolist() == []
 
 

@@ -35,6 +35,7 @@ VARIANTS = BTN | {"model": "variants", "risk_haplotype": None, "causal_count": 1
 NO_EFFECT = {"additive": 0, "risk_haplotype": None}
 SPLIT = {"subpopulation_frequencies": {"G": 0.6}}
 CONTINUOUS = {"outcome": "continuous", "prevalence": None}
+SURVIVAL = {"prevalence": None, "event_proportion": 0.3}
 CASES = {"n": None, "cases": 20, "controls": 20}
 EXPOSED = {"binary_covariate_effects": [0.1], "binary_covariate_frequencies": [0.3]}
 NO_SIZE, INTERACTING = {"additive": None}, {"interaction": 0.2, "interaction_with": "g2:T"}
@@ -59,12 +60,14 @@ TRIALS = {
     "ancestry_column": (BTN | LABELLED, "group", "other"),
     "ancestry_shares": (BTN | LABELLED, None, {"A": 0.2, "B": 0.8}),
     "ancestry_odds_ratios": (BTN | LABELLED, None, {"A": 2}),
+    "ancestry_hazard_ratios": (BTN | LABELLED | SURVIVAL, None, {"A": 2}),
     "ancestry_effects": (BTN | LABELLED, None, {"A": 2}),
     "adjust_for_ancestry": (BTN | LABELLED, False, True),
     "inbreeding": (BTN, None, 0.1),
     "subpopulation_frequencies": (BTN, None, {"G": 0.6}),
     "subpopulation_share": (BTN | SPLIT, None, 0.3),
     "subpopulation_odds_ratio": (BTN | SPLIT, None, 2),
+    "subpopulation_hazard_ratio": (BTN | SPLIT | SURVIVAL, None, 2),
     "subpopulation_effect": (BTN | SPLIT, None, 2),
     "regions": (PAPER, 3, 4),
     "haplotypes_per_region": (PAPER, None, 3),
@@ -81,6 +84,7 @@ TRIALS = {
     "gene_action": (BTN, None, "recessive"),
     "odds_ratio": (BTN | NO_SIZE, [2, 3], [2, 4]),
     "relative_risk": (BTN | NO_SIZE, 1.2, [1.2, 1.3]),
+    "hazard_ratio": (BTN | NO_SIZE | SURVIVAL, 1.2, [1.2, 1.3]),
     "additive": (BTN, 0.3, 0.4),
     "variance_explained": (BTN | NO_SIZE | CONTINUOUS, 0.1, 0.2),
     "dominance": (BTN, None, 0.1),
@@ -109,6 +113,12 @@ TRIALS = {
     "residuals": (BTN | CONTINUOUS, [1, 2, 4], [1, 2, 4, 4]),
     "residual_log_sd": (BTN | CONTINUOUS | {"residuals": "lognormal"}, None, 0.5),
     "residual_df": (BTN | CONTINUOUS | {"residuals": "t"}, None, 3),
+    "event_proportion": (BTN | SURVIVAL, 0.3, 0.4),
+    "dropout_proportion": (BTN | SURVIVAL, None, 0.1),
+    "weibull_shape": (BTN | SURVIVAL, None, 2),
+    "proportions_at": (BTN | SURVIVAL | {"follow_up": 3}, None, 5),
+    "follow_up": (BTN | SURVIVAL, None, 5),
+    "entry_period": (BTN | SURVIVAL, None, 0.5),
     "covariate_effects": (BTN, None, [0.0]),
     "binary_covariate_effects": (BTN | EXPOSED, [0.1], [0.2]),
     "binary_covariate_frequencies": (BTN | EXPOSED, [0.1], [0.2]),

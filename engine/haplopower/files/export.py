@@ -18,14 +18,23 @@ _TRAITS = ".simulated.csv"
 _COMPANIONS = {".csv": (), ".vcf": (_TRAITS,), ".ped": (".map", _TRAITS), ".bed": (".bim", ".fam", _TRAITS)}
 _BASES = "ACGT"
 _BED_READERS_MISSING = -127
+_NO_PHENOTYPE = -9
 _SNPS_APART, _REGIONS_APART = 1000, 1_000_000  # base pairs: simulated loci have no positions of their own
 
 
+def _trait_columns(batch: Batch) -> dict[str, pa.Array]:
+    if batch.layout.outcome is TraitType.SURVIVAL:
+        return {"time": pa.array(batch.times[0]), "event": pa.array(batch.events[0].astype(np.int64))}
+    is_status = batch.layout.outcome is TraitType.BINARY
+    return {"y": pa.array(batch.trait[0].astype(np.int64) if is_status else batch.trait[0])}
+
+
 def people_table(batch: Batch) -> pa.Table:
-    """The first data set of a batch: id, the trait y, the covariates, then genotypes such as AG, 31/32 or 0."""
+    """The first data set of a batch: id, the trait y or time and event, the covariates, then genotypes such as AG."""
     layout = batch.layout
-    trait = batch.trait[0].astype(np.int64) if layout.outcome is TraitType.BINARY else batch.trait[0]
-    columns = {"id": pa.array(np.arange(1, layout.people + 1)), "y": pa.array(trait)}
+    columns = {"id": pa.array(np.arange(1, layout.people + 1))} | _trait_columns(batch)
+    for name in (name for name in layout.covariates if name.casefold() in columns):
+        raise InputError(f"the covariate {name} has the name of the trait's column. Rename it.")
     columns |= {name: pa.array(values) for name, values in zip(layout.covariates, batch.covariates[0], strict=True)}
     for locus, (first, second) in zip(layout.loci, batch.alleles[0], strict=True):
         separator = "|" if layout.phased else "/" if max(map(len, locus.alleles)) > 1 else ""
@@ -80,6 +89,8 @@ def _write_plink(batch: Batch, path: Path) -> None:
 
     layout, calls = batch.layout, batch.alleles[0]
     trait = (batch.trait[0] + 1).astype(np.int64) if layout.outcome is TraitType.BINARY else batch.trait[0]
+    if layout.outcome is TraitType.SURVIVAL:  # a time without its event would pass for a measurement
+        trait = np.full(layout.people, _NO_PHENOTYPE)
     people = [[number, number, 0, 0, 0, value] for number, value in enumerate(trait.tolist(), 1)]
     markers = [[1, locus.name, 0, position] for locus, position in _positions(layout)]
     if path.suffix.lower() == ".ped":
@@ -143,6 +154,6 @@ def write_data_set(batch: Batch, path: Path) -> None:
             write_csv(draft, table)
         else:
             _require_alleles_fit(batch.layout, kind)
-            write_csv(draft.with_suffix(_TRAITS), table.select(range(2 + len(batch.layout.covariates))))
+            write_csv(draft.with_suffix(_TRAITS), table.select(range(table.num_columns - len(batch.layout.loci))))
             _require_traits_unshared(path, draft.with_suffix(_TRAITS))
             (_write_vcf if kind == ".vcf" else _write_plink)(batch, draft)

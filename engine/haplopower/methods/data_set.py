@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from haplopower.errors import suggestion
-from haplopower.genetics.data import MISSING, Batch, Layout
-from haplopower.numerics.arrays import Bytes, Floats
+from haplopower.genetics.data import MISSING, Batch, Layout, TraitType
+from haplopower.numerics.arrays import Bytes, Flags, Floats
 
 
 @dataclass(frozen=True, repr=False)
 class DataSet:
     """What a user's method is given. The arrays are its own, with a row for each person."""
 
-    trait: Floats  # 1 for a case and 0 for a control, or continuous
+    trait: Floats  # 1 for a case and 0 for a control, a measurement, or a time
     covariates: Floats
     covariate_names: list[str]
     alleles: Bytes  # [person, SNP, 2]: allele numbers, the smaller first unless phased; -1 if missing
@@ -25,12 +25,15 @@ class DataSet:
     regions: dict[str, slice]  # each region's columns
     rng: np.random.Generator  # the replicate's own
     layout: Layout = field(kw_only=True)  # of the batch that it came from
+    events: Flags | None = field(default=None, kw_only=True)  # if the trait is a time: whether it ended with the event
 
     @classmethod
     def of(cls, batch: Batch, r: int, key: int, replicate: int) -> "DataSet":
         layout, loci = batch.layout, batch.layout.loci
+        own, is_time = batch.trait[r], layout.outcome is TraitType.SURVIVAL
         return cls(
-            trait=batch.trait[r].copy(),
+            trait=np.abs(own) if is_time else own.copy(),
+            events=~np.signbit(own) if is_time else None,
             covariates=batch.covariates[r].T.copy(),
             covariate_names=list(layout.covariates),
             alleles=batch.alleles[r].transpose(2, 0, 1).copy(),

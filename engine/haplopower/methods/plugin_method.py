@@ -19,7 +19,7 @@ from pydantic import Field
 
 from haplopower.errors import InputError, suggestion
 from haplopower.genetics.allele_names import split_region
-from haplopower.genetics.data import Batch, Layout
+from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import ERROR, Fits
 from haplopower.interrupts import stop_if_pressed
 from haplopower.methods.base import Method, Outputs, wald_fields
@@ -131,6 +131,7 @@ def require_recordable(options: dict[str, Any]) -> None:
 
 class Plugin(Method):
     view: ClassVar = "haplopower.methods.plugin_view:PluginView"
+    outcomes: ClassVar = tuple(TraitType)
 
     function: Function = Field(exclude=True)
     source: str = Field(default="", exclude=True)  # a hash of its code, for a study to key its results on

@@ -120,6 +120,7 @@ def _asides(record: Record, scenarios: list[ScenarioRecord]) -> dict[str, str]:
         asides
         | recipe.population.asides(group, facts)
         | recipe.effect.asides(group, facts)
+        | outcome.asides(group, facts)
         | Genotyping.asides(group, facts)
     )
 
@@ -163,7 +164,7 @@ def _describe(record: Record, scenarios: list[ScenarioRecord], without: str) -> 
     def section(name: str) -> str:
         return _clauses(group, (item for item in declared.items() if item[1].section == name), asides)
 
-    trait = f"A {outcome.type} trait {recipe.effect.words.format_map(defaultdict(str, asides, model=model))}"
+    trait = f"{outcome.words} {recipe.effect.words.format_map(defaultdict(str, asides, model=model))}"
     sentences = [f"The population had {section('population')}."]
     sentences.append(f"{trait}, with {section('trait')}." if section("trait") else f"{trait}.")
     sentences += [_covariate(own["name"], group, asides) for own in _sections(record).covariate]

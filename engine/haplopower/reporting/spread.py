@@ -15,6 +15,7 @@ TITLE = "Power over the causal variants"
 _MEASURES = {
     "variance_explained": "share of the trait's variance that the causal variants explain",
     "log_odds_variance": "variance that the causal variants give the log odds",
+    "log_hazard_variance": "variance that the causal variants give the log hazard",
 }
 _QUARTERS = ("lowest quarter", "second quarter", "third quarter", "highest quarter")
 _LEVEL = 0.05  # of the test that all variants have one power

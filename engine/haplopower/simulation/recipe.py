@@ -17,6 +17,7 @@ from haplopower.simulation.effects.function import Function
 from haplopower.simulation.keys import Declaration, Keys, Part, trait_key
 from haplopower.simulation.outcomes.base import RISKS, Outcome
 from haplopower.simulation.outcomes.continuous import Continuous
+from haplopower.simulation.outcomes.survival import Survival
 from haplopower.simulation.populations.base import Population
 from haplopower.simulation.prices import Prices
 from haplopower.simulation.registry import all_effects, effects_of
@@ -45,9 +46,11 @@ class Recipe:
 
     @property
     def outcomes(self) -> dict[str, type[Outcome]]:
-        return {outcome.type: outcome for outcome in (self.effect.status, Continuous)}
+        return {outcome.type: outcome for outcome in (self.effect.status, Continuous, Survival)}
 
     def outcome(self, keys: Mapping[str, Any]) -> type[Outcome]:
+        if "outcome" not in keys and "event_proportion" in keys:
+            return Survival
         if "outcome" not in keys:
             has_status = any(name in keys for name in (*RISKS, "cases"))
             return self.outcomes[TraitType.BINARY if has_status else self.effect.usual_outcome]

@@ -153,8 +153,7 @@ class Simulator:
         if self.effect.selects:
             return facts
         facts |= self.outcome.implications(self.effect.whole, self.effect.predictor.cells)
-        if isinstance(self.outcome, Status):
-            facts |= self.sample.implications(self.outcome.prevalence(self.effect.whole))
+        facts |= self.outcome.in_sample(self.effect.whole, self.sample)
         if isinstance(self.given_status, ByRejection):
             facts["people_proposed_per_data_set"] = self.given_status.proposed
         return facts

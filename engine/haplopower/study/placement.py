@@ -17,7 +17,15 @@ from haplopower.study.rows import Row
 SECTIONS = ("population", "trait", "sample")
 LABEL = "label"
 _A_SLIP = 0.87  # the likeness to a known key from which another is taken for it
-_OTHER_NAMES = {"region": "snps", "maf": "min_allele_frequency", "or": "odds_ratio", "beta": "additive"}
+_OTHER_NAMES = {
+    "region": "snps",
+    "maf": "min_allele_frequency",
+    "or": "odds_ratio",
+    "beta": "additive",
+    "hr": "hazard_ratio",
+    "accrual": "entry_period",
+    "recruitment": "entry_period",
+}
 # A varied key becomes a column beside these, in the summary, the replicates or a solution.
 _COLUMNS = {
     *(name for kind in (Row, Difference, EstimateDifference) for name in kind._fields),

@@ -37,8 +37,8 @@ class Setting:
 
     def check(self) -> None:
         """Of what no part can see by itself."""
-        for ratios, effects in self.population.odds_ratios.items():
-            self.require_log_odds(self.population.keys, [ratios], effects)
+        for effects, ratios in self.population.ratios.items():
+            self.require_own_ratio(self.population.keys, ratios, effects)
         self.outcome.require_plausible([*self.covariates.effects.values(), *self.population.ancestries.effects])
 
     def background(self, features: Sequence[Flags] = ()) -> Predictor:
@@ -51,11 +51,13 @@ class Setting:
         kinds = self.population.genotypes(min(most, MOST_GENOTYPES_LISTED // loci) >> len(self.covariates.binary))
         return None if kinds is None else self.covariates.background(kinds)
 
-    def require_log_odds(self, keys: Keys, names: Sequence[str], instead: str) -> None:
-        """Refuse these keys, which are odds ratios or risks, unless the outcome is logistic."""
+    def require_own_ratio(self, keys: Keys, by_ratio: Mapping[str, Sequence[str]], instead: str) -> None:
+        """Refuse the keys that go with another `Outcome.ratio` than this outcome's. `instead` goes with any."""
+        names = [name for ratio, own in by_ratio.items() if ratio != self.outcome.ratio for name in own]
+        instead = " or ".join([*by_ratio.get(self.outcome.ratio, ())[:1], instead])
         if isinstance(self.outcome, Liability):
             keys.refuse(names, f"does not go with this model, whose status comes from a liability; give {instead}.")
-        elif not isinstance(self.outcome, Logistic):
+        else:
             keys.refuse(names, f'does not go with outcome = "{self.outcome.type}"; give {instead}, or change outcome.')
 
     def linear_values(self, baseline: float) -> dict[str, float]:
@@ -87,7 +89,7 @@ class OwnWay(GivenStatus, Protocol):
 class Effect(Part, ABC):
     """Making one checks it, and sets `has_effect` and `predictor`. It must pickle."""
 
-    words: ClassVar[str]  # they go on from "A binary trait"; {model} is the model's name
+    words: ClassVar[str]  # they go on from the outcome's; {model} is the model's name
     populations: ClassVar[tuple[type[Population], ...]]  # those that it can act on; the first is the usual one
     needs: ClassVar[str]  # why it takes no other population, and what to give
     status: ClassVar[type[Status]] = Logistic  # how it makes a binary trait
@@ -146,6 +148,11 @@ class Effect(Part, ABC):
         return 0.0
 
     @property
+    def intercept(self) -> dict[str, float]:
+        """The baseline as a true value or an implication, if the outcome's model has one."""
+        return {"intercept": self.baseline} if self.setting.outcome.has_intercept else {}
+
+    @property
     def whole(self) -> Mixture:
         """The same with the baseline."""
         return self.mixture.plus(self.baseline)
@@ -189,7 +196,9 @@ class Effect(Part, ABC):
         return genetic / (facts.get("trait_variance") or facts["liability_variance"])
 
     def heritability(self, genetic: float) -> dict[str, float]:
-        """As an implication, from the genetic variance."""
+        """As an implication, from the genetic variance. A hazard has no residual variance to hold that against."""
+        if self.setting.outcome.type is TraitType.SURVIVAL:
+            return {"genetic_variance": genetic}
         name = "liability_heritability" if isinstance(self.setting.outcome, Liability) else "heritability"
         return {name: self.share_of_variance(genetic)}
 

@@ -23,7 +23,8 @@ from haplopower.simulation.populations.chromosomes import Chromosomes
 from haplopower.simulation.populations.haplotypes import Haplotypes
 from haplopower.simulation.predictor import Predictor
 
-_SIZES = ("risk_with_rule", "odds_ratio", "rule_effect")
+_SIZES = ("risk_with_rule", "odds_ratio", "hazard_ratio", "rule_effect")
+_BY_RATIO = {"odds_ratio": ["odds_ratio", "risk_with_rule", "risk_without_rule"], "hazard_ratio": ["hazard_ratio"]}
 
 
 class RuleKeys(Keys):
@@ -39,9 +40,12 @@ class RuleKeys(Keys):
         scale=RATIO,
         rivals=_SIZES,
     )
+    hazard_ratio: Ratio | None = trait_key(
+        None, "for the rule, for a time to an event", "a hazard ratio of {}{conditional}", scale=RATIO, rivals=_SIZES
+    )
     rule_effect: Amount | None = trait_key(
         None,
-        "the same as log odds, or as a difference in means",
+        "the same as a logarithm, or as a difference in means",
         "an effect of the rule of {}{scale}",
         scale=LINEAR,
         rivals=_SIZES,
@@ -68,14 +72,15 @@ class RuleOnHaplotypes(Effect):
     def __init__(self, keys: RuleKeys, setting: Setting) -> None:
         super().__init__(keys, setting)
         self.population: Haplotypes = setting.population
-        setting.require_log_odds(keys, ["risk_with_rule", "risk_without_rule", "odds_ratio"], "rule_effect")
-        keys.exactly_one(*(_SIZES if isinstance(setting.outcome, Status) else ["rule_effect"]))
+        setting.require_own_ratio(keys, _BY_RATIO, "rule_effect")
+        ratios = _BY_RATIO.get(setting.outcome.ratio, [])
+        keys.exactly_one(*(name for name in _SIZES if name in ratios), "rule_effect")
         if (keys.risk_with_rule is None) != (keys.risk_without_rule is None):
             raise InputError(
                 "risk_with_rule and risk_without_rule go together. Give both, or odds_ratio and prevalence."
             )
         self.sets_baseline = keys.risk_with_rule is not None
-        self.effect = keys.rule_effect or math.log(keys.odds_ratio or 1.0)
+        self.effect = keys.rule_effect or math.log(keys.odds_ratio or keys.hazard_ratio or 1.0)
         self.has_effect = bool(self.effect) or keys.risk_with_rule != keys.risk_without_rule
         setting.outcome.require_plausible([self.effect])
 
@@ -146,8 +151,8 @@ class RuleOnHaplotypes(Effect):
             return {}
         facts: dict[str, Any] = {"rule_frequency": float(self.predictor.cells.share @ self.holds)}
         by_rule = {"without the rule": self.mean_among(~self.holds), "with it": self.mean_among(self.holds)}
-        if self.setting.outcome.type is TraitType.CONTINUOUS:
-            return facts | {"means": by_rule}
+        if self.setting.outcome.type is not TraitType.BINARY:
+            return facts | {self.setting.outcome.expectations: by_rule}
         regions = [region.name for region in self.regions]
         words, _ = self.rule.words(bool(self.levels[1] > self.levels[0]), regions, self.names)
         return {"rule_in_words": words} | facts | {"penetrances": by_rule}

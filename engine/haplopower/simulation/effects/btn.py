@@ -13,7 +13,7 @@ from haplopower.genetics.outcomes import Causes, Fits, Scores, Truth, on_scale
 from haplopower.numerics.arrays import Floats
 from haplopower.settings import shown
 from haplopower.simulation.effects.base import Effect, Setting, recoveries
-from haplopower.simulation.effects.btn_keys import RATIOS, SIZES, BtnKeys, contrast_in_words, frequency_in_words
+from haplopower.simulation.effects.btn_keys import SIZES, BtnKeys, contrast_in_words, frequency_in_words
 from haplopower.simulation.effects.btn_sizes import explaining, with_risk_ratios
 from haplopower.simulation.outcomes.base import Status
 from haplopower.simulation.outcomes.continuous import Continuous
@@ -23,6 +23,11 @@ from haplopower.simulation.predictor import Predictor
 
 # What 0, 1 and 2 copies add, in units of a ratio's logarithm.
 _DOSES = {"additive": np.array([0.0, 1, 2]), "dominant": np.array([0.0, 1, 1]), "recessive": np.array([0.0, 0, 1])}
+_SIZES = {
+    TraitType.BINARY: ["additive", "odds_ratio", "relative_risk"],
+    TraitType.CONTINUOUS: ["additive", "variance_explained"],
+    TraitType.SURVIVAL: ["additive", "hazard_ratio"],
+}
 _CLASSES = ("0 copies", "1 copy", "2 copies")
 _ROUNDING = 1e-12
 
@@ -64,7 +69,7 @@ class Btn(Effect):
 
     def _check(self) -> None:
         keys, outcome = self.keys, self.setting.outcome
-        sizes = ["additive", "variance_explained"] if isinstance(outcome, Continuous) else ["additive", *RATIOS]
+        sizes = _SIZES[outcome.type]
         remedy = f'does not go with outcome = "{outcome.type}"; give {" or ".join(sizes)}, or change outcome.'
         keys.refuse([name for name in SIZES if name not in sizes], remedy)
         if keys.haplotype_effects is None and keys.interaction is None:
@@ -72,7 +77,7 @@ class Btn(Effect):
         keys.at_most_one(*sizes)
         keys.at_most_one("dominance", *sizes[1:])
         keys.at_most_one("gene_action", "dominance")
-        if isinstance(keys.odds_ratio or keys.relative_risk, list):
+        if isinstance(keys.ratio, list):
             keys.refuse(["gene_action"], "does not go with ratios for one copy and for two, which fix it; remove it.")
         if keys.interaction and keys.interaction_with is None:
             raise InputError('interaction needs interaction_with: a covariate such as "z1", or a haplotype.')
@@ -151,7 +156,7 @@ class Btn(Effect):
 
     def _stated(self) -> Floats:
         """What 0, 1 and 2 copies add by the keys, less the mean of none and two. A relative risk gives its logs."""
-        keys, ratio = self.keys, self.keys.odds_ratio or self.keys.relative_risk
+        keys, ratio = self.keys, self.keys.ratio
         if ratio is None:
             return (2 * self.dose / self.dose[2] - 1) * (keys.additive or 0.0) + [0.0, keys.dominance or 0.0, 0.0]
         logs = np.log([1.0, *ratio]) if isinstance(ratio, list) else self.dose * math.log(ratio)
@@ -222,11 +227,11 @@ class Btn(Effect):
         setting, values = self.setting, _additive_and_dominance(self.classes)
         if values["dominance"] == 0:
             values[on_scale("additive", "per copy")] = values["additive"]
-        if setting.outcome.type is TraitType.BINARY:
+        if setting.outcome.ratio:
             for a, b in ((1, 0), (2, 0), (2, 1)):
-                values[f"odds_ratio_{a}_vs_{b}"] = math.exp(self.classes[a] - self.classes[b])
+                values[f"{setting.outcome.ratio}_{a}_vs_{b}"] = math.exp(self.classes[a] - self.classes[b])
         if not (setting.sample.cases or self.population.ancestries.effects.any()):
-            values["intercept"] = self.baseline
+            values |= self.intercept
         return values
 
     def _values(self) -> dict[str, float]:
@@ -279,7 +284,7 @@ class Btn(Effect):
         ]
 
     def implications(self) -> dict[str, Any]:
-        facts = dict[str, Any](intercept=self.baseline)
+        facts = dict[str, Any](self.intercept)
         if not self._is_blurred:
             facts |= _additive_and_dominance(self.classes)
         if self.risk is not None and self.risk.is_several:
@@ -288,10 +293,9 @@ class Btn(Effect):
             facts["risk_haplotypes_in_panel"] = self.population.panel.seen(self.risk.carriers)
         present = np.unique(self.copies).tolist() if self.of_risk_haplotype else []
         by_class = {_CLASSES[copies]: self.mean_among(self.copies == copies) for copies in present}
-        if self.setting.outcome.type is TraitType.BINARY:
-            return facts | {"penetrances": by_class}
-        facts["means"] = by_class
-        if not (self.keys.haplotype_effects or self.keys.interaction):
+        outcome = self.setting.outcome
+        facts[outcome.expectations] = by_class
+        if isinstance(outcome, Continuous) and not (self.keys.haplotype_effects or self.keys.interaction):
             own = self.classes[self.copies]
             facts["variance_explained"] = self.share_of_variance(self.mixture.covariance(own, own))
         return facts

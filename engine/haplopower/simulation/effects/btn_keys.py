@@ -8,8 +8,8 @@ from pydantic import BeforeValidator, Field
 from haplopower.settings import Name
 from haplopower.simulation.keys import LINEAR, RATIO, SHARE, Amount, Keys, Ratio, trait_key
 
-SIZES = ("additive", "odds_ratio", "relative_risk", "variance_explained")  # of the risk haplotype's effect
-RATIOS = ("odds_ratio", "relative_risk")
+RATIOS = ("odds_ratio", "relative_risk", "hazard_ratio")
+SIZES = ("additive", *RATIOS, "variance_explained")  # of the risk haplotype's effect
 _CONTRASTS = {"additive": "per copy", "dominant": "for carriers", "recessive": "for two copies"}
 _INTERACTING = {"additive": "each copy", "dominant": "carriers", "recessive": "homozygotes"}
 _FEW = 25  # copies of a haplotype in a panel, below which its frequency has a standard error of over a fifth
@@ -59,6 +59,14 @@ class BtnKeys(Keys):
         scale=RATIO,
         rivals=SIZES,
     )
+    hazard_ratio: _Ratios | None = trait_key(
+        None,
+        "as odds_ratio, for a time to an event",
+        "a hazard ratio of {}{contrast}{conditional}",
+        text=_by_copies,
+        scale=RATIO,
+        rivals=SIZES,
+    )
     additive: Amount | None = trait_key(
         None,
         "half the log odds ratio of two copies against none",
@@ -100,6 +108,10 @@ class BtnKeys(Keys):
         "{} as the interacting factor",
         acts=lambda keys: "interaction" in keys,
     )
+
+    @property
+    def ratio(self) -> float | list[float] | None:
+        return self.odds_ratio or self.relative_risk or self.hazard_ratio
 
 
 def contrast_in_words(scenarios: Sequence[Mapping[str, Any]]) -> str:

@@ -152,7 +152,7 @@ class Own(Effect):
         return replace(truth, values=values, nulls=nulls)
 
     def implications(self) -> dict[str, Any]:
-        facts = {"intercept": self.baseline, "genetic_variance": self.variance}
+        facts = self.intercept | {"genetic_variance": self.variance}
         if self.setting.outcome.type is TraitType.CONTINUOUS:
             facts |= self.heritability(self.variance)
         defaults = {} if self.function is None else self.function.defaults

@@ -95,8 +95,9 @@ class RuleByPenetrance(Effect):
         if not setting.sample.cases or setting.covariates.names or setting.outcome.identity:
             raise InputError(
                 "penetrance says only how many cases and controls satisfy the rule, and nothing of the population's "
-                "trait. So it takes cases and controls, and no prevalence, covariate or continuous trait. For those, "
-                "give haplotypes or a panel in place of regions, and odds_ratio or rule_effect."
+                "trait. So it takes cases and controls, and no prevalence, covariate, continuous trait or time to an "
+                "event. For those, give haplotypes or a panel in place of regions, and odds_ratio, hazard_ratio or "
+                "rule_effect."
             )
         if (keys.markers or 0) > regions:
             raise InputError(f"markers = {keys.markers} needs as many regions, but regions = {regions}. Use fewer.")

@@ -77,7 +77,9 @@ class Continuous(Outcome):
     name = "continuous outcome"
     declares = ContinuousKeys
     type = TraitType.CONTINUOUS
+    words = "A continuous trait"
     scale = "mean"
+    expectations = "means"
 
     keys: ContinuousKeys
 

@@ -11,31 +11,15 @@ from haplopower.numerics import lanes, random
 from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import kernel, leaf
 from haplopower.numerics.special import exp
-from haplopower.simulation.outcomes.base import Status, StatusKeys
+from haplopower.simulation.outcomes.base import NORMAL_REACH, Status, StatusKeys, mean_over_normals
 from haplopower.simulation.predictor import Mixture, Predictor
 
 MOST_LOG_ODDS = 50
-_REACH = 12  # standard deviations, beyond which a normal has no weight that counts
 _HALVINGS = 30
 
 
 def expit(x: Floats) -> Floats:
     return np.exp(-np.logaddexp(0, -x))
-
-
-def _risks(log_odds: Floats, spreads: Floats) -> Floats:
-    """E expit(log_odds + spread Z) for a standard normal Z.
-
-    The trapezoid rule converges geometrically here; the step keeps clear of expit's poles, for 1e-14.
-    """
-    if not spreads.any():
-        return expit(log_odds)
-    distinct, which = np.unique(log_odds + 1j * spreads, return_inverse=True)
-    z = np.linspace(-_REACH, _REACH, 2 * int(2 * _REACH * max(1.0, spreads.max())) + 1)
-    weights = np.exp(-z * z / 2)
-    blocks = np.array_split(distinct, 1 + len(distinct) * len(z) // 4_000_000)  # to bound the memory
-    sums = [expit(block.real[:, None] + block.imag[:, None] * z) @ weights for block in blocks]
-    return (np.concatenate(sums) / weights.sum())[which]
 
 
 def logistic_baseline(risk: float, predictor: Mixture) -> float:
@@ -44,9 +28,9 @@ def logistic_baseline(risk: float, predictor: Mixture) -> float:
     shares, means, spreads = predictor
 
     def excess(baseline: float) -> float:
-        return float(shares @ _risks(baseline + means, spreads) / shares.sum() - risk)
+        return float(shares @ mean_over_normals(expit, baseline + means, spreads) / shares.sum() - risk)
 
-    guess, reach = math.log(risk / (1 - risk)), np.abs(means).max() + _REACH * spreads.max() + 1
+    guess, reach = math.log(risk / (1 - risk)), np.abs(means).max() + NORMAL_REACH * spreads.max() + 1
     return brentq(excess, guess - reach, guess + reach, xtol=1e-13)
 
 
@@ -54,6 +38,7 @@ class Logistic(Status):
     name = "logistic outcome"
     declares = StatusKeys
     scale = "log odds"
+    ratio = "odds_ratio"
 
     def require_plausible(self, effects: Iterable[float]) -> None:
         largest = max([*effects, self.keys.intercept or 0.0], key=abs)
@@ -64,7 +49,7 @@ class Logistic(Status):
             )
 
     def expected(self, predictor: Mixture) -> Floats:
-        return _risks(predictor.means, predictor.spreads)
+        return mean_over_normals(expit, predictor.means, predictor.spreads)
 
     def baseline_for(self, risk: float, predictor: Mixture) -> float:
         return logistic_baseline(risk, predictor)

@@ -52,7 +52,8 @@ class Ancestries:
 
 class Population(Part):
     marks: ClassVar[tuple[str, ...]]  # the keys by which a study asks for it
-    odds_ratios: ClassVar[dict[str, str]] = {}  # its keys that are, each with the one for other outcomes
+    # Its keys for effects, each with those that give the same as an odds ratio or a hazard ratio.
+    ratios: ClassVar[dict[str, dict[str, list[str]]]] = {}
 
     regions: tuple[Region, ...]
     ancestries = Ancestries()

@@ -50,9 +50,12 @@ class Haplotypes(Population):
     name = "population of haplotypes"
     declares = HaplotypeKeys
     marks = SOURCES
-    odds_ratios: ClassVar = {
-        "ancestry_odds_ratios": "ancestry_effects",
-        "subpopulation_odds_ratio": "subpopulation_effect",
+    ratios: ClassVar = {
+        "ancestry_effects": {"odds_ratio": ["ancestry_odds_ratios"], "hazard_ratio": ["ancestry_hazard_ratios"]},
+        "subpopulation_effect": {
+            "odds_ratio": ["subpopulation_odds_ratio"],
+            "hazard_ratio": ["subpopulation_hazard_ratio"],
+        },
     }
 
     keys: HaplotypeKeys
@@ -83,15 +86,16 @@ class Haplotypes(Population):
         keys = self.keys
         self.labels, self.shares = ["1", "2"], np.array([1 - keys.subpopulation_share, keys.subpopulation_share])
         self.by_ancestry = np.array([self.table.frequencies, _second_subpopulation(self.table, given)])
-        effect = keys.subpopulation_effect or math.log(keys.subpopulation_odds_ratio or 1.0)
+        effect = keys.subpopulation_effect or math.log(keys.subpopulation_ratio)
         self.ancestries = Ancestries(np.array([0.0, effect]), {"subpopulation": 1} if keys.adjust_for_ancestry else {})
 
     def _split_by_label(self, panel: Panel) -> None:
         self.labels, self.shares = list(panel.shares), np.array(list(panel.shares.values()))
         self.by_ancestry = panel.counts / panel.counts.sum(axis=1, keepdims=True)
         effects = by_label("ancestry_effects", self.keys.ancestry_effects or {}, panel.labels)
-        ratios = by_label("ancestry_odds_ratios", self.keys.ancestry_odds_ratios or {}, panel.labels)
-        self.keys = self.keys.changed(ancestry_effects=effects or None, ancestry_odds_ratios=ratios or None)
+        key = "ancestry_hazard_ratios" if self.keys.ancestry_hazard_ratios else "ancestry_odds_ratios"
+        ratios = by_label(key, getattr(self.keys, key) or {}, panel.labels)
+        self.keys = self.keys.changed(ancestry_effects=effects or None, **{key: ratios or None})
         own = np.array([effects.get(label, math.log(ratios.get(label, 1.0))) for label in self.labels])
         largest, columns = int(self.shares.argmax()), {}
         if self.keys.adjust_for_ancestry:
@@ -229,7 +233,8 @@ class Haplotypes(Population):
         if keys.get("adjust_for_ancestry"):
             return False
         if "subpopulation_frequencies" in keys:
-            return bool(keys.get("subpopulation_effect") or keys.get("subpopulation_odds_ratio", 1) != 1)
+            ratio = keys.get("subpopulation_odds_ratio") or keys.get("subpopulation_hazard_ratio", 1)
+            return bool(keys.get("subpopulation_effect") or ratio != 1)
         return len(set(facts.get("effects_by_ancestry", {}).values())) > 1
 
     @classmethod

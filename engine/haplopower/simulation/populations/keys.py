@@ -13,6 +13,7 @@ from haplopower.settings import Name, OneOrMore, Proportion
 from haplopower.simulation.keys import Amount, Keys, Ratio, Share, population_key, sample_key, trait_key
 
 SOURCES = ("allele_frequencies", "haplotypes", "alleles", "panel")
+_BY_ANCESTRY = ("ancestry_odds_ratios", "ancestry_hazard_ratios", "ancestry_effects")
 _Table = Annotated[dict[Name, Annotated[float, Field(ge=0)]], Field(min_length=1)]
 _Snps = Annotated[list[Name], Field(min_length=1, max_length=MOST_SNPS)]
 _ByRegion = BeforeValidator(lambda v: v if v and any(isinstance(x, list) for x in v) else [v])
@@ -31,7 +32,7 @@ def _lone_snp(value: Any) -> str | None:
 
 
 def _names_a_used_ancestry(keys: Mapping[str, Any]) -> bool:
-    named, shares = keys.get("ancestry_odds_ratios") or keys.get("ancestry_effects"), keys.get("ancestry_shares")
+    named, shares = next(filter(None, map(keys.get, _BY_ANCESTRY)), None), keys.get("ancestry_shares")
     if not (isinstance(named, dict) and isinstance(shares, dict)):
         return True
     return any(folded_label(label) in map(folded_label, named) for label, share in shares.items() if share)
@@ -123,14 +124,22 @@ class HaplotypeKeys(Keys):
         "odds ratios by ancestry {}",
         **_OF_USED_ANCESTRIES,
     )
+    ancestry_hazard_ratios: dict[Name, Ratio] | None = trait_key(
+        None, "the same for a time to an event", "hazard ratios by ancestry {}", **_OF_USED_ANCESTRIES
+    )
     ancestry_effects: dict[Name, Amount] | None = trait_key(
-        None, "the same as log odds, or as differences in means", "ancestry effects {}{scale}", **_OF_USED_ANCESTRIES
+        None, "the same as logarithms, or as differences in means", "ancestry effects {}{scale}", **_OF_USED_ANCESTRIES
     )
     subpopulation_odds_ratio: Ratio | None = trait_key(
         None, "of the second subpopulation against the first", "an odds ratio of {} for the second subpopulation"
     )
+    subpopulation_hazard_ratio: Ratio | None = trait_key(
+        None, "the same for a time to an event", "a hazard ratio of {} for the second subpopulation"
+    )
     subpopulation_effect: Amount | None = trait_key(
-        None, "the same as log odds, or as a difference in means", "an effect of {} of the second subpopulation{scale}"
+        None,
+        "the same as a logarithm, or as a difference in means",
+        "an effect of {} of the second subpopulation{scale}",
     )
     adjust_for_ancestry: bool = sample_key(
         False,
@@ -146,11 +155,15 @@ class HaplotypeKeys(Keys):
         least = usual if self.min_allele_frequency is None else self.min_allele_frequency
         return least, self.max_allele_frequency or 0.5
 
+    @property
+    def subpopulation_ratio(self) -> float:
+        return self.subpopulation_odds_ratio or self.subpopulation_hazard_ratio or 1.0
+
     def check(self) -> None:
         self.exactly_one(*SOURCES)
         self.at_most_one("ancestry_file", "subpopulation_frequencies")
-        self.at_most_one("ancestry_odds_ratios", "ancestry_effects")
-        self.at_most_one("subpopulation_odds_ratio", "subpopulation_effect")
+        self.at_most_one(*_BY_ANCESTRY)
+        self.at_most_one("subpopulation_odds_ratio", "subpopulation_hazard_ratio", "subpopulation_effect")
         if (self.snps is None) != (self.panel is None):
             raise InputError(
                 'panel and snps go together: give the file, and its SNPs as ["rs879012", ...] or "20:1009000-1012000".'
@@ -171,14 +184,14 @@ class HaplotypeKeys(Keys):
         if least > most:
             raise InputError(f"min_allele_frequency = {least:g} is above max_allele_frequency = {most:g}; lower it.")
         if self.ancestry_file is None:
-            of_labels = ["ancestry_column", "ancestry_shares", "ancestry_odds_ratios", "ancestry_effects"]
+            of_labels = ["ancestry_column", "ancestry_shares", *_BY_ANCESTRY]
             self.refuse(of_labels, "needs a panel and its ancestry_file, which says who is of which ancestry.")
         if self.subpopulation_frequencies is None:
             if "subpopulation_share" in self.model_fields_set:
                 raise InputError(
                     "subpopulation_share needs subpopulation_frequencies, which says how the second differs."
                 )
-            if self.subpopulation_effect or self.subpopulation_odds_ratio not in (None, 1):
+            if self.subpopulation_effect or self.subpopulation_ratio != 1:
                 raise InputError("a subpopulation's risk is given without subpopulation_frequencies; add those.")
         if self.ancestry_file is None and self.subpopulation_frequencies is None:
             self.refuse(["adjust_for_ancestry"], "needs groups: give ancestry_file or subpopulation_frequencies.")

@@ -1,6 +1,6 @@
-"""For each causal set, the shift of the log odds that gives the population its prevalence.
+"""For each causal set, the shift of the predictor that gives the population its prevalence, or its event proportion.
 
-The distribution of the log odds is moved onto a lattice, each value being shared among its four nearest nodes as
+The distribution of the predictor is moved onto a lattice, each value being shared among its four nearest nodes as
 Lagrange's cubic would weigh them. That keeps the mean of a smooth function, such as the risk, to a millionth of itself.
 Taking a class as two values with its mean and variance leaves an error of about ten times that at most.
 """
@@ -18,6 +18,7 @@ from haplopower.simulation.effects.variants.values import Sets, values_of
 STEP = 1 / 16  # between nodes
 _REACH = 10  # standard deviations, beyond which a normal has no weight that counts
 _LEAST_SPREAD = 1.5  # in steps, from which a normal's density at the nodes serves as its weights
+_SMALL_HAZARD = 1e-5  # below which a series gives the risk better than a difference from 1 does
 _TOLERANCE, _MOST_STEPS = 1e-10, 200
 
 
@@ -81,26 +82,35 @@ def weighted_nodes(model: Model, variants: Ints, effects: Floats) -> tuple[Ints,
 
 
 @leaf
-def _shift_for(prevalence: float, log_odds: Floats, weights: Floats) -> float:
+def _shift_for(prevalence: float, is_hazard: bool, predictors: Floats, weights: Floats) -> float:
     """By Newton's method on the prevalence's own log odds, which are nearly straight; or else by halving."""
     target = math.log(prevalence / (1 - prevalence))
-    low, high = target - log_odds[-1], target - log_odds[0]
+    if_alike = math.log(-math.log1p(-prevalence)) if is_hazard else target
+    low, high = if_alike - predictors[-1], if_alike - predictors[0]
     shift = min(max(0.0, low), high)
     for _ in range(_MOST_STEPS):
         affected = healthy = slope = 0.0
-        for node in range(len(weights)):
-            odds = exp(log_odds[node] + shift)
-            health = 1.0 / (1.0 + odds)
-            affected += weights[node] * odds * health
-            healthy += weights[node] * health
-            slope += weights[node] * odds * health * health
+        if is_hazard:
+            for node in range(len(weights)):
+                hazard = exp(predictors[node] + shift)
+                health = exp(-hazard)
+                affected += weights[node] * (hazard * (1.0 - hazard / 2) if hazard < _SMALL_HAZARD else 1.0 - health)
+                healthy += weights[node] * health
+                slope += weights[node] * hazard * health
+        else:
+            for node in range(len(weights)):
+                odds = exp(predictors[node] + shift)
+                health = 1.0 / (1.0 + odds)
+                affected += weights[node] * odds * health
+                healthy += weights[node] * health
+                slope += weights[node] * odds * health * health
         excess = math.log(affected / healthy) - target
         if abs(excess) < _TOLERANCE:
             break
-        if excess > 0:
-            high = shift
-        else:
+        if excess < 0:
             low = shift
+        else:  # also NaN, where a cubic's negative weights leave nobody healthy
+            high = shift
         shift -= excess * affected * healthy / slope
         if not low < shift < high:
             shift = (low + high) / 2
@@ -108,16 +118,16 @@ def _shift_for(prevalence: float, log_odds: Floats, weights: Floats) -> float:
 
 
 @kernel
-def fill_shifts(model: Model, sets: Sets, normal: Floats, prevalence: float, shifts: Floats) -> None:
+def fill_shifts(model: Model, sets: Sets, normal: Floats, prevalence: float, is_hazard: bool, shifts: Floats) -> None:
     """`normal` has the `normal_weights` of what the normal covariates add."""
     for r in range(len(shifts)):
         first, own = _on_lattice(model, sets.variants[r], sets.effects[r])
-        weights, log_odds = np.zeros(len(own) + len(normal) - 1), np.empty(len(own) + len(normal) - 1)
+        weights, predictors = np.zeros(len(own) + len(normal) - 1), np.empty(len(own) + len(normal) - 1)
         for node in range(len(own)):
             weight, reached = own[node], weights[node:]
             if weight:
                 for step in range(len(normal)):
                     reached[step] += weight * normal[step]
         for node in range(len(weights)):
-            log_odds[node] = (first - len(normal) // 2 + node) * STEP
-        shifts[r] = _shift_for(prevalence, log_odds, weights)
+            predictors[node] = (first - len(normal) // 2 + node) * STEP
+        shifts[r] = _shift_for(prevalence, is_hazard, predictors, weights)

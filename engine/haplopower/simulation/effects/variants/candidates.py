@@ -76,8 +76,8 @@ def choose(keys: VariantKeys, loci: Sequence[Locus], places: Sequence[str]) -> t
 def effect_sizes(keys: VariantKeys, frequencies: Floats) -> Floats:
     """For each copy, for carriers or for two copies. With variance_explained, they give only the proportions."""
     size = 1.0
-    if keys.odds_ratio is not None:
-        size = math.log(keys.odds_ratio)
+    if keys.ratio is not None:
+        size = math.log(keys.ratio)
     elif keys.additive is not None:
         size = keys.additive if keys.gene_action == "additive" else 2 * keys.additive
     if keys.effect_by_frequency == "log10":

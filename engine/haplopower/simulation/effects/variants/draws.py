@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haplopower.genetics.data import Batch
+from haplopower.genetics.data import Batch, TraitType
 from haplopower.numerics.arrays import Flags, Floats
 from haplopower.simulation.effects.btn_sizes import multiple_explaining
 from haplopower.simulation.effects.variants.baselines import fill_shifts, normal_weights
@@ -91,7 +91,8 @@ class People:
     def shifts(self, sets: Sets) -> Floats:
         shifts = np.zeros(len(sets.variants))
         if self.prevalence is not None:
-            fill_shifts(self.model, sets, self._normal_weights, self.prevalence, shifts)
+            is_hazard = self.source.layout.outcome is TraitType.SURVIVAL
+            fill_shifts(self.model, sets, self._normal_weights, self.prevalence, is_hazard, shifts)
         return shifts
 
     def at_random(self, key: int, first: int, count: int) -> Batch:

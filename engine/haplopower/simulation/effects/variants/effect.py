@@ -18,7 +18,6 @@ from haplopower.simulation.effects.variants.classes import BAND, most_classes
 from haplopower.simulation.effects.variants.draws import CausalSets, Moments, People, model_of
 from haplopower.simulation.effects.variants.keys import CHOICES, SIZES, VariantKeys
 from haplopower.simulation.effects.variants.values import Sets
-from haplopower.simulation.outcomes.base import Status
 from haplopower.simulation.outcomes.continuous import Continuous
 from haplopower.simulation.populations.haplotypes import Haplotypes
 from haplopower.simulation.populations.scarcity import too_scarce
@@ -50,7 +49,7 @@ class Variants(Effect):
         self.population: Haplotypes = setting.population
         self.is_continuous = isinstance(setting.outcome, Continuous)
         self._check_size()
-        self.has_effect = bool(keys.additive or keys.variance_explained or keys.odds_ratio not in (None, 1))
+        self.has_effect = bool(keys.additive or keys.variance_explained or keys.ratio not in (None, 1))
         if self.has_effect or any(name in keys.identity for name in CHOICES):
             self._choose()
         if not self.has_effect:
@@ -65,7 +64,7 @@ class Variants(Effect):
             raise InputError("the causal variants give everyone the same genetic value, so they can have no effect.")
 
     def _check_size(self) -> None:
-        sizes = ["additive", "variance_explained" if self.is_continuous else "odds_ratio"]
+        sizes = ["additive", self.setting.outcome.ratio or "variance_explained"]
         remedy = f'outcome = "{self.setting.outcome.type}"; give {" or ".join(sizes)}, or change outcome.'
         self.keys.refuse([name for name in SIZES if name not in sizes], f"does not go with {remedy}")
         self.keys.exactly_one(*sizes)
@@ -119,7 +118,7 @@ class Variants(Effect):
         """A measure of each set's effect, and its name."""
         if self.is_continuous:
             return "variance_explained", moments.variance / self._trait_variances(moments)
-        return "log_odds_variance", moments.variance
+        return f"{self.setting.outcome.scale.replace(' ', '_')}_variance", moments.variance
 
     @cached_property
     def _pooled(self) -> Mixture:
@@ -142,8 +141,7 @@ class Variants(Effect):
     @property
     def _prevalence_of_each(self) -> float | None:
         """If each set needs a baseline of its own."""
-        outcome = self.setting.outcome
-        return outcome.risk if isinstance(outcome, Status) and self.has_effect and not self.sets.is_fixed else None
+        return self.setting.outcome.risk if self.has_effect and not self.sets.is_fixed else None
 
     def own_way(self, source: Source) -> People | None:
         return People(source, self.sets, self.band, self._prevalence_of_each) if self.has_effect else None
@@ -184,7 +182,7 @@ class Variants(Effect):
         return Fits(np.zeros(count, np.int64), targets, scores)
 
     def implications(self) -> dict[str, Any]:
-        facts: dict[str, Any] = {} if self._prevalence_of_each else {"intercept": self.baseline}
+        facts: dict[str, Any] = {} if self._prevalence_of_each else self.intercept
         if not self.has_effect:
             return facts
         if self.count == len(self.loci):
@@ -196,7 +194,9 @@ class Variants(Effect):
             facts["causal_frequencies"] = _span(self.frequencies.tolist(), ".3g")
         if self.keys.effect_by_frequency != "equal" and self.keys.variance_explained is None:
             sizes = self.sets.sizes if self.is_continuous else np.exp(self.sets.sizes)
-            facts["causal_effects" if self.is_continuous else "causal_odds_ratios"] = _span(sizes.tolist(), ".3g")
+            facts["causal_effects" if self.is_continuous else f"causal_{self.setting.outcome.ratio}s"] = _span(
+                sizes.tolist(), ".3g"
+            )
         measure, strengths = self._strengths(self._moments)
         is_exact = self.sets.is_fixed or self.keys.variance_explained is not None
         return facts | {f"mean_{measure}": float(f"{strengths.mean():.{12 if is_exact else 2}g}")}

@@ -10,7 +10,7 @@ from haplopower.settings import Name, OneOrMore, Whole
 from haplopower.simulation.keys import LINEAR, RATIO, SHARE, Amount, Keys, Ratio, Share, trait_key
 
 CHOICES = ("causal", "causal_count", "causal_share")
-SIZES = ("additive", "odds_ratio", "variance_explained")
+SIZES = ("additive", "odds_ratio", "hazard_ratio", "variance_explained")
 LIMITS = ("causal_min_frequency", "causal_max_frequency")
 _BY_FREQUENCY = {
     "equal": "of the same size",
@@ -59,6 +59,13 @@ class VariantKeys(Keys):
         scale=RATIO,
         rivals=SIZES,
     )
+    hazard_ratio: Ratio | None = trait_key(
+        None,
+        "as odds_ratio, for a time to an event",
+        "a hazard ratio of {}{contrast}{conditional}",
+        scale=RATIO,
+        rivals=SIZES,
+    )
     additive: Amount | None = trait_key(
         None,
         "half the log odds ratio, or half the difference in means, of two copies of a minor allele against none",
@@ -81,6 +88,10 @@ class VariantKeys(Keys):
     protective_share: Share = trait_key(
         0.0, "the chance that a causal variant's effect is reversed", "a chance of {} that an effect was reversed"
     )
+
+    @property
+    def ratio(self) -> float | None:
+        return self.odds_ratio or self.hazard_ratio
 
     def check_choice(self) -> None:
         self.exactly_one(*CHOICES)
