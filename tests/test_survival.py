@@ -61,7 +61,7 @@ def test_expected_events_are_those_of_lachin_and_foulkes(dropout, entry):
     left = (np.exp(-both * (5 - entry)) - np.exp(-both * 5)) / (both * entry) if entry else np.exp(-both * 5)
     share, facts = SHARES @ (hazards / both * (1 - left)), simulator.implications()
     assert facts["observed_event_proportion"] == approx(share, rel=1e-9)
-    assert facts["expected_events"] == approx(100_000 * share, abs=0.06)
+    assert facts["expected_events"] == approx(100_000 * share, abs=0.5)
     assert close_to_rate(simulator.draw(2, 0, 1).events, share)
 
 

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from haplopower.analysis.variables import Column, is_stray
+from haplopower.analysis.variables import Column, Trait, is_stray
 from haplopower.errors import listing
 from haplopower.files.labels import folded_label
 from haplopower.numerics.arrays import Floats, Ints
@@ -107,18 +107,20 @@ class Covariate:
             "--small-groups omit to leave those people out."
         )
 
-    def warnings(self, chosen: Ints, status: Floats | None) -> Iterator[str]:
+    def warnings(self, chosen: Ints, trait: Trait) -> Iterator[str]:
         """Of the groups whose effects a fit of these people cannot tell."""
         for group in self.groups(chosen):
-            size = len(group.members)
+            size, values = len(group.members), trait.values[group.members]
             if size == 1 or is_stray(size, len(chosen), _FEW):
                 consequence = (
                     "Check that it is right." if self.labels is None else "That is too few to tell its effect."
                 )
                 yield f"{self._described(group, chosen)}. {consequence}"
-            elif self.labels is not None and status is not None and np.ptp(status[group.members]) == 0:
-                kind = "cases" if status[group.members[0]] else "controls"
+            elif self.labels is not None and trait.case is not None and np.ptp(values) == 0:
+                kind = "cases" if values[0] else "controls"
                 yield f"{self._described(group, chosen)}. All are {kind}, so it has no finite odds ratio."
+            elif self.labels is not None and trait.event is not None and np.signbit(values).all():
+                yield f"{self._described(group, chosen)}. None has the event, so it has no finite hazard ratio."
 
     def reference_warnings(self, chosen: Ints, everyone: Ints) -> list[str]:
         """Where the `chosen` are not compared with the same group as `everyone` who can be analysed."""

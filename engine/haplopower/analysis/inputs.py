@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from haplopower.analysis.people import People, gather_people
-from haplopower.analysis.request import Request, as_codes, as_names, as_snps
+from haplopower.analysis.request import Request, as_codes, as_snps
 from haplopower.files.columns import table_genotypes
 from haplopower.files.genotypes import open_genotypes, with_map
 from haplopower.files.in_memory import InMemory
@@ -14,7 +14,7 @@ from haplopower.files.ranges import stretch_of
 
 def _genotypes(request: Request) -> Genotypes:
     wanted = None if request.blocks else [snp for snps in request.regions.values() for snp in as_snps(snps)]
-    others = [name for name in (request.trait, request.id, *as_names(request.covariates)) if name]
+    others = [*request.columns, *filter(None, [request.id])]
     missing, counts, map_file = as_codes(request.missing_calls), request.counts, request.map
     if isinstance(request.file, InMemory):
         genotypes = request.file.genotypes or table_genotypes(request.file.sheet, wanted, others, missing, counts)

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from haplopower.genetics.data import MISSING, Batch
+from haplopower.genetics.survival import as_measurement
 
 NAME = "missing calls"
 WARNING = (
@@ -23,8 +24,9 @@ def with_missing_calls_as_covariate(batch: Batch) -> Batch | None:
     counts = np.count_nonzero(batch.alleles[0, :, 0] == MISSING, axis=0).astype(float)
     if not counts.any() or NAME in batch.layout.covariates:
         return None
-    ordered = np.sort(batch.trait[0])
-    ranks = np.searchsorted(ordered, batch.trait[0], "left") + np.searchsorted(ordered, batch.trait[0], "right")
+    trait = as_measurement(batch)
+    ordered = np.sort(trait)
+    ranks = np.searchsorted(ordered, trait, "left") + np.searchsorted(ordered, trait, "right")
     columns = np.column_stack([counts, ranks, batch.covariates[0].T])
     columns -= columns.mean(axis=0)
     both, covariates = columns[:, :2], columns[:, 2:]

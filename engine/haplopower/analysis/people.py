@@ -8,6 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from haplopower.analysis.covariates import Covariate
+from haplopower.analysis.events import USUAL_NAMES, read_survival
 from haplopower.analysis.ids import REPEATS_REMEDY, exact_copies, ids_of, join, repeated, where_repeated, with_families
 from haplopower.analysis.request import Request, as_codes, as_names
 from haplopower.analysis.variables import Column, Trait, numbers, read_groups, read_trait
@@ -15,6 +16,7 @@ from haplopower.errors import InputError, listing, suggestion
 from haplopower.files.in_memory import InMemory
 from haplopower.files.plink import PEDIGREE, PHENOTYPE
 from haplopower.files.sheet import SPREADSHEETS, Sheet, read_sheet
+from haplopower.genetics.data import TraitType
 from haplopower.numerics.arrays import Flags, Floats, Ints
 
 _PHENOTYPE_NAMES = ("pheno", "pheno1", "status", "trait", "y")  # PLINK's sixth column has no name of its own
@@ -41,8 +43,10 @@ class People:
     repeats: list[list[int]]  # the rows of each person who is merged into the first of them
 
     @property
-    def binary(self) -> bool:
-        return self.trait_name is None or self.trait.case is not None
+    def outcome(self) -> TraitType:
+        if self.trait.event is not None:
+            return TraitType.SURVIVAL
+        return TraitType.BINARY if self.trait_name is None or self.trait.case is not None else TraitType.CONTINUOUS
 
     def design(self, chosen: Ints) -> dict[str, Floats]:
         """The covariates' terms for these people."""
@@ -59,10 +63,9 @@ class People:
     def group_warnings(self, chosen: Ints, analysed: Ints) -> list[str]:
         """For a fit that was given the `chosen` people, and kept the `analysed`."""
         everyone, warnings = np.flatnonzero(self.usable), []
-        status = None if self.trait.case is None else self.trait.values
         for covariate in self.covariates:
             warnings += covariate.reference_warnings(chosen, everyone)
-            warnings += islice(covariate.warnings(analysed, status), _MOST_GROUP_WARNINGS)
+            warnings += islice(covariate.warnings(analysed, self.trait), _MOST_GROUP_WARNINGS)
         return warnings
 
 
@@ -91,7 +94,7 @@ def _phenotypes(request: Request) -> Sheet | None:
     if (path := request.phenotypes_path) is None:
         return None
     page = request.phenotypes_sheet or (None if request.path.suffix.lower() in SPREADSHEETS else request.sheet)
-    return read_sheet(path, page, [*filter(None, [request.trait]), *as_names(request.covariates)])
+    return read_sheet(path, page, request.columns)
 
 
 def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
@@ -140,7 +143,14 @@ def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
         name = PHENOTYPE
     if name is not None:
         column = column_of(name)
-        name, trait = column.name, read_trait(column, request.case, request.continuous)
+        name = column.name
+        if request.event is None:
+            trait = read_trait(column, request.case, request.continuous)
+        else:
+            events = column_of(request.event)
+            trait = read_survival(column, events, request.case)
+            if needs_trait:
+                leave_out(np.array([not value for value in events.values]), f"no {events.name}")
         if trait.note:
             notes.append(trait.note)
         if needs_trait:
@@ -159,8 +169,10 @@ def gather_people(sheet: Sheet, request: Request, needs_trait: bool) -> People:
         _settle_small_groups(covariates, usable, leave_out, request.small_groups == "omit")
     people = People(sheet, ids, usable, left_out, name, trait, covariates, notes, repeats)
     _check_variation(people, needs_trait)
-    if needs_trait and not people.binary:
+    if needs_trait and people.outcome is TraitType.CONTINUOUS:
         notes += _outlier_notes(people)
+        if not request.continuous and (found := [own for own in USUAL_NAMES if sources[0][0].matches(own)]):
+            notes.append(f"Warning: {name} is taken as a measurement. If it is a time, add --event {found[0]}.")
     return people
 
 
@@ -202,6 +214,8 @@ def _check_variation(people: People, needs_trait: bool) -> None:
         reasons = "".join(f"; {len(ids):,}: {reason}" for reason, ids in people.left_out.items())
         raise InputError(f"there are too few people to analyse: {len(chosen)} left{reasons}. Check those columns.")
     among = f"among the {len(chosen):,} people who can be analysed"
+    if needs_trait and people.outcome is TraitType.SURVIVAL and np.signbit(people.trait.values[chosen]).all():
+        raise InputError(f"there are no events {among}. Check the columns for which the others were left out.")
     if needs_trait and np.ptp(people.trait.values[chosen]) == 0:
         raise InputError(f"the trait {people.trait_name} is constant {among}. Check its column and its coding.")
     for covariate in people.covariates:

@@ -5,11 +5,12 @@ from contextlib import suppress
 import numpy as np
 
 from haplopower.analysis.fitting import by_evidence
+from haplopower.analysis.follow_up import follow_up_of
 from haplopower.analysis.haplotypes import frequencies_by_group
 from haplopower.analysis.regions import Regions
 from haplopower.analysis.run import Analysis
 from haplopower.errors import InputError
-from haplopower.genetics.data import MISSING, Batch
+from haplopower.genetics.data import MISSING, Batch, TraitType
 from haplopower.methods.results import Fit
 from haplopower.study.pilot import Pilot
 
@@ -48,8 +49,11 @@ def pilot_record(analysis: Analysis) -> Pilot:
         with suppress(InputError):  # it has no calls, is too long to phase, or holds indicators
             haplotypes[name] = frequencies_by_group(analysis.data_set({name: numbers})[1])
     best, *others = map(analysis.fits.index, kept)
-    residuals = {}
-    if analysis.people.trait.case is None:
+    people, residuals = analysis.people, {}
+    if people.outcome is TraitType.SURVIVAL:
+        follow_up = follow_up_of(people.trait.values[people.usable])
+        return Pilot(fit=best, others=others, haplotypes=haplotypes, follow_up=follow_up)
+    if people.trait.case is None:
         for number, fit in zip((best, *others), kept, strict=True):
             regions = _plan_regions(analysis, fit) or {name: analysis.regions[name] for name in fit.regions}
             with suppress(InputError):  # it has no calls

@@ -49,7 +49,7 @@ class Request:
     blocks: bool = False
     options: Mapping[str, Any] = field(default_factory=dict)  # the method's
     id: str | None = None  # the column of ids
-    case: str | None = None  # the trait's value for a case
+    case: str | None = None  # the trait's value for a case, or that of `event` for the event
     continuous: bool = False  # whether to take the trait as a number, though it looks like a status
     categorical: str | Sequence[str] = ()  # covariates whose numbers name groups
     missing: str | Sequence[str] = ()  # further codes for a missing trait or covariate
@@ -63,6 +63,12 @@ class Request:
     shuffles: int = 0  # the most in a permutation test
     plugins: Plugins = ()  # among which `method` may be
     small_groups: str = "refuse"  # what to do with a covariate's group that is too small to estimate
+    event: str | None = None  # the column that says whether `trait`, a time, ended with the event
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of the trait and the covariates."""
+        return [*filter(None, [self.trait, self.event]), *as_names(self.covariates)]
 
     @property
     def path(self) -> Path:
@@ -83,6 +89,10 @@ class Request:
                 raise InputError(f'region "{name}" needs a name and SNPs, as in --region gene=snp1,snp2.')
         if self.case is not None and self.continuous:
             raise InputError("--case and --continuous contradict each other; keep one of them.")
+        if self.event is not None and self.trait is None:
+            raise InputError("--event needs the column of times too. Name it with --trait.")
+        if self.event is not None and self.continuous:
+            raise InputError("--event and --continuous contradict each other; keep one of them.")
         if self.phenotypes_id is not None and self.phenotypes_path is None:
             raise InputError("--phenotypes-id needs --phenotypes or --phenotypes-sheet. Add one, or give --id.")
         if self.shuffles and not _FEWEST_SHUFFLES <= self.shuffles <= _MOST_SHUFFLES:
@@ -91,12 +101,12 @@ class Request:
         if self.small_groups not in _SMALL_GROUPS:
             hint = suggestion(self.small_groups, _SMALL_GROUPS)
             raise InputError(f"--small-groups {self.small_groups} is not a choice. {hint}")
-        columns = [name.casefold() for name in (*as_names(self.covariates), self.trait or "")]
-        for name in as_names(self.covariates):
+        columns = [name.casefold() for name in self.columns]
+        for name in reversed(self.columns):
             if columns.count(name.casefold()) > 1:
                 raise InputError(f"{name} is named twice among the trait and the covariates; name it once.")
         for name in as_names(self.categorical):
-            if name.casefold() not in columns[:-1]:
+            if name.casefold() not in map(str.casefold, as_names(self.covariates)):
                 raise InputError(f"--categorical names {name}, which is not among --covariates. Add it there.")
         if isinstance(self.file, InMemory) and self.phenotypes is None and self.phenotypes_sheet is not None:
             raise InputError("a table has no sheets. Give the workbook or the table with the traits as phenotypes.")

@@ -18,7 +18,7 @@ from haplopower.analysis.request import EXAMPLE, Request
 from haplopower.analysis.shuffles import add_permutation_test
 from haplopower.errors import InputError, listing, located
 from haplopower.files.markers import Genotypes, Marker
-from haplopower.genetics.data import MISSING, Batch, Layout, Locus, Region, TraitType
+from haplopower.genetics.data import MISSING, Batch, Layout, Locus, Region
 from haplopower.genetics.two_locus import pairwise_ld
 from haplopower.methods.base import Method
 from haplopower.methods.plugin_method import Plugin
@@ -39,6 +39,7 @@ _SIMULATED = "These data are simulated, from the estimates in the BTN paper's Ta
 @dataclass(frozen=True)
 class Analysis:
     request: Request
+    method: Method
     view: View
     genotypes: Genotypes
     people: People
@@ -73,9 +74,7 @@ def _batch(people: People, markers: dict[str, list[Marker]]) -> tuple[Batch, Int
         calls = np.stack([calls.min(axis=1), calls.max(axis=1)], axis=1)
     design = people.design(chosen)
     regions = tuple(Region(name, tuple(marker.locus for marker in own)) for name, own in markers.items())
-    layout = Layout(
-        len(chosen), regions, tuple(design), TraitType.BINARY if people.binary else TraitType.CONTINUOUS, phased
-    )
+    layout = Layout(len(chosen), regions, tuple(design), people.outcome, phased)
     covariates = np.array(list(design.values())).reshape(1, len(design), len(chosen))
     return Batch(layout, np.ascontiguousarray(calls[None]), people.trait.values[chosen][None], covariates), chosen
 
@@ -129,7 +128,7 @@ def _prepare(request: Request, method: Method, listener: Listener) -> Analysis:
     notes += genotypes.snps.notes(number for numbers in regions.values() for number in numbers)
     if long := [name for name, numbers in regions.items() if len(numbers) > MOST_FOR_LD]:
         notes.append(f"LD is not given for {listing(long, 5)}, for having more than {MOST_FOR_LD} SNPs.")
-    analysis = Analysis(request, view_of(method), genotypes, people, regions, notes)
+    analysis = Analysis(request, method, view_of(method), genotypes, people, regions, notes)
     notes += check_duplicates(people, lambda: _has_calls(analysis))
     if not request.blocks:
         for _, batch, _ in _data_sets(analysis, method):
@@ -141,6 +140,9 @@ def _trait(people: People, values: Floats) -> Trait | None:
     name, trait = people.trait_name, people.trait
     if name is None:
         return None
+    if trait.event is not None:
+        events = np.count_nonzero(~np.signbit(values) & ~np.isnan(values))
+        return Trait(name=name, event=trait.event, censored=trait.censored, events=int(events))
     if trait.case is None:
         return Trait(name=name, variance=values.var() if len(values) else None)
     cases, controls = int((values == 1).sum()), int((values == 0).sum())

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from haplopower.genetics.data import Batch
+from haplopower.genetics.survival import as_measurement
 from haplopower.interrupts import interruptibly
 from haplopower.methods.base import Method
 from haplopower.methods.results import Fit, Permutation, TestResult
@@ -58,7 +59,7 @@ def add_permutation_test(method: Method, batch: Batch, fit: Fit, most: int) -> N
         fit.warnings.append("The p-value comes from random draws of its null already, so no shuffles were made.")
         return
     observed, key = min(1.0, fit.p * _TIE), stream_key("analyze", "shuffles")
-    strata = strata_of(batch.trait[0], batch.covariates[0])
+    strata = strata_of(as_measurement(batch), batch.covariates[0])
     shuffle = partial(_shuffle, method, batch, strata, np.random.default_rng(key), key)
     p, hits, counted = sequential_test(shuffle, -observed, most)
     fit.tests["permutation"] = TestResult(statistic=None, p=p)

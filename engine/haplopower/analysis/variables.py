@@ -18,7 +18,7 @@ _CONTROLS = {"CONTROL", "CONTROLS", "CTRL", "NO", "N", "FALSE", "F", "UNAFFECTED
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(E[+-]?\d+)?")
 _WHOLE = re.compile(r"(-?\d+)[.,]0*")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-_USUAL_CODES = ("-9", "-99", "-999", "-9999", "999", "9999")
+USUAL_CODES = ("-9", "-99", "-999", "-9999", "999", "9999")
 _FAR = 5  # standard deviations from the rest, at which one of those is taken for a code
 _LARGEST = 1e100  # so that sums of squares stay finite
 _MOST_GROUPS = 50
@@ -42,7 +42,7 @@ class Column:
     def of(cls, sheet: Sheet, number: int, rows: Sequence[int], codes: frozenset[str]) -> "Column":
         missing = MISSING_WORDS | codes | ({"-9"} if sheet.plink else set())
         cells = [sheet.columns[number][row].upper().replace("−", "-") if row >= 0 else "" for row in rows]
-        values = ["" if cell in missing or _plain(cell) in missing else cell for cell in cells]
+        values = ["" if cell in missing or plain_code(cell) in missing else cell for cell in cells]
         return cls(sheet.header[number], values, sheet, number, rows, codes)
 
     def merged(self, repeats: Iterable[Sequence[int]]) -> "Column":
@@ -88,7 +88,7 @@ def is_stray(count: int, total: int, most: int = _MOST_STRAYS) -> bool:
     return count <= most and count <= _STRAY_SHARE * total
 
 
-def _plain(value: str) -> str:
+def plain_code(value: str) -> str:
     whole = _WHOLE.fullmatch(value)
     return whole[1] if whole else value
 
@@ -112,12 +112,12 @@ def numbers(column: Column) -> Floats:
             raise column.refuse(value, f"may have a thousands mark, since {commas[0]} has a comma. Use one notation.")
         parsed[value] = float(text)
     values = np.array([parsed[value] for value in column.values])
-    for code in (value for value in distinct if _plain(value) in _USUAL_CODES and "NA" not in column.codes):
+    for code in (value for value in distinct if plain_code(value) in USUAL_CODES and "NA" not in column.codes):
         rest = values[~np.isnan(values) & (values != parsed[code])]
         if len(rest) and (parsed[code] < 0 <= rest.min() or abs(parsed[code] - rest.mean()) > _FAR * rest.std()):
             raise column.refuse(
                 code,
-                f"looks like a code for missing. Give --missing={_plain(code)} if it is, or --missing=NA if it is not.",
+                f"looks like a code for missing. Give --missing={plain_code(code)} if it is, or --missing=NA if it is not.",
             )
     return values
 
@@ -128,6 +128,8 @@ class Trait:
     case: str | None = None  # as the file has it; None for a continuous trait
     control: str | None = None
     note: str = ""
+    event: str | None = None  # as the file has it, if the values are those of `survival_trait`
+    censored: str | None = None
 
 
 def _odd_number(times: Counter[str], seen: set[str]) -> str | None:
@@ -157,7 +159,7 @@ def _rarest_cell(column: Column, times: Counter[str], seen: set[str]) -> str:
 def _status_codes(column: Column, times: Counter[str], case: str | None) -> tuple[set[str], set[str]] | None:
     """The values that mean a case and a control; any other means missing. None for a continuous trait."""
     seen = set(times) - {"-9"}
-    case = None if case is None else _plain(case.strip().upper())
+    case = None if case is None else plain_code(case.strip().upper())
     if seen == {"0", "1", "2"} and case != "2" and is_stray(times["2"], times.total()) and times["2"] < times["0"]:
         raise column.refuse(
             "2",
@@ -213,7 +215,7 @@ def _status_codes(column: Column, times: Counter[str], case: str | None) -> tupl
 
 
 def read_trait(column: Column, case: str | None, continuous: bool) -> Trait:
-    plain = [_plain(value) for value in column.values]
+    plain = [plain_code(value) for value in column.values]
     column_of_codes = replace(column, values=plain)
     times = column_of_codes.times
     if not times:
@@ -239,7 +241,7 @@ def read_groups(column: Column) -> tuple[Floats, list[str], list[str]]:
 
     Letter case, spaces and a number's trailing .0 do not part groups. Each goes by its commonest spelling.
     """
-    keys = [folded_label(_plain(value)) for value in column.values]
+    keys = [folded_label(plain_code(value)) for value in column.values]
     spellings = defaultdict[str, Counter[str]](Counter)
     for key, row in zip(keys, column.rows, strict=True):
         if key:

@@ -86,12 +86,12 @@ class _Gathered:
     snps: list[str]  # none, for a table
     markers: list[Marker] | None = None
 
-    def add_trait(self, trait: Any) -> str | None:
+    def add_trait(self, keyword: str, trait: Any) -> str | None:
         """Return the name of its column."""
         if trait is None or (isinstance(trait, str) and not self.snps):
             return trait
-        name = _unused("trait", self.columns)
-        self.columns.append((name, values_of("trait", trait)))
+        name = _unused(keyword, self.columns)
+        self.columns.append((name, values_of(keyword, trait)))
         return name
 
     def add_covariates(self, covariates: Any, names: Names | None) -> list[str]:
@@ -152,6 +152,7 @@ def fit(
     trait: Any = None,
     covariates: Any = None,
     *,
+    events: Any = None,
     snps: Names | None = None,
     regions: Mapping[str, Names | Iterable[int] | slice] | None = None,
     covariate_names: Names | None = None,
@@ -170,7 +171,8 @@ def fit(
     `genotypes` is [person, SNP] counts with NaN, or [person, SNP, 2] allele numbers, which may be `phased`. `trait` is
     a vector, and `covariates` is [person, covariate]. `snps`, `covariate_names` and `allele_names` name them. With a
     table for `genotypes`, the other two and `snps` may name its columns. All the SNPs are one region, unless `regions`
-    parts them. The other keywords are those of `analyze`.
+    parts them. With `events`, a vector or a column's name, the trait is a time. The other keywords are those of
+    `analyze`.
 
     A `DataSet` stands for all of these, and is fitted as a study fits it.
     """
@@ -183,21 +185,27 @@ def fit(
         return fit_replicate(name, ready, genotypes)
     if trait is None and ready.needs_trait:
         raise InputError(f"{name} needs a trait. Give it after the genotypes.")
+    if trait is None and events is not None:
+        raise InputError("events needs the times too. Give them as the trait.")
 
-    require_same_index({"genotypes": genotypes, "trait": trait, "covariates": covariates})
+    require_same_index({"genotypes": genotypes, "trait": trait, "events": events, "covariates": covariates})
     gathered = _gathered(genotypes, trait, snps, allele_names, arguments.flag("phased", phased))
     covariate_columns = gathered.add_covariates(covariates, covariate_names)
     by_type = list(categorical_columns(covariates).values()) or [is_categorical(covariates)]
     typed = categorical_columns(genotypes) | {
         name: True for name, own in zip(covariate_columns, by_type, strict=False) if own
     }
-    trait_column = gathered.add_trait(trait)
+    if events is not None and not isinstance(events, str) and len(values_of("events", events)) != gathered.people:
+        raise InputError(f"events needs one value for each of the {gathered.people:,} people.")
+    trait_column, event_column = gathered.add_trait("trait", trait), gathered.add_trait("events", events)
     data = gathered.in_memory()
     all_snps = gathered.snps or as_names(arguments.names("snps", snps))
     if not all_snps:
-        all_snps = marker_headings(data.sheet, [trait_column or "", *covariate_columns], isinstance(trait, str))
+        others = [trait_column or "", event_column or "", *covariate_columns]
+        all_snps = marker_headings(data.sheet, others, isinstance(trait, str))
     if not gathered.snps and snps is None and regions is None:
         _require_no_copy(gathered.columns, all_snps, trait_column)
+        _require_no_copy(gathered.columns, all_snps, event_column)
     arrays.require_uncentred(data.sheet, all_snps)
     named = arrays.region_names(arguments.by_name("regions", regions, '{"gene": ["snp1", "snp2"]}'), all_snps)
     if len(named) > 1 and not ready.takes_all_regions:
@@ -207,6 +215,7 @@ def fit(
         method=name,
         ready=ready,
         trait=trait_column,
+        event=event_column,
         covariates=covariate_columns,
         regions=named or {_REGION: all_snps},
         counts=True,

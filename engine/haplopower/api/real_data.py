@@ -47,6 +47,7 @@ def examine(
     method: str | OwnMethod,
     trait: str | None = None,
     *,
+    event: str | None = None,
     covariates: Names = (),
     phenotypes: FilePath | Table | None = None,
     regions: Mapping[str, Names] | None = None,
@@ -73,7 +74,8 @@ def examine(
     """Apply a method to the genotypes in a file or a table. The result has the `fits` as objects, and `notes`.
 
     `method` is a name, or a function or `Method` of your own, and `options` are its options. `trait` and `covariates`
-    name columns, of `file` or of `phenotypes`. Give either `regions`, as in `{"gene": ["rs1", "rs2"]}`, or `blocks`.
+    name columns, of `file` or of `phenotypes`. With the column `event`, the trait is a time.
+    Give either `regions`, as in `{"gene": ["rs1", "rs2"]}`, or `blocks`.
     With `out`, a report and tables are written into that folder. The other keywords are the command's options.
     """
     name, own, preset = identified(method)
@@ -85,6 +87,7 @@ def examine(
         file=_source("file", file, "the table of genotypes"),
         method=name,
         trait=arguments.text("trait", trait, "the name of its column; a vector goes to fit"),
+        event=arguments.text("event", event, "the name of its column; a vector goes to fit"),
         covariates=covariates,
         phenotypes=None if phenotypes is None else _source("phenotypes", phenotypes, "the table of phenotypes"),
         regions={region: arguments.names(f"regions[{region!r}]", snps) for region, snps in regions.items()},

@@ -8,7 +8,7 @@ import numpy as np
 from haplopower.analysis.corrections import add_corrected_estimates
 from haplopower.analysis.fitting import fit_data_set
 from haplopower.errors import InputError, located
-from haplopower.genetics.data import MISSING, Batch, Layout, Locus, Region, TraitType
+from haplopower.genetics.data import MISSING, Batch, Layout, Locus, Region, TraitType, survival_trait
 from haplopower.methods.base import Method
 from haplopower.methods.data_set import DataSet
 from haplopower.methods.each_region import over_regions
@@ -27,6 +27,8 @@ def _check(data: DataSet) -> None:
     """A user may have changed it, and compiled code checks no bounds."""
     people, snps = len(data.trait), len(data.snps)
     shapes = {"trait": (people,), "covariates": (people, len(data.covariate_names)), "alleles": (people, snps, 2)}
+    if data.events is not None:
+        shapes["events"] = (people,)
     for name, shape in shapes.items():
         if np.shape(getattr(data, name)) != shape:
             raise InputError(
@@ -36,6 +38,8 @@ def _check(data: DataSet) -> None:
         raise InputError("it needs allele_names for each of its snps, and at least two people.")
     if not (np.isfinite(data.trait).all() and np.isfinite(data.covariates).all()):
         raise InputError("its trait or covariates are not all finite. Give fit its arrays, to leave those people out.")
+    if data.events is not None and not (np.isin(data.events, (0, 1)).all() and np.min(data.trait) >= 0):
+        raise InputError("its events must be True or False, and its trait, a time, may not be negative.")
     alleles, counts = np.asarray(data.alleles), np.array([len(own) for own in data.allele_names])
     is_called = (alleles >= 0) & (alleles < counts[:, None]) & (alleles % 1 == 0)
     if not (is_called.all(axis=2) | (alleles == MISSING).all(axis=2)).all():
@@ -54,11 +58,14 @@ def _batch(data: DataSet) -> Batch:
     alleles = np.asarray(data.alleles)[:, [number for own in data.regions.values() for number in numbers[own]]]
     if not data.phased:
         alleles = np.sort(alleles, axis=2)
-    outcome = TraitType.BINARY if np.isin(data.trait, (0, 1)).all() else TraitType.CONTINUOUS
+    trait = np.array(data.trait, float)
+    outcome = TraitType.BINARY if np.isin(trait, (0, 1)).all() else TraitType.CONTINUOUS
+    if data.events is not None:
+        trait, outcome = survival_trait(trait, np.array(data.events, bool)), TraitType.SURVIVAL
     return Batch(
         Layout(len(data.trait), regions, tuple(data.covariate_names), outcome, data.phased),
         np.array([alleles.transpose(1, 2, 0)], np.int8, order="C"),
-        np.array([data.trait], float),
+        trait[None],
         np.array([np.transpose(data.covariates)], float, order="C"),
     )
 

@@ -53,7 +53,8 @@ def analyze(
     method: Annotated[
         str, typer.Option(metavar="NAME", help="Such as btn or single_snp; an unknown name lists them all.")
     ],
-    trait: Annotated[str | None, typer.Option(metavar="COLUMN", help="The status or measurement.")] = None,
+    trait: Annotated[str | None, typer.Option(metavar="COLUMN", help="The status, measurement or time.")] = None,
+    event: Annotated[str | None, typer.Option(metavar="COLUMN", help="Who had the event; --trait is a time.")] = None,
     covariates: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Columns of numbers or groups.")] = None,
     phenotypes: Annotated[Path | None, typer.Option(metavar="FILE", help="A table of traits, joined by id.")] = None,
     region: Annotated[
@@ -64,7 +65,7 @@ def analyze(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder for tidy tables and a report.")] = None,
     id: Annotated[str | None, typer.Option(metavar="COLUMN", help="The ids, if not id, IID or the like.")] = None,
-    case: Annotated[str | None, typer.Option(metavar="VALUE", help="The trait's value for a case.")] = None,
+    case: Annotated[str | None, typer.Option(metavar="VALUE", help="The value for a case, or the event.")] = None,
     continuous: Annotated[bool, typer.Option("--continuous", help="Take the trait as a number, not a status.")] = False,
     categorical: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Covariates of numbered groups.")] = None,
     small_groups: Annotated[
@@ -89,6 +90,7 @@ def analyze(
             file,
             method,
             trait,
+            event=event,
             covariates=",".join(covariates or ()),
             phenotypes=phenotypes,
             regions=_assignments("--region", region, "gene=snp1,snp2"),

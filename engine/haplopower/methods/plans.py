@@ -11,8 +11,8 @@ from haplopower.methods.results import Estimate, Fit
 Keys = dict[str, Any]  # of a study file; one that starts with # is a comment, and its value is not written
 Populations = dict[str, dict[str, float]]  # each region's haplotype frequencies
 
-PLACEHOLDER = 0.4  # log odds, or standard deviations
-_LARGEST_LOG_RATIO = 10  # a study allows no odds ratio over a million
+PLACEHOLDER = 0.4  # a log ratio, or standard deviations
+_LARGEST_LOG_RATIO = 10  # a study allows no ratio over a million
 
 
 class Correction(NamedTuple):
@@ -90,6 +90,8 @@ def one_haplotype(
     variance, estimates = fit.trait.variance, estimates or fit.estimates
     additive, dominance = effects or (PLACEHOLDER * math.sqrt(variance or 1.0), 0.0)
     trait: Keys = {"model": "btn", "risk_haplotype": risk}
+    if fit.trait.survival:
+        trait["outcome"] = "survival"
     if variance:
         trait |= {"outcome": "continuous", "# The pilot's whole variance, to be cautious.": None}
         trait["residual_variance"] = rounded(variance)
@@ -100,7 +102,7 @@ def one_haplotype(
     if dominance:
         effect["dominance"] = rounded(dominance)
     elif not variance and abs(additive) < _LARGEST_LOG_RATIO:
-        effect = {"odds_ratio": rounded(math.exp(additive))}
+        effect = {"hazard_ratio" if fit.trait.survival else "odds_ratio": rounded(math.exp(additive))}
     return Draft(
         list(haplotypes), trait, effect, methods, haplotypes, estimated=effects is not None, correction=correction
     )

@@ -87,11 +87,18 @@ class HaplotypeDetails(Details):
 
 class Trait(Result):
     name: str
-    case: str | None = None  # as the file writes one; None for a continuous trait
+    case: str | None = None  # as the file writes one; None unless the trait is a status
     control: str | None = None
     cases: int = 0
     controls: int = 0
     variance: Number = None
+    event: str | None = None  # as the file writes one; None unless the trait is a time
+    censored: str | None = None
+    events: int = 0
+
+    @property
+    def survival(self) -> bool:
+        return self.event is not None
 
     @property
     def binary(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from haplopower.genetics.data import Batch
 from haplopower.methods.base import Method
+from haplopower.methods.groups import Groups, by_allele, by_haplotype
 from haplopower.methods.plans import Draft, Populations
 from haplopower.methods.registry import METHODS, method_class
 from haplopower.methods.results import Details, Fit, fit_of
@@ -63,6 +64,18 @@ class View:
     def pictures(self, fit: Fit, stem: Path) -> list[Picture]:
         """Draw its figures, with file names that start with `stem`. Import what draws here: matplotlib is slow to."""
         return []
+
+    def groups(self, fit: Fit, batch: Batch) -> Groups | None:
+        """Those whose times to an event are to be drawn: by default by its pick, or by a lone SNP's rarest allele.
+
+        `batch` is the `phased_part`.
+        """
+        if haplotype := fit.choices.get("risk_haplotype"):
+            return by_haplotype(batch, haplotype)
+        snp, *others = fit.context.snp_quality
+        if others or not snp.frequencies:
+            return None
+        return by_allele(batch, snp.snp, min(snp.frequencies, key=snp.frequencies.__getitem__))
 
     def rows(self, fit: Fit) -> dict[str, Rows]:
         """Its own tidy tables, by file name. A test is in the table of fits."""

@@ -11,6 +11,7 @@ from haplopower.pages.page import as_text, in_clauses, in_words
 from haplopower.simulation.covariates import CovariateKeys
 from haplopower.simulation.keys import PEOPLE, Declaration
 from haplopower.simulation.outcomes.base import Outcome
+from haplopower.simulation.outcomes.survival import EVENT_SHARE, EVENTS
 from haplopower.simulation.recipe import ChoiceKeys, Recipe, all_declarations
 from haplopower.simulation.registry import MODELS
 from haplopower.simulation.sampling.genotyping import Genotyping
@@ -152,6 +153,15 @@ def _covariate(name: str, group: list[Keys], asides: Mapping[str, str]) -> str:
     return f"The covariate {name} was {kind}, with {rest or 'no effect'}."
 
 
+def _events(scenarios: list[ScenarioRecord], with_number: bool) -> str:
+    def span(name: str, form: str) -> str:
+        values = [own.implications[name] for own in scenarios]
+        return " to ".join(dict.fromkeys(format(value, form) for value in (min(values), max(values))))
+
+    number = f", which is {span(EVENTS, ',')} events" if with_number else ""
+    return f"An event was expected to be observed in {span(EVENT_SHARE, '.1%')} of people{number}."
+
+
 def _describe(record: Record, scenarios: list[ScenarioRecord], without: str) -> str:
     """Scenarios of one kind."""
     group, asides = [keys_of(record, scenario) for scenario in scenarios], _asides(record, scenarios)
@@ -171,6 +181,8 @@ def _describe(record: Record, scenarios: list[ScenarioRecord], without: str) -> 
     if section("sample"):
         sentences.append(f"Each data set had {section('sample')}.")
     is_trait_key = without in declared and declared[without].section == "trait"
+    if not is_trait_key and all(EVENTS in own.implications for own in scenarios):
+        sentences.append(_events(scenarios, with_number=not without))
     for implication, start in _EXPLAINERS.items():
         shares = [own.implications.get(implication, 0) for own in scenarios]
         if any(shares) and not is_trait_key and not any("variance_explained" in keys for keys in group):

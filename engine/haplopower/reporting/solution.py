@@ -19,6 +19,7 @@ from haplopower.study.solved import Found, Question, Solved
 _MOST_NOTES = 20
 _TRUE_LEVEL = "at the true level"
 _OF_PRICES = ["cost", "cost_lower", "cost_upper", "cost_rank"]  # columns
+_OF_EVENTS = ["expected_events", "true_level_events"]
 
 
 class Solution(NamedTuple):
@@ -28,6 +29,7 @@ class Solution(NamedTuple):
     value: float | None
     lower: float | None
     upper: float | None
+    expected_events: int | None  # at `value`
     key: str
     alpha: float
     target_power: float
@@ -46,6 +48,7 @@ class Solution(NamedTuple):
     true_level_lower: float | None
     true_level_upper: float | None
     true_level_cut_off: float | None
+    true_level_events: int | None
     cost: float | None  # at the true level, where the level is inflated
     cost_lower: float | None
     cost_upper: float | None
@@ -69,6 +72,7 @@ def _solution(words: Words, question: Question) -> Solution:
         value=found.value if found else None,
         lower=found.lower if found else None,
         upper=found.upper if found else None,
+        expected_events=question.events,
         key=solved.key,
         alpha=question.alpha,
         target_power=solved.power,
@@ -87,6 +91,7 @@ def _solution(words: Words, question: Question) -> Solution:
         true_level_lower=true.lower if true else None,
         true_level_upper=true.upper if true else None,
         true_level_cut_off=_cut_off(question),
+        true_level_events=question.at_true_level.events if question.at_true_level else None,
         cost=cost.value if cost else None,
         cost_lower=cost.lower if cost else None,
         cost_upper=cost.upper if cost else None,
@@ -100,6 +105,7 @@ def solution_table(solved: Solved) -> pa.Table:
     for question in solved.questions:
         rows.add(question.scenario, [_solution(words, question)])
     table = rows.table().drop_columns([] if solved.has_prices else _OF_PRICES)
+    table = table.drop_columns([] if solved.has_events else _OF_EVENTS)
     table = with_keys(solved.record, table).drop_columns(solved.key)
     if not solved.is_count:
         return table
@@ -127,6 +133,13 @@ def _true_level_cells(question: Question) -> list[str]:
     return [number(question.found.value), _interval(question.found), rejections(question.checked.row), _TRUE_LEVEL]
 
 
+def _with_events(solved: Solved, answer: Question, cells: list[str]) -> list[str]:
+    """They follow the value and its interval."""
+    if not solved.has_events:
+        return cells
+    return [*cells[:2], "" if answer.events is None else number(answer.events), *cells[2:]]
+
+
 def _cost_cells(solved: Solved, answer: Question, rank: str) -> list[str]:
     """The cost of an effect's answer has no interval and no rank."""
     if not solved.has_prices:
@@ -144,10 +157,12 @@ def solution_text(words: Words) -> TextTable:
     for own in solved.questions:
         method = solved.method(own).full_label
         lead = [own.scenario, *solved.values(own.scenario).values(), method, own.alpha][: len(header)]
-        rows.append([*map(as_text, lead), *_cells(words, own), own.status, *_cost_cells(solved, own, own.rank)])
+        cells = _with_events(solved, own, _cells(words, own))
+        rows.append([*map(as_text, lead), *cells, own.status, *_cost_cells(solved, own, own.rank)])
         if again := own.at_true_level:
             cost = _cost_cells(solved, again, own.rank)
-            rows.append([*map(as_text, lead), *_true_level_cells(again), again.status, *cost])
+            cells = _with_events(solved, again, _true_level_cells(again))
+            rows.append([*map(as_text, lead), *cells, again.status, *cost])
         if note := "; ".join(words.notes(own)):
             notes.append(f"Scenario {own.scenario}, {method}: {note}.")
     notes = list(dict.fromkeys(notes))
@@ -158,7 +173,8 @@ def solution_text(words: Words) -> TextTable:
     title = f"{capitalised(as_label(solved.key))} for a power of {solved.power:g} in the {name_of(solved.test)}"
     if len(alphas) == 1:
         title += f" at alpha = {alphas[0]:g}"
-    header += [solved.key, "95% interval", "checked power", "type I error", "status"]
+    header += [solved.key, "95% interval", *(["expected events"] if solved.has_events else [])]
+    header += ["checked power", "type I error", "status"]
     if solved.has_prices:
         header += ["cost", "95% interval", ""] if solved.is_count else ["cost"]
     errors = "The interval is for Monte Carlo error. The check is on fresh replicates at the value shown."

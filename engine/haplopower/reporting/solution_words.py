@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from haplopower.pages.page import in_clauses, in_words, joined
+from haplopower.pages.page import counted, in_clauses, in_words, joined
 from haplopower.reporting import data_words, rates
 from haplopower.reporting.cautions import caution_sentences
 from haplopower.reporting.checks import MANY, STRATIFIED
@@ -158,6 +158,8 @@ class Words:
         if key == "cases" and "controls_per_case" in keys:
             sample = SampleKeys.parse({"cases": found.value, "controls_per_case": keys["controls_per_case"]}).resolved()
             text += f" and {data_words.said({'controls': sample.controls})}"
+        if question.events is not None:
+            text += f" and about {counted(question.events, 'event')}"
         text = joined(text, self._where(question))
         return f"{text}, at a cost of {with_span(question.cost)}" if question.cost else text
 

@@ -17,6 +17,7 @@ from haplopower.methods.registry import METHODS
 from haplopower.methods.results import LEVEL, Fit, Result, fit_from_json
 from haplopower.methods.view import view_named
 from haplopower.pages.page import in_words
+from haplopower.simulation.outcomes.survival import SurvivalKeys
 from haplopower.study.file import read_study
 from haplopower.study.plan import plan_study
 
@@ -41,6 +42,24 @@ _WIDTH = 110  # of a line
 _SIZES = (1, 2, 4)  # times the pilot's
 
 
+class FollowUp(Result):
+    """Of a pilot's times to an event, as a study's keys."""
+
+    event_proportion: float
+    dropout_proportion: float
+    weibull_shape: float
+    proportions_at: float
+    follow_up: float
+    entry_period: float
+
+    def keys(self, section: str) -> Keys:
+        """Those that differ from their defaults."""
+        declared, own = SurvivalKeys.declarations(), SurvivalKeys.model_construct(**self.model_dump()).identity
+        if self.proportions_at == self.follow_up:
+            del own["proportions_at"]
+        return {name: value for name, value in own.items() if declared[name].section == section}
+
+
 class Pilot(Result):
     """What an analysis keeps for plans. Fits go by their positions."""
 
@@ -48,6 +67,7 @@ class Pilot(Result):
     others: list[int] = Field(default=[])  # the next best
     haplotypes: dict[str, dict[str, dict[str, float]]]  # frequencies by region, haplotype and group
     residuals: dict[int, list[float]] = Field(default={})
+    follow_up: FollowUp | None = None
 
 
 def pilot_folder(source: Path) -> Path | None:
@@ -124,7 +144,7 @@ def _scaled(key: str, value: Any, factor: float) -> Any:
     """On the scale on which effects add."""
     if isinstance(value, list):
         return [_scaled(key, each, factor) for each in value]
-    if key == "odds_ratio":
+    if key in ("odds_ratio", "hazard_ratio"):
         return rounded(value**factor)
     return rounded(value * (factor**2 if key == "group_variance" else factor))
 
@@ -143,8 +163,8 @@ def _scenarios(draft: Draft) -> list[str]:
     return _table(f"[[scenario]]  # {first}", draft.effect) + _table(f"[[scenario]]  # {second}", other)
 
 
-def _sections(fit: Fit, draft: Draft, prevalence: float | None) -> list[str]:
-    """With a `prevalence`, of a case-control study."""
+def _sections(fit: Fit, draft: Draft, prevalence: float | None, sample: Keys) -> list[str]:
+    """With a `prevalence`, of a case-control study. Any other may have further keys of its `sample`."""
     lines = _table("[population]", draft.population)
     for region, haplotypes in draft.haplotypes.items():
         snps = draft.snps or [snp.snp for snp in fit.context.snp_quality if snp.region == region]
@@ -154,7 +174,8 @@ def _sections(fit: Fit, draft: Draft, prevalence: float | None) -> list[str]:
         keys |= {_value(name + end): frequency for name, frequency in haplotypes.items()}
         lines += _table("[[population.haplotypes]]" if len(draft.haplotypes) > 1 else "[population.haplotypes]", keys)
     if prevalence is None:
-        lines += _table("[trait]", draft.trait) + _table("[grid]", {"n": [fit.n * times for times in _SIZES]})
+        lines += _table("[trait]", draft.trait) + _table("[sample]", sample)
+        lines += _table("[grid]", {"n": [fit.n * times for times in _SIZES]})
     else:
         counts = fit.trait.cases, fit.trait.controls
         cases, controls = counts if all(counts) else (fit.n // 2,) * 2
@@ -218,7 +239,10 @@ def study_from_pilot(folder: Path, prevalence: float | None, region: str | None)
     used = prevalence or _RARE_DISEASE
     with located(f"{folder} gives no study"):
         draft = view.plan(fit, _populations(pilot.haplotypes, used))
-    case_control = "residual_variance" not in draft.trait
+    case_control, sample = "residual_variance" not in draft.trait and not fit.trait.survival, {}
+    if pilot.follow_up is not None:
+        draft.trait |= {"# Fitted to the pilot's events and censored times.": None} | pilot.follow_up.keys("trait")
+        sample = pilot.follow_up.keys("sample")
     residuals = pilot.residuals.get(number)
     if residuals and not case_control and "case_proportion" not in draft.trait:
         draft.trait |= {
@@ -236,7 +260,7 @@ def study_from_pilot(folder: Path, prevalence: float | None, region: str | None)
     title = f"Power for {listing(draft.regions, 4)}, from a pilot of {fit.n:,} people"
     lines = [line for caution in cautions for line in _comment(caution)]
     lines += [f"title = {_value(title)}", "seed = 1", "replicates = 2000"]
-    text = "\n".join([*lines, *_sections(fit, draft, used if case_control else None), ""])
+    text = "\n".join([*lines, *_sections(fit, draft, used if case_control else None, sample), ""])
     with located(f"{folder} gives no valid study"):
         plan_study(read_study(tomllib.loads(text)))
     return text, cautions

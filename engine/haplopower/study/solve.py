@@ -9,6 +9,7 @@ from typing import Any
 from haplopower.errors import InputError, located
 from haplopower.methods.plugin import Plugin
 from haplopower.numerics.random import stream_key
+from haplopower.simulation.outcomes.survival import EVENTS
 from haplopower.study import measures
 from haplopower.study.axes import SAMPLE_SIZES, Axis, solvable_key
 from haplopower.study.confirmation import Flagged, run_fresh_nulls
@@ -163,6 +164,11 @@ class Solver:
                 if own.question.check.power and verdicts.get(id(own.question.check)) == INFLATED:
                     again.add(step, own, summariser)
 
+    def _add_events(self, question: Question | None) -> None:
+        if question and question.found and self.solved.has_events:
+            (scenario,) = self.steps.plan([(question.scenario, question.found.value)], 0).record.scenarios
+            question.events = scenario.implications.get(EVENTS)
+
     def solve(self, runner: Runner, folder: Path) -> Solved:
         """Each step is a results folder under `folder`/steps, so a broken run goes on."""
         again = TrueLevelSolver(self.steps, self.power, runner, folder / STEPS)
@@ -171,6 +177,8 @@ class Solver:
         again.solve()
         for question in self.solved.questions:
             question.settle(self.power)
+            self._add_events(question)
+            self._add_events(question.at_true_level)
             nulls = (question.check.null, question.check.fresh)
             question.replicates += sum(row.replicates for row in nulls if row and row.null_from == "twin")
             if question.at_true_level:

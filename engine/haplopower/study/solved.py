@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, PlainSerializer
 
 from haplopower.methods.base import Outputs, Test
+from haplopower.simulation.outcomes.survival import EVENTS
 from haplopower.study.flags import Measurement, verdicts
 from haplopower.study.focus import Focus, spelled
 from haplopower.study.record import MethodRecord, Record
@@ -72,6 +73,7 @@ class Question:
     obstacle: str = ""  # why there is no cut-off
     cost: Found | None = None  # if the study has prices, and the level is not inflated
     rank: str = ""  # of the cost to plan by, among the answers to the same question
+    events: int | None = None  # expected at the answer, if the trait is a time
 
     @property
     def to_plan_by(self) -> "Question":
@@ -129,6 +131,10 @@ class Solved(BaseModel):
     @property
     def has_prices(self) -> bool:
         return any("cost" in scenario.implications for scenario in self.record.scenarios)
+
+    @property
+    def has_events(self) -> bool:
+        return any(EVENTS in scenario.implications for scenario in self.record.scenarios)
 
     def nulls(self) -> list[tuple[Question, Check, Measurement]]:
         """The type I errors at the answers."""

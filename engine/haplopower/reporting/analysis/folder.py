@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from haplopower.analysis.fitting import by_evidence
+from haplopower.analysis.curves import curves_of
 from haplopower.analysis.request import Request
 from haplopower.analysis.run import Analysis
 from haplopower.analysis.supplement import Supplement, Triangle
@@ -18,13 +18,12 @@ from haplopower.errors import InputError
 from haplopower.files.looks import looks_like_ours
 from haplopower.files.ownership import Output
 from haplopower.files.tables import write_csv
-from haplopower.methods.results import as_json
+from haplopower.methods.results import Fit, as_json
 from haplopower.pages.page import Picture, Section, write_page
 from haplopower.reporting.analysis import sections
 from haplopower.reporting.analysis.tidy import tidy_tables
 from haplopower.study.pilot import ANALYSIS, ANALYSIS_FORMAT, read_analysis
 
-_MOST_IN_FULL = 20  # regions with a section of their own
 _FEWEST_IN_SCAN = 5  # regions with a p-value, for a figure of them
 
 
@@ -60,14 +59,20 @@ def _overview(analysis: Analysis, triangle: Triangle | None, folder: Path) -> It
         yield figures.draw_ld(folder / "ld.png", triangle.snps, triangle.ld, triangle.regions)
 
 
+def _pictures(analysis: Analysis, fit: Fit, stem: Path) -> list[Picture]:
+    from haplopower.reporting.analysis.curve_figure import draw_curves
+
+    own, curves = analysis.view.pictures(fit, stem), curves_of(analysis, fit)
+    return [draw_curves(stem, curves, fit.trait.name), *own] if curves else own
+
+
 def _sections(analysis: Analysis, triangle: Triangle | None, folder: Path) -> Iterator[Section]:
-    fits = analysis.fits
-    shown = fits if len(fits) <= _MOST_IN_FULL else by_evidence(fits)[:_MOST_IN_FULL]
+    shown = sections.in_full(analysis.fits)
     yield sections.answer_section(analysis, len(shown))
     yield sections.data_section(analysis)
     yield Section("Overview", pictures=list(_overview(analysis, triangle, folder)))
     for number, fit in enumerate(shown, 1):
-        pictures = analysis.view.pictures(fit, folder / f"fit{number}")
+        pictures = _pictures(analysis, fit, folder / f"fit{number}")
         yield replace(sections.fit_section(analysis, fit), pictures=pictures)
 
 

@@ -4,18 +4,26 @@ from itertools import combinations
 
 import numpy as np
 
+from haplopower.analysis.curves import curves_of
 from haplopower.analysis.fitting import by_evidence
 from haplopower.analysis.run import Analysis
 from haplopower.errors import listing
 from haplopower.methods.results import LEVEL, Fit
 from haplopower.methods.showing import p_text, text
 from haplopower.methods.view import View
-from haplopower.pages.page import Section, TextTable
+from haplopower.pages.page import Section, TextTable, counted
+from haplopower.reporting.analysis.curves import curve_table
 
 _MOST_IN_LD_TABLE, _MOST_IN_SNP_TABLE = 6, 100  # SNPs
+_MOST_IN_FULL = 20  # regions with a section of their own
 _IDS_SHOWN = 5
 _RAREST_LISTED = 0.005
 _WARNING = "Warning: "
+
+
+def in_full(fits: list[Fit]) -> list[Fit]:
+    """Those that a report shows."""
+    return fits if len(fits) <= _MOST_IN_FULL else by_evidence(fits)[:_MOST_IN_FULL]
 
 
 def _verdict(fits: list[Fit]) -> str:
@@ -69,6 +77,11 @@ def data_section(analysis: Analysis) -> Section:
     said = [f"{people.sheet.name} has {len(people.ids):,} samples, of which {usable:,} can be analysed."]
     if trait.case is not None:
         said.append(f'In {people.trait_name}, "{trait.case}" is a case and "{trait.control}" a control.')
+    elif trait.event is not None:
+        rest = "nobody is censored" if trait.censored is None else f'"{trait.censored}" is censored'
+        said.append(
+            f'{people.trait_name} is a time. In {analysis.request.event}, "{trait.event}" is the event and {rest}.'
+        )
     elif people.trait_name is not None:
         said.append(f"{people.trait_name} is a continuous trait.")
     everyone = np.flatnonzero(people.usable)
@@ -145,11 +158,14 @@ def fit_section(analysis: Analysis, fit: Fit) -> Section:
         said += f": {trait.cases:,} cases and {trait.controls:,} controls"
         if (unknown := fit.n - trait.cases - trait.controls) > 0:
             said += f", and {unknown:,} of unknown status"
+    if trait.survival:
+        said += f", with {counted(trait.events, 'event')}"
     said += "."
     for group in fit.context.left_out:
         if group.reason not in analysis.people.left_out:
             more = f" and {group.count - _IDS_SHOWN:,} more" if group.count > _IDS_SHOWN else ""
             said += f" Left out for having {group.reason}: {listing(group.ids[:_IDS_SHOWN])}{more}."
-    view = analysis.view
-    tables = [*view.tables(fit), _status_table(fit), _snp_table(fit), _ld_table(analysis, fit)]
+    view, curves = analysis.view, curves_of(analysis, fit)
+    tables = [*view.tables(fit), *([curve_table(curves)] if curves else [])]
+    tables += [_status_table(fit), _snp_table(fit), _ld_table(analysis, fit)]
     return Section(listing(fit.regions, 4), [said, *view.summary(fit)], [], tables, alerts=fit.warnings)

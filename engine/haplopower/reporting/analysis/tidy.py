@@ -7,12 +7,15 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
+from haplopower.analysis.curves import curves_of
 from haplopower.analysis.run import Analysis
 from haplopower.analysis.supplement import Supplement
 from haplopower.genetics.two_locus import PAIR_FIELDS
 from haplopower.methods.results import Estimate, Fit, TestResult, as_json
 from haplopower.methods.selection import CORRECTED_FIELDS
 from haplopower.methods.showing import Rows, is_test, particulars, targets
+from haplopower.reporting.analysis.curves import curve_rows
+from haplopower.reporting.analysis.sections import in_full
 
 _CORRECTED = {field: f"corrected_{field}" for field in CORRECTED_FIELDS}
 _RESULTS = pa.schema(
@@ -104,5 +107,8 @@ def tidy_tables(analysis: Analysis, supplement: Supplement) -> Iterator[tuple[st
         for key, rows in analysis.view.rows(fit).items():
             details[key] += [{"region": _region(fit)} | row for row in rows]
         singles[-1]["warnings"] = " ".join(fit.warnings)
+    for fit in in_full(analysis.fits):
+        if curves := curves_of(analysis, fit):
+            details["survival"] += [{"region": _region(fit)} | row for row in curve_rows(curves)]
     yield "fits", _table(singles)
     yield from ((key, _table(rows)) for key, rows in details.items() if rows)

@@ -143,6 +143,11 @@ class Survival(Outcome):
             xtol=1e-13,
         )
 
+    def residuals(self, trait: Floats, predictor: Floats) -> Floats:
+        """The martingale's: each person's event less their cumulative hazard. `predictor` has the baseline."""
+        hazards = (np.abs(trait) / self.reference_time) ** self.keys.weibull_shape * np.exp(predictor)
+        return ~np.signbit(trait) - hazards
+
     def _censoring(self) -> tuple[Floats, Floats]:
         """Times and their weights, for a mean over the time at which a person would be censored."""
         end, entry, rate = self.keys.follow_up, self.keys.entry_period, self.dropout_rate
@@ -161,7 +166,7 @@ class Survival(Outcome):
         times, chances = self._censoring()
         shifts = self.keys.weibull_shape * np.log(times / self.reference_time)
         share = float(chances @ [self._mean_risk(predictor.plus(shift)) for shift in shifts])
-        return {EVENT_SHARE: share, EVENTS: round(share * sample.people, 1)}
+        return {EVENT_SHARE: share, EVENTS: round(share * sample.people)}
 
     def draw(self, key: int, first: int, batch: Batch) -> None:
         keys = self.keys

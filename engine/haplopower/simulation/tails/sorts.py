@@ -9,6 +9,7 @@ from scipy import special
 from haplopower.genetics.data import Batch, TraitType
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.random import stream_key
+from haplopower.simulation.outcomes.survival import Survival
 from haplopower.simulation.sampling.counts import Counted, Counter
 from haplopower.simulation.scenario import Simulator
 
@@ -16,6 +17,8 @@ _SURVEY_STREAM, _PEOPLE_SURVEYED = stream_key("sorts"), 200_000
 # The edges of bins, as normal quantiles.
 _RESIDUAL_EDGES, _PREDICTOR_EDGES = np.linspace(-3.6, 3.6, 19), np.linspace(-1.8, 1.8, 7)
 _COVARIATE_EDGES = np.linspace(-1.2, 1.2, 4)
+# Those of a martingale residual are its own values: quantiles would put rare events in a bin with censored people.
+_MARTINGALE_EDGES = np.array([-5, -3.5, -2.5, -2, -1.5, -1.2, -0.9, -0.7, -0.5, -0.3, -0.15, 0, 0.2, 0.4, 0.6, 0.8])
 _SAME_SCORE = 0.99  # a correlation
 _ANGLES = np.radians([-60, -30, 30, 60, 90])  # from a main effect towards an interaction
 _NO_SPREAD = 1e-9
@@ -30,11 +33,18 @@ class Sorts(NamedTuple):
 class _People(NamedTuple):
     """Of a null design, in any shape."""
 
-    trait: Floats
-    residual: Floats  # of a continuous trait
+    trait: Floats  # for a time, whether it ended with the event
+    residual: Floats  # of a continuous trait, or a time's martingale residual
     predictor: Floats  # from the covariates that the methods see
     log_scale: Floats  # of the residual
     partner: Floats  # the covariate of an interaction
+
+
+def _unseen(null: Simulator) -> float:
+    """The mean of what the covariates leave of the predictor: the baseline, and any ancestry that is not among them."""
+    known, predictor = null.effect.setting.covariates, null.source.predictor
+    seen = sum(known.effects[known.names[column]] * values for column, values in predictor.cells.given.items())
+    return float(predictor.cells.share @ (predictor.offsets - seen))
 
 
 def _people(null: Simulator, trait: Floats, covariates: Floats, partner: int | None) -> _People:
@@ -44,9 +54,10 @@ def _people(null: Simulator, trait: Floats, covariates: Floats, partner: int | N
         predictor += known.effects[name] * covariates[column]
     for column, log_ratio in known.log_sd_ratios.items():
         log_scale += log_ratio * covariates[column]
-    return _People(
-        trait, trait - predictor, predictor, log_scale, 0 * trait if partner is None else covariates[partner]
-    )
+    residual = trait - predictor
+    if isinstance(null.outcome, Survival):
+        trait, residual = 1.0 - np.signbit(trait), null.outcome.residuals(trait, predictor + _unseen(null))
+    return _People(trait, residual, predictor, log_scale, 0 * trait if partner is None else covariates[partner])
 
 
 def _means(labels: Ints, weights: Floats, values: Floats, count: int = 0) -> Floats:
@@ -76,6 +87,8 @@ def _scored(
     if null.layout.outcome is TraitType.BINARY:
         alike = np.arange(count) // shape[2]
         scores = [means.trait - _means(alike, sizes, means.trait)[alike]]
+    elif null.layout.outcome is TraitType.SURVIVAL:
+        scores = [means.residual]
     else:  # a valid test takes the ranks of the scaled residuals, and a classical one the residuals
         shares = np.bincount(outcome, sizes) / sizes.sum()
         ranks = special.ndtri(np.clip(np.cumsum(shares) - shares / 2, _NO_SPREAD, 1 - _NO_SPREAD))
@@ -108,6 +121,8 @@ class Bins:
         of_predictor = _PREDICTOR_EDGES if is_status or unadjusted else np.empty(0)
         quantiles = (of_predictor, _COVARIATE_EDGES, _COVARIATE_EDGES, _RESIDUAL_EDGES)
         self.edges = list(map(_edges, self._coordinates(people), quantiles))
+        if null.layout.outcome is TraitType.SURVIVAL:
+            self.edges[-1] = _MARTINGALE_EDGES
         self.bins = [len(null.population.shares), *(len(own) + 1 for own in self.edges)]
         sort = self._sort(people, null.ancestries(_SURVEY_STREAM, 0, count)).ravel()
         shape = (self.bins[0], math.prod(self.bins[1:-1]), self.bins[-1])
