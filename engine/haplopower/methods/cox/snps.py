@@ -12,24 +12,10 @@ from haplopower.methods.cox.sample import Sample, sample_of
 from haplopower.methods.shared import people
 from haplopower.methods.shared.newton import FOR_ESTIMATES, FOR_TESTS
 from haplopower.methods.single_snp import interaction
-from haplopower.methods.single_snp.fit import (
-    _CODES,
-    _UNTYPED,
-    _WINDOW,
-    COVARIATES,
-    DF,
-    ESTIMATE,
-    FAILURES,
-    SE,
-    SET_APART,
-    STATISTIC,
-    TYPED,
-    P,
-    Roles,
-    _count_copies,
-    _likeness,
-    _overall_p,
-)
+from haplopower.methods.single_snp.fit import FAILURES
+from haplopower.methods.single_snp.genotypes import CODES, UNTYPED, Roles, count_copies
+from haplopower.methods.single_snp.likeness import Singles, correlate, empty_columns, overall_p, row_of
+from haplopower.methods.single_snp.regression import COVARIATES, DF, ESTIMATE, SE, SET_APART, STATISTIC, TYPED, P
 from haplopower.methods.valid.model import RANK
 from haplopower.methods.valid.score_test import fill_column, single_test
 from haplopower.numerics.arrays import Bytes, Floats, Ints, Words
@@ -45,6 +31,9 @@ _UNCALLED_SNP, _NO_TESTABLE_SNP, _IN_COVARIATES, _FIRST_OF_PEOPLE = (
     for name in ("uncalled_snp", "no_testable_snp", "covariates_give_genotypes", people.FAILURES[0])
 )
 
+_OF_SNP = np.array([STATISTIC, P, ESTIMATE])
+_OF_PRODUCT = np.array([interaction.STATISTIC, interaction.P, interaction.ESTIMATE])
+
 
 class Options(NamedTuple):
     test: int
@@ -56,7 +45,7 @@ class Options(NamedTuple):
 def _keys_of_the_typed(keys: Words, copies: Bytes) -> Words:
     kept, count, bits = np.empty(len(keys), np.uint64), 0, person_bits(len(keys))
     for key in keys:
-        if copies[person_of(key, bits)] != _UNTYPED:
+        if copies[person_of(key, bits)] != UNTYPED:
             kept[count] = key
             count += 1
     return kept[:count]
@@ -65,7 +54,7 @@ def _keys_of_the_typed(keys: Words, copies: Bytes) -> Words:
 @leaf
 def _fill_terms(sample: Sample, copies: Bytes, options: Options) -> bool:
     """The code, and any product, which is not centred. Return whether the code varies."""
-    design, order, codes = sample.model.design, sample.cox.sets.people, _CODES[options.test]
+    design, order, codes = sample.model.design, sample.cox.sets.people, CODES[options.test]
     own, differing = design[len(sample.model.plain)], 0
     for i in range(len(own)):
         own[i] = codes[np.uint8(copies[order[i]])]
@@ -80,10 +69,11 @@ def _fill_terms(sample: Sample, copies: Bytes, options: Options) -> bool:
 
 
 @leaf
-def _fill_column(sample: Sample, column: Floats) -> None:
+def _fill_column(sample: Sample, column: Singles) -> None:
     """With the code less the covariates' fit, by person, as a unit vector."""
     model, order = sample.model, sample.cox.sets.people
-    fill(column, 0.0)
+    for i in range(len(column)):
+        column[i] = 0.0
     if fill_column(model, model.design[len(model.plain)]):
         own = model.basis[int(model.facts[RANK])]
         for i in range(len(own)):
@@ -91,7 +81,7 @@ def _fill_column(sample: Sample, column: Floats) -> None:
 
 
 @leaf
-def _regress(sample: Sample, options: Options, column: Floats, out: Floats) -> int:
+def _regress(sample: Sample, options: Options, column: Singles, out: Floats) -> int:
     """Fill in one SNP's results, and its `column` unless that is empty. Return _REGULAR, or why it has no test."""
     model, effects, count = sample.model, sample.effects, len(sample.people.slopes)
     null, failure = fit_null(sample, np.float64(FOR_TESTS))
@@ -133,15 +123,15 @@ def _regress(sample: Sample, options: Options, column: Floats, out: Floats) -> i
 
 
 @leaf
-def _take_best(by_snp: Floats, rows: tuple[int, int, int], likeness: Floats, out: Floats) -> bool:
+def _take_best(by_snp: Floats, rows: Ints, likeness: Floats, ones: Floats, out: Floats) -> bool:
     """Fill in the statistic and the overall p-value, from those rows. Return whether the last, its estimate, exists."""
-    (statistic, p, estimate), best = rows, -1
+    statistic, p, estimate, best = rows[0], rows[1], rows[2], -1
     for snp in range(len(by_snp)):
         if not math.isnan(by_snp[snp, p]) and (best < 0 or by_snp[snp, p] < by_snp[best, p]):
             best = snp
     if best < 0:
         return False
-    out[0], out[1] = by_snp[best, statistic], _overall_p(by_snp[best, p], by_snp[best, statistic], likeness)
+    out[0], out[1] = by_snp[best, statistic], overall_p(by_snp[best, p], by_snp[best, statistic], likeness, ones)
     return not math.isnan(by_snp[best, estimate])
 
 
@@ -152,15 +142,17 @@ def fit_snps(
     """`by_snp` is [data set, SNP, result]. `overall` has each data set's statistic and p, then its interaction's."""
     loci, n = alleles.shape[1], keys.shape[1]
     terms = np.int64(1 if options.partner == NO_PARTNER else 2)
-    copies, recent = np.empty(n, np.int8), np.empty((min(loci, _WINDOW), n if loci > 1 else 0))
-    status, likeness = np.empty(len(keys), np.int64), np.empty(loci)
+    copies, columns = np.empty(n, np.int8), empty_columns(loci, n if loci > 1 else 0)
+    fill(columns.lengths, 1.0)
+    status, likeness = np.empty(len(keys), np.int64), np.zeros(loci)
+    ones = np.ones(loci)  # as their df, since the products of two SNPs are as alike as their codes
     for r in range(len(keys)):
-        everyone, tested, reason = sample_of(keys[r], covariates[r], terms, terms), 0, _UNCALLED_SNP
+        everyone, tested, reason = sample_of(keys[r], covariates[r], terms, terms), np.int64(0), _UNCALLED_SNP
         for snp in range(loci):
             out, typed = by_snp[r, snp], 0
-            out[SET_APART] = _count_copies(alleles[r, snp], roles, snp, copies)
+            out[SET_APART] = count_copies(alleles[r, snp], roles, snp, copies)
             for i in range(n):
-                typed += copies[i] != _UNTYPED
+                typed += copies[i] != UNTYPED
             out[TYPED] = typed
             if typed == 0:
                 continue
@@ -169,15 +161,15 @@ def fit_snps(
                 sample = sample_of(_keys_of_the_typed(keys[r], copies), covariates[r], terms, terms)
             failure = _NO_TESTABLE_SNP
             if _fill_terms(sample, copies, options):
-                failure = _regress(sample, options, recent[tested % len(recent)], out)
+                failure = _regress(sample, options, columns.values[row_of(tested)], out)
             reason = max(reason, failure)
             if failure == _REGULAR:
-                likeness[tested] = _likeness(recent, recent.shape[1], tested)
+                if loci > 1:
+                    correlate(columns, n, tested, tested + 1, likeness)
                 tested += 1
-        is_known = _take_best(by_snp[r], (STATISTIC, P, ESTIMATE), likeness[:tested], overall[r, :2])
+        is_known = _take_best(by_snp[r], _OF_SNP, likeness[:tested], ones, overall[r, :2])
         if options.partner != NO_PARTNER:
-            rows = interaction.STATISTIC, interaction.P, interaction.ESTIMATE
-            is_known &= _take_best(by_snp[r], rows, likeness[:tested], overall[r, 2:])
+            is_known &= _take_best(by_snp[r], _OF_PRODUCT, likeness[:tested], ones, overall[r, 2:])
         status[r] = reason
         if tested:
             status[r] = _REGULAR if is_known else _NO_FINITE_MAXIMUM
