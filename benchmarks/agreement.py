@@ -71,6 +71,7 @@ REGRESSION = Check(
 FREQUENCIES = Check("haplotype frequencies", "haplotype_em", 2e-3, _analysed)  # PLINK prints three digits
 SCORE_TEST = Check("global score statistic", "haplotype_score", 1e-2)
 EACH_SNP = Check("each SNP's likelihood ratio and standard error", "single_snp", 1e-3)
+COX = Check("the SNP's likelihood ratio, estimate and standard error", "single_snp", 1e-5)
 GENE_EFFECT = Check("the gene's effect and its standard error", "sem", 1e-3)
 VARIANCE_TEST = Check("each gene's likelihood ratio", "mem", 1e-4)
 SKAT, BURDEN, SKAT_O = Check("p", "skat", 1e-4), Check("p", "burden", 1e-4), Check("p", "skat_o", 5e-3)

@@ -67,6 +67,13 @@ def rare(method: str, binary: bool) -> Study:
     return _study(method, population, trait | {"outcome": "continuous"}, n=2000)
 
 
+def survival() -> Study:
+    """One SNP, of which 40% have the event and a tenth drop out."""
+    follow_up = {"event_proportion": 0.4, "dropout_proportion": 0.1, "covariate_effects": [0.5, 0.3]}
+    trait = {"model": "btn", "risk_haplotype": "2", "hazard_ratio": 1.3} | follow_up
+    return _study("single_snp", {"allele_frequencies": [0.7]}, trait, n=2000)
+
+
 def rule(count: int) -> Study:
     """Three random markers among `count` regions."""
     trait = {"model": "boolean", "markers": 3, "penetrance": 0.9}

@@ -34,6 +34,11 @@ class Condition:
     main_effect: float = 0.0  # per copy under the null, which is then only of dominance, interaction and the like
     permuted: bool = False  # whether one data set's genotypes are kept, and its trait is shuffled
     is_long: bool = False  # whether its region is one for windows only
+    visits: int = 0  # if any, a time is known only as the next of so many
+
+    @property
+    def is_survival(self) -> bool:
+        return "event_proportion" in self.trait
 
     def study(self, effect: float, method: Keys) -> Keys:
         trait = {"model": "btn", "risk_haplotype": self.haplotype}
@@ -50,10 +55,15 @@ def _groups(cases: int, controls: int, **keys: Any) -> Keys:
     return {"cases": cases, "controls": controls} | keys
 
 
+def _events(share: float, dropout: float = 0.0) -> Keys:
+    return {"outcome": "survival", "event_proportion": share, "dropout_proportion": dropout}
+
+
 def _covariates(count: int, effect: float) -> tuple[Keys, ...]:
     return {"name": EXPOSURE, "effect": effect}, *({"name": f"z{k}", "effect": effect} for k in range(1, count))
 
 
+_TREATED = {"name": EXPOSURE, "frequency": 0.5, "effect": -0.7}
 _IDLE = {"name": IDLE, "frequency": 0.2}
 _GROUP = {"name": EXPOSURE, "frequency": 0.2, "effect": 1.0, "per_copy": 1.5}
 _CONFOUNDER = {"name": "pc", "effect": 0.7, "per_copy": 0.8}
@@ -155,4 +165,43 @@ CONDITIONS = (
     ),
     Condition("Rare variants, 80% zeros, n = 300", _VARIANTS, "", {"n": 300}, 0.8, _MOSTLY_ZERO),
     Condition("327 rare variants, permuted, 50 + 450", _WHOLE_GENE, "", _groups(50, 450), 0.6, permuted=True),
+    Condition("Survival, 200 events in 600", _SIX, "212", {"n": 600}, 0.35, _events(0.37, 0.2), (_TREATED, _IDLE)),
+    Condition(
+        "Survival, 15 events in 500, rare haplotypes", _RARE, "1212", {"n": 500}, 1.2, _events(0.04, 0.5), (_TREATED,)
+    ),
+    Condition("Survival, hardly censored, rare haplotypes, n = 100", _RARE, "1121", {"n": 100}, 1.4, _events(0.99)),
+    Condition(
+        "Survival, 30 events in 50, five covariates",
+        _SIX,
+        "212",
+        {"n": 50},
+        1.2,
+        _events(0.6),
+        (*_covariates(4, 0.5), _IDLE),
+    ),
+    Condition(
+        "Survival, four visits, two confounders, n = 200",
+        _SIX,
+        "212",
+        {"n": 200},
+        0.6,
+        _events(0.6, 0.3),
+        (_GROUP, _CONFOUNDER),
+        visits=4,
+    ),
+    Condition("Survival, 40 events, beside a main effect", _SIX, "212", {"n": 300}, 0, _events(0.13), (_TREATED,), 0.8),
+    Condition(
+        "Survival, uncertain phase, beside a main effect",
+        _WEAK_LD,
+        "12222",
+        {"n": 200},
+        0,
+        _events(0.7),
+        (_GROUP,),
+        1.0,
+    ),
+    Condition("Survival, rare variants, 25 events in 500", _VARIANTS, "", {"n": 500}, 1.6, _events(0.05), (_TREATED,)),
+    Condition(
+        "Survival, rare variants, hardly censored, n = 200", _VARIANTS, "", {"n": 200}, 1.2, _events(0.99), (_TREATED,)
+    ),
 )

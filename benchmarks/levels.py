@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from common import Table, say
-from haplopower.genetics.data import Batch
+from haplopower.genetics.data import Batch, survival_trait
 from haplopower.genetics.outcomes import Fits
 from haplopower.methods.base import Test
 from haplopower.methods.each_region import over_regions
@@ -61,7 +61,8 @@ def _in_windows(condition: Condition) -> Iterator[Entry]:
     if any(covariate["name"] == EXPOSURE for covariate in condition.covariates):
         yield Entry("btn", window | {"interaction": EXPOSURE}, 0.1)
     yield Entry("haplotype_score", window, share)
-    yield Entry("haplotype_glm", window, 0.1)
+    if not condition.is_survival:
+        yield Entry("haplotype_glm", window, 0.1)
 
 
 def _of_a_gene(condition: Condition) -> Iterator[Entry]:
@@ -85,9 +86,17 @@ def entries(condition: Condition) -> Iterator[Entry]:
     yield Entry("btn", {"gene_action": "dominant"}, 0.5)
     if any(covariate["name"] == EXPOSURE for covariate in condition.covariates):
         yield Entry("btn", {"interaction": EXPOSURE}, 0.3, ("dominance", "interaction"))
+        if condition.is_survival:
+            carriers = {"interaction": EXPOSURE, "interaction_action": "dominant"}
+            yield Entry("btn", carriers | named, 0.5, ("interaction",))
+            # An exposure that follows the haplotype tells of it beyond any one SNP, and so truly interacts with a SNP.
+            is_confounded = any("per_copy" in covariate for covariate in condition.covariates)
+            yield Entry("single_snp", {"interaction": EXPOSURE}, 1.0, () if is_confounded else ("interaction",))
     yield Entry("single_snp", {})
     yield Entry("single_snp", {"test": "genotypic" if status else "recessive"})
     yield Entry("haplotype_score", {})
+    if condition.is_survival:
+        return
     yield Entry("haplotype_glm", named, 0.1)
     yield Entry("sem", {}, 0.5)
     yield Entry("mem", {})
@@ -151,6 +160,8 @@ def tally(condition: Condition, tried: list[Entry], effect: float, replicates: i
         tallies.append(Tally(method.outputs(layout).tests))
     for first in range(0, replicates, size):
         batch = draw(key, first, min(size, replicates - first))
+        if condition.visits:
+            batch = replace(batch, trait=survival_trait(np.ceil(condition.visits * batch.times), batch.events))
         for entry, method, counts in zip(tried, methods, tallies, strict=True):
             if first < entry.share * replicates:
                 counts.add(method.fit(batch, key, first))

@@ -83,4 +83,5 @@ Peer = RPeer | Plink
 HAPLO_GLM, HAPLO_SCORE, HAPLO_EM = (RPeer(f"haplo.{name}", ("haplo.stats",)) for name in ("glm", "score", "em"))
 LAVAAN, NLME, LME4 = (RPeer(name, (name,)) for name in ("lavaan", "nlme", "lme4"))
 SKAT, BURDEN, SKAT_O = (RPeer(name, ("SKAT",), "skat") for name in ("SKAT", "SKAT, burden", "SKAT-O"))
+COXPH, COXPH_FIT = (RPeer(name, ("survival",)) for name in ("coxph", "coxph.fit"))
 RPART_DEAL, GLM, PLINK = RPeer("rpart + deal", ("rpart", "deal")), RPeer("glm", ()), Plink()

@@ -60,7 +60,26 @@ gene_test <- function(...) list(
   }
 )
 
+# Only the fit with the SNP is timed, since that gives Wald's test. The likelihood ratio needs a second fit.
+cox_model <- function(fit) list(
+  read = function(file) {
+    d <- read.csv(file, colClasses = c(snp1 = "character"))
+    d$copies <- nchar(gsub("[^2]", "", d$snp1))
+    d
+  },
+  fit = function(d) fit(d, c("copies", covariates(d))),
+  answers = function(full, d) c(
+    snp1.statistic = 2 * (full$loglik[2] - fit(d, covariates(d))$loglik[2]),
+    snp1.estimate = full$coefficients[[1]],
+    snp1.se = sqrt(full$var[1, 1])
+  )
+)
+
 steps <- switch(peer,
+  coxph = cox_model(function(d, terms) coxph(reformulate(terms, "Surv(time, event)"), d)),
+  coxph.fit = cox_model(function(d, terms) {
+    coxph.fit(as.matrix(d[terms]), Surv(d$time, d$event), NULL, NULL, NULL, coxph.control(), NULL, "efron", NULL, FALSE)
+  }),
   SKAT = gene_test(),
   "SKAT, burden" = gene_test(r.corr = 1),
   "SKAT-O" = gene_test(method = "SKATO"),

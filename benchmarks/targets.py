@@ -15,6 +15,8 @@ from common import Effort, Spread, Study, Table, our_cost, say
 from haba import against_the_paper
 from peer_programs import (
     BURDEN,
+    COXPH,
+    COXPH_FIT,
     GLM,
     HAPLO_EM,
     HAPLO_GLM,
@@ -107,6 +109,12 @@ WORK = (
             ("burden", 5_000, Rival(BURDEN, 10, agreement.BURDEN, (150, 500))),
             ("skat_o", 2_000, Rival(SKAT_O, 4, agreement.SKAT_O, (100, 400))),
         )
+    ),
+    Work(
+        "`single_snp`, a Cox model, one SNP, n = 2,000, two covariates",
+        designs.survival(),
+        10_000,
+        (Rival(COXPH, 30, agreement.COX, (50, 200)), Rival(COXPH_FIT, 100, agreement.COX, None)),
     ),
 )
 

@@ -50,12 +50,12 @@ def _classical_scores(sample: Sample, variants: Variants) -> Scores:
     along, across = np.empty((events + count, size)), np.empty((events + count, size))
     scores = Scores(np.empty(size), np.empty(size), cox.of_people[HAZARD], along, across)
     for j in range(size):
-        fill(cox.design[count], 0.0)
-        add_variant(variants, j, 1.0, cox.design[count])
+        fill(cox.design[-1], 0.0)
+        add_variant(variants, j, 1.0, cox.design[-1])
         scores.variances[j] = _variance_of_last(sample)
         scores.values[j] = cox.score[count]
         for a in range(events + count):
-            along[a, j] = cox.means[count, a] if a < events else sample.effects.solver.base[a - events]
+            along[a, j] = cox.means[-1, a] if a < events else sample.effects.solver.base[a - events]
             across[a, j] = 0.5 * along[a, j]
     return scores
 

@@ -10,107 +10,120 @@ import numpy as np
 
 from haplopower.methods.cox.risk_sets import RiskSets
 from haplopower.numerics.arrays import Floats
-from haplopower.numerics.jit import disjoint, leaf, routine
+from haplopower.numerics.jit import inline, leaf, routine
 from haplopower.numerics.lanes import log
 from haplopower.numerics.linalg import copy, dot
-from haplopower.numerics.rows import add_rows, fill, total
+from haplopower.numerics.rows import add_rows, total
 from haplopower.numerics.special import exp
 
 # Rows of `Cox.of_people`.
 HAZARD = 0  # each person's fitted cumulative hazard: their expected events
 _RATIO = 1  # their hazard ratio
 _SCRATCH = 2
+_AT_ONCE = 4  # running sums, so that one addition need not wait for the last
 
 
 class Cox(NamedTuple):
     """All after `offset` is of the last evaluation."""
 
     sets: RiskSets
-    design: Floats  # [term, place]
+    design: Floats  # [1 and then each term, place]
     offset: Floats
     at: Floats  # the effects, and then the log-likelihood
     score: Floats
     information: Floats
     sizes: Floats  # Σ hazard × x² of each term
     of_people: Floats
-    means: Floats  # [term, event], in its risk set; and last the reciprocal of that set's total ratio
-    running: Floats  # scratch: sums up to each place
+    means: Floats  # [row of the design, event], in its risk set. The first row has the baseline's steps instead
 
 
 @routine
 def cox_of(sets: RiskSets, design: Floats, offset: Floats) -> Cox:
-    size, n = design.shape
-    vectors, means = np.zeros((3, size + 1)), np.empty((size + 1, len(sets.places)))
-    at, score, sizes = vectors[0], vectors[1, :size], vectors[2, :size]
-    return Cox(sets, design, offset, at, score, np.empty((size, size)), sizes, np.empty((3, n)), means, np.empty(n + 1))
+    rows, n = design.shape
+    vectors, information = np.zeros((3, rows)), np.empty((rows - 1, rows - 1))
+    of_people, means = np.empty((3, n)), np.empty((rows, len(sets.places)))
+    return Cox(sets, design, offset, vectors[0], vectors[1, 1:], information, vectors[2, 1:], of_people, means)
 
 
-@disjoint
-def _sum_over_risk_sets(sets: RiskSets, values: Floats, running: Floats, out: Floats) -> None:
-    """Those who outlast every event are summed at once. Where follow-up ends together, they are most."""
-    head = np.int64(sets.begins[0])
-    running[head] = so_far = total(values[:head])
-    rest, sums = values[head:], running[head + 1 :]
-    for i in range(len(rest)):
-        so_far += rest[i]
-        sums[i] = so_far
-    for k in range(len(out)):
-        out[k] = (1.0 - sets.gone[k]) * running[sets.ends[k]] + sets.gone[k] * running[sets.begins[k]]
+@inline
+def _sum_up_to_events(sets: RiskSets, ratios: Floats, design: Floats, first: int, out: Floats) -> None:
+    """Of the ratios times four rows of the design, for which the last stands in beyond its end."""
+    last, head, end = len(design) - 1, np.uint64(sets.places[0]), np.uint64(sets.places[-1] + 1)
+    second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    w, x, y, z = design[first], design[second], design[third], design[fourth]
+    of_w, of_x, of_y, of_z = out[first], out[second], out[third], out[fourth]
+    a = b = c = d = 0.0
+    for i in range(head):  # those who outlast every event, as most may; this vectorises
+        a, b, c, d = a + ratios[i] * w[i], b + ratios[i] * x[i], c + ratios[i] * y[i], d + ratios[i] * z[i]
+    for i in range(head, end):  # an event's sums are written over until it is reached, which saves a branch
+        a, b, c, d = a + ratios[i] * w[i], b + ratios[i] * x[i], c + ratios[i] * y[i], d + ratios[i] * z[i]
+        k = sets.earlier[i]
+        of_w[k], of_x[k], of_y[k], of_z[k] = a, b, c, d
 
 
-@disjoint
-def _fill_hazards(sets: RiskSets, ratios: Floats, steps: Floats, running: Floats, out: Floats) -> None:
-    """`steps` are those of the baseline, at each event."""
-    head = np.int64(sets.begins[0])
-    fill(running[head:], 0.0)
-    for k in range(len(steps)):
-        running[sets.ends[k]] += (1.0 - sets.gone[k]) * steps[k]
-        if sets.gone[k]:
-            running[sets.begins[k]] += sets.gone[k] * steps[k]
-    baseline = 0.0
-    for i in range(len(out), head, -1):
-        baseline += running[np.uint64(i)]
-        out[np.uint64(i - 1)] = baseline * ratios[np.uint64(i - 1)]
-    baseline += running[head]
+@inline
+def _spread_over_ties(sets: RiskSets, ratios: Floats, values: Floats, sums: Floats) -> None:
+    """By Efron's rule, tied events leave the risk set in equal shares."""
+    for tie in range(0, len(sets.ties), 2):
+        first, end = np.int64(sets.ties[tie]), np.int64(sets.ties[tie + 1])
+        without = sums[first] - ratios[sets.places[first]] * values[sets.places[first]]
+        share, own = (sums[end - 1] - without) / (end - first), sums[first:end]
+        for k in range(len(own)):
+            own[k] = without + (k + 1) * share
+
+
+@inline
+def _fill_hazards(sets: RiskSets, ratios: Floats, steps: Floats, baseline: Floats, out: Floats) -> None:
+    """`steps` are those of the baseline at each event, and `baseline` is scratch."""
+    head, end, so_far = np.uint64(sets.places[0]), np.uint64(sets.places[-1] + 1), 0.0
+    for k in range(len(steps) - 1, -1, -1):
+        so_far += steps[np.uint64(k)]
+        baseline[np.uint64(k)] = so_far
     for i in range(head):
-        out[i] = baseline * ratios[i]
-
-
-@disjoint
-def _multiply(values: Floats, factors: Floats, out: Floats) -> None:
-    for i in range(len(out)):
-        out[i] = values[i] * factors[i]
+        out[i] = so_far * ratios[i]
+    for i in range(head, end):
+        out[i] = baseline[sets.earlier[i]] * ratios[i]
+    for i in range(end, np.uint64(len(out))):
+        out[i] = 0.0
+    for tie in range(0, len(sets.ties), 2):
+        first, after = np.int64(sets.ties[tie]), np.int64(sets.ties[tie + 1])
+        own = baseline[after] if after < len(steps) else 0.0
+        for k in range(first, after):
+            own += steps[k] * (k - first + 1) / (after - first)
+        for k in range(first, after):
+            out[sets.places[k]] = own * ratios[sets.places[k]]
 
 
 @leaf
 def evaluate(model: Cox, theta: Floats) -> float:
     """The log-likelihood. There must be an event."""
-    sets, design, means = model.sets, model.design, model.means
+    sets, design, means, steps, loglik = model.sets, model.design, model.means, model.means[0], 0.0
     hazards, ratios, scratch = model.of_people[HAZARD], model.of_people[_RATIO], model.of_people[_SCRATCH]
-    steps, loglik = means[len(theta)], 0.0
     copy(model.offset, ratios)
-    add_rows(ratios, 1.0, theta, design)
+    add_rows(ratios, np.float64(1.0), theta, design[1:])
     for i in range(len(ratios)):
         ratios[i] = exp(ratios[i])
-    _sum_over_risk_sets(sets, ratios, model.running, steps)
+    for first in range(0, len(design), _AT_ONCE):
+        _sum_up_to_events(sets, ratios, design, first, means)
+    for row in range(len(design)):
+        _spread_over_ties(sets, ratios, design[row], means[row])
     for k in range(len(steps)):
         scratch[k] = ratios[sets.places[k]]
     for k in range(len(steps)):
         steps[k] = 1.0 / steps[k]
     for k in range(len(steps)):
         loglik += log(scratch[k] * steps[k])
-    _fill_hazards(sets, ratios, steps, model.running, hazards)
+    _fill_hazards(sets, ratios, steps, scratch, hazards)
     for j in range(len(theta)):
-        own, mean = design[j], means[j]
-        _multiply(own, ratios, scratch)
-        _sum_over_risk_sets(sets, scratch, model.running, mean)
+        own, mean = design[1 + j], means[1 + j]
         for k in range(len(mean)):
             mean[k] *= steps[k]
         model.score[j] = dot(sets.events, own) - total(mean)
-        _multiply(own, hazards, scratch)
+        for i in range(len(own)):
+            scratch[i] = own[i] * hazards[i]
         for k in range(j + 1):
-            model.sizes[j] = product = dot(scratch, design[k])  # the last of them is with itself
-            model.information[j, k] = model.information[k, j] = product - dot(mean, means[k])
+            model.sizes[j] = product = dot(scratch, design[1 + k])  # the last of them is with itself
+            model.information[j, k] = model.information[k, j] = product - dot(mean, means[1 + k])
     copy(theta, model.at)
     model.at[-1] = loglik
     return loglik

@@ -13,14 +13,13 @@ Places = NDArray[np.uint32]
 
 
 class RiskSets(NamedTuple):
-    """Among people of one time, the censored stand first. The last four have an entry for each event."""
+    """Among people of one time, the censored stand first."""
 
     people: Places  # who stands at each place
     events: Floats  # 1 or 0, at each place
-    places: Places
-    begins: Places  # the first place of the events of its time
-    ends: Places  # and the place after their last
-    gone: Floats  # the share of those that Efron takes out of its risk set
+    earlier: Places  # the number of events that stand before each place, which is that of the next
+    places: Places  # of each event
+    ties: Places  # in pairs: the first event of a time that has several, and the one after its last
 
 
 @inline
@@ -56,18 +55,18 @@ def person_of(key: np.uint64, bits: int) -> np.uint64:
 @routine
 def risk_sets(keys: Words, bits: int) -> RiskSets:
     """Of one data set's keys, or of some of them."""
-    n, count = len(keys), U(0)
-    people, events, places = np.empty(n, np.uint32), np.empty(n), np.empty(n, np.uint32)
+    n, count, room = len(keys), U(0), np.empty((4, len(keys)), np.uint32)
+    people, earlier, places, ties, events = room[0], room[1], room[2], room[3], np.empty(n)
     for i in range(n):
         people[i], events[i] = person_of(keys[i], bits), np.int32(keys[i] >> U(bits) & U(1))
     for i in range(n):  # without a branch, which could not be predicted
-        places[count] = i
+        earlier[i], places[count] = count, i
         count += keys[i] >> U(bits) & U(1)
-    places = places[:count]
-    begins, ends, gone, first = np.empty(count, np.uint32), np.empty(count, np.uint32), np.empty(count), 0
+    places, first, used = places[:count], 0, 0
     for k in range(1, len(places) + 1):
         if k == len(places) or keys[places[k]] >> U(bits) != keys[places[first]] >> U(bits):
-            for tied in range(first, k):
-                begins[tied], ends[tied], gone[tied] = places[first], places[k - 1] + 1, (tied - first) / (k - first)
+            if k - first > 1:
+                ties[used], ties[used + 1] = first, k
+                used += 2
             first = k
-    return RiskSets(people, events, places, begins, ends, gone)
+    return RiskSets(people, events, earlier, places, ties[:used])

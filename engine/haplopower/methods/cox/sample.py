@@ -62,4 +62,4 @@ def sample_of(keys: Words, covariates: Floats, terms: np.int64, fitted: np.int64
     effects = Effects(
         empty_solver(size), np.zeros(size), np.zeros(size), np.zeros(size, np.bool_), np.zeros(size + 1, np.int64)
     )
-    return Sample(people, model, cox_of(sets, model.design[1 : 1 + size], model.rows[OFFSET]), effects)
+    return Sample(people, model, cox_of(sets, model.design[: 1 + size], model.rows[OFFSET]), effects)
