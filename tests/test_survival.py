@@ -5,11 +5,14 @@ import math
 import numpy as np
 import pytest
 from pytest import approx
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import haplopower
 import naive_simulation as naive
 from haplopower import InputError
+from commands import command
+from haplopower.genetics.scope import Scope
+from haplopower.simulation.tails.tilt import Tilt
 from support import RARE, close_to_rate, simulator_of
 
 SNP = {"haplotypes": {"A": 0.7, "G": 0.3}}
@@ -149,3 +152,39 @@ def test_a_hazard_ratio_is_the_exponential_of_an_effect(population, ratio, logar
 def test_mistakes_are_refused(sample, trait, message):
     with pytest.raises(InputError, match=message):
         haplopower.check(trial(SNP, sample, **trait), plugins=[logrank])
+
+
+def test_solve_gives_schoenfelds_events_beside_the_people(tmp_path):
+    study = trial(hazard_ratio=1.2, dropout_proportion=0.2, event_proportion=0.8)
+    share = haplopower.check(study, plugins=[logrank])["observed_event_proportion"][0].as_py()
+    (row,) = haplopower.solve(study, "n", 0.8, tmp_path, replicates=600, jobs=1, plugins=[logrank]).to_pylist()
+    assert row["expected_events"] == round(share * row["value"])
+    events = (stats.norm.isf(0.025) + stats.norm.ppf(0.8)) ** 2 / (0.42 * math.log(1.2) ** 2)
+    assert abs(row["expected_events"] - events) < share * (row["upper"] - row["lower"])
+    _, out, _ = command("report", tmp_path)
+    assert f"and about {row['expected_events']:,} events" in out and "expected" in out
+    assert "Under proportional hazards, the time to an event depended" in (tmp_path / "report.html").read_text()
+
+
+def test_solve_takes_a_hazard_ratio(tmp_path):
+    solution = haplopower.solve(trial(), "hazard_ratio", 0.764, tmp_path, replicates=600, jobs=1, plugins=[logrank])
+    (row,) = solution.to_pylist()
+    assert abs(row["value"] - 1.3) < row["upper"] - row["lower"] and row["expected_events"] == 240
+
+
+@pytest.mark.parametrize("proportion", [0.03, 0.9])
+def test_tilted_nulls_give_a_tail_whose_size_is_known(proportion):
+    """Given all else, the score on the true martingale residuals is a sum of independent terms, with a known tail."""
+    keys = {"event_proportion": proportion, "dropout_proportion": 0.2, "weibull_shape": 2, "covariate_effects": [0.8]}
+    null = simulator_for({"haplotypes": {"A": 0.5, "G": 0.5}}, {"n": 1000}, **keys).null_twin()
+    batch, log_weights = Tilt(null, str(proportion), Scope(snps=True), "", 1e-6).draw(1, 0, 1500)
+    residuals = batch.events - batch.times**2 * np.exp(null.effect.baseline + 0.8 * batch.covariates[:, 0])
+    residuals -= residuals.mean(axis=1, keepdims=True)
+    slopes = 4.9 / np.sqrt((residuals**2).sum(axis=1, keepdims=True) / 2)
+    terms = slopes * residuals
+    chances = special.expit(terms)  # of each allele, tilted to the cut-off
+    cut_offs, variances = 2 * (terms * chances).sum(axis=1), 2 * (terms**2 * chances * (1 - chances)).sum(axis=1)
+    w = np.sqrt(2 * (cut_offs - 2 * (np.logaddexp(0, terms) - math.log(2)).sum(axis=1)))
+    tails = stats.norm.sf(w + np.log(np.sqrt(variances) / w) / w)  # by the saddlepoint
+    weighted = np.exp(log_weights) * ((terms * batch.alleles[:, 0].sum(axis=1)).sum(axis=1) > cut_offs) / tails
+    assert abs(weighted.mean() - 1) < 4 * stats.sem(weighted) < 0.6

@@ -117,7 +117,8 @@ def numbers(column: Column) -> Floats:
         if len(rest) and (parsed[code] < 0 <= rest.min() or abs(parsed[code] - rest.mean()) > _FAR * rest.std()):
             raise column.refuse(
                 code,
-                f"looks like a code for missing. Give --missing={plain_code(code)} if it is, or --missing=NA if it is not.",
+                f"looks like a code for missing. Give --missing={plain_code(code)} if it is, or --missing=NA if it "
+                "is not.",
             )
     return values
 

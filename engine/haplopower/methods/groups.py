@@ -43,7 +43,8 @@ def by_carrying(batch: Batch, minor_alleles: Mapping[str, str]) -> Groups:
     for number, locus in enumerate(batch.layout.loci):
         if locus.name in minor_alleles:
             carries |= _copies(batch, number, minor_alleles[locus.name].split("/")) > 0
-    return Groups("carrying a minor allele", ("non-carriers", "carriers"), carries.astype(np.int64))
+    which = f"any of {len(minor_alleles):,} variants" if len(minor_alleles) > 1 else next(iter(minor_alleles))
+    return Groups(f"carrying the minor allele of {which}", ("non-carriers", "carriers"), carries.astype(np.int64))
 
 
 def by_haplotype(batch: Batch, haplotype: str) -> Groups | None:

@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import ClassVar
 
+from haplopower.genetics.data import Batch
 from haplopower.methods.gene_tests.details import GeneDetails, Variant, examine
-from haplopower.methods.gene_tests.method import EFFECT
+from haplopower.methods.gene_tests.method import EFFECT, LITTLE_WEIGHT
+from haplopower.methods.groups import Groups, by_carrying
 from haplopower.methods.results import Fit, as_json
 from haplopower.methods.showing import Effect, Rows, p_text, result_table, text
 from haplopower.methods.view import View
@@ -65,6 +67,11 @@ class GeneTestView(View):
         from haplopower.methods.gene_tests.figures import draw_variants
 
         return draw_variants(stem, ranked) if (ranked := _by_evidence(fit)) else []
+
+    def groups(self, fit: Fit[GeneDetails], batch: Batch) -> Groups | None:
+        """Nearly everyone carries some common variant, so those that hardly count are left out."""
+        weighty = {own.snp: own.minor_allele for own in fit.details.variants if own.weight >= LITTLE_WEIGHT}
+        return by_carrying(batch, weighty) if weighty else None
 
     def rows(self, fit: Fit[GeneDetails]) -> dict[str, Rows]:
         return {"variants": as_json(fit.details.variants)}

@@ -2,7 +2,9 @@
 
 from typing import ClassVar
 
+from haplopower.genetics.data import Batch
 from haplopower.methods.btn.plan import of_strongest_haplotype
+from haplopower.methods.groups import Groups, by_haplotype
 from haplopower.methods.haplotype_score.details import ScoreDetails, examine
 from haplopower.methods.plans import Draft, Populations
 from haplopower.methods.results import Fit
@@ -35,6 +37,10 @@ class HaplotypeScoreView(View):
         )
         notes = [note] if fit.is_classical else [note, "A rare haplotype counts for less than a whole df."]
         return [TextTable("Score tests", ["", "frequency", "statistic", "p"], rows, notes)]
+
+    def groups(self, fit: Fit[ScoreDetails], batch: Batch) -> Groups | None:
+        best = fit.smallest_p(fit.details.haplotypes)
+        return None if best is None else by_haplotype(batch, best)
 
     def plan(self, fit: Fit, populations: Populations) -> Draft:
         return of_strongest_haplotype(fit, populations, with_own_test=True)

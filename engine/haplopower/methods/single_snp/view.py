@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from haplopower.errors import InputError
+from haplopower.genetics.data import Batch
+from haplopower.methods.groups import Groups, by_allele
 from haplopower.methods.plans import Draft, Populations, correction_of, one_haplotype, phased
 from haplopower.methods.results import Estimate, Fit
 from haplopower.methods.showing import CORRECTED_HEADER, Effect, p_text, result_table, score_tests_note
@@ -70,6 +72,10 @@ class SingleSnpView(View):
             return []
         caption = f"Each SNP's {_label(fit)} {_CONTRASTS[fit.options['test']]} its allele, with 95% intervals."
         return draw_intervals(stem, effects, _label(fit), caption, ratios=fit.trait.binary)
+
+    def groups(self, fit: Fit[SnpDetails], batch: Batch) -> Groups | None:
+        best = fit.smallest_p(counted := _counted(fit))
+        return None if best is None else by_allele(batch, best, counted[best])
 
     def plan_regions(self, fit: Fit[SnpDetails]) -> dict[str, list[int]]:
         names = [own.snp for own in fit.context.snp_quality]
