@@ -180,7 +180,7 @@ def study_of(model, outcome, sample):
         "trait": trait,
         "covariate": [{"name": "age", "effect": AGE} | tie, smoker | tie],
         "sample": sample | ({"adjust_for_ancestry": True} if model.is_confounded else {}),
-        "method": [{"name": "mem"}],
+        "method": [{"name": "single_snp" if "event_proportion" in outcome else "mem"}],
     }
 
 

@@ -39,8 +39,16 @@ def coded(event, censored):
 
 @pytest.mark.parametrize(
     ("event", "censored"),
-    [(1, 0), (2, 1), (1.0, 0.0), ("Yes", "no"), (True, False), ("dead", "Alive"), ("event", "censored")]
-    + [("1:DECEASED", "0:LIVING")],
+    [
+        (1, 0),
+        (2, 1),
+        (1.0, 0.0),
+        ("Yes", "no"),
+        (True, False),
+        ("dead", "Alive"),
+        ("event", "censored"),
+        ("1:DECEASED", "0:LIVING"),
+    ],
 )
 def test_the_usual_codings_are_read_and_a_censored_time_of_0_stays_censored(event, censored):
     fit = examined(coded(event, censored))
@@ -152,3 +160,16 @@ def test_a_pilot_without_an_end_keeps_its_share_of_events():
     found = follow_up_of(survival_trait(np.minimum(event, censoring), event < censoring))
     simulator = simulator_for(SNP, found.keys("sample"), hazard_ratio=1, **found.keys("trait"))
     assert simulator.implications()["observed_event_proportion"] == approx(0.25, abs=0.015)
+
+
+def test_a_pilot_gives_a_plan_with_its_corrected_hazard_ratio_and_as_many_events(tmp_path):
+    sample = {"n": 1500, "follow_up": 60, "entry_period": 24}
+    table = haplopower.simulate(trial(SNP, sample, dropout_proportion=0.2, covariate_effects=[0.5]), plugins=[logrank])
+    keys = {"event": "event", "covariates": "z1", "regions": {"g": "snp1"}, "out": tmp_path / "pilot"}
+    (fit,) = haplopower.examine(table, "single_snp", "time", **keys).fits
+    path = haplopower.new(tmp_path / "plan", tmp_path / "pilot")
+    first, half = (own["hazard_ratio"] for own in tomllib.loads(path.read_text())["scenario"])
+    assert (first, half**2) == approx([np.exp(fit.corrected["snp1"].estimate)] * 2, rel=2e-3)
+    assert haplopower.check(path)["expected_events"][0].as_py() == approx(fit.trait.events, rel=0.05)
+    with pytest.raises(InputError, match="gives a random sample"):
+        haplopower.new(tmp_path / "other", tmp_path / "pilot", prevalence=0.1)

@@ -150,7 +150,8 @@ def study_with(keys):
     keys, covariate = {key: value for key, value in keys.items() if value is not None}, {"name": "x"}
     covariate |= {key[2:]: keys.pop(key) for key in list(keys) if key.startswith("x.")}
     covariates = [] if "penetrance" in keys else [covariate]
-    return {"scenario": [keys], "covariate": covariates, "method": {"name": "mem"}}
+    method = "single_snp" if "event_proportion" in keys else "mem"
+    return {"scenario": [keys], "covariate": covariates, "method": {"name": method}}
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from scipy import integrate, special, stats
 
 import haplopower
 import naive_simulation as naive
-from haplopower import InputError
 from commands import command
+from haplopower import InputError
 from haplopower.genetics.scope import Scope
 from haplopower.simulation.tails.tilt import Tilt
 from support import RARE, close_to_rate, simulator_of

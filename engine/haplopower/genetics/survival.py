@@ -27,7 +27,7 @@ class Curve(NamedTuple):
     @property
     def survival(self) -> Floats:
         """Just after each time."""
-        return np.cumprod(1 - self.events / self.at_risk)
+        return np.cumprod(1 - self.events / self.at_risk, dtype=np.float64)
 
     @property
     def median(self) -> float | None:

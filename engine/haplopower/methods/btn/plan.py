@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 
 from haplopower.errors import InputError
-from haplopower.methods.btn.terms import ODDS_RATIOS
+from haplopower.methods.btn.terms import RATIOS
 from haplopower.methods.plans import Draft, Keys, Populations, clearest, correction_of, one_haplotype, per_copy, phased
 from haplopower.methods.results import Estimate, Fit
 
@@ -36,7 +36,8 @@ def _copy_effects(estimates: Mapping[str, Estimate], frequency: float, people: i
     values = {name: own.estimate for name, own in estimates.items()}
     additive, dominance = values.get("additive"), values.get("dominance")
     if additive is None or dominance is None:
-        ratio = values.get("odds_ratio_1_vs_0") or values.get("odds_ratio_2_vs_1")
+        steps = (f"{kind}_ratio_{step}" for kind in ("odds", "hazard") for step in ("1_vs_0", "2_vs_1"))
+        ratio = next(filter(None, map(values.get, steps)), None)
         return (math.log(ratio), 0.0) if ratio else None
     if people * min(frequency, 1 - frequency) ** 2 < _FEWEST:
         return additive + math.copysign(1, 0.5 - frequency) * dominance, 0.0
@@ -58,7 +59,5 @@ def of_own_pick(fit: Fit, populations: Populations) -> Draft:
         effects = None if additive is None else (additive, DOMINANCE_OF[action] * additive)
         methods = [method | {"gene_action": action} for method in methods]
     # Each contrast is corrected by itself, so that together they are no model. The clearest shrinks the whole effect.
-    correction = clearest(
-        correction_of(estimates[name], own, name in ODDS_RATIOS) for name, own in fit.corrected.items()
-    )
+    correction = clearest(correction_of(estimates[name], own, name in RATIOS) for name, own in fit.corrected.items())
     return one_haplotype(fit, phased(populations, fit.regions), risk, effects, methods, estimates, correction)

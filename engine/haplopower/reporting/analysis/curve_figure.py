@@ -46,7 +46,8 @@ def draw_curves(stem: Path, curves: Curves, time_name: str) -> Picture:
     labels = [label for label in curves.labels if any(label in groups for groups in curves.arms.values())]
     end, lowest = max(curve.times[-1] for curve in every) or 1.0, min(curve.survival[-1] for curve in every)
     ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 2.5, 3, 5, 6, 10]).tick_values(0, end))
-    ticks, marked = ticks[ticks <= 1.01 * end], max(np.count_nonzero(own.censored) for own in every) <= _MOST_MARKS
+    ticks = ticks[ticks <= 1.01 * end]
+    marked = all(np.count_nonzero(own.censored) <= _MOST_MARKS for own in every)
     bottom = 0.0 if lowest < _FULL_AXIS_BELOW else 1 - 1.15 * max(1 - lowest, 0.01)
     heights, path = [_PLOT_HEIGHT, _ROW_HEIGHT * len(labels)], stem.with_name(f"{stem.name}_survival.png")
     with figure(path, 3.5 + 2 * len(curves.arms), sum(heights) + 1.1) as canvas:

@@ -170,8 +170,8 @@ class Survival(Outcome):
 
     def draw(self, key: int, first: int, batch: Batch) -> None:
         keys = self.keys
-        plan = (self.reference_time, keys.weibull_shape, self.dropout_rate, keys.follow_up, keys.entry_period)
-        _draw_times(key, first, *map(float, plan), batch.trait)
+        censoring = self.dropout_rate, keys.follow_up, keys.entry_period
+        _draw_times(key, first, self.reference_time, keys.weibull_shape, *censoring, batch.trait)
 
 
 @inline
