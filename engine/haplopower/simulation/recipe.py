@@ -62,7 +62,7 @@ class Recipe:
     @property
     def parts(self) -> list[type[Part]]:
         """With every outcome that it may have."""
-        return [self.effect, *self.outcomes.values(), Covariates, Sample, Genotyping, self.population]
+        return [self.effect, Sample, *self.outcomes.values(), Covariates, Genotyping, self.population]
 
     @property
     def declarations(self) -> dict[str, Declaration]:

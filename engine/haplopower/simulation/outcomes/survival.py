@@ -37,6 +37,13 @@ class SurvivalKeys(Keys):
         "the share who would drop out by then, at a constant rate, if nobody had the event",
         "a drop-out proportion of {}{if_no_event}",
     )
+    proportions_at: _Time | None = trait_key(
+        None,
+        "the time by which event_proportion and dropout_proportion hold, in place of follow_up",
+        "a reference time of {}",
+        acts=lambda keys: "follow_up" in keys,
+        needs="follow_up in [sample]",
+    )
     weibull_shape: float = trait_key(
         1.0,
         "of the baseline hazard, which falls with time below 1 and rises above",
@@ -47,20 +54,15 @@ class SurvivalKeys(Keys):
         ge=0.1,
         le=10,
     )
-    proportions_at: _Time | None = trait_key(
-        None,
-        "the time by which event_proportion and dropout_proportion hold, in place of follow_up",
-        "a reference time of {}",
-        acts=lambda keys: "follow_up" in keys,
-        needs="follow_up in [sample]",
-    )
     follow_up: _Time = sample_key(
-        1.0, "the time from the first person's entry to the end of the study, in any unit", "a follow-up of up to {}"
+        1.0,
+        "the time from the first person's entry to the end of the study, in any unit",
+        "a follow-up of up to {} time unit(s)",
     )
     entry_period: float = sample_key(
         0.0,
         "the time over which people enter at a steady rate, at the start of follow_up",
-        "people entering evenly over the first {}{of_follow_up}",
+        "entry spread evenly over the first {}{of_follow_up}",
         ge=0,
     )
 
@@ -113,7 +115,7 @@ class Survival(Outcome):
         return {
             "by_then": f" (by {when}, if nobody dropped out)",
             "if_no_event": " (by then, if nobody had the event)",
-            "of_follow_up": " of it" if any("follow_up" in keys for keys in scenarios) else " of the follow-up",
+            "of_follow_up": " of those" if any("follow_up" in keys for keys in scenarios) else " of the follow-up",
         }
 
     def require_plausible(self, effects: Iterable[float]) -> None:
