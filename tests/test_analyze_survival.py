@@ -164,7 +164,9 @@ def test_a_pilot_without_an_end_keeps_its_share_of_events():
 
 def test_a_pilot_gives_a_plan_with_its_corrected_hazard_ratio_and_as_many_events(tmp_path):
     sample = {"n": 1500, "follow_up": 60, "entry_period": 24}
-    table = haplopower.simulate(trial(SNP, sample, dropout_proportion=0.2, covariate_effects=[0.5]), plugins=[logrank])
+    table = haplopower.simulate(
+        trial(SNP, sample, hazard_ratio=1.6, dropout_proportion=0.2, covariate_effects=[0.5]), plugins=[logrank]
+    )
     keys = {"event": "event", "covariates": "z1", "regions": {"g": "snp1"}, "out": tmp_path / "pilot"}
     (fit,) = haplopower.examine(table, "single_snp", "time", **keys).fits
     path = haplopower.new(tmp_path / "plan", tmp_path / "pilot")
