@@ -47,12 +47,14 @@ QUICK = {"haba": {"permutations": 19}, "mem": {"draws": 200}, "cart_bn": {"permu
 OTHER_OPTIONS = {
     "btn": [{"interaction": "z1"}, {"interaction": "regions"}, {"interaction": "z1", "estimator": "firth"}]
     + [{"gene_action": action} for action in ("additive", "dominant", "recessive")]
+    + [{"interaction": "z1", "interaction_action": "recessive"}]
     + [{"window": 2}, {"window": 2, "interaction": "z1"}, {"window": 1, "gene_action": "recessive"}],
     "haba": [{"folds": 2, "max_markers": 10, "max_haplotypes": 10}, {"max_markers": 1, "max_haplotypes": 2}],
     "sem": [{"covariates_on_snps": True}],
     "cart_bn": [{"cp": 0.0, "min_split": 2, "min_leaf": 1}, {"use_covariates": False}],
     "haplotype_score": [{"min_count": 1}, {"min_count": 1, "window": 2}],
     "haplotype_glm": [{"min_frequency": 0.001}, {"window": 2}],
+    "single_snp": [{"interaction": "z1"}, {"interaction": "z1", "p_value": "classical"}],
     "skat": [{"max_allele_frequency": 0.1}],
 }
 
@@ -80,6 +82,7 @@ RULE = {"model": "boolean", "rule": "0{GT} * 1{TA}", "odds_ratio": 5, "prevalenc
 LATENT = {"model": "latent", "latent_variance": [0.6, 0.3], "gene_effects": [1.0, 0.0], "latent_correlation": 0.3}
 GROUPS = {"model": "genotype_groups", "group_variance": [1.0, 0.5]}
 CONTINUOUS = {"outcome": "continuous", "prevalence": None}
+SURVIVAL = {"prevalence": None, "event_proportion": 0.3, "dropout_proportion": 0.3}
 RANDOM, FIXED = (
     [{"n": n} for n in (2, 7, 64, 129)],
     [{"cases": n, "controls": m} for n, m in ((1, 1), (3, 64), (65, 63))],
@@ -115,6 +118,7 @@ FOR_EVERY_METHOD = {
     "many alleles": study_of(ALLELES, BTN | {"risk_haplotype": "GT"}, FIXED + RANDOM),
     "phased": study_of(ALLELES, RULE | {"covariate_effects": [1.0]}, RANDOM + FIXED, phased=True),
     "continuous": study_of(ALLELES, BTN | CONTINUOUS | COVARIATES | {"risk_haplotype": "AC"}, RANDOM),
+    "survival": study_of(ALLELES, BTN | SURVIVAL | {"risk_haplotype": "AC", "covariate_effects": [1.0]}, RANDOM),
     "a random rule": study_of({"regions": 4}, {"model": "boolean", "markers": 3, "penetrance": 0.9}, FIXED),
     "latent genes": study_of({"snps_per_gene": [3, 1]}, LATENT, RANDOM),
     "genotype groups": study_of({"snps_per_gene": [1, 9]}, GROUPS | {"covariate_effects": [1.0]}, RANDOM),
@@ -214,7 +218,7 @@ def test_the_simulator_and_its_null_twins(case, tmp_path):
     assert set(summary["scenario"].to_pylist()) == set(range(len(study["scenario"])))
 
 
-def write_files(folder, people, alleles, phased, missing, covariates, binary):
+def write_files(folder, people, alleles, phased, missing, covariates, outcome):
     """`alleles` has how many each SNP has. Neighbours are in LD, so that there are blocks."""
     rng = np.random.default_rng(people)
     founders = rng.integers(alleles, size=(6, len(alleles)))
@@ -229,12 +233,16 @@ def write_files(folder, people, alleles, phased, missing, covariates, binary):
     (folder / "calls.vcf").write_text("\n".join(lines) + "\n")
 
     trait = (calls[:, :, 0] == 0).sum(axis=1) + rng.normal(size=people)
-    if binary:
+    if outcome == "binary":
         trait = (trait > np.median(trait)).astype(int)
+    elif outcome == "survival":  # with ties
+        trait = np.round(2 * np.exp(-trait))
     names = [f"z{number + 1}" for number in range(covariates)]
-    rows = [["id", "y", *names], *zip(ids, trait, *rng.normal(size=(covariates, people)), strict=True)]
+    columns = ids, trait, *rng.normal(size=(covariates, people)), np.minimum(np.arange(people) % 3, 1)
+    rows = [["id", "y", *names, "event"], *zip(*columns, strict=True)]
     (folder / "traits.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
-    return {"file": folder / "calls.vcf", "phenotypes": folder / "traits.csv", "trait": "y", "covariates": names}
+    request = {"file": folder / "calls.vcf", "phenotypes": folder / "traits.csv", "trait": "y", "covariates": names}
+    return request | {"event": "event"} if outcome == "survival" else request
 
 
 FILES = {  # people, alleles at each SNP, share of calls missing, covariates
@@ -248,12 +256,12 @@ FILES = {  # people, alleles at each SNP, share of calls missing, covariates
 }
 
 
-@pytest.mark.parametrize("binary", [True, False])
+@pytest.mark.parametrize("outcome", ["binary", "continuous", "survival"])
 @pytest.mark.parametrize("phased", [True, False])
 @pytest.mark.parametrize("case", FILES)
-def test_files(case, phased, binary, tmp_path):
+def test_files(case, phased, outcome, tmp_path):
     people, alleles, missing, covariates = FILES[case]
-    request = write_files(tmp_path, people, alleles, phased, missing, covariates, binary)
+    request = write_files(tmp_path, people, alleles, phased, missing, covariates, outcome)
     snps = [f"s{snp}" for snp in range(len(alleles))]
     accepted, refusals = set(), set()
     for label, (name, options) in VARIANTS.items():

@@ -11,6 +11,7 @@ from haplopower import InputError
 from haplopower.genetics.data import Batch, Layout, Locus, Region, TraitType, survival_trait
 from haplopower.methods.btn.goodness import copy_probabilities
 from haplopower.methods.registry import method_class
+from haplopower.methods.view import view_named
 from support import (
     RARE,
     THREE_SNPS,
@@ -298,3 +299,25 @@ def test_an_interaction_for_carriers_is_held_against_its_own_truth(tmp_path):
 def test_refusals(method, is_time, message):
     with pytest.raises(InputError, match=message):
         haplopower.check(trial(method, **{} if is_time else {"event_proportion": None, "prevalence": 0.3}))
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "words"),
+    [
+        ("single_snp", {"interaction": "treated", "test": "dominant"}, "multiplies its hazard ratio by"),
+        ("btn", {"interaction": "treated", "gene_action": "dominant"}, "interaction is for carriers, per unit of"),
+        ("btn", {}, "Hazard ratios between diplotypes"),
+        ("haplotype_score", {}, "higher hazard"),
+        ("burden", {"weights": [1, 1]}, "The hazard ratio for each minor allele"),
+    ],
+)
+def test_an_analysis_speaks_of_hazards(name, options, words):
+    table = haplopower.simulate(study_of(sample={"n": 400}, additive=0.7), 0, 0)
+    keys = {"event": "event", "covariates": ["treated", "age"], "regions": {"g": ["snp1", "snp2", "snp3"]}}
+    (fit,) = haplopower.examine(table, name, "time", options=options, **keys).fits
+    view = view_named(name)
+    tables = view.tables(fit)
+    said = " ".join([view.answer(fit), *(text for own in tables for text in (own.title, *own.header, *own.notes))])
+    assert words in said
+    assert "Efron" in said
+    assert "odds" not in said.lower()

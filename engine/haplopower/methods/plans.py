@@ -12,6 +12,10 @@ Keys = dict[str, Any]  # of a study file; one that starts with # is a comment, a
 Populations = dict[str, dict[str, float]]  # each region's haplotype frequencies
 
 PLACEHOLDER = 0.4  # a log ratio, or standard deviations
+WITH_INTERACTION = (
+    "it has an interaction, so its genetic effect is that where the partner is 0. Analyse the pilot without it, and "
+    "add the interaction to the study."
+)
 _LARGEST_LOG_RATIO = 10  # a study allows no ratio over a million
 
 

@@ -40,9 +40,20 @@ class Effect(NamedTuple):
         return f"{said}, corrected for selection from {text(self.plain.estimate, 3)} ({interval(self.plain)})"
 
 
+def ratio_of(fit: Fit) -> str:
+    """What a regression's effects are the logarithms of; nothing for a continuous trait."""
+    if fit.trait.survival:
+        return "hazard ratio"
+    return "odds ratio" if fit.trait.binary else ""
+
+
+def model_notes(fit: Fit) -> list[str]:
+    return ["The model is Cox's, with Efron's approximation for tied times."] if fit.trait.survival else []
+
+
 def score_tests_note(fit: Fit) -> str:
     """What the default p-values of a regression are."""
-    if fit.trait.binary:
+    if ratio_of(fit):
         return "The tests are saddlepoint score tests, so a p-value may disagree with an interval."
     return (
         "The tests are on the ranks of the trait's residuals, and so withstand skew and outliers. The estimates are of "

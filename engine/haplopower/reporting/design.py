@@ -7,11 +7,16 @@ from haplopower.methods.view import View, view_named
 from haplopower.pages.page import as_label, as_text, counted, in_words
 from haplopower.reporting.data_words import Keys, data
 from haplopower.reporting.results import Entry, Results
+from haplopower.simulation.outcomes.survival import EVENTS
 from haplopower.study.placement import LABEL
 from haplopower.study.points import UNSET
 from haplopower.study.record import MethodRecord, Record
 from haplopower.study.rows import SIZE_ADJUSTED, Row
 
+_COX = (
+    "the proportional hazards model of Cox (Journal of the Royal Statistical Society B 34:187), with Efron's "
+    "approximation for tied times"
+)
 _MEASURES = {
     "power": "Power is the share of all replicates in which a test rejects; a failed fit does not reject.",
     "type1_error": "Type I error is that share where the test's null is true: in the scenario itself, or else in its "
@@ -84,11 +89,16 @@ def methods(record: Record) -> list[str]:
 
 def sources(record: Record) -> str:
     """A sentence on where the built-in methods come from."""
-    labels = defaultdict[str, list[str]](list)
+    labels, built_in = defaultdict[str, list[str]](list), []
     for label, keys in record.method_keys().items():
-        if source := _view(record, label, keys["name"]).source:
-            labels[source].append(label)
+        view = _view(record, label, keys["name"])
+        if view.source:
+            labels[view.source].append(label)
+        if view.words:
+            built_in.append(label)
     clauses = [f"{in_words(own)} {'are' if own[1:] else 'is'} based on {source}" for source, own in labels.items()]
+    if built_in and any(EVENTS in scenario.implications for scenario in record.scenarios):
+        clauses.append(f"{in_words(built_in)} {'use' if built_in[1:] else 'uses'} {_COX}")
     return f"Here {'; '.join(clauses)}." if clauses else ""
 
 

@@ -31,18 +31,22 @@ class BtnDetails(HaplotypeDetails):
     second_haplotypes: dict[str, float] = {}
     goodness_of_fit: GoodnessOfFit | None = None
     firth: dict[str, Estimate] = {}  # where the likelihood has no maximum
+    interaction_action: str = "additive"
 
 
 def _candidate(method: Btn, batch: Batch, name: str, frequency: float) -> Candidate:
     named = method.model_copy(update={"risk_haplotype": name})
     out, (terms, _, _) = named.results(batch), named.terms(batch.layout)
     null, loglik, penalised = out.loglik[:, 0].tolist()
+    parameters = int(terms.hypotheses[0].any(axis=1).sum())
+    if batch.layout.outcome is TraitType.SURVIVAL:  # it has no intercept
+        parameters -= 1
     candidate = Candidate(
         haplotype=name,
         status=(STATUSES + FAILURES)[out.status[0]],
         loglik=loglik,
         null_loglik=null,
-        aic=-2 * loglik + 2 * int(terms.hypotheses[0].any(axis=1).sum()),
+        aic=-2 * loglik + 2 * parameters,
         statistic=out.statistic[0, 0],
         p=out.p[0, 0],
         frequency=frequency,
@@ -81,6 +85,8 @@ def _add_for_status(fixed: Btn, batch: Batch, fit: Fit[BtnDetails], haplotype: s
 def examine(method: Btn, batch: Batch, key: int) -> Fit[BtnDetails]:
     frequencies = haplotype_frequencies(batch.of_region(0))
     fit = fit_of(method, batch, method.fit(batch, key, 0), BtnDetails(haplotypes=frequencies, candidates=[]))
+    if (action := method.fitted_interaction_action(batch.layout)) != "additive":
+        fit.details.interaction_action = action
     if method.takes_all_regions:
         fit.details.second_haplotypes = haplotype_frequencies(batch.of_region(1))
     if (haplotype := fit.choices["risk_haplotype"]) is None:
@@ -100,10 +106,12 @@ def examine(method: Btn, batch: Batch, key: int) -> Fit[BtnDetails]:
                     "apart. Only the contrast of the other two diplotypes is known."
                 )
     untested = [name for name in ("additive", "dominance") if name in fit.tests and fit.tests[name].p is None]
+    is_time = batch.layout.outcome is TraitType.SURVIVAL
     if untested and fit.p is not None and fit.status == "no_finite_maximum":
+        other = "leave it no events" if is_time else "tell every case from every control"
         fit.warnings.append(
             f"There is no test of {' or '.join(untested)}: a diplotype of {haplotype} is too rare, or the other terms "
-            "tell every case from every control."
+            f"{other}."
         )
     elif untested and fit.p is not None and method.gene_action is None:
         fit.warnings.append(
@@ -112,4 +120,9 @@ def examine(method: Btn, batch: Batch, key: int) -> Fit[BtnDetails]:
         )
     if batch.layout.outcome is TraitType.BINARY:
         _add_for_status(fixed, batch, fit, haplotype)
+    elif is_time and fit.status == "no_finite_maximum":
+        fit.explain(
+            f"Some effects have no finite estimate: a diplotype of {haplotype}, or a covariate's group, has no events "
+            "or only the first ones, or the other terms give it."
+        )
     return fit

@@ -5,7 +5,17 @@ from collections.abc import Mapping
 
 from haplopower.errors import InputError
 from haplopower.methods.btn.terms import RATIOS
-from haplopower.methods.plans import Draft, Keys, Populations, clearest, correction_of, one_haplotype, per_copy, phased
+from haplopower.methods.plans import (
+    WITH_INTERACTION,
+    Draft,
+    Keys,
+    Populations,
+    clearest,
+    correction_of,
+    one_haplotype,
+    per_copy,
+    phased,
+)
 from haplopower.methods.results import Estimate, Fit
 
 DOMINANCE_OF = {"additive": 0.0, "dominant": 1.0, "recessive": -1.0}  # for each unit of the additive effect
@@ -46,10 +56,7 @@ def _copy_effects(estimates: Mapping[str, Estimate], frequency: float, people: i
 
 def of_own_pick(fit: Fit, populations: Populations) -> Draft:
     if fit.options["interaction"]:
-        raise InputError(
-            "it has an interaction, so its haplotype's effect is that where the partner is 0. Analyse the pilot "
-            "without it, and add the interaction to the study."
-        )
+        raise InputError(WITH_INTERACTION)
     if not (risk := fit.choices["risk_haplotype"]):
         return of_strongest_haplotype(fit, populations)
     estimates = fit.details.firth or fit.estimates

@@ -15,7 +15,9 @@ from haplopower.methods.showing import (
     Effect,
     frequency_table,
     interval,
+    model_notes,
     p_text,
+    ratio_of,
     result_table,
     score_tests_note,
     text,
@@ -24,16 +26,15 @@ from haplopower.methods.view import View
 from haplopower.methods.windows.view import InWindows
 from haplopower.pages.page import Picture, TextTable
 
-_ODDS_RATIOS = {
-    "odds_ratio_1_vs_0": "one copy against none",
-    "odds_ratio_2_vs_0": "two copies against none",
-    "odds_ratio_2_vs_1": "two copies against one",
-}
+_STEPS = {"1_vs_0": "one copy against none", "2_vs_0": "two copies against none", "2_vs_1": "two copies against one"}
+_RATIOS = {f"{kind}_ratio_{step}": words for kind in ("odds", "hazard") for step, words in _STEPS.items()}
+_SCALES = {"odds ratio": "log odds", "hazard ratio": "log hazard", "": "mean"}
+_INTERACTING = {"additive": "per copy and", "dominant": "for carriers, per", "recessive": "for two copies, per"}
 _OF_ONE_COPY = {"additive": "0", "dominant": "+additive", "recessive": "-additive"}
 
 
 def _effects(estimates: dict[str, Estimate]) -> dict[str, Estimate]:
-    return {name: own for name, own in estimates.items() if name not in _ODDS_RATIOS}
+    return {name: own for name, own in estimates.items() if name not in _RATIOS}
 
 
 def _candidates(details: BtnDetails, haplotype: str, region: str) -> TextTable:
@@ -51,14 +52,16 @@ def _candidates(details: BtnDetails, haplotype: str, region: str) -> TextTable:
 
 
 def _parameters(fit: Fit[BtnDetails], haplotype: str) -> TextTable:
-    title = f"Effects of {haplotype} on the {'log odds' if fit.trait.binary else 'mean'}"
+    title = f"Effects of {haplotype} on the {_SCALES[ratio_of(fit)]}"
     if fit.options["estimator"] == "firth":
         title += ", by Firth"
     table = result_table(replace(fit, estimates=_effects(fit.estimates)), title)
     of_one = _OF_ONE_COPY.get(fit.options.get("gene_action") or "", "dominance")
+    base = "baseline" if fit.trait.survival else "intercept"
     table.notes.extend(
         [
-            f"0, 1 and 2 copies of {haplotype} add -additive, {of_one} and +additive to the intercept.",
+            *model_notes(fit),
+            f"0, 1 and 2 copies of {haplotype} add -additive, {of_one} and +additive to the {base}.",
             "The statistics are likelihood ratios." if fit.is_classical else score_tests_note(fit),
         ]
     )
@@ -66,8 +69,9 @@ def _parameters(fit: Fit[BtnDetails], haplotype: str) -> TextTable:
         table.notes.append("The corrected effects are made from Firth's.")
     if partner := fit.options["interaction"]:
         partner = f"the number of copies of {fit.choices['second_haplotype']}" if len(fit.regions) > 1 else partner
+        who = _INTERACTING[fit.details.interaction_action]
         table.notes.append(
-            f"interaction is per copy and unit of {partner}. The other effects of {haplotype} hold where that is 0."
+            f"interaction is {who} unit of {partner}. The other effects of {haplotype} hold where that is 0."
         )
     if fit.options["risk_haplotype"] is None and fit.options["adjust"]:
         table.notes.append("The p-values of the genetic terms allow for the choice of haplotype.")
@@ -78,10 +82,10 @@ def _parameters(fit: Fit[BtnDetails], haplotype: str) -> TextTable:
     return table
 
 
-def _odds_ratios(fit: Fit[BtnDetails]) -> dict[str, Effect]:
+def _ratios(fit: Fit[BtnDetails]) -> dict[str, Effect]:
     """By label. Where one has no maximum-likelihood estimate, all are Firth's."""
     mark = " (Firth)" if fit.details.firth else ""
-    return {label + mark: Effect.of(fit, name) for name, label in _ODDS_RATIOS.items() if name in fit.corrected}
+    return {label + mark: Effect.of(fit, name) for name, label in _RATIOS.items() if name in fit.corrected}
 
 
 class BtnView(View):
@@ -102,10 +106,10 @@ class BtnView(View):
             return ""
         role = "that fits best" if fit.options["risk_haplotype"] is None else "tested"
         said = f"The haplotype {role} is {haplotype}."
-        for label, ratio in _odds_ratios(fit).items():
+        for label, ratio in _ratios(fit).items():
             if ratio.plain.estimate is not None:
-                return f"{said} The odds ratio of {label} is {ratio.quoted}."
-        if not fit.trait.binary and fit.estimates["additive"].estimate is not None:
+                return f"{said} The {ratio_of(fit)} of {label} is {ratio.quoted}."
+        if not ratio_of(fit) and fit.estimates["additive"].estimate is not None:
             said += f" Its additive effect is {Effect.of(fit, 'additive').quoted}."
         return said
 
@@ -117,26 +121,26 @@ class BtnView(View):
             return []
         details, second = fit.details, fit.choices.get("second_haplotype")
         firth = [[name, text(e.estimate), text(e.se), interval(e)] for name, e in _effects(details.firth).items()]
-        ratios = [[label, *ratio.cells] for label, ratio in _odds_ratios(fit).items()]
-        header = ["", "odds ratio", "95% interval", *CORRECTED_HEADER]
+        ratios = [[label, *ratio.cells] for label, ratio in _ratios(fit).items()]
+        header = ["", ratio_of(fit), "95% interval", *CORRECTED_HEADER]
         return [
             _candidates(details, haplotype, fit.regions[0]),
             frequency_table(f"Second region, with {second} chosen", details.second_haplotypes),
             _parameters(fit, haplotype),
             TextTable("Firth's estimates", ["", "estimate", "SE", "95% interval"], firth),
-            TextTable(f"Odds ratios between diplotypes of {haplotype}", header, ratios),
+            TextTable(f"{ratio_of(fit).capitalize()}s between diplotypes of {haplotype}", header, ratios),
         ]
 
     def pictures(self, fit: Fit[BtnDetails], stem: Path) -> list[Picture]:
         from haplopower.methods.figures import draw_intervals
 
         haplotype = fit.choices["risk_haplotype"]
-        if not fit.trait.binary:
+        if not ratio_of(fit):
             effects = {name: Effect.of(fit, name) for name in fit.corrected}
             caption = f"The effects of {haplotype}, with 95% intervals."
             return draw_intervals(stem, effects, f"effect on {fit.trait.name}", caption, ratios=False)
-        caption = f"Odds ratios between diplotypes of {haplotype}, with 95% intervals."
-        return draw_intervals(stem, _odds_ratios(fit), "odds ratio", caption, ratios=True)
+        caption = f"{ratio_of(fit).capitalize()}s between diplotypes of {haplotype}, with 95% intervals."
+        return draw_intervals(stem, _ratios(fit), ratio_of(fit), caption, ratios=True)
 
 
 class BtnInWindows(InWindows, BtnView):

@@ -8,7 +8,7 @@ from haplopower.methods.gene_tests.details import GeneDetails, Variant, examine
 from haplopower.methods.gene_tests.method import EFFECT, LITTLE_WEIGHT
 from haplopower.methods.groups import Groups, by_carrying
 from haplopower.methods.results import Fit, as_json
-from haplopower.methods.showing import Effect, Rows, p_text, result_table, text
+from haplopower.methods.showing import Effect, Rows, model_notes, p_text, ratio_of, result_table, text
 from haplopower.methods.view import View
 from haplopower.pages.page import Picture, TextTable
 
@@ -49,15 +49,19 @@ class GeneTestView(View):
     def tables(self, fit: Fit[GeneDetails]) -> list[TextTable]:
         results, ranked = result_table(fit, "Test of the gene"), _by_evidence(fit)
         results.notes.append(f"The statistic is {self.statistic}.")
+        results.notes.extend(model_notes(fit))
         if fit.estimates:
-            scale = "log odds ratio" if fit.trait.binary else "difference"
+            scale = f"log {ratio_of(fit)}" if ratio_of(fit) else "difference"
             results.notes.append(f"The estimate is the {scale} for each minor allele of typical weight.")
         of_cases, rows = ["in cases"] if fit.trait.binary else [], []
         for own in ranked[:_MOST_SHOWN]:
             copies = [f"{own.copies:,}", *(f"{own.copies_in_cases:,}" for _ in of_cases)]
             numbers = [text(own.weight, 3), text(own.z, 3), p_text(own.p)]
             rows.append([own.snp, own.minor_allele, text(own.frequency, 3), *copies, *numbers])
-        notes = ["Each variant's own p-value does not allow for their number. A positive z goes with a higher trait."]
+        higher = "hazard" if fit.trait.survival else "trait"
+        notes = [
+            f"Each variant's own p-value does not allow for their number. A positive z goes with a higher {higher}."
+        ]
         if len(ranked) > _MOST_SHOWN:
             notes.append(f"These are the {_MOST_SHOWN} with the smallest p-values; variants.csv has all.")
         header = ["variant", "minor allele", "frequency", "copies", *of_cases, "weight", "z", "p"]
@@ -84,10 +88,8 @@ class BurdenView(GeneTestView):
     def answer(self, fit: Fit[GeneDetails]) -> str:
         if EFFECT not in fit.corrected or fit.estimates[EFFECT].estimate is None:
             return super().answer(fit)
-        scale = "odds ratio" if fit.trait.binary else "difference"
-        return (
-            f"The {scale} for each minor allele of typical weight is {Effect.of(fit, EFFECT, fit.trait.binary).quoted}."
-        )
+        effect = Effect.of(fit, EFFECT, bool(ratio_of(fit)))
+        return f"The {ratio_of(fit) or 'difference'} for each minor allele of typical weight is {effect.quoted}."
 
 
 class SkatView(GeneTestView):

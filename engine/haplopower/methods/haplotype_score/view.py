@@ -8,7 +8,7 @@ from haplopower.methods.groups import Groups, by_haplotype
 from haplopower.methods.haplotype_score.details import ScoreDetails, examine
 from haplopower.methods.plans import Draft, Populations
 from haplopower.methods.results import Fit
-from haplopower.methods.showing import p_text, text
+from haplopower.methods.showing import model_notes, p_text, text
 from haplopower.methods.view import View
 from haplopower.methods.windows.view import InWindows
 from haplopower.pages.page import TextTable
@@ -24,7 +24,8 @@ class HaplotypeScoreView(View):
         if (best := fit.smallest_p(fit.details.haplotypes)) is None:
             return ""
         way = "higher" if (fit.tests[best].statistic or 0) > 0 else "lower"
-        return f"The strongest score is of {best}, which goes with a {way} {'risk' if fit.trait.binary else 'value'}."
+        what = "hazard" if fit.trait.survival else "risk" if fit.trait.binary else "value"
+        return f"The strongest score is of {best}, which goes with a {way} {what}."
 
     def tables(self, fit: Fit[ScoreDetails]) -> list[TextTable]:
         shares = {name: f"{share:.4f}" for name, share in fit.details.haplotypes.items()}
@@ -36,7 +37,7 @@ class HaplotypeScoreView(View):
             "none."
         )
         notes = [note] if fit.is_classical else [note, "A rare haplotype counts for less than a whole df."]
-        return [TextTable("Score tests", ["", "frequency", "statistic", "p"], rows, notes)]
+        return [TextTable("Score tests", ["", "frequency", "statistic", "p"], rows, notes + model_notes(fit))]
 
     def groups(self, fit: Fit[ScoreDetails], batch: Batch) -> Groups | None:
         best = fit.smallest_p(fit.details.haplotypes)

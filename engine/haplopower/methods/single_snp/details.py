@@ -3,14 +3,16 @@
 import math
 
 from haplopower.errors import listing
-from haplopower.genetics.data import Batch
-from haplopower.methods.results import Details, Fit, Result, fit_of
+from haplopower.genetics.data import Batch, TraitType
+from haplopower.methods.results import Details, Fit, Number, Result, fit_of
+from haplopower.methods.single_snp import interaction
 from haplopower.methods.single_snp.alleles import counted_name, roles_of
 from haplopower.methods.single_snp.fit import FAILURES
 from haplopower.methods.single_snp.method import SingleSnp
 from haplopower.methods.single_snp.regression import DF, ESTIMATE, SET_APART, STATISTIC, TYPED, P
 
 _NO_GAIN = 1e-6  # a likelihood ratio that is 0 but for rounding
+_OF_PRODUCT = {"interaction": interaction.ESTIMATE, "interaction_se": interaction.SE, "interaction_p": interaction.P}
 
 
 class Snp(Result):
@@ -18,6 +20,9 @@ class Snp(Result):
     counted_allele: str
     n: int
     df: int | None
+    interaction: Number = None
+    interaction_se: Number = None
+    interaction_p: Number = None
 
 
 class SnpDetails(Details):
@@ -32,10 +37,13 @@ def examine(method: SingleSnp, batch: Batch, key: int) -> Fit[SnpDetails]:
         if not math.isnan(own[TYPED]):
             counted = counted_name(locus, int(own[SET_APART]), is_named)
             df = None if math.isnan(own[DF]) else math.ceil(own[DF])
-            snps.append(Snp(snp=locus.name, counted_allele=counted, n=int(own[TYPED]), df=df))
+            product = {name: own[row] for name, row in _OF_PRODUCT.items() if method.interaction is not None}
+            snps.append(Snp(snp=locus.name, counted_allele=counted, n=int(own[TYPED]), df=df, **product))
         if method.is_regression and math.isnan(own[ESTIMATE]) and not math.isnan(own[P]):
             cause = "separates cases from controls"
-            if own[STATISTIC] < _NO_GAIN:
+            if batch.layout.outcome is TraitType.SURVIVAL:
+                cause = "has a group of people with no events, or with only the first ones"
+            elif own[STATISTIC] < _NO_GAIN:
                 cause = "does not vary once the covariates are allowed for"
             warnings.append(f"{locus.name} {cause}, so its effect has no finite estimate.")
         if own[TYPED] > 0 and math.isnan(own[P]):

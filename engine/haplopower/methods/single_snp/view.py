@@ -7,9 +7,18 @@ from typing import ClassVar
 from haplopower.errors import InputError
 from haplopower.genetics.data import Batch
 from haplopower.methods.groups import Groups, by_allele
-from haplopower.methods.plans import Draft, Populations, correction_of, one_haplotype, phased
+from haplopower.methods.plans import WITH_INTERACTION, Draft, Populations, correction_of, one_haplotype, phased
 from haplopower.methods.results import Estimate, Fit
-from haplopower.methods.showing import CORRECTED_HEADER, Effect, p_text, result_table, score_tests_note
+from haplopower.methods.showing import (
+    CORRECTED_HEADER,
+    Effect,
+    model_notes,
+    p_text,
+    ratio_of,
+    result_table,
+    score_tests_note,
+    text,
+)
 from haplopower.methods.single_snp.details import SnpDetails, examine
 from haplopower.methods.view import View
 from haplopower.pages.page import Picture, TextTable
@@ -20,7 +29,7 @@ _MOST_DRAWN = 40
 
 
 def _label(fit: Fit) -> str:
-    return "odds ratio" if fit.trait.binary else "difference"
+    return ratio_of(fit) or "difference"
 
 
 def _counted(fit: Fit[SnpDetails]) -> dict[str, str]:
@@ -29,7 +38,31 @@ def _counted(fit: Fit[SnpDetails]) -> dict[str, str]:
 
 def _effects(fit: Fit[SnpDetails]) -> dict[str, Effect]:
     """By SNP, on the scale that people quote. The tests of a table have none."""
-    return {snp: Effect.of(fit, snp, fit.trait.binary) for snp in _counted(fit) if snp in fit.corrected}
+    return {snp: Effect.of(fit, snp, bool(ratio_of(fit))) for snp in _counted(fit) if snp in fit.corrected}
+
+
+def _interaction_answer(fit: Fit[SnpDetails], partner: str) -> str:
+    tested = [row for row in fit.details.snps if row.interaction_p is not None]
+    if (best := min(tested, key=lambda row: row.interaction_p or 0.0, default=None)) is None:
+        return f" The interaction with {partner} could not be tested."
+    said = f" The interaction of {best.snp} with {partner} has p = {p_text(fit.tests['interaction'].p)}."
+    if best.interaction is not None:
+        ratio = Effect.of(fit, "interaction", exponentiated=True).quoted
+        said += f" Each unit of {partner} multiplies its {_label(fit)} by {ratio}."
+    return said
+
+
+def _interactions(fit: Fit[SnpDetails], partner: str) -> TextTable:
+    rows = [
+        [own.snp, text(own.interaction), text(own.interaction_se), p_text(own.interaction_p)]
+        for own in fit.details.snps
+    ]
+    note = (
+        f"Each is a log {_label(fit)} {_CONTRASTS[fit.options['test']]} the allele, and per unit of {partner}. The "
+        f"SNPs' own effects hold where {partner} is 0, and their own tests are of the effect and the interaction "
+        "together. The test called interaction allows for the number of SNPs."
+    )
+    return TextTable(f"Each SNP's interaction with {partner}", ["SNP", "estimate", "SE", "p"], rows, [note])
 
 
 class SingleSnpView(View):
@@ -44,10 +77,12 @@ class SingleSnpView(View):
         if (best := fit.smallest_p(_counted(fit))) is None:
             return ""
         said = f"That allows for the number of SNPs. The strongest is {best}, with p = {p_text(fit.tests[best].p)}."
+        partner = fit.options.get("interaction")
         if (effect := _effects(fit).get(best)) and effect.plain.estimate is not None:
             contrast = f"{_CONTRASTS[fit.options['test']]} {_counted(fit)[best]}"
-            said += f" Its {_label(fit)} {contrast} is {effect.quoted}."
-        return said
+            where = f", where {partner} is 0," if partner else ""
+            said += f" Its {_label(fit)} {contrast}{where} is {effect.quoted}."
+        return said + _interaction_answer(fit, partner) if partner else said
 
     def tables(self, fit: Fit[SnpDetails]) -> list[TextTable]:
         effects, test, rows = _effects(fit), fit.options["test"], []
@@ -60,10 +95,11 @@ class SingleSnpView(View):
         results.notes.append("association allows for the number of SNPs and their LD; the SNPs' own p-values do not.")
         if not fit.is_classical:
             results.notes.append(score_tests_note(fit))
-        if effects and fit.trait.binary:
-            results.notes.append("The estimates are log odds ratios.")
+        if effects and ratio_of(fit):
+            results.notes.extend([*model_notes(fit), f"The estimates are log {ratio_of(fit)}s."])
+        products = [_interactions(fit, partner)] if (partner := fit.options.get("interaction")) else []
         header = ["SNP", "allele", "n", *of_effects, "p"]
-        return [TextTable(f"Each SNP by the {test} test", header, rows, notes), results]
+        return [TextTable(f"Each SNP by the {test} test", header, rows, notes), *products, results]
 
     def pictures(self, fit: Fit[SnpDetails], stem: Path) -> list[Picture]:
         from haplopower.methods.figures import draw_intervals
@@ -71,7 +107,7 @@ class SingleSnpView(View):
         if not 0 < len(effects := _effects(fit)) <= _MOST_DRAWN:
             return []
         caption = f"Each SNP's {_label(fit)} {_CONTRASTS[fit.options['test']]} its allele, with 95% intervals."
-        return draw_intervals(stem, effects, _label(fit), caption, ratios=fit.trait.binary)
+        return draw_intervals(stem, effects, _label(fit), caption, ratios=bool(ratio_of(fit)))
 
     def groups(self, fit: Fit[SnpDetails], batch: Batch) -> Groups | None:
         best = fit.smallest_p(counted := _counted(fit))
@@ -83,6 +119,8 @@ class SingleSnpView(View):
 
     def plan(self, fit: Fit[SnpDetails], populations: Populations) -> Draft:
         """The SNP with the smallest p-value, alone."""
+        if fit.options.get("interaction"):
+            raise InputError(WITH_INTERACTION)
         counted, test = _counted(fit), fit.options["test"]
         if (snp := fit.smallest_p(counted)) is None:
             raise InputError("no SNP could be tested. Analyse other SNPs.")
