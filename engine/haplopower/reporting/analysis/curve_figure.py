@@ -17,6 +17,7 @@ from haplopower.reporting.analysis.curves import UNADJUSTED
 _LINES = ("solid", (0, (5, 1.5)), (0, (1.5, 1)))  # for print without colour
 _MOST_MARKS = 100  # censored times in any one curve; more would hide it
 _PLOT_HEIGHT, _ROW_HEIGHT = 2.8, 0.19  # inches
+_MARGIN = 1.03  # the time axis ends at this multiple of the longest time
 _FULL_AXIS_BELOW = 0.5
 
 
@@ -36,7 +37,7 @@ def _write_at_risk(axes: Axes, groups: dict[str, Curve], labels: list[str], tick
     axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.set_yticks(range(len(labels)), labels, size=8)
     axes.tick_params(length=0, labelbottom=False)
-    axes.tick_params(axis="y", pad=14)
+    axes.tick_params(axis="y", pad=20)
     axes.spines[:].set_visible(False)
     axes.set_title("Number at risk", loc="left", size=8, pad=3)
 
@@ -46,16 +47,17 @@ def draw_curves(stem: Path, curves: Curves, time_name: str) -> Picture:
     labels = [label for label in curves.labels if any(label in groups for groups in curves.arms.values())]
     end, lowest = max(curve.times[-1] for curve in every) or 1.0, min(curve.survival[-1] for curve in every)
     ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 2.5, 3, 5, 6, 10]).tick_values(0, end))
-    ticks = ticks[ticks <= 1.01 * end]
+    ticks = ticks[ticks <= _MARGIN * end]
     marked = all(np.count_nonzero(own.censored) <= _MOST_MARKS for own in every)
     bottom = 0.0 if lowest < _FULL_AXIS_BELOW else 1 - 1.15 * max(1 - lowest, 0.01)
     heights, path = [_PLOT_HEIGHT, _ROW_HEIGHT * len(labels)], stem.with_name(f"{stem.name}_survival.png")
     with figure(path, 3.5 + 2 * len(curves.arms), sum(heights) + 1.1) as canvas:
-        grid = canvas.subplots(2, len(curves.arms), squeeze=False, sharex=True, sharey="row", height_ratios=heights)
+        spacing = {"height_ratios": heights, "wspace": 0.08}
+        grid = canvas.subplots(2, len(curves.arms), squeeze=False, sharex=True, sharey="row", gridspec_kw=spacing)
         for (arm, groups), plot, table in zip(curves.arms.items(), *grid, strict=True):
             for label, curve in groups.items():
                 _draw_curve(plot, curve, curves.labels.index(label), label, marked)
-            plot.set(xlim=(0, 1.03 * end), ylim=(bottom, 1 + 0.02 * (1 - bottom)), xticks=ticks)
+            plot.set(xlim=(0, _MARGIN * end), ylim=(bottom, 1 + 0.02 * (1 - bottom)), xticks=ticks)
             plot.set(xlabel=shortened(time_name), title=shortened(arm))
             plot.tick_params(labelbottom=True)
             _write_at_risk(table, groups, labels, ticks)

@@ -92,7 +92,10 @@ class BtnKeys(Keys):
         "haplotype effects {}{scale}",
     )
     interaction: Amount | None = trait_key(
-        None, "log odds per unit of interaction_with, by interaction_action", "an interaction of {}", scale=LINEAR
+        None,
+        "log odds per unit of interaction_with, by interaction_action",
+        "an interaction of {}{scale}",
+        scale=LINEAR,
     )
     interaction_action: _Action | None = trait_key(
         None,
