@@ -169,6 +169,28 @@ def test_btn_picks_the_likeliest_haplotype_and_fits_its_expected_classes():
     assert "intercept" not in targets
 
 
+@pytest.mark.parametrize("action", ["additive", "dominant"])
+def test_the_partner_may_be_far_from_zero(action):
+    """As a year is. The main effects are still those where it is 0."""
+    near = drawn(population={"allele_frequencies": [0.6]}, risk_haplotype="2")
+    far = replace(near, covariates=near.covariates + np.array([[0], [2000]]))
+    for name, target, options in (
+        ("single_snp", "snp1", {"test": action}),
+        (
+            "btn",
+            "dominance" if action == "dominant" else "additive",
+            {"interaction_action": action, "risk_haplotype": "2"},
+        ),
+    ):
+        here, there = (fitted(name, own, interaction="age", **options, **CLASSICAL)[1] for own in (near, far))
+        assert there["interaction"] == pytest.approx(here["interaction"], rel=1e-6)
+        share = 0.5 if target == "dominance" else 1.0
+        moved = here[target]["estimate"] - 2000 * share * here["interaction"]["estimate"]
+        assert there[target]["estimate"] == pytest.approx(moved, rel=1e-6)
+    # So far off, a main effect says no more than the interaction does.
+    assert there["additive"]["statistic"] == pytest.approx(here["interaction"]["statistic"], abs=0.05)
+
+
 def test_btn_fits_two_regions():
     population = {"haplotypes": [{"A": 0.7, "G": 0.3}, {"C": 0.4, "T": 0.6}]}
     batch = drawn(population=population, risk_haplotype="G")

@@ -9,6 +9,7 @@ from haplopower.methods.btn.candidates import Block, block_of, distinct_candidat
 from haplopower.methods.btn.inference import NULL, PEAK, Options, Results
 from haplopower.methods.btn.terms import (
     ADDITIVE,
+    DOMINANCE,
     GIVEN,
     HETEROZYGOUS,
     HOMOZYGOUS,
@@ -37,13 +38,13 @@ from haplopower.methods.btn.valid import (
 )
 from haplopower.methods.cox.maximum import estimate_of, fit_given, fit_null
 from haplopower.methods.cox.residuals import set_null
-from haplopower.methods.cox.sample import Sample, sample_of
+from haplopower.methods.cox.sample import Sample, origin_of_product, sample_of
 from haplopower.methods.shared.newton import FOR_ESTIMATES, FOR_TESTS
 from haplopower.methods.shared.people import FINE
 from haplopower.methods.shared.phases import Phases, phase_at
 from haplopower.methods.shared.three_class import CLASSES
 from haplopower.methods.valid.haplotypes import CLEAR
-from haplopower.methods.valid.model import MEAN_WEIGHT, START
+from haplopower.methods.valid.model import MEAN_WEIGHT, START, Flag
 from haplopower.methods.valid.score_test import single_test
 from haplopower.numerics.arrays import Floats, Ints, Words
 from haplopower.numerics.jit import kernel, leaf, routine
@@ -55,7 +56,7 @@ Surveys = tuple[Survey, Survey]  # of the two regions, or twice of the one
 
 
 @routine
-def _survey_of(sample: Sample, block: Block, codes: Floats, has_action: bool) -> Survey:
+def _survey_of(sample: Sample, block: Block, codes: Floats, has_action: Flag) -> Survey:
     order, of_person = sample.cox.sets.people, block.fitted.patterns.of_person
     patterns = np.empty(len(order), np.int64)
     for i in range(len(order)):
@@ -68,19 +69,34 @@ def _survey_of(sample: Sample, block: Block, codes: Floats, has_action: bool) ->
 
 
 @leaf
+def _origin(sample: Sample, terms: Terms, is_at_zero: Flag) -> tuple[float, float]:
+    """As `origin_of_product`. Only a product whose code the main effects give can be centred."""
+    shift, rest = origin_of_product(sample, terms.partner)
+    for copies in range(CLASSES):
+        is_at_zero |= terms.has_action and terms.codes[copies] != terms.interaction_codes[copies]
+    return (shift + rest, 0.0) if is_at_zero else (shift, rest)
+
+
+@leaf
+def _fill_product(sample: Sample, terms: Terms, survey: Survey, is_at_zero: Flag) -> None:
+    """Of the candidate last tabulated."""
+    if terms.partner == NO_PARTNER:
+        return
+    design, table, codes = sample.model.design, survey.block.candidates.table, terms.interaction_codes
+    product, partner, shift = design[len(sample.model.plain) + PRODUCT], design[len(design) - 1], 0.0
+    if terms.partner != SECOND_REGION:  # whose copies are the last term
+        partner, shift = design[1 + terms.partner], _origin(sample, terms, is_at_zero)[0]
+    for i in range(len(product)):
+        g = np.uint64(survey.patterns[i])
+        product[i] = (codes[1] * table[1, g] + codes[2] * table[2, g]) * (partner[i] + shift)
+
+
+@leaf
 def _fit_pair(sample: Sample, terms: Terms, surveys: Surveys, pair: Ints, tolerance: float, to_beat: float) -> float:
     """Fill in the terms of a candidate of each region, and fit them all."""
     model, (first, second) = sample.model, surveys
     _fill_terms(model, sample.people, terms, first, second, pair)
-    if terms.partner != NO_PARTNER:
-        rows, table, codes = model.design[len(model.plain) :], first.block.candidates.table, terms.interaction_codes
-        partner, shift = model.design[len(model.design) - 1], 0.0  # the second region's copies
-        if terms.partner >= 0:
-            partner = model.design[1 + terms.partner]
-            shift = sample.people.centre[terms.partner] / sample.people.scale[terms.partner]
-        for i in range(len(partner)):
-            g = np.uint64(first.patterns[i])
-            rows[PRODUCT, i] = (codes[1] * table[1, g] + codes[2] * table[2, g]) * (partner[i] + shift)
+    _fill_product(sample, terms, first, np.bool_(False))
     for term in range(len(model.given)):
         model.given[term] = terms.roles[0, term] != UNUSED
     if terms.has_action:
@@ -138,7 +154,8 @@ def _estimate(sample: Sample, terms: Terms, surveys: Surveys, pair: Ints, out: R
             _weigh_classes(surveys[1], pair[1], weights[CLASSES + count :], genetic[SECOND:])
             genetic[PRODUCT] = weights[-1]
         elif terms.partner != NO_PARTNER:
-            genetic[PRODUCT] = weights[-1] / scale[terms.partner]
+            of_code = weights[1] * terms.interaction_codes[1] + weights[2] * terms.interaction_codes[2]
+            genetic[PRODUCT] = weights[-1] / scale[terms.partner] - of_code * _origin(sample, terms, np.bool_(False))[1]
         out.estimate[row, r], out.se[row, r] = estimate_of(sample.effects, contrast)
 
 
@@ -167,9 +184,11 @@ def _clear_slope(sample: Sample, terms: Terms, survey: Survey, pick: int) -> flo
 
 
 @leaf
-def _fit_without(sample: Sample, terms: Terms, test: int) -> tuple[float, int]:
+def _fit_without(sample: Sample, terms: Terms, survey: Survey, test: int) -> tuple[float, int]:
     """The log-likelihood under a test's null hypothesis, and its term."""
-    tested = 0
+    kind, tested = terms.kinds[test], 0
+    # These hypotheses are of the effects where the partner is 0. A product of the copies adds no dominance anywhere.
+    _fill_product(sample, terms, survey, kind == ADDITIVE or (kind == DOMINANCE and terms.interaction_codes[2] != 2.0))
     for term in range(len(sample.model.given)):
         sample.model.given[term] = terms.roles[test, term] == GIVEN
         if terms.roles[test, term] == TESTED:
@@ -194,7 +213,7 @@ def _valid_tests(
             slope = 0.0
         if kind != PLAIN and not _can_test(first, pair[0], kind, terms.has_action):
             continue
-        loglik, tested = _fit_without(sample, terms, test)
+        loglik, tested = _fit_without(sample, terms, first, test)
         if math.isnan(loglik):
             continue
         set_null(sample, np.bool_(False))
@@ -216,7 +235,7 @@ def _valid_tests(
 @leaf
 def _likelihood_ratios(sample: Sample, terms: Terms, surveys: Surveys, adjust: bool, out: Results, r: int) -> None:
     for test in range(len(terms.kinds)):
-        reduced = _fit_without(sample, terms, test)[0] if test else out.loglik[NULL, r]
+        reduced = _fit_without(sample, terms, surveys[0], test)[0] if test else out.loglik[NULL, r]
         if not math.isnan(reduced):
             out.statistic[test, r] = max(0.0, 2.0 * (out.loglik[PEAK, r] - reduced))
     others = distinct_candidates(surveys[1].block.candidates) if terms.partner == SECOND_REGION else 1

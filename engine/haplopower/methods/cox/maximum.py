@@ -7,6 +7,7 @@ import numpy as np
 from haplopower.methods.cox.likelihood import Cox, evaluate
 from haplopower.methods.cox.sample import Effects, Sample
 from haplopower.methods.shared import newton, people
+from haplopower.methods.valid.model import Count
 from haplopower.numerics.arrays import Flags, Floats
 from haplopower.numerics.jit import leaf
 from haplopower.numerics.linalg import cholesky_solve, copy, dot, forward_solve
@@ -14,6 +15,7 @@ from haplopower.numerics.linalg import cholesky_solve, copy, dot, forward_solve
 DEPENDENT = 1e-9  # the share of a term's size that is left of it, if the others give it
 _AT_THE_LIMIT = 1e-7  # the information of a term whose people have no hazard left
 _INVOLVED = 1e-6  # the least share of a dependent term's size that another must give, to be in doubt with it
+_ADRIFT = 10.0  # an error that shows an effect to rest on where another's climb to infinity was stopped
 _CERTAIN = -1e-3  # a log-likelihood from which the terms name the person of every event
 
 
@@ -83,7 +85,7 @@ def fit_given(sample: Sample, tolerance: float, to_beat: float) -> float:
 
 
 @leaf
-def give_first(sample: Sample, terms: int) -> None:
+def give_first(sample: Sample, terms: Count) -> None:
     """The covariates, and so many genetic terms."""
     for term in range(len(sample.model.given)):
         sample.model.given[term] = term < len(sample.model.plain) + terms
@@ -134,7 +136,10 @@ def estimate_of(effects: Effects, contrast: Floats) -> tuple[float, float]:
     for term in range(len(contrast)):
         if contrast[term] and effects.unknown[term]:
             return math.nan, math.nan
-    return dot(contrast, effects.theta), newton.standard_error(effects.solver, effects.free[-1], contrast)
+    se = newton.standard_error(effects.solver, effects.free[-1], contrast)
+    if not is_finite(effects) and se * se > _ADRIFT**2 * dot(contrast, contrast):
+        return math.nan, math.nan
+    return dot(contrast, effects.theta), se
 
 
 @leaf

@@ -16,6 +16,7 @@ from haplopower.methods.valid.model import (
     RISK,
     ROOT,
     SPREAD,
+    Flag,
     Regression,
     multiply,
     orthonormalise,
@@ -61,7 +62,7 @@ def _allow_for_overfitting(model: Regression, rank: int, dispersion: float) -> N
 
 
 @leaf
-def set_null(sample: Sample, classical: bool) -> None:
+def set_null(sample: Sample, classical: Flag) -> None:
     """Make the last fit the one that terms are tested against."""
     dispersion, rank = _fill_rows(sample), orthonormalise(sample.model)
     if not classical:

@@ -15,6 +15,8 @@ from haplopower.numerics.jit import leaf, routine
 from haplopower.numerics.linalg import dot
 from haplopower.numerics.rows import fill, total
 
+_FAR = 5.0  # standard deviations
+
 
 class Effects(NamedTuple):
     """Of Cox's terms, which are those of the `Regression` without its 1."""
@@ -49,16 +51,27 @@ def _standardise(values: Floats, order: Places, out: Floats) -> tuple[float, flo
     return origin + mean, scale
 
 
+@leaf
+def origin_of_product(sample: Sample, covariate: int) -> tuple[float, float]:
+    """What to add to a standardised covariate before it is multiplied by a code; and how far that leaves it from its 0.
+
+    Other effects are wanted where it is 0. But if that is far off, as of a year, the product is all but the code, which
+    Newton's method cannot bear. It is then centred, and the effects are moved afterwards.
+    """
+    shift = sample.people.centre[covariate] / sample.people.scale[covariate]
+    return (0.0, shift) if abs(shift) > _FAR else (shift, 0.0)
+
+
 @routine
 def sample_of(keys: Words, covariates: Floats, terms: np.int64, fitted: np.int64) -> Sample:
     """Of the people whose sorted keys these are. There is room for so many genetic terms, and to fit the first few."""
     count, n = len(covariates), len(keys)
-    sets, people = risk_sets(keys, person_bits(covariates.shape[1])), empty_people(count, n, np.bool_(True))
+    sets, people = risk_sets(keys, person_bits(covariates.shape[1])), empty_people(count, n, True)
     for j in range(count):
         people.centre[j], people.scale[j] = _standardise(covariates[j], sets.people, people.columns[j])
     model = empty_regression(np.bool_(True), sets.events, np.empty(n), people.columns[:-1], terms)
     fill(model.rows[OFFSET], 0.0)
-    size = count + fitted
+    size = count + int(fitted)
     effects = Effects(
         empty_solver(size), np.zeros(size), np.zeros(size), np.zeros(size, np.bool_), np.zeros(size + 1, np.int64)
     )

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haplopower.methods.cox.maximum import effect_of, fit_null, give_first, is_free, widen
+from haplopower.methods.cox.maximum import effect_of, estimate_of, fit_null, give_first, is_free, widen
 from haplopower.methods.cox.residuals import set_null
 from haplopower.methods.cox.risk_sets import person_bits, person_of
-from haplopower.methods.cox.sample import Sample, sample_of
+from haplopower.methods.cox.sample import Sample, origin_of_product, sample_of
 from haplopower.methods.shared import people
-from haplopower.methods.shared.newton import FOR_ESTIMATES, FOR_TESTS
+from haplopower.methods.shared.newton import FOR_ESTIMATES, FOR_TESTS, set_unit
 from haplopower.methods.single_snp import interaction
 from haplopower.methods.single_snp.fit import FAILURES
 from haplopower.methods.single_snp.genotypes import CODES, UNTYPED, Roles, count_copies
@@ -53,7 +53,7 @@ def _keys_of_the_typed(keys: Words, copies: Bytes) -> Words:
 
 @leaf
 def _fill_terms(sample: Sample, copies: Bytes, options: Options) -> bool:
-    """The code, and any product, which is not centred. Return whether the code varies."""
+    """The code, and any product. Return whether the code varies."""
     design, order, codes = sample.model.design, sample.cox.sets.people, CODES[options.test]
     own, differing = design[len(sample.model.plain)], 0
     for i in range(len(own)):
@@ -62,7 +62,7 @@ def _fill_terms(sample: Sample, copies: Bytes, options: Options) -> bool:
         differing += own[i] != own[0]
     if options.partner != NO_PARTNER:
         partner, product = design[1 + options.partner], design[len(design) - 1]
-        shift = sample.people.centre[options.partner] / sample.people.scale[options.partner]
+        shift, _ = origin_of_product(sample, options.partner)
         for i in range(len(own)):
             product[i] = own[i] * (partner[i] + shift)
     return differing > 0
@@ -116,7 +116,11 @@ def _regress(sample: Sample, options: Options, column: Singles, out: Floats) -> 
     if options.classical:
         statistic = max(0.0, 2.0 * (peak - null))
     out[STATISTIC], out[P], out[DF] = statistic, gamma_tail(statistic, df), df
-    out[ESTIMATE], out[SE] = effect_of(effects, count, np.float64(1.0))
+    contrast = effects.solver.base
+    set_unit(contrast, count)
+    if options.partner != NO_PARTNER:
+        contrast[count + 1] = -origin_of_product(sample, options.partner)[1]
+    out[ESTIMATE], out[SE] = estimate_of(effects, contrast)
     for j in range(count):
         out[COVARIATES + 2 * j], out[COVARIATES + 2 * j + 1] = effect_of(effects, j, sample.people.scale[j])
     return _REGULAR
