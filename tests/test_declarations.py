@@ -35,6 +35,7 @@ VARIANTS = BTN | {"model": "variants", "risk_haplotype": None, "causal_count": 1
 NO_EFFECT = {"additive": 0, "risk_haplotype": None}
 SPLIT = {"subpopulation_frequencies": {"G": 0.6}}
 CONTINUOUS = {"outcome": "continuous", "prevalence": None}
+SURVIVAL = {"prevalence": None, "event_proportion": 0.3}
 CASES = {"n": None, "cases": 20, "controls": 20}
 EXPOSED = {"binary_covariate_effects": [0.1], "binary_covariate_frequencies": [0.3]}
 NO_SIZE, INTERACTING = {"additive": None}, {"interaction": 0.2, "interaction_with": "g2:T"}
@@ -45,6 +46,7 @@ TRIALS = {
     "allele_frequencies": (BTN | {"haplotypes": None, "risk_haplotype": "1"}, [0.3], [0.4]),
     "ld": (BTN | {"haplotypes": None, "allele_frequencies": [0.5] * 2, "risk_haplotype": "11"}, None, {"D12": 0.1}),
     "haplotypes": (BTN, TABLES, TABLES[:1]),
+    "alleles": (BTN | {"haplotypes": None}, {"A": 0.6, "G": 0.4}, {"A": 0.7, "G": 0.3}),
     "panel": (BTN | ON_PANEL, str(PANEL), "other.vcf"),
     "panel_samples": (BTN | ON_PANEL, None, "people.txt"),
     "snps": (BTN | ON_PANEL | NO_EFFECT, ["rs879012"], ["rs6118654"]),
@@ -58,12 +60,14 @@ TRIALS = {
     "ancestry_column": (BTN | LABELLED, "group", "other"),
     "ancestry_shares": (BTN | LABELLED, None, {"A": 0.2, "B": 0.8}),
     "ancestry_odds_ratios": (BTN | LABELLED, None, {"A": 2}),
+    "ancestry_hazard_ratios": (BTN | LABELLED | SURVIVAL, None, {"A": 2}),
     "ancestry_effects": (BTN | LABELLED, None, {"A": 2}),
     "adjust_for_ancestry": (BTN | LABELLED, False, True),
     "inbreeding": (BTN, None, 0.1),
     "subpopulation_frequencies": (BTN, None, {"G": 0.6}),
     "subpopulation_share": (BTN | SPLIT, None, 0.3),
     "subpopulation_odds_ratio": (BTN | SPLIT, None, 2),
+    "subpopulation_hazard_ratio": (BTN | SPLIT | SURVIVAL, None, 2),
     "subpopulation_effect": (BTN | SPLIT, None, 2),
     "regions": (PAPER, 3, 4),
     "haplotypes_per_region": (PAPER, None, 3),
@@ -80,11 +84,13 @@ TRIALS = {
     "gene_action": (BTN, None, "recessive"),
     "odds_ratio": (BTN | NO_SIZE, [2, 3], [2, 4]),
     "relative_risk": (BTN | NO_SIZE, 1.2, [1.2, 1.3]),
+    "hazard_ratio": (BTN | NO_SIZE | SURVIVAL, 1.2, [1.2, 1.3]),
     "additive": (BTN, 0.3, 0.4),
     "variance_explained": (BTN | NO_SIZE | CONTINUOUS, 0.1, 0.2),
     "dominance": (BTN, None, 0.1),
     "haplotype_effects": (BTN, None, {"g2:T": 0.1}),
     "interaction": (BTN | INTERACTING, 0.2, 0.3),
+    "interaction_action": (BTN | INTERACTING, None, "dominant"),
     "interaction_with": (BTN | INTERACTING, "g2:T", "g2:C"),
     "rule": (RULE, "0{G}", "1{G}"),
     "risk_with_rule": (RULE | {"odds_ratio": None, "prevalence": None, "risk_without_rule": 0.1}, 0.2, 0.3),
@@ -107,6 +113,12 @@ TRIALS = {
     "residuals": (BTN | CONTINUOUS, [1, 2, 4], [1, 2, 4, 4]),
     "residual_log_sd": (BTN | CONTINUOUS | {"residuals": "lognormal"}, None, 0.5),
     "residual_df": (BTN | CONTINUOUS | {"residuals": "t"}, None, 3),
+    "event_proportion": (BTN | SURVIVAL, 0.3, 0.4),
+    "dropout_proportion": (BTN | SURVIVAL, None, 0.1),
+    "weibull_shape": (BTN | SURVIVAL, None, 2),
+    "proportions_at": (BTN | SURVIVAL | {"follow_up": 3}, None, 5),
+    "follow_up": (BTN | SURVIVAL, None, 5),
+    "entry_period": (BTN | SURVIVAL, None, 0.5),
     "covariate_effects": (BTN, None, [0.0]),
     "binary_covariate_effects": (BTN | EXPOSED, [0.1], [0.2]),
     "binary_covariate_frequencies": (BTN | EXPOSED, [0.1], [0.2]),
@@ -138,7 +150,8 @@ def study_with(keys):
     keys, covariate = {key: value for key, value in keys.items() if value is not None}, {"name": "x"}
     covariate |= {key[2:]: keys.pop(key) for key in list(keys) if key.startswith("x.")}
     covariates = [] if "penetrance" in keys else [covariate]
-    return {"scenario": [keys], "covariate": covariates, "method": {"name": "mem"}}
+    method = "single_snp" if "event_proportion" in keys else "mem"
+    return {"scenario": [keys], "covariate": covariates, "method": {"name": method}}
 
 
 @pytest.fixture

@@ -52,7 +52,8 @@ class Ancestries:
 
 class Population(Part):
     marks: ClassVar[tuple[str, ...]]  # the keys by which a study asks for it
-    odds_ratios: ClassVar[dict[str, str]] = {}  # its keys that are, each with the one for other outcomes
+    # Its keys for effects, each with those that give the same as an odds ratio or a hazard ratio.
+    ratios: ClassVar[dict[str, dict[str, list[str]]]] = {}
 
     regions: tuple[Region, ...]
     ancestries = Ancestries()
@@ -94,7 +95,7 @@ class Population(Part):
         raise InputError("this population has no LD to choose tags by. Give haplotypes or a panel in [population].")
 
     def carriers(self, haplotype: str) -> tuple[str, Flags]:
-        """Its standard name, and which chromosomes have it."""
+        """Its standard name, and which chromosomes have it. It may be an allele, or a pool."""
         raise InputError("this population has no haplotypes to name. Give haplotypes or a panel in [population].")
 
     def frequency_of_lookalikes(self, haplotype: str, typed: Flags) -> float:

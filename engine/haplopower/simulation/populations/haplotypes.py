@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -15,12 +16,13 @@ from haplopower.numerics.arrays import Bytes, Flags, Floats, Ints
 from haplopower.settings import shown
 from haplopower.simulation.populations.base import Ancestries, Kinds, Population, null_names, with_frequencies
 from haplopower.simulation.populations.chromosomes import Chromosomes, Haplotype
+from haplopower.simulation.populations.classes import HaplotypeClass, find_class, marking_loci
 from haplopower.simulation.populations.diplotypes import draw_chromosomes, most_kinds, pair_types
 from haplopower.simulation.populations.keys import SOURCES, HaplotypeKeys
 from haplopower.simulation.populations.panel import Panel, by_label, from_panel
 from haplopower.simulation.populations.reading import Reader, fill_alleles
 from haplopower.simulation.populations.scarcity import too_scarce
-from haplopower.simulation.populations.tables import from_ld, from_tables
+from haplopower.simulation.populations.tables import from_alleles, from_ld, from_tables
 from haplopower.simulation.populations.tags import choose_tags
 
 _FEW = 16  # with so few chromosomes each is its own type, which saves two draws a person
@@ -32,7 +34,7 @@ def _second_subpopulation(table: Chromosomes, given: dict[str, float]) -> Floats
     second, named, total = table.frequencies.copy(), np.zeros(len(table.frequencies), bool), sum(given.values())
     with located(f"subpopulation_frequencies = {shown(given)}"):
         for name, frequency in given.items():
-            carriers = table.carriers(table.find(name))
+            carriers = find_class(table, name).carriers
             if (named & carriers).any():
                 raise InputError("name each haplotype once, and all in one region.")
             second[carriers] *= frequency / second[carriers].sum()
@@ -48,9 +50,12 @@ class Haplotypes(Population):
     name = "population of haplotypes"
     declares = HaplotypeKeys
     marks = SOURCES
-    odds_ratios: ClassVar = {
-        "ancestry_odds_ratios": "ancestry_effects",
-        "subpopulation_odds_ratio": "subpopulation_effect",
+    ratios: ClassVar = {
+        "ancestry_effects": {"odds_ratio": ["ancestry_odds_ratios"], "hazard_ratio": ["ancestry_hazard_ratios"]},
+        "subpopulation_effect": {
+            "odds_ratio": ["subpopulation_odds_ratio"],
+            "hazard_ratio": ["subpopulation_hazard_ratio"],
+        },
     }
 
     keys: HaplotypeKeys
@@ -62,6 +67,8 @@ class Haplotypes(Population):
             self.table = from_ld(keys.allele_frequencies, keys.ld or {})
         elif keys.haplotypes is not None:
             self.table = from_tables(keys.haplotypes)
+        elif keys.alleles is not None:
+            self.table = from_alleles(keys.alleles)
         else:
             self.panel = from_panel(keys, folder)
             self.table = self.panel.chromosomes
@@ -79,15 +86,16 @@ class Haplotypes(Population):
         keys = self.keys
         self.labels, self.shares = ["1", "2"], np.array([1 - keys.subpopulation_share, keys.subpopulation_share])
         self.by_ancestry = np.array([self.table.frequencies, _second_subpopulation(self.table, given)])
-        effect = keys.subpopulation_effect or math.log(keys.subpopulation_odds_ratio or 1.0)
+        effect = keys.subpopulation_effect or math.log(keys.subpopulation_ratio)
         self.ancestries = Ancestries(np.array([0.0, effect]), {"subpopulation": 1} if keys.adjust_for_ancestry else {})
 
     def _split_by_label(self, panel: Panel) -> None:
         self.labels, self.shares = list(panel.shares), np.array(list(panel.shares.values()))
         self.by_ancestry = panel.counts / panel.counts.sum(axis=1, keepdims=True)
         effects = by_label("ancestry_effects", self.keys.ancestry_effects or {}, panel.labels)
-        ratios = by_label("ancestry_odds_ratios", self.keys.ancestry_odds_ratios or {}, panel.labels)
-        self.keys = self.keys.changed(ancestry_effects=effects or None, ancestry_odds_ratios=ratios or None)
+        key = "ancestry_hazard_ratios" if self.keys.ancestry_hazard_ratios else "ancestry_odds_ratios"
+        ratios = by_label(key, getattr(self.keys, key) or {}, panel.labels)
+        self.keys = self.keys.changed(ancestry_effects=effects or None, **{key: ratios or None})
         own = np.array([effects.get(label, math.log(ratios.get(label, 1.0))) for label in self.labels])
         largest, columns = int(self.shares.argmax()), {}
         if self.keys.adjust_for_ancestry:
@@ -129,8 +137,8 @@ class Haplotypes(Population):
         return choose_tags(self.table, self.shares, self.by_ancestry, least_r2, among)
 
     def carriers(self, haplotype: str) -> tuple[str, Flags]:
-        found = self.table.find(haplotype)
-        return self.table.name(*found), self.table.carriers(found)
+        found = find_class(self.table, haplotype)
+        return found.spelling, found.carriers
 
     def frequency_of_lookalikes(self, haplotype: str, typed: Flags) -> float:
         found = self.table.find(haplotype)
@@ -147,6 +155,23 @@ class Haplotypes(Population):
         return CausalHaplotype(
             self.table.name(region, number), region, alleles, frequency, action, len(shares), commoner
         )
+
+    def causal_members(self, causal: HaplotypeClass, frequency: float, action: str) -> list[CausalHaplotype]:
+        """They divide the class's `frequency` in a sample as they do that in the population."""
+        if not causal.is_several:
+            return [self.causal((causal.region, causal.numbers[0]), frequency, action)]
+        shares = np.bincount(self.table.by_region[causal.region][1], self.frequencies)[list(causal.numbers)]
+        marks = marking_loci(self.table, causal)
+        return [
+            replace(self.causal((causal.region, number), share, action), of_class=causal.name, marks_class=marks)
+            for number, share in zip(causal.numbers, (frequency * shares / shares.sum()).tolist(), strict=True)
+        ]
+
+    def class_implications(self, own: HaplotypeClass) -> tuple[float, dict[str, float]]:
+        """Its frequency and its commonest members', on the same footing as `haplotype_implications`."""
+        weights = self.table.frequencies * own.carriers
+        most = min(len(own.numbers), _MOST_HAPLOTYPES_SHOWN)
+        return float(weights.sum()), self.table.commonest(own.region, most, weights)
 
     def require_haplotype(self, name: str) -> None:
         self.table.find(name)
@@ -169,7 +194,7 @@ class Haplotypes(Population):
             facts[f"{prefix}haplotype_count"] = len(table.by_region[number][0])
             facts[f"{prefix}haplotype_frequencies"] = table.commonest(number, _MOST_HAPLOTYPES_SHOWN, table.frequencies)
         if self.keys.subpopulation_frequencies:
-            region_number, _ = table.find(next(iter(self.keys.subpopulation_frequencies)))
+            region_number = find_class(table, next(iter(self.keys.subpopulation_frequencies))).region
             second = table.commonest(region_number, _MOST_HAPLOTYPES_SHOWN, self.by_ancestry[1])
             facts["frequencies_in_second_subpopulation"] = second
         elif len(self.labels) > 1:
@@ -208,7 +233,8 @@ class Haplotypes(Population):
         if keys.get("adjust_for_ancestry"):
             return False
         if "subpopulation_frequencies" in keys:
-            return bool(keys.get("subpopulation_effect") or keys.get("subpopulation_odds_ratio", 1) != 1)
+            ratio = keys.get("subpopulation_odds_ratio") or keys.get("subpopulation_hazard_ratio", 1)
+            return bool(keys.get("subpopulation_effect") or ratio != 1)
         return len(set(facts.get("effects_by_ancestry", {}).values())) > 1
 
     @classmethod

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 import numpy as np
 from scipy import special
 
+from haplopower.genetics.allele_names import split_region
 from haplopower.genetics.scope import Scope
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.multinomial import Groups, running_totals, split
@@ -64,7 +65,7 @@ def _haplotypes(space: Space, scope: Scope) -> Iterator[Classes]:
     layout = space.null.layout
     if not scope.only:
         return (own for block in space.blocks(scope.window) for own in space.haplotypes(block))
-    number = next((k for k, own in enumerate(layout.regions) if scope.only.startswith(f"{own.name}:")), 0)
+    number = split_region(scope.only, [region.name for region in layout.regions])[0] or 0
     return space.haplotypes(layout.span(number), layout.regions[number].haplotype_alleles(scope.only))
 
 
