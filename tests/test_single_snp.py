@@ -1,6 +1,7 @@
 """`single_snp`'s own regression, series and correlations, against naive versions and the shared score test."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -131,5 +132,6 @@ def test_a_data_set_does_not_depend_on_those_before_it():
     joined = {
         name: np.concatenate([getattr(other, name), getattr(one, name)]) for name in ("calls", "trait", "covariates")
     }
-    for together, alone in zip(SingleSnp().results(replace(one, **joined)), SingleSnp().results(one), strict=True):
+    results = partial(SingleSnp().results, tests=SingleSnp().counted(one.layout))
+    for together, alone in zip(results(replace(one, **joined)), results(one), strict=True):
         np.testing.assert_array_equal(together[..., 1], alone[..., 0])

@@ -3,12 +3,14 @@
 import math
 
 from haplopower.errors import listing
-from haplopower.genetics.data import Batch
-from haplopower.methods.results import Details, Fit, Result, fit_of
-from haplopower.methods.single_snp.alleles import counted_name, roles_of
+from haplopower.genetics.data import Batch, TraitType
+from haplopower.methods.results import Details, Fit, Number, Result, fit_of
+from haplopower.methods.single_snp import interaction
+from haplopower.methods.single_snp.alleles import EACH, Counted, absent_alleles, joined
 from haplopower.methods.single_snp.fit import FAILURES
 from haplopower.methods.single_snp.method import SingleSnp
 from haplopower.methods.single_snp.regression import DF, ESTIMATE, SET_APART, STATISTIC, TYPED, P
+from haplopower.numerics.arrays import Floats
 
 _NO_GAIN = 1e-6  # a likelihood ratio that is 0 but for rounding
 
@@ -18,37 +20,79 @@ class Snp(Result):
     counted_allele: str
     n: int
     df: int | None
+    test: str = ""  # the name of its results, if each of the SNP's alleles has its own
+    interaction: Number = None  # the estimate
+    interaction_p: Number = None  # for it alone
+
+    @property
+    def name(self) -> str:
+        return self.test or self.snp
 
 
 class SnpDetails(Details):
     snps: list[Snp]
 
 
+def _row(method: SingleSnp, test: Counted, own: Floats) -> Snp:
+    counted, df = joined(test.alleles(int(own[SET_APART]))), None if math.isnan(own[DF]) else math.ceil(own[DF])
+    row = Snp(snp=test.locus.name, counted_allele=counted, n=int(own[TYPED]), df=df)
+    if test.is_one_of_each:
+        row.test = test.name
+    if method.interaction is not None:
+        estimate, p = (None if math.isnan(own[k]) else float(own[k]) for k in (interaction.ESTIMATE, interaction.P))
+        row.interaction, row.interaction_p = estimate, p
+    return row
+
+
+def _why_no_estimate(method: SingleSnp, batch: Batch, own: Floats) -> str:
+    if method.interaction is not None and math.isnan(own[interaction.P]):
+        return f"cannot be told from its product with {method.interaction}"
+    if own[STATISTIC] < _NO_GAIN:
+        return "does not vary once the covariates are allowed for"
+    if batch.layout.outcome is TraitType.SURVIVAL:
+        return "separates the people who have events from those still at risk"
+    return "separates cases from controls"
+
+
+def _about_alleles(method: SingleSnp, batch: Batch, tests: list[Counted], rare: list[str]) -> list[str]:
+    warnings, lacking = [], [own.name for own in tests if not own.is_named]
+    if rare:
+        lowest = method.lowest_frequency(batch.layout)
+        warnings.append(f"There is no test of {listing(rare, 10)}, for being rarer than min_frequency, {lowest:.3g}.")
+    if absent := absent_alleles(method.allele, batch.layout.loci):
+        warnings.append(f"Nobody has {listing(absent, 10)}, so the pool is of its other alleles.")
+    if isinstance(method.allele, str) and method.allele.strip().casefold() != EACH and lacking:
+        warnings.append(
+            f"There is no allele {method.allele} at {listing(lacking, 10)}, so the minor allele is counted there."
+        )
+    return warnings
+
+
 def examine(method: SingleSnp, batch: Batch, key: int) -> Fit[SnpDetails]:
-    _, by_snp, _ = method.results(batch)
-    loci, snps, warnings, untested = batch.layout.loci, [], [], []
-    named = roles_of(method.allele, loci).counted
-    for locus, own, is_named in zip(loci, by_snp[:, :, 0], named.tolist(), strict=True):
-        if not math.isnan(own[TYPED]):
-            counted = counted_name(locus, int(own[SET_APART]), is_named)
-            df = None if math.isnan(own[DF]) else math.ceil(own[DF])
-            snps.append(Snp(snp=locus.name, counted_allele=counted, n=int(own[TYPED]), df=df))
+    tests, snps, warnings, untested, rare = method.counted(batch.layout), [], [], [], []
+    _, by_snp, _ = method.results(batch, tests)
+    for test, own in zip(tests, by_snp[:, :, 0], strict=True):
+        if test.is_one_of_each and own[TYPED] == 0:
+            rare.append(test.name)
+        elif not math.isnan(own[TYPED]):
+            snps.append(_row(method, test, own))
         if method.is_regression and math.isnan(own[ESTIMATE]) and not math.isnan(own[P]):
-            cause = "separates cases from controls"
-            if own[STATISTIC] < _NO_GAIN:
-                cause = "does not vary once the covariates are allowed for"
-            warnings.append(f"{locus.name} {cause}, so its effect has no finite estimate.")
+            warnings.append(
+                f"{test.name} {_why_no_estimate(method, batch, own)}, so its effect has no finite estimate."
+            )
         if own[TYPED] > 0 and math.isnan(own[P]):
-            untested.append(locus.name)
+            untested.append(test.name)
     if untested:
         warnings.append(
             f"There is no test of {listing(untested, 10)}: among the people typed, the SNP or the trait does not vary "
             "once any covariates are allowed for."
         )
-    if isinstance(method.allele, str) and not named.all():
-        lacking = listing((locus.name for locus, is_named in zip(loci, named, strict=True) if not is_named), 10)
-        warnings.append(f"There is no allele {method.allele} at {lacking}, so the minor allele is counted there.")
     fit = fit_of(method, batch, method.fit(batch, key, 0), SnpDetails(snps=snps))
+    for results in (fit.tests, fit.estimates, fit.selected):
+        for name in rare:
+            results.pop(name, None)
+    if rare and not snps:
+        fit.explain("There is no result: no allele is common enough. Lower min_frequency.")
     if fit.status not in FAILURES:
-        fit.warnings += warnings
+        fit.warnings += warnings + _about_alleles(method, batch, tests, rare)
     return fit

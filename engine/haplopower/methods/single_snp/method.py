@@ -1,5 +1,6 @@
 """The `single_snp` method: its options, and its results by name."""
 
+from dataclasses import replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -7,7 +8,7 @@ from pydantic import Field
 
 from haplopower.errors import InputError, listing
 from haplopower.genetics.coding import OF_THE_SAMPLE
-from haplopower.genetics.data import Batch, Layout, Locus, TraitType
+from haplopower.genetics.data import Batch, Layout, TraitType
 from haplopower.genetics.outcomes import CausalHaplotype, Causes, Fits
 from haplopower.genetics.scope import Scope
 from haplopower.methods.base import Outputs, Parameter, Test, TestingMethod, position_of_partner, wald_fields
@@ -21,14 +22,36 @@ from haplopower.methods.blind_spots import (
 )
 from haplopower.methods.cox import snps as cox
 from haplopower.methods.cox.risk_sets import sorted_keys
+from haplopower.methods.rarity import Rarity
 from haplopower.methods.selection import LEAD, leads
 from haplopower.methods.single_snp import interaction
-from haplopower.methods.single_snp.alleles import Alleles, counted_name, roles_of
+from haplopower.methods.single_snp.alleles import (
+    EACH,
+    Alleles,
+    Counted,
+    asks_for_each,
+    calls_of,
+    counted_at,
+    joined,
+    roles_of,
+)
 from haplopower.methods.single_snp.fit import FAILURES, STATUSES, fit_batch
 from haplopower.methods.single_snp.genotypes import ALLELIC, TESTS
+from haplopower.methods.single_snp.products import fit_products
 from haplopower.methods.single_snp.regression import COVARIATES, ESTIMATE, SE, STATISTIC, P
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.settings import shown
+
+_RARITY = Rarity(frequency=0.01, copies=20)
+
+
+def _counted_in_study(tests: list[Counted]) -> dict[str, str]:
+    """The counted allele by SNP, where the layout has a population. For real data, details.py has them."""
+    return {
+        own.name: joined(own.alleles())
+        for own in tests
+        if own.locus.frequencies and own.locus.written != "indicator" and not own.is_one_of_each
+    }
 
 
 class SingleSnp(TestingMethod):
@@ -40,7 +63,14 @@ class SingleSnp(TestingMethod):
         "additive", description="the first three are regressions, with estimates; the rest are tests of a table"
     )
     allele: Alleles | None = Field(
-        None, description='the allele that is counted: one for every SNP that has it, or by SNP, as in { rs1 = "G" }'
+        None,
+        description='what is counted: an allele, a pool such as "*2 or *3", or "each"; or by SNP, as in { rs1 = "G" }',
+    )
+    min_frequency: float | None = Field(
+        None,
+        ge=0,
+        lt=1,
+        description='the lowest frequency of an allele among "each"; by default 0.01, or 20 copies if fewer',
     )
     interaction: str | None = Field(None, description="a covariate that each SNP's code interacts with")
 
@@ -61,22 +91,36 @@ class SingleSnp(TestingMethod):
         """Of a SNP's regression test."""
         return 1 if self.interaction is None else interaction.JOINT_DF
 
+    def lowest_frequency(self, layout: Layout) -> float:
+        return _RARITY.limit(self.min_frequency, layout.people)
+
+    def counted(self, layout: Layout) -> list[Counted]:
+        return counted_at(self.allele, layout.loci, self.lowest_frequency(layout))
+
     def takes_counts(self, layout: Layout) -> bool:
-        return OF_THE_SAMPLE not in roles_of(self.allele, layout.loci).set_apart
+        """Not if the sample decides which allele is counted."""
+        return not any(
+            OF_THE_SAMPLE in own.set_apart or (own.is_one_of_each and not own.locus.frequencies)
+            for own in self.counted(layout)
+        )
 
     def scope(self, layout: Layout) -> Scope:
         dominance = self.test in ("dominant", "recessive", "genotypic")
-        return Scope(snps=True, dominance=dominance, unadjusted=not self.uses_covariates)
+        pools = any(len(own.set_apart) > 1 for own in self.counted(layout))  # each is a sum of haplotypes
+        return Scope(snps=True, all_haplotypes=pools, dominance=dominance, unadjusted=not self.uses_covariates)
 
     def outputs(self, layout: Layout) -> Outputs:
         if not self.is_regression and layout.outcome is not TraitType.BINARY:
             raise InputError(f'test = "{self.test}" needs a binary trait; use "additive".')
-        if self.interaction is not None and layout.outcome is not TraitType.SURVIVAL:
-            raise InputError("interaction needs a survival trait; for any other, btn has it.")
+        if self.interaction is not None and not self.is_regression:
+            raise InputError('interaction needs a regression: test = "additive", "dominant" or "recessive".')
+        if self.min_frequency is not None and not asks_for_each(self.allele):
+            raise InputError(f'min_frequency needs allele = "{EACH}".')
         indicators = [locus.name for locus in layout.loci if locus.written == "indicator"]
         if indicators and self.test in ("allelic", "recessive"):
             raise InputError(f'test = "{self.test}" needs genotypes, and {indicators[0]} is a 0/1 indicator.')
-        names, counted = [locus.name for locus in layout.loci], self._counted_in_study(layout)
+        each = self.counted(layout)
+        names, counted = [own.name for own in each], _counted_in_study(each)
         note = "the test ignores the covariates" if layout.covariates and not self.uses_covariates else ""
         if counted and self.test in OPPOSITE_ACTION:
             note = f"the test counts {listing((f'{allele} at {snp}' for snp, allele in counted.items()), 5)}"
@@ -90,23 +134,13 @@ class SingleSnp(TestingMethod):
             }
         beside = Parameter(plotted=False, note="from the regression on the SNP with the smallest p-value")
         parameters |= dict.fromkeys(layout.covariates if self.is_regression else (), beside)
-        outputs = Outputs(
-            cox.STATUSES if layout.outcome is TraitType.SURVIVAL else STATUSES, FAILURES, tests, parameters
-        )
+        may_lack_estimates = layout.outcome is TraitType.SURVIVAL or self.interaction is not None
+        outputs = Outputs(cox.STATUSES if may_lack_estimates else STATUSES, FAILURES, tests, parameters)
         if self.interaction is None:
             return outputs
         position_of_partner(self.interaction, layout)
         only = counted.get(names[0], "") if len(names) == 1 else ""
         return interaction.with_interaction(outputs, self.interaction, self.test, only)
-
-    def _counted_in_study(self, layout: Layout) -> dict[str, str]:
-        """The counted allele by SNP, where the layout has a population. For real data, details.py has them."""
-        roles = roles_of(self.allele, layout.loci)
-        return {
-            locus.name: counted_name(locus, set_apart, named)
-            for locus, set_apart, named in zip(layout.loci, roles.set_apart, roles.counted, strict=True)
-            if locus.frequencies and locus.written != "indicator"
-        }
 
     def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
         missed = [self._miscounted(layout, haplotype) for haplotype in main_haplotypes(causes)]
@@ -116,23 +150,28 @@ class SingleSnp(TestingMethod):
 
     def _miscounted(self, layout: Layout, haplotype: CausalHaplotype) -> str:
         """What is amiss at all the SNPs that tag it best; or nothing."""
-        loci, sentences = layout.loci, []
-        roles = roles_of(self.allele, loci)
+        loci, tests, sentences = layout.loci, self.counted(layout), []
         for locus, allele in best_tags(layout, haplotype):
-            snp = loci.index(locus)
+            of_locus = [own for own in tests if own.locus == locus]
+            test = next((own for own in of_locus if allele in own.set_apart), of_locus[0])
             setting = shown(locus.alleles[allele])
             if len(loci) > 1:
                 setting = f"{{ {shown(locus.name)} = {setting} }}"
-            fault = self._fault(haplotype, locus, allele, int(roles.set_apart[snp]), bool(roles.counted[snp]), setting)
-            sentences.append(fault)
+            if test.is_one_of_each and allele not in test.set_apart:
+                sentences.append(
+                    f"does not test {locus.alleles[allele]} at {locus.name}, for being rarer than "
+                    f"{self.lowest_frequency(layout):.3g}. Lower min_frequency, or set allele = {setting}."
+                )
+            else:
+                sentences.append(self._fault(haplotype, test, allele, setting))
         return sentences[0] if sentences and all(sentences) else ""
 
-    def _fault(
-        self, haplotype: CausalHaplotype, locus: Locus, allele: int, set_apart: int, named: bool, setting: str
-    ) -> str:
+    def _fault(self, haplotype: CausalHaplotype, test: Counted, allele: int, setting: str) -> str:
         """At one SNP, where the haplotype has `allele`. `setting` is the value of the option that counts that one."""
-        own, counted = locus.alleles[allele], counted_name(locus, set_apart, named)
-        if others := diluted_by(locus, allele, set_apart):
+        locus, named, is_apart = test.locus, test.is_named, allele in test.set_apart
+        own, counted = locus.alleles[allele], joined(test.alleles())
+        rest = tuple(0.0 if k in test.set_apart else share for k, share in enumerate(locus.frequencies))
+        if not is_apart and (others := diluted_by(replace(locus, frequencies=rest), allele, test.set_apart[0])):
             return (
                 f"takes {own} as one allele with {listing(others, 5)} at {locus.name}, which dilutes the effect of "
                 f"{haplotype.name}. Set allele = {setting}."
@@ -140,7 +179,7 @@ class SingleSnp(TestingMethod):
         if self.test not in OPPOSITE_ACTION:
             return ""
         opposite = OPPOSITE_ACTION[self.test]
-        if (allele == set_apart) == named:  # the haplotype's allele is counted
+        if is_apart == named:  # the haplotype's allele is counted
             if haplotype.action == opposite:
                 return f"tests for a {self.test} effect, and that of {haplotype.name} is {opposite}."
             return ""
@@ -151,40 +190,35 @@ class SingleSnp(TestingMethod):
             f"{own} as {opposite} and not as {self.test}. Set allele = {setting}."
         )
 
-    def _cox_results(self, batch: Batch) -> tuple[Ints, Floats, Floats]:
-        layout, rows = batch.layout, COVARIATES + 2 * len(batch.layout.covariates) + interaction.ROWS
-        by_snp, overall = np.full((len(batch), len(layout.loci), rows), np.nan), np.full((len(batch), 4), np.nan)
-        partner = cox.NO_PARTNER if self.interaction is None else position_of_partner(self.interaction, layout)
-        data = batch.alleles, roles_of(self.allele, layout.loci), sorted_keys(batch.trait), batch.covariates
-        status = cox.fit_snps(*data, cox.Options(TESTS.index(self.test), partner, self.is_classical), by_snp, overall)
-        return status, by_snp.transpose(1, 2, 0).copy(), overall.T.copy()
-
-    def results(self, batch: Batch) -> tuple[Ints, Floats, Floats]:
-        """The statuses, each SNP's results as [SNP, result, data set], and the overall statistics and p-values."""
-        if batch.layout.outcome is TraitType.SURVIVAL:
-            return self._cox_results(batch)
-        layout, rows = batch.layout, COVARIATES + 2 * len(batch.layout.covariates)
-        by_snp, overall = np.full((len(batch), len(layout.loci), rows), np.nan), np.full((len(batch), 2), np.nan)
+    def results(self, batch: Batch, tests: list[Counted]) -> tuple[Ints, Floats, Floats]:
+        """The statuses, the tests' results as [test, result, data set], and the overall statistics and p-values."""
+        layout, test = batch.layout, TESTS.index(self.test)
+        is_plain = layout.outcome is not TraitType.SURVIVAL and self.interaction is None
+        rows = COVARIATES + 2 * len(layout.covariates) + (0 if is_plain else interaction.ROWS)
+        by_snp = np.full((len(batch), len(tests), rows), np.nan)
+        overall = np.full((len(batch), 2 if is_plain else 4), np.nan)
         covariates = batch.covariates if self.uses_covariates else np.empty((len(batch), 0, batch.trait.shape[1]))
-        data = (
-            batch.alleles,
-            roles_of(self.allele, layout.loci),
-            batch.trait,
-            layout.outcome is TraitType.BINARY,
-            covariates,
-            batch.unit_counts,
-        )
-        status = fit_batch(*data, TESTS.index(self.test), self.is_classical, by_snp, overall)
+        genes = calls_of(batch, tests, self.lowest_frequency(layout)), roles_of(tests)
+        data = *genes, batch.trait, layout.outcome is TraitType.BINARY, covariates, batch.unit_counts
+        partner = cox.NO_PARTNER if self.interaction is None else position_of_partner(self.interaction, layout)
+        options = cox.Options(test, partner, self.is_classical)
+        if layout.outcome is TraitType.SURVIVAL:
+            status = cox.fit_snps(*genes, sorted_keys(batch.trait), covariates, options, by_snp, overall)
+        elif is_plain:
+            status = fit_batch(*data, test, self.is_classical, by_snp, overall)
+        else:
+            status = fit_products(*data, options, by_snp, overall)
         return status, by_snp.transpose(1, 2, 0).copy(), overall.T.copy()
 
     def fit(self, batch: Batch, key: int, first: int) -> Fits:
-        status, by_snp, overall = self.results(batch)
+        tests = self.counted(batch.layout)
+        status, by_snp, overall = self.results(batch, tests)
         fields = {"statistic": by_snp[:, STATISTIC], "p": by_snp[:, P]}
         if self.is_regression:
             fields |= wald_fields(by_snp[:, ESTIMATE], by_snp[:, SE]) | {LEAD: leads(by_snp[:, P], self.df)}
         targets = {"association": {"statistic": overall[0], "p": overall[1]}}
-        for locus, *own in zip(batch.layout.loci, *fields.values(), strict=True):
-            targets[locus.name] = dict(zip(fields, own, strict=True))
+        for test, *own in zip(tests, *fields.values(), strict=True):
+            targets[test.name] = dict(zip(fields, own, strict=True))
         best = by_snp[np.nan_to_num(by_snp[:, P], nan=2.0).argmin(axis=0), COVARIATES:, np.arange(len(batch))].T
         for j, name in enumerate(batch.layout.covariates if self.is_regression else ()):
             targets[name] = wald_fields(best[2 * j], best[2 * j + 1])

@@ -278,7 +278,8 @@ class Btn(Effect):
         """A class that one allele marks needs none, since a test of that allele is one of the class."""
         return [
             f"The class {own.name} acts as one, but the methods are not told so, and may have less power than a test "
-            "of the class. For that test, merge it into one allele in [population]."
+            "of the class. For that test, name alleles of one locus in single_snp's allele, or merge the class into "
+            "one allele in [population]."
             for own in self.causal
             if own.is_several and not any(marking_loci(self.population.table, own))
         ]
