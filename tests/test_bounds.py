@@ -47,12 +47,18 @@ QUICK = {"haba": {"permutations": 19}, "mem": {"draws": 200}, "cart_bn": {"permu
 OTHER_OPTIONS = {
     "btn": [{"interaction": "z1"}, {"interaction": "regions"}, {"interaction": "z1", "estimator": "firth"}]
     + [{"gene_action": action} for action in ("additive", "dominant", "recessive")]
+    + [{"interaction": own, "interaction_action": "recessive"} for own in ("z1", "regions")]
     + [{"window": 2}, {"window": 2, "interaction": "z1"}, {"window": 1, "gene_action": "recessive"}],
     "haba": [{"folds": 2, "max_markers": 10, "max_haplotypes": 10}, {"max_markers": 1, "max_haplotypes": 2}],
     "sem": [{"covariates_on_snps": True}],
     "cart_bn": [{"cp": 0.0, "min_split": 2, "min_leaf": 1}, {"use_covariates": False}],
     "haplotype_score": [{"min_count": 1}, {"min_count": 1, "window": 2}],
     "haplotype_glm": [{"min_frequency": 0.001}, {"window": 2}],
+    "single_snp": [
+        {"interaction": "z1"},
+        {"interaction": "z1", "test": "recessive", "p_value": "classical"},
+        {"allele": "each"},
+    ],
     "skat": [{"max_allele_frequency": 0.1}],
 }
 

@@ -291,8 +291,7 @@ def test_an_interaction_for_carriers_is_held_against_its_own_truth(tmp_path):
         ({"name": "single_snp", "test": "trend"}, True, "needs a binary trait"),
         ({"name": "single_snp", "interaction": "treat"}, True, "is not a covariate"),
         ({"name": "btn", "interaction_action": "dominant"}, True, "needs interaction"),
-        ({"name": "single_snp", "interaction": "treated"}, False, "needs a survival trait"),
-        ({"name": "btn", "interaction": "treated", "interaction_action": "dominant"}, False, "needs a survival trait"),
+        ({"name": "single_snp", "interaction": "treated", "test": "trend"}, False, "needs a regression"),
     ],
 )
 def test_refusals(method, is_time, message):

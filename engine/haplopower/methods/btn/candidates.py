@@ -77,9 +77,14 @@ def tie_classes(terms: Terms, occupied: Flags) -> None:
 
 
 @leaf
-def distinct_candidates(candidates: Candidates) -> int:
-    """Two haplotypes that are each other's only alternative are one model."""
-    f = candidates.frequencies
+def distinct_candidates(candidates: Candidates, terms: Terms) -> int:
+    """Of a second region. Two haplotypes that are each other's only alternative are one model.
+
+    But their products differ by twice the first region's code, which another gene action does not have among its terms.
+    """
+    f, codes, others = candidates.frequencies, terms.codes, terms.interaction_codes
+    if terms.has_action and (codes[1] != others[1] or codes[2] != others[2]):
+        return len(f)
     return 1 if len(f) == 2 and f[0] + f[1] > 1.0 - _NO_OTHER else len(f)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from haplopower.methods.btn import inference
 from haplopower.methods.btn.candidates import Block, block_of, distinct_candidates, tabulate, tie_classes
 from haplopower.methods.btn.inference import NULL, PEAK, PENALISED, Options, Results, Work
-from haplopower.methods.btn.terms import SECOND_REGION, Terms
+from haplopower.methods.btn.terms import NO_PARTNER, SECOND_REGION, Terms
 from haplopower.methods.shared.firth import maximise_penalised
 from haplopower.methods.shared.mixture import Mixture, empty_mixture, evaluate
 from haplopower.methods.shared.people import FINE, People, empty_people, load_people
@@ -17,6 +17,16 @@ from haplopower.numerics.arrays import Flags, Floats
 from haplopower.numerics.jit import inline, kernel, routine
 
 _NEGLIGIBLE = 1e-10  # a class this improbable for a person gets no row
+
+
+@inline
+def _codes_differ(codes: Floats, occupied: Flags) -> bool:
+    """Among the classes that have people. If they do not, a product with the codes has no effect to fit."""
+    lowest, highest = np.inf, -np.inf
+    for copies in range(CLASSES):
+        if occupied[copies]:
+            lowest, highest = min(lowest, codes[copies]), max(highest, codes[copies])
+    return lowest < highest
 
 
 @inline
@@ -33,6 +43,8 @@ def _model(
     n, count, partner = sample.columns.shape[1], len(sample.slopes), terms.partner
     two = partner == SECOND_REGION
     tabulate(first.candidates, first.fitted, pair[0], occupied)
+    if partner != NO_PARTNER:
+        occupied[-1 if sample.binary else -2] = _codes_differ(terms.interaction_codes, occupied)
     tie_classes(terms, occupied)
     if two:
         tabulate(second.candidates, second.fitted, pair[1], occupied[CLASSES + count :])
@@ -57,10 +69,10 @@ def _model(
                     model.design[CLASSES + j, row] = sample.columns[j, i]
                 if two:
                     model.design[CLASSES + count + other_copies, row] = 1.0
-                    model.design[-1, row] = copies * other_copies
+                    model.design[-1, row] = terms.interaction_codes[copies] * other_copies
                 elif partner >= 0:  # not centred, so that the other effects are those at a covariate of 0
                     value = sample.columns[partner, i] + sample.centre[partner] / sample.scale[partner]
-                    model.design[-1, row] = copies * value
+                    model.design[-1, row] = terms.interaction_codes[copies] * value
                 row += 1
         if possible[i] == 1:
             certain = row
@@ -113,7 +125,7 @@ def _fit_one(
         inference.estimate(work, free, work.trial if options.firth else work.best, sample, terms, out, r)
     if options.classical:
         inference.likelihood_ratios(model, model, work, terms, out, r)
-        others = distinct_candidates(second.candidates) if two else 1
+        others = distinct_candidates(second.candidates, terms) if two else 1
         inference.p_values(sample, terms, first.candidates, others, options.adjust, variance, out, r)
     for row in (NULL, PEAK):
         out.loglik[row, r] -= sample.columns.shape[1] * math.log(sample.scale[-1])

@@ -71,7 +71,7 @@ def _clear_slopes(out: Results, names: list[str]) -> Floats:
 
 
 class Btn(HaplotypeMethod):
-    revision: ClassVar = 3
+    revision: ClassVar = 4
     view: ClassVar = "haplopower.methods.btn.view:BtnInWindows"
     outcomes: ClassVar = tuple(TraitType)
     whole_region_options: ClassVar = ("risk_haplotype", "adjust")
@@ -136,8 +136,6 @@ class Btn(HaplotypeMethod):
             raise InputError(f'estimator = "firth" is for a binary trait, and this one is {layout.outcome}.')
         if self.interaction_action is not None and self.interaction is None:
             raise InputError("interaction_action needs interaction: the covariate that the haplotype interacts with.")
-        if self.interaction_action not in (None, "additive") and layout.outcome is not TraitType.SURVIVAL:
-            raise InputError(f"interaction_action = {shown(self.interaction_action)} needs a survival trait.")
         self._options(layout)
         _, tests, _ = self.terms(layout)
         test_note = _TEST_NOTE if self.selects and not self.adjust else ""
@@ -216,7 +214,7 @@ class Btn(HaplotypeMethod):
     def tested(self, batch: Batch) -> Tested:
         terms, lowest = self.terms(batch.layout)[0], np.full(len(batch), self.lowest_frequency(batch.layout))
         tested = Tested(lowest, np.zeros(len(batch)), False, terms.codes if terms.has_action else np.empty(0))
-        return tested if terms.partner == NO_PARTNER else tested._replace(partner=terms.partner)
+        return tested._replace(partner=terms.partner, interaction_codes=tuple(terms.interaction_codes[1:]))
 
     def results(self, batch: Batch) -> Results:
         layout, trait, covariates = batch.layout, batch.trait, batch.covariates

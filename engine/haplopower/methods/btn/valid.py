@@ -158,25 +158,34 @@ def _fill_classes(survey: Survey, candidate: int, rows: Floats) -> None:
 
 
 @leaf
+def _fill_code(survey: Survey, codes: Floats, testable: bool, row: Floats) -> None:
+    """Its expected value, for the candidate last tabulated."""
+    table = survey.block.candidates.table
+    for i in range(len(survey.patterns)):
+        g = np.uint64(survey.patterns[i])
+        row[i] = codes[1] * table[1, g] + codes[2] * table[2, g] if testable else 0.0
+
+
+@leaf
 def _fill_terms(model: Regression, sample: People, terms: Terms, first: Survey, second: Survey, pair: Ints) -> None:
     rows = model.design[len(model.plain) :]
     _fill_classes(first, pair[0], rows)
     if not model.binary:
         copy(rows[COPIES], model.rows[valid_model.COPIES])
     if terms.has_action:  # its code stands in place of both classes
-        table, codes, testable = first.block.candidates.table, terms.codes, first.df[pair[0]] > 0.0
-        for i in range(len(first.patterns)):
-            g = np.uint64(first.patterns[i])
-            rows[HOMOZYGOUS, i] = codes[1] * table[1, g] + codes[2] * table[2, g] if testable else 0.0
+        _fill_code(first, terms.codes, first.df[pair[0]] > 0.0, rows[HOMOZYGOUS])
         fill(rows[HETEROZYGOUS], 0.0)
+    if terms.partner != NO_PARTNER:
+        testable = not _is_tied(first.block.candidates.sizes[pair[0]], terms.interaction_codes)
+        _fill_code(first, terms.interaction_codes, testable, rows[PRODUCT])
     if terms.partner == SECOND_REGION:
         _fill_classes(second, pair[1], rows[SECOND:])
         for i in range(rows.shape[1]):
-            rows[PRODUCT, i] = rows[COPIES, i] * rows[SECOND + COPIES, i]
+            rows[PRODUCT, i] *= rows[SECOND + COPIES, i]
     elif terms.partner >= 0:  # not centred, so that the other effects are those at a covariate of 0
         partner, shift = model.design[1 + terms.partner], sample.centre[terms.partner] / sample.scale[terms.partner]
         for i in range(rows.shape[1]):
-            rows[PRODUCT, i] = rows[COPIES, i] * (partner[i] + shift)
+            rows[PRODUCT, i] *= partner[i] + shift
 
 
 @leaf
@@ -241,9 +250,11 @@ def _log_weight(survey: Survey, candidate: int, kind: int) -> float:
 
 
 @inline
-def _can_test(survey: Survey, candidate: int, kind: int, has_action: bool) -> bool:
+def _can_test(survey: Survey, candidate: int, kind: int, terms: Terms) -> bool:
     sizes = survey.block.candidates.sizes[candidate]
-    if has_action or kind == OVERALL or kind == INTERACTION:
+    if kind == INTERACTION and _is_tied(sizes, terms.interaction_codes):
+        return False
+    if terms.has_action or kind == OVERALL or kind == INTERACTION:
         return survey.df[candidate] > 0.0
     if kind == ADDITIVE:
         return min(sizes[0], sizes[2]) >= FEWEST_PEOPLE
@@ -255,13 +266,13 @@ def _log_none(survey: Survey, pick: int, terms: Terms, kind: int, statistic: flo
     """The log of the null chance that no candidate does as well as the pick, for its weight."""
     frequencies, count, leader = survey.block.candidates.frequencies, len(survey.df), -1
     for c in range(count):
-        if not _can_test(survey, c, kind, terms.has_action):
+        if not _can_test(survey, c, kind, terms):
             continue
         if leader < 0 or _log_weight(survey, c, kind) > _log_weight(survey, leader, kind) + _TIE:
             leader = c
     own, log_none = gamma_tail(statistic, df), 0.0
     for c in range(count):
-        if _can_test(survey, c, kind, terms.has_action):
+        if _can_test(survey, c, kind, terms):
             tail = own
             if kind == OVERALL and c != pick:
                 its_df = max(1.0, df + survey.df[c] - survey.df[pick])
@@ -276,9 +287,9 @@ def _log_none(survey: Survey, pick: int, terms: Terms, kind: int, statistic: flo
 
 
 @leaf
-def _second_picks(survey: Survey, pick: int, kind: int) -> float:
+def _second_picks(survey: Survey, pick: int, terms: Terms, kind: int) -> float:
     """How many the second region's candidates count for."""
-    if distinct_candidates(survey.block.candidates) == 1:
+    if distinct_candidates(survey.block.candidates, terms) == 1:
         return 1.0
     count = 0.0
     for c in range(len(survey.df)):
@@ -341,7 +352,7 @@ def _test_one(
     statistics, dfs = out.statistic[:, r], np.ones(len(terms.kinds))
     for test in range(len(terms.kinds)):
         kind = terms.kinds[test]
-        if kind != PLAIN and kind != OVERALL and not _can_test(first, pair[0], kind, terms.has_action):
+        if kind != PLAIN and kind != OVERALL and not _can_test(first, pair[0], kind, terms):
             continue
         if kind == OVERALL:
             statistics[test], dfs[test] = _test(model, terms.roles[test], room, np.bool_(False))
@@ -364,7 +375,7 @@ def _test_one(
             continue
         out.p[test, r] = gamma_tail(statistic, df)
         if adjust and kind != PLAIN:
-            picks = _second_picks(second, pair[1], kind) if two else 1.0
+            picks = _second_picks(second, pair[1], terms, kind) if two else 1.0
             out.p[test, r] = -math.expm1(picks * _log_none(first, pair[0], terms, kind, statistic, df))
 
 

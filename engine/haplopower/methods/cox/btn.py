@@ -192,7 +192,7 @@ def _valid_tests(
             fill(model.rows[START], math.log(model.facts[MEAN_WEIGHT] / (2.0 - model.facts[MEAN_WEIGHT])))
             _offset_for_copies(model, first, pair[0], slope)
             slope = 0.0
-        if kind != PLAIN and not _can_test(first, pair[0], kind, terms.has_action):
+        if kind != PLAIN and not _can_test(first, pair[0], kind, terms):
             continue
         loglik, tested = _fit_without(sample, terms, test)
         if math.isnan(loglik):
@@ -209,7 +209,7 @@ def _valid_tests(
         kind, statistic = terms.kinds[test], statistics[test]
         out.p[test, r] = gamma_tail(statistic, dfs[test])
         if adjust and kind != PLAIN and not math.isnan(statistic):
-            picks = _second_picks(second, pair[1], kind) if two else 1.0
+            picks = _second_picks(second, pair[1], terms, kind) if two else 1.0
             out.p[test, r] = -math.expm1(picks * _log_none(first, pair[0], terms, kind, statistic, dfs[test]))
 
 
@@ -219,7 +219,7 @@ def _likelihood_ratios(sample: Sample, terms: Terms, surveys: Surveys, adjust: b
         reduced = _fit_without(sample, terms, test)[0] if test else out.loglik[NULL, r]
         if not math.isnan(reduced):
             out.statistic[test, r] = max(0.0, 2.0 * (out.loglik[PEAK, r] - reduced))
-    others = distinct_candidates(surveys[1].block.candidates) if terms.partner == SECOND_REGION else 1
+    others = distinct_candidates(surveys[1].block.candidates, terms) if terms.partner == SECOND_REGION else 1
     candidates, variance = surveys[0].block.candidates, sample.model.facts[MEAN_WEIGHT]
     inference.p_values(sample.people, terms, candidates, others, adjust, variance, out, r)
 

@@ -32,6 +32,7 @@ class Tested(NamedTuple):
     together: bool  # whether one test has all the haplotypes; if not, the best of their own tests is taken
     codes: Floats  # of 0, 1 and 2 copies; empty if each class has an effect of its own
     partner: int = NO_PARTNER  # a covariate that the copies interact with
+    interaction_codes: tuple[float, float] = (1.0, 2.0)  # of one copy and of two, in that product
 
 
 @routine
@@ -79,7 +80,7 @@ def _fill_own_terms(model: Regression, fitted: Phase, table: Floats, tested: Tes
                 _fill_term(fitted, table[copies], terms[count])
                 count += 1
     if tested.partner != NO_PARTNER:
-        _fill_code(fitted, table, np.float64(1.0), np.float64(2.0), terms[count])
+        _fill_code(fitted, table, tested.interaction_codes[0], tested.interaction_codes[1], terms[count])
         multiply(terms[count], model.design[1 + tested.partner], terms[count])
         count += 1
     return count
