@@ -2,11 +2,13 @@
 
 from typing import ClassVar
 
+from haplopower.genetics.data import Batch
 from haplopower.methods.btn.plan import of_strongest_haplotype
+from haplopower.methods.groups import Groups, by_haplotype
 from haplopower.methods.haplotype_score.details import ScoreDetails, examine
 from haplopower.methods.plans import Draft, Populations
 from haplopower.methods.results import Fit
-from haplopower.methods.showing import p_text, text
+from haplopower.methods.showing import model_notes, p_text, text
 from haplopower.methods.view import View
 from haplopower.methods.windows.view import InWindows
 from haplopower.pages.page import TextTable
@@ -22,7 +24,8 @@ class HaplotypeScoreView(View):
         if (best := fit.smallest_p(fit.details.haplotypes)) is None:
             return ""
         way = "higher" if (fit.tests[best].statistic or 0) > 0 else "lower"
-        return f"The strongest score is of {best}, which goes with a {way} {'risk' if fit.trait.binary else 'value'}."
+        what = "hazard" if fit.trait.survival else "risk" if fit.trait.binary else "value"
+        return f"The strongest score is of {best}, which goes with a {way} {what}."
 
     def tables(self, fit: Fit[ScoreDetails]) -> list[TextTable]:
         shares = {name: f"{share:.4f}" for name, share in fit.details.haplotypes.items()}
@@ -34,7 +37,11 @@ class HaplotypeScoreView(View):
             "none."
         )
         notes = [note] if fit.is_classical else [note, "A rare haplotype counts for less than a whole df."]
-        return [TextTable("Score tests", ["", "frequency", "statistic", "p"], rows, notes)]
+        return [TextTable("Score tests", ["", "frequency", "statistic", "p"], rows, notes + model_notes(fit))]
+
+    def groups(self, fit: Fit[ScoreDetails], batch: Batch) -> Groups | None:
+        best = fit.smallest_p(fit.details.haplotypes)
+        return None if best is None else by_haplotype(batch, best)
 
     def plan(self, fit: Fit, populations: Populations) -> Draft:
         return of_strongest_haplotype(fit, populations, with_own_test=True)

@@ -13,6 +13,7 @@ from haplopower.methods.single_snp.regression import DF, ESTIMATE, SET_APART, ST
 from haplopower.numerics.arrays import Floats
 
 _NO_GAIN = 1e-6  # a likelihood ratio that is 0 but for rounding
+_OF_PRODUCT = {"interaction": interaction.ESTIMATE, "interaction_se": interaction.SE, "interaction_p": interaction.P}
 
 
 class Snp(Result):
@@ -21,8 +22,9 @@ class Snp(Result):
     n: int
     df: int | None
     test: str = ""  # the name of its results, if each of the SNP's alleles has its own
-    interaction: Number = None  # the estimate
-    interaction_p: Number = None  # for it alone
+    interaction: Number = None
+    interaction_se: Number = None
+    interaction_p: Number = None
 
     @property
     def name(self) -> str:
@@ -35,22 +37,20 @@ class SnpDetails(Details):
 
 def _row(method: SingleSnp, test: Counted, own: Floats) -> Snp:
     counted, df = joined(test.alleles(int(own[SET_APART]))), None if math.isnan(own[DF]) else math.ceil(own[DF])
-    row = Snp(snp=test.locus.name, counted_allele=counted, n=int(own[TYPED]), df=df)
+    product = {name: own[row] for name, row in _OF_PRODUCT.items() if method.interaction is not None}
+    row = Snp(snp=test.locus.name, counted_allele=counted, n=int(own[TYPED]), df=df, **product)
     if test.is_one_of_each:
         row.test = test.name
-    if method.interaction is not None:
-        estimate, p = (None if math.isnan(own[k]) else float(own[k]) for k in (interaction.ESTIMATE, interaction.P))
-        row.interaction, row.interaction_p = estimate, p
     return row
 
 
 def _why_no_estimate(method: SingleSnp, batch: Batch, own: Floats) -> str:
     if method.interaction is not None and math.isnan(own[interaction.P]):
         return f"cannot be told from its product with {method.interaction}"
+    if batch.layout.outcome is TraitType.SURVIVAL:
+        return "has a group of people with no events, or with only the first ones"
     if own[STATISTIC] < _NO_GAIN:
         return "does not vary once the covariates are allowed for"
-    if batch.layout.outcome is TraitType.SURVIVAL:
-        return "separates the people who have events from those still at risk"
     return "separates cases from controls"
 
 

@@ -8,9 +8,18 @@ from haplopower.errors import InputError
 from haplopower.genetics.allele_names import in_nomenclature
 from haplopower.genetics.data import Batch
 from haplopower.methods.groups import Groups, by_allele
-from haplopower.methods.plans import Draft, Populations, correction_of, one_haplotype, phased
+from haplopower.methods.plans import WITH_INTERACTION, Draft, Populations, correction_of, one_haplotype, phased
 from haplopower.methods.results import Estimate, Fit
-from haplopower.methods.showing import CORRECTED_HEADER, Effect, p_text, result_table, score_tests_note, text
+from haplopower.methods.showing import (
+    CORRECTED_HEADER,
+    Effect,
+    model_notes,
+    p_text,
+    ratio_of,
+    result_table,
+    score_tests_note,
+    text,
+)
 from haplopower.methods.single_snp.alleles import EACH, parted
 from haplopower.methods.single_snp.details import Snp, SnpDetails, examine
 from haplopower.methods.view import View
@@ -21,14 +30,8 @@ _ADDITIVE_AND_DOMINANCE = {"additive": (1, 0), "dominant": (0.5, 0.5), "recessiv
 _MOST_DRAWN = 40
 
 
-def _is_ratio(fit: Fit) -> bool:
-    return fit.trait.binary or fit.trait.survival
-
-
 def _label(fit: Fit) -> str:
-    if fit.trait.survival:
-        return "hazard ratio"
-    return "odds ratio" if fit.trait.binary else "difference"
+    return ratio_of(fit) or "difference"
 
 
 def _best(fit: Fit[SnpDetails]) -> Snp | None:
@@ -38,27 +41,38 @@ def _best(fit: Fit[SnpDetails]) -> Snp | None:
 
 def _effects(fit: Fit[SnpDetails]) -> dict[str, Effect]:
     """By test, on the scale that people quote. The tests of a table have none."""
-    return {row.name: Effect.of(fit, row.name, _is_ratio(fit)) for row in fit.details.snps if row.name in fit.corrected}
+    names = (row.name for row in fit.details.snps)
+    return {name: Effect.of(fit, name, bool(ratio_of(fit))) for name in names if name in fit.corrected}
 
 
-def _tried(fit: Fit[SnpDetails]) -> str:
-    return "alleles" if any(row.test for row in fit.details.snps) else "SNPs"
+def _unit(fit: Fit[SnpDetails]) -> str:
+    """What has a test of its own."""
+    return "allele" if any(row.test for row in fit.details.snps) else "SNP"
 
 
-def _where(fit: Fit) -> str:
-    """An effect holds."""
-    return f" where {partner} is 0" if (partner := fit.options.get("interaction")) else ""
+def _interaction_answer(fit: Fit[SnpDetails], partner: str) -> str:
+    tested = [row for row in fit.details.snps if row.interaction_p is not None]
+    if (best := min(tested, key=lambda row: row.interaction_p or 0.0, default=None)) is None:
+        return f" The interaction with {partner} could not be tested."
+    said = f" The interaction of {best.name} with {partner} has p = {p_text(fit.tests['interaction'].p)}."
+    if best.interaction is not None:
+        size = Effect.of(fit, "interaction", bool(ratio_of(fit))).quoted
+        said += f" Each unit of {partner} {'multiplies' if ratio_of(fit) else 'changes'} its {_label(fit)} by {size}."
+    return said
 
 
-def _of_interaction(fit: Fit[SnpDetails]) -> str:
-    """A sentence, if it has a test."""
-    rows = [row for row in fit.details.snps if row.interaction_p is not None]
-    if not rows:
-        return ""
-    best = min(rows, key=lambda row: row.interaction_p or 0.0)
-    partner, p = fit.options["interaction"], p_text(fit.tests["interaction"].p)
-    said = f" The interaction of {best.name} with {partner} has p = {p}"
-    return f"{said}, allowing for its being the strongest of {len(rows):,}." if len(rows) > 1 else f"{said}."
+def _interactions(fit: Fit[SnpDetails], partner: str) -> TextTable:
+    rows = [
+        [own.name, text(own.interaction), text(own.interaction_se), p_text(own.interaction_p)]
+        for own in fit.details.snps
+    ]
+    unit, scale = _unit(fit), f"log {_label(fit)}" if ratio_of(fit) else _label(fit)
+    note = (
+        f"Each is a {scale} {_CONTRASTS[fit.options['test']]} the allele, and per unit of {partner}. The "
+        f"{unit}s' own effects hold where {partner} is 0, and their own tests are of the effect and the interaction "
+        f"together. The test called interaction allows for the number of {unit}s."
+    )
+    return TextTable(f"Each {unit}'s interaction with {partner}", [unit, "estimate", "SE", "p"], rows, [note])
 
 
 class SingleSnpView(View):
@@ -72,47 +86,40 @@ class SingleSnpView(View):
     def answer(self, fit: Fit[SnpDetails]) -> str:
         if (best := _best(fit)) is None:
             return ""
-        p = p_text(fit.tests[best.name].p)
-        said = f"That allows for the number of {_tried(fit)}. The strongest is {best.name}, with p = {p}."
+        p, partner = p_text(fit.tests[best.name].p), fit.options.get("interaction")
+        said = f"That allows for the number of {_unit(fit)}s. The strongest is {best.name}, with p = {p}."
         if (effect := _effects(fit).get(best.name)) and effect.plain.estimate is not None:
-            contrast = f"{_CONTRASTS[fit.options['test']]} {best.counted_allele}{_where(fit)}"
-            said += f" Its {_label(fit)} {contrast} is {effect.quoted}."
-        return said + _of_interaction(fit)
+            contrast = f"{_CONTRASTS[fit.options['test']]} {best.counted_allele}"
+            where = f", where {partner} is 0," if partner else ""
+            said += f" Its {_label(fit)} {contrast}{where} is {effect.quoted}."
+        return said + _interaction_answer(fit, partner) if partner else said
 
     def tables(self, fit: Fit[SnpDetails]) -> list[TextTable]:
-        effects, test, partner, rows = _effects(fit), fit.options["test"], fit.options.get("interaction"), []
+        effects, test, unit, rows = _effects(fit), fit.options["test"], _unit(fit), []
         for row in fit.details.snps:
             effect = own.cells if (own := effects.get(row.name)) else []
-            product = [text(row.interaction), p_text(row.interaction_p)] if partner else []
-            rows.append([row.snp, row.counted_allele, f"{row.n:,}", *effect, p_text(fit.tests[row.name].p), *product])
+            rows.append([row.snp, row.counted_allele, f"{row.n:,}", *effect, p_text(fit.tests[row.name].p)])
         of_effects = [_label(fit), "95% interval", *CORRECTED_HEADER] if effects else []
-        notes = [f"The {_label(fit)} is {_CONTRASTS[test]} the allele{_where(fit)}."] if effects else []
-        results, tried = result_table(fit, "Tests and estimates" if effects else "Tests"), _tried(fit)
+        notes = [f"The {_label(fit)} is {_CONTRASTS[test]} the allele."] if effects else []
+        results = result_table(fit, "Tests and estimates" if effects else "Tests")
         results.notes.append(
-            f"association allows for the number of {tried} and their LD; the {tried}' own p-values do not."
+            f"association allows for the number of {unit}s and their LD; the {unit}s' own p-values do not."
         )
         if not fit.is_classical:
             results.notes.append(score_tests_note(fit))
-        if effects and _is_ratio(fit):
-            results.notes.append(f"The estimates are log {_label(fit)}s.")
+        if effects and ratio_of(fit):
+            results.notes.extend([*model_notes(fit), f"The estimates are log {ratio_of(fit)}s."])
+        products = [_interactions(fit, partner)] if (partner := fit.options.get("interaction")) else []
         header = ["SNP", "allele", "n", *of_effects, "p"]
-        if partner:
-            header += ["interaction", "its p"]
-            scale = f"log {_label(fit)}" if _is_ratio(fit) else _label(fit)
-            notes.append(f"interaction is the change in the {scale} for each unit of {partner}. p is of both together.")
-            results.notes.append(f"interaction is the strongest one, and allows for the number of {tried}.")
-        each = "allele" if tried == "alleles" else "SNP"
-        return [TextTable(f"Each {each} by the {test} test", header, rows, notes), results]
+        return [TextTable(f"Each {unit} by the {test} test", header, rows, notes), *products, results]
 
     def pictures(self, fit: Fit[SnpDetails], stem: Path) -> list[Picture]:
         from haplopower.methods.figures import draw_intervals
 
         if not 0 < len(effects := _effects(fit)) <= _MOST_DRAWN:
             return []
-        caption = (
-            f"Each SNP's {_label(fit)} {_CONTRASTS[fit.options['test']]} its allele{_where(fit)}, with 95% intervals."
-        )
-        return draw_intervals(stem, effects, _label(fit), caption, ratios=_is_ratio(fit))
+        caption = f"Each SNP's {_label(fit)} {_CONTRASTS[fit.options['test']]} its allele, with 95% intervals."
+        return draw_intervals(stem, effects, _label(fit), caption, ratios=bool(ratio_of(fit)))
 
     def groups(self, fit: Fit[SnpDetails], batch: Batch) -> Groups | None:
         if (best := _best(fit)) is None:
@@ -128,10 +135,7 @@ class SingleSnpView(View):
     def plan(self, fit: Fit[SnpDetails], populations: Populations) -> Draft:
         """The SNP with the smallest p-value, alone."""
         if fit.options.get("interaction"):
-            raise InputError(
-                f"it has an interaction, so its allele's effect is that{_where(fit)}. Analyse the pilot without it, "
-                "and add the interaction to the study."
-            )
+            raise InputError(WITH_INTERACTION)
         if (best := _best(fit)) is None:
             raise InputError("no SNP could be tested. Analyse other SNPs.")
         (alleles,) = phased(populations, [best.snp]).values()
