@@ -113,6 +113,14 @@ def test_the_level_holds_beside_a_main_effect():
     assert close_to_rate(p.targets["interaction"]["p"] <= 0.05, 0.05)
 
 
+def test_a_trait_that_is_mostly_one_value_joins_the_two_tests_by_simes():
+    copies, trait, covariates = drawn(600, 3, 2, binary=False)
+    data = copies[1:2], trait.clip(0), covariates
+    found = fitted(SingleSnp(interaction="z1"), *data)
+    smaller, larger = sorted([found["interaction"]["p"], fitted(SingleSnp(), *data)["snp0"]["p"]])
+    assert found["snp0"]["p"] == approx(min(2 * smaller, larger), rel=1e-6, abs=0)
+
+
 @pytest.mark.parametrize("binary", [True, False])
 @pytest.mark.parametrize("action", ["dominant", "recessive"])
 def test_btn_fits_the_action(action, binary):
@@ -148,3 +156,12 @@ def test_the_product_of_two_regions_follows_the_action_in_the_first():
     peak, effects, _, _ = naive_fit([(first > 0) * second, *columns], trait)
     assert fit.estimates["interaction"].estimate == approx(effects[0], rel=1e-4)
     assert fit.tests["interaction"].statistic == approx(2 * (peak - naive_fit(columns, trait)[0]), rel=0.1, abs=0.05)
+
+
+def test_a_window_is_fitted_by_the_action():
+    copies, trait, covariates = drawn(1000, 3, 2)
+    options = {"interaction": "z1", "interaction_action": "dominant"}
+    found, best = fitted(Btn(window=1, **options), copies, trait, covariates), (copies[1:2], trait, covariates)
+    alone = fitted(Btn(**options), *best)
+    assert found["interaction"]["estimate"] == approx(alone["interaction"]["estimate"])
+    assert 2 < found["association"]["p"] / alone["association"]["p"] < 4

@@ -35,13 +35,13 @@ class Room(NamedTuple):
 
 
 @leaf
-def _mark_cases(signs: Floats, is_case: Bytes) -> None:
+def mark_cases(signs: Floats, is_case: Bytes) -> None:
     for i in range(len(signs)):
         is_case[i] = signs[i] > 0.0
 
 
 @leaf
-def _set_people(model: Model, is_table: bool, copies: Bytes, counts: Floats, table: Floats) -> None:
+def set_people(model: Model, is_table: bool, copies: Bytes, counts: Floats, table: Floats) -> None:
     """Leave out those who are not typed."""
     own = model.people
     if is_table:
@@ -87,7 +87,7 @@ def _fit_data_set(
     is_table, copies = binary and count == 0, all_copies[:units]
     copies_of_model = _COPIES_OF_CELLS.copy() if is_table else copies
     load_columns(model, _SIGNS_OF_CELLS.copy() if is_table else sample.columns)
-    _mark_cases(sample.columns[-1], is_case)
+    mark_cases(sample.columns[-1], is_case)
     null, shared_is_fitted = regression.NO_NULL, False
     tested, smallest, largest, reason = np.int64(0), 1.0, 0.0, _UNCALLED_SNP
 
@@ -108,7 +108,7 @@ def _fit_data_set(
             out[STATISTIC] = statistic
         else:
             if is_table or typed < everyone or null.typed < everyone:  # the null is of other people
-                _set_people(model, is_table, copies, counts, table)
+                set_people(model, is_table, copies, counts, table)
                 null, shared_is_fitted = regression.fit_null(model, null_fit, null, sample, typed, everyone), False
                 if binary and null.is_regular and not classical:
                     series.set_deviations(model, null_fit, expansion)

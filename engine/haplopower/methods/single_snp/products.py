@@ -23,24 +23,25 @@ from haplopower.methods.cox.snps import (
 from haplopower.methods.shared import people
 from haplopower.methods.shared.newton import FOR_ESTIMATES, small_sample_factor
 from haplopower.methods.single_snp import genotypes, interaction, likeness, regression, valid
-from haplopower.methods.single_snp.fit import _mark_cases, _set_people
+from haplopower.methods.single_snp.fit import mark_cases, set_people
 from haplopower.methods.single_snp.genotypes import UNTYPED, Roles
 from haplopower.methods.single_snp.likelihood import Fit, Model, empty_fit, empty_model, evaluate, load_columns
 from haplopower.methods.single_snp.likeness import Columns, Singles
 from haplopower.methods.single_snp.maximum import inverse_column, maximise
 from haplopower.methods.single_snp.regression import (
-    _EXACT_FIT,
     COVARIATES,
     DF,
     ESTIMATE,
+    EXACT_FIT,
     SE,
     SET_APART,
     STATISTIC,
     TYPED,
     Null,
     P,
-    _residual_variance,
+    residual_variance,
 )
+from haplopower.methods.valid.model import TIED
 from haplopower.methods.valid.score_test import conditional_test
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import inline, kernel, leaf, routine
@@ -135,24 +136,38 @@ def _likelihood_ratio(work: Work, null: Null, reduced: float, peak: float, df: f
     if work.model.binary:
         ratio, factor = max(0.0, 2.0 * (peak - reduced)), 1.0
     else:
-        least = _EXACT_FIT * null.typed
+        least = EXACT_FIT * null.typed
         ratio = max(0.0, null.typed * math.log(max(-2.0 * reduced, least) / max(-2.0 * peak, least)))
         factor = small_sample_factor(int(null.typed), len(work.full.effects) + 1, int(df))
     return ratio, gamma_tail(ratio * factor, df)
 
 
+@leaf
+def _by_simes(one: float, other: float) -> float:
+    """The χ² on 2 df that has the p-value of Simes's test of two on 1 df, which need not be independent."""
+    smaller, larger = gamma_tail(max(one, other), np.float64(1.0)), gamma_tail(min(one, other), np.float64(1.0))
+    return -2.0 * math.log(min(2.0 * smaller, larger))
+
+
 @routine
-def _score_tests(model: Model, start: Floats, copies: Bytes, column: Singles) -> tuple[float, float, int]:
-    """The χ² of the code, and that of the product beside it; and FINE, or why the covariates have no fit."""
+def _score_tests(
+    model: Model, start: Floats, copies: Bytes, is_free: bool, column: Singles
+) -> tuple[float, float, int]:
+    """The χ² of both terms, and that of the product beside the code; and FINE, or why the covariates have no fit."""
     plain = Model(model.binary, model.counted, model.design[:-1], model.response, model.people, model.scratch)
     shared, failure = valid.fit_shared(plain, len(copies), start)
     if failure != people.FINE:
         return math.nan, math.nan, failure
     of_code, _ = valid.score_test(shared, plain, copies, np.bool_(False), column)
     product = len(shared.plain)
-    valid._of_the_typed(model.people, model.design[-1, : len(copies)], shared.design[product])
+    valid.of_the_typed(model.people, model.design[-1, : len(copies)], shared.design[product])
     shared.given[-1] = True
-    return of_code, conditional_test(shared, product) ** 2, failure
+    of_product = conditional_test(shared, product) ** 2 if is_free else math.nan
+    if math.isnan(of_code + of_product):
+        return of_code, math.nan, failure
+    if shared.facts[TIED]:  # without ranks, one outlier can make both large
+        return _by_simes(of_code, of_product), of_product, failure
+    return of_code + of_product, of_product, failure
 
 
 @routine
@@ -183,16 +198,14 @@ def _regress(
         out[STATISTIC], out[P] = _likelihood_ratio(work, null, null.loglik, peak, df)
     else:
         start = work.null.estimates if null.is_regular else sample.start
-        statistic, of_product, failure = _score_tests(model, start, copies, column)
+        statistic, of_product, failure = _score_tests(model, start, copies, is_free, column)
         if math.isnan(statistic):
             return _IN_COVARIATES if failure == people.FINE else _FIRST_OF_PEOPLE + failure
-        if is_free and not math.isnan(of_product):
-            statistic += of_product
         out[STATISTIC], out[P], p = statistic, gamma_tail(statistic, df), gamma_tail(of_product, np.float64(1.0))
     out[DF] = df
     if is_free:
         out[interaction.STATISTIC], out[interaction.P] = of_product, p
-    _fill_estimates(work, is_free, partner, _residual_variance(model.binary, null, peak), sample.scale, out)
+    _fill_estimates(work, is_free, partner, residual_variance(model.binary, null, peak), sample.scale, out)
     return _REGULAR
 
 
@@ -219,7 +232,7 @@ def _fit_snps(
     code, product = model.design[-2], model.design[-1]
     load_columns(model, sample.columns)
     fill(code, 0.0)
-    _mark_cases(sample.columns[-1], is_case)
+    mark_cases(sample.columns[-1], is_case)
     null, tested, reason = regression.NO_NULL, np.int64(0), _UNCALLED_SNP
     for snp in range(len(alleles)):
         out, row = by_snp[snp], likeness.row_of(tested)
@@ -234,7 +247,7 @@ def _fit_snps(
             status = _FIRST_OF_PEOPLE + people.CONSTANT_TRAIT
         else:
             if typed < everyone or null.typed < everyone:  # the null is of other people
-                _set_people(model, np.bool_(False), copies, counts, table)
+                set_people(model, np.bool_(False), copies, counts, table)
                 null = regression.fit_null(model, work.null, null, sample, typed, everyone)
             genotypes.look_up(copies, (codes[0], codes[1], codes[2]), code)
             for i in range(units):

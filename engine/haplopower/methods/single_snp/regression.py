@@ -17,7 +17,7 @@ from haplopower.numerics.linalg import cholesky_solve, copy
 STATISTIC, P, ESTIMATE, SE, DF, TYPED, SET_APART, COVARIATES = range(8)
 _MOSTLY_TYPED = 0.8  # a share of the people; the nulls of two such SNPs are near each other
 _NEAR = 0.5  # in each effect
-_EXACT_FIT = 1e-12  # a residual variance, as a share of the trait's
+EXACT_FIT = 1e-12  # a residual variance, as a share of the trait's
 
 
 class Work(NamedTuple):
@@ -66,18 +66,18 @@ def fit_null(model: Model, null: Fit, last: Null, sample: people.People, typed: 
     # Many SNPs may start from everyone's null, and take fewer steps if it is exact.
     loglik = maximise(model, null, evaluate(model, null), FOR_ESTIMATES if typed == everyone else FOR_TESTS)
     failure = null_failure(sample, loglik)
-    if not model.binary and -2.0 * loglik < _EXACT_FIT * typed:
+    if not model.binary and -2.0 * loglik < EXACT_FIT * typed:
         failure = people.COVARIATES_GIVE_TRAIT if typed > terms else people.TOO_FEW_PEOPLE
     return Null(typed, loglik, failure, is_regular(null))
 
 
 @leaf
-def _residual_variance(binary: bool, null: Null, loglik: float) -> float:
+def residual_variance(binary: bool, null: Null, loglik: float) -> float:
     """1 for a status, and 0 for a continuous trait that is fitted exactly."""
     if binary:
         return 1.0
     variance = -2.0 * loglik / null.typed
-    return variance if variance > _EXACT_FIT else 0.0
+    return variance if variance > EXACT_FIT else 0.0
 
 
 @leaf
@@ -92,7 +92,7 @@ def fit_in_full(work: Work, null: Null, peak: Peak, scale: Floats, out: Floats) 
         full.effects[-1] = 0.0
         loglik = evaluate(model, full)
     loglik = maximise(model, full, loglik, FOR_ESTIMATES)
-    snp, variance = len(full.effects) - 1, _residual_variance(model.binary, null, loglik)
+    snp, variance = len(full.effects) - 1, residual_variance(model.binary, null, loglik)
     for j in range(1, snp + 1):
         if variance and not math.isnan(full.estimates[j]):
             row = ESTIMATE if j == snp else COVARIATES + 2 * (j - 1)
@@ -113,7 +113,7 @@ def regress(work: Work, null: Null, peak: Peak, scale: Floats, out: Floats) -> t
         return math.nan, null.failure
     if peak.is_exact:
         loglik = null.loglik + peak.gain
-        variance = _residual_variance(binary, null, loglik)
+        variance = residual_variance(binary, null, loglik)
         if variance:
             out[ESTIMATE], out[SE] = peak.effect * scale[-1], math.sqrt(variance / peak.information) * scale[-1]
     else:
@@ -122,7 +122,7 @@ def regress(work: Work, null: Null, peak: Peak, scale: Floats, out: Floats) -> t
         return math.nan, people.NOT_CONVERGED
     ratio, factor = 2.0 * (loglik - null.loglik), 1.0
     if not binary:
-        ratio = null.typed * math.log(-2.0 * null.loglik / max(-2.0 * loglik, _EXACT_FIT * null.typed))
+        ratio = null.typed * math.log(-2.0 * null.loglik / max(-2.0 * loglik, EXACT_FIT * null.typed))
         factor = small_sample_factor(int(null.typed), len(work.full.effects) + 1, 1)
     out[STATISTIC] = max(0.0, ratio)
     return out[STATISTIC] * factor, people.FINE

@@ -16,7 +16,7 @@ _TERMS = 3  # two genotypes, then the code
 
 
 @leaf
-def _of_the_typed(people: Floats, values: Floats | Bytes, out: Floats) -> None:
+def of_the_typed(people: Floats, values: Floats | Bytes, out: Floats) -> None:
     if len(out) == len(values):
         for i in range(len(out)):
             out[i] = values[i]
@@ -35,10 +35,10 @@ def fit_shared(model: Model, units: int, start: Floats) -> tuple[Regression, int
     for i in range(units):
         typed += people[i] > 0.0
     rows = np.empty((len(model.design), typed))
-    _of_the_typed(people, model.response[:units], rows[0])
-    _of_the_typed(people, people[:units], rows[1])
+    of_the_typed(people, model.response[:units], rows[0])
+    of_the_typed(people, people[:units], rows[1])
     for j in range(2, len(rows)):
-        _of_the_typed(people, model.design[j - 1, :units], rows[j])
+        of_the_typed(people, model.design[j - 1, :units], rows[j])
     regression = empty_regression(model.binary, rows[0], rows[1], rows[2:], np.int64(_TERMS))
     return regression, FINE if fit_covariates(regression, start) else why_no_fit(regression)
 
@@ -79,9 +79,9 @@ def score_test(
     `column` gets the code less the covariates' fit, as a unit vector: what they explain is no likeness of tests.
     """
     codes, people, statistic, df = regression.design[-1], model.people, math.nan, 1.0
-    _of_the_typed(people, model.design[-1, : len(copies)], codes)
+    of_the_typed(people, model.design[-1, : len(copies)], codes)
     if not model.binary:
-        _of_the_typed(people, copies, regression.rows[COPIES])
+        of_the_typed(people, copies, regression.rows[COPIES])
     if genotypic:
         statistic, df = _genotypic_test(regression, codes)
     z = single_test(regression, codes)
