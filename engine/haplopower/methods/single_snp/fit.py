@@ -11,7 +11,7 @@ from haplopower.methods.single_snp.genotypes import ALLELIC, GENOTYPIC, UNTYPED,
 from haplopower.methods.single_snp.likelihood import Model, load_columns
 from haplopower.methods.single_snp.likeness import GROUP, Columns
 from haplopower.methods.single_snp.regression import DF, SET_APART, STATISTIC, TYPED, P, Work
-from haplopower.methods.valid.model import Regression, empty_regression
+from haplopower.methods.valid.model import Flag, Regression, empty_regression
 from haplopower.numerics.aligned import aligned_width
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
@@ -41,7 +41,7 @@ def mark_cases(signs: Floats, is_case: Bytes) -> None:
 
 
 @leaf
-def set_people(model: Model, is_table: bool, copies: Bytes, counts: Floats, table: Floats) -> None:
+def set_people(model: Model, is_table: Flag, copies: Bytes, counts: Floats, table: Floats) -> None:
     """Leave out those who are not typed."""
     own = model.people
     if is_table:

@@ -41,7 +41,7 @@ from haplopower.methods.single_snp.regression import (
     P,
     residual_variance,
 )
-from haplopower.methods.valid.model import TIED
+from haplopower.methods.valid.model import TIED, Count
 from haplopower.methods.valid.score_test import conditional_test
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import inline, kernel, leaf, routine
@@ -218,7 +218,7 @@ def _fit_snps(
     columns: Columns,
     correlations: Floats,
     by_snp: Floats,
-) -> tuple[int, int]:
+) -> tuple[Count, int]:
     """Of one data set. Return how many were tested, and why the others were not."""
     (fixed, units), binary, counts = sample.columns.shape, sample.binary, sample.counts
     model = empty_model(binary, len(counts) > 0, fixed + 2, units)

@@ -7,7 +7,7 @@ import numpy as np
 from haplopower.methods.shared.people import FINE
 from haplopower.methods.single_snp.likelihood import Model
 from haplopower.methods.single_snp.likeness import Singles
-from haplopower.methods.valid.model import COPIES, RANK, Regression, empty_regression
+from haplopower.methods.valid.model import COPIES, RANK, Flag, Regression, empty_regression
 from haplopower.methods.valid.score_test import fit_covariates, joint_test, single_test, why_no_fit
 from haplopower.numerics.arrays import Bytes, Floats
 from haplopower.numerics.jit import leaf, routine
@@ -72,7 +72,7 @@ def _to_all_units(people: Floats, values: Floats, out: Singles) -> None:
 
 @routine
 def score_test(
-    regression: Regression, model: Model, copies: Bytes, genotypic: bool, column: Singles
+    regression: Regression, model: Model, copies: Bytes, genotypic: Flag, column: Singles
 ) -> tuple[float, float]:
     """The χ² and its df. `copies` are those of the model's units.
 
