@@ -61,22 +61,26 @@ gene_test <- function(...) list(
 )
 
 # Only the fit with the SNP is timed, since that gives Wald's test. The likelihood ratio needs a second fit.
-cox_model <- function(fit) list(
+# The answers are of `exact` fits, since by default coxph takes times within 1.5e-8 of each other as tied.
+cox_model <- function(fit, exact = fit) list(
   read = function(file) {
     d <- read.csv(file, colClasses = c(snp1 = "character"))
     d$copies <- nchar(gsub("[^2]", "", d$snp1))
     d
   },
   fit = function(d) fit(d, c("copies", covariates(d))),
-  answers = function(full, d) c(
-    snp1.statistic = 2 * (full$loglik[2] - fit(d, covariates(d))$loglik[2]),
-    snp1.estimate = full$coefficients[[1]],
-    snp1.se = sqrt(full$var[1, 1])
-  )
+  answers = function(timed, d) {
+    full <- exact(d, c("copies", covariates(d)))
+    ratio <- 2 * (full$loglik[2] - exact(d, covariates(d))$loglik[2])
+    c(snp1.statistic = ratio, snp1.estimate = full$coefficients[[1]], snp1.se = sqrt(full$var[1, 1]))
+  }
 )
 
 steps <- switch(peer,
-  coxph = cox_model(function(d, terms) coxph(reformulate(terms, "Surv(time, event)"), d)),
+  coxph = cox_model(
+    function(d, terms) coxph(reformulate(terms, "Surv(time, event)"), d),
+    function(d, terms) coxph(reformulate(terms, "Surv(time, event)"), d, timefix = FALSE)
+  ),
   coxph.fit = cox_model(function(d, terms) {
     coxph.fit(as.matrix(d[terms]), Surv(d$time, d$event), NULL, NULL, NULL, coxph.control(), NULL, "efron", NULL, FALSE)
   }),
