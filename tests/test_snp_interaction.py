@@ -98,7 +98,7 @@ def test_carriers_in_one_arm_leave_no_interaction(arm, p_value):
     [
         ({"name": "single_snp", "test": "dominant"}, "dominant", 0.279),
         ({"name": "btn", "risk_haplotype": "true", "interaction_action": "dominant"}, "dominant", 0.279),
-        ({"name": "btn", "risk_haplotype": "true", "gene_action": "dominant"}, "additive", 0.424),
+        ({"name": "btn", "risk_haplotype": "true"}, "additive", 0.424),
     ],
 )
 def test_an_interaction_has_its_large_sample_power_and_its_truth(method, action, power, tmp_path):
