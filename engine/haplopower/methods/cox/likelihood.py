@@ -13,7 +13,7 @@ from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import inline, leaf, routine
 from haplopower.numerics.lanes import log
 from haplopower.numerics.linalg import copy, dot
-from haplopower.numerics.rows import add_rows, total
+from haplopower.numerics.rows import add_rows
 from haplopower.numerics.special import exp
 
 # Rows of `Cox.of_people`.
@@ -21,6 +21,8 @@ HAZARD = 0  # each person's fitted cumulative hazard: their expected events
 _RATIO = 1  # their hazard ratio
 _SCRATCH = 2
 _AT_ONCE = 4  # running sums, so that one addition need not wait for the last
+_TILE = 3  # terms, whose products with as many others are summed together
+_FARTHEST = 250.0  # of a log ratio, so that `exp` does not cut it further
 
 
 class Cox(NamedTuple):
@@ -94,36 +96,62 @@ def _fill_hazards(sets: RiskSets, ratios: Floats, steps: Floats, baseline: Float
             out[sets.places[k]] = own * ratios[sets.places[k]]
 
 
+@inline
+def _fill_ratios(model: Cox, theta: Floats, out: Floats) -> float:
+    """Return the sum of their logarithms over the events."""
+    events, logs = model.sets.events, 0.0
+    copy(model.offset, out)
+    add_rows(out, np.float64(1.0), theta, model.design[1:])
+    for i in range(len(out)):
+        own = out[i] if out[i] > -_FARTHEST else -_FARTHEST
+        own = own if own < _FARTHEST else _FARTHEST
+        out[i], logs = exp(own), logs + events[i] * own
+    return logs
+
+
+@inline
+def _fill_products(model: Cox, first: int, other: int) -> None:
+    """Σ hazard × x x' of three terms from `first` on with three from `other` on, in one pass; and their scores."""
+    terms, last, hazards, events = model.design[1:], len(model.score) - 1, model.of_people[HAZARD], model.sets.events
+    a, b, c = first, min(first + 1, last), min(first + 2, last)
+    d, e, f = other, min(other + 1, last), min(other + 2, last)
+    xa, xb, xc, xd, xe, xf, out = terms[a], terms[b], terms[c], terms[d], terms[e], terms[f], model.information
+    sa = sb = sc = ad = ae = af = bd = be = bf = cd = ce = cf = 0.0
+    for i in range(len(hazards)):
+        residual, u, v, w = events[i] - hazards[i], hazards[i] * xa[i], hazards[i] * xb[i], hazards[i] * xc[i]
+        sa, sb, sc = sa + residual * xa[i], sb + residual * xb[i], sc + residual * xc[i]
+        ad, ae, af = ad + u * xd[i], ae + u * xe[i], af + u * xf[i]
+        bd, be, bf = bd + v * xd[i], be + v * xe[i], bf + v * xf[i]
+        cd, ce, cf = cd + w * xd[i], ce + w * xe[i], cf + w * xf[i]
+    model.score[a], model.score[b], model.score[c] = sa, sb, sc
+    out[a, d], out[a, e], out[a, f] = ad, ae, af
+    out[b, d], out[b, e], out[b, f] = bd, be, bf
+    out[c, d], out[c, e], out[c, f] = cd, ce, cf
+
+
 @leaf
 def evaluate(model: Cox, theta: Floats) -> float:
     """The log-likelihood. There must be an event."""
-    sets, design, means, steps, loglik = model.sets, model.design, model.means, model.means[0], 0.0
-    hazards, ratios, scratch = model.of_people[HAZARD], model.of_people[_RATIO], model.of_people[_SCRATCH]
-    copy(model.offset, ratios)
-    add_rows(ratios, np.float64(1.0), theta, design[1:])
-    for i in range(len(ratios)):
-        ratios[i] = exp(ratios[i])
+    sets, design, means, information = model.sets, model.design, model.means, model.information
+    ratios, steps = model.of_people[_RATIO], means[0]
+    loglik = _fill_ratios(model, theta, ratios)
     for first in range(0, len(design), _AT_ONCE):
         _sum_up_to_events(sets, ratios, design, first, means)
     for row in range(len(design)):
         _spread_over_ties(sets, ratios, design[row], means[row])
     for k in range(len(steps)):
-        scratch[k] = ratios[sets.places[k]]
-    for k in range(len(steps)):
+        loglik -= log(steps[k])
         steps[k] = 1.0 / steps[k]
-    for k in range(len(steps)):
-        loglik += log(scratch[k] * steps[k])
-    _fill_hazards(sets, ratios, steps, scratch, hazards)
+    _fill_hazards(sets, ratios, steps, model.of_people[_SCRATCH], model.of_people[HAZARD])
+    for first in range(0, len(theta), _TILE):
+        for other in range(0, first + 1, _TILE):
+            _fill_products(model, first, other)
     for j in range(len(theta)):
-        own, mean = design[1 + j], means[1 + j]
+        mean, model.sizes[j] = means[1 + j], information[j, j]
         for k in range(len(mean)):
             mean[k] *= steps[k]
-        model.score[j] = dot(sets.events, own) - total(mean)
-        for i in range(len(own)):
-            scratch[i] = own[i] * hazards[i]
         for k in range(j + 1):
-            model.sizes[j] = product = dot(scratch, design[1 + k])  # the last of them is with itself
-            model.information[j, k] = model.information[k, j] = product - dot(mean, means[1 + k])
+            information[j, k] = information[k, j] = information[j, k] - dot(mean, means[1 + k])
     copy(theta, model.at)
     model.at[-1] = loglik
     return loglik
