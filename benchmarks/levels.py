@@ -87,12 +87,15 @@ def entries(condition: Condition) -> Iterator[Entry]:
     yield Entry("btn", {"gene_action": "dominant"}, 0.5)
     if any(covariate["name"] == EXPOSURE for covariate in condition.covariates):
         yield Entry("btn", {"interaction": EXPOSURE}, 0.3, ("dominance", "interaction"))
-        if condition.is_survival:
-            carriers = {"interaction": EXPOSURE, "interaction_action": "dominant"}
-            yield Entry("btn", carriers | named, 0.5, ("interaction",))
-            # An exposure that follows the haplotype tells of it beyond any one SNP, and so truly interacts with a SNP.
-            is_confounded = any("per_copy" in covariate for covariate in condition.covariates)
-            yield Entry("single_snp", {"interaction": EXPOSURE}, 1.0, () if is_confounded else ("interaction",))
+        for action in ("dominant", "recessive"):
+            options = {"interaction": EXPOSURE, "interaction_action": action}
+            yield Entry("btn", options, 0.2, ("interaction",))
+            yield Entry("btn", options | named, 0.5, ("interaction",))
+        # An exposure that follows the haplotype tells of it beyond any one SNP, and so truly interacts with a SNP.
+        is_confounded = any("per_copy" in covariate for covariate in condition.covariates)
+        for test, share in (("additive", 1.0), ("recessive", 0.5)):
+            options = {"interaction": EXPOSURE, "test": test}
+            yield Entry("single_snp", options, share, () if is_confounded else ("interaction",))
     yield Entry("single_snp", {})
     yield Entry("single_snp", {"test": "genotypic" if status else "recessive"})
     yield Entry("haplotype_score", {})

@@ -7,7 +7,7 @@ import numpy as np
 from haplopower.methods.shared.people import FINE
 from haplopower.methods.single_snp.likelihood import Model
 from haplopower.methods.single_snp.likeness import Singles
-from haplopower.methods.valid.model import COPIES, RANK, Regression, empty_regression
+from haplopower.methods.valid.model import COPIES, RANK, Flag, Regression, empty_regression
 from haplopower.methods.valid.score_test import fit_covariates, joint_test, single_test, why_no_fit
 from haplopower.numerics.arrays import Bytes, Floats
 from haplopower.numerics.jit import leaf, routine
@@ -16,7 +16,7 @@ _TERMS = 3  # two genotypes, then the code
 
 
 @leaf
-def _of_the_typed(people: Floats, values: Floats | Bytes, out: Floats) -> None:
+def of_the_typed(people: Floats, values: Floats | Bytes, out: Floats) -> None:
     if len(out) == len(values):
         for i in range(len(out)):
             out[i] = values[i]
@@ -35,10 +35,10 @@ def fit_shared(model: Model, units: int, start: Floats) -> tuple[Regression, int
     for i in range(units):
         typed += people[i] > 0.0
     rows = np.empty((len(model.design), typed))
-    _of_the_typed(people, model.response[:units], rows[0])
-    _of_the_typed(people, people[:units], rows[1])
+    of_the_typed(people, model.response[:units], rows[0])
+    of_the_typed(people, people[:units], rows[1])
     for j in range(2, len(rows)):
-        _of_the_typed(people, model.design[j - 1, :units], rows[j])
+        of_the_typed(people, model.design[j - 1, :units], rows[j])
     regression = empty_regression(model.binary, rows[0], rows[1], rows[2:], np.int64(_TERMS))
     return regression, FINE if fit_covariates(regression, start) else why_no_fit(regression)
 
@@ -72,16 +72,16 @@ def _to_all_units(people: Floats, values: Floats, out: Singles) -> None:
 
 @routine
 def score_test(
-    regression: Regression, model: Model, copies: Bytes, genotypic: bool, column: Singles
+    regression: Regression, model: Model, copies: Bytes, genotypic: Flag, column: Singles
 ) -> tuple[float, float]:
     """The χ² and its df. `copies` are those of the model's units.
 
     `column` gets the code less the covariates' fit, as a unit vector: what they explain is no likeness of tests.
     """
     codes, people, statistic, df = regression.design[-1], model.people, math.nan, 1.0
-    _of_the_typed(people, model.design[-1, : len(copies)], codes)
+    of_the_typed(people, model.design[-1, : len(copies)], codes)
     if not model.binary:
-        _of_the_typed(people, copies, regression.rows[COPIES])
+        of_the_typed(people, copies, regression.rows[COPIES])
     if genotypic:
         statistic, df = _genotypic_test(regression, codes)
     z = single_test(regression, codes)

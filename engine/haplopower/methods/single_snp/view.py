@@ -1,10 +1,11 @@
-"""What is said and shown of `single_snp`: each SNP's counted allele, with its odds ratio or difference."""
+"""What is said and shown of `single_snp`: each SNP's counted allele, with its ratio or difference."""
 
 from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
 from haplopower.errors import InputError
+from haplopower.genetics.allele_names import in_nomenclature
 from haplopower.genetics.data import Batch
 from haplopower.methods.groups import Groups, by_allele
 from haplopower.methods.plans import WITH_INTERACTION, Draft, Populations, correction_of, one_haplotype, phased
@@ -19,7 +20,8 @@ from haplopower.methods.showing import (
     score_tests_note,
     text,
 )
-from haplopower.methods.single_snp.details import SnpDetails, examine
+from haplopower.methods.single_snp.alleles import EACH, parted
+from haplopower.methods.single_snp.details import Snp, SnpDetails, examine
 from haplopower.methods.view import View
 from haplopower.pages.page import Picture, TextTable
 
@@ -32,37 +34,45 @@ def _label(fit: Fit) -> str:
     return ratio_of(fit) or "difference"
 
 
-def _counted(fit: Fit[SnpDetails]) -> dict[str, str]:
-    return {row.snp: row.counted_allele for row in fit.details.snps}
+def _best(fit: Fit[SnpDetails]) -> Snp | None:
+    rows = {row.name: row for row in fit.details.snps}
+    return rows.get(fit.smallest_p(rows) or "")
 
 
 def _effects(fit: Fit[SnpDetails]) -> dict[str, Effect]:
-    """By SNP, on the scale that people quote. The tests of a table have none."""
-    return {snp: Effect.of(fit, snp, bool(ratio_of(fit))) for snp in _counted(fit) if snp in fit.corrected}
+    """By test, on the scale that people quote. The tests of a table have none."""
+    names = (row.name for row in fit.details.snps)
+    return {name: Effect.of(fit, name, bool(ratio_of(fit))) for name in names if name in fit.corrected}
+
+
+def _unit(fit: Fit[SnpDetails]) -> str:
+    """What has a test of its own."""
+    return "allele" if any(row.test for row in fit.details.snps) else "SNP"
 
 
 def _interaction_answer(fit: Fit[SnpDetails], partner: str) -> str:
     tested = [row for row in fit.details.snps if row.interaction_p is not None]
     if (best := min(tested, key=lambda row: row.interaction_p or 0.0, default=None)) is None:
         return f" The interaction with {partner} could not be tested."
-    said = f" The interaction of {best.snp} with {partner} has p = {p_text(fit.tests['interaction'].p)}."
+    said = f" The interaction of {best.name} with {partner} has p = {p_text(fit.tests['interaction'].p)}."
     if best.interaction is not None:
-        ratio = Effect.of(fit, "interaction", exponentiated=True).quoted
-        said += f" Each unit of {partner} multiplies its {_label(fit)} by {ratio}."
+        size = Effect.of(fit, "interaction", bool(ratio_of(fit))).quoted
+        said += f" Each unit of {partner} {'multiplies' if ratio_of(fit) else 'changes'} its {_label(fit)} by {size}."
     return said
 
 
 def _interactions(fit: Fit[SnpDetails], partner: str) -> TextTable:
     rows = [
-        [own.snp, text(own.interaction), text(own.interaction_se), p_text(own.interaction_p)]
+        [own.name, text(own.interaction), text(own.interaction_se), p_text(own.interaction_p)]
         for own in fit.details.snps
     ]
+    unit, scale = _unit(fit), f"log {_label(fit)}" if ratio_of(fit) else _label(fit)
     note = (
-        f"Each is a log {_label(fit)} {_CONTRASTS[fit.options['test']]} the allele, and per unit of {partner}. The "
-        f"SNPs' own effects hold where {partner} is 0, and their own tests are of the effect and the interaction "
-        "together. The test called interaction allows for the number of SNPs."
+        f"Each is a {scale} {_CONTRASTS[fit.options['test']]} the allele, and per unit of {partner}. The "
+        f"{unit}s' own effects hold where {partner} is 0, and their own tests are of the effect and the interaction "
+        f"together. The test called interaction allows for the number of {unit}s."
     )
-    return TextTable(f"Each SNP's interaction with {partner}", ["SNP", "estimate", "SE", "p"], rows, [note])
+    return TextTable(f"Each {unit}'s interaction with {partner}", [unit, "estimate", "SE", "p"], rows, [note])
 
 
 class SingleSnpView(View):
@@ -74,32 +84,34 @@ class SingleSnpView(View):
     examine = staticmethod(examine)
 
     def answer(self, fit: Fit[SnpDetails]) -> str:
-        if (best := fit.smallest_p(_counted(fit))) is None:
+        if (best := _best(fit)) is None:
             return ""
-        said = f"That allows for the number of SNPs. The strongest is {best}, with p = {p_text(fit.tests[best].p)}."
-        partner = fit.options.get("interaction")
-        if (effect := _effects(fit).get(best)) and effect.plain.estimate is not None:
-            contrast = f"{_CONTRASTS[fit.options['test']]} {_counted(fit)[best]}"
+        p, partner = p_text(fit.tests[best.name].p), fit.options.get("interaction")
+        said = f"That allows for the number of {_unit(fit)}s. The strongest is {best.name}, with p = {p}."
+        if (effect := _effects(fit).get(best.name)) and effect.plain.estimate is not None:
+            contrast = f"{_CONTRASTS[fit.options['test']]} {best.counted_allele}"
             where = f", where {partner} is 0," if partner else ""
             said += f" Its {_label(fit)} {contrast}{where} is {effect.quoted}."
         return said + _interaction_answer(fit, partner) if partner else said
 
     def tables(self, fit: Fit[SnpDetails]) -> list[TextTable]:
-        effects, test, rows = _effects(fit), fit.options["test"], []
+        effects, test, unit, rows = _effects(fit), fit.options["test"], _unit(fit), []
         for row in fit.details.snps:
-            effect = own.cells if (own := effects.get(row.snp)) else []
-            rows.append([row.snp, row.counted_allele, f"{row.n:,}", *effect, p_text(fit.tests[row.snp].p)])
+            effect = own.cells if (own := effects.get(row.name)) else []
+            rows.append([row.snp, row.counted_allele, f"{row.n:,}", *effect, p_text(fit.tests[row.name].p)])
         of_effects = [_label(fit), "95% interval", *CORRECTED_HEADER] if effects else []
         notes = [f"The {_label(fit)} is {_CONTRASTS[test]} the allele."] if effects else []
         results = result_table(fit, "Tests and estimates" if effects else "Tests")
-        results.notes.append("association allows for the number of SNPs and their LD; the SNPs' own p-values do not.")
+        results.notes.append(
+            f"association allows for the number of {unit}s and their LD; the {unit}s' own p-values do not."
+        )
         if not fit.is_classical:
             results.notes.append(score_tests_note(fit))
         if effects and ratio_of(fit):
             results.notes.extend([*model_notes(fit), f"The estimates are log {ratio_of(fit)}s."])
         products = [_interactions(fit, partner)] if (partner := fit.options.get("interaction")) else []
         header = ["SNP", "allele", "n", *of_effects, "p"]
-        return [TextTable(f"Each SNP by the {test} test", header, rows, notes), *products, results]
+        return [TextTable(f"Each {unit} by the {test} test", header, rows, notes), *products, results]
 
     def pictures(self, fit: Fit[SnpDetails], stem: Path) -> list[Picture]:
         from haplopower.methods.figures import draw_intervals
@@ -110,30 +122,43 @@ class SingleSnpView(View):
         return draw_intervals(stem, effects, _label(fit), caption, ratios=bool(ratio_of(fit)))
 
     def groups(self, fit: Fit[SnpDetails], batch: Batch) -> Groups | None:
-        best = fit.smallest_p(counted := _counted(fit))
-        return None if best is None else by_allele(batch, best, counted[best])
+        if (best := _best(fit)) is None:
+            return None
+        counted = "/".join(parted(best.counted_allele))
+        groups = by_allele(batch, best.snp, counted)
+        return groups._replace(by=groups.by.replace(counted, best.counted_allele, 1))
 
     def plan_regions(self, fit: Fit[SnpDetails]) -> dict[str, list[int]]:
         names = [own.snp for own in fit.context.snp_quality]
-        return {snp: [names.index(snp)]} if (snp := fit.smallest_p(names)) else {}
+        return {best.snp: [names.index(best.snp)]} if (best := _best(fit)) else {}
 
     def plan(self, fit: Fit[SnpDetails], populations: Populations) -> Draft:
         """The SNP with the smallest p-value, alone."""
         if fit.options.get("interaction"):
             raise InputError(WITH_INTERACTION)
-        counted, test = _counted(fit), fit.options["test"]
-        if (snp := fit.smallest_p(counted)) is None:
+        if (best := _best(fit)) is None:
             raise InputError("no SNP could be tested. Analyse other SNPs.")
-        (alleles,) = phased(populations, [snp]).values()
-        other = sum(frequency for allele, frequency in alleles.items() if allele not in counted[snp].split("/"))
-        if len(alleles) > 2:
-            alleles = {"commonest": other, "others": 1 - other}
+        (alleles,) = phased(populations, [best.snp]).values()
+        test, counted = fit.options["test"], [allele for allele in parted(best.counted_allele) if allele in alleles]
+        if not counted:
+            raise InputError(f"{best.counted_allele} is too rare at {best.snp} to plan for. Analyse other SNPs.")
+        risk, *others = counted
+        if others and all(map(in_nomenclature, alleles)):
+            risk = " or ".join(counted)
+        elif others:
+            share = sum(alleles[allele] for allele in counted)
+            is_commonest = len(counted) == len(alleles) - 1
+            risk, rest = ("others", "commonest") if is_commonest else ("pooled", "rest")
+            alleles = {rest: 1 - share, risk: share}
         effects = None
-        if (estimate := fit.estimates.get(snp, Estimate()).estimate) is not None:
+        if (estimate := fit.estimates.get(best.name, Estimate()).estimate) is not None:
             additive, dominance = _ADDITIVE_AND_DOMINANCE[test]
             effects = additive * estimate, dominance * estimate
-        risk = counted[snp] if counted[snp] in alleles else "others"
         methods = [{"name": fit.method, "test": test, "allele": risk}]
-        correction = correction_of(fit.estimates.get(snp), fit.corrected.get(snp))
-        draft = one_haplotype(fit, {snp: alleles}, risk, effects, methods, correction=correction)
+        if best.test:
+            each = {"# It tries each allele anew, and allows for that.": None} | methods[0]
+            limit = {} if (lowest := fit.options["min_frequency"]) is None else {"min_frequency": lowest}
+            methods.append(each | {"label": "each_allele", "allele": EACH} | limit)
+        correction = correction_of(fit.estimates.get(best.name), fit.corrected.get(best.name))
+        draft = one_haplotype(fit, {best.snp: alleles}, risk, effects, methods, correction=correction)
         return replace(draft, snps=draft.regions)
