@@ -11,6 +11,8 @@ from typing import Any
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+from haplopower.numerics.references import count_plainly
+
 
 class _Library(JITCodeLibrary):
     def __init__(self, codegen: Any, name: str) -> None:
@@ -45,6 +47,7 @@ class _KernelLibrary(_Library):
             if function.linkage.name == "linkonce_odr" and function.name.startswith("_ZN"):
                 function.linkage = "private"  # "internal" would leave its name for other code to find
         super()._optimize_final_module()
+        count_plainly(self._final_module)
 
 
 def _compiler(kind: type, noalias: bool = False) -> type:
