@@ -1,14 +1,26 @@
-"""Telling the user that the memory ran out."""
+"""Keeping freed memory for the next batch, and telling the user that the memory ran out."""
 
 import errno
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 
+_KEPT_BYTES = 31 << 20  # just under the most that glibc adapts to
 _ADVICE = "What was stored is kept. Use fewer --jobs, smaller data sets, or a machine with more memory."
 
 
 class OutOfMemory(MemoryError):
     """With a message for the user. NumPy, Arrow, Numba and Python each have their own, or none."""
+
+
+@cache
+def keep_freed_pages() -> None:
+    """glibc hands freed memory back to the system, unless it has freed a block half as large. So have it free one.
+
+    Otherwise each batch's arrays are fresh pages, which takes a tenth of a quick study's time. These are never touched.
+    """
+    with suppress(MemoryError):
+        bytes(_KEPT_BYTES)
 
 
 @contextmanager

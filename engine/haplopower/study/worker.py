@@ -10,6 +10,7 @@ from typing import Any
 from haplopower.errors import InputError
 from haplopower.genetics.data import Batch
 from haplopower.genetics.outcomes import Fits, Scores
+from haplopower.memory import keep_freed_pages
 from haplopower.numerics.random import stream_key
 from haplopower.sources import engine_fingerprint
 from haplopower.study.chunks import Chunk, encode
@@ -95,6 +96,7 @@ def _with_truth(fits: Fits, scores: Scores, drawn: Fits | None) -> Fits:
 def run_task(task: Task) -> Done:
     require_engine(task.engine)
     _compile(task.design)
+    keep_freed_pages()
     design, started = task.design, time.perf_counter()
     parts: dict[str, list[Fits]] = {key: [] for key in design.analyses}
     fitting, simulating = dict.fromkeys(design.analyses, 0.0), 0.0
