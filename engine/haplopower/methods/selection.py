@@ -5,10 +5,11 @@ because it was picked from several. With all else as it is, that holds only whil
 a draw from a normal without its middle, and the corrected effect is the mean that this makes likeliest.
 """
 
+import math
 from collections.abc import Callable, Mapping
 
 import numpy as np
-from scipy.special import chdtri, log_ndtr, ndtri
+from scipy.special import chdtri, erfcx, ndtri
 
 from haplopower.methods.base import Parameter
 from haplopower.numerics.arrays import Flags, Floats
@@ -20,14 +21,18 @@ _TAIL = 0.025  # on each side of a 95% interval
 _LEAST_ROOM = 2.0  # standard errors; see `_threshold`
 _NO_CURSE = 8.0  # standard errors above the threshold, from which the correction is below rounding
 _BELOW_ANY_LIMIT = -4.0  # in standard errors
-_HALVINGS = 32
+_MOST_STEPS, _LAST_STEP = 60, 1e-7  # the error after a step of Newton's is about its square
 _SMALLEST_P = 1e-300
+
+Rising = Callable[[Floats, Floats, Floats], tuple[Floats, Floats]]  # of a mean, z and threshold: a value and its slope
 
 
 def chi_square(p: Floats | float, df: int) -> Floats:
     """The statistic that has this p-value."""
     bounded = np.maximum(p, _SMALLEST_P)
-    return ndtri(bounded / 2) ** 2 if df == 1 else chdtri(df, bounded)  # the first is many times faster
+    if df == 1:  # this and the next are many times faster than the last
+        return ndtri(bounded / 2) ** 2
+    return -2 * np.log(bounded) if df == 2 else chdtri(df, bounded)
 
 
 def leads(p: Floats, df: int) -> Floats:
@@ -47,7 +52,7 @@ def margins(p: Floats, alpha: Floats | float, df: int) -> Floats:
     """How far a test's chi-square could fall and still be significant. It is infinite if the test is not."""
     margin = np.full(len(p), np.inf)
     binds = (p <= alpha) & (p > _SMALLEST_P)
-    margin[binds] = chi_square(p[binds], df) - chi_square(np.broadcast_to(alpha, len(p))[binds], df)
+    margin[binds] = chi_square(p[binds], df) - np.broadcast_to(chi_square(alpha, df), len(p))[binds]
     return margin
 
 
@@ -61,29 +66,50 @@ def _threshold(z: Floats, margin: Floats, lead: Floats, significant: Flags) -> F
     return np.maximum(of_test, np.where(significant, np.minimum(of_pick, z - _LEAST_ROOM), of_pick))
 
 
-def _root(rising: Callable[[Floats], Floats], low: Floats, high: Floats) -> Floats:
-    for _ in range(_HALVINGS):
-        middle = (low + high) / 2
-        above = rising(middle) > 0
-        low, high = np.where(above, low, middle), np.where(above, middle, high)
-    return (low + high) / 2
+def _root(rising: Rising, z: Floats, threshold: Floats, start: Floats, lowest: float) -> Floats:
+    """Between `lowest` and z, by Newton's steps. One that would leave what is known to hold the root halves that."""
+    roots, waiting, mean, low, high = start.copy(), np.arange(len(z)), start, np.full(len(z), lowest), z
+    for _ in range(_MOST_STEPS):
+        value, slope = rising(mean, z[waiting], threshold[waiting])
+        low, high = np.where(value < 0, mean, low), np.where(value > 0, mean, high)
+        reached = mean - value / slope
+        roots[waiting] = reached = np.where((low <= reached) & (reached <= high), reached, (low + high) / 2)
+        moving = np.flatnonzero(np.abs(reached - mean) > _LAST_STEP)
+        if len(moving) == 0:
+            break
+        waiting, mean, low, high = waiting[moving], reached[moving], low[moving], high[moving]
+    return roots
+
+
+def _mills(x: Floats) -> Floats:
+    """A normal's tail beyond x, over its density there."""
+    return math.sqrt(math.pi / 2) * erfcx(x / math.sqrt(2))
+
+
+def _densities(size: Floats, threshold: Floats) -> tuple[Floats, Floats]:
+    """At threshold and -threshold, of a unit normal with a mean of this size that is known to lie outside them."""
+    ratio = np.exp(-2 * size * threshold)
+    near = 1 / (_mills(threshold - size) + ratio * _mills(threshold + size))
+    return near, ratio * near
+
+
+def _expected_less_seen(mean: Floats, z: Floats, threshold: Floats) -> tuple[Floats, Floats]:
+    near, far = _densities(mean, threshold)
+    variance = 1 + (threshold - mean) * near + (threshold + mean) * far - (near - far) ** 2
+    return mean + near - far - z, variance
+
+
+def _log_tail_over_limit(mean: Floats, z: Floats, threshold: Floats) -> tuple[Floats, Floats]:
+    (near, far), beyond = _densities(np.abs(mean), threshold), _mills(z - mean)
+    log_tail = np.log(beyond * near) + ((threshold - np.abs(mean)) ** 2 - (z - mean) ** 2) / 2
+    return log_tail - math.log(_TAIL), 1 / beyond - np.sign(mean) * (near - far)
 
 
 def _conditional(z: Floats, threshold: Floats) -> tuple[Floats, Floats]:
     """The likeliest mean of a unit normal that gave z > 0 outside ±threshold, and its exact lower limit."""
-
-    def log_selected(mean: Floats) -> Floats:
-        return np.logaddexp(log_ndtr(mean - threshold), log_ndtr(-mean - threshold))
-
-    def expected_less_seen(mean: Floats) -> Floats:
-        upper_density = np.exp(-((threshold - mean) ** 2) / 2 - log_selected(mean)) / np.sqrt(2 * np.pi)
-        return mean - upper_density * np.expm1(-2 * mean * threshold) - z
-
-    def log_tail_over_limit(mean: Floats) -> Floats:
-        return log_ndtr(mean - z) - log_selected(mean) - np.log(_TAIL)
-
-    likeliest = _root(expected_less_seen, np.zeros_like(z), z)
-    return likeliest, _root(log_tail_over_limit, np.full_like(z, _BELOW_ANY_LIMIT), z)
+    with np.errstate(divide="ignore", invalid="ignore"):  # a flat stretch gives no step, and is halved
+        likeliest = _root(_expected_less_seen, z, threshold, z, 0.0)
+        return likeliest, _root(_log_tail_over_limit, z, threshold, z - Z_95, _BELOW_ANY_LIMIT)
 
 
 def corrected_fields(
