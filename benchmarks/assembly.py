@@ -14,6 +14,7 @@ from targets import WORK
 # By module, since LLVM folds small functions into their callers.
 _HOT = {
     "`btn`: likelihood, score and information": "methods.shared.three_class",
+    "the default p-values of a status": "methods.valid.status",
     "`single_snp`, and `btn` beyond the paper's model": "methods.shared.mixture",
     "phasing: EM": "genetics.em",
     "`sem`: probit margins and sample statistics": "methods.sem.statistics",

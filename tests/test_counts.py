@@ -98,10 +98,20 @@ METHODS = [
     ("haplotype_score", {"p_value": "classical"}),
 ]
 SPARSE = study({"haplotypes": {"111": 0.7, "121": 0.29, "222": 0.01}}, {"cases": 40, "controls": 900}, [SMOKER])
+WIDER = [
+    ("spoilt", {"interaction": "smoker"}),
+    ("spoilt", {"interaction": "smoker", "p_value": "classical"}),
+    ("spoilt", {"estimator": "firth"}),
+    ("sparse", {"interaction": "smoker", "estimator": "firth"}),
+    ("two regions", {"interaction": "regions"}),
+]
 
 
-@pytest.mark.parametrize(("name", "options"), METHODS)
-@pytest.mark.parametrize("design", [*STUDIES, "sparse"])
+@pytest.mark.parametrize(
+    ("design", "name", "options"),
+    [(design, *method) for design in [*STUDIES, "sparse"] for method in METHODS]
+    + [(design, "btn", options) for design, options in WIDER],
+)
 def test_a_method_finds_the_same_in_counts_as_in_people(design, name, options):
     simulator, count = (simulator_of(SPARSE), 30) if design == "sparse" else (simulator_of(STUDIES[design]), 2)
     method, units = over_regions(method_class(name).parse(options), simulator.layout), simulator.draw_units(1, 0, count)

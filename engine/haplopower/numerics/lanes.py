@@ -5,6 +5,7 @@ Their state is `np.empty(LANE_WORDS, np.uint64)`, filled by `split`. Arrays to f
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
@@ -12,7 +13,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 from haplopower.numerics import random
 from haplopower.numerics.arrays import Floats, Words
 from haplopower.numerics.jit import inline, leaf
-from haplopower.numerics.special import EXPONENT_BIAS, FRACTION_BITS
+from haplopower.numerics.vectors import EXPONENT_BIAS, FRACTION_BITS, ONE_BITS, ROOT_HALF_BITS
 
 U = np.uint64
 _LANES = 32
@@ -54,13 +55,13 @@ def _in_squares(even: Callable[[Floats], Floats], reach: float) -> Floats:
 _ARCTANH = _in_squares(lambda x: np.arctanh(x) / x, 0.172)  # (√2 - 1) / (√2 + 1), the most that `log` asks
 _SINE = _in_squares(lambda x: np.sin(x * np.pi / 2) / x, 0.5)
 _COSINE = _in_squares(lambda x: np.cos(x * np.pi / 2), 0.5)
-_ONE, _ROOT_HALF = np.array([1.0, math.sqrt(0.5)]).view(U)
 
 
 @inline
-def _series(terms: Floats, x: float) -> float:
-    square, total = x * x, terms[5]
-    for k in range(4, -1, -1):
+def _series(terms: Floats, x: Any) -> Any:
+    square = x * x
+    total = terms[5] * square + terms[4]
+    for k in range(3, -1, -1):
         total = total * square + terms[k]
     return total
 
@@ -68,17 +69,23 @@ def _series(terms: Floats, x: float) -> float:
 @inline
 def _one_to_two(word: float) -> float:
     """A number in [1, 2) from the top 52 bits."""
-    return U(np.float64(word).view(U) >> U(64 - FRACTION_BITS) | _ONE).view(np.float64)
+    return U(np.float64(word).view(U) >> U(64 - FRACTION_BITS) | ONE_BITS).view(np.float64)
+
+
+@inline
+def log_of_rest(rest: Any) -> Any:
+    """Of a number or a vector between √½ and √2."""
+    ratio = (rest - 1.0) / (rest + 1.0)
+    return 2.0 * ratio * _series(_ARCTANH, ratio)
 
 
 @inline
 def log(x: float) -> float:
     """Of a positive number, as a power of two times a rest between √½ and √2. Unlike libm's, this vectorises."""
-    word = np.float64(x).view(U) + (_ONE - _ROOT_HALF)
+    word = np.float64(x).view(U) + (ONE_BITS - ROOT_HALF_BITS)
     power = np.int32(np.int32(word >> U(FRACTION_BITS)) - EXPONENT_BIAS)
-    rest = U((word & U(2**FRACTION_BITS - 1)) + _ROOT_HALF).view(np.float64)
-    ratio = (rest - 1.0) / (rest + 1.0)
-    return power * math.log(2.0) + 2.0 * ratio * _series(_ARCTANH, ratio)
+    rest = U((word & U(2**FRACTION_BITS - 1)) + ROOT_HALF_BITS).view(np.float64)
+    return power * math.log(2.0) + log_of_rest(rest)
 
 
 @leaf

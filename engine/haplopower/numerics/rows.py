@@ -3,6 +3,8 @@
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import leaf
 
+_IN_CACHE = 2048  # people
+
 
 @leaf
 def fill(target: Floats, value: float) -> None:
@@ -52,15 +54,21 @@ def add_rows(target: Floats, scale: float, shares: Floats, rows: Floats) -> None
 
 @leaf
 def cross_products(rows: Floats, products: Floats) -> None:
-    """Each row meets three others in one pass."""
+    """Each row meets three others in one pass, over as many people as stay in the cache."""
     for j in range(len(rows)):
-        for k in range(0, j + 1, 3):
-            second, third, a, b, c = min(k + 1, j), min(k + 2, j), 0.0, 0.0, 0.0
-            own, x, y, z = rows[j], rows[k], rows[second], rows[third]
-            for i in range(len(own)):
-                a += own[i] * x[i]
-                b += own[i] * y[i]
-                c += own[i] * z[i]
-            products[j, third] = products[third, j] = c
-            products[j, second] = products[second, j] = b
-            products[j, k] = products[k, j] = a
+        for k in range(len(rows)):
+            products[j, k] = 0.0
+    for begin in range(0, rows.shape[1], _IN_CACHE):
+        for j in range(len(rows)):
+            own = rows[j, begin : begin + _IN_CACHE]
+            for k in range(0, j + 1, 3):
+                second, third, a, b, c = min(k + 1, j), min(k + 2, j), 0.0, 0.0, 0.0
+                x, y, z = rows[k, begin:], rows[second, begin:], rows[third, begin:]
+                for i in range(len(own)):
+                    a += own[i] * x[i]
+                    b += own[i] * y[i]
+                    c += own[i] * z[i]
+                a, b, c = a + products[j, k], b + products[j, second], c + products[j, third]
+                products[j, third] = products[third, j] = c
+                products[j, second] = products[second, j] = b
+                products[j, k] = products[k, j] = a

@@ -1,16 +1,17 @@
 """Special functions for kernels."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import inline, leaf
+from haplopower.numerics.vectors import EXPONENT_BIAS, FRACTION_BITS
 
 Z_95 = 1.959963984540054  # half-width of a 95% interval, in standard errors
-FRACTION_BITS, EXPONENT_BIAS = 52, 1023  # of a float64
 _LOG_2, _LOG2_E = math.log(2), math.log2(math.e)
-_FARTHEST = 300.0  # so that the product of two exponentials is finite and not 0
+FARTHEST = 300.0  # so that the product of two exponentials is finite and not 0
 _AT_ONCE = 256  # factors of a product
 _NEAR_UNDERFLOW = 1e-290
 # The polynomial that meets (exp(r) - 1) / r at nine Chebyshev points within ±ln(2) / 2.
@@ -23,8 +24,8 @@ _EXP_TERMS = (
 @inline
 def split_exp(x: float) -> tuple[float, float]:
     """A power of two and a small r, whose `small_exp` it multiplies to exp(x). x is held to ±300."""
-    x = x if x > -_FARTHEST else -_FARTHEST
-    x = x if x < _FARTHEST else _FARTHEST
+    x = x if x > -FARTHEST else -FARTHEST
+    x = x if x < FARTHEST else FARTHEST
     power = np.floor(x * _LOG2_E + 0.5)
     # Adding 2^52 leaves the biased exponent in the low bits, from where a shift makes it a power of two.
     exponent = np.float64(power + float(2**FRACTION_BITS + EXPONENT_BIAS)).view(np.int64) << FRACTION_BITS
@@ -32,7 +33,8 @@ def split_exp(x: float) -> tuple[float, float]:
 
 
 @inline
-def small_exp(r: float) -> float:
+def small_exp(r: Any) -> Any:
+    """Of a number or a vector."""
     r2, c = r * r, _EXP_TERMS
     even = c[0] + r2 * (c[2] + r2 * (c[4] + r2 * (c[6] + r2 * c[8])))  # two short chains overlap
     odd = c[1] + r2 * (c[3] + r2 * (c[5] + r2 * c[7]))

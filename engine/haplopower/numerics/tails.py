@@ -18,6 +18,8 @@ def gamma_tail(statistic: float, df: float) -> float:
     if statistic <= 0.0:
         return 1.0
     shape, x = 0.5 * df, 0.5 * statistic
+    if df == 1.0 or df == 2.0:
+        return max(math.erfc(math.sqrt(x)) if df == 1.0 else math.exp(-x), SMALLEST_P)
     front = math.exp(shape * math.log(x) - x - math.lgamma(shape))
     if x < shape + 1.0:
         term = total = 1.0 / shape

@@ -122,6 +122,6 @@ def selection_p(candidates: Candidates, terms: Terms, statistic: float, df: int,
         if kind != INTERACTION and not terms.has_action:
             tail = a * b * d * full + (a * b + a * d + b * d - 3.0 * a * b * d) * reduced
         if c:
-            tail *= novelty(corrected, likeness(f[c], f[0], terms, OVERALL))
+            tail *= novelty(corrected, likeness(f[c], f[0], terms, int(np.int64(OVERALL))))
         any_so_far += min(tail, 1.0) * (1.0 - any_so_far)
     return max(full, any_so_far)

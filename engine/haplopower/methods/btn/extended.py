@@ -10,7 +10,7 @@ from haplopower.methods.btn.inference import NULL, PEAK, PENALISED, Options, Res
 from haplopower.methods.btn.terms import SECOND_REGION, Terms
 from haplopower.methods.shared.firth import maximise_penalised
 from haplopower.methods.shared.mixture import Mixture, empty_mixture, evaluate
-from haplopower.methods.shared.people import FINE, People, empty_people, load_people
+from haplopower.methods.shared.people import FINE, People, empty_people, load_units
 from haplopower.methods.shared.phases import Phases, phase_at
 from haplopower.methods.shared.three_class import CLASSES
 from haplopower.numerics.arrays import Flags, Floats
@@ -45,13 +45,16 @@ def _model(
         certain += possible[i] == 1
     starts, rows = np.empty(n - certain + 1, np.int64), possible.sum()
     starts[0], certain = certain, 0
-    model = empty_mixture(sample.binary, False, len(occupied) if sample.binary else len(occupied) - 1, rows, starts)
+    counted, predictors = len(sample.counts) > 0, len(occupied) if sample.binary else len(occupied) - 1
+    model = empty_mixture(sample.binary, counted, predictors, rows, starts)
     for i in range(n):
         row = certain if possible[i] == 1 else starts[uncertain]
+        people = sample.counts[i] if counted else 1.0
         for k in range(classes):
             copies, other_copies = k % CLASSES, k // CLASSES
             if chances[i, k] > _NEGLIGIBLE:
-                model.response[row], model.prior[row] = sample.columns[-1, i], chances[i, k] if possible[i] > 1 else 1.0
+                model.response[row] = sample.columns[-1, i]
+                model.prior[row] = people * chances[i, k] if possible[i] > 1 else people
                 model.design[copies, row] = 1.0
                 for j in range(count):
                     model.design[CLASSES + j, row] = sample.columns[j, i]
@@ -79,7 +82,7 @@ def _fit_one(
         return inference.why_no_candidate(first.fitted, options.haplotype)
     if len(second.candidates.haplotypes) == 0:
         return inference.why_no_candidate(second.fitted, options.second_haplotype)
-    chosen, peak, null, variance = (0, 0), -np.inf, 0.0, 0.0
+    chosen, peak, null, variance = (int(np.int64(0)), int(np.int64(0))), -np.inf, 0.0, 0.0
     partners = len(second.candidates.haplotypes) if two else 1
     for a in range(len(first.candidates.haplotypes)):
         for b in range(partners):
@@ -126,6 +129,7 @@ def fit_extended(
     traits: Floats,
     binary: bool,
     covariates: Floats,
+    counts: Floats,
     terms: Terms,
     options: Options,
     outs: tuple[Results, Results],
@@ -135,7 +139,7 @@ def fit_extended(
     `traits[version, data set, person]` has one or two versions, which have an out each. Haplotypes that the first
     already has are kept.
     """
-    sample = empty_people(covariates.shape[1], covariates.shape[2], binary)
+    room = empty_people(covariates.shape[1], covariates.shape[2], binary)
     work = inference.empty_work(terms.contrasts.shape[1])
     for r in range(len(covariates)):
         picked = outs[0].haplotype[:, r]
@@ -143,7 +147,7 @@ def fit_extended(
         if terms.partner == SECOND_REGION:
             second = block_of(phase_at(phases[1], r), max(options.second_haplotype, picked[1]), options.min_frequency)
         for version in range(len(traits)):
-            out, failure = outs[version], load_people(sample, traits[version, r], covariates[r])
+            out, (sample, failure) = outs[version], load_units(room, traits[version, r], covariates[r], counts[r])
             out.status[r] = inference.FIRST_OF_PEOPLE + failure
             if failure == FINE:
                 out.status[r] = _fit_one(first, second, sample, work, terms, options, out, r)

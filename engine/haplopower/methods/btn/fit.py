@@ -14,9 +14,9 @@ from haplopower.methods.shared.phases import Phases, phase_at
 from haplopower.methods.shared.three_class import (
     ThreeClass,
     Units,
-    arrange,
     at_null,
     evaluate,
+    set_classes,
     sum_by_pattern,
     three_class,
     units_of,
@@ -28,7 +28,7 @@ from haplopower.numerics.linalg import copy
 
 @leaf
 def _choose(fitted: Phase, candidates: Candidates, units: Units, model: ThreeClass, work: Work, terms: Terms) -> int:
-    """Leave the best candidate tabulated and arranged, and its fit in `work.best`. Return it, or -1 on failure.
+    """Leave the best candidate tabulated and its classes set, and its fit in `work.best`. Return it, or -1 on failure.
 
     Every candidate starts from the null, where sums by pattern stand for people. Many get no further.
     """
@@ -37,7 +37,7 @@ def _choose(fitted: Phase, candidates: Candidates, units: Units, model: ThreeCla
     copy(model.score, work.null_score)
     for j in range(len(model.score)):
         copy(model.information[j], work.information[j])
-    chosen, arranged, peak = 0, 0, -np.inf
+    chosen, in_model, peak = int(np.int64(0)), 0, -np.inf
     for candidate in range(len(candidates.haplotypes)):
         tabulate(candidates, fitted, candidate, work.occupied)
         tie_classes(terms, work.occupied)
@@ -47,17 +47,17 @@ def _choose(fitted: Phase, candidates: Candidates, units: Units, model: ThreeCla
         at_null(model, units, candidates.table)
         if candidate and inference.hopeless(model, work, terms, start, peak):
             continue
-        arrange(model, units, candidates.table)
+        set_classes(model, units, candidates.table)
         peak, leads = inference.challenge(model, work, terms, start, peak)
         if math.isnan(peak):
             return -1
-        arranged = candidate
+        in_model = candidate
         if leads:
             chosen = candidate
     tabulate(candidates, fitted, chosen, work.occupied)
     tie_classes(terms, work.occupied)
-    if arranged != chosen:
-        arrange(model, units, candidates.table)
+    if in_model != chosen:
+        set_classes(model, units, candidates.table)
     return chosen
 
 
@@ -65,7 +65,7 @@ def _choose(fitted: Phase, candidates: Candidates, units: Units, model: ThreeCla
 def fit_basic(
     phases: Phases, trait: Floats, covariates: Floats, counts: Floats, terms: Terms, options: Options, out: Results
 ) -> None:
-    room = empty_people(covariates.shape[1], covariates.shape[2], True)
+    room = empty_people(covariates.shape[1], covariates.shape[2], np.bool_(True))
     work = inference.empty_work(terms.contrasts.shape[1])
     for r in range(len(trait)):
         sample, failure = load_units(room, trait[r], covariates[r], counts[r])
@@ -98,6 +98,6 @@ def fit_basic(
         if len(sample.slopes) == 1:  # its test can take counts for people, which saves a tenth of the time at n = 1,000
             counted = units_of(sample.columns[1:], sample.counts, sample.binary, fitted.patterns)
             for_last = three_class(counted)
-            arrange(for_last, counted, candidates.table)
+            set_classes(for_last, counted, candidates.table)
         inference.likelihood_ratios(model, for_last, work, terms, out, r)
         inference.p_values(sample, terms, candidates, 1, options.adjust, variance, out, r)

@@ -97,7 +97,7 @@ def hopeless(model: Model, work: Work, terms: Terms, start: float, peak: float) 
     if not definite:
         return False
     gain = forward_solve(solver.factor, solver.step, free)
-    if not newton.out_of_reach(start, gain, 0, peak):
+    if not newton.out_of_reach(start, gain, int(np.int64(0)), peak):
         return False
     work.runner_up[0] = max(work.runner_up[0], start + 0.5 * gain)
     return True

@@ -26,7 +26,7 @@ from haplopower.methods.btn.extended import fit_extended
 from haplopower.methods.btn.fit import fit_basic
 from haplopower.methods.btn.inference import FAILURES, STATUSES, Options, Results
 from haplopower.methods.btn.terms import NO_PARTNER, ODDS_RATIOS, PLAIN, SECOND_REGION, Terms, terms_of
-from haplopower.methods.btn.valid import valid_tests
+from haplopower.methods.btn.valid import continuous_tests, status_tests
 from haplopower.methods.rarity import Rarity
 from haplopower.methods.selection import LEAD
 from haplopower.methods.shared.phases import phases_of
@@ -96,7 +96,7 @@ class Btn(HaplotypeMethod):
         return "regions" if self.takes_all_regions else self.interaction or ""
 
     def takes_counts(self, layout: Layout) -> bool:
-        return self.window is None and self.interaction is None and self.estimator == "ml"
+        return self.window is None
 
     def lowest_frequency(self, layout: Layout) -> float:
         return _RARITY.limit(self.min_frequency, layout.people)
@@ -187,14 +187,12 @@ class Btn(HaplotypeMethod):
         layout, trait, covariates = batch.layout, batch.trait, batch.covariates
         (terms, tests, estimates), options = self.terms(layout), self._options(layout)
         out = _empty_results(len(batch), len(tests), len(estimates))
-        binary, phases = (
-            layout.outcome is TraitType.BINARY,
-            (phases_of(batch), phases_of(batch, len(layout.regions) - 1)),
-        )
-        data = (phases, trait, binary, covariates, batch.unit_counts, terms, options)
-        extended = (binary, covariates, terms, options)
+        binary, phased = layout.outcome is TraitType.BINARY, phases_of(batch)
+        phases = (phased, phases_of(batch, 1) if self.takes_all_regions else phased)
+        data = (phases, trait, covariates, batch.unit_counts, terms, options)
+        extended = (binary, covariates, batch.unit_counts, terms, options)
         if not binary and not self.is_classical:
-            valid_tests(*data, np.zeros((len(batch), 2)), out)
+            continuous_tests(*data, out)
         if binary and terms.partner == NO_PARTNER and not options.firth:
             fit_basic(phases[0], trait, covariates, batch.unit_counts, terms, options, out)
         elif binary or not self.is_classical:
@@ -204,7 +202,7 @@ class Btn(HaplotypeMethod):
             fit_extended(phases, np.array([trait, normal_scores(trait, covariates)]), *extended, (out, ranked))
             out.p[genetic] = np.maximum(out.p[genetic], ranked.p[genetic])
         if binary and not self.is_classical:
-            valid_tests(*data, _clear_slopes(out, estimates), out)
+            status_tests(*data, _clear_slopes(out, estimates), out)
         failed = out.status >= len(STATUSES)
         out.statistic[:, failed] = out.p[:, failed] = np.nan
         return out

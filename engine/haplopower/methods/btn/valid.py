@@ -32,7 +32,6 @@ from haplopower.methods.valid import model as valid_model
 from haplopower.methods.valid.haplotypes import FEWEST_PEOPLE, allow_for_phase, patterns_of_units
 from haplopower.methods.valid.model import (
     MEAN_WEIGHT,
-    OFFSET,
     PEOPLE,
     RANK,
     RESIDUAL,
@@ -47,10 +46,13 @@ from haplopower.methods.valid.score_test import (
     at_least_one_df,
     conditional_test,
     fit_covariates,
+    fit_covariates_to_status,
     joint_test,
     null_of,
+    quick_test_of_status,
     single_test,
 )
+from haplopower.methods.valid.status import NEAR_ENOUGH
 from haplopower.methods.valid.variances import compare_variances
 from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import inline, kernel, leaf, routine
@@ -116,11 +118,11 @@ def _survey(model: Regression, block: Block, patterns: Ints, codes: Floats, has_
     candidates, people, rows = block.candidates, block.fitted.patterns.people, model.rows
     count, table = len(candidates.haplotypes), candidates.table
     survey = Survey(block, patterns, np.empty(count), np.zeros(count), np.empty(count), np.empty(3, np.bool_))
-    compare_variances(model, people, patterns)
     scores, weights = np.zeros(len(people)), np.zeros(len(people))
     for i in range(len(patterns)):
-        scores[patterns[i]] += rows[ROOT, i] * rows[SPREAD, i] * rows[RESIDUAL, i]
-        weights[patterns[i]] += rows[ROOT, i] ** 2
+        own = np.uint64(patterns[i])
+        scores[own] += rows[ROOT, i] * rows[SPREAD, i] * rows[RESIDUAL, i]
+        weights[own] += rows[ROOT, i] ** 2
     for c in range(count):
         tabulate(candidates, block.fitted, c, survey.occupied)
         sizes, score, first, second = candidates.sizes[c], 0.0, 0.0, 0.0
@@ -191,14 +193,14 @@ def _test(model: Regression, roles: Ints, room: Ints, with_last: Flag) -> tuple[
 
 
 @leaf
-def _test_alone(model: Regression, roles: Ints) -> float:
-    """The deviate of a test of one term."""
+def _give_others(model: Regression, roles: Ints) -> np.int64:
+    """For a test of one term, which it returns."""
     tested = np.int64(0)
     for term in range(len(roles)):
         model.given[term] = roles[term] == GIVEN
         if roles[term] == TESTED:
             tested = np.int64(term)
-    return conditional_test(model, tested)
+    return tested
 
 
 @leaf
@@ -253,7 +255,7 @@ def _can_test(survey: Survey, candidate: int, kind: int, has_action: bool) -> bo
 @leaf
 def _log_none(survey: Survey, pick: int, terms: Terms, kind: int, statistic: float, df: float) -> float:
     """The log of the null chance that no candidate does as well as the pick, for its weight."""
-    frequencies, count, leader = survey.block.candidates.frequencies, len(survey.df), -1
+    frequencies, count, leader = survey.block.candidates.frequencies, len(survey.df), int(np.int64(-1))
     for c in range(count):
         if not _can_test(survey, c, kind, terms.has_action):
             continue
@@ -316,29 +318,45 @@ def _place(block: Block, code: int) -> int:
 
 @routine
 def _test_one(
-    blocks: tuple[Block, Block], sample: People, terms: Terms, adjust: bool, slopes: Floats, out: Results, r: int
+    blocks: tuple[Block, Block],
+    sample: People,
+    terms: Terms,
+    adjust: bool,
+    slopes: Floats | None,
+    continuous: bool | None,
+    out: Results,
+    r: int,
 ) -> None:
+    """Either `slopes` or `continuous` is None, so that Numba compiles only the other kind of trait's branches."""
     two, size, patterns = terms.partner == SECOND_REGION, terms.roles.shape[1], blocks[0].fitted.patterns.of_person
     response, people = sample.columns[-1], sample.counts if len(sample.counts) else np.ones(len(patterns))
     if sample.binary and len(sample.slopes) == 0 and not two:
         units = units_of(sample.columns, sample.counts, sample.binary, blocks[0].fitted.patterns)
         response, people, patterns = units.sign, units.people, patterns_of_units(units.starts)
     model = empty_regression(sample.binary, response, people, sample.columns[:-1], size - len(sample.columns))
-    if not fit_covariates(model, sample.start):
+    if continuous is not None:
+        if not fit_covariates(model, sample.start):
+            return
+        compare_variances(model, blocks[0].fitted.patterns.people, patterns)
+        if two:
+            compare_variances(model, blocks[1].fitted.patterns.people, blocks[1].fitted.patterns.of_person)
+    if slopes is not None and not fit_covariates_to_status(model, sample.start, NEAR_ENOUGH):
         return
     first = second = _survey(model, blocks[0], patterns, terms.codes, terms.has_action)
     if two:
         second = _survey(model, blocks[1], blocks[1].fitted.patterns.of_person, np.arange(3.0), np.bool_(False))
     pair, room = np.zeros(2, np.int64), np.empty(size, np.int64)
-    if sample.binary:
+    if slopes is not None:
         pair[0], pair[1] = _place(blocks[0], out.haplotype[0, r]), _place(blocks[1], out.haplotype[1, r])
-    else:
+        _offset_for_copies(model, second, pair[1], slopes[r, 1])
+    if continuous is not None:
         out.lead[r] = _pick(model, sample, terms, first, second, pair, room)
         for region in range(2):
             own = blocks[region]
             out.haplotype[region, r] = own.fitted.pairs.haplotypes[own.candidates.haplotypes[pair[region]]]
     _fill_terms(model, sample, terms, first, second, pair)
     statistics, dfs = out.statistic[:, r], np.ones(len(terms.kinds))
+    is_offset = False  # for the pick's own effect, as all tests after the additive one are
     for test in range(len(terms.kinds)):
         kind = terms.kinds[test]
         if kind != PLAIN and kind != OVERALL and not _can_test(first, pair[0], kind, terms.has_action):
@@ -346,11 +364,14 @@ def _test_one(
         if kind == OVERALL:
             statistics[test], dfs[test] = _test(model, terms.roles[test], room, np.bool_(False))
             continue
-        fill(model.rows[OFFSET], 0.0)
-        if kind != ADDITIVE:
-            _offset_for_copies(model, first, pair[0], slopes[0])
-        _offset_for_copies(model, second, pair[1], slopes[1])
-        statistics[test] = _test_alone(model, terms.roles[test]) ** 2
+        tested = _give_others(model, terms.roles[test])
+        if continuous is not None:
+            statistics[test] = conditional_test(model, tested) ** 2
+        if slopes is not None:
+            if kind != ADDITIVE and not is_offset:
+                _offset_for_copies(model, first, pair[0], slopes[r, 0])
+                is_offset = True
+            statistics[test] = quick_test_of_status(model, tested) ** 2
         if kind == PLAIN:
             statistics[test] *= _unspent(model, len(first.df) * len(second.df) if two else len(first.df))
         # The variance of an interaction's score follows the number of carriers who are cases, so it needs their fit.
@@ -368,25 +389,21 @@ def _test_one(
             out.p[test, r] = -math.expm1(picks * _log_none(first, pair[0], terms, kind, statistic, df))
 
 
-@kernel
-def valid_tests(
+@routine
+def _test_all(
     phases: tuple[Phases, Phases],
     trait: Floats,
-    binary: bool,
     covariates: Floats,
     counts: Floats,
     terms: Terms,
     options: Options,
-    slopes: Floats,
+    slopes: Floats | None,
+    continuous: bool | None,
     out: Results,
 ) -> None:
-    """A status has been fitted, and `slopes[data set, region]` are its picks' effects per copy, or 0 if unclear.
-
-    A continuous trait is picked for here, to be fitted afterwards, since outliers would sway a likelihood's pick.
-    """
-    room = empty_people(covariates.shape[1], covariates.shape[2], binary)
+    room = empty_people(covariates.shape[1], covariates.shape[2], np.bool_(continuous is None))
     for r in range(len(trait)):
-        if binary and out.haplotype[0, r] < 0:
+        if room.binary and out.haplotype[0, r] < 0:
             continue
         sample, failure = load_units(room, trait[r], covariates[r], counts[r])
         if failure != FINE:
@@ -395,4 +412,33 @@ def valid_tests(
         if terms.partner == SECOND_REGION:
             second = block_of(phase_at(phases[1], r), options.second_haplotype, options.min_frequency)
         if len(first.candidates.haplotypes) and len(second.candidates.haplotypes):
-            _test_one((first, second), sample, terms, options.adjust, slopes[r], out, r)
+            _test_one((first, second), sample, terms, options.adjust, slopes, continuous, out, r)
+
+
+@kernel
+def status_tests(
+    phases: tuple[Phases, Phases],
+    trait: Floats,
+    covariates: Floats,
+    counts: Floats,
+    terms: Terms,
+    options: Options,
+    slopes: Floats,
+    out: Results,
+) -> None:
+    """It has been fitted, and `slopes[data set, region]` are its picks' effects per copy, or 0 if unclear."""
+    _test_all(phases, trait, covariates, counts, terms, options, slopes, None, out)
+
+
+@kernel
+def continuous_tests(
+    phases: tuple[Phases, Phases],
+    trait: Floats,
+    covariates: Floats,
+    counts: Floats,
+    terms: Terms,
+    options: Options,
+    out: Results,
+) -> None:
+    """The trait is picked for here, to be fitted afterwards, since outliers would sway a likelihood's pick."""
+    _test_all(phases, trait, covariates, counts, terms, options, None, True, out)

@@ -1,6 +1,7 @@
 """The score test of each haplotype, and of them all, on each data set of a batch."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,10 +11,15 @@ from haplopower.methods.shared import people
 from haplopower.methods.shared.newton import set_unit
 from haplopower.methods.shared.null import Null, null_by_pattern, null_failure
 from haplopower.methods.shared.phases import Phases, phase_at
-from haplopower.methods.shared.three_class import CURVATURES, RESIDUALS, SQUARES
+from haplopower.methods.shared.three_class import CURVATURES, RESIDUALS, SQUARES, units_of
 from haplopower.methods.valid.haplotypes import fill_copies, patterns_of_units, rarest_first
 from haplopower.methods.valid.model import Regression, empty_regression
-from haplopower.methods.valid.score_test import fit_covariates, joint_test, single_test, why_no_fit
+from haplopower.methods.valid.score_test import (
+    fit_covariates,
+    fit_covariates_to_status,
+    joint_and_single_tests,
+    why_no_fit,
+)
 from haplopower.methods.valid.variances import compare_variances
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
@@ -27,6 +33,23 @@ _FIRST_OF_PEOPLE = _FIRST_OF_PHASING + len(phasing.FAILURES)
 _SINGULAR = 1e-5  # an eigenvalue this small beside the largest counts as 0, as in haplo.score
 _SMALLEST = 1e-4  # that the largest is taken to be, so that rounding does not pass for a rank of 1
 _ROUNDING = 1e-9  # in a variance
+_CONVERGED = 1e-8  # twice the gain of a step. All the tests rest on the one fit, so it can be a close one.
+
+
+class Data(NamedTuple):
+    phases: Phases
+    trait: Floats
+    binary: bool
+    covariates: Floats
+    counts: Floats
+    min_count: float
+
+
+class Results(NamedTuple):
+    status: Ints
+    overall: Floats  # [statistic, df or p; data set], which comes as NaN
+    where: Ints  # [scored haplotype; its data set or its code]
+    scores: Floats  # [scored haplotype; z or p]
 
 
 @routine
@@ -115,72 +138,77 @@ def _classical_tests(fitted: Phase, slots: Ints, null: Null, deviates: Floats) -
 @routine
 def _valid_tests(fitted: Phase, slots: Ints, model: Regression, starts: Ints, deviates: Floats) -> tuple[float, float]:
     """As `_classical_tests`, on the expected copies."""
-    fixed, term = len(model.plain), slots.copy()
+    term = slots.copy()
     for h in range(len(term)):
         if term[h] >= 0:
-            term[h] += fixed
+            term[h] += len(model.plain)
     fill_copies(model, fitted, starts, term)
-    compare_variances(model, fitted.patterns.people, patterns_of_units(starts))
-    for a in range(len(deviates)):
-        deviates[a] = single_test(model, model.design[fixed + a])
-    return joint_test(model, rarest_first(model))
+    return joint_and_single_tests(model, rarest_first(model), deviates)
 
 
-@kernel
-def fit_batch(
-    phases: Phases,
-    trait: Floats,
-    binary: bool,
-    covariates: Floats,
-    counts: Floats,
-    min_count: float,
-    classical: bool,
-    overall: Floats,
-    where: Ints,
-    scores: Floats,
-) -> tuple[Ints, int]:
-    """Return each status, and how many rows of `where` (data set, haplotype) and `scores` (z, p) are filled."""
-    count, n = covariates.shape[1:]
-    room, status, used = people.empty_people(count, n, binary), np.zeros(len(trait), np.int64), 0
-    for r in range(len(trait)):
-        sample, failure = people.load_units(room, trait[r], covariates[r], counts[r])
+@routine
+def _fit_all(data: Data, classical: bool | None, out: Results) -> int:
+    """`classical` is None for the default tests of a status. Numba then compiles no branch that needs it not to be."""
+    (count, n), status, used = data.covariates.shape[1:], out.status, 0
+    room = people.empty_people(count, n, data.binary)
+    for r in range(len(status)):
+        sample, failure = people.load_units(room, data.trait[r], data.covariates[r], data.counts[r])
         if failure != people.FINE:
             status[r] = _FIRST_OF_PEOPLE + failure
             continue
-        fitted, lowest, kept = phase_at(phases, r), min_count / (2 * people.headcount(sample)) - ABSENT, 0
+        fitted, lowest = phase_at(data.phases, r), data.min_count / (2 * people.headcount(sample)) - ABSENT
         if fitted.failure != PHASED:
             status[r] = _FIRST_OF_PHASING + fitted.failure
             continue
-        null = null_by_pattern(sample, fitted.patterns)
-        failure = null_failure(sample, null.loglik)
-        if failure != people.FINE:
-            status[r] = _FIRST_OF_PEOPLE + failure
-            continue
-        slots = np.full(len(fitted.frequencies), -1)  # rare haplotypes share the last slot, which is not used
+        slots, kept = np.full(len(fitted.frequencies), -1), np.int64(0)  # rare haplotypes share the last slot, unused
         for h in range(len(slots)):
             if lowest <= fitted.frequencies[h] < 1.0 - ABSENT:
                 slots[h], kept = kept, kept + 1
+        if classical is not None and classical:
+            null = null_by_pattern(sample, fitted.patterns)
+            failure = null_failure(sample, null.loglik)
+        else:
+            units = units_of(sample.columns, sample.counts, sample.binary, fitted.patterns)
+            model = empty_regression(sample.binary, units.sign, units.people, units.covariates, kept)
+            if classical is None:
+                is_fitted = fit_covariates_to_status(model, sample.start, _CONVERGED)
+            else:
+                is_fitted = fit_covariates(model, sample.start)
+                if is_fitted:
+                    compare_variances(model, fitted.patterns.people, patterns_of_units(units.starts))
+            failure = people.FINE if is_fitted else why_no_fit(model)
+        if failure != people.FINE:
+            status[r] = _FIRST_OF_PEOPLE + failure
+            continue
         if kept == 0:
             status[r] = _NO_VARIATION if has_one_haplotype(fitted) else _NO_COMMON_HAPLOTYPES
             continue
-        deviates, units = np.empty(kept), null.units
-        if classical:
+        deviates = np.empty(kept)
+        if classical is not None and classical:
             statistic, df = _classical_tests(fitted, slots, null, deviates)
         else:
-            model = empty_regression(binary, units.sign, units.people, units.covariates, kept)
-            if not fit_covariates(model, null.effects):
-                status[r] = _FIRST_OF_PEOPLE + why_no_fit(model)
-                continue
             statistic, df = _valid_tests(fitted, slots, model, units.starts, deviates)
         for h in range(len(slots)):
             if slots[h] >= 0 and not math.isnan(deviates[slots[h]]):
                 z = deviates[slots[h]]
-                where[used, 0], where[used, 1] = r, fitted.pairs.haplotypes[h]
-                scores[used, 0], scores[used, 1] = z, gamma_tail(z * z, 1.0)
+                out.where[used, 0], out.where[used, 1] = r, fitted.pairs.haplotypes[h]
+                out.scores[used, 0], out.scores[used, 1] = z, gamma_tail(z * z, 1.0)
                 used += 1
         if not math.isnan(statistic):
             status[r] = _REGULAR
-            overall[0, r], overall[1, r], overall[2, r] = statistic, df, gamma_tail(statistic, df)
+            out.overall[0, r], out.overall[1, r], out.overall[2, r] = statistic, df, gamma_tail(statistic, df)
         else:  # the copies have no variance, as when everyone is heterozygous
             status[r] = _IN_COVARIATES if count and len(fitted.patterns.people) > 1 else _NO_VARIATION
-    return status, used
+    return used
+
+
+@kernel
+def status_tests(data: Data, out: Results) -> int:
+    """The default tests of a status. Return how many rows of `where` and `scores` are filled."""
+    return _fit_all(data, None, out)
+
+
+@kernel
+def other_tests(data: Data, classical: bool, out: Results) -> int:
+    """The classical tests, or the default ones of a continuous trait."""
+    return _fit_all(data, classical, out)

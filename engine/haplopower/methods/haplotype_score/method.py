@@ -12,7 +12,14 @@ from haplopower.genetics.pairs import coding_of, haplotype_names
 from haplopower.genetics.phasing import ABSENT
 from haplopower.methods.base import Outputs, Test, require_one_region
 from haplopower.methods.blind_spots import main_haplotypes, often_too_rare, unfitted_interaction
-from haplopower.methods.haplotype_score.fit import FAILURES, STATUSES, fit_batch
+from haplopower.methods.haplotype_score.fit import (
+    FAILURES,
+    STATUSES,
+    Data,
+    Results,
+    other_tests,
+    status_tests,
+)
 from haplopower.methods.shared.phases import phases_of
 from haplopower.methods.windows.method import HaplotypeMethod
 from haplopower.methods.windows.survey import Tested
@@ -20,7 +27,7 @@ from haplopower.numerics.arrays import Floats, Ints
 
 
 class HaplotypeScore(HaplotypeMethod):
-    revision: ClassVar = 3
+    revision: ClassVar = 4
     view: ClassVar = "haplopower.methods.haplotype_score.view:HaplotypeScoreInWindows"
 
     min_count: float = Field(5, ge=1, description="the fewest expected copies of a haplotype that is scored")
@@ -48,8 +55,10 @@ class HaplotypeScore(HaplotypeMethod):
         layout, coding = batch.layout, coding_of(batch.layout.regions[0])
         room = len(batch) * min(math.prod(coding.allele_counts.tolist()), int(2 * layout.people / self.min_count) + 1)
         overall, where, scores = np.full((3, len(batch)), np.nan), np.empty((room, 2), np.int64), np.empty((room, 2))
-        data = (phases_of(batch), batch.trait, layout.outcome is TraitType.BINARY, batch.covariates, batch.unit_counts)
-        status, used = fit_batch(*data, float(self.min_count), self.is_classical, overall, where, scores)
+        status, binary = np.empty(len(batch), np.int64), layout.outcome is TraitType.BINARY
+        data = Data(phases_of(batch), batch.trait, binary, batch.covariates, batch.unit_counts, float(self.min_count))
+        out, classical = Results(status, overall, where, scores), self.is_classical
+        used = status_tests(data, out) if binary and not classical else other_tests(data, classical, out)
         codes, which = np.unique(where[:used, 1], return_inverse=True)
         dense = np.full((len(codes), 2, len(batch)), np.nan)
         dense[which, :, where[:used, 0]] = scores[:used]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from haplopower.numerics.arrays import Floats, Ints
-from haplopower.numerics.jit import leaf, routine
+from haplopower.numerics.jit import inline, leaf, routine
 from haplopower.numerics.linalg import copy, dot
 from haplopower.numerics.rows import add_rows, fill
 from haplopower.numerics.special import exp, sum_of_logs
@@ -19,9 +19,9 @@ class Mixture(NamedTuple):
     """The rows of certain people come first. Uncertain person a has rows `starts[a]` to `starts[a + 1]`."""
 
     binary: bool
-    counted: bool  # whether certain rows may stand for several people each
+    counted: bool  # whether a "person" may be several who are alike; only of a status, if any are uncertain
     response: Floats  # as the last of People's columns
-    prior: Floats  # a certain row's number of people; an uncertain row's probability
+    prior: Floats  # a row's expected number of people
     design: Floats  # [predictor, row]
     starts: Ints
     score: Floats
@@ -57,6 +57,17 @@ def add_products(columns: Floats, weights: Floats, factor: float, matrix: Floats
             matrix[j, k] = matrix[k, j] = matrix[j, k] + factor * dot(columns[k], scratch)
 
 
+@inline
+def _people_of(model: Mixture, person: int) -> float:
+    """How many an uncertain one stands for."""
+    if not model.counted:
+        return 1.0
+    people = 0.0
+    for i in range(model.starts[person], model.starts[person + 1]):
+        people += model.prior[i]
+    return np.floor(people + 0.5)
+
+
 @leaf
 def _e_step(model: Mixture, fit: Floats, weight: Floats) -> float:
     """Turn each row's chance of its status, or log density, into a posterior weight. Return the log-likelihood."""
@@ -75,12 +86,16 @@ def _e_step(model: Mixture, fit: Floats, weight: Floats) -> float:
             top = -np.inf
             for i in rows:
                 top = max(top, fit[i])
+        people = _people_of(model, person)
         for i in rows:
             weight[i] *= fit[i] if model.binary else exp(fit[i] - top)
             total += weight[i]
+        total /= people
         for i in rows:
             weight[i] /= total
         loglik, fit[person] = loglik + top, total  # that entry of fit is no longer needed
+        if model.counted:  # the sum below counts one of them
+            loglik += (people - 1.0) * math.log(total)
     return loglik + sum_of_logs(fit[: len(model.starts) - 1])
 
 
@@ -134,6 +149,7 @@ def evaluate(model: Mixture, theta: Floats) -> float:
             mean = 0.0
             for i in rows:
                 mean += own_weight[i] * own[i]
+            mean /= _people_of(model, person)
             for i in rows:
                 own[i] -= mean
     add_products(model.deviations, own_weight, -1.0, info, spare)

@@ -8,6 +8,7 @@ import numpy as np
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import leaf, routine
 from haplopower.numerics.linalg import cholesky, cholesky_solve, copy
+from haplopower.numerics.rooms import empty_rows
 from haplopower.numerics.rows import before_zeros, cross_products, total
 
 FAILURES = ("too_few_people", "constant_trait", "collinear_covariates", "covariates_give_trait", "not_converged")
@@ -37,12 +38,12 @@ def _room(covariates: int, n: int, binary: bool, counts: Floats) -> People:
     small = np.zeros((2 * size + 3, size))  # one allocation, since some methods make this for each data set
     centre, slopes, scale = small[0], small[1, :covariates], small[2]
     products, factor = small[3 : 3 + size], small[3 + size :]
-    return People(binary, np.empty((size, n)), counts, centre, products, factor, slopes, scale, np.empty(size + 1))
+    return People(binary, empty_rows(size, n), counts, centre, products, factor, slopes, scale, np.empty(size + 1))
 
 
 @routine
-def empty_people(covariates: int, n: int, binary: bool) -> People:
-    return _room(covariates, n, binary, np.empty(0))
+def empty_people(covariates: int, n: int, binary: bool | np.bool_) -> People:
+    return _room(covariates, n, bool(binary), np.empty(0))
 
 
 @leaf

@@ -248,8 +248,7 @@ def fit_first(model: Regression) -> bool:
     """With the covariates alone. It settles what later fits share: whether ranks are of use, and the weights."""
     set_plain_basis(model)
     fill(model.rows[WEIGHTS], 1.0)
-    sort_roughly(model.response, model.keys, model.rows[SCRATCH])
-    model.facts[TIED] = has_block(model.rows[SCRATCH], _MANY_TIES)
+    model.facts[TIED] = has_block(model.response, _MANY_TIES, model.keys, model.rows[SCRATCH])
     if not fit_continuous(model, np.bool_(True), np.bool_(True)):
         return False
     if len(model.plain) > 1 and not model.facts[TIED] and _weigh(model):

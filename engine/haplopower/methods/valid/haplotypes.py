@@ -5,12 +5,15 @@ import math
 import numpy as np
 
 from haplopower.genetics.phasing import Phase
-from haplopower.methods.valid.model import OFFSET, START, Regression
+from haplopower.methods.valid.model import OFFSET, SCRATCH, START, Regression
+from haplopower.numerics import exponentials
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import routine
 from haplopower.numerics.linalg import dot
+from haplopower.numerics.products import BLOCK
 from haplopower.numerics.rows import fill
 from haplopower.numerics.special import exp
+from haplopower.numerics.vectors import WIDTH, load, store
 
 FEWEST_PEOPLE = 0.5  # expected in a class, for it to be tested
 CLEAR = 3.0  # standard errors, from which an effect is known well enough for `allow_for_phase`
@@ -65,10 +68,16 @@ def allow_for_phase(model: Regression, fitted: Phase, patterns: Ints, effects: F
                 ratio = exp(min(max(own[j] - mean, -_LARGEST_EFFECT), _LARGEST_EFFECT))
                 up[g], down[g] = up[g] + chances[j] * ratio, down[g] + chances[j] / ratio
             up[g], down[g] = math.log(up[g]), math.log(down[g])
-    offset, log_odds = model.rows[OFFSET], model.rows[START]
-    for i in range(len(offset)):
-        spared = 1.0 / (1.0 + exp(log_odds[i]))
-        offset[i] += spared * up[patterns[i]] - (1.0 - spared) * down[patterns[i]]
+    rows, n = model.rows, len(model.people)
+    for begin in range(0, n, BLOCK):
+        block = patterns[begin : begin + BLOCK]
+        for i in range(len(block)):
+            rows[SCRATCH, i], rows[SCRATCH + 1, i] = up[np.uint64(block[i])], down[np.uint64(block[i])]
+        for i in range(0, len(block), WIDTH):
+            left = len(block) - i
+            spared = 1.0 / (1.0 + exponentials.exp(load(rows[START], begin + i, left)))
+            gap = spared * load(rows[SCRATCH], i, left) - (1.0 - spared) * load(rows[SCRATCH + 1], i, left)
+            store(rows[OFFSET], begin + i, left, load(rows[OFFSET], begin + i, left) + gap)
 
 
 @routine

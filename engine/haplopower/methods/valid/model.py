@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from haplopower.numerics.arrays import Flags, Floats
+from haplopower.numerics.arrays import Flags, Floats, Ints
 from haplopower.numerics.jit import leaf, routine
 from haplopower.numerics.linalg import copy, dot
-from haplopower.numerics.rows import add_multiple, fill
+from haplopower.numerics.products import four_dots, subtract_four
+from haplopower.numerics.rooms import empty_rows
+from haplopower.numerics.rows import fill
+from haplopower.numerics.vectors import WIDTH, load, store
 
 # Rows of `Regression.rows`.
 ROOT = 0  # of the unit's weight
@@ -41,8 +44,8 @@ SHIFTED = 10  # 1 if the genotypes explain too much of it for that to be told
 MIXED = 11  # 1 if the `law` pools people whose own may differ
 _FACTS = 12
 MOST_KNOTS = 100  # enough for a billion people
-_MOST_LEVERAGE = 0.9
-_DEPENDENT = 1e-10  # the share of its sum of squares that is left of a term which the others give
+MOST_LEVERAGE = 0.9
+DEPENDENT = 1e-10  # the share of its sum of squares that is left of a term which the others give
 
 # Given a plain constant, Numba would compile a function once for each value. So callers pass NumPy's.
 Flag = bool | np.bool_
@@ -64,6 +67,8 @@ class Regression(NamedTuple):
     deviates: Floats  # of the terms tested so far
     law: Floats  # [value or chance, point]: the distribution of residuals that are not normal
     keys: NDArray[np.uint32]  # room to sort in
+    terms: Ints  # [2, term]: every term's number; and room for those of the given ones
+    algebra: Floats  # room for two matrices and two vectors over the terms
 
 
 @routine
@@ -71,7 +76,7 @@ def empty_regression(binary: Flag, response: Floats, people: Floats, covariates:
     """With room for so many genetic terms, which come as 0."""
     n, fixed = len(response), 1 + len(covariates)
     size = fixed + terms
-    room = np.empty((2 * size + fixed + _ROWS, n))  # one allocation, since this is made for each data set
+    room = empty_rows(int(2 * size + fixed + _ROWS), n)  # one allocation, since this is made for each data set
     design, basis, plain, rows = room[:size], room[size : 2 * size], room[2 * size : -_ROWS], room[-_ROWS:]
     fill(design[0], 1.0)
     for j in range(1, size):
@@ -80,27 +85,35 @@ def empty_regression(binary: Flag, response: Floats, people: Floats, covariates:
         else:
             fill(design[j], 0.0)
     fill(rows[COPIES], 0.0)
-    facts, law, keys = np.zeros(_FACTS), np.empty((2, MOST_KNOTS)), np.empty((3, max(n, 1024)), np.uint32)
+    knots, to_sort = (0, 0) if binary else (MOST_KNOTS, max(n, 1024))
+    facts, law, keys = np.zeros(_FACTS), np.empty((2, knots)), np.empty((3, to_sort), np.uint32)
     given, deviates = np.zeros(size, np.bool_), np.empty(size)
-    return Regression(bool(binary), response, people, design, given, basis, plain, rows, facts, deviates, law, keys)
+    numbers, algebra = np.empty((2, size), np.int64), np.empty((2 * size + 2, size))
+    for j in range(size):
+        numbers[0, j] = j
+    return Regression(
+        bool(binary), response, people, design, given, basis, plain, rows, facts, deviates, law, keys, numbers, algebra
+    )
 
 
 @leaf
 def project_out(basis: Floats, values: Floats) -> None:
-    for j in range(len(basis)):
-        add_multiple(values, -dot(basis[j], values), basis[j])
+    for j in range(0, len(basis), 4):
+        subtract_four(basis, j, four_dots(basis, j, np.int64(0), values), values)
 
 
 @leaf
 def rescale(values: Floats, factor: float) -> None:
-    for i in range(len(values)):
-        values[i] *= factor
+    for i in range(0, len(values), WIDTH):
+        left = len(values) - i
+        store(values, i, left, factor * load(values, i, left))
 
 
 @leaf
 def multiply(values: Floats, factors: Floats, out: Floats) -> None:
-    for i in range(len(out)):
-        out[i] = values[i] * factors[i]
+    for i in range(0, len(out), WIDTH):
+        left = len(out) - i
+        store(out, i, left, load(values, i, left) * load(factors, i, left))
 
 
 @leaf
@@ -114,7 +127,7 @@ def orthonormalise(model: Regression) -> int:
             whole = dot(own, own)
             project_out(model.basis[:rank], own)
             left = dot(own, own)
-            if left > _DEPENDENT * whole:
+            if left > DEPENDENT * whole:
                 rescale(own, 1.0 / math.sqrt(left))
                 rank += 1
     model.facts[RANK] = rank
@@ -130,7 +143,7 @@ def fill_leverages(model: Regression, out: Floats) -> None:
         for i in range(len(own)):
             out[i] += own[i] * own[i]
     for i in range(len(out)):
-        out[i] = min(out[i] / max(model.people[i], 1.0), _MOST_LEVERAGE)
+        out[i] = min(out[i] / max(model.people[i], 1.0), MOST_LEVERAGE)
 
 
 @leaf

@@ -7,6 +7,8 @@ conditional on the one direction of the given terms in which their fit would mov
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from haplopower.methods.valid.model import (
     INVERSE_ROOT,
     KURTOSIS,
@@ -16,22 +18,35 @@ from haplopower.methods.valid.model import (
     RANK,
     RESIDUAL,
     RISK,
+    ROOT,
     SCRATCH,
     SKEWNESS,
     SPREAD,
+    Count,
     Regression,
     multiply,
-    rescale,
 )
-from haplopower.numerics.arrays import Floats
-from haplopower.numerics.jit import leaf
-from haplopower.numerics.lanes import log
-from haplopower.numerics.linalg import copy, dot
-from haplopower.numerics.rows import add_multiple, fill
-from haplopower.numerics.special import exp
+from haplopower.numerics.arrays import Floats, Ints
+from haplopower.numerics.exponentials import add_logs, exp, no_logs, total_of_logs
+from haplopower.numerics.jit import inline, leaf
+from haplopower.numerics.products import BLOCK, Four, combine, four_dots
+from haplopower.numerics.rows import fill
 from haplopower.numerics.tails import rough_deviate
+from haplopower.numerics.vectors import (
+    WIDTH,
+    Vector,
+    larger,
+    largest,
+    load,
+    prefetch,
+    repeated,
+    size_of,
+    store,
+    summed,
+    where_positive,
+)
 
-_SLOPE, _DRIFT, _GENERATING, _MEAN, _VARIANCE = range(SCRATCH, SCRATCH + 5)  # rows
+_SLOPE, _DRIFT, _RAISED = range(SCRATCH, SCRATCH + 3)  # rows; the last holds only the block in hand
 _SERIES_HOLDS = 0.1  # z⁴ × jump³, of which a twentieth is about the series' error
 _NO_DRIFT = 1e-8
 _MOST_STEPS, _NEAR_ENOUGH = 40, 1e-4
@@ -52,28 +67,54 @@ class Shape(NamedTuple):
     jump: float  # the typical change that one person can make
     drift: float  # the covariance of its square with the given terms' scores, in the direction where that is most
     variance: float  # of the statuses of those who make such jumps
+    unit: float  # times the row of slopes, for that variance of 1
+
+
+@leaf
+def add_moments(model: Regression, column: Floats, begin: int, basis_from: Count, sums: Four) -> Four:
+    """Of a status's score, for the block of its column from `begin`, whose basis is at `basis_from`.
+
+    It fills in each unit's slope, and adds to the last row of `algebra` the drift along each row of the basis.
+    """
+    rows, drifts, rank = model.rows, model.algebra[-1], int(model.facts[RANK])
+    seconds = thirds = variances = sizes = repeated(0.0)
+    for i in range(0, len(column), WIDTH):
+        unit, left = begin + i, len(column) - i
+        spread, risk = load(rows[SPREAD], unit, left), load(rows[RISK], unit, left)
+        weighted = where_positive(spread, load(column, i, left) / spread, 0.0)
+        slope = weighted * load(rows[INVERSE_ROOT], unit, left)
+        along, size = weighted * slope * (1.0 - 2.0 * risk), weighted * weighted * slope * slope
+        seconds, thirds = seconds + weighted * weighted, thirds + weighted * along
+        sizes, variances = sizes + size, variances + size * risk * (1.0 - risk)
+        store(rows[_SLOPE], unit, left, slope)
+        store(rows[_DRIFT], i, left, along)
+        prefetch(rows[_SLOPE], unit + BLOCK)
+    for j in range(0, rank, 4):
+        dots = four_dots(model.basis[:rank], j, basis_from, rows[_DRIFT, : len(column)])
+        for k in range(min(4, rank - j)):
+            drifts[j + k] += dots[k]
+    return sums[0] + summed(seconds), sums[1] + summed(thirds), sums[2] + summed(sizes), sums[3] + summed(variances)
+
+
+@leaf
+def shape_from(model: Regression, sums: Four) -> Shape:
+    """After `add_moments` for all the blocks, from sums and drifts of 0."""
+    (second, third, sizes, variances), drifts, drift = sums, model.algebra[-1], 0.0
+    for j in range(int(model.facts[RANK])):
+        drifts[j] /= second
+        drift += drifts[j] ** 2
+    unit, jumps, variance = 1.0 / math.sqrt(second), sizes / second**2, variances / sizes
+    kurtosis = jumps * (1.0 - 6.0 * variance) - 3.0 * drift
+    return Shape(third * unit**3, kurtosis, math.sqrt(jumps), math.sqrt(drift), variance, unit)
 
 
 @leaf
 def _shape_of_status(model: Regression, column: Floats) -> Shape:
-    """It fills in each unit's slope, and their drift if there is any."""
-    rows = model.rows
-    slope, drift, along, risk, inverse = rows[_SLOPE], rows[_DRIFT], rows[_MEAN], rows[RISK], rows[INVERSE_ROOT]
-    for i in range(len(slope)):
-        slope[i] = column[i] / rows[SPREAD, i]
-    rescale(slope, 1.0 / math.sqrt(dot(slope, slope)))
-    third = fourth = jumps = 0.0
-    for i in range(len(slope)):
-        share, own = slope[i] ** 2, slope[i] * inverse[i]
-        slope[i], along[i] = own, share * (1.0 - 2.0 * risk[i]) * inverse[i]
-        third += share * own * (1.0 - 2.0 * risk[i])
-        fourth += share * own * own * (1.0 - 6.0 * risk[i] * (1.0 - risk[i]))
-        jumps += share * own * own
-    fill(drift, 0.0)
-    for j in range(int(model.facts[RANK])):
-        add_multiple(drift, dot(model.basis[j], along), model.basis[j])
-    size = math.sqrt(dot(drift, drift))
-    return Shape(third, fourth - 3.0 * size * size, math.sqrt(jumps), size, (jumps - fourth) / (6.0 * jumps))
+    sums = 0.0, 0.0, 0.0, 0.0
+    fill(model.algebra[-1], 0.0)
+    for begin in range(0, len(column), BLOCK):
+        sums = add_moments(model, column[begin : begin + BLOCK], begin, begin, sums)
+    return shape_from(model, sums)
 
 
 @leaf
@@ -86,68 +127,98 @@ def _shape_of_continuous(model: Regression, column: Floats) -> Shape:
         third, fourth = third + column[i] ** 2 * slope[i], fourth + (column[i] * slope[i]) ** 2
     size = skewness / math.sqrt(model.facts[PEOPLE])
     jump = math.sqrt((kurtosis + 6.0) * fourth)
-    return Shape(skewness * third, kurtosis * fourth - 3.0 * size * size, jump, size, 0.0)
+    return Shape(skewness * third, kurtosis * fourth - 3.0 * size * size, jump, size, 0.0, 1.0)
 
 
 @leaf
-def _set_drift(model: Regression, size: float) -> float:
-    """Scale it to a score of variance 1, and return that score."""
-    rows, drift = model.rows, model.rows[_DRIFT]
-    if not model.binary:
-        fill(drift, 1.0 / math.sqrt(model.facts[PEOPLE]))
-        return 0.0
-    if size > _NO_DRIFT:
-        rescale(drift, 1.0 / size)
-    else:
-        copy(model.basis[0], drift)
-    score = 0.0  # not quite 0, since the fit stops short
-    for i in range(len(drift)):
-        score += drift[i] * rows[RESIDUAL, i] * rows[SPREAD, i]
-    multiply(drift, rows[INVERSE_ROOT], drift)
-    return score
-
-
-@leaf
-def _tilt(model: Regression, along_slope: float, along_drift: float) -> None:
-    """Fill in each unit's cumulant generating function, mean and variance."""
-    rows, people = model.rows, model.people
-    slope, drift, risk = rows[_SLOPE], rows[_DRIFT], rows[RISK]
-    generating, mean, variance = rows[_GENERATING], rows[_MEAN], rows[_VARIANCE]
-    if model.binary:
-        for i in range(len(slope)):
-            variance[i] = along_slope * slope[i] + along_drift * drift[i]
-        for i in range(len(slope)):
-            mean[i] = risk[i] * exp(variance[i])
-        for i in range(len(slope)):
-            generating[i] = people[i] * (log(1.0 - risk[i] + mean[i]) - risk[i] * variance[i])
-        for i in range(len(slope)):
-            tilted = mean[i] / (1.0 - risk[i] + mean[i])
-            mean[i], variance[i] = people[i] * (tilted - risk[i]), people[i] * tilted * (1.0 - tilted)
+def _fill_drift(model: Regression, size: float, terms: Ints) -> None:
+    """Of a status, with length 1. It comes from the basis or, if there are any `terms`, from them by their shares."""
+    rows, rank, drifts = model.rows, int(model.facts[RANK]), model.algebra[-1]
+    for j in range(rank):
+        drifts[j] = drifts[j] / size if size > _NO_DRIFT else 0.0 if j else 1.0
+    if len(terms) == 0:
+        combine(model.basis, model.terms[0, :rank], np.int64(0), drifts, rows[_DRIFT])
         return
-    for row in range(_GENERATING, _VARIANCE + 1):
-        fill(rows[row], 0.0)
-    for k in range(int(model.facts[POINTS])):
-        value, chance = model.law[0, k], model.law[1, k]
-        for i in range(len(slope)):
-            own = chance * exp(value * (along_slope * slope[i] + along_drift * drift[i]))
-            generating[i] += own
-            mean[i] += own * value
-            variance[i] += own * value * value
-    for i in range(len(slope)):
-        own = mean[i] / generating[i]
-        mean[i], variance[i] = people[i] * own, people[i] * (variance[i] / generating[i] - own * own)
-        generating[i] = people[i] * log(generating[i])
+    effects, shares = model.algebra[0], model.algebra[len(model.given) + 1 :]
+    for k in range(len(terms)):
+        effects[k] = 0.0
+        for j in range(rank):
+            effects[k] += drifts[j] * shares[j, k]
+    for begin in range(0, len(model.people), BLOCK):
+        own = rows[_DRIFT, begin : begin + BLOCK]
+        combine(model.design, terms, begin, effects, own)
+        multiply(own, rows[ROOT, begin:], own)
 
 
 @leaf
-def _reach(model: Regression, row: Floats) -> float:
-    """The largest exponent that a tilt of 1 along this row makes."""
-    largest = 0.0
-    for value in row:
-        largest = max(largest, abs(value))
+def _set_directions(model: Regression, shape: Shape, terms: Ints) -> tuple[float, float, float]:
+    """Scale the slopes and the drift to scores of variance 1.
+
+    Return the drift's score, which is not quite 0 since the fit stops short; and for each of the two, the largest
+    exponent that a tilt of 1 along it makes.
+    """
+    rows, n, farthest = model.rows, len(model.people), 1.0
     if model.binary:
-        return largest
-    return largest * max(-model.law[0, 0], model.law[0, int(model.facts[POINTS]) - 1])
+        _fill_drift(model, shape.drift, terms)
+    else:
+        fill(rows[_DRIFT], 1.0 / math.sqrt(model.facts[PEOPLE]))
+        farthest = max(-model.law[0, 0], model.law[0, int(model.facts[POINTS]) - 1])
+    score = of_slope = of_drift = repeated(0.0)
+    for i in range(0, n, WIDTH):
+        left = n - i
+        slope, drift = load(rows[_SLOPE], i, left), load(rows[_DRIFT], i, left)
+        if model.binary:
+            score = score + drift * load(rows[RESIDUAL], i, left) * load(rows[SPREAD], i, left)
+            slope, drift = slope * shape.unit, drift * load(rows[INVERSE_ROOT], i, left)
+            store(rows[_SLOPE], i, left, slope)
+            store(rows[_DRIFT], i, left, drift)
+        of_slope, of_drift = larger(of_slope, size_of(slope)), larger(of_drift, size_of(drift))
+    return summed(score), farthest * largest(of_slope), farthest * largest(of_drift)
+
+
+@inline
+def _tilted_law(law: Floats, points: int, tilt: Vector) -> tuple[Vector, Vector, Vector]:
+    """Its moment generating function, mean and variance."""
+    generating = first = second = repeated(0.0)
+    for k in range(points):
+        value = law[0, k]
+        own = law[1, k] * exp(value * tilt)
+        generating, first, second = generating + own, first + own * value, second + own * (value * value)
+    mean = first / generating
+    return generating, mean, second / generating - mean * mean
+
+
+@leaf
+def _tilt(model: Regression, t: float, a: float) -> tuple[float, float, float, float, float, float]:
+    """The cumulant generating function at t along the slopes and a along the drift; its two slopes; its curvatures."""
+    rows, n, points, logs = model.rows, len(model.people), int(model.facts[POINTS]), no_logs()
+    centre = by_t = by_a = tt = ta = aa = repeated(0.0)
+    for begin in range(0, n, BLOCK):
+        end = min(begin + BLOCK, n)
+        if model.binary:  # in a loop of its own, since the processor cannot overlap a longer chain with the next
+            for i in range(begin, end, WIDTH):
+                tilt = t * load(rows[_SLOPE], i, end - i) + a * load(rows[_DRIFT], i, end - i)
+                store(rows[_RAISED], i - begin, end - i, exp(tilt))
+                prefetch(rows[RISK], i + BLOCK)
+                prefetch(model.people, i + BLOCK)
+        for i in range(begin, end, WIDTH):
+            left = end - i
+            slope, drift = load(rows[_SLOPE], i, left), load(rows[_DRIFT], i, left)
+            tilt, people = t * slope + a * drift, load(model.people, i, left)
+            if model.binary:
+                risk = load(rows[RISK], i, left)
+                raised = risk * load(rows[_RAISED], i - begin, left)
+                generating = (1.0 - risk) + raised
+                tilted = raised / generating
+                mean, variance, centre = tilted - risk, tilted * (1.0 - tilted), centre + people * risk * tilt
+            else:
+                generating, mean, variance = _tilted_law(model.law, points, tilt)
+            logs, slopes, drifts = add_logs(logs, people, generating), people * slope, people * drift
+            by_t, by_a = by_t + mean * slopes, by_a + mean * drifts
+            tt, ta, aa = tt + variance * slopes * slope, ta + variance * slopes * drift, aa + variance * drifts * drift
+            prefetch(rows[_SLOPE], i + BLOCK)
+            prefetch(rows[_DRIFT], i + BLOCK)
+    return total_of_logs(logs) - summed(centre), summed(by_t), summed(by_a), summed(tt), summed(ta), summed(aa)
 
 
 @leaf
@@ -161,24 +232,16 @@ def _most_tilt(model: Regression, z: float, shape: Shape) -> float:
 
 
 @leaf
-def _solve(model: Regression, z: float, shape: Shape) -> tuple[float, float, float]:
+def _solve(model: Regression, z: float, shape: Shape, terms: Ints) -> tuple[float, float, float]:
     """Return twice the log of the likelihood ratio, the tilt, and the determinant of the information there.
 
     A search that stops short understates the ratio, and so errs towards a larger p-value.
     """
-    rows, leftover = model.rows, _set_drift(model, shape.drift)
-    slope, drift, generating, mean, variance = (
-        rows[_SLOPE],
-        rows[_DRIFT],
-        rows[_GENERATING],
-        rows[_MEAN],
-        rows[_VARIANCE],
-    )
+    leftover, reach_t, reach_a = _set_directions(model, shape, terms)
     t = a = best = determinant = step_a = 0.0
     step_t = z
     if shape.skewness * z > _CENTRE:  # as for a count of rare events
         step_t = math.log1p(shape.skewness * z) / shape.skewness
-    reach_t, reach_a = _reach(model, rows[_SLOPE]), _reach(model, rows[_DRIFT])
     most = _most_tilt(model, z, shape)
     for _ in range(_MOST_STEPS):
         is_last = abs(t + step_t) > most
@@ -188,15 +251,9 @@ def _solve(model: Regression, z: float, shape: Shape) -> tuple[float, float, flo
         if abs(t + step_t) * reach_t + abs(a + step_a) * reach_a > _FARTHEST:
             step_t, step_a = 0.5 * step_t, 0.5 * step_a
             continue
-        _tilt(model, t + step_t, a + step_a)
-        reached = (t + step_t) * z + (a + step_a) * leftover
-        short_t, short_a, tt, ta, aa = z, leftover, 0.0, 0.0, 0.0
-        for i in range(len(slope)):
-            reached -= generating[i]
-            short_t, short_a = short_t - mean[i] * slope[i], short_a - mean[i] * drift[i]
-            tt += variance[i] * slope[i] * slope[i]
-            ta += variance[i] * slope[i] * drift[i]
-            aa += variance[i] * drift[i] * drift[i]
+        generating, by_t, by_a, tt, ta, aa = _tilt(model, t + step_t, a + step_a)
+        reached = (t + step_t) * z + (a + step_a) * leftover - generating
+        short_t, short_a = z - by_t, leftover - by_a
         if not reached > best - _NEAR_ENOUGH:
             step_t, step_a = 0.5 * step_t, 0.5 * step_a
             continue
@@ -214,34 +271,36 @@ def _solve(model: Regression, z: float, shape: Shape) -> tuple[float, float, flo
 
 
 @leaf
-def _deviate(model: Regression, column: Floats, z: float) -> tuple[float, float, float]:
-    """For a score z of a column of length 1. Return also its information, as a count of events, and Shape.variance."""
+def deviate_of_shape(model: Regression, shape: Shape, z: float, terms: Ints) -> float:
+    """`terms` are the given ones if the model has only their shares in its basis, and else empty."""
+    third, fourth = shape.skewness, shape.kurtosis
+    if max(1.0, abs(z)) ** 4 * shape.jump**3 < _SERIES_HOLDS:  # Cornish and Fisher's
+        skewed = third * third * (4.0 * z**3 - 7.0 * z) / 36.0 - third * (z * z - 1.0) / 6.0
+        return z + skewed - fourth * (z**3 - 3.0 * z) / 24.0
+    ratio, tilt, determinant = _solve(model, z, shape, terms)
+    root = math.sqrt(ratio)
+    if root < _CENTRE:
+        return 0.0
+    scaled = min(abs(tilt), _MID_P / shape.jump) * math.sqrt(determinant)
+    corrected = root + min(math.log(scaled / root) / root, _MOST_CORRECTION)
+    at_the_edge = rough_deviate(-0.5 * ratio - math.log(2.0))  # half of Chernoff's bound, which is then the mid-p
+    return math.copysign(max(corrected, at_the_edge, 0.0), z)
+
+
+@leaf
+def deviate(model: Regression, column: Floats, z: float) -> tuple[float, float, float]:
+    """For a score z of a column of length 1. Return also its information, as a count of events, and Shape.variance.
+
+    A floor such as 0 lies further below some people's means than others', so a law that pools them has too short a
+    tail for some. It may then make a score less extreme, but not more.
+    """
     if model.binary:
         shape = _shape_of_status(model, column)
     elif model.facts[POINTS]:
         shape = _shape_of_continuous(model, column)
     else:
         return z, math.inf, 0.0
-    third, fourth, information = shape.skewness, shape.kurtosis, shape.jump**-2
-    if max(1.0, abs(z)) ** 4 * shape.jump**3 < _SERIES_HOLDS:  # Cornish and Fisher's
-        skewed = third * third * (4.0 * z**3 - 7.0 * z) / 36.0 - third * (z * z - 1.0) / 6.0
-        return z + skewed - fourth * (z**3 - 3.0 * z) / 24.0, information, shape.variance
-    ratio, tilt, determinant = _solve(model, z, shape)
-    root = math.sqrt(ratio)
-    if root < _CENTRE:
-        return 0.0, information, shape.variance
-    scaled = min(abs(tilt), _MID_P / shape.jump) * math.sqrt(determinant)
-    corrected = root + min(math.log(scaled / root) / root, _MOST_CORRECTION)
-    at_the_edge = rough_deviate(-0.5 * ratio - math.log(2.0))  # half of Chernoff's bound, which is then the mid-p
-    return math.copysign(max(corrected, at_the_edge, 0.0), z), information, shape.variance
-
-
-@leaf
-def deviate(model: Regression, column: Floats, z: float) -> tuple[float, float, float]:
-    """As `_deviate`. A floor such as 0 lies further below some people's means than others', so a law that pools them
-    has too short a tail for some. It may then make a score less extreme, but not more.
-    """
-    own, information, variance = _deviate(model, column, z)
+    own = deviate_of_shape(model, shape, z, model.terms[1, :0])
     if model.facts[MIXED] and abs(own) > abs(z):
         own = z
-    return own, information, variance
+    return own, shape.jump**-2, shape.variance

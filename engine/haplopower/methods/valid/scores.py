@@ -13,6 +13,7 @@ from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import inline, leaf
 from haplopower.numerics.rows import fill, total
 from haplopower.numerics.tails import rough_deviate
+from haplopower.numerics.vectors import WIDTH, larger, load, smaller, store
 
 Keys = NDArray[np.uint32]
 _SIGN, _ALL_BITS, _BYTE = np.uint32(1 << 31), np.uint32(2**32 - 1), np.uint32(255)
@@ -68,9 +69,22 @@ def _end_of_block(ordered: Floats, place: int, direction: int) -> int:
 
 
 @leaf
-def has_block(ordered: Floats, share: float) -> bool:
-    """Whether more than this share of the values are one."""
-    span = max(1, int(share * len(ordered)))
+def has_block(values: Floats, share: float, keys: Keys, ordered: Floats) -> bool:
+    """Whether more than this share of the values are one, in single precision. `keys` and `ordered` are scratch.
+
+    Equal values have the same hash, so there is no need to sort unless some hash is that common.
+    """
+    span, counts, most = max(1, int(share * len(values))), keys[2], 0
+    for k in range(256):
+        counts[k] = 0
+    for i in range(len(values)):
+        bits = np.float32(values[i]).view(np.uint32)
+        counts[np.uint64((bits ^ bits >> 8 ^ bits >> 16) & _BYTE)] += 1
+    for k in range(256):
+        most = max(most, counts[k])
+    if most <= span:
+        return False
+    sort_roughly(values, keys, ordered)
     for i in range(len(ordered) - span):
         if ordered[i] == ordered[i + span]:
             return True
@@ -80,18 +94,20 @@ def has_block(ordered: Floats, share: float) -> bool:
 @leaf
 def normal_scores(values: Floats, ordered: Floats, steepest: float, out: Floats) -> None:
     """With mean 0, as a sum of ramps, which vectorises. Ties share the score of their mean rank."""
-    n, place, last_value, last_score = len(values), 0, 0.0, 0.0
+    n, place, last_value, last_score = len(values), int(np.int64(0)), 0.0, 0.0
+    upwards = int(np.int64(1))  # given a plain constant, Numba would compile what takes it once for each value
     while place < n:
-        top = _end_of_block(ordered, place, 1)
-        below = (_end_of_block(ordered, place, -1) + top + 1) / (2 * n)
+        top = _end_of_block(ordered, place, upwards)
+        below = (_end_of_block(ordered, place, -upwards) + top + 1) / (2 * n)
         value, score = ordered[place], math.copysign(rough_deviate(math.log(min(below, 1.0 - below))), below - 0.5)
         if place == 0:
             fill(out, score)
         else:
             width = value - last_value
             slope = min((score - last_score) / width, steepest)
-            for i in range(n):
-                out[i] += slope * min(max(values[i] - last_value, 0.0), width)
+            for i in range(0, n, WIDTH):
+                ramp = smaller(larger(load(values, i, n - i) - last_value, 0.0), width)
+                store(out, i, n - i, load(out, i, n - i) + slope * ramp)
         place, last_value, last_score = _next_knot(top, n - 1), value, score
     mean = total(out) / n
     for i in range(n):
@@ -101,10 +117,10 @@ def normal_scores(values: Floats, ordered: Floats, steepest: float, out: Floats)
 @leaf
 def tabulate_law(ordered: Floats, law: Floats) -> int:
     """Of values with mean 0: the mean of those from each knot to the next, scaled to variance 1. Return how many."""
-    n, place, points, variance = len(ordered), 0, 0, 0.0
+    n, place, points, variance = len(ordered), int(np.int64(0)), 0, 0.0
     while place < n:
         end = _next_knot(place, n)
-        law[0, points], law[1, points] = ordered[place:end].sum() / (end - place), (end - place) / n
+        law[0, points], law[1, points] = total(ordered[place:end]) / (end - place), (end - place) / n
         variance += law[1, points] * law[0, points] ** 2
         place, points = end, points + 1
     for k in range(points):
