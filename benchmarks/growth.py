@@ -1,10 +1,13 @@
 """How the cost of `btn` grows with the design, and whether the cost of a study stays in proportion to its size."""
 
 import statistics
+import tempfile
 from collections.abc import Iterator
+from typing import Any
 
 import designs
-from common import Effort, Spread, Study, Table, our_cost
+from common import Effort, Spread, Study, Table, our_cost, run, timed
+from haplopower.study.rows import FRESH
 
 _SECONDS = 0.4  # a point and round
 _MOST_APART = 1.5
@@ -33,6 +36,49 @@ def growth(effort: Effort) -> Iterator[Table]:
     rounds = [[our_cost(p[2], count) for p, count in zip(points, counts, strict=True)] for _ in range(effort.rounds)]
     for (name, value, _), costs in zip(points, zip(*rounds, strict=True), strict=True):
         table.rows.append({"With": name, "Count": value, "µs a replicate": Spread.of(costs, 1e6)})
+    yield table
+
+
+def _counted(study: Study, n: int, **sample: float) -> Study:
+    """A design without its normal covariates."""
+    trait = {key: value for key, value in study["trait"].items() if key != "covariate_effects"}
+    return study | {"trait": trait, "sample": {"n": n} | sample}
+
+
+def _cost_of_each(study: Study, replicates: int) -> float:
+    """As `our_cost`, but the fresh replicates that check a flagged level count as replicates too."""
+    rows: list[dict[str, Any]] = []
+    with tempfile.TemporaryDirectory() as folder:
+        seconds = timed(lambda: rows.extend(run(study, folder, replicates).to_pylist()))
+    return seconds / (replicates + max((row["replicates"] for row in rows if row["measure"] == FRESH), default=0))
+
+
+def biobank(effort: Effort) -> Iterator[Table]:
+    table, sizes = Table("biobank", "`btn` on 400,000 people, over 2,000"), (2_000, 400_000)
+    two, smoker = designs.two_snps(), {"covariate": [{"name": "smoker", "frequency": 0.3, "effect": 0.5}]}
+    counted = {
+        "2 SNPs, no covariates": [_counted(two, n) for n in sizes],
+        "2 SNPs, a binary covariate": [_counted(two, n) | smoker for n in sizes],
+        "2 SNPs, 2% missing": [_counted(two, n, missing_rate=0.02) for n in sizes],
+        "8 SNPs of the panel": [_counted(designs.panel(), n) for n in sizes],
+    }
+    rows = [(name, studies, "replicate", (3.0, 1.5)) for name, studies in counted.items()]
+    rows.append(("2 SNPs, 12 normal covariates", [designs.two_snps(n, 12) for n in sizes], "person", (1.5, 1.1)))
+    for name, studies, unit, (must, aim) in rows:
+        our_cost(studies[0], 2)  # compiles
+        counts = [effort.scaled(4e6 / n if unit == "person" else 5_000) for n in sizes]
+        rounds = [[_cost_of_each(*own) for own in zip(studies, counts, strict=True)] for _ in range(effort.few_rounds)]
+        small, large = ([own[k] / (n if unit == "person" else 1) for own in rounds] for k, n in enumerate(sizes))
+        ratio = Spread.of_ratios(large, small)
+        table.rows.append(
+            {
+                "Design": name,
+                "Cost of a": unit,
+                "2,000, µs": Spread.of(small, 1e6),
+                "400,000, µs": Spread.of(large, 1e6),
+            }
+            | {"Ratio": ratio, "Must": must, "Met": ratio.median <= must, "Aim": aim}
+        )
     yield table
 
 
