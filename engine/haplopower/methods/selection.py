@@ -29,7 +29,7 @@ Rising = Callable[[Floats, Floats, Floats], tuple[Floats, Floats]]  # of a mean,
 
 def chi_square(p: Floats | float, df: int) -> Floats:
     """The statistic that has this p-value."""
-    bounded = np.maximum(p, _SMALLEST_P)
+    bounded = np.clip(p, _SMALLEST_P, 1.0)
     if df == 1:  # this and the next are many times faster than the last
         return ndtri(bounded / 2) ** 2
     return -2 * np.log(bounded) if df == 2 else chdtri(df, bounded)
