@@ -111,6 +111,13 @@ CASES = [
     for name, options in METHODS
     if (design, name) != ("two regions", "haplotype_em")  # it takes one region
 ]
+CASES += [
+    ("spoilt", "btn", {"interaction": "smoker"}),
+    ("spoilt", "btn", {"interaction": "smoker", "p_value": "classical"}),
+    ("spoilt", "btn", {"estimator": "firth"}),
+    ("sparse", "btn", {"interaction": "smoker", "estimator": "firth"}),
+    ("two regions", "btn", {"interaction": "regions"}),
+]
 
 
 @pytest.mark.parametrize(("design", "name", "options"), CASES)

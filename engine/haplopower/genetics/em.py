@@ -11,17 +11,18 @@ from numpy.typing import NDArray
 
 from haplopower.genetics.pairs import Pairs
 from haplopower.numerics.arrays import Floats
+from haplopower.numerics.exponentials import log
 from haplopower.numerics.jit import leaf, routine
+from haplopower.numerics.rooms import vector_rows
 from haplopower.numerics.rows import total
 from haplopower.numerics.vectors import (
     Vector,
     Vectors,
-    aligned_rows,
     any_lane,
     as_vectors,
     larger,
-    log,
-    repeat,
+    repeated,
+    size_of,
     smaller,
     sqrt,
     where,
@@ -74,7 +75,7 @@ def empty_climbs(pairs: Pairs) -> Climbs:
     patterns, haplotypes = len(pairs.start) - 1, len(pairs.haplotypes)
     indices = np.empty((_ALIVE + 1, max(len(pairs.first), haplotypes)), np.uint32)
     numbers = np.empty((_SETTLED + 1, max(patterns, haplotypes)))
-    by_haplotype, by_pattern = aligned_rows(np.int64(_LEAP + 1), haplotypes), aligned_rows(np.int64(2), patterns)
+    by_haplotype, by_pattern = vector_rows(np.int64(_LEAP + 1), haplotypes), vector_rows(np.int64(2), patterns)
     return Climbs(indices, numbers, by_haplotype, by_pattern)
 
 
@@ -122,10 +123,10 @@ def _step(climbs: Climbs, sizes: _Sizes, frequencies: Vectors, updated: Vectors)
     alive, share, settled = climbs.indices[_ALIVE], climbs.numbers[_SHARE], climbs.numbers[_SETTLED]
     growth, chances = as_vectors(climbs.by_haplotype)[GROWTH], as_vectors(climbs.by_pattern)[_CHANCE]
     for k in range(sizes.haplotypes):
-        growth[alive[k]] = repeat(0.0)
+        growth[alive[k]] = repeated(0.0)
     j = U(0)
     for g in range(sizes.patterns):
-        chance = repeat(0.0)
+        chance = repeated(0.0)
         while j < end[g]:
             a, b = first[j], second[j]
             chance += frequencies[a] * frequencies[b] * (0.5 if a == b else 1.0)
@@ -149,7 +150,7 @@ def _step(climbs: Climbs, sizes: _Sizes, frequencies: Vectors, updated: Vectors)
 @leaf
 def _loglik(climbs: Climbs, sizes: _Sizes, frequencies: Vectors) -> Vector:
     """Where the last step began: per chromosome, and up to a constant. The frequencies need not sum to 1."""
-    chances, loglik = as_vectors(climbs.by_pattern)[_CHANCE], repeat(0.0)
+    chances, loglik = as_vectors(climbs.by_pattern)[_CHANCE], repeated(0.0)
     for g in range(sizes.patterns):
         loglik += climbs.numbers[_SHARE, g] * log(chances[g])
     for k in range(sizes.haplotypes):
@@ -196,7 +197,7 @@ def _compact(climbs: Climbs, sizes: _Sizes, negligible: float) -> _Sizes:
 def _extrapolate(climbs: Climbs, sizes: _Sizes, longest: Vector) -> Vector:
     """Leap along two iterations, and return the length; 1 is no further than they went."""
     rows, alive = as_vectors(climbs.by_haplotype), climbs.indices[_ALIVE]
-    speed, bend = repeat(0.0), repeat(1e-300)
+    speed, bend = repeated(0.0), repeated(1e-300)
     for k in range(sizes.haplotypes):
         start, once, twice = rows[FREQUENCY, alive[k]], rows[_ONCE, alive[k]], rows[_TWICE, alive[k]]
         speed += (once - start) * (once - start)
@@ -229,12 +230,12 @@ def climb(climbs: Climbs, pairs: Pairs, people: Floats, tolerance: float, fewest
     rows, alive = as_vectors(climbs.by_haplotype), climbs.indices[_ALIVE]
     frequencies, once, twice, leap = rows[FREQUENCY], rows[_ONCE], rows[_TWICE], rows[_LEAP]
     sizes, negligible = _load(climbs, pairs, people), fewest / (2.0 * total(people))
-    longest, least_move = repeat(_LEAP_FACTOR), repeat(np.inf)
+    longest, least_move = repeated(_LEAP_FACTOR), repeated(np.inf)
     for cycle in range(_MOST_CYCLES):
         _step(climbs, sizes, frequencies, once)
-        move = repeat(0.0)
+        move = repeated(0.0)
         for k in range(sizes.haplotypes):
-            move = larger(abs(once[alive[k]] - frequencies[alive[k]]), move)
+            move = larger(size_of(once[alive[k]] - frequencies[alive[k]]), move)
         least_move = smaller(move, least_move)
         if not any_lane(least_move > tolerance):
             _accept(climbs, sizes)
@@ -247,9 +248,9 @@ def climb(climbs: Climbs, pairs: Pairs, people: Floats, tolerance: float, fewest
         _step(climbs, sizes, once, twice)
         length = _extrapolate(climbs, sizes, longest)
         leaps = any_lane(length > 1.0)
-        before = _loglik(climbs, sizes, once) if leaps else repeat(0.0)
+        before = _loglik(climbs, sizes, once) if leaps else repeated(0.0)
         _step(climbs, sizes, leap, frequencies)
-        after = _loglik(climbs, sizes, leap) if leaps else repeat(0.0)
+        after = _loglik(climbs, sizes, leap) if leaps else repeated(0.0)
         rose = after > before - _ROUNDING
         for k in range(sizes.haplotypes):
             frequencies[alive[k]] = where(rose, frequencies[alive[k]], twice[alive[k]])

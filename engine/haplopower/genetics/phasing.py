@@ -27,10 +27,11 @@ from haplopower.genetics.pairs import (
     pairs_around,
 )
 from haplopower.numerics.arrays import Bytes, Floats, Ints
+from haplopower.numerics.exponentials import exp
 from haplopower.numerics.jit import leaf, routine
 from haplopower.numerics.random import scramble, to_unit
 from haplopower.numerics.rows import total
-from haplopower.numerics.vectors import WIDTH, as_vectors, exp, repeat, sum_lanes
+from haplopower.numerics.vectors import WIDTH, as_vectors, repeated, summed
 
 ABSENT = 1e-10  # a haplotype this rare is taken to be absent
 _ROUGH, _FINE = 1e-7, 1e-11  # tolerances while exploring, and at the end
@@ -111,7 +112,7 @@ def _search(climbs: Climbs, pairs: Pairs, people: Floats, best: Floats, its_grow
 @leaf
 def _refine(climbs: Climbs, pairs: Pairs, people: Floats, frequencies: Floats) -> None:
     for h in range(len(frequencies)):
-        as_vectors(climbs.by_haplotype)[FREQUENCY, h] = repeat(frequencies[h])
+        as_vectors(climbs.by_haplotype)[FREQUENCY, h] = repeated(frequencies[h])
     climb(climbs, pairs, people, _FINE, _FINE_FEWEST)
     for h in range(len(frequencies)):
         frequencies[h] = climbs.by_haplotype[FREQUENCY, WIDTH * h]
@@ -134,7 +135,7 @@ def _trim(patterns: Patterns, start: Ints, codes: Ints, room: int) -> Ints:
     climb(climbs, pairs, patterns.people, _TRIM_TOLERANCE, _ROUGH_FEWEST)
     spare = 0.05 / total(patterns.people)  # a tenth of a copy: a later locus may yet need it
     for h in range(len(frequencies)):  # the mean of the climbs serves each of their peaks
-        frequencies[h] = sum_lanes(as_vectors(climbs.by_haplotype)[FREQUENCY, h]) / WIDTH + spare
+        frequencies[h] = summed(as_vectors(climbs.by_haplotype)[FREQUENCY, h]) / WIDTH + spare
     e_step(pairs, patterns.people, frequencies, posterior)
     for g in range(len(patterns.people)):
         own = posterior[start[g] : start[g + 1]]

@@ -12,6 +12,8 @@ from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+from haplopower.numerics.references import count_plainly
+
 
 class _Library(JITCodeLibrary):
     def __init__(self, codegen: Any, name: str) -> None:
@@ -69,6 +71,7 @@ class _KernelLibrary(_Library):
                 function.linkage = "private"  # "internal" would leave its name for other code to find
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
+        count_plainly(self._final_module)
 
 
 def _has_nested_loops(blocks: Any) -> bool:

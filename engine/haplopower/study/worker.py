@@ -12,6 +12,7 @@ import numpy as np
 from haplopower.errors import InputError
 from haplopower.genetics.data import Batch
 from haplopower.genetics.outcomes import Fits, Scores
+from haplopower.memory import keep_freed_pages
 from haplopower.numerics.clock import compile_seconds, work_seconds
 from haplopower.numerics.random import stream_key
 from haplopower.sources import engine_fingerprint
@@ -99,6 +100,7 @@ def _with_truth(fits: Fits, scores: Scores, drawn: Fits | None) -> Fits:
 
 def run_task(task: Task) -> Done:
     require_engine(task.engine)
+    keep_freed_pages()
     if task.design.tilt is not None:  # before the clock starts, by which the rest of the task is cut
         task.design.tilt.prepare()
     design, started = task.design, time.perf_counter()

@@ -34,7 +34,7 @@ from haplopower.methods.btn.extended import fit_extended
 from haplopower.methods.btn.fit import fit_basic
 from haplopower.methods.btn.inference import FAILURES, STATUSES, Options, Results
 from haplopower.methods.btn.terms import NO_PARTNER, PLAIN, RATIOS, SECOND_REGION, Terms, terms_of
-from haplopower.methods.btn.valid import valid_tests
+from haplopower.methods.btn.valid import continuous_tests, status_tests
 from haplopower.methods.cox.btn import fit_candidates
 from haplopower.methods.cox.risk_sets import sorted_keys
 from haplopower.methods.rarity import Rarity
@@ -116,7 +116,7 @@ class Btn(HaplotypeMethod):
         return self.interaction_action or usual or "additive"
 
     def takes_counts(self, layout: Layout) -> bool:
-        return self.window is None and self.interaction is None and self.estimator == "ml"
+        return self.window is None
 
     def scope(self, layout: Layout) -> Scope:
         dominance = self.gene_action != "additive"
@@ -220,18 +220,15 @@ class Btn(HaplotypeMethod):
         layout, trait, covariates = batch.layout, batch.trait, batch.covariates
         (terms, tests, estimates), options = self.terms(layout), self._options(layout)
         out = _empty_results(len(batch), len(tests), len(estimates))
+        binary, phased = layout.outcome is TraitType.BINARY, phases_of(batch)
+        phases = (phased, phases_of(batch, 1) if self.takes_all_regions else phased)
         if layout.outcome is TraitType.SURVIVAL:
-            regions = phases_of(batch), phases_of(batch, len(layout.regions) - 1)
-            fit_candidates(regions, sorted_keys(trait), covariates, terms, options, out)
+            fit_candidates(phases, sorted_keys(trait), covariates, terms, options, out)
             return out
-        binary, phases = (
-            layout.outcome is TraitType.BINARY,
-            (phases_of(batch), phases_of(batch, len(layout.regions) - 1)),
-        )
-        data = (phases, trait, binary, covariates, batch.unit_counts, terms, options)
-        extended = (binary, covariates, terms, options)
+        data = (phases, trait, covariates, batch.unit_counts, terms, options)
+        extended = (binary, covariates, batch.unit_counts, terms, options)
         if not binary and not self.is_classical:
-            valid_tests(*data, np.zeros((len(batch), 2)), out)
+            continuous_tests(*data, out)
         if binary and terms.partner == NO_PARTNER and not options.firth:
             fit_basic(phases[0], trait, covariates, batch.unit_counts, terms, options, out)
         elif binary or not self.is_classical:
@@ -241,7 +238,7 @@ class Btn(HaplotypeMethod):
             fit_extended(phases, np.array([trait, normal_scores(trait, covariates)]), *extended, (out, ranked))
             out.p[genetic] = np.maximum(out.p[genetic], ranked.p[genetic])
         if binary and not self.is_classical:
-            valid_tests(*data, _clear_slopes(out, estimates), out)
+            status_tests(*data, _clear_slopes(out, estimates), out)
         failed = out.status >= len(STATUSES)
         out.statistic[:, failed] = out.p[:, failed] = np.nan
         return out

@@ -7,8 +7,9 @@ import numpy as np
 from haplopower.methods.shared.three_class import Units
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import routine
+from haplopower.numerics.rooms import vector_rows
 from haplopower.numerics.rows import fill, total
-from haplopower.numerics.vectors import WIDTH, aligned_rows
+from haplopower.numerics.vectors import WIDTH
 
 # Rows of `Blocks.rows`.
 RESPONSE = 0  # as `Units.sign`
@@ -31,7 +32,7 @@ def blocks_of(units: Units) -> Blocks:
     for g in range(len(starts) - 1):
         for i in range(units.starts[g], units.starts[g + 1]):
             places[i] = WIDTH * starts[g] + i - units.starts[g]
-    rows = aligned_rows(np.int64(DESIGN + 1 + len(units.covariates)), starts[-1])
+    rows = vector_rows(np.int64(DESIGN + 1 + len(units.covariates)), starts[-1])
     for row in range(len(rows)):
         own = rows[row]
         fill(own, 1.0 if row == DESIGN else 0.0)

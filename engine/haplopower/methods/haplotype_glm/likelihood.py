@@ -17,8 +17,10 @@ import numpy as np
 from haplopower.genetics.pairs import Pairs
 from haplopower.methods.haplotype_glm.blocks import DESIGN, PEOPLE, RESPONSE, Blocks
 from haplopower.numerics.arrays import Floats, Ints
+from haplopower.numerics.exponentials import exp, log
 from haplopower.numerics.jit import inline, leaf, routine
-from haplopower.numerics.vectors import Vectors, aligned_rows, as_vectors, exp, log, repeat, smaller, sum_lanes
+from haplopower.numerics.rooms import vector_rows
+from haplopower.numerics.vectors import Vectors, as_vectors, repeated, size_of, smaller, summed
 
 U = np.uint64  # unsigned indices spare the test for a negative one on each access
 # The information that a pass gives. These are NumPy's integers, since Numba compiles anew for each plain constant.
@@ -96,11 +98,11 @@ def _add_square(matrix: Floats, a: int, b: int, weight: float) -> None:
 def _add_by_design(work: _Pass, run: _Run, matrix: Floats, a: int, b: int) -> None:
     """Add _SCRATCH's sum with each row of the design, to that row's entries with the parameters a and b."""
     for k in range(len(work.data) - DESIGN):
-        product = repeat(0.0)
+        product = repeated(0.0)
         for i in range(run.begin, run.begin + run.length):
             product += work.by_block[_SCRATCH, i] * work.data[U(DESIGN + k), i]
-        _add(matrix, a, k, sum_lanes(product))
-        _add(matrix, b, k, sum_lanes(product))
+        _add(matrix, a, k, summed(product))
+        _add(matrix, b, k, summed(product))
 
 
 @inline
@@ -136,9 +138,9 @@ def _weigh(model: Model, work: _Pass, run: _Run, effects: Floats, frequencies: F
 @inline
 def _add_scores(model: Model, work: _Pass, run: _Run, sums: Sums) -> None:
     """Turn the joint chances into posteriors, and add what each pair's people give its haplotypes."""
-    rows, own, slot, squares = work.by_block, work.by_pair, U(0), repeat(0.0)
+    rows, own, slot, squares = work.by_block, work.by_pair, U(0), repeated(0.0)
     for j in range(run.first, run.last):
-        copies, score = repeat(0.0), repeat(0.0)
+        copies, score = repeated(0.0), repeated(0.0)
         for i in range(run.begin, run.begin + run.length):
             posterior, slope = own[_POSTERIOR, slot] / rows[_CHANCE, i], own[_SLOPE, slot]
             own[_POSTERIOR, slot] = posterior
@@ -147,10 +149,10 @@ def _add_scores(model: Model, work: _Pass, run: _Run, sums: Sums) -> None:
             copies, score, squares = copies + people, score + people * slope, squares + people * slope * slope
             slot += U(1)
         for h in (U(model.pairs.first[j]), U(model.pairs.second[j])):
-            sums.copies[h] += sum_lanes(copies)
+            sums.copies[h] += summed(copies)
             if model.term[h] != NOWHERE:
-                sums.score[U(model.term[h])] += sum_lanes(score)
-    sums.squares[0] += sum_lanes(squares) * work.variance**2
+                sums.score[U(model.term[h])] += summed(score)
+    sums.squares[0] += summed(squares) * work.variance**2
 
 
 @inline
@@ -158,16 +160,16 @@ def _add_curvatures(model: Model, work: _Pass, run: _Run, matrix: Floats, in_dou
     """The information on the terms, alone and with the design; `in_doubt`, it still lacks `_add_mean_scores`."""
     rows, own, slot, lost = work.by_block, work.by_pair, U(0), 1.0 if in_doubt else 0.0
     for j in range(run.first, run.last):
-        alone = repeat(0.0)
+        alone = repeated(0.0)
         for i in range(run.begin, run.begin + run.length):
             people, slope = work.data[PEOPLE, i] * own[_POSTERIOR, slot], own[_SLOPE, slot]
-            curvature = abs(slope) * (1.0 - abs(slope)) if model.binary else repeat(1.0 / work.variance)
+            curvature = size_of(slope) * (1.0 - size_of(slope)) if model.binary else repeated(1.0 / work.variance)
             rows[_SCRATCH, i] = people * (curvature - lost * slope * (slope - rows[_MEAN_SLOPE, i]))
             rows[_CURVATURE, i] += rows[_SCRATCH, i]
             alone += people * (curvature - lost * slope * slope)
             slot += U(1)
         a, b = model.term[U(model.pairs.first[j])], model.term[U(model.pairs.second[j])]
-        _add_square(matrix, a, b, sum_lanes(alone))
+        _add_square(matrix, a, b, summed(alone))
         _add_by_design(work, run, matrix, a, b)
 
 
@@ -186,20 +188,20 @@ def _add_mean_scores(model: Model, work: _Pass, run: _Run, matrix: Floats, liste
                     continue
                 if position[parameter] == NOWHERE:
                     for i in range(run.length):
-                        own[_MEAN_SCORES, U(used) * run.length + i] = repeat(0.0)
+                        own[_MEAN_SCORES, U(used) * run.length + i] = repeated(0.0)
                     listed[used], position[parameter] = parameter, used
                     used += 1
                 row = U(position[parameter]) * run.length
                 for i in range(run.length):
-                    score = own[_SLOPE, slot + i] if parameter == model.term[h] else repeat(1.0)
+                    score = own[_SLOPE, slot + i] if parameter == model.term[h] else repeated(1.0)
                     own[_MEAN_SCORES, row + i] += own[_POSTERIOR, slot + i] * score
     for a in range(used):
         position[listed[a]] = NOWHERE
         for b in range(a + 1):
-            one, other, product = U(a) * run.length, U(b) * run.length, repeat(0.0)
+            one, other, product = U(a) * run.length, U(b) * run.length, repeated(0.0)
             for i in range(run.length):
                 product += work.data[PEOPLE, run.begin + i] * own[_MEAN_SCORES, one + i] * own[_MEAN_SCORES, other + i]
-            _add(matrix, listed[a], listed[b], sum_lanes(product))
+            _add(matrix, listed[a], listed[b], summed(product))
 
 
 @leaf
@@ -207,18 +209,18 @@ def _add_frequencies(model: Model, work: _Pass, run: _Run, matrix: Floats) -> No
     """What doubt takes from the information on the frequencies, but for `_add_mean_scores`."""
     rows, own, slot = work.by_block, work.by_pair, U(0)
     for j in range(run.first, run.last):
-        copies, score = repeat(0.0), repeat(0.0)
+        copies, score = repeated(0.0), repeated(0.0)
         for i in range(run.begin, run.begin + run.length):
             people, slope = work.data[PEOPLE, i] * own[_POSTERIOR, slot], own[_SLOPE, slot]
             copies, score = copies + people, score + people * slope
             rows[_SCRATCH, i] = people * (rows[_MEAN_SLOPE, i] - slope)
             slot += U(1)
         a, b = model.pairs.first[j], model.pairs.second[j]
-        _add_square(matrix, model.place[a], model.place[b], -sum_lanes(copies))
+        _add_square(matrix, model.place[a], model.place[b], -summed(copies))
         _add_by_design(work, run, matrix, model.place[a], model.place[b])
         for h in (a, b):
-            _add(matrix, model.place[a], model.term[h], -sum_lanes(score))
-            _add(matrix, model.place[b], model.term[h], -sum_lanes(score))
+            _add(matrix, model.place[a], model.term[h], -summed(score))
+            _add(matrix, model.place[b], model.term[h], -summed(score))
 
 
 @leaf
@@ -232,7 +234,7 @@ def _add_deviation(model: Model, work: _Pass, run: _Run, matrix: Floats, place: 
             slot += U(1)
     slot = U(0)
     for j in range(run.first, run.last):
-        alone, with_term, with_frequency = repeat(0.0), repeat(0.0), repeat(0.0)
+        alone, with_term, with_frequency = repeated(0.0), repeated(0.0), repeated(0.0)
         for i in blocks:
             people, slope = work.data[PEOPLE, i] * own[_POSTERIOR, slot], own[_SLOPE, slot]
             excess = work.variance * slope * slope - 1.0
@@ -241,36 +243,36 @@ def _add_deviation(model: Model, work: _Pass, run: _Run, matrix: Floats, place: 
             alone += people * (2.0 * (excess + 1.0) - excess * centred)
             with_term, with_frequency = with_term + rows[_SCRATCH, i], with_frequency - people * centred
             slot += U(1)
-        matrix[place, place] += sum_lanes(alone)
+        matrix[place, place] += summed(alone)
         _add_by_design(work, run, matrix, place, int(np.int64(NOWHERE)))
         for h in (model.pairs.first[j], model.pairs.second[j]):
-            _add(matrix, place, model.term[h], sum_lanes(with_term))
-            _add(matrix, place, model.place[h], sum_lanes(with_frequency))
+            _add(matrix, place, model.term[h], summed(with_term))
+            _add(matrix, place, model.place[h], summed(with_frequency))
 
 
 @leaf
 def _sum_over_blocks(model: Model, work: _Pass, sums: Sums, informed: bool) -> float:
     """Add what concerns no haplotype, and return the log-likelihood."""
-    data, rows, loglik = work.data, work.by_block, repeat(0.0)
+    data, rows, loglik = work.data, work.by_block, repeated(0.0)
     for i in range(data.shape[1]):
         own = log(rows[_CHANCE, i])
         if not model.binary:
             own -= 0.5 / work.variance * rows[_NEAREST, i]
         loglik += data[PEOPLE, i] * own
     for a in range(len(data) - DESIGN):
-        score = repeat(0.0)
+        score = repeated(0.0)
         for i in range(data.shape[1]):
             score += data[PEOPLE, i] * rows[_MEAN_SLOPE, i] * data[DESIGN + a, i]
-        sums.score[a] += sum_lanes(score)
+        sums.score[a] += summed(score)
         if informed:
             for b in range(a + 1):
-                product = repeat(0.0)
+                product = repeated(0.0)
                 for i in range(data.shape[1]):
                     product += rows[_CURVATURE, i] * data[DESIGN + a, i] * data[DESIGN + b, i]
-                sums.information[a, b] += sum_lanes(product)
+                sums.information[a, b] += summed(product)
     if model.binary:
-        return sum_lanes(loglik)
-    return sum_lanes(loglik) - 0.5 * model.blocks.people * math.log(2 * math.pi * work.variance)
+        return summed(loglik)
+    return summed(loglik) - 0.5 * model.blocks.people * math.log(2 * math.pi * work.variance)
 
 
 @leaf
@@ -288,11 +290,11 @@ def _room_by_pair(model: Model, size: int) -> int:
 def _start_pass(work: _Pass, beta: Floats) -> None:
     data, rows = work.data, work.by_block
     for i in range(data.shape[1]):
-        predictor = repeat(0.0)
+        predictor = repeated(0.0)
         for k in range(len(data) - DESIGN):
             predictor += beta[k] * data[DESIGN + k, i]
-        rows[_PREDICTOR, i], rows[_NEAREST, i] = predictor, repeat(np.inf)
-        rows[_CHANCE, i] = rows[_MEAN_SLOPE, i] = rows[_CURVATURE, i] = rows[_MEAN_EXCESS, i] = repeat(0.0)
+        rows[_PREDICTOR, i], rows[_NEAREST, i] = predictor, repeated(np.inf)
+        rows[_CHANCE, i] = rows[_MEAN_SLOPE, i] = rows[_CURVATURE, i] = rows[_MEAN_EXCESS, i] = repeated(0.0)
 
 
 @leaf
@@ -326,8 +328,8 @@ def evaluate(model: Model, beta: Floats, variance: float, frequencies: Floats, s
     for h in range(len(effects)):
         if model.term[h] != NOWHERE:
             effects[h] = beta[model.term[h]]
-    by_block = aligned_rows(np.int64(_MEAN_EXCESS + 1), model.blocks.starts[-1])
-    by_pair = aligned_rows(np.int64(_MEAN_SCORES + 1), _room_by_pair(model, size))
+    by_block = vector_rows(np.int64(_MEAN_EXCESS + 1), model.blocks.starts[-1])
+    by_pair = vector_rows(np.int64(_MEAN_SCORES + 1), _room_by_pair(model, size))
     work = _Pass(as_vectors(model.blocks.rows), as_vectors(by_block), as_vectors(by_pair), variance)
     _start_pass(work, beta)
     _add_patterns(model, work, effects, frequencies, sums, int(wanted), len(beta), np.full((2, size), NOWHERE))

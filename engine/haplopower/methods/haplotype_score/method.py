@@ -14,7 +14,7 @@ from haplopower.methods.base import Outputs, Test, require_one_region
 from haplopower.methods.blind_spots import main_haplotypes, often_too_rare, unfitted_interaction
 from haplopower.methods.cox.haplotypes import score_haplotypes
 from haplopower.methods.cox.risk_sets import sorted_keys
-from haplopower.methods.haplotype_score.fit import FAILURES, STATUSES, fit_batch
+from haplopower.methods.haplotype_score.fit import FAILURES, STATUSES, Data, Results, other_tests, status_tests
 from haplopower.methods.shared.phases import phases_of
 from haplopower.methods.windows.method import HaplotypeMethod
 from haplopower.methods.windows.survey import Tested
@@ -51,12 +51,15 @@ class HaplotypeScore(HaplotypeMethod):
         layout, coding = batch.layout, coding_of(batch.layout.regions[0])
         room = len(batch) * min(math.prod(coding.allele_counts.tolist()), int(2 * layout.people / self.min_count) + 1)
         overall, where, scores = np.full((3, len(batch)), np.nan), np.empty((room, 2), np.int64), np.empty((room, 2))
-        rest = float(self.min_count), self.is_classical, overall, where, scores
+        classical, min_count = self.is_classical, float(self.min_count)
         if layout.outcome is TraitType.SURVIVAL:
-            status, used = score_haplotypes(phases_of(batch), sorted_keys(batch.trait), batch.covariates, *rest)
+            times = (phases_of(batch), sorted_keys(batch.trait), batch.covariates)
+            status, used = score_haplotypes(*times, min_count, classical, overall, where, scores)
         else:
-            binary = layout.outcome is TraitType.BINARY
-            status, used = fit_batch(phases_of(batch), batch.trait, binary, batch.covariates, batch.unit_counts, *rest)
+            status, binary = np.empty(len(batch), np.int64), layout.outcome is TraitType.BINARY
+            data = Data(phases_of(batch), batch.trait, binary, batch.covariates, batch.unit_counts, min_count)
+            out = Results(status, overall, where, scores)
+            used = status_tests(data, out) if binary and not classical else other_tests(data, classical, out)
         codes, which = np.unique(where[:used, 1], return_inverse=True)
         dense = np.full((len(codes), 2, len(batch)), np.nan)
         dense[which, :, where[:used, 0]] = scores[:used]

@@ -12,9 +12,9 @@ from haplopower.methods.single_snp.likelihood import Model, load_columns
 from haplopower.methods.single_snp.likeness import GROUP, Columns
 from haplopower.methods.single_snp.regression import DF, SET_APART, STATISTIC, TYPED, P, Work
 from haplopower.methods.valid.model import Flag, Regression, empty_regression
-from haplopower.numerics.aligned import aligned_width
 from haplopower.numerics.arrays import Bytes, Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
+from haplopower.numerics.rooms import aligned_width
 from haplopower.numerics.tails import gamma_tail
 
 # Where SNPs fail for different reasons, a data set has the last of them.

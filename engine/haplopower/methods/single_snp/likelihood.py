@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haplopower.numerics.aligned import aligned_rows
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import disjoint, inline, leaf, routine
 from haplopower.numerics.linalg import copy
+from haplopower.numerics.rooms import aligned_rows
 from haplopower.numerics.rows import fill
 from haplopower.numerics.special import exp, sum_of_logs
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from haplopower.methods.single_snp.genotypes import look_up
 from haplopower.methods.valid.model import Count
-from haplopower.numerics.aligned import aligned_rows, aligned_width
 from haplopower.numerics.arrays import Bytes, Floats
 from haplopower.numerics.jit import inline, leaf, routine
+from haplopower.numerics.rooms import aligned_rows, aligned_width
 from haplopower.numerics.rows import fill
 from haplopower.numerics.special import novelty
 

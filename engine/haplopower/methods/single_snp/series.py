@@ -12,15 +12,14 @@ import numpy as np
 from haplopower.methods.single_snp.likelihood import BLOCK, Fit, Model, add_along, predict, sum_along
 from haplopower.methods.single_snp.likeness import Singles
 from haplopower.methods.single_snp.maximum import inverse_column
-from haplopower.numerics.aligned import aligned_rows
+from haplopower.methods.valid.model import MOST_LEVERAGE
+from haplopower.methods.valid.saddlepoint import SERIES_HOLDS
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import disjoint, leaf, routine
 from haplopower.numerics.linalg import cholesky_solve
+from haplopower.numerics.rooms import aligned_rows
 from haplopower.numerics.rows import fill
 
-# These two are as in methods/valid/, whose test `series_deviate` must equal.
-_MOST_LEVERAGE = 0.9
-_SERIES_HOLDS = 0.1
 _LEAST_INFORMATION = 1.0  # with less, the covariates may have left only rounding error of the SNP
 _NO_INFORMATION = 1e-6
 _MOST_BEND = 0.25  # a later term of the estimate's series, as a share of the first
@@ -92,7 +91,7 @@ def set_deviations(model: Model, null: Fit, series: Series) -> None:
                 distance[i] += values[i] * values[i]
         for i in range(len(out)):
             size = max(people[i], 1.0)
-            left = max(size - weights[i] * distance[i], size * (1.0 - _MOST_LEVERAGE))
+            left = max(size - weights[i] * distance[i], size * (1.0 - MOST_LEVERAGE))
             out[i] = math.sqrt(dispersion * weights[i] * size / left)
 
 
@@ -147,7 +146,7 @@ def cumulants_of(model: Model, null: Fit, series: Series, column: Singles) -> Cu
 def series_deviate(sums: Cumulants) -> float:
     """The normal deviate of a status's default test, by Cornish and Fisher's series; NaN where that does not hold."""
     z, jump = sums.score / math.sqrt(sums.raised_variance), math.sqrt(sums.jumps) / sums.variance
-    if not (sums.variance > _LEAST_INFORMATION and max(1.0, abs(z)) ** 4 * jump**3 < _SERIES_HOLDS):
+    if not (sums.variance > _LEAST_INFORMATION and max(1.0, abs(z)) ** 4 * jump**3 < SERIES_HOLDS):
         return math.nan
     third, fourth = sums.third / (sums.variance * math.sqrt(sums.variance)), sums.fourth / sums.variance**2
     skewed = third * third * (4.0 * z**3 - 7.0 * z) / 36.0 - third * (z * z - 1.0) / 6.0
