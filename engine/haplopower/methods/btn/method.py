@@ -61,7 +61,7 @@ def _clear_slopes(out: Results, names: list[str]) -> Floats:
 
 
 class Btn(HaplotypeMethod):
-    revision: ClassVar = 3
+    revision: ClassVar = 4
     view: ClassVar = "haplopower.methods.btn.view:BtnInWindows"
     whole_region_options: ClassVar = ("risk_haplotype", "adjust")
 
