@@ -7,6 +7,19 @@ import numpy as np
 from haplopower.methods.btn import inference
 from haplopower.methods.btn.candidates import Block, block_of, distinct_candidates
 from haplopower.methods.btn.inference import NULL, PEAK, Options, Results
+from haplopower.methods.btn.survey import (
+    AS_LIKELIHOOD,
+    Survey,
+    can_test,
+    fill_terms,
+    log_none_better,
+    offset_for_copies,
+    overall_test,
+    rarer_homozygote,
+    second_picks,
+    survey_of,
+    unspent,
+)
 from haplopower.methods.btn.terms import (
     ADDITIVE,
     DOMINANCE,
@@ -22,19 +35,6 @@ from haplopower.methods.btn.terms import (
     TESTED,
     UNUSED,
     Terms,
-)
-from haplopower.methods.btn.valid import (
-    _AS_LIKELIHOOD,
-    Survey,
-    _can_test,
-    _fill_terms,
-    _log_none,
-    _offset_for_copies,
-    _rarer_homozygote,
-    _second_picks,
-    _survey,
-    _test,
-    _unspent,
 )
 from haplopower.methods.cox.maximum import estimate_of, fit_given, fit_null
 from haplopower.methods.cox.residuals import set_null
@@ -56,14 +56,14 @@ Surveys = tuple[Survey, Survey]  # of the two regions, or twice of the one
 
 
 @routine
-def _survey_of(sample: Sample, block: Block, codes: Floats, has_action: Flag) -> Survey:
+def _survey_in_order(sample: Sample, block: Block, codes: Floats, has_action: Flag) -> Survey:
     order, of_person = sample.cox.sets.people, block.fitted.patterns.of_person
     patterns = np.empty(len(order), np.int64)
     for i in range(len(order)):
         patterns[i] = of_person[order[i]]
-    survey = _survey(sample.model, block, patterns, codes, has_action)
+    survey = survey_of(sample.model, block, patterns, codes, has_action)
     for c in range(len(survey.df)):  # unlike a status's, a sparse class's statistic has no constant part
-        survey.df[c] += survey.shift[c] / _AS_LIKELIHOOD
+        survey.df[c] += survey.shift[c] / AS_LIKELIHOOD
         survey.shift[c] = 0.0
     return survey
 
@@ -95,7 +95,7 @@ def _fill_product(sample: Sample, terms: Terms, survey: Survey, is_at_zero: Flag
 def _fit_pair(sample: Sample, terms: Terms, surveys: Surveys, pair: Ints, tolerance: float, to_beat: float) -> float:
     """Fill in the terms of a candidate of each region, and fit them all."""
     model, (first, second) = sample.model, surveys
-    _fill_terms(model, sample.people, terms, first, second, pair)
+    fill_terms(model, sample.people, terms, first, second, pair)
     _fill_product(sample, terms, first, np.bool_(False))
     for term in range(len(model.given)):
         model.given[term] = terms.roles[0, term] != UNUSED
@@ -134,7 +134,7 @@ def _pick(sample: Sample, terms: Terms, surveys: Surveys, pair: Ints) -> float:
 @leaf
 def _weigh_classes(survey: Survey, pick: int, weights: Floats, out: Floats) -> None:
     """From weights of 0, 1 and 2 copies that sum to 0, those of the classes' two terms."""
-    out[HOMOZYGOUS], out[HETEROZYGOUS] = weights[_rarer_homozygote(survey.block.candidates.sizes[pick])], weights[1]
+    out[HOMOZYGOUS], out[HETEROZYGOUS] = weights[rarer_homozygote(survey.block.candidates.sizes[pick])], weights[1]
 
 
 @leaf
@@ -178,7 +178,7 @@ def _clear_slope(sample: Sample, terms: Terms, survey: Survey, pick: int) -> flo
         return 0.0
     contrast = sample.effects.solver.base
     fill(contrast, 0.0)
-    contrast[len(sample.people.slopes) + HETEROZYGOUS] = _rarer_homozygote(survey.block.candidates.sizes[pick]) - 1.0
+    contrast[len(sample.people.slopes) + HETEROZYGOUS] = rarer_homozygote(survey.block.candidates.sizes[pick]) - 1.0
     slope, se = estimate_of(sample.effects, contrast)
     return slope if abs(slope) > CLEAR * se else 0.0
 
@@ -203,15 +203,15 @@ def _valid_tests(
     """After the full fit, with the `Regression` still at the covariates'."""
     model, (first, second), two = sample.model, surveys, terms.partner == SECOND_REGION
     statistics, dfs, slope = out.statistic[:, r], np.ones(len(terms.kinds)), _clear_slope(sample, terms, first, pair[0])
-    statistics[0], dfs[0] = _test(model, terms.roles[0], np.empty(len(model.given), np.int64), np.bool_(False))
+    statistics[0], dfs[0] = overall_test(model, terms.roles[0], np.empty(len(model.given), np.int64), np.bool_(False))
     for test in range(1, len(terms.kinds)):
         kind = terms.kinds[test]
         if slope and kind != ADDITIVE:
             # A mixture's log hazard strays from its mean's as the log odds do, at half the share who have an event.
             fill(model.rows[START], math.log(model.facts[MEAN_WEIGHT] / (2.0 - model.facts[MEAN_WEIGHT])))
-            _offset_for_copies(model, first, pair[0], slope)
+            offset_for_copies(model, first, pair[0], slope)
             slope = 0.0
-        if kind != PLAIN and not _can_test(first, pair[0], kind, terms):
+        if kind != PLAIN and not can_test(first, pair[0], kind, terms):
             continue
         loglik, tested = _fit_without(sample, terms, first, test)
         if math.isnan(loglik):
@@ -219,7 +219,7 @@ def _valid_tests(
         set_null(sample, np.bool_(False))
         statistics[test] = single_test(model, model.design[tested]) ** 2
         if kind == PLAIN:
-            statistics[test] *= _unspent(model, len(first.df) * len(second.df) if two else len(first.df))
+            statistics[test] *= unspent(model, len(first.df) * len(second.df) if two else len(first.df))
         if kind == INTERACTION and not math.isnan(statistics[test]):
             statistics[0] += statistics[test]
     if terms.partner != NO_PARTNER:
@@ -228,8 +228,8 @@ def _valid_tests(
         kind, statistic = terms.kinds[test], statistics[test]
         out.p[test, r] = gamma_tail(statistic, dfs[test])
         if adjust and kind != PLAIN and not math.isnan(statistic):
-            picks = _second_picks(second, pair[1], terms, kind) if two else 1.0
-            out.p[test, r] = -math.expm1(picks * _log_none(first, pair[0], terms, kind, statistic, dfs[test]))
+            picks = second_picks(second, pair[1], terms, kind) if two else 1.0
+            out.p[test, r] = -math.expm1(picks * log_none_better(first, pair[0], terms, kind, statistic, dfs[test]))
 
 
 @leaf
@@ -250,9 +250,9 @@ def _fit_one(sample: Sample, blocks: tuple[Block, Block], terms: Terms, options:
     if failure != FINE:
         return inference.FIRST_OF_PEOPLE + failure
     set_null(sample, options.classical)
-    first = second = _survey_of(sample, blocks[0], terms.codes, terms.has_action)
+    first = second = _survey_in_order(sample, blocks[0], terms.codes, terms.has_action)
     if terms.partner == SECOND_REGION:
-        second = _survey_of(sample, blocks[1], np.arange(3.0), np.bool_(False))
+        second = _survey_in_order(sample, blocks[1], np.arange(3.0), np.bool_(False))
     surveys, pair = (first, second), np.zeros(2, np.int64)
     runner_up = _pick(sample, terms, surveys, pair)
     peak = _fit_pair(sample, terms, surveys, pair, np.float64(FOR_ESTIMATES), -np.inf)

@@ -1,7 +1,6 @@
 """`single_snp` for a survival trait: each SNP's Cox regression, on the people typed at it."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +11,21 @@ from haplopower.methods.cox.sample import Sample, origin_of_product, sample_of
 from haplopower.methods.shared import people
 from haplopower.methods.shared.newton import FOR_ESTIMATES, FOR_TESTS, set_unit
 from haplopower.methods.single_snp import interaction
-from haplopower.methods.single_snp.fit import FAILURES
+from haplopower.methods.single_snp.best import (
+    FIRST_OF_PEOPLE,
+    IN_COVARIATES,
+    NO_FINITE_MAXIMUM,
+    NO_PARTNER,
+    NO_TESTABLE_SNP,
+    OF_PRODUCT,
+    OF_SNP,
+    REGULAR,
+    UNCALLED_SNP,
+    Options,
+    take_best,
+)
 from haplopower.methods.single_snp.genotypes import CODES, UNTYPED, Roles, count_copies
-from haplopower.methods.single_snp.likeness import Singles, correlate, empty_columns, overall_p, row_of
+from haplopower.methods.single_snp.likeness import Singles, correlate, empty_columns, row_of
 from haplopower.methods.single_snp.regression import COVARIATES, DF, ESTIMATE, SE, SET_APART, STATISTIC, TYPED, P
 from haplopower.methods.valid.model import RANK
 from haplopower.methods.valid.score_test import fill_column, single_test
@@ -22,23 +33,6 @@ from haplopower.numerics.arrays import Bytes, Floats, Ints, Words
 from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.rows import fill
 from haplopower.numerics.tails import gamma_tail
-
-STATUSES = ("regular", "no_finite_maximum")  # the second if the best SNP, or the best interaction, has no estimate
-NO_PARTNER = -1
-_REGULAR, _NO_FINITE_MAXIMUM = range(2)
-_UNCALLED_SNP, _NO_TESTABLE_SNP, _IN_COVARIATES, _FIRST_OF_PEOPLE = (
-    len(STATUSES) + FAILURES.index(name)
-    for name in ("uncalled_snp", "no_testable_snp", "covariates_give_genotypes", people.FAILURES[0])
-)
-
-_OF_SNP = np.array([STATISTIC, P, ESTIMATE])
-_OF_PRODUCT = np.array([interaction.STATISTIC, interaction.P, interaction.ESTIMATE])
-
-
-class Options(NamedTuple):
-    test: int
-    partner: int  # the covariate that the SNP's code interacts with
-    classical: bool
 
 
 @routine
@@ -82,11 +76,11 @@ def _fill_column(sample: Sample, column: Singles) -> None:
 
 @leaf
 def _regress(sample: Sample, options: Options, column: Singles, out: Floats) -> int:
-    """Fill in one SNP's results, and its `column` unless that is empty. Return _REGULAR, or why it has no test."""
+    """Fill in one SNP's results, and its `column` unless that is empty. Return REGULAR, or why it has no test."""
     model, effects, count = sample.model, sample.effects, len(sample.people.slopes)
     null, failure = fit_null(sample, np.float64(FOR_TESTS))
     if failure != people.FINE:
-        return _FIRST_OF_PEOPLE + failure
+        return FIRST_OF_PEOPLE + failure
     if len(column) or not options.classical:
         set_null(sample, options.classical)
     if len(column):
@@ -95,7 +89,7 @@ def _regress(sample: Sample, options: Options, column: Singles, out: Floats) -> 
     give_first(sample, np.int64(1))
     peak, df = widen(sample, FOR_ESTIMATES if options.partner == NO_PARTNER else FOR_TESTS, -np.inf), 1.0
     if math.isnan(statistic) or not is_free(effects, count):
-        return _IN_COVARIATES if count else _NO_TESTABLE_SNP
+        return IN_COVARIATES if count else NO_TESTABLE_SNP
     if options.partner != NO_PARTNER and not math.isnan(peak):
         of_product, without = math.nan, peak
         if not options.classical:
@@ -112,7 +106,7 @@ def _regress(sample: Sample, options: Options, column: Singles, out: Floats) -> 
         out[interaction.ESTIMATE], out[interaction.SE] = effect_of(effects, count + 1, scale)
     if math.isnan(peak):
         fill(out[interaction.STATISTIC :], math.nan)
-        return _FIRST_OF_PEOPLE + people.NOT_CONVERGED
+        return FIRST_OF_PEOPLE + people.NOT_CONVERGED
     if options.classical:
         statistic = max(0.0, 2.0 * (peak - null))
     out[STATISTIC], out[P], out[DF] = statistic, gamma_tail(statistic, df), df
@@ -123,20 +117,7 @@ def _regress(sample: Sample, options: Options, column: Singles, out: Floats) -> 
     out[ESTIMATE], out[SE] = estimate_of(effects, contrast)
     for j in range(count):
         out[COVARIATES + 2 * j], out[COVARIATES + 2 * j + 1] = effect_of(effects, j, sample.people.scale[j])
-    return _REGULAR
-
-
-@leaf
-def _take_best(by_snp: Floats, rows: Ints, likeness: Floats, ones: Floats, out: Floats) -> bool:
-    """Fill in the statistic and the overall p-value, from those rows. Return whether the last, its estimate, exists."""
-    statistic, p, estimate, best = rows[0], rows[1], rows[2], -1
-    for snp in range(len(by_snp)):
-        if not math.isnan(by_snp[snp, p]) and (best < 0 or by_snp[snp, p] < by_snp[best, p]):
-            best = snp
-    if best < 0:
-        return False
-    out[0], out[1] = by_snp[best, statistic], overall_p(by_snp[best, p], by_snp[best, statistic], likeness, ones)
-    return not math.isnan(by_snp[best, estimate])
+    return REGULAR
 
 
 @kernel
@@ -151,7 +132,7 @@ def fit_snps(
     status, likeness = np.empty(len(keys), np.int64), np.zeros(loci)
     ones = np.ones(loci)  # as their df, since the products of two SNPs are as alike as their codes
     for r in range(len(keys)):
-        everyone, tested, reason = sample_of(keys[r], covariates[r], terms, terms), np.int64(0), _UNCALLED_SNP
+        everyone, tested, reason = sample_of(keys[r], covariates[r], terms, terms), np.int64(0), UNCALLED_SNP
         for snp in range(loci):
             out, typed = by_snp[r, snp], 0
             out[SET_APART] = count_copies(alleles[r, snp], roles, snp, copies)
@@ -163,18 +144,18 @@ def fit_snps(
             sample = everyone
             if typed < n:
                 sample = sample_of(_keys_of_the_typed(keys[r], copies), covariates[r], terms, terms)
-            failure = _NO_TESTABLE_SNP
+            failure = NO_TESTABLE_SNP
             if _fill_terms(sample, copies, options):
                 failure = _regress(sample, options, columns.values[row_of(tested)], out)
             reason = max(reason, failure)
-            if failure == _REGULAR:
+            if failure == REGULAR:
                 if loci > 1:
                     correlate(columns, n, tested, tested + 1, likeness)
                 tested += 1
-        is_known = _take_best(by_snp[r], _OF_SNP, likeness[:tested], ones, overall[r, :2])
+        is_known = take_best(by_snp[r], OF_SNP, likeness[:tested], ones, overall[r, :2])
         if options.partner != NO_PARTNER:
-            is_known &= _take_best(by_snp[r], _OF_PRODUCT, likeness[:tested], ones, overall[r, 2:])
+            is_known &= take_best(by_snp[r], OF_PRODUCT, likeness[:tested], ones, overall[r, 2:])
         status[r] = reason
         if tested:
-            status[r] = _REGULAR if is_known else _NO_FINITE_MAXIMUM
+            status[r] = REGULAR if is_known else NO_FINITE_MAXIMUM
     return status

@@ -35,6 +35,7 @@ from haplopower.methods.single_snp.alleles import (
     joined,
     roles_of,
 )
+from haplopower.methods.single_snp.best import NO_PARTNER, STATUSES_OF_ESTIMATES, Options
 from haplopower.methods.single_snp.fit import FAILURES, STATUSES, fit_batch
 from haplopower.methods.single_snp.genotypes import ALLELIC, TESTS
 from haplopower.methods.single_snp.products import fit_products
@@ -135,7 +136,7 @@ class SingleSnp(TestingMethod):
         beside = Parameter(plotted=False, note="from the regression on the SNP with the smallest p-value")
         parameters |= dict.fromkeys(layout.covariates if self.is_regression else (), beside)
         may_lack_estimates = layout.outcome is TraitType.SURVIVAL or self.interaction is not None
-        outputs = Outputs(cox.STATUSES if may_lack_estimates else STATUSES, FAILURES, tests, parameters)
+        outputs = Outputs(STATUSES_OF_ESTIMATES if may_lack_estimates else STATUSES, FAILURES, tests, parameters)
         if self.interaction is None:
             return outputs
         position_of_partner(self.interaction, layout)
@@ -200,8 +201,8 @@ class SingleSnp(TestingMethod):
         covariates = batch.covariates if self.uses_covariates else np.empty((len(batch), 0, batch.trait.shape[1]))
         genes = calls_of(batch, tests, self.lowest_frequency(layout)), roles_of(tests)
         data = *genes, batch.trait, layout.outcome is TraitType.BINARY, covariates, batch.unit_counts
-        partner = cox.NO_PARTNER if self.interaction is None else position_of_partner(self.interaction, layout)
-        options = cox.Options(test, partner, self.is_classical)
+        partner = NO_PARTNER if self.interaction is None else position_of_partner(self.interaction, layout)
+        options = Options(test, partner, self.is_classical)
         if layout.outcome is TraitType.SURVIVAL:
             status = cox.fit_snps(*genes, sorted_keys(batch.trait), covariates, options, by_snp, overall)
         elif is_plain:

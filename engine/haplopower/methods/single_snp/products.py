@@ -8,21 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haplopower.methods.cox.snps import (
-    _FIRST_OF_PEOPLE,
-    _IN_COVARIATES,
-    _NO_FINITE_MAXIMUM,
-    _NO_TESTABLE_SNP,
-    _OF_PRODUCT,
-    _OF_SNP,
-    _REGULAR,
-    _UNCALLED_SNP,
-    Options,
-    _take_best,
-)
 from haplopower.methods.shared import people
 from haplopower.methods.shared.newton import FOR_ESTIMATES, small_sample_factor
 from haplopower.methods.single_snp import genotypes, interaction, likeness, regression, valid
+from haplopower.methods.single_snp.best import (
+    FIRST_OF_PEOPLE,
+    IN_COVARIATES,
+    NO_FINITE_MAXIMUM,
+    NO_TESTABLE_SNP,
+    OF_PRODUCT,
+    OF_SNP,
+    REGULAR,
+    UNCALLED_SNP,
+    Options,
+    take_best,
+)
 from haplopower.methods.single_snp.fit import mark_cases, set_people
 from haplopower.methods.single_snp.genotypes import UNTYPED, Roles
 from haplopower.methods.single_snp.likelihood import Fit, Model, empty_fit, empty_model, evaluate, load_columns
@@ -181,18 +181,18 @@ def _regress(
     column: Singles,
     out: Floats,
 ) -> int:
-    """Fill in one SNP's results, and unless they are classical its `column`. Return _REGULAR, or why it has no test."""
+    """Fill in one SNP's results, and unless they are classical its `column`. Return REGULAR, or why it has no test."""
     if null.failure != people.FINE:
-        return _FIRST_OF_PEOPLE + null.failure
+        return FIRST_OF_PEOPLE + null.failure
     model, df = work.model, float(interaction.JOINT_DF)
     without, varies = _widen(model, work.null, work.main)
     if not varies:
-        return _IN_COVARIATES
+        return IN_COVARIATES
     peak, is_free = _widen(model, work.main, work.full)
     if not is_free:
         peak = without
     if math.isnan(without + peak):
-        return _FIRST_OF_PEOPLE + people.NOT_CONVERGED
+        return FIRST_OF_PEOPLE + people.NOT_CONVERGED
     if classical:
         of_product, p = _likelihood_ratio(work, null, without, peak, np.float64(1.0))
         out[STATISTIC], out[P] = _likelihood_ratio(work, null, null.loglik, peak, df)
@@ -200,13 +200,13 @@ def _regress(
         start = work.null.estimates if null.is_regular else sample.start
         statistic, of_product, failure = _score_tests(model, start, copies, is_free, column)
         if math.isnan(statistic):
-            return _IN_COVARIATES if failure == people.FINE else _FIRST_OF_PEOPLE + failure
+            return IN_COVARIATES if failure == people.FINE else FIRST_OF_PEOPLE + failure
         out[STATISTIC], out[P], p = statistic, gamma_tail(statistic, df), gamma_tail(of_product, np.float64(1.0))
     out[DF] = df
     if is_free:
         out[interaction.STATISTIC], out[interaction.P] = of_product, p
     _fill_estimates(work, is_free, partner, residual_variance(model.binary, null, peak), sample.scale, out)
-    return _REGULAR
+    return REGULAR
 
 
 @routine
@@ -233,7 +233,7 @@ def _fit_snps(
     load_columns(model, sample.columns)
     fill(code, 0.0)
     mark_cases(sample.columns[-1], is_case)
-    null, tested, reason = regression.NO_NULL, np.int64(0), _UNCALLED_SNP
+    null, tested, reason = regression.NO_NULL, np.int64(0), UNCALLED_SNP
     for snp in range(len(alleles)):
         out, row = by_snp[snp], likeness.row_of(tested)
         out[SET_APART] = genotypes.count_copies(alleles[snp], roles, snp, copies)
@@ -242,9 +242,9 @@ def _fit_snps(
         if typed == 0:
             continue
         if not genotypes.varies(table, codes):
-            status = _NO_TESTABLE_SNP
+            status = NO_TESTABLE_SNP
         elif binary and not 0 < table[0, 1] + table[1, 1] + table[2, 1] < typed:
-            status = _FIRST_OF_PEOPLE + people.CONSTANT_TRAIT
+            status = FIRST_OF_PEOPLE + people.CONSTANT_TRAIT
         else:
             if typed < everyone or null.typed < everyone:  # the null is of other people
                 set_people(model, np.bool_(False), copies, counts, table)
@@ -254,12 +254,12 @@ def _fit_snps(
                 product[i] = code[i] * partner.values[i]
             status = _regress(work, null, sample, partner, copies, options.classical, columns.values[row], out)
         reason = max(reason, status)
-        if status == _REGULAR and len(alleles) > 1:
+        if status == REGULAR and len(alleles) > 1:
             columns.lengths[row] = 1.0
             if options.classical:
                 columns.lengths[row] = likeness.fill_centred(copies, counts, codes, table, columns.values[row])
             likeness.correlate(columns, units, tested, tested + 1, correlations)
-        tested += status == _REGULAR
+        tested += status == REGULAR
     return tested, reason
 
 
@@ -283,11 +283,11 @@ def fit_products(
     for r in range(len(trait)):
         sample, failure = people.load_units(everyone, trait[r], covariates[r], counts[r])
         if failure != people.FINE:
-            status[r] = _FIRST_OF_PEOPLE + failure
+            status[r] = FIRST_OF_PEOPLE + failure
             continue
         tested, status[r] = _fit_snps(sample, alleles[r], roles, options, columns, correlations, by_snp[r])
         if tested:
-            is_known = _take_best(by_snp[r], _OF_SNP, correlations[:tested], ones, overall[r, :2])
-            is_known &= _take_best(by_snp[r], _OF_PRODUCT, correlations[:tested], ones, overall[r, 2:])
-            status[r] = _REGULAR if is_known else _NO_FINITE_MAXIMUM
+            is_known = take_best(by_snp[r], OF_SNP, correlations[:tested], ones, overall[r, :2])
+            is_known &= take_best(by_snp[r], OF_PRODUCT, correlations[:tested], ones, overall[r, 2:])
+            status[r] = REGULAR if is_known else NO_FINITE_MAXIMUM
     return status
