@@ -151,6 +151,14 @@ def cases():
             protective_share=0.3,
             covariate_effects=[0.5],
         ),
+        "survival": btn_study(
+            n={"n": 50, "follow_up": 3, "entry_period": 1},
+            outcome="survival",
+            intercept=None,
+            event_proportion=0.4,
+            dropout_proportion=0.2,
+            weibull_shape=1.5,
+        ),
         "tagged variants": variants_study(
             GENE,
             {"n": 50, "tag_r2": 0.8},

@@ -24,6 +24,8 @@ ANCESTRIES = {"ancestry_file": str(BUNDLED / "data" / "simulated_gene_samples.ts
 RARE = GENE | {"max_allele_frequency": 0.03}
 TWO_SNPS = {"allele_frequencies": [0.7, 0.7], "ld": {"D12": 0.02}}
 THREE_SNPS = {"allele_frequencies": [0.7] * 3, "ld": {"D12": 0.04, "D13": 0.025, "D23": 0.025, "D123": 0.02}}
+# A covariate that follows the risk haplotype rules out importance sampling.
+NOT_TILTED = {"covariate": [{"name": "tied", "per_copy": 0.01}]}
 FIVE_SNPS = {"panel": str(PANEL), "snps": ["rs6118654", "rs879012", "rs13041030", "rs35894546", "rs35322361"]}
 
 

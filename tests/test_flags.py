@@ -11,7 +11,7 @@ from answers import BARE_BOUND, SIMPLE, Heard, Made, quote_of, rate_row, registe
 from commands import command
 from haplopower.pages.drawing import Panel
 from haplopower.reporting import grids, rates
-from support import row_of, rows_of, run
+from support import NOT_TILTED, row_of, rows_of, run
 
 FACTS = ("does not hold its level", "inflated")
 
@@ -122,11 +122,11 @@ def test_a_rate_that_was_seen_never_or_always_is_a_bound_that_is_rounded_outward
 
 def test_no_sentence_gives_a_bound_as_0_or_100_percent(tmp_path):
     grid = {"additive": [0.03, 0.04, 0.05, 3, 4]}
-    study = SIMPLE | {"alpha": 1e-7, "grid": grid, "method": [{"name": "btn"}, {"name": "z_test"}]}
+    study = SIMPLE | NOT_TILTED | {"alpha": 1e-7, "grid": grid, "method": [{"name": "btn"}, {"name": "z_test"}]}
     run(study, tmp_path / "run", 50, plugins=z_test, report=True)
     assert "type I error was under 7.2%" in quote_of(tmp_path / "run") and "over 92.8%" in quote_of(tmp_path / "run")
     (row,) = haplopower.solve(
-        SIMPLE | {"alpha": 1e-7}, "n", 0.8, tmp_path / "solve", plugins=z_test, jobs=1
+        SIMPLE | NOT_TILTED | {"alpha": 1e-7}, "n", 0.8, tmp_path / "solve", plugins=z_test, jobs=1
     ).to_pylist()
     assert "type I error was under 1.9%" in quote_of(tmp_path / "solve")
     assert row["type1_upper"] == pytest.approx(0.0188, abs=1e-4)

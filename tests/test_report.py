@@ -26,7 +26,7 @@ from haplopower.study.flags import CONSERVATIVE, INFLATED, Measurement, chance_o
 from haplopower.study.plan import plan_study
 from haplopower.study.store import open_store
 from haplopower.study.summary import summarise
-from support import FIVE_SNPS, btn_study, row_of, run
+from support import FIVE_SNPS, NOT_TILTED, btn_study, row_of, run
 
 GRANT = read_study("grant").keys | {"seed": 78, "grid": {}, "method": [{"name": "single_snp"}]}
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
@@ -145,7 +145,8 @@ def test_a_partial_run_is_not_to_be_quoted(curve, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("keys", "said"), [({"alpha": 5e-8}, "too few data sets to confirm"), ({"check_null": False}, "was not checked")]
+    ("keys", "said"),
+    [({"alpha": 5e-8} | NOT_TILTED, "too few data sets to confirm"), ({"check_null": False}, "was not checked")],
 )
 def test_a_level_that_was_not_measured_is_not_vouched_for(keys, said, tmp_path):
     assert said in answer.grant_paragraph(*judged(GRANT | keys, tmp_path, 20))

@@ -152,7 +152,8 @@ def test_monte_carlo_errors_match_the_spread_of_their_measures():
 
 def test_a_rate_without_events_has_an_upper_bound(tmp_path):
     (tmp_path / "s.toml").write_text(
-        'alpha = 5e-8\n[population]\nallele_frequencies = [0.5]\n[sample]\nn = 50\n[[method]]\nname = "btn"\n'
+        "alpha = 5e-8\n[population]\nallele_frequencies = [0.5]\n[sample]\nn = 50\ngenotyping_error = 0.1\n"
+        '[[method]]\nname = "btn"\n'
         '[trait]\nmodel = "btn"\nadditive = 0\nintercept = 0\n'
     )
     status, out, _ = command("run", tmp_path / "s.toml", "--out", tmp_path / "out", "--no-report")

@@ -10,7 +10,7 @@ from haplopower.study.null_count import null_count
 from haplopower.study.plan import plan_study
 from haplopower.study.search import Trial, search
 from haplopower.study.solved import Found, Question, Tried
-from support import btn_study, close_to_rate, rows_of
+from support import NOT_TILTED, btn_study, close_to_rate, rows_of
 
 
 def drive(power_at, start, rng, replicates=2000, power=0.8):
@@ -124,7 +124,9 @@ def test_an_inflated_level_whose_cut_off_is_out_of_reach_gets_no_second_answer(t
     def broken(data):
         return 0.0 if data.rng.random() < 0.1 else z_test(data)
 
-    (row,) = haplopower.solve(SIMPLE | {"alpha": 1e-4}, "n", 0.8, tmp_path, plugins=broken, jobs=1).to_pylist()
+    (row,) = haplopower.solve(
+        SIMPLE | NOT_TILTED | {"alpha": 1e-4}, "n", 0.8, tmp_path, plugins=broken, jobs=1
+    ).to_pylist()
     assert row["null_replicates"] == 200 and row["true_level_value"] is None
     assert "no answer at the true level, since a cut-off for alpha = 0.0001 takes 100,000" in row["note"]
 

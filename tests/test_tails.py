@@ -70,7 +70,7 @@ def test_a_joint_test_of_many_haplotypes_has_its_level_in_a_large_sample(tmp_pat
 
 MIXED = THREE_SNPS | {"subpopulation_frequencies": {"111": 0.1}, "inbreeding": 0.2}
 EXPOSURE = {"binary_covariate_effects": [1.0], "binary_covariate_frequencies": [0.3], "covariate_effects": None}
-SPOILT = {"missing_rate": 0.1, "genotyping_error": 0.02, "misclassification_rate": 0.1, "phased": True}
+SPOILT = {"missing_rate": 0.1, "misclassification_rate": 0.1, "phased": True}
 SKEWED = {"outcome": "continuous", "residuals": "lognormal", "odds_ratio": None, "prevalence": None, "additive": 0.2}
 TILTS = {
     "people": (btn_study(MIXED, {"cases": 30, "controls": 70} | SPOILT, subpopulation_odds_ratio=3), UNKNOWN, "z1"),
@@ -129,12 +129,23 @@ def test_the_intervals_and_cut_offs_of_a_tail_cover_the_truth():
     assert (covered > stats.binom.ppf(1e-4, trials, 0.95)).all() and (covered < trials).all()
 
 
-def test_where_it_cannot_be_done_the_bound_is_given_with_the_reason(tmp_path):
-    study = one_snp(0.3, 100, 100, GENOME_WIDE) | {"covariate": [{"name": "age", "per_copy": 0.3}]}
+PLAIN = one_snp(0.005, 100, 100, GENOME_WIDE)
+OUTLIERS = continuous(method=[{"name": "single_snp", "p_value": "classical"}])
+
+
+@pytest.mark.parametrize(
+    ("study", "reason"),
+    [
+        (PLAIN | {"covariate": [{"name": "age", "per_copy": 0.3}]}, "a covariate follows a haplotype"),
+        (PLAIN | {"sample": PLAIN["sample"] | {"genotyping_error": 0.01}}, "genotyping errors"),
+        (OUTLIERS | {"trait": OUTLIERS["trait"] | {"residuals": "t"}}, "outliers"),
+    ],
+)
+def test_where_it_cannot_be_done_the_bound_is_given_with_the_reason(tmp_path, study, reason):
     summary = run(study, tmp_path, 200)
     level, adjusted = level_of(summary), row_of(summary, target="association", measure="size_adjusted_power")
     assert (level["value"], level["sampling"]) == (0, None) and level["upper"] == pytest.approx(0.019, abs=0.001)
-    assert "a covariate follows a haplotype" in level["note"] and adjusted["value"] is None
+    assert reason in level["note"] and adjusted["value"] is None
     assert not (tmp_path / "confirmation").exists()
 
 

@@ -68,6 +68,7 @@ class Panel(Generic[M]):
     band: tuple[float, float] | None = None
     spans: dict[str, tuple[float, float]] = field(default_factory=dict)  # by label, a stretch of x to shade
     is_rate: bool = False  # the y axis runs from 0 to 1
+    is_multiple: bool = False  # the figures are ratios, with a reference of 1
     joined: bool = True
     bands: dict[str, list[tuple[float, float]]] = field(default_factory=dict)  # in place of `band`: one for each point
 

@@ -61,6 +61,8 @@ def _level_warnings(results: Results, levels: Levels) -> Iterator[str]:
         yield text
     for worst, alike in _furthest(levels, UNCHECKED[INFLATED], INFLATED):
         advice = "That has not been checked on fresh null data sets, as a finished run of the study would do."
+        if worst.row.is_weighted:
+            advice = "Fresh null data sets did not check that: their weights were degenerate, or the run is unfinished."
         yield f"{_flag(worst, alike, 'is flagged as high')} {advice}"
 
 

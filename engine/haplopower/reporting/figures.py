@@ -11,14 +11,14 @@ from haplopower.pages.page import BARS_NOTE, Picture, as_label, in_words, joined
 from haplopower.reporting import diagnostics
 from haplopower.reporting.arrangement import Arrangement, Mark, arrange_marks, option_remarks
 from haplopower.reporting.grids import draw_heat_maps, draw_margins, draw_nested_loop
-from haplopower.reporting.levels import Levels, NullRate
+from haplopower.reporting.levels import Levels, NullRate, is_mere_bound
 from haplopower.reporting.naming import name_of
 from haplopower.reporting.rates import USUAL_POWER
 from haplopower.reporting.results import Finding, Results, found_in
 from haplopower.reporting.spread_figure import draw_spread
 from haplopower.reporting.tables import ADJUSTED_NOTE, other_tests
 from haplopower.study.record import Record
-from haplopower.study.rows import SIZE_ADJUSTED
+from haplopower.study.rows import SIZE_ADJUSTED, Row
 from haplopower.study.store import Store
 
 _MOST_ROWS, _MOST_PARAMETERS = 4, 3
@@ -44,9 +44,20 @@ class Quantity(NamedTuple):
 Points = list[Finding]
 
 
+def _has_weighted(points: Points) -> bool:
+    return any(own.row.is_weighted for own in points)
+
+
+def _over_alpha(row: Row) -> Row:
+    ends = {name: getattr(row, name) / row.alpha for name in ("value", "lower", "upper")}
+    return row._replace(alpha=1.0, **ends)
+
+
 def _points(results: Results, quantity: Quantity) -> Points:
     """Where every fit failed there is nothing to draw."""
     found = found_in(results.entries, quantity.target, quantity.measure, quantity.alpha)
+    if _has_weighted(found):  # whose axis a bound would dwarf
+        found = [own for own in found if not is_mere_bound(own.row)]
     return [own for own in found if own.row.failed_share < 1]
 
 
@@ -60,14 +71,20 @@ def _panels(arrangement: Arrangement, quantity: Quantity, points: Points) -> lis
     targets = dict.fromkeys(_POWERS, USUAL_POWER) | {"type1_error": quantity.alpha, "bias": 0.0, "coverage": 0.95}
     is_rate = quantity.measure not in ("type1_error", "bias", "coverage")
     rest: Any = {"reference": targets.get(quantity.measure), "is_rate": is_rate, "joined": arrangement.kind == "curves"}
+    words, unit = quantity.label, 1.0
+    if in_multiples := _has_weighted(points):
+        unit = quantity.alpha or 1.0
+        words = f"Type I error over alpha = {unit:g}, {name_of(quantity.target)}"
+        rest |= {"reference": 1.0, "is_multiple": True}
     titles = {number: arrangement.facet(number) for number in arrangement.numbers}
-    panels = {title: Panel(title, arrangement.x_label, quantity.label, **rest) for title in titles.values()}
+    panels = {title: Panel(title, arrangement.x_label, words, **rest) for title in titles.values()}
     for entry, row in points:
         for number in (own for own in arrangement.places(entry.number, entry.planned) if own in titles):
             panel, (label, x) = panels[titles[number]], arrangement.spot(number, arrangement.series(entry.planned))
-            panel.series.setdefault(label, []).append((x, row))
+            panel.series.setdefault(label, []).append((x, _over_alpha(row) if in_multiples else row))
             if quantity.measure == "type1_error":
-                panel.bands.setdefault(label, []).append(NullRate(entry, row).band)
+                lower, upper = NullRate(entry, row).band
+                panel.bands.setdefault(label, []).append((lower / unit, upper / unit))
     return list(panels.values())
 
 
@@ -91,8 +108,8 @@ def _draw(path: Path, found: dict[Quantity, Points], arrangement: Arrangement, c
     if arrangement.kind != "margins" and any(quantity.measure == "type1_error" for quantity in found):
         mark = "A dot marks a rate outside the range that" if arrangement.kind == "heat" else "The grey band"
         remarks.append(f"{mark} holds 95% of the rates of a test of exact level, on as many replicates.")
-    if arrangement.kind == "heat" and any(row.is_weighted for points in found.values() for _, row in points):
-        remarks.append("A rate from importance sampling is written as a multiple of alpha.")
+    if any(map(_has_weighted, found.values())):
+        remarks.append("Multiples of alpha are by importance sampling. A mere bound is left out.")
     remarks += [
         f"The {as_label(rider)} changes along with the {as_label(key)}." for rider, key in arrangement.riders.items()
     ]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import CenteredNorm, Normalize
+from matplotlib.colors import CenteredNorm, LogNorm, Normalize
 
 from haplopower.pages.drawing import BAND, Panel, colour, draw_panels, figure, guides, legend, wrapped
 from haplopower.pages.page import as_label, as_text
@@ -22,6 +22,7 @@ _MOST_TICKS, _MOST_WRITTEN, _MOST_LOOPS = 6, 7, 8
 _AXIS_WIDTH = 22  # characters that fit under a map
 _MOST_LEVELS_LISTED, _MOST_THICK_STEPS = 8, 150
 _LUMINANCE = (0.3, 0.59, 0.11)  # of red, green and blue
+_LEAST_RATIO = 3.0  # that gets full colour
 
 
 def _ticks(axis: Axis) -> tuple[range, list[str]]:
@@ -34,6 +35,9 @@ def _scale(panel: Panel) -> dict[str, Any]:
     if panel.is_rate or panel.reference is None:
         return {"cmap": "viridis", "norm": Normalize(0, 1)}
     rows = [row for points in panel.series.values() for _, row in points]
+    if panel.is_multiple:
+        furthest = max([_LEAST_RATIO, *(max(row.value, 1 / row.value) for row in rows if row.value)])
+        return {"cmap": "RdBu_r", "norm": LogNorm(1 / furthest, furthest)}
     noise = float(np.median([(row.upper or 0.0) - (row.lower or 0.0) for row in rows]))
     reach = max(noise, *(abs((row.value or 0.0) - panel.reference) for row in rows)) or panel.reference or 1.0
     return {"cmap": "RdBu_r", "norm": CenteredNorm(panel.reference, reach)}
@@ -41,7 +45,7 @@ def _scale(panel: Panel) -> dict[str, Any]:
 
 def _written(row: Row, panel: Panel) -> str:
     """A rate is not rounded up to its target or to 1, nor down to 0. One that was seen never or always is a bound."""
-    if row.is_weighted:
+    if panel.is_multiple:
         return f"{multiple(row)}×"
     value = row.value or 0.0
     digits = max(3, 1 - math.floor(math.log10(panel.reference))) if panel.bands and panel.reference else 2
@@ -97,7 +101,8 @@ def draw_heat_maps(path: Path, panels: Sequence[Panel], arrangement: Arrangement
                 axes.set_visible(False)
             line[0].set_ylabel(wrapped(arrangement.title(arrangement.axes[1]), 30))
             bar = canvas.colorbar(images[0], ax=list(line), label=wrapped(panel.y_label, 30), pad=0.02)
-            if panel.reference:  # a rate, whose scale may reach past 0 or 1 to be even about its target
+            # A rate's scale may reach past 0 or 1, to be even about its target.
+            if panel.reference and not panel.is_multiple:
                 bar.ax.set_ylim(*np.clip(bar.ax.get_ylim(), 0, 1))
 
 

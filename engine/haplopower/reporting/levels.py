@@ -34,6 +34,11 @@ def is_unconfirmed(row: Row) -> bool:
     return not row.is_weighted and row.replicates * (row.alpha or 0.0) < FEWEST_EXPECTED
 
 
+def is_mere_bound(row: Row) -> bool:
+    """Whether it is a count of 0 where an exact test would often give 0 too."""
+    return row.value == 0 and is_unconfirmed(row)
+
+
 class Level(NamedTuple):
     """A type I error to quote."""
 
@@ -58,9 +63,7 @@ def _on_fresh(levels: list[Level]) -> str:
 
 
 def _times_alpha(rows: list[Row]) -> str:
-    if not all(row.is_weighted for row in rows):
-        return ""
-    return f"; {' to '.join(dict.fromkeys(map(rates.multiple, rates.ends(rows))))} times alpha"
+    return " to ".join(dict.fromkeys(map(rates.multiple, rates.ends(rows))))
 
 
 def level_sentences(levels: list[Level], cause: str = "") -> str:
@@ -70,15 +73,23 @@ def level_sentences(levels: list[Level], cause: str = "") -> str:
     known = [own for own in levels if not own.row.mostly_failed or own.verdict == INFLATED]
     if not known:
         return "Its type I error is not known, since most fits failed under the null."
+    bounds = []
+    if any(own.row.is_weighted for own in known):
+        bounds = [own for own in known if is_mere_bound(own.row)]
+        known = [own for own in known if not is_mere_bound(own.row)]
     found = f"Its type I error was {rates.span([own.row for own in known])}"
     if any(own.row.is_weighted for own in known):
-        found += f" (by importance sampling{_times_alpha([own.row for own in known])})"
+        found += f" ({_times_alpha([own.row for own in known])} times alpha, by importance sampling)"
     if inflated := [own for own in known if own.verdict == INFLATED]:
         found += f", which is inflated{_where(inflated, len(levels))}{cause}"
         found += f": {_on_fresh(inflated)}, so it does not hold its level there"
     elif any(is_unconfirmed(own.row) for own in known):
         found += ", on too few data sets to confirm that level"
     sentences = [f"{found}."]
+    if bounds:
+        sentences.append(
+            f"It is known only to be {rates.span([own.row for own in bounds])}{_where(bounds, len(levels))}."
+        )
     if doubted := [own for own in known if own.verdict == NOT_CONFIRMED[INFLATED]]:
         where = _where(doubted, len(levels))
         sentences.append(f"It looked high{where}, but {_on_fresh(doubted)}, which does not confirm an excess.")

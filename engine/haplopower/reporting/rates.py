@@ -36,7 +36,7 @@ def is_bound(row: Row) -> bool:
 
 def multiple(row: Row) -> str:
     """Of alpha."""
-    return f"{row.times_alpha:,.0f}" if row.times_alpha >= 10 else f"{row.times_alpha:#.2g}"
+    return f"{row.times_alpha:,.0f}" if row.times_alpha >= 9.95 else f"{row.times_alpha:#.2g}"
 
 
 def rate(row: Row) -> str:

@@ -8,7 +8,7 @@ from haplopower.reporting import data_words, rates
 from haplopower.reporting.cautions import caution_sentences
 from haplopower.reporting.checks import MANY, STRATIFIED
 from haplopower.reporting.cost_words import cheapest_paragraphs, with_span
-from haplopower.reporting.levels import Level, is_unconfirmed, level_sentences
+from haplopower.reporting.levels import Level, is_mere_bound, level_sentences
 from haplopower.reporting.naming import full_name_of, name_of, naming_keys, setting_words, subject, subjects
 from haplopower.simulation.sampling.sample import SampleKeys
 from haplopower.study.axes import Axis
@@ -48,9 +48,9 @@ def number(value: float) -> str:
 
 
 def measured_level(check: Check) -> Row | None:
-    """Its type I error, unless that is a count of 0 where an exact test would often give 0 too."""
+    """Its type I error, unless that is a mere bound."""
     null = check.null
-    if null is None or (null.value == 0 and is_unconfirmed(null)):
+    if null is None or is_mere_bound(null):
         return None
     return null
 

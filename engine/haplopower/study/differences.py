@@ -18,6 +18,7 @@ from haplopower.study.measures import Measured
 from haplopower.study.record import MethodRecord, Record, ScenarioRecord
 from haplopower.study.rows import SIZE_ADJUSTED, Summariser, is_null, is_null_in_twin, truth_for
 from haplopower.study.true_level import TrueLevel
+from haplopower.study.weighted import are_too_few
 
 
 class Difference(NamedTuple):
@@ -96,6 +97,8 @@ def differences(record: Record, scenario: ScenarioRecord, cells: list[Cell], in_
             continue
         kind, null_from = ("type1_error", source) if own.is_null else ("power", None)
         for level, alpha in enumerate(record.alpha):
+            if own.is_null and are_too_few(min(len(own.rejected[level]), len(other.rejected[level])), alpha):
+                continue  # the summary's rates are then not those of these replicates, or only bounds
             a, b = own.rejected[level], other.rejected[level]
             extra = own.shared_null_errors[level] ** 2 + other.shared_null_errors[level] ** 2
             figure = _of_rates(a[: len(b)], b[: len(a)], extra)

@@ -10,8 +10,7 @@ from typing import Any
 from haplopower.errors import InputError, listing, located
 from haplopower.genetics.allele_names import split_region
 from haplopower.genetics.data import Layout
-from haplopower.genetics.scope import Scope
-from haplopower.methods.base import Method, Outputs
+from haplopower.methods.base import Method, Outputs, TestingMethod
 from haplopower.methods.each_region import over_regions
 from haplopower.methods.plugin_method import Plugin
 from haplopower.methods.result_names import check_names
@@ -127,18 +126,20 @@ class _Planner:
         key = _store_key(simulator.revisions, stream)
         return self.designs.setdefault(key, Design(key, stream, simulator))
 
-    def _tilt(self, null: Design, key: str, scope: Scope | None, outputs: Outputs, true: str) -> tuple[str, str]:
+    def _tilt(self, null: Design, key: str, method: Method, outputs: Outputs, true: str) -> tuple[str, str]:
         """The key of the tilted design, or why there is none. `true` is the scenario's interaction."""
         if min(self.top.alpha) > HIGHEST_ALPHA or null.simulator.effect.has_effect:
             return "", ""
-        if scope is None:
+        layout = null.simulator.layout
+        if (scope := method.for_layout(layout).scope(layout)) is None:
             return "", "its tests are not of a genetic effect"
         if any(test.floor or test.shared_null for test in outputs.tests.values()):
             return "", "its null distribution is resampled"
         interaction = outputs.interaction
         if interaction is None:  # a user's method may well test the true one
-            interaction = true if true in null.simulator.layout.covariates else ""
-        tilt = Tilt(null.simulator, null.key, scope, interaction, min(self.top.alpha))
+            interaction = true if true in layout.covariates else ""
+        is_valid = isinstance(method, TestingMethod) and not method.is_classical
+        tilt = Tilt(null.simulator, null.key, scope, interaction, min(self.top.alpha), heeds_outliers=not is_valid)
         if tilt.obstacle:
             return "", tilt.obstacle
         stream = stream_key(null.stream, tilt.identity)
@@ -169,8 +170,7 @@ class _Planner:
                 stream = stream_key(design.stream, content)
                 design.analyses[key] = Analysis(key, entry.name, stream, method, statuses, own.takes_carriers)
             blind_spots = tuple(method.blind_spots(simulator.layout, causes))
-            scope = own.for_layout(simulator.layout).scope(simulator.layout)
-            tilted = self._tilt(designs[-1], key, scope, outputs, simulator.truth.interaction)
+            tilted = self._tilt(designs[-1], key, own, outputs, simulator.truth.interaction)
             methods.append(
                 MethodRecord(entry.label, key, position, method.full_revision, entry.point, blind_spots, *tilted)
             )

@@ -63,9 +63,8 @@ def run_tails(plan: Plan, store: Store, runner: Runner, places: Iterable[tuple[S
             designs[key] = replace(plan.tilted[key], analyses=analyses)
         runner.fill(replace(plan, designs=designs), tilted, "tilted nulls for a small alpha")
         for keys, (test, alphas) in list(wanted.items()):
-            fewest = min(map(Tails(Cell(tilted, *keys)).of(test).rejections, alphas))
-            is_hopeless = fewest * counts[-1] / count < FEWEST_EFFECTIVE
-            if is_hopeless or fewest >= _AMPLE:
+            hopeless = FEWEST_EFFECTIVE * count / counts[-1]
+            if not any(hopeless <= own < _AMPLE for own in map(Tails(Cell(tilted, *keys)).of(test).rejections, alphas)):
                 del wanted[keys]
         if not wanted:
             break

@@ -9,6 +9,7 @@ from haplopower.genetics.data import Batch
 from haplopower.genetics.scope import Scope
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.random import stream_key
+from haplopower.simulation.outcomes.continuous import Continuous
 from haplopower.simulation.populations.haplotypes import Haplotypes
 from haplopower.simulation.scenario import Simulator
 
@@ -19,6 +20,7 @@ REVISION = 1  # raise it whenever the same design and stream would give other da
 _MOST_KINDS, _MOST_CALLS = 20_000, 10_000_000  # pairs of chromosomes, or single ones; and those times the SNPs
 _MOST_COMBINATIONS = 256  # of ancestries and binary covariates, where people are counted
 _MOST_BLOCKS = 100  # regions or windows
+_MOST_FROM_ERRORS = 0.1  # of an allele's copies
 _PREPARING = threading.Lock()
 
 
@@ -29,6 +31,7 @@ class Tilt:
     scope: Scope
     interaction: str  # as in Truth: the one that the method tests
     alpha: float
+    heeds_outliers: bool = False  # whether a few extreme traits may make the method reject
 
     @property
     def identity(self) -> int:
@@ -42,6 +45,24 @@ class Tilt:
         return needs_both or population.keys.inbreeding > 0 or self.null.counter is not None
 
     @property
+    def _errors_make_classes(self) -> bool:
+        """They come after the tilt, so it would miss the rejections that such a class gives."""
+        error, layout = self.null.genotyping.rates.error, self.null.layout
+        if error == 0:
+            return False
+        if self.scope.haplotypes and any(len(region.loci) > 1 for region in layout.regions):
+            return True
+        return error > _MOST_FROM_ERRORS * min(min(locus.frequencies, default=0.0) for locus in layout.loci)
+
+    @property
+    def _has_outliers(self) -> bool:
+        """The trait is not tilted, so the rare data set with a huge one would seldom be drawn."""
+        outcome, normal = self.null.outcome, self.null.effect.setting.covariates.normal
+        if not isinstance(outcome, Continuous):
+            return False
+        return outcome.keys.residuals != "normal" or any(column in normal for column in outcome.log_sd_ratios)
+
+    @property
     def obstacle(self) -> str:
         """Why it cannot be drawn, or nothing."""
         null, effect, population = self.null, self.null.effect, self.null.population
@@ -49,6 +70,10 @@ class Tilt:
             return "the population is not one of haplotypes"
         if effect.setting.covariates.tied:
             return "a covariate follows a haplotype"
+        if self._errors_make_classes:
+            return "genotyping errors make rare alleles or haplotypes of their own"
+        if self.heeds_outliers and self._has_outliers:
+            return "the trait has outliers, which the method may heed"
         if self.interaction not in ("", *null.layout.covariates):
             return "the test has an interaction of two regions"
         kinds = len(population.frequencies)
