@@ -22,7 +22,7 @@ _MOST_TICKS, _MOST_WRITTEN, _MOST_LOOPS = 6, 7, 8
 _AXIS_WIDTH = 22  # characters that fit under a map
 _MOST_LEVELS_LISTED, _MOST_THICK_STEPS = 8, 150
 _LUMINANCE = (0.3, 0.59, 0.11)  # of red, green and blue
-_LEAST_RATIO = 3.0  # that gets full colour
+_LEAST_RATIO = 10.0  # that gets full colour
 
 
 def _ticks(axis: Axis) -> tuple[range, list[str]]:
@@ -46,7 +46,7 @@ def _scale(panel: Panel) -> dict[str, Any]:
 def _written(row: Row, panel: Panel) -> str:
     """A rate is not rounded up to its target or to 1, nor down to 0. One that was seen never or always is a bound."""
     if panel.is_multiple:
-        return f"{multiple(row)}×"
+        return multiple(row)
     value = row.value or 0.0
     digits = max(3, 1 - math.floor(math.log10(panel.reference))) if panel.bands and panel.reference else 2
     scale, is_share = 10**digits, panel.is_rate or bool(panel.bands) or row.measure == "coverage"
@@ -101,8 +101,9 @@ def draw_heat_maps(path: Path, panels: Sequence[Panel], arrangement: Arrangement
                 axes.set_visible(False)
             line[0].set_ylabel(wrapped(arrangement.title(arrangement.axes[1]), 30))
             bar = canvas.colorbar(images[0], ax=list(line), label=wrapped(panel.y_label, 30), pad=0.02)
-            # A rate's scale may reach past 0 or 1, to be even about its target.
-            if panel.reference and not panel.is_multiple:
+            if panel.is_multiple:
+                bar.ax.yaxis.set_major_formatter("{x:g}")
+            elif panel.reference:  # a rate, whose scale may reach past 0 or 1 to be even about its target
                 bar.ax.set_ylim(*np.clip(bar.ax.get_ylim(), 0, 1))
 
 
