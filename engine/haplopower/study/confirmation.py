@@ -15,9 +15,10 @@ from haplopower.study.flags import CONSERVATIVE, INFLATED, Measurement, flags
 from haplopower.study.focus import Focus, tests_with
 from haplopower.study.plan import Design, Plan
 from haplopower.study.record import cell_name
-from haplopower.study.rows import Summariser, fresh_key, sampled_from
+from haplopower.study.rows import fresh_key, sampled_from
 from haplopower.study.runner import Runner
 from haplopower.study.store import Store
+from haplopower.study.summariser import Summariser
 from haplopower.study.tails import checking_store
 
 CellKeys = tuple[str, str]  # of a design and a method

@@ -16,7 +16,8 @@ from haplopower.study.cell import Cell
 from haplopower.study.focus import chosen_test, spelled
 from haplopower.study.measures import Measured
 from haplopower.study.record import MethodRecord, Record, ScenarioRecord
-from haplopower.study.rows import SIZE_ADJUSTED, Summariser, is_null, is_null_in_twin, truth_for
+from haplopower.study.rows import SIZE_ADJUSTED, is_null, is_null_in_twin, truth_for
+from haplopower.study.summariser import Summariser
 from haplopower.study.true_level import TrueLevel
 from haplopower.study.weighted import are_too_few
 

@@ -19,13 +19,14 @@ from haplopower.study.file import StudyFile, TopLevel
 from haplopower.study.flags import FRESH_FOR_EACH, INFLATED, flags
 from haplopower.study.focus import OVERALL, Focus, chosen_test, declares_its_tests, spelled
 from haplopower.study.record import FORMAT_VERSION, MethodRecord, ScenarioRecord
-from haplopower.study.rows import Row, Summariser, is_null, sampled_from, why_failed
+from haplopower.study.rows import Row, is_null, sampled_from, why_failed
 from haplopower.study.runner import Runner
 from haplopower.study.scenarios import common_keys, require_active_keys, scenario_keys
 from haplopower.study.search import Trial, fewest_replicates
 from haplopower.study.solve_true_level import TrueLevelSolver
 from haplopower.study.solved import NO_EFFECT, NO_SUCH_TEST, Question, Solved, Tried, checks_from, tried_from
 from haplopower.study.steps import Asked, Step, Steps
+from haplopower.study.summariser import Summariser
 
 STEPS, CHECK, MARK = "steps", "check", ".solve"  # the mark tells its folders from others
 

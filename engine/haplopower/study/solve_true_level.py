@@ -8,11 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from haplopower.study.record import cell_name
-from haplopower.study.rows import Summariser, size_adjusted
+from haplopower.study.rows import size_adjusted
 from haplopower.study.runner import Runner
 from haplopower.study.search import Trial
 from haplopower.study.solved import NO_CUT_OFF, Found, Question, Tried
 from haplopower.study.steps import Asked, Step, Steps
+from haplopower.study.summariser import Summariser
 from haplopower.study.true_level import TrueLevel
 
 _FOLDER = "true-level"

@@ -18,10 +18,11 @@ from haplopower.study.cell import Cell
 from haplopower.study.focus import OVERALL, Focus
 from haplopower.study.placement import SECTIONS
 from haplopower.study.record import RECORD, Record, ScenarioRecord, read_record
-from haplopower.study.rows import Row, Summariser
+from haplopower.study.rows import Row
 from haplopower.study.solve import CHECK, STEPS
 from haplopower.study.solved import NO_EFFECT, Found, Question, Solved, checks_from, tried_from
 from haplopower.study.store import Store
+from haplopower.study.summariser import Summariser
 
 _TEST = re.compile(r"<dd>To find .*% power in the test of (.*?)\.</dd>")
 _SEED = re.compile(r"<blockquote>We used simulation, with haplopower \S+ \(seed (\d+)\)")

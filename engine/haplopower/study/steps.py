@@ -16,11 +16,12 @@ from haplopower.study.file import StudyFile, TopLevel
 from haplopower.study.null_count import null_count
 from haplopower.study.plan import Plan, plan_study
 from haplopower.study.record import MethodRecord, ScenarioRecord, cell_name
-from haplopower.study.rows import Row, Summariser
+from haplopower.study.rows import Row
 from haplopower.study.runner import Runner
 from haplopower.study.search import Answer, Trial, search_where_fits_work
 from haplopower.study.solved import Found, Question
 from haplopower.study.store import Store, prepare_store
+from haplopower.study.summariser import Summariser
 from haplopower.study.tails import run_tails
 
 _EDGE_TOLERANCE = 0.01  # relative, of the limit up to which a scenario is possible

@@ -22,9 +22,10 @@ from haplopower.study.differences import (
 )
 from haplopower.study.focus import OVERALL
 from haplopower.study.record import Record, ScenarioRecord
-from haplopower.study.rows import Row, Summariser
+from haplopower.study.rows import Row
 from haplopower.study.spread import Spread, spread_table, spreads
 from haplopower.study.store import Store
+from haplopower.study.summariser import Summariser
 
 
 class Timing(NamedTuple):
