@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from haplopower.methods.btn.candidates import Block, distinct_candidates, likeness, tabulate
+from haplopower.methods.btn.inference import Results
 from haplopower.methods.btn.terms import (
     ADDITIVE,
     COPIES,
@@ -15,6 +16,7 @@ from haplopower.methods.btn.terms import (
     INTERACTION,
     NO_PARTNER,
     OVERALL,
+    PLAIN,
     PRODUCT,
     SECOND,
     SECOND_REGION,
@@ -208,7 +210,7 @@ def can_test(survey: Survey, candidate: int, kind: int, terms: Terms) -> bool:
 
 
 @leaf
-def log_none_better(survey: Survey, pick: int, terms: Terms, kind: int, statistic: float, df: float) -> float:
+def _log_none_better(survey: Survey, pick: int, terms: Terms, kind: int, statistic: float, df: float) -> float:
     """The log of the null chance that no candidate does as well as the pick, for its weight."""
     frequencies, count, leader = survey.block.candidates.frequencies, len(survey.df), int(np.int64(-1))
     for c in range(count):
@@ -233,7 +235,7 @@ def log_none_better(survey: Survey, pick: int, terms: Terms, kind: int, statisti
 
 
 @leaf
-def second_picks(survey: Survey, pick: int, terms: Terms, kind: int) -> float:
+def _second_picks(survey: Survey, pick: int, terms: Terms, kind: int) -> float:
     """How many the second region's candidates count for."""
     if distinct_candidates(survey.block.candidates, terms) == 1:
         return 1.0
@@ -244,7 +246,7 @@ def second_picks(survey: Survey, pick: int, terms: Terms, kind: int) -> float:
 
 
 @leaf
-def unspent(model: Regression, candidates: int) -> float:
+def _unspent(model: Regression, candidates: int) -> float:
     """The share of the residuals' df that the pick leaves. The best of k candidates fits about 2 log k more noise."""
     people = model.facts[PEOPLE] * (4.0 * model.facts[MEAN_WEIGHT] if model.binary else 1.0)
     spent = 2.0 * math.log(candidates)
@@ -260,3 +262,35 @@ def offset_for_copies(model: Regression, survey: Survey, pick: int, slope: float
     for j in range(len(effects)):
         effects[j] = slope * (np.int64(pairs.first[j] == haplotype) + np.int64(pairs.second[j] == haplotype))
     allow_for_phase(model, survey.block.fitted, survey.patterns, effects)
+
+
+@leaf
+def fill_p_values(
+    model: Regression,
+    first: Survey,
+    second: Survey,
+    pair: Ints,
+    terms: Terms,
+    adjust: bool,
+    overall_df: float,
+    out: Results,
+    r: int,
+) -> None:
+    """From the statistics of the picked `pair`. The overall one and its df come without any interaction."""
+    statistics, two = out.statistic[:, r], terms.partner == SECOND_REGION
+    for test, kind in enumerate(terms.kinds):
+        if kind == PLAIN:
+            statistics[test] *= _unspent(model, len(first.df) * len(second.df) if two else len(first.df))
+        # The variance of an interaction's score follows the number of carriers who are cases, so it needs their fit.
+        if kind == INTERACTION and not math.isnan(statistics[test]):
+            statistics[0] += statistics[test]
+    if terms.partner != NO_PARTNER:
+        overall_df += 1.0
+    for test, kind in enumerate(terms.kinds):
+        statistic, df = statistics[test], overall_df if kind == OVERALL else 1.0
+        if math.isnan(statistic):
+            continue
+        out.p[test, r] = gamma_tail(statistic, df)
+        if adjust and kind != PLAIN:
+            picks = _second_picks(second, pair[1], terms, kind) if two else 1.0
+            out.p[test, r] = -math.expm1(picks * _log_none_better(first, pair[0], terms, kind, statistic, df))

@@ -10,20 +10,16 @@ from haplopower.methods.btn.survey import (
     TIE,
     Survey,
     can_test,
+    fill_p_values,
     fill_terms,
-    log_none_better,
     offset_for_copies,
     overall_test,
-    second_picks,
     survey_of,
-    unspent,
 )
 from haplopower.methods.btn.terms import (
     ADDITIVE,
     COPIES,
     GIVEN,
-    INTERACTION,
-    NO_PARTNER,
     OVERALL,
     PLAIN,
     SECOND_REGION,
@@ -50,7 +46,6 @@ from haplopower.methods.valid.status import NEAR_ENOUGH
 from haplopower.methods.valid.variances import compare_variances
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.jit import kernel, leaf, routine
-from haplopower.numerics.tails import gamma_tail
 
 
 @leaf
@@ -143,14 +138,14 @@ def _test_one(
             own = blocks[region]
             out.haplotype[region, r] = own.fitted.pairs.haplotypes[own.candidates.haplotypes[pair[region]]]
     fill_terms(model, sample, terms, first, second, pair)
-    statistics, dfs = out.statistic[:, r], np.ones(len(terms.kinds))
+    statistics, overall_df = out.statistic[:, r], 1.0
     is_offset = False  # for the pick's own effect, as all tests after the additive one are
     for test in range(len(terms.kinds)):
         kind = terms.kinds[test]
         if kind != PLAIN and kind != OVERALL and not can_test(first, pair[0], kind, terms):
             continue
         if kind == OVERALL:
-            statistics[test], dfs[test] = overall_test(model, terms.roles[test], room, np.bool_(False))
+            statistics[test], overall_df = overall_test(model, terms.roles[test], room, np.bool_(False))
             continue
         tested = _give_others(model, terms.roles[test])
         if continuous is not None:
@@ -160,21 +155,7 @@ def _test_one(
                 offset_for_copies(model, first, pair[0], slopes[r, 0])
                 is_offset = True
             statistics[test] = quick_test_of_status(model, tested) ** 2
-        if kind == PLAIN:
-            statistics[test] *= unspent(model, len(first.df) * len(second.df) if two else len(first.df))
-        # The variance of an interaction's score follows the number of carriers who are cases, so it needs their fit.
-        if kind == INTERACTION and not math.isnan(statistics[test]):
-            statistics[0] += statistics[test]
-    if terms.partner != NO_PARTNER:
-        dfs[0] += 1.0
-    for test in range(len(terms.kinds)):
-        kind, statistic, df = terms.kinds[test], statistics[test], dfs[test]
-        if math.isnan(statistic):
-            continue
-        out.p[test, r] = gamma_tail(statistic, df)
-        if adjust and kind != PLAIN:
-            picks = second_picks(second, pair[1], terms, kind) if two else 1.0
-            out.p[test, r] = -math.expm1(picks * log_none_better(first, pair[0], terms, kind, statistic, df))
+    fill_p_values(model, first, second, pair, terms, adjust, overall_df, out, r)
 
 
 @routine

@@ -11,14 +11,12 @@ from haplopower.methods.btn.survey import (
     AS_LIKELIHOOD,
     Survey,
     can_test,
+    fill_p_values,
     fill_terms,
-    log_none_better,
     offset_for_copies,
     overall_test,
     rarer_homozygote,
-    second_picks,
     survey_of,
-    unspent,
 )
 from haplopower.methods.btn.terms import (
     ADDITIVE,
@@ -26,7 +24,6 @@ from haplopower.methods.btn.terms import (
     GIVEN,
     HETEROZYGOUS,
     HOMOZYGOUS,
-    INTERACTION,
     NO_PARTNER,
     PLAIN,
     PRODUCT,
@@ -49,7 +46,6 @@ from haplopower.methods.valid.score_test import single_test
 from haplopower.numerics.arrays import Floats, Ints, Words
 from haplopower.numerics.jit import kernel, leaf, routine
 from haplopower.numerics.rows import fill
-from haplopower.numerics.tails import gamma_tail
 
 _TIE = 1e-6  # in log-likelihood
 Surveys = tuple[Survey, Survey]  # of the two regions, or twice of the one
@@ -201,9 +197,10 @@ def _valid_tests(
     sample: Sample, terms: Terms, surveys: Surveys, pair: Ints, adjust: bool, out: Results, r: int
 ) -> None:
     """After the full fit, with the `Regression` still at the covariates'."""
-    model, (first, second), two = sample.model, surveys, terms.partner == SECOND_REGION
-    statistics, dfs, slope = out.statistic[:, r], np.ones(len(terms.kinds)), _clear_slope(sample, terms, first, pair[0])
-    statistics[0], dfs[0] = overall_test(model, terms.roles[0], np.empty(len(model.given), np.int64), np.bool_(False))
+    model, (first, second) = sample.model, surveys
+    statistics, slope = out.statistic[:, r], _clear_slope(sample, terms, first, pair[0])
+    room = np.empty(len(model.given), np.int64)
+    statistics[0], overall_df = overall_test(model, terms.roles[0], room, np.bool_(False))
     for test in range(1, len(terms.kinds)):
         kind = terms.kinds[test]
         if slope and kind != ADDITIVE:
@@ -218,18 +215,7 @@ def _valid_tests(
             continue
         set_null(sample, np.bool_(False))
         statistics[test] = single_test(model, model.design[tested]) ** 2
-        if kind == PLAIN:
-            statistics[test] *= unspent(model, len(first.df) * len(second.df) if two else len(first.df))
-        if kind == INTERACTION and not math.isnan(statistics[test]):
-            statistics[0] += statistics[test]
-    if terms.partner != NO_PARTNER:
-        dfs[0] += 1.0
-    for test in range(len(terms.kinds)):
-        kind, statistic = terms.kinds[test], statistics[test]
-        out.p[test, r] = gamma_tail(statistic, dfs[test])
-        if adjust and kind != PLAIN and not math.isnan(statistic):
-            picks = second_picks(second, pair[1], terms, kind) if two else 1.0
-            out.p[test, r] = -math.expm1(picks * log_none_better(first, pair[0], terms, kind, statistic, dfs[test]))
+    fill_p_values(model, first, second, pair, terms, adjust, overall_df, out, r)
 
 
 @leaf
