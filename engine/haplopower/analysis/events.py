@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from haplopower.analysis.variables import USUAL_CODES, Column, Trait, numbers, plain_code
+from haplopower.analysis.variables import USUAL_CODES, Column, Trait, is_stray, numbers, plain_code
 from haplopower.errors import InputError, listing
 from haplopower.genetics.data import survival_trait
-from haplopower.numerics.arrays import Floats
+from haplopower.numerics.arrays import Flags, Floats
 
 USUAL_NAMES = ("event", "censored", "cnsr")  # of a column that shows another to be of times
 _YES, _NO = {"YES", "Y", "TRUE", "T"}, {"NO", "N", "FALSE", "F"}
@@ -16,7 +16,11 @@ _EVENTS = {"EVENT", "DEAD", "DIED", "DEATH", "DECEASED", "FAILED", "FAILURE"}
 _EVENTS |= {"RELAPSE", "RELAPSED", "PROGRESSION", "PROGRESSED", "RECURRENCE", "RECURRED"}
 _CENSORED = {"CENSORED", "CENSOR", "ALIVE", "LIVING", "NO EVENT", "LOST", "LOST TO FOLLOW-UP", "WITHDRAWN"}
 _NUMBERED = re.compile(r"^\d:")  # as in 1:DECEASED
-_SAYS_NO_EVENT = re.compile(r"cens(?!us)|cnsr|alive|living|survived|survivor|free$", re.IGNORECASE)
+_SAYS_NO_EVENT = re.compile(
+    r"[cz]ens(?!us)|cnsr|alive|living|surviv(ed|or|al(?!.*event))|free|lost|ltfu|drop.?out|withdr"
+    r"|(?<![a-z])((no|not|without)[ _.-]+[a-z]|(no|non|not|without)[ _.-]*(event|dea[dt]|relaps|recur|progress|fail))",
+    re.IGNORECASE,
+)
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
 _MOST_KINDS = 10  # of values, in a column of events
 _ASK = "Say with --case which is the event."
@@ -65,6 +69,29 @@ def _event_values(column: Column, case: str | None) -> set[str]:
     )
 
 
+def _require_the_censored(time: Column, event: Column, had: Flags) -> None:
+    """Refuse gaps that stand for people without the event. To leave those out would bias every estimate."""
+    has_time, has_value = (np.array([bool(value) for value in column.values]) for column in (time, event))
+    cells = (event.sheet.columns[event.number][row].upper() if row >= 0 else None for row in event.rows)
+    blank = ~has_value & [cell is not None and not {cell, plain_code(cell)} & event.codes for cell in cells]
+    censored = has_value & ~had
+    doubtful = blank & has_time if censored.any() or is_stray(int(blank.sum()), len(blank)) else blank
+    if doubtful.sum() > censored.sum():
+        raise InputError(
+            f"{event.sheet.place(event.rows[doubtful.argmax()], event.name)} has no value, as for {doubtful.sum():,} "
+            f"people in all, and {f'only {censored.sum():,} are' if censored.any() else 'nobody is'} censored. If "
+            "they did not have the event, give them a value such as 0, no or alive, and the time for which they were "
+            "followed. If that is not known, remove their rows."
+        )
+    untimed = censored & ~has_time
+    if 2 * untimed.sum() > censored.sum() and 2 * np.mean(~has_time[had]) < np.mean(~has_time[censored]):
+        raise InputError(
+            f"{time.sheet.name}, column {time.name} has no time for {untimed.sum():,} of the {censored.sum():,} people "
+            "without the event, and to leave them out would bias the result. Give each the time for which they were "
+            "followed, or analyse the event alone as --trait, without --event."
+        )
+
+
 def read_survival(time: Column, event: Column, case: str | None) -> Trait:
     """`case` is the event's value, if the user names it."""
     for column in (time, event):
@@ -74,7 +101,9 @@ def read_survival(time: Column, event: Column, case: str | None) -> Trait:
     events, times = _event_values(coded, case), _times(time)
     if not events:
         raise InputError(f"{_has(coded)}, so there are no events. Check the column and its coding.")
-    values = survival_trait(times, np.array([value in events for value in coded.values]))
+    has_event = np.array([value in events for value in coded.values])
+    _require_the_censored(time, coded, has_event)
+    values = survival_trait(times, has_event)
     values[[not value for value in coded.values]] = np.nan
     had, censored = (" or ".join(map(coded.as_typed, sorted(own))) for own in (events, set(coded.times) - events))
     return Trait(values, event=had, censored=censored or None)

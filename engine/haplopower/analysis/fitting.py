@@ -11,6 +11,7 @@ from haplopower.interrupts import interruptibly
 from haplopower.methods.base import Method, TestingMethod
 from haplopower.methods.failures import CAUSES
 from haplopower.methods.results import LEVEL, Fit
+from haplopower.methods.subtypes import named_haplotype_warnings
 from haplopower.methods.view import view_of
 from haplopower.numerics.random import stream_key
 from haplopower.numerics.special import Z_95
@@ -58,6 +59,7 @@ def fit_data_set(name: str, method: Method, batch: Batch) -> Fit[Any]:
         fit.warnings.append(missing_calls.WARNING)
     if batch.layout.outcome is TraitType.CONTINUOUS and _only_ranks_differ(fit):
         fit.warnings.append(_ONLY_RANKS)
+    fit.warnings += named_haplotype_warnings(method, batch.layout)
     notes = dict.fromkeys(test.note for test in outputs.tests.values())
     fit.warnings += [f"{note[0].upper()}{note[1:]}." for note in notes if note]
     return fit

@@ -116,8 +116,18 @@ def _has_calls(analysis: Analysis) -> Flags:
     return called
 
 
+def _with_partner_as_term(method: Method, people: People) -> Method:
+    """An interaction may name a covariate of two groups by its column, in place of its only term."""
+    partner = None if isinstance(method, Plugin) else getattr(method, "interaction", None)
+    for covariate in people.covariates:
+        if covariate.name == partner and len(terms := covariate.terms(np.flatnonzero(people.usable))) == 1:
+            return method.model_copy(update={"interaction": terms[0][0]})
+    return method
+
+
 def _prepare(request: Request, method: Method, listener: Listener) -> Analysis:
     genotypes, people = open_inputs(request, method.needs_trait)
+    method = _with_partner_as_term(method, people)
     if request.blocks:
         regions, notes = block_regions(genotypes, np.flatnonzero(people.usable), listener)
     else:
@@ -205,6 +215,7 @@ def run_analysis(request: Request, listener: Listener) -> Analysis:
     method = request.checked_method()
     with saying_if_compiling(listener.say):
         analysis = _prepare(request, method, listener)
+        method = analysis.method
         listener.start("fitting", len(analysis.regions))
         for markers, batch, chosen in _data_sets(analysis, method):
             _add_fit(analysis, method, markers, batch, chosen)

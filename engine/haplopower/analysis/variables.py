@@ -18,6 +18,10 @@ _CONTROLS = {"CONTROL", "CONTROLS", "CTRL", "NO", "N", "FALSE", "F", "UNAFFECTED
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(E[+-]?\d+)?")
 _WHOLE = re.compile(r"(-?\d+)[.,]0*")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_THOUSANDS_POINT = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
+_END_COLUMNS = 64  # at each end of a wide table, which are searched for decimal commas
+_GAP = 10  # whole numbers that are so many times the largest with a point show that point to mark thousands
 USUAL_CODES = ("-9", "-99", "-999", "-9999", "999", "9999")
 _FAR = 5  # standard deviations from the rest, at which one of those is taken for a code
 _LARGEST = 1e100  # so that sums of squares stay finite
@@ -93,6 +97,30 @@ def plain_code(value: str) -> str:
     return whole[1] if whole else value
 
 
+def _decimal_comma(sheet: Sheet) -> str | None:
+    """A cell that has one, with its column."""
+    every = range(len(sheet.header))
+    for number in sorted({*every[:_END_COLUMNS], *every[-_END_COLUMNS:]}):
+        for cell in dict.fromkeys(sheet.columns[number]):
+            if _DECIMAL_COMMA.fullmatch(cell) and not _THOUSANDS.fullmatch(cell):
+                return f"{cell} in {sheet.header[number]}"
+    return None
+
+
+def _refuse_thousands_points(column: Column, parsed: dict[str, float]) -> None:
+    """Three decimals throughout are common, so it takes a further sign that 1.058 may be 1058."""
+    pointed = [value for value in parsed if "." in value]
+    if not pointed or not all(map(_THOUSANDS_POINT.fullmatch, pointed)):
+        return
+    said, remedy = "may have a thousands mark, since", "Save it without one, or with other than three decimals."
+    largest = max(abs(parsed[value]) for value in pointed)
+    for value in parsed:
+        if value and value not in USUAL_CODES and _GAP * largest < abs(parsed[value]) < 1000:
+            raise column.refuse(pointed[0], f"{said} the column also has {value}. {remedy}")
+    if cell := _decimal_comma(column.sheet):
+        raise column.refuse(pointed[0], f"{said} {cell} has a decimal comma. {remedy}")
+
+
 def numbers(column: Column) -> Floats:
     """NaN where missing."""
     distinct = list(column.times)
@@ -108,9 +136,10 @@ def numbers(column: Column) -> Floats:
         text = value.replace(",", "" if grouped else ".")
         if not _NUMBER.fullmatch(text) or not abs(float(text)) < _LARGEST:
             raise column.refuse(value, "is not a number. Correct it or, if it means missing, name it with --missing.")
-        if points and not grouped and re.fullmatch(r"[+-]?[1-9]\d{0,2}\.\d{3}", value):
+        if points and not grouped and _THOUSANDS_POINT.fullmatch(value):
             raise column.refuse(value, f"may have a thousands mark, since {commas[0]} has a comma. Use one notation.")
         parsed[value] = float(text)
+    _refuse_thousands_points(column, parsed)
     values = np.array([parsed[value] for value in column.values])
     for code in (value for value in distinct if plain_code(value) in USUAL_CODES and "NA" not in column.codes):
         rest = values[~np.isnan(values) & (values != parsed[code])]

@@ -7,7 +7,7 @@ import numpy as np
 from haplopower.genetics.data import Batch, TraitType
 from haplopower.numerics.arrays import Flags, Floats, Ints
 
-_HALF = 0.5 + 1e-12  # so that rounding does not move a median
+_ROUNDING = 1e-12  # which must not move a median
 
 
 class Curve(NamedTuple):
@@ -31,8 +31,10 @@ class Curve(NamedTuple):
 
     @property
     def median(self) -> float | None:
-        """The first time at which it is a half or less."""
-        reached = self.times[self.survival <= _HALF]
+        """The first time at which it is a half or less; or, as in R's survfit, the middle of a step at just a half."""
+        reached, below = (self.times[self.survival <= 0.5 + margin] for margin in (_ROUNDING, -_ROUNDING))
+        if len(below):
+            return float(reached[0] + below[0]) / 2
         return float(reached[0]) if len(reached) else None
 
     def survival_at(self, times: Floats) -> Floats:

@@ -74,6 +74,13 @@ def phased(populations: Populations, regions: list[str]) -> Populations:
     return {region: populations[region] for region in regions}
 
 
+def _gene_action(additive: float, dominance: float) -> str | None:
+    """Where one copy is like two or like none. The effect then has one size, which a study can vary or solve for."""
+    if not dominance or abs(dominance) != abs(additive):
+        return None
+    return "dominant" if dominance == additive else "recessive"
+
+
 def one_haplotype(
     fit: Fit,
     haplotypes: Populations,
@@ -87,6 +94,7 @@ def one_haplotype(
 
     `estimates` stand in for the fit's own.
     """
+    action = None if effects is None else _gene_action(*effects)
     if effects is None:
         correction = None
     elif correction is not None:
@@ -94,6 +102,8 @@ def one_haplotype(
     variance, estimates = fit.trait.variance, estimates or fit.estimates
     additive, dominance = effects or (PLACEHOLDER * math.sqrt(variance or 1.0), 0.0)
     trait: Keys = {"model": "btn", "risk_haplotype": risk}
+    if action:
+        trait["gene_action"] = action
     if fit.trait.survival:
         trait["outcome"] = "survival"
     if variance:
@@ -102,11 +112,11 @@ def one_haplotype(
     elif spreads := {name: sd or 0.0 for name, sd in fit.context.covariate_sd.items() if name in estimates}:
         trait[f"# Per standard deviation of {', '.join(spreads)}, drawn here as independent normals."] = None
         trait["covariate_effects"] = [rounded((estimates[name].estimate or 0.0) * sd) for name, sd in spreads.items()]
-    effect = {"additive": rounded(additive)}
-    if dominance:
+    effect, log_ratio = {"additive": rounded(additive)}, 2 * additive if action else additive
+    if dominance and not action:
         effect["dominance"] = rounded(dominance)
-    elif not variance and abs(additive) < _LARGEST_LOG_RATIO:
-        effect = {"hazard_ratio" if fit.trait.survival else "odds_ratio": rounded(math.exp(additive))}
+    elif not variance and abs(log_ratio) < _LARGEST_LOG_RATIO:
+        effect = {"hazard_ratio" if fit.trait.survival else "odds_ratio": rounded(math.exp(log_ratio))}
     return Draft(
         list(haplotypes), trait, effect, methods, haplotypes, estimated=effects is not None, correction=correction
     )

@@ -79,7 +79,11 @@ def _phrase(declared: Declaration, values: list[Any], asides: Mapping[str, str])
     one = all(len(value) == 1 if isinstance(value, list) else value == 1 for value in values)
     form = re.sub(r"\((a |an |one )\)", r"\1" if one else "", declared.words)
     form = form.replace("(s)", "" if one else "s").replace("{}", "{values}")
-    return form.format_map(defaultdict(str, asides, values=_values(declared, values)))
+    words = defaultdict(str, asides, values=_values(declared, values))
+    if "{as_ratio}" in form and words["ratio"]:
+        ratios = [float(f"{math.exp(value):.3g}") for value in values]
+        words["as_ratio"] = f" (a ratio of {words['ratio']}s of {_values(declared, ratios)})"
+    return form.format_map(words)
 
 
 def _declaration(key: str, known: Mapping[str, Declaration]) -> Declaration:
@@ -116,6 +120,7 @@ def _asides(record: Record, scenarios: list[ScenarioRecord]) -> dict[str, str]:
         "half": f" (half the difference in {outcome.scale} between two copies and none)",
         "conditional": " given the covariates" if any(scenario.covariates for scenario in scenarios) else "",
         "at_random": " drawn at random",
+        "ratio": (outcome.ratio or "").replace("_", " "),
     }
     return (
         asides
@@ -150,7 +155,10 @@ def _covariate(name: str, group: list[Keys], asides: Mapping[str, str]) -> str:
         own["of_risk_haplotype"] = " of the risk haplotype"
     declared = ((f"{name}.{key}", declaration) for key, declaration in CovariateKeys.declarations().items())
     rest = _clauses(group, declared, {**asides, **own})
-    return f"The covariate {name} was {kind}, with {rest or 'no effect'}."
+    said = f"The covariate {name} was {kind}, with {rest or 'no effect'}."
+    if any(keys.get("interaction_with") == name and keys.get(f"{name}.effect") for keys in group):
+        said += " That effect is in people without the risk haplotype."
+    return said
 
 
 def _events(scenarios: list[ScenarioRecord], with_number: bool) -> str:
@@ -207,7 +215,7 @@ def sought(record: Record, key: str) -> str:
     if declared.words.startswith(f"{key} = "):
         return f"the value of {key}"
     asides = _asides(record, record.scenarios) if len(_by_kind(record)) == 1 else {}
-    return "the " + re.sub(r"^an? | of 1\b", "", _phrase(declared, [1], asides))
+    return "the " + re.sub(r"^an? | of 1\b", "", _phrase(declared, [1], asides | {"ratio": ""}))
 
 
 def data(record: Record, without: str = "") -> list[str]:

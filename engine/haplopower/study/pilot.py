@@ -53,10 +53,9 @@ class FollowUp(Result):
     entry_period: float
 
     def keys(self, section: str) -> Keys:
-        """Those that differ from their defaults."""
+        """Those that differ from their defaults, and both times, so that a new follow-up keeps the hazards."""
         declared, own = SurvivalKeys.declarations(), SurvivalKeys.model_construct(**self.model_dump()).identity
-        if self.proportions_at == self.follow_up:
-            del own["proportions_at"]
+        own = {"follow_up": self.follow_up} | own
         return {name: value for name, value in own.items() if declared[name].section == section}
 
 

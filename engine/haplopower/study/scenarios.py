@@ -11,6 +11,7 @@ from haplopower.errors import InputError, located, suggestion
 from haplopower.settings import shown
 from haplopower.simulation.covariates import CovariateKeys
 from haplopower.simulation.effects.function import Function
+from haplopower.simulation.outcomes.survival import SurvivalKeys
 from haplopower.simulation.prices import Prices
 from haplopower.simulation.recipe import Recipe
 from haplopower.simulation.registry import MODELS
@@ -67,10 +68,27 @@ def idle_keys(keys: Mapping[str, Any]) -> dict[str, str]:
     return idle
 
 
+def _require_reference_time(keys: Mapping[str, Any], follow_ups: dict[tuple[str, float], Any]) -> None:
+    """`follow_ups` gathers, for each proportion, that of the first scenario in which it holds at the end."""
+    if "proportions_at" in keys:
+        return
+    own = keys.get("follow_up", SurvivalKeys.model_fields["follow_up"].default)
+    for name in ("event_proportion", "dropout_proportion"):
+        share = keys.get(name)
+        if share and isinstance(share, float) and (first := follow_ups.setdefault((name, share), own)) != own:
+            raise InputError(
+                f"{name} = {shown(share)} would hold at the end of both follow_up = {shown(first)} and {shown(own)}, "
+                "so the longer study would have a lower hazard. Add to [trait] the time by which it holds, such as "
+                f"proportions_at = {shown(first)}."
+            )
+
+
 def require_active_keys(top: TopLevel, scenarios: Iterable[dict[str, Any]]) -> None:
-    """Refuse a key that would do nothing in any of them."""
+    """Refuse a key that would do nothing in any of them, or would only change the unit of time."""
     common, idle, active = common_keys(top), dict[str, str](), set[str]()
+    follow_ups: dict[tuple[str, float], Any] = {}
     for own in scenarios:
+        _require_reference_time(common | own, follow_ups)
         found = idle_keys(common | own)
         idle |= found
         active |= (common | own).keys() - found.keys()

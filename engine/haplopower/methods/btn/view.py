@@ -30,11 +30,46 @@ _STEPS = {"1_vs_0": "one copy against none", "2_vs_0": "two copies against none"
 _RATIOS = {f"{kind}_ratio_{step}": words for kind in ("odds", "hazard") for step, words in _STEPS.items()}
 _SCALES = {"odds ratio": "log odds", "hazard ratio": "log hazard", "": "mean"}
 _INTERACTING = {"additive": "per copy and", "dominant": "for carriers, per", "recessive": "for two copies, per"}
+_CONTRASTS = {"additive": "per copy", "dominant": "for carriers", "recessive": "for two copies"}
 _OF_ONE_COPY = {"additive": "0", "dominant": "+additive", "recessive": "-additive"}
 
 
 def _effects(estimates: dict[str, Estimate]) -> dict[str, Estimate]:
     return {name: own for name, own in estimates.items() if name not in _RATIOS}
+
+
+def _partner(fit: Fit[BtnDetails]) -> str:
+    """What the haplotype interacts with, if anything."""
+    if len(fit.regions) > 1:
+        return f"the number of copies of {fit.choices['second_haplotype']}"
+    return fit.options["interaction"] or ""
+
+
+def _where(fit: Fit[BtnDetails], end: str = "") -> str:
+    """The condition under which the haplotype's own effects hold."""
+    return f", where {partner} is 0{end}" if (partner := _partner(fit)) else ""
+
+
+def _effect_answer(fit: Fit[BtnDetails]) -> str:
+    for label, ratio in _ratios(fit).items():
+        if ratio.plain.estimate is not None:
+            return f" The {ratio_of(fit)} of {label}{_where(fit, ',')} is {ratio.quoted}."
+    if not ratio_of(fit) and fit.estimates["additive"].estimate is not None:
+        return f" Its additive effect{_where(fit, ',')} is {Effect.of(fit, 'additive').quoted}."
+    return ""
+
+
+def _interaction_answer(fit: Fit[BtnDetails], haplotype: str) -> str:
+    if not (partner := _partner(fit)):
+        return ""
+    if (p := fit.tests["interaction"].p) is None:
+        return f" The interaction with {partner} could not be tested."
+    said = f" The interaction of {haplotype} with {partner} has p = {p_text(p)}."
+    if "interaction" in fit.corrected and fit.selected["interaction"].plain.estimate is not None:
+        size = Effect.of(fit, "interaction", bool(ratio_of(fit))).quoted + (" (Firth)" if fit.details.firth else "")
+        change = f"multiplies its {ratio_of(fit)}" if ratio_of(fit) else "changes its effect"
+        said += f" Each unit of {partner} {change} {_CONTRASTS[fit.details.interaction_action]} by {size}."
+    return said
 
 
 def _candidates(details: BtnDetails, haplotype: str, region: str) -> TextTable:
@@ -67,8 +102,7 @@ def _parameters(fit: Fit[BtnDetails], haplotype: str) -> TextTable:
     )
     if fit.details.firth:
         table.notes.append("The corrected effects are made from Firth's.")
-    if partner := fit.options["interaction"]:
-        partner = f"the number of copies of {fit.choices['second_haplotype']}" if len(fit.regions) > 1 else partner
+    if partner := _partner(fit):
         who = _INTERACTING[fit.details.interaction_action]
         table.notes.append(
             f"interaction is {who} unit of {partner}. The other effects of {haplotype} hold where that is 0."
@@ -105,13 +139,7 @@ class BtnView(View):
         if not (haplotype := fit.choices["risk_haplotype"]):
             return ""
         role = "that fits best" if fit.options["risk_haplotype"] is None else "tested"
-        said = f"The haplotype {role} is {haplotype}."
-        for label, ratio in _ratios(fit).items():
-            if ratio.plain.estimate is not None:
-                return f"{said} The {ratio_of(fit)} of {label} is {ratio.quoted}."
-        if not ratio_of(fit) and fit.estimates["additive"].estimate is not None:
-            said += f" Its additive effect is {Effect.of(fit, 'additive').quoted}."
-        return said
+        return f"The haplotype {role} is {haplotype}.{_effect_answer(fit)}{_interaction_answer(fit, haplotype)}"
 
     def finding(self, fit: Fit[BtnDetails]) -> str:
         return text(fit.choices["risk_haplotype"])
@@ -128,7 +156,7 @@ class BtnView(View):
             frequency_table(f"Second region, with {second} chosen", details.second_haplotypes),
             _parameters(fit, haplotype),
             TextTable("Firth's estimates", ["", "estimate", "SE", "95% interval"], firth),
-            TextTable(f"{ratio_of(fit).capitalize()}s between diplotypes of {haplotype}", header, ratios),
+            TextTable(f"{ratio_of(fit).capitalize()}s between diplotypes of {haplotype}{_where(fit)}", header, ratios),
         ]
 
     def pictures(self, fit: Fit[BtnDetails], stem: Path) -> list[Picture]:
@@ -138,8 +166,10 @@ class BtnView(View):
         if not ratio_of(fit):
             effects = {name: Effect.of(fit, name) for name in fit.corrected}
             caption = f"The effects of {haplotype}, with 95% intervals."
+            if partner := _partner(fit):
+                caption += f" Its additive and dominance effects hold where {partner} is 0."
             return draw_intervals(stem, effects, f"effect on {fit.trait.name}", caption, ratios=False)
-        caption = f"{ratio_of(fit).capitalize()}s between diplotypes of {haplotype}, with 95% intervals."
+        caption = f"{ratio_of(fit).capitalize()}s between diplotypes of {haplotype}{_where(fit)}, with 95% intervals."
         return draw_intervals(stem, _ratios(fit), ratio_of(fit), caption, ratios=True)
 
 

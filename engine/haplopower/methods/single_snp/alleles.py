@@ -14,6 +14,7 @@ from haplopower.genetics.allele_names import find_allele, genes_of, in_nomenclat
 from haplopower.genetics.coding import major_allele
 from haplopower.genetics.data import MISSING, Batch, Locus
 from haplopower.methods.single_snp.genotypes import Roles
+from haplopower.methods.subtypes import subtype_warning, uncounted_subtypes
 from haplopower.numerics.arrays import Bytes
 from haplopower.settings import Name, shown
 
@@ -121,6 +122,14 @@ def absent_alleles(option: str | dict[str, str] | None, loci: Sequence[Locus]) -
     return [name.strip() for names, own in pools if len(names) > 1 for name in names if not _has(own, name)]
 
 
+def subtype_warnings(option: str | dict[str, str] | None, loci: Sequence[Locus]) -> Iterator[str]:
+    for value, snps in _settings(option, loci):
+        names = [name.strip() for name in _OR.split(value)]
+        for locus in dict.fromkeys(loci[snp] for snp in snps):
+            if subtypes := uncounted_subtypes(names, locus):
+                yield subtype_warning(names, subtypes, locus, f'give the allele as "{" or ".join(names + subtypes)}"')
+
+
 def _require_alleles(value: str, loci: Sequence[Locus], is_by_snp: bool) -> None:
     """A sample may well lack a rare member of a pool. A population lists them all."""
     names = _OR.split(value)
@@ -174,8 +183,9 @@ def _told_apart(tests: list[Counted]) -> list[Counted]:
 
 
 def counted_at(option: str | dict[str, str] | None, loci: Sequence[Locus], lowest: float) -> list[Counted]:
-    """In the loci's order. Where nothing is named, the rest are counted against the major allele.
+    """In the loci's order. A SNP that several regions share is tested once.
 
+    Where nothing is named, the rest are counted against the major allele.
     `lowest` is the frequency from which an allele is among each.
     """
     named: dict[int, list[Counted]] = {}
@@ -186,9 +196,11 @@ def counted_at(option: str | dict[str, str] | None, loci: Sequence[Locus], lowes
         else:
             _require_alleles(value, own, isinstance(option, dict))
             named |= {snp: _named(value, snp, loci[snp]) for snp in snps}
-    tests = []
+    tests, seen = [], set()
     for snp, locus in enumerate(loci):
-        tests += named.get(snp) or [Counted(locus.name, snp, locus, (major_allele(locus),), False)]
+        if locus.name not in seen:
+            tests += named.get(snp) or [Counted(locus.name, snp, locus, (major_allele(locus),), False)]
+        seen.add(locus.name)
     return _told_apart(tests) if asks_for_each(option) else tests
 
 
@@ -203,7 +215,8 @@ def roles_of(tests: Sequence[Counted]) -> Roles:
 
 def calls_of(batch: Batch, tests: Sequence[Counted], lowest: float) -> Bytes:
     """As `Batch.alleles`, with a locus for each test. A pool's alleles all become its first."""
-    if not any(own.is_one_of_each or len(own.set_apart) > 1 for own in tests):
+    is_recoded = any(own.is_one_of_each or len(own.set_apart) > 1 for own in tests)
+    if not is_recoded and len(tests) == len(batch.layout.loci):
         return batch.alleles
     calls = np.take(batch.alleles, [own.snp for own in tests], axis=1)
     for own, column in zip(tests, calls.swapaxes(0, 1), strict=True):

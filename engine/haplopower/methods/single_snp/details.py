@@ -6,7 +6,7 @@ from haplopower.errors import listing
 from haplopower.genetics.data import Batch, TraitType
 from haplopower.methods.results import Details, Fit, Number, Result, fit_of
 from haplopower.methods.single_snp import interaction
-from haplopower.methods.single_snp.alleles import EACH, Counted, absent_alleles, joined
+from haplopower.methods.single_snp.alleles import EACH, Counted, absent_alleles, joined, subtype_warnings
 from haplopower.methods.single_snp.fit import FAILURES
 from haplopower.methods.single_snp.method import SingleSnp
 from haplopower.methods.single_snp.regression import DF, ESTIMATE, SET_APART, STATISTIC, TYPED, P
@@ -55,7 +55,8 @@ def _why_no_estimate(method: SingleSnp, batch: Batch, own: Floats) -> str:
 
 
 def _about_alleles(method: SingleSnp, batch: Batch, tests: list[Counted], rare: list[str]) -> list[str]:
-    warnings, lacking = [], [own.name for own in tests if not own.is_named]
+    warnings = list(subtype_warnings(method.allele, batch.layout.loci))
+    lacking = [own.name for own in tests if not own.is_named]
     if rare:
         lowest = method.lowest_frequency(batch.layout)
         warnings.append(f"There is no test of {listing(rare, 10)}, for being rarer than min_frequency, {lowest:.3g}.")

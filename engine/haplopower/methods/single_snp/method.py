@@ -44,6 +44,7 @@ from haplopower.numerics.arrays import Floats, Ints
 from haplopower.settings import shown
 
 _RARITY = Rarity(frequency=0.01, copies=20)
+_PICK_NOTE = "the plain estimate and interval do not allow for picking the best SNP or allele"
 
 
 def _counted_in_study(tests: list[Counted]) -> dict[str, str]:
@@ -141,7 +142,9 @@ class SingleSnp(TestingMethod):
             return outputs
         position_of_partner(self.interaction, layout)
         only = counted.get(names[0], "") if len(names) == 1 else ""
-        return interaction.with_interaction(outputs, self.interaction, self.test, only)
+        outputs = interaction.with_interaction(outputs, self.interaction, self.test, only)
+        product = replace(outputs.parameters[interaction.NAME], note=_PICK_NOTE if len(names) > 1 else "")
+        return replace(outputs, parameters=outputs.parameters | {interaction.NAME: product})
 
     def blind_spots(self, layout: Layout, causes: Causes) -> list[str]:
         missed = [self._miscounted(layout, haplotype) for haplotype in main_haplotypes(causes)]

@@ -50,6 +50,11 @@ def _unit(fit: Fit[SnpDetails]) -> str:
     return "allele" if any(row.test for row in fit.details.snps) else "SNP"
 
 
+def _where(fit: Fit[SnpDetails], end: str = "") -> str:
+    """The condition under which the SNPs' own effects hold."""
+    return f", where {partner} is 0{end}" if (partner := fit.options.get("interaction")) else ""
+
+
 def _interaction_answer(fit: Fit[SnpDetails], partner: str) -> str:
     tested = [row for row in fit.details.snps if row.interaction_p is not None]
     if (best := min(tested, key=lambda row: row.interaction_p or 0.0, default=None)) is None:
@@ -72,6 +77,8 @@ def _interactions(fit: Fit[SnpDetails], partner: str) -> TextTable:
         f"{unit}s' own effects hold where {partner} is 0, and their own tests are of the effect and the interaction "
         f"together. The test called interaction allows for the number of {unit}s."
     )
+    if len(rows) > 1:
+        note += " Its estimate is that of the best, and its plain interval does not allow for that pick."
     return TextTable(f"Each {unit}'s interaction with {partner}", [unit, "estimate", "SE", "p"], rows, [note])
 
 
@@ -90,8 +97,7 @@ class SingleSnpView(View):
         said = f"That allows for the number of {_unit(fit)}s. The strongest is {best.name}, with p = {p}."
         if (effect := _effects(fit).get(best.name)) and effect.plain.estimate is not None:
             contrast = f"{_CONTRASTS[fit.options['test']]} {best.counted_allele}"
-            where = f", where {partner} is 0," if partner else ""
-            said += f" Its {_label(fit)} {contrast}{where} is {effect.quoted}."
+            said += f" Its {_label(fit)} {contrast}{_where(fit, ',')} is {effect.quoted}."
         return said + _interaction_answer(fit, partner) if partner else said
 
     def tables(self, fit: Fit[SnpDetails]) -> list[TextTable]:
@@ -100,7 +106,7 @@ class SingleSnpView(View):
             effect = own.cells if (own := effects.get(row.name)) else []
             rows.append([row.snp, row.counted_allele, f"{row.n:,}", *effect, p_text(fit.tests[row.name].p)])
         of_effects = [_label(fit), "95% interval", *CORRECTED_HEADER] if effects else []
-        notes = [f"The {_label(fit)} is {_CONTRASTS[test]} the allele."] if effects else []
+        notes = [f"The {_label(fit)} is {_CONTRASTS[test]} the allele{_where(fit)}."] if effects else []
         results = result_table(fit, "Tests and estimates" if effects else "Tests")
         results.notes.append(
             f"association allows for the number of {unit}s and their LD; the {unit}s' own p-values do not."
@@ -118,7 +124,8 @@ class SingleSnpView(View):
 
         if not 0 < len(effects := _effects(fit)) <= _MOST_DRAWN:
             return []
-        caption = f"Each SNP's {_label(fit)} {_CONTRASTS[fit.options['test']]} its allele, with 95% intervals."
+        contrast = _CONTRASTS[fit.options["test"]]
+        caption = f"Each SNP's {_label(fit)} {contrast} its allele{_where(fit)}, with 95% intervals."
         return draw_intervals(stem, effects, _label(fit), caption, ratios=bool(ratio_of(fit)))
 
     def groups(self, fit: Fit[SnpDetails], batch: Batch) -> Groups | None:

@@ -13,7 +13,13 @@ from haplopower.genetics.outcomes import Causes, Fits, Scores, Truth, on_scale
 from haplopower.numerics.arrays import Floats
 from haplopower.settings import shown
 from haplopower.simulation.effects.base import Effect, Setting, recoveries
-from haplopower.simulation.effects.btn_keys import SIZES, BtnKeys, contrast_in_words, frequency_in_words
+from haplopower.simulation.effects.btn_keys import (
+    SIZES,
+    BtnKeys,
+    condition_in_words,
+    contrast_in_words,
+    frequency_in_words,
+)
 from haplopower.simulation.effects.btn_sizes import explaining, with_risk_ratios
 from haplopower.simulation.outcomes.base import Status
 from haplopower.simulation.outcomes.continuous import Continuous
@@ -277,8 +283,8 @@ class Btn(Effect):
     def cautions(self) -> list[str]:
         """A class that one allele marks needs none, since a test of that allele is one of the class."""
         return [
-            f"The class {own.name} acts as one, but the methods are not told so, and may have less power than a test "
-            "of the class. For that test, name alleles of one locus in single_snp's allele, or merge the class into "
+            f"The class {own.name} acts as one, so a method that does not pool it may have less power. single_snp "
+            "pools the alleles of one locus that its option allele names. For any other method, merge the class into "
             "one allele in [population]."
             for own in self.causal
             if own.is_several and not any(marking_loci(self.population.table, own))
@@ -308,4 +314,8 @@ class Btn(Effect):
 
     @classmethod
     def asides(cls, scenarios: Sequence[Mapping[str, Any]], facts: Sequence[Mapping[str, Any]]) -> dict[str, str]:
-        return {"contrast": contrast_in_words(scenarios), "frequency": frequency_in_words(facts)}
+        return {
+            "contrast": contrast_in_words(scenarios),
+            "where": condition_in_words(scenarios),
+            "frequency": frequency_in_words(facts),
+        }

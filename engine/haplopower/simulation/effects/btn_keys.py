@@ -46,7 +46,7 @@ class BtnKeys(Keys):
     odds_ratio: _Ratios | None = trait_key(
         None,
         "per copy, for carriers or for two copies, by gene_action; or a list, for one copy and for two",
-        "an odds ratio of {}{contrast}{conditional}",
+        "an odds ratio of {}{contrast}{conditional}{where}",
         text=_by_copies,
         scale=RATIO,
         rivals=SIZES,
@@ -62,7 +62,7 @@ class BtnKeys(Keys):
     hazard_ratio: _Ratios | None = trait_key(
         None,
         "as odds_ratio, for a time to an event",
-        "a hazard ratio of {}{contrast}{conditional}",
+        "a hazard ratio of {}{contrast}{conditional}{where}",
         text=_by_copies,
         scale=RATIO,
         rivals=SIZES,
@@ -70,7 +70,7 @@ class BtnKeys(Keys):
     additive: Amount | None = trait_key(
         None,
         "half the log odds ratio of two copies against none",
-        "an additive effect of {}{half}",
+        "an additive effect of {}{half}{where}",
         scale=LINEAR,
         rivals=SIZES,
     )
@@ -84,7 +84,7 @@ class BtnKeys(Keys):
         le=0.999,
     )
     dominance: Amount | None = trait_key(
-        None, "the log odds of one copy, less the mean of none and two", "a dominance effect of {}", scale=LINEAR
+        None, "the log odds of one copy, less the mean of none and two", "a dominance effect of {}{where}", scale=LINEAR
     )
     haplotype_effects: dict[Name, Amount] | None = trait_key(
         None,
@@ -94,7 +94,7 @@ class BtnKeys(Keys):
     interaction: Amount | None = trait_key(
         None,
         "log odds per unit of interaction_with, by interaction_action",
-        "an interaction of {}{scale}",
+        "an interaction of {}{scale}{as_ratio}",
         scale=LINEAR,
     )
     interaction_action: _Action | None = trait_key(
@@ -129,6 +129,13 @@ def contrast_in_words(scenarios: Sequence[Mapping[str, Any]]) -> str:
     if len(single) < len(scenarios):
         return f" (a single number is {text})"
     return f" ({text})" if len(actions) > 1 else f" {text}"
+
+
+def condition_in_words(scenarios: Sequence[Mapping[str, Any]]) -> str:
+    """Where the risk haplotype's own effect holds, if it has an interaction."""
+    partners = dict.fromkeys(str(keys["interaction_with"]).strip() for keys in scenarios if keys.get("interaction"))
+    names = [f"the number of copies of {name}" if ":" in name else name for name in partners]
+    return f" where {' or '.join(names)} is 0" if names else ""
 
 
 def frequency_in_words(facts: Sequence[Mapping[str, Any]]) -> str:
