@@ -43,18 +43,14 @@ def test_a_plan_draws_cases_and_controls_like_the_pilots(prevalence, tmp_path):
             assert drawn == approx(copies(f"snp{number + 2}", locus.alleles[0], status), abs=0.06)
 
 
-@pytest.mark.parametrize(
-    ("test", "heterozygote", "homozygote"), [("additive", 1, 2), ("dominant", 1, 1), ("recessive", 0, 1)]
-)
-def test_the_best_snp_with_its_gene_action(test, heterozygote, homozygote, tmp_path):
+@pytest.mark.parametrize("test", ["additive", "dominant", "recessive"])
+def test_the_best_snp_with_its_gene_action(test, tmp_path):
     study, rows = plan(tmp_path, "single_snp", options={"test": test})
     best, effect = min(rows["snp2"], rows["snp3"], key=lambda row: row["p"]), study["scenario"][0]
     assert best["target"] in study["title"]
     assert study["population"]["haplotypes"][study["trait"]["risk_haplotype"]] < 0.5
-    half = homozygote * best["corrected_estimate"] / 2
-    expected = {"additive": half, "dominance": heterozygote * best["corrected_estimate"] - half}
-    expected = {"odds_ratio": np.exp(half)} if test == "additive" else expected
-    assert effect == {key: float(f"{value:.4g}") for key, value in expected.items()}
+    assert study["trait"].get("gene_action", "additive") == test
+    assert effect == {"odds_ratio": float(f"{np.exp(best['corrected_estimate']):.4g}")}
 
 
 @pytest.mark.parametrize("alleles", [["A", "AT"], ["12", "14"], ["A", "C", "G"]])
