@@ -11,7 +11,7 @@ from haplopower.errors import InputError
 from haplopower.methods.single_snp.method import SingleSnp
 from haplopower.study.file import read_study
 from haplopower.study.plan import plan_study
-from support import close_to_rate, row_of, run, simulator_of
+from support import btn_study, close_to_rate, row_of, run, simulator_of
 
 STARS = {"*1": 0.6, "*2": 0.15, "*3": 0.04, "*4": 0.003, "*17": 0.207}
 OUTCOMES = {"binary": {"prevalence": 0.3}, "continuous": {}, "survival": {"event_proportion": 0.4}}
@@ -144,3 +144,13 @@ def test_a_pilot_gives_a_study_of_its_allele(outcome, allele, risk, tmp_path):
     study = tomllib.loads(haplopower.new(tmp_path / "plan", tmp_path / "pilot").read_text())
     assert study["trait"]["risk_haplotype"] == risk and {*study["population"]["haplotypes"]} == {*STARS}
     assert [method["allele"] for method in study["method"]] == list(dict.fromkeys([risk, allele]))
+
+
+def test_an_allele_of_an_unlinked_locus_has_a_type_i_error_and_no_power(tmp_path):
+    population = {"haplotypes": [{"A": 0.6, "C": 0.4}, {"A": 0.5, "C": 0.3, "G": 0.2}]}
+    study = btn_study(population, 200, [{"name": "single_snp", "allele": "each"}], risk_haplotype="C")
+    rows = [row for row in run(study, tmp_path, 20).to_pylist() if row["measure"] in ("power", "type1_error")]
+    unlinked = [row for row in rows if "snp2" in row["target"] or "g2" in row["target"]]
+    assert len(unlinked) == 3 and {(row["measure"], row["null_from"]) for row in unlinked} == {
+        ("type1_error", "scenario")
+    }

@@ -24,6 +24,7 @@ class Test:
     plotted: bool = True
     note: str = ""  # stands beside its figures
     scale: str = ""  # where a name has several nulls: which one it tests
+    locus: str = ""  # for a test of one allele: the locus, whose null implies its own
 
 
 @dataclass(frozen=True)

@@ -118,8 +118,8 @@ def _is_among(target: str, nulls: tuple[str, ...], scenario: ScenarioRecord, out
     """Without association, a method of association has only true nulls, but for those that the scenario declares."""
     of_association = OVERALL in outputs.tests or not outputs.tests
     declared = target in scenario.truth.values or target in scenario.covariates
-    scale = outputs.tests.get(target, Test()).scale
-    return (of_association and not declared and OVERALL in nulls) or on_scale(target, scale) in nulls
+    test = outputs.tests.get(target, Test())
+    return (of_association and not declared and OVERALL in nulls) or on_scale(test.locus or target, test.scale) in nulls
 
 
 def is_null(target: str, scenario: ScenarioRecord, outputs: Outputs) -> bool:

@@ -126,7 +126,9 @@ class SingleSnp(TestingMethod):
         note = "the test ignores the covariates" if layout.covariates and not self.uses_covariates else ""
         if counted and self.test in OPPOSITE_ACTION:
             note = f"the test counts {listing((f'{allele} at {snp}' for snp, allele in counted.items()), 5)}"
-        tests = {"association": Test(note=note)} | dict.fromkeys(names, Test(plotted=False, note=note))
+        tests = {"association": Test(note=note)}
+        for own in each:
+            tests[own.name] = Test(plotted=False, note=note, locus=own.locus.name if own.is_one_of_each else "")
         parameters = {}
         if self.is_regression:
             notes = {snp: f"the estimate is for allele {allele}" for snp, allele in counted.items()}
