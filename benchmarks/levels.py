@@ -128,10 +128,10 @@ class Tally:
     def rate(self, test: str, alpha: float) -> float:
         return self.rejections[test][alpha] / self.replicates
 
-    def chance(self, test: str, alpha: float) -> float:
-        """Of as many rejections, were the level at its limit."""
+    def chance(self, test: str, alpha: float, limit: float | None = None) -> float:
+        """Of as many rejections, were the level at its limit, or at the one given."""
         shared_null = self.declared.get(test, Test()).shared_null
-        return chance_of_at_least(self.rejections[test][alpha], self.replicates, LIMITS[alpha], shared_null)
+        return chance_of_at_least(self.rejections[test][alpha], self.replicates, limit or LIMITS[alpha], shared_null)
 
     def holds(self, test: str) -> bool:
         """With no allowance for Monte Carlo error at 0.05, where there is little."""
@@ -177,14 +177,23 @@ class Rate(NamedTuple):
     entry: Entry
     test: str
     alpha: float
-    value: float
-    chance: float
+    counts: Tally
+
+    @property
+    def value(self) -> float:
+        return self.counts.rate(self.test, self.alpha)
+
+    @property
+    def chance(self) -> float:
+        return self.counts.chance(self.test, self.alpha)
 
     @property
     def is_on_a_lattice(self) -> bool:
         """One SNP and one count of cases leave few p-values. No test but a wasteful one has 0.05 for all of those."""
         is_one_table = self.condition.permuted and "cases" in self.condition.sample and self.entry.name == "single_snp"
-        return is_one_table and self.test != OVERALL and self.alpha == 0.05 and self.value <= _LATTICE_LIMIT
+        if not is_one_table or self.test == OVERALL or self.alpha != 0.05:
+            return False
+        return self.counts.chance(self.test, self.alpha, _LATTICE_LIMIT) > _FALSE_ALARM
 
     def __str__(self) -> str:
         return f"{self.condition.name}: {self.entry.label}, {self.test}, rejects {self.value:.3g} at {self.alpha:g}"
@@ -198,9 +207,7 @@ def null_rates(condition: Condition, tried: list[Entry], replicates: int) -> lis
         for name in entry.beside_main_effect if condition.main_effect else sorted(counts.rejections.keys() - acting):
             for alpha in LIMITS:
                 if alpha >= counts.declared.get(name, Test()).floor:
-                    rates.append(
-                        Rate(condition, entry, name, alpha, counts.rate(name, alpha), counts.chance(name, alpha))
-                    )
+                    rates.append(Rate(condition, entry, name, alpha, counts))
     say("\n".join([f"{condition.name}: done", *(f"  {rate}" for rate in rates if rate.chance < _FALSE_ALARM)]))
     return rates
 
