@@ -10,6 +10,7 @@ import numpy as np
 from haplopower.analysis.variables import Column, Trait, is_stray
 from haplopower.errors import listing
 from haplopower.files.labels import folded_label
+from haplopower.genetics.data import had_event
 from haplopower.numerics.arrays import Floats, Ints
 
 _FEW = 4  # people, or fewer, whose group's effect is hardly known
@@ -119,7 +120,7 @@ class Covariate:
             elif self.labels is not None and trait.case is not None and np.ptp(values) == 0:
                 kind = "cases" if values[0] else "controls"
                 yield f"{self._described(group, chosen)}. All are {kind}, so it has no finite odds ratio."
-            elif self.labels is not None and trait.event is not None and np.signbit(values).all():
+            elif self.labels is not None and trait.event is not None and not had_event(values).any():
                 yield f"{self._described(group, chosen)}. None has the event, so it has no finite hazard ratio."
 
     def reference_warnings(self, chosen: Ints, everyone: Ints) -> list[str]:

@@ -45,10 +45,7 @@ def _arms(analysis: Analysis, batch: Batch, chosen: Ints) -> dict[str, Flags]:
     return {"": np.ones(batch.layout.people, np.bool_)}
 
 
-def curves_of(analysis: Analysis, fit: Fit) -> Curves | None:
-    """None unless it is a fit of times. It reads the genotypes again, so it is only for the fits that are shown."""
-    if not (fit.trait.survival and analysis.method.needs_trait):
-        return None
+def _curves(analysis: Analysis, fit: Fit) -> Curves:
     _, batch, chosen = analysis.data_set({name: analysis.regions[name] for name in fit.regions})
     part = analysis.view.phased_part(fit, batch)
     groups = None if part is None else analysis.view.groups(fit, part)
@@ -58,3 +55,13 @@ def curves_of(analysis: Analysis, fit: Fit) -> Curves | None:
         members = {label: in_arm & (groups.of_person == number) for number, label in enumerate(groups.labels)}
         arms[arm] = {label: Curve.of(times[who], events[who]) for label, who in members.items() if who.any()}
     return Curves(groups.by, groups.labels, {arm: own for arm, own in arms.items() if own}, groups.note)
+
+
+def curves_of(analysis: Analysis, fit: Fit) -> Curves | None:
+    """None unless it is a fit of times. It reads the genotypes again, so it is only for the fits that are shown."""
+    if not (fit.trait.survival and analysis.method.needs_trait):
+        return None
+    regions = tuple(fit.regions)
+    if regions not in analysis.curves:
+        analysis.curves[regions] = _curves(analysis, fit)
+    return analysis.curves[regions]

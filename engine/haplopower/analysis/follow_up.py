@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from haplopower.genetics.data import had_event
 from haplopower.genetics.survival import Curve
 from haplopower.methods.plans import rounded
 from haplopower.numerics.arrays import Flags, Floats
@@ -44,7 +45,7 @@ def _censoring(times: Floats, events: Flags) -> tuple[float, float]:
 def follow_up_of(trait: Floats) -> FollowUp | None:
     """From a survival trait, which may have NaN. None if it has no event, or no time above 0."""
     trait = trait[~np.isnan(trait)]
-    times, events = np.abs(trait), ~np.signbit(trait)
+    times, events = np.abs(trait), had_event(trait)
     if not (events.any() and times.any()):
         return None
     end = float(times.max())

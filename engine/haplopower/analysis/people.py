@@ -16,7 +16,7 @@ from haplopower.errors import InputError, listing, suggestion
 from haplopower.files.in_memory import InMemory
 from haplopower.files.plink import PEDIGREE, PHENOTYPE
 from haplopower.files.sheet import SPREADSHEETS, Sheet, read_sheet
-from haplopower.genetics.data import TraitType
+from haplopower.genetics.data import TraitType, had_event
 from haplopower.numerics.arrays import Flags, Floats, Ints
 
 _PHENOTYPE_NAMES = ("pheno", "pheno1", "status", "trait", "y")  # PLINK's sixth column has no name of its own
@@ -214,7 +214,7 @@ def _check_variation(people: People, needs_trait: bool) -> None:
         reasons = "".join(f"; {len(ids):,}: {reason}" for reason, ids in people.left_out.items())
         raise InputError(f"there are too few people to analyse: {len(chosen)} left{reasons}. Check those columns.")
     among = f"among the {len(chosen):,} people who can be analysed"
-    if needs_trait and people.outcome is TraitType.SURVIVAL and np.signbit(people.trait.values[chosen]).all():
+    if needs_trait and people.outcome is TraitType.SURVIVAL and not had_event(people.trait.values[chosen]).any():
         raise InputError(f"there are no events {among}. Check the columns for which the others were left out.")
     if needs_trait and np.ptp(people.trait.values[chosen]) == 0:
         raise InputError(f"the trait {people.trait_name} is constant {among}. Check its column and its coding.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from haplopower.analysis.request import EXAMPLE, Request
 from haplopower.analysis.shuffles import add_permutation_test
 from haplopower.errors import InputError, listing, located
 from haplopower.files.markers import Genotypes, Marker
-from haplopower.genetics.data import MISSING, Batch, Layout, Locus, Region
+from haplopower.genetics.data import MISSING, Batch, Layout, Locus, Region, had_event
 from haplopower.genetics.two_locus import pairwise_ld
 from haplopower.methods.base import Method
 from haplopower.methods.plugin_method import Plugin
@@ -48,6 +49,7 @@ class Analysis:
     fits: list[Fit] = field(default_factory=list)
     ld: dict[str, tuple[tuple[Locus, ...], Floats]] = field(default_factory=dict)  # by region, from `pairwise_ld`
     uncalled: list[dict[str, Ints]] = field(default_factory=list)  # for each fit, who lacks calls, by reason
+    curves: dict[tuple[str, ...], Any] = field(default_factory=dict)  # by a fit's regions, as `curves_of` makes them
 
     def describe(self, markers: list[Marker]) -> list[SnpQuality]:
         people, controls = self.people, None
@@ -151,7 +153,7 @@ def _trait(people: People, values: Floats) -> Trait | None:
     if name is None:
         return None
     if trait.event is not None:
-        events = np.count_nonzero(~np.signbit(values) & ~np.isnan(values))
+        events = np.count_nonzero(had_event(values) & ~np.isnan(values))
         return Trait(name=name, event=trait.event, censored=trait.censored, events=int(events))
     if trait.case is None:
         return Trait(name=name, variance=values.var() if len(values) else None)

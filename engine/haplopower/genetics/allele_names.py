@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from haplopower.errors import InputError, suggestion
 
 TILDE, DASH = "~", "-"  # between the alleles of a haplotype
+OR = " or "  # between the names of a pool
 _HLA = "HLA-"
 _GENE = r"[A-Z][A-Z0-9]*"
 _STARRED = rf"(?:{_GENE})?\*[A-Z]*\d[A-Z0-9]*(?:[:.][A-Z0-9]+)*(?:x(?:N|≥?\d+))?"  # the x gives its copies
@@ -13,6 +14,7 @@ _NOMENCLATURE = re.compile(rf"(?:{_HLA})?{_STARRED}(?:\+{_STARRED})*|{_HLA}{_GEN
 _COPIES = re.compile(r"(?<=\w)\s*X\s*(?=(?:N|≥?\d+)(?:\+|$))")
 _SPACED = re.compile(r"\s*([*:+-])\s*")
 _AS_TYPED = str.maketrans("\u2217\u00d7\u2010\u2011\u2013\u223c", "*x---~")  # from print
+_BETWEEN_POOLED = re.compile(r"\s+or\s+", re.IGNORECASE)
 _BETWEEN_ALLELES = re.compile(r"~|(?<!\bHLA)-", re.IGNORECASE)
 
 
@@ -40,6 +42,10 @@ def split_alleles(haplotype: str, hla_is_allele: bool = False) -> list[str]:
     text = haplotype.translate(_AS_TYPED).strip().removesuffix(DASH).removesuffix(TILDE)
     parts = text.replace(TILDE, DASH).split(DASH) if hla_is_allele else _BETWEEN_ALLELES.split(text)
     return [part.strip() for part in parts]
+
+
+def split_pool(names: str) -> list[str]:
+    return _BETWEEN_POOLED.split(names)
 
 
 def _gene_and_rest(allele: str) -> tuple[str, str]:

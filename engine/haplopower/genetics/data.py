@@ -32,6 +32,11 @@ def survival_trait(times: Floats, events: Flags) -> Floats:
     return np.copysign(times, np.where(events, 1.0, -1.0))
 
 
+def had_event(trait: Floats) -> Flags:
+    """From what `survival_trait` gives."""
+    return ~np.signbit(trait)
+
+
 @dataclass(frozen=True)
 class Locus:
     name: str
@@ -147,7 +152,7 @@ class Batch:
     @property
     def events(self) -> Flags:
         """Whether each of `times` ended with the event."""
-        return ~np.signbit(self.trait)
+        return had_event(self.trait)
 
     @property
     def nbytes(self) -> int:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from haplopower.errors import suggestion
-from haplopower.genetics.data import MISSING, Batch, Layout, TraitType
+from haplopower.genetics.data import MISSING, Batch, Layout, TraitType, had_event
 from haplopower.numerics.arrays import Bytes, Flags, Floats
 
 
@@ -33,7 +33,7 @@ class DataSet:
         own, is_time = batch.trait[r], layout.outcome is TraitType.SURVIVAL
         return cls(
             trait=np.abs(own) if is_time else own.copy(),
-            events=~np.signbit(own) if is_time else None,
+            events=had_event(own) if is_time else None,
             covariates=batch.covariates[r].T.copy(),
             covariate_names=list(layout.covariates),
             alleles=batch.alleles[r].transpose(2, 0, 1).copy(),

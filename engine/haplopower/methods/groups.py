@@ -28,13 +28,13 @@ def _copies(batch: Batch, locus: int, alleles: Collection[str]) -> Ints:
     return np.where(calls[0] == MISSING, MISSING, counted.sum(axis=0))
 
 
-def by_allele(batch: Batch, snp: str, allele: str) -> Groups:
-    """`allele` may be several that count as one, as in C/T."""
+def by_allele(batch: Batch, snp: str, alleles: Collection[str], name: str) -> Groups:
+    """The `alleles` count as one, under that name."""
     number, locus = next(own for own in enumerate(batch.layout.loci) if own[1].name == snp)
-    copies = _copies(batch, number, allele.split("/"))
+    copies = _copies(batch, number, alleles)
     if locus.written == "indicator":
         return Groups(snp, ("0", "1"), copies)
-    return Groups(f"copies of {allele} at {snp}", _COPIES, copies)
+    return Groups(f"copies of {name} at {snp}", _COPIES, copies)
 
 
 def by_carrying(batch: Batch, minor_alleles: Mapping[str, str]) -> Groups:

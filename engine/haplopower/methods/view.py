@@ -75,7 +75,8 @@ class View:
         snp, *others = fit.context.snp_quality
         if others or not snp.frequencies:
             return None
-        return by_allele(batch, snp.snp, min(snp.frequencies, key=snp.frequencies.__getitem__))
+        rarest = min(snp.frequencies, key=snp.frequencies.__getitem__)
+        return by_allele(batch, snp.snp, [rarest], rarest)
 
     def rows(self, fit: Fit) -> dict[str, Rows]:
         """Its own tidy tables, by file name. A test is in the table of fits."""

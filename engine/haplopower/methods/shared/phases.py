@@ -74,10 +74,8 @@ def phase_at(phases: Phases, data_set: int) -> Phase:
 
 def phases_of(batch: Batch, region: int = 0) -> Phases:
     alleles, key = batch.region_alleles(region), (batch.layout.regions[region], batch.layout.phased)
-    if batch.counts is None and all(
-        np.array_equal(own, alleles[0]) for own in alleles[1:]
-    ):  # as in shuffles of a trait
-        alleles = alleles[:1]
+    if batch.counts is None and all(np.array_equal(own, alleles[0]) for own in alleles[1:]):
+        alleles = alleles[:1]  # as in shuffles of a trait
     return batch.memo.get(("phases", *key), alleles, lambda: _phase_all(alleles, batch.unit_counts, coding_of(*key)))
 
 

@@ -1,6 +1,5 @@
 """What is counted at each SNP: the option `allele`, and its default."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -10,7 +9,7 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from haplopower.errors import InputError, listing, suggestion
-from haplopower.genetics.allele_names import find_allele, genes_of, in_nomenclature
+from haplopower.genetics.allele_names import OR, find_allele, genes_of, in_nomenclature, split_pool
 from haplopower.genetics.coding import major_allele
 from haplopower.genetics.data import MISSING, Batch, Locus
 from haplopower.methods.single_snp.genotypes import Roles
@@ -19,7 +18,6 @@ from haplopower.numerics.arrays import Bytes
 from haplopower.settings import Name, shown
 
 EACH = "each"
-_OR = re.compile(r"\s+or\s+", re.IGNORECASE)
 _ROUNDING = 1e-9  # of a frequency
 
 
@@ -41,12 +39,13 @@ class Counted(NamedTuple):
 
 def joined(alleles: Sequence[str]) -> str:
     """Such as C/T, where several count as one; but *2 or *3, since *2/*3 is a genotype."""
-    return (" or " if any(map(in_nomenclature, alleles)) else "/").join(alleles)
+    return (OR if any(map(in_nomenclature, alleles)) else "/").join(alleles)
 
 
 def parted(alleles: str) -> list[str]:
     """The reverse of `joined`."""
-    return _OR.split(alleles.strip()) if _OR.search(alleles) else alleles.split("/")
+    pool = split_pool(alleles.strip())
+    return pool if len(pool) > 1 else alleles.split("/")
 
 
 def _table_from_text(value: Any) -> Any:
@@ -118,13 +117,13 @@ def asks_for_each(option: str | dict[str, str] | None) -> bool:
 
 def absent_alleles(option: str | dict[str, str] | None, loci: Sequence[Locus]) -> list[str]:
     """The members of pools that none of their loci has."""
-    pools = ((_OR.split(value), [loci[snp] for snp in snps]) for value, snps in _settings(option, loci))
+    pools = ((split_pool(value), [loci[snp] for snp in snps]) for value, snps in _settings(option, loci))
     return [name.strip() for names, own in pools if len(names) > 1 for name in names if not _has(own, name)]
 
 
 def subtype_warnings(option: str | dict[str, str] | None, loci: Sequence[Locus]) -> Iterator[str]:
     for value, snps in _settings(option, loci):
-        names = [name.strip() for name in _OR.split(value)]
+        names = [name.strip() for name in split_pool(value)]
         for locus in dict.fromkeys(loci[snp] for snp in snps):
             if subtypes := uncounted_subtypes(names, locus):
                 yield subtype_warning(names, subtypes, locus, f'give the allele as "{" or ".join(names + subtypes)}"')
@@ -132,7 +131,7 @@ def subtype_warnings(option: str | dict[str, str] | None, loci: Sequence[Locus])
 
 def _require_alleles(value: str, loci: Sequence[Locus], is_by_snp: bool) -> None:
     """A sample may well lack a rare member of a pool. A population lists them all."""
-    names = _OR.split(value)
+    names = split_pool(value)
     lacking = [name for name in names if not _has(loci, name)]
     if not lacking or (len(lacking) < len(names) and not any(locus.frequencies for locus in loci)):
         return
@@ -143,7 +142,7 @@ def _require_alleles(value: str, loci: Sequence[Locus], is_by_snp: bool) -> None
 
 
 def _named(value: str, snp: int, locus: Locus) -> list[Counted]:
-    found = (_allele_number(locus, name) for name in _OR.split(value))
+    found = (_allele_number(locus, name) for name in split_pool(value))
     numbers = tuple(sorted({number for number in found if number is not None}))
     if 1 < len(numbers) == len(locus.alleles):
         raise InputError(

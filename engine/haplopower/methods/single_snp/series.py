@@ -13,7 +13,7 @@ from haplopower.methods.single_snp.likelihood import BLOCK, Fit, Model, add_alon
 from haplopower.methods.single_snp.likeness import Singles
 from haplopower.methods.single_snp.maximum import inverse_column
 from haplopower.methods.valid.model import MOST_LEVERAGE
-from haplopower.methods.valid.saddlepoint import SERIES_HOLDS
+from haplopower.methods.valid.saddlepoint import cornish_fisher, series_holds
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import disjoint, leaf, routine
 from haplopower.numerics.linalg import cholesky_solve
@@ -146,11 +146,10 @@ def cumulants_of(model: Model, null: Fit, series: Series, column: Singles) -> Cu
 def series_deviate(sums: Cumulants) -> float:
     """The normal deviate of a status's default test, by Cornish and Fisher's series; NaN where that does not hold."""
     z, jump = sums.score / math.sqrt(sums.raised_variance), math.sqrt(sums.jumps) / sums.variance
-    if not (sums.variance > _LEAST_INFORMATION and max(1.0, abs(z)) ** 4 * jump**3 < SERIES_HOLDS):
+    if not (sums.variance > _LEAST_INFORMATION and series_holds(z, jump)):
         return math.nan
     third, fourth = sums.third / (sums.variance * math.sqrt(sums.variance)), sums.fourth / sums.variance**2
-    skewed = third * third * (4.0 * z**3 - 7.0 * z) / 36.0 - third * (z * z - 1.0) / 6.0
-    return z + skewed - fourth * (z**3 - 3.0 * z) / 24.0
+    return cornish_fisher(z, third, fourth)
 
 
 @leaf

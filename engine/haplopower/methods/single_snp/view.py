@@ -131,9 +131,7 @@ class SingleSnpView(View):
     def groups(self, fit: Fit[SnpDetails], batch: Batch) -> Groups | None:
         if (best := _best(fit)) is None:
             return None
-        counted = "/".join(parted(best.counted_allele))
-        groups = by_allele(batch, best.snp, counted)
-        return groups._replace(by=groups.by.replace(counted, best.counted_allele, 1))
+        return by_allele(batch, best.snp, parted(best.counted_allele), best.counted_allele)
 
     def plan_regions(self, fit: Fit[SnpDetails]) -> dict[str, list[int]]:
         names = [own.snp for own in fit.context.snp_quality]

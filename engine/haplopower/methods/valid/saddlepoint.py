@@ -47,7 +47,7 @@ from haplopower.numerics.vectors import (
 )
 
 _SLOPE, _DRIFT, _RAISED = range(SCRATCH, SCRATCH + 3)  # rows; the last holds only the block in hand
-SERIES_HOLDS = 0.1  # z⁴ × jump³, of which a twentieth is about the series' error
+_SERIES_HOLDS = 0.1  # z⁴ × jump³, of which a twentieth is about the series' error
 _NO_DRIFT = 1e-8
 _MOST_STEPS, _NEAR_ENOUGH = 40, 1e-4
 _LONGEST_STEP = 2.0  # in the tilt of one jump
@@ -270,13 +270,23 @@ def _solve(model: Regression, z: float, shape: Shape, terms: Ints) -> tuple[floa
     return max(0.0, 2.0 * best - leftover * leftover), t, max(determinant, 0.0)
 
 
+@inline
+def series_holds(z: float, jump: float) -> bool:
+    return max(1.0, abs(z)) ** 4 * jump**3 < _SERIES_HOLDS
+
+
+@inline
+def cornish_fisher(z: float, third: float, fourth: float) -> float:
+    """The normal deviate of a score z that has these standardised cumulants."""
+    skewed = third * third * (4.0 * z**3 - 7.0 * z) / 36.0 - third * (z * z - 1.0) / 6.0
+    return z + skewed - fourth * (z**3 - 3.0 * z) / 24.0
+
+
 @leaf
 def deviate_of_shape(model: Regression, shape: Shape, z: float, terms: Ints) -> float:
     """`terms` are the given ones if the model has only their shares in its basis, and else empty."""
-    third, fourth = shape.skewness, shape.kurtosis
-    if max(1.0, abs(z)) ** 4 * shape.jump**3 < SERIES_HOLDS:  # Cornish and Fisher's
-        skewed = third * third * (4.0 * z**3 - 7.0 * z) / 36.0 - third * (z * z - 1.0) / 6.0
-        return z + skewed - fourth * (z**3 - 3.0 * z) / 24.0
+    if series_holds(z, shape.jump):
+        return cornish_fisher(z, shape.skewness, shape.kurtosis)
     ratio, tilt, determinant = _solve(model, z, shape, terms)
     root = math.sqrt(ratio)
     if root < _CENTRE:

@@ -184,11 +184,13 @@ def _iterate(
     """A step and the products for the next take one pass over the people. The first so many terms are fitted."""
     rows, size, n, kept = model.rows, len(model.given), len(model.people), 1.0 if starts_in_span else 0.0
     products, shares, effects = model.algebra[: size + 1], model.algebra[size + 1 : -1], model.algebra[-1]
-    width, stride = (_RUN, _RUN * (n // _SAMPLE)) if on_sample else (BLOCK, BLOCK)
+    width, stride, most_steps = BLOCK, BLOCK, _MOST_STEPS
+    if on_sample:
+        width, stride, most_steps = _RUN, _RUN * (n // _SAMPLE), _SAMPLE_STEPS
     in_span, first_gain, rank = starts_in_span or is_warm, 0.0, int(np.int64(0))
     if not is_warm:
         fill(effects, 0.0)
-    for steps in range(_SAMPLE_STEPS if on_sample else _MOST_STEPS):
+    for steps in range(most_steps):
         for j in range(len(terms)):
             products[size, j] = 0.0
             for k in range(j + 1):

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from haplopower.errors import InputError, listing, located
-from haplopower.genetics.allele_names import split_region
+from haplopower.genetics.allele_names import OR, split_region
 from haplopower.genetics.data import TraitType
 from haplopower.genetics.outcomes import Causes, Fits, Scores, Truth, on_scale
 from haplopower.numerics.arrays import Floats
@@ -23,7 +23,7 @@ from haplopower.simulation.effects.btn_keys import (
 from haplopower.simulation.effects.btn_sizes import explaining, with_risk_ratios
 from haplopower.simulation.outcomes.base import Status
 from haplopower.simulation.outcomes.continuous import Continuous
-from haplopower.simulation.populations.classes import OR, HaplotypeClass, find_class, marking_loci
+from haplopower.simulation.populations.classes import HaplotypeClass, find_class, marking_loci
 from haplopower.simulation.populations.haplotypes import Haplotypes
 from haplopower.simulation.predictor import Predictor
 

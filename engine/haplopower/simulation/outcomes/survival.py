@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from haplopower.errors import InputError
-from haplopower.genetics.data import Batch, TraitType
+from haplopower.genetics.data import Batch, TraitType, had_event
 from haplopower.numerics import lanes, random
 from haplopower.numerics.arrays import Floats
 from haplopower.numerics.jit import inline, kernel
@@ -148,7 +148,7 @@ class Survival(Outcome):
     def residuals(self, trait: Floats, predictor: Floats) -> Floats:
         """The martingale's: each person's event less their cumulative hazard. `predictor` has the baseline."""
         hazards = (np.abs(trait) / self.reference_time) ** self.keys.weibull_shape * np.exp(predictor)
-        return ~np.signbit(trait) - hazards
+        return had_event(trait) - hazards
 
     def _censoring(self) -> tuple[Floats, Floats]:
         """Times and their weights, for a mean over the time at which a person would be censored."""

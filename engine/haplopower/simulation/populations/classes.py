@@ -6,13 +6,19 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from haplopower.errors import InputError, listing, suggestion
-from haplopower.genetics.allele_names import TILDE, find_allele, genes_of, in_nomenclature, standard_allele
+from haplopower.genetics.allele_names import (
+    OR,
+    TILDE,
+    find_allele,
+    genes_of,
+    in_nomenclature,
+    split_pool,
+    standard_allele,
+)
 from haplopower.genetics.data import Region
 from haplopower.numerics.arrays import Flags
 from haplopower.simulation.populations.chromosomes import Chromosomes
 
-OR = " or "  # between the names of a pool
-_OR = re.compile(r"\s+or\s+", re.IGNORECASE)
 _LIKE_SNPS = re.compile(r"[ACGT]+|\d+|.", re.IGNORECASE)  # more likely a mistyped haplotype than one allele
 
 
@@ -72,7 +78,7 @@ def _named(table: Chromosomes, name: str) -> tuple[int, str, list[int]]:
 
 def find_class(table: Chromosomes, name: str) -> HaplotypeClass:
     """From a haplotype, an allele, or several of them joined by "or". A pool may have alleles of frequency 0."""
-    regions, names, found = zip(*(_named(table, part) for part in _OR.split(name)), strict=True)
+    regions, names, found = zip(*(_named(table, part) for part in split_pool(name)), strict=True)
     if len(set(regions)) > 1:
         raise InputError("a class must lie in one region. Outside the first, put the region before each of its names.")
     region, numbers = regions[0], tuple(sorted(set().union(*found)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from haplopower.genetics.data import Batch, TraitType
+from haplopower.genetics.data import Batch, TraitType, had_event
 from haplopower.numerics.arrays import Floats, Ints
 from haplopower.numerics.random import stream_key
 from haplopower.simulation.outcomes.survival import Survival
@@ -56,7 +56,7 @@ def _people(null: Simulator, trait: Floats, covariates: Floats, partner: int | N
         log_scale += log_ratio * covariates[column]
     residual = trait - predictor
     if isinstance(null.outcome, Survival):
-        trait, residual = 1.0 - np.signbit(trait), null.outcome.residuals(trait, predictor + _unseen(null))
+        trait, residual = had_event(trait).astype(float), null.outcome.residuals(trait, predictor + _unseen(null))
     return _People(trait, residual, predictor, log_scale, 0 * trait if partner is None else covariates[partner])
 
 
